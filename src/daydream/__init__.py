@@ -1,0 +1,24 @@
+"""Train small GPTs on chess moves alone, and study the illegal moves they dream.
+
+The public interface is `load`, the dreamer that it returns, and `DaydreamError`. Every submodule is private.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from daydream._errors import DaydreamError
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from daydream.model.dreamer import Dreamer
+
+__all__ = ["DaydreamError", "load"]
+
+
+def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
+    """Open a model folder, such as `results/grand/model`."""
+    from daydream.model.dreamer import Dreamer
+
+    return Dreamer.open(path, device)

@@ -1,0 +1,12 @@
+"""Where the shipped workflow and config are, in a wheel and in a checkout."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+SHIPPED = PACKAGE / "_shipped" if (PACKAGE / "_shipped").is_dir() else PACKAGE.parent.parent
+
+
+def variant_files() -> list[Path]:
+    """The shipped rule sets, then those of the current folder."""
+    own = Path("config/variants.ini")
+    return [SHIPPED / own, *([own] if own.is_file() else [])]

@@ -1,0 +1,1 @@
+"""Games from Lichess, from files and from self-play, made into one Parquet corpus."""

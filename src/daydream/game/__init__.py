@@ -1,0 +1,1 @@
+"""Boards, moves and rule sets; the engine and the move generator; players."""

@@ -1,0 +1,187 @@
+"""The one client of Fairy-Stockfish."""
+
+import os
+import re
+import select
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import machinery, metadata
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from daydream._errors import DaydreamError, suggest
+from daydream.game.notation import MAX_FILES, MAX_RANKS
+from daydream.game.variants import OWN_OPTIONS, Definition, to_ini
+from daydream.settings import EngineSettings
+
+MATE = 32_000
+_PAWN = 208  # the engine's own units in 100 centipawns
+_LINE = re.compile(r"multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
+_PERFT = re.compile(r"^(\S+): \d+\r?$", re.MULTILINE)
+
+
+class EngineFault(DaydreamError):
+    """The engine died or hung. The next request starts a new one."""
+
+
+class Line(NamedTuple):
+    move: str
+    score: int  # for the side to move, in the engine's own units
+
+
+def _command(path: str | None) -> list[str]:
+    launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_launcher.py")), str(os.getpid())]
+    if path is not None:
+        if binary := shutil.which(Path(path).expanduser()):
+            return [*launcher, "binary", binary]
+        raise DaydreamError(f'engine.path: "{path}" is not a program. Correct it, or set it to null.')
+    for file in metadata.files("pyffish") or []:
+        if file.name.endswith(tuple(machinery.EXTENSION_SUFFIXES)):
+            return [*launcher, "library", str(file.locate())]
+    raise DaydreamError("pyffish has no engine library. Reinstall pyffish, or set engine.path to a binary.")
+
+
+class Engine:
+    """One engine process on one rule set. A request returns only once the engine is idle again."""
+
+    def __init__(self, definition: Definition, settings: EngineSettings | None = None) -> None:
+        self._definition, self._settings = definition, settings or EngineSettings()
+        self._process: subprocess.Popen[bytes] | None = None
+        self.version = self.start_fen = ""
+        self.size, self.has_drops = (0, 0), False
+        self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(BrokenPipeError), process:
+                pass
+
+    def legal_moves(self, fen: str, moves: Sequence[str] = ()) -> list[str]:
+        return _PERFT.findall(self._ask(f"{_position(fen, moves)}\ngo perft 1", "Nodes searched"))
+
+    def perft(self, fen: str, depth: int) -> int:
+        return int(self._ask(f"{_position(fen, ())}\ngo perft {depth}", "Nodes searched").split()[-1])
+
+    def describe(self, fen: str, moves: Sequence[str] = ()) -> tuple[str, bool]:
+        """The FEN after `moves`, which must be legal, and whether the side to move is in check."""
+        reply = self._ask(f"{_position(fen, moves)}\nd\nisready", "readyok")
+        fields = dict(re.findall(r"^(Fen|Checkers):(.*)$", reply, re.MULTILINE))
+        return fields["Fen"].strip(), bool(fields["Checkers"].strip())
+
+    def forget(self) -> None:
+        """Clear what earlier searches left, so that the next one depends on its position alone."""
+        self._ask("ucinewgame\nisready", "readyok")
+
+    def search(self, fen: str, moves: Sequence[str], depth: int, lines: int = 1) -> list[Line]:
+        """The best `lines` moves, best first."""
+        option = f"setoption name MultiPV value {lines}"
+        reply = self._ask(f"{option}\n{_position(fen, moves)}\ngo depth {depth}", "bestmove")
+        last = {int(rank): Line(move, _score(kind, int(n))) for rank, kind, n, move in _LINE.findall(reply)}
+        if not last:
+            raise EngineFault(f'The engine found no move after "{_position(fen, moves)}".')
+        return [last[rank] for rank in sorted(last)]
+
+    def _start(self) -> None:
+        self._process = subprocess.Popen(
+            _command(self._settings.path),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0,
+            # In a session of its own it never sees Ctrl-C, which would pass for an engine fault.
+            start_new_session=True,
+        )  # fmt: skip
+        try:
+            self._load(self._ask("uci", "uciok", patience=30))
+            self._ask("setoption name Hash value 1\nisready", "readyok")
+        except BaseException:
+            self.close()
+            raise
+
+    def _load(self, greeting: str) -> None:
+        """Select the rule set, and make sure of it: left alone, the engine plays chess in silence."""
+        name, base = self._definition["name"], self._definition["base"]
+        self.version = "".join(re.findall(r"id name (.*)", greeting)[:1]).strip()
+        built_in = re.findall(r" var (\S+)", "".join(re.findall(r"name UCI_Variant .*", greeting)))
+        if not built_in:
+            raise DaydreamError(
+                f'engine.path: "{self._settings.path}" is not Fairy-Stockfish. Set it to null.'
+            )
+        if base not in built_in:
+            raise DaydreamError(
+                f'Rule set "{base}" is neither in variants.ini nor built into {self.version}. '
+                + suggest(base, built_in)
+            )
+        options = {key: value for key, value in self._definition["options"].items() if key not in OWN_OPTIONS}
+        variant = "daydream" if options else base
+        if options:
+            self._define(Definition(name=variant, base=base, options=options))
+        reply = self._ask(f"setoption name UCI_Variant value {variant}\nisready", "readyok")
+        loaded = re.search(rf"variant {variant} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
+        if not loaded:
+            raise DaydreamError(
+                f'{self.version} did not load rule set "{name}". Boards go up to {MAX_FILES} files × '
+                f"{MAX_RANKS} ranks; if engine.path is set, that binary must be a large-board build."
+            )
+        self.size, self.start_fen = (int(loaded[1]), int(loaded[2])), loaded[4].strip()
+        self.has_drops = int(loaded[3]) > 0 or "[" in self.start_fen
+
+    def _define(self, definition: Definition) -> None:
+        # A private copy, as the engine trips on a BOM and on a colon in the path.
+        with tempfile.TemporaryDirectory() as folder:
+            ini = Path(folder, "variants.ini")
+            ini.write_text(to_ini(definition), encoding="utf-8")
+            report = self._ask(f"check {ini}\nisready", "readyok").splitlines()
+            complaints = [
+                line.strip() for line in report if line.strip() and not line.startswith(("Parsing", "ready"))
+            ]
+            if complaints:
+                raise DaydreamError(
+                    f'Rule set "{self._definition["name"]}": the engine says "{"; ".join(complaints)}". '
+                    f"Correct it in variants.ini (boards go up to {MAX_FILES} files × {MAX_RANKS} ranks)."
+                )
+            self._ask(f"setoption name VariantPath value {ini}\nisready", "readyok")
+
+    def _ask(self, commands: str, last: str, patience: float = 0) -> str:
+        """Send commands and read up to the end of the line that starts with `last`."""
+        if self._process is None:
+            self._start()
+        assert self._process and self._process.stdin and self._process.stdout
+        timeout = max(self._settings.timeout, patience)
+        deadline, reply, marker = time.monotonic() + timeout, b"\n", b"\n" + last.encode()
+        with suppress(BrokenPipeError):  # the read below reports it
+            self._process.stdin.write(f"{commands}\n".encode())
+        while (start := reply.rfind(marker)) < 0 or reply.find(b"\n", start + 1) < 0:
+            if not select.select([self._process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+                self.close()
+                raise EngineFault(
+                    f"The engine did not answer within {timeout:g} s. If it is only slow, raise engine.timeout."
+                )
+            if not (chunk := self._process.stdout.read(65536)):
+                process = self._process
+                self.close()
+                raise EngineFault(
+                    f"The engine died (exit status {process.returncode}). Check engine.path and the rule set."
+                )
+            reply += chunk
+        return reply.decode(errors="replace")
+
+
+def _position(fen: str, moves: Sequence[str]) -> str:
+    return f"position fen {fen} moves {' '.join(moves)}" if moves else f"position fen {fen}"
+
+
+def _score(kind: str, value: int) -> int:
+    if kind == "cp":
+        return round(value * _PAWN / 100)
+    return MATE - 2 * value + 1 if value > 0 else -MATE - 2 * value

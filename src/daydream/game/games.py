@@ -1,0 +1,199 @@
+"""A game in progress: one interface, served by the move generator or by the engine."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from daydream._errors import DaydreamError
+from daydream.game import movegen
+from daydream.game.engine import Engine
+from daydream.game.notation import Move, read_placement
+from daydream.game.rules import Rules
+from daydream.game.tables import MAX_MOVES, Record, build_position, build_tables, symbols
+from daydream.game.variants import Definition, to_ini
+
+
+class Outcome(NamedTuple):
+    ending: str  # checkmate, stalemate, repetition, fifty_moves, insufficient_material, variant_end, ply_cap
+    result: str  # 1-0, 0-1, 1/2-1/2, or * for a game that was stopped
+
+
+PLY_CAP = Outcome("ply_cap", "*")
+DRAW = "1/2-1/2"
+
+
+class IllegalMove(DaydreamError):
+    """A move that the position does not allow."""
+
+
+class Game(ABC):
+    """Moves are UCI strings. `fen`, `board`, `in_check` and `legal` describe the current position."""
+
+    fen: str
+    board: str  # a character a square, as in `read_placement`
+    in_check: bool
+    legal: list[str]  # sorted, so that a seeded choice is the same whoever serves the game
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.moves: list[str] = []
+        self._seen = Counter([self._identity])
+        self._recent_fen, self._recent_ply = self.fen, 0
+
+    @abstractmethod
+    def _advance(self, move: str) -> None:
+        """Bring the four position attributes up to date."""
+
+    @property
+    def white_to_move(self) -> bool:
+        return self.fen.split()[1] == "w"
+
+    @property
+    def _clock(self) -> int:
+        return int(self.fen.split()[-2])
+
+    @property
+    def _identity(self) -> str:
+        return self.fen.rsplit(" ", 2)[0]
+
+    def push(self, move: str) -> None:
+        if move not in self.legal:
+            raise IllegalMove(
+                f'"{move}" is not legal at ply {len(self.moves)} of this {self.rules.name} game.'
+            )
+        self._advance(move)
+        self.moves.append(move)
+        if self._clock == 0:
+            self._recent_fen, self._recent_ply = self.fen, len(self.moves)
+        self._seen[self._identity] += 1
+
+    def extend(self, moves: Iterable[str]) -> "Game":
+        for move in moves:
+            self.push(move)
+        return self
+
+    def recent(self) -> tuple[str, list[str]]:
+        """The position after the last irreversible move, and the moves since: all that a search needs."""
+        return self._recent_fen, self.moves[self._recent_ply :]
+
+    def outcome(self) -> Outcome | None:
+        """How the game has ended, or None. Draws that a player could claim end it at once."""
+        options = self.rules.options
+        if not self.legal:
+            return self._without_moves()
+        if self.rules.served_by == "generator" and self._nobody_can_win():
+            return Outcome("insufficient_material", DRAW)
+        if 0 < int(options.get("nFoldRule", 3)) <= self._seen[self._identity]:
+            return Outcome("repetition", DRAW)
+        if 0 < 2 * int(options.get("nMoveRule", 50)) <= self._clock:
+            return Outcome("fifty_moves", DRAW)
+        return None
+
+    def _result(self, for_mover: str) -> str:
+        return DRAW if for_mover == "draw" else "1-0" if (for_mover == "win") == self.white_to_move else "0-1"
+
+    def _without_moves(self) -> Outcome:
+        if self.in_check:
+            return Outcome("checkmate", self._result("loss"))
+        return Outcome("stalemate", self._result(self.rules.options["stalemateValue"]))
+
+    def _nobody_can_win(self) -> bool:
+        rules, board = self.rules, self.board.lower()
+        if rules.letter("pawn") and rules.letter("pawn") in board:
+            return False
+        others = {
+            i: rules.pieces[c].name for i, c in enumerate(board) if c not in (".", rules.letter("king"))
+        }
+        if rules.options["stalemateValue"] != "draw":
+            return not others
+        shades = {sum(divmod(square, rules.grid.files)) % 2 for square in others}
+        return list(others.values()) == ["knight"] or (set(others.values()) <= {"bishop"} and len(shades) < 2)
+
+
+class _MoveNames(dict[int, str]):
+    def __init__(self, rules: Rules) -> None:
+        self.grid, self.letters = rules.grid, ["", *rules.pieces]
+
+    def __missing__(self, code: int) -> str:
+        self[code] = self.grid.uci(Move(code & 255, code >> 8 & 255, self.letters[code >> 16 & 255]))
+        return self[code]
+
+
+@lru_cache(maxsize=32)
+def _compiled(rules: Rules) -> tuple[Record, _MoveNames, bytes]:
+    return build_tables(rules), _MoveNames(rules), symbols(rules).encode().ljust(256)
+
+
+class GeneratorGame(Game):
+    def __init__(self, rules: Rules, fen: str | None = None) -> None:
+        self._tables, self._names, self._symbols = _compiled(rules)
+        self._position = build_position(rules, self._tables, fen or rules.start_fen)[0]
+        self._buffer, self._grid = np.empty(MAX_MOVES, np.int32), rules.grid
+        self._look()
+        super().__init__(rules)
+
+    def _advance(self, move: str) -> None:
+        movegen.play(self._tables, self._position, self._codes[move])
+        self._look()
+
+    def _look(self) -> None:
+        count = movegen.generate(self._tables, self._position, self._buffer)
+        self._codes = {self._names[code]: code for code in self._buffer[:count].tolist()}
+        self.legal = sorted(self._codes)
+        self.in_check = movegen.in_check(self._tables, self._position)
+        board, side, rights, passed, _, clock, ply = self._position.item()
+        self.board = board[: self._grid.squares].tobytes().translate(self._symbols).decode()
+        castling = "".join(letter for bit, letter in enumerate("KQkq") if rights >> bit & 1) or "-"
+        square = self._grid.name(passed) if passed >= 0 else "-"
+        self.fen = (
+            f"{self._grid.placement(self.board)} {'wb'[side]} {castling} {square} {clock} {ply // 2 + 1}"
+        )
+
+
+class EngineGame(Game):
+    """Many games may share one engine, from one thread at a time."""
+
+    def __init__(self, rules: Rules, engine: Engine, fen: str | None = None) -> None:
+        self.engine = engine
+        self._look(fen or rules.start_fen, [])
+        super().__init__(rules)
+
+    def _advance(self, move: str) -> None:
+        self._look(self.fen, [move])
+
+    def _look(self, fen: str, moves: list[str]) -> None:
+        fen, in_check = self.engine.describe(fen, moves)
+        self.legal = sorted(self.engine.legal_moves(fen))
+        self.fen, self.in_check, self.board = fen, in_check, read_placement(fen)[1]
+
+    def _without_moves(self) -> Outcome:
+        if self.rules.served_by == "generator":
+            return super()._without_moves()
+        # Under other goals, UCI gives "mate 0" for a win and a loss alike; the library tells them apart.
+        import pyffish
+
+        definition, name = self.rules.definition, f"daydream{self.rules.key}"
+        if name not in pyffish.variants():
+            pyffish.load_variant_config(
+                to_ini(Definition(name=name, base=definition["base"], options=definition["options"]))
+            )
+        value = pyffish.game_result(name, self.fen, [])
+        special = pyffish.is_immediate_game_end(name, self.fen, [])[0]
+        ending = "variant_end" if special else "checkmate" if self.in_check else "stalemate"
+        return Outcome(ending, self._result("win" if value > 0 else "loss" if value < 0 else "draw"))
+
+
+def new_game(rules: Rules, engine: Engine | None = None, fen: str | None = None) -> Game:
+    """A game on whatever serves the rule set. Where that is the engine and none is given, one is shared."""
+    if rules.served_by == "generator":
+        return GeneratorGame(rules, fen)
+    return EngineGame(rules, engine or _spare_engine(rules), fen)
+
+
+@lru_cache(maxsize=4)
+def _spare_engine(rules: Rules) -> Engine:
+    return Engine(rules.definition)

@@ -1,0 +1,25 @@
+"""Numba compilation with a cache that notices a change to the move generator."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
+_CALLED = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("movegen.py", "tables.py"))
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. The result releases the GIL, so threads run it in parallel."""
+    users_own = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(_CALLED).hexdigest()[:16])
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = users_own
