@@ -123,9 +123,9 @@ class Engine:
                 + suggest(base, built_in)
             )
         options = {key: value for key, value in self._definition["options"].items() if key not in OWN_OPTIONS}
-        variant = "daydream" if options else base
-        if options:
-            self._define(Definition(name=variant, base=base, options=options))
+        # Under a name of our own, because the engine does not announce the variants that it deems standard.
+        variant = "daydream"
+        self._define(Definition(name=variant, base=base, options=options))
         reply = self._ask(f"setoption name UCI_Variant value {variant}\nisready", "readyok")
         loaded = re.search(rf"variant {variant} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
         if not loaded:
