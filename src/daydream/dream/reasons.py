@@ -1,0 +1,75 @@
+"""Near-misses explained: why each is illegal, its nearest legal move, and when it was last legal."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from daydream.dream.faults import find_fault
+from daydream.game.engine import Engine
+from daydream.game.games import new_game
+from daydream.game.notation import Grid, Move
+from daydream.game.rules import Rules
+
+# In the order that they are tested.
+REASONS = (
+    "malformed", "empty_origin", "opponent_piece", "own_target", "wrong_shape",
+    "blocked", "promotion", "castling", "king_in_check", "other",
+)  # fmt: skip
+
+
+class NearMiss(NamedTuple):
+    reason: str
+    sentence: str
+    nearest: str | None  # None where no move is legal
+    legal_plies_ago: int | None  # None if it never was legal in this game
+
+
+class Explainer:
+    """Follows one game, in `game`, and explains illegal attempts in its current position."""
+
+    def __init__(self, rules: Rules, engine: Engine | None = None) -> None:
+        self.game = new_game(rules, engine)
+        self._last_legal: dict[str, int] = {}
+
+    def push(self, move: str) -> None:
+        were_legal, ply = self.game.legal, len(self.game.moves)
+        self.game.push(move)
+        self._last_legal.update(dict.fromkeys(were_legal, ply))
+
+    def explain(self, attempt: str) -> NearMiss:
+        game, grid = self.game, self.game.rules.grid
+        if attempt in game.legal:
+            raise ValueError(f'"{attempt}" is legal at ply {len(game.moves)}, so there is nothing to explain')
+        last = self._last_legal.get(attempt)
+        return NearMiss(
+            *find_fault(game, attempt),
+            nearest=_nearest(grid, attempt, game.legal),
+            legal_plies_ago=None if last is None else len(game.moves) - last,
+        )
+
+
+def _nearest(grid: Grid, attempt: str, legal: list[str]) -> str | None:
+    """The legal move whose two ends lie closest to the attempt's, or else the most alike in spelling."""
+    move = grid.parse(attempt)
+    if move is None:
+        return max(legal, key=lambda text: sum(map(str.__eq__, text, attempt)), default=None)
+    from_origin, from_target = _distances(grid)[move.origin], _distances(grid)[move.target]
+    # The small weights settle ties: first for the same piece, then for the same promotion.
+    distances = [
+        (1.001 * from_origin[origin] + from_target[target] + 0.0001 * (promotion != move.promotion), text)
+        for text, (origin, target, promotion) in _parsed(grid, tuple(legal))
+    ]
+    return min(distances)[1] if distances else None
+
+
+@lru_cache(maxsize=1)
+def _parsed(grid: Grid, legal: tuple[str, ...]) -> list[tuple[str, Move]]:
+    """Kept, because a turn has up to twenty near-misses."""
+    return [(text, move) for text in legal if (move := grid.parse(text))]
+
+
+@lru_cache(maxsize=8)
+def _distances(grid: Grid) -> list[list[float]]:
+    rank, file = np.divmod(np.arange(grid.squares), grid.files)
+    return np.hypot(rank[:, None] - rank, file[:, None] - file).tolist()
