@@ -1,0 +1,131 @@
+"""Moves as people write them: SAN on any board, and its looser relatives."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from daydream.game.games import Game, new_game
+from daydream.game.notation import FILE_LETTERS, Move
+from daydream.game.rules import Rules
+
+ANY = -1
+_PLAIN = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟–—‑−×", "KQRBNPKQRBNP----x", "\ufe0e\ufe0f")
+_GLYPHS = r"[-+#!?=/~†‡±∓⩲⩱∞‼⁇⁈⁉□]"
+_REMARK = re.compile(rf"(?:{_GLYPHS}|e\.?p\.?|[ND]$)*")
+_NULL = re.compile(r"(--|Z0|0000|@@@@|null)[+!?]*")
+_CASTLING = re.compile(r"[O0o]-?[O0o](-?[O0o])?")
+_MOVE = re.compile(
+    r"([A-Z]?)([a-l]?)(10|[1-9]|)[-x:]?([a-l])(10|[1-9])(?:[=/]?(?!e\.?p)([A-Za-z]))?",
+)
+_CAPITAL_UCI = re.compile(r"[A-L]\d+-?[A-L]\d+[A-Za-z]?")
+
+
+class Pattern(NamedTuple):
+    """What a written move says. The position decides which legal moves fit it."""
+
+    piece: str = ""  # a lower-case letter; empty for any piece
+    file: int = ANY  # of the origin
+    rank: int = ANY
+    target: int = ANY
+    promotion: str = ""
+    wing: int = 0  # castling: 1 towards the last file, -1 towards the first
+
+
+def is_null(word: str) -> bool:
+    return bool(_NULL.fullmatch(word))
+
+
+def is_remark(word: str) -> bool:
+    """True for what may stand between moves and is none, such as "!?", "+-" and "e.p."."""
+    return not is_null(word) and bool(_REMARK.fullmatch(word.translate(_PLAIN)))
+
+
+def parse(rules: Rules, word: str) -> Pattern | None:
+    """Read SAN, figurines, long algebraic or UCI. None if `word` is no move of this board and army."""
+    word = word.lower() if _CAPITAL_UCI.fullmatch(word) else word.translate(_PLAIN)
+    match = _CASTLING.match(word) or _MOVE.match(word)
+    if not match or is_null(word) or not _REMARK.fullmatch(word[match.end() :]):
+        return None
+    if match.re is _CASTLING:
+        return Pattern(_king(rules), wing=-1 if match[1] else 1)
+    piece, file, rank, target_file, target_rank, promotion = (part.lower() for part in match.groups(""))
+    if not piece and not (file and rank):
+        piece, file = _pawn(rules), file or target_file
+    target = rules.grid.square(target_file, target_rank)
+    if target is None or rules.grid.square(file or "a", rank or "1") is None:
+        return None
+    if any(letter and letter not in rules.pieces for letter in (piece, promotion)):
+        return None
+    return Pattern(
+        piece, FILE_LETTERS.index(file) if file else ANY, int(rank) - 1 if rank else ANY, target, promotion
+    )
+
+
+def fitting(game: Game, pattern: Pattern) -> list[str]:
+    """The legal moves that `pattern` may mean."""
+    grid = game.rules.grid
+    target = "" if pattern.wing else grid.name(pattern.target)
+    near = ((text, grid.parse(text)) for text in game.legal if target in text)
+    return [text for text, move in near if move and _fits(game, pattern, move)]
+
+
+def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
+    """A game's UCI moves in SAN."""
+    game, written = new_game(rules), []
+    for move in moves:
+        word = _spell(game, move) if move in game.legal else ""
+        game.push(move)
+        written.append(word + ("" if not game.in_check else "+" if game.legal else "#"))
+    return written
+
+
+def _pawn(rules: Rules) -> str:
+    return rules.letter("pawn") or "p"
+
+
+def _king(rules: Rules) -> str:
+    return rules.letter("king") or "k"
+
+
+def _wing(game: Game, move: Move) -> int:
+    right, up = game.rules.grid.offset(move.origin, move.target)
+    if game.board[move.origin].lower() != _king(game.rules) or up or abs(right) < 2:
+        return 0
+    return 0 if game.rules.options.get("castling") == "false" else right // abs(right)
+
+
+def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
+    if pattern.wing:
+        return _wing(game, move) == pattern.wing
+    rank, file = divmod(move.origin, game.rules.grid.files)
+    return (
+        (move.target, move.promotion) == (pattern.target, pattern.promotion)
+        and pattern.piece in ("", game.board[move.origin].lower())
+        and pattern.file in (ANY, file)
+        and pattern.rank in (ANY, rank)
+        # "Kg1" is a slip, where "e1g1" is how UCI castles.
+        and (ANY not in (pattern.file, pattern.rank) or not _wing(game, move))
+    )
+
+
+def _spell(game: Game, text: str) -> str:
+    """The shortest spelling that fits this move alone."""
+    rules, move = game.rules, game.rules.grid.parse(text)
+    if move is None:
+        return text
+    piece, origin = game.board[move.origin].lower(), rules.grid.name(move.origin)
+    right, up = rules.grid.offset(move.origin, move.target)
+    pawn = piece == _pawn(rules)
+    captures = game.board[move.target] != "." or (pawn and right and up)
+    tail = "x" * bool(captures) + rules.grid.name(move.target)
+    tail += f"={move.promotion.upper()}" if move.promotion else ""
+    if wing := _wing(game, move):
+        words = ["O-O" if wing > 0 else "O-O-O"]
+    elif pawn:
+        words = [origin[0] * bool(right or captures) + tail, origin + tail]
+    else:
+        words = [piece.upper() + hint + tail for hint in ("", origin[0], origin[1:], origin)]
+    for word in words:
+        if (pattern := parse(rules, word)) and fitting(game, pattern) == [text]:
+            return word
+    return text
