@@ -1,0 +1,54 @@
+"""Self-play in shards. A game depends on the seed and its own number, so the corpus does not depend on the shards."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+from daydream._progress import progress
+from daydream._seeds import stream
+from daydream._tables import write_rows
+from daydream.corpus.schema import SCHEMA
+from daydream.game.games import Game, new_game
+from daydream.game.players import Player, play_out, random_move
+from daydream.game.rules import Rules
+from daydream.settings import SelfPlaySettings
+
+PATIENCE = 1000  # repeats in a row after which the rule set is taken to have no more openings
+
+
+def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
+    """Numbered games, each after a different random opening. Different openings make different games."""
+    seen: set[tuple[str, ...]] = set()
+    last_new = 0
+    for number in count():
+        if number - last_new > PATIENCE:
+            return
+        game, random = new_game(rules), stream(seed, "opening", number)
+        while len(game.moves) < plies and not game.outcome():
+            game.push(random_move(game, random))
+        if len(game.moves) == plies and tuple(game.moves) not in seen:
+            seen.add(tuple(game.moves))
+            last_new = number
+            yield number, game
+
+
+def play_shard(
+    rules: Rules, player: Player, out: Path, games: range, settings: SelfPlaySettings, seed: int
+) -> None:
+    """Play the given stretch of the distinct openings to their ends."""
+    rows = []
+    with progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
+        for number, game in islice(openings(rules, settings.opening_plies, seed), games.start, games.stop):
+            outcome = play_out(game, player, player, stream(seed, "selfplay", number), settings.max_plies)
+            rows.append(
+                {
+                    "moves": game.moves,
+                    "result": outcome.result,
+                    "origin": "selfplay",
+                    "id": f"{seed}-{number}",
+                    "termination": outcome.ending,
+                    "random_plies": settings.opening_plies,
+                }
+            )
+            bar.update()
+    write_rows(out, rows, SCHEMA)

@@ -1,0 +1,148 @@
+"""The dreamer against the engine, many games at once, with the engine as arbiter."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import torch
+from tqdm import tqdm
+
+from daydream._errors import DaydreamError
+from daydream._progress import progress
+from daydream._seeds import stream
+from daydream.dream.rates import rate_with_interval
+from daydream.dream.turns import Turn, take_turns
+from daydream.game.engine import Engine, EngineFault
+from daydream.game.games import EngineGame, Game, Outcome
+from daydream.game.players import EnginePlayer, stopped
+from daydream.model.dreamer import Dreamer
+from daydream.settings import EngineSettings, HarnessSettings
+
+log = logging.getLogger(__name__)
+AT_ONCE = 256
+FAULT = Outcome("engine_fault", "*")
+
+
+class Played(NamedTuple):
+    game: int
+    moves: list[str]
+    dreamer_white: bool
+    ending: str
+    result: str
+    fault: str | None  # why the game is not clean
+    turns: list[Turn]
+
+
+class _Match:
+    """One game, with its own random streams."""
+
+    def __init__(
+        self, number: int, engine: Engine, dreamer: Dreamer, settings: HarnessSettings, purpose: str
+    ) -> None:
+        self.number, self.dreamer_white, self.max_plies = number, number % 2 == 0, settings.max_plies
+        self.dreamer_random = stream(settings.seed, f"{purpose} dreamer", number)
+        self.opponent_random = stream(settings.seed, f"{purpose} opponent", number)
+        self.opponent = EnginePlayer(engine, settings.opponent_depth, settings.opponent_skill)
+        self.turns: list[Turn] = []
+        self.moves: list[str] = []
+        self.outcome: Outcome | None = None
+        self.fault: str | None = None
+        try:
+            self.game: Game = EngineGame(dreamer.rules, engine)
+            self.moves, self.outcome = self.game.moves, self.game.outcome()
+        except EngineFault as fault:
+            self.outcome, self.fault = FAULT, str(fault)
+
+    @property
+    def dreamers_turn(self) -> bool:
+        return self.dreamer_white == (len(self.moves) % 2 == 0)
+
+    def play_ply(self) -> None:
+        try:
+            if self.dreamers_turn:
+                self.game.push(self.turns[-1].move)
+            else:
+                # Games share engines, so each search starts from a clean slate.
+                self.opponent.forget()
+                self.game.push(self.opponent.choose(self.game, self.opponent_random))
+            self.outcome = stopped(self.game, self.max_plies)
+        except EngineFault as fault:
+            self.outcome, self.fault = FAULT, str(fault)
+
+    def record(self) -> Played:
+        assert self.outcome
+        return Played(self.number, self.moves, self.dreamer_white, *self.outcome, self.fault, self.turns)
+
+
+def play_games(
+    dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
+) -> list[Played]:
+    """A game whose engine fails is replayed once from its seed. Games of another `purpose` have other seeds."""
+    if not dreamer.rules.engine_knows:
+        raise DaydreamError(
+            f'The harness needs the engine, which lacks the daydream.* rule of "{dreamer.rules.name}". '
+            "Choose a rule set without one."
+        )
+    with ExitStack() as stack:
+        # The network's share is small, and one thread keeps its sums the same on every machine size.
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        engines = [
+            stack.enter_context(Engine(dreamer.rules.definition, engine))
+            for _ in range(min(threads, settings.games))
+        ]
+        pool = stack.enter_context(ThreadPoolExecutor(len(engines)))
+        bar = stack.enter_context(progress(f"Playing ({purpose})", settings.games, "games"))
+
+        def play(numbers: Sequence[int]) -> dict[int, Played]:
+            played = {}
+            for at in range(0, len(numbers), AT_ONCE):
+                # Pairs of games share an engine, so that each engine has as many searches at every ply.
+                matches = [
+                    _Match(number, engines[number // 2 % len(engines)], dreamer, settings, purpose)
+                    for number in numbers[at : at + AT_ONCE]
+                ]
+                _play_together(matches, dreamer, settings, engines, pool, bar)
+                played |= {match.number: match.record() for match in matches}
+            return played
+
+        played = play(range(settings.games))
+        failed = [game for game in played.values() if game.fault]
+        for game in failed:
+            log.warning("Replaying game %d. %s", game.game, game.fault)
+        return list((played | play([game.game for game in failed])).values())
+
+
+def _play_together(
+    matches: list[_Match], dreamer: Dreamer, settings: HarnessSettings,
+    engines: list[Engine], pool: ThreadPoolExecutor, bar: tqdm,
+) -> None:  # fmt: skip
+    """Ply by ply: the network takes all its turns in one batch, then each engine serves its own games."""
+    sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
+    going = [match for match in matches if not match.outcome]
+    cursor = dreamer.cursor(games=len(going))
+
+    def serve(engine: Engine) -> None:
+        for match in going:
+            if match.opponent.engine is engine:
+                match.play_ply()
+
+    while going:
+        if rows := [row for row, match in enumerate(going) if match.dreamers_turn]:
+            games, randoms = [going[row].game for row in rows], [going[row].dreamer_random for row in rows]
+            for row, turn in zip(
+                rows, take_turns(cursor, rows, games, randoms, sampling, settings.resample_cap), strict=True
+            ):
+                going[row].turns.append(turn)
+        list(pool.map(serve, engines))
+        bar.update(sum(1 for match in going if match.outcome and not match.fault))
+        kept = [row for row, match in enumerate(going) if not match.outcome]
+        if going := [going[row] for row in kept]:
+            cursor.advance(kept, [match.moves[-1] for match in going])
+
+
+def legal_move_rate(played: Sequence[Played]) -> dict[str, Any]:
+    legal = [sum(turn.attempts[0].legal for turn in game.turns) for game in played]
+    return rate_with_interval(legal, [len(game.turns) for game in played])

@@ -1,0 +1,66 @@
+"""The dreamer along corpus games that it never trained on, beside a uniformly random legal mover."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from daydream._files import write_json
+from daydream._seeds import stream
+from daydream.corpus.schema import read_games
+from daydream.dream.rates import BAND
+from daydream.model.dreamer import Dreamer
+from daydream.model.evaluation import legal_draws, walk
+from daydream.model.sampling import UNIFORMS, Sampling
+
+GAMES, MAX_PLIES, DRAWS = 400, 200, 4
+SAMPLED, GREEDY, PLAIN = Sampling(0.9), Sampling(0), Sampling(1)
+
+
+def measure_heldout(model: Path, corpus: Path, out: Path) -> None:
+    """Loss and move match leave out each game's random opening plies, which nothing could predict."""
+    dreamer, games = Dreamer.open(model), read_games(corpus, "validation", GAMES)
+    random = stream(0, "heldout")
+    sampled: dict[int, list[bool]] = defaultdict(list)
+    greedy: dict[int, list[bool]] = defaultdict(list)
+    surprises, matches, options = [], [], []
+    for stop in walk(dreamer, games, MAX_PLIES, text_stride=10):
+        uniforms = random.random((len(stop.rows), DRAWS, UNIFORMS))
+        sampled[stop.ply // BAND] += legal_draws(stop, SAMPLED, uniforms)
+        greedy[stop.ply // BAND] += legal_draws(stop, GREEDY, uniforms[:, :1])
+        for row, legal, played, chosen in zip(stop.rows, stop.legal, stop.played, stop.chosen, strict=True):
+            if chosen:
+                chances = stop.cursor.score(row, legal, PLAIN)
+                surprises.append(-np.log(max(chances[legal.index(played)], 1e-300)))
+                matches.append(legal[int(chances.argmax())] == played)
+                options.append(len(legal))
+    by_ply = [
+        {
+            "from": band * BAND,
+            "to": (band + 1) * BAND - 1,
+            "positions": len(greedy[band]),
+            "sampled": _mean(sampled[band]),
+            "argmax": _mean(greedy[band]),
+        }
+        for band in sorted(greedy)
+    ]
+    write_json(
+        out,
+        {
+            "games": len(games),
+            "positions": sum(map(len, greedy.values())),
+            "temperature": SAMPLED.temperature,
+            "legal_rate": {
+                "sampled": _mean([legal for band in sampled.values() for legal in band]),
+                "argmax": _mean([legal for band in greedy.values() for legal in band]),
+            },
+            "by_ply": by_ply,
+            "loss": {"model": _mean(surprises), "uniform": _mean(np.log(options).tolist())},
+            "move_match": {"model": _mean(matches), "uniform": _mean([1 / count for count in options])},
+            "model_sha256": dreamer.hash,
+        },
+    )
+
+
+def _mean(values: list[bool] | list[float]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -1,0 +1,96 @@
+"""The harness stage, and the files that record its games."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from daydream._files import write_json, write_text
+from daydream._tables import versioned, write_rows
+from daydream.dream.harness import Played, play_games
+from daydream.dream.reasons import Explainer
+from daydream.game.engine import Engine
+from daydream.game.pgn import write_game
+from daydream.game.rules import Rules
+from daydream.model.dreamer import Dreamer
+from daydream.settings import EngineSettings, HarnessSettings
+
+GAMES = versioned(
+    [
+        ("game", pa.int32()),
+        ("moves", pa.list_(pa.string())),
+        ("dreamer_white", pa.bool_()),
+        ("ending", pa.string()),
+        ("result", pa.string()),
+        ("forced_plies", pa.list_(pa.int32())),
+        ("fault", pa.string()),
+    ]
+)
+# One row per attempt, legal or not: the near-misses are the product.
+ATTEMPTS = versioned(
+    [
+        ("game", pa.int32()),
+        ("ply", pa.int32()),
+        ("attempt", pa.int32()),
+        ("move", pa.string()),
+        ("legal", pa.bool_()),
+        ("probability", pa.float64()),
+        ("reason", pa.string()),
+        ("sentence", pa.string()),
+        ("nearest", pa.string()),
+        ("legal_plies_ago", pa.int32()),
+    ]
+)
+
+
+def run_harness(
+    model: Path, folder: Path, settings: HarnessSettings, engine: EngineSettings, threads: int
+) -> None:
+    """Write games.parquet, attempts.parquet, games.pgn and harness.json to `folder`."""
+    dreamer = Dreamer.open(model)
+    played = play_games(dreamer, settings, engine, threads)
+    with Engine(dreamer.rules.definition, engine) as arbiter:
+        version = arbiter.version
+    sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
+    protocol = settings.model_dump() | {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
+    attempts = [row for game in played for row in _attempt_rows(dreamer.rules, game)]
+    write_rows(folder / "attempts.parquet", attempts, ATTEMPTS)
+    write_rows(folder / "games.parquet", [_game_row(game) for game in played], GAMES)
+    write_text(
+        folder / "games.pgn", "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played)
+    )
+    about = {
+        "rules": dreamer.rules.name,
+        "engine": version,
+        "model_sha256": dreamer.hash,
+        "protocol": protocol,
+    }
+    write_json(folder / "harness.json", about)
+
+
+def _game_row(game: Played) -> dict[str, Any]:
+    return game._asdict() | {"forced_plies": [turn.ply for turn in game.turns if turn.forced]}
+
+
+def _attempt_rows(rules: Rules, game: Played) -> list[dict[str, Any]]:
+    rows, explainer, ply = [], Explainer(rules), 0
+    for turn in game.turns:
+        for move in game.moves[ply : turn.ply]:
+            explainer.push(move)
+        ply = turn.ply
+        for number, attempt in enumerate(turn.attempts, 1):
+            why = {} if attempt.legal else explainer.explain(attempt.move)._asdict()
+            rows.append({"game": game.game, "ply": ply, "attempt": number, **attempt._asdict(), **why})
+    return rows
+
+
+def _pgn(rules: Rules, game: Played, protocol: dict[str, Any], engine: str) -> str:
+    names = ["Dreamer", f"{engine}, skill {protocol['opponent_skill']}"]
+    white, black = names if game.dreamer_white else reversed(names)
+    comments = {
+        turn.ply: f"near-misses: {' '.join(misses)}" + ("; forced" if turn.forced else "")
+        for turn in game.turns
+        if (misses := [attempt.move or "(nothing)" for attempt in turn.attempts if not attempt.legal])
+    }
+    tags = {"Event": "Daydream harness", "Round": str(game.game + 1), "White": white, "Black": black}
+    return write_game(rules, game.moves, game.result, tags | {"Termination": game.ending}, comments)

@@ -1,0 +1,1 @@
+"""Tokenizers, the network, its training and the sampler."""

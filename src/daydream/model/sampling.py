@@ -1,0 +1,47 @@
+"""Temperature, soft cap, and drawing from the result."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from daydream._errors import DaydreamError
+
+UNIFORMS = 8  # random numbers that one attempt may use: one a character, or one a head
+
+
+class Draw(NamedTuple):
+    move: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.9
+    soft_cap: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.temperature < math.inf:
+            raise DaydreamError(f"The temperature is {self.temperature}. Give 0 or more.")
+        if self.soft_cap is not None and not 0 < self.soft_cap < math.inf:
+            raise DaydreamError(f"The soft cap is {self.soft_cap}. Give more than 0, or none.")
+
+    def chances(self, logits: Tensor, centre: bool = True) -> np.ndarray:
+        """Centre, cap, divide by the temperature. The reference's single head is not centred."""
+        logits = logits.cpu().double()
+        if self.temperature == 0:
+            return torch.zeros_like(logits).scatter_(-1, logits.argmax(-1, keepdim=True), 1).numpy()
+        if self.soft_cap is not None:
+            centred = logits - logits.mean(-1, keepdim=True) if centre else logits
+            logits = self.soft_cap * torch.tanh(centred / self.soft_cap)
+        return ((logits - logits.amax(-1, keepdim=True)) / self.temperature).softmax(-1).numpy()
+
+
+def pick(chances: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """For chances [..., options] and uniforms [..., draws] in [0, 1), the options drawn: [..., draws]."""
+    ladder = torch.from_numpy(chances).cumsum(-1)
+    drawn = torch.searchsorted(ladder, torch.from_numpy(uniforms) * ladder[..., -1:], right=True)
+    return drawn.clamp_(max=chances.shape[-1] - 1).numpy()

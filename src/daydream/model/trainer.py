@@ -1,0 +1,117 @@
+"""Optimizer steps, with the CPUs or the GPU kept busy."""
+
+import ctypes
+import sys
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from daydream._errors import DaydreamError
+from daydream._seeds import stream
+from daydream.model.batches import Batch, PlySupply, TextSupply
+from daydream.model.losses import losses
+from daydream.model.network import CharacterNetwork, PlyNetwork
+from daydream.model.optimizer import Optimizer
+from daydream.settings import TrainingSettings
+
+
+def choose_device(wanted: str) -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if wanted == "auto":
+        wanted = next(name for name, present in available.items() if present)
+    if not available[wanted]:
+        raise DaydreamError(
+            f'training.device is "{wanted}", but torch finds none here. Set it to auto or cpu.'
+        )
+    return torch.device(wanted)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel, and every step then pays to fault them in again."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(top_pad, 1 << 26)
+        libc.mallopt(mmap_threshold, 1 << 25)
+
+
+class Trainer:
+    """One pool of threads makes batches ahead of need. On a CPU it also takes a micro-batch each.
+
+    Small matrices split badly over cores, so whole micro-batches side by side are faster than
+    torch's own threading. Their gradients are summed in a fixed order.
+    """
+
+    def __init__(
+        self,
+        network: CharacterNetwork | PlyNetwork,
+        supply: PlySupply | TextSupply,
+        settings: TrainingSettings,
+        threads: int,
+    ) -> None:
+        self.network, self.supply, self.settings = network, supply, settings
+        self._optimizer, self._parameters = Optimizer(network, settings), list(network.parameters())
+        on_cpu = network.device.type == "cpu"
+        workers = min(threads, settings.micro_batches) if on_cpu else threads
+        _keep_freed_memory()
+        self._threads_before, each = torch.get_num_threads(), max(1, threads // workers)
+        torch.set_num_threads(each)
+        self._pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(each,))
+        self._each = self._pool.map if on_cpu else map
+        self._lookahead = 1 if on_cpu else max(2, 2 * threads // settings.micro_batches)
+        # Only on CUDA: on many CPUs, bfloat16 is far slower than float32.
+        self._half = network.device.type == "cuda" and torch.cuda.is_bf16_supported()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self.supply.store.close()
+        torch.set_num_threads(self._threads_before)
+
+    def steps(self, done: int) -> Iterator[tuple[int, float]]:
+        """Take the remaining steps, yielding each one's number (from 1) and its loss."""
+        total, parts = self.settings.steps, range(self.settings.micro_batches)
+        ahead = deque(self._order(step) for step in range(done, min(total, done + self._lookahead)))
+        for step in range(done, total):
+            batches = [future.result() for future in ahead.popleft()]
+            pending = self._each(self._gradients, batches, [step] * len(parts), parts)
+            if step + self._lookahead < total:
+                ahead.append(self._order(step + self._lookahead))
+            loss, sums = next(pending)
+            for more_loss, more in pending:
+                loss, sums = loss + more_loss, [a + b for a, b in zip(sums, more, strict=True)]
+            for parameter, gradient in zip(self._parameters, sums, strict=True):
+                parameter.grad = gradient.contiguous()
+            self._optimizer.step(step, self._each)
+            yield step + 1, float(loss)
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"weights/{name}": tensor for name, tensor in self.network.state_dict().items()
+        } | self._optimizer.state()
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        self.network.load_state_dict({name: tensors[f"weights/{name}"] for name in self.network.state_dict()})
+        self._optimizer.restore(tensors)
+
+    def _order(self, step: int) -> list[Future[Batch]]:
+        parts, seed = self.settings.micro_batches, self.settings.seed
+        size = self.settings.batch // parts
+        return [
+            self._pool.submit(self.supply.batch, size, stream(seed, "batch", step, part))
+            for part in range(parts)
+        ]
+
+    def _gradients(self, batch: Batch, step: int, part: int) -> tuple[Tensor, list[Tensor]]:
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._half):
+            terms = losses(
+                self.network, batch, self.settings, stream(self.settings.seed, "noise", step, part)
+            )
+        loss = torch.stack(list(terms.values())).sum() / self.settings.micro_batches
+        return loss.detach(), list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
