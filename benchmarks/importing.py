@@ -1,0 +1,147 @@
+"""Import speed and memory.
+
+python -m benchmarks.importing                    speed, against python-chess and pgn-extract
+python -m benchmarks.importing --memory 2000000   peak memory at that many distinct games
+"""
+
+import argparse
+import io
+import itertools
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chess
+import chess.pgn
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lichess"
+INGEST = "from daydream.cli.ingest import ingest; ingest(sys.argv[1:], standalone_mode=False)"
+ASSEMBLE = """
+from pathlib import Path
+from daydream.corpus.assemble import assemble
+from daydream.settings import CorpusSettings
+assemble([Path(sys.argv[1])], Path(sys.argv[2]), CorpusSettings(source=["games.pgn"], games=None))
+"""
+# On Linux, getrusage would report the parent's peak if that is higher.
+PEAK = """
+import pathlib, resource
+status = pathlib.Path("/proc/self/status")
+if status.exists():
+    print(int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024)
+else:
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    output: str
+
+
+def sample_games() -> list[bytes]:
+    """Real games where the samples are present, else random ones. Shuffled, so any slice is typical."""
+    text = b"\n".join(pa.input_stream(path).read() for path in sorted(SAMPLES.glob("*.pgn.zst")))
+    games = [b"[Event " + game for game in text.split(b"[Event ")[1:] if b"\n1. " in game]
+    games = games or [_random_game(seed) for seed in range(500)]
+    random.Random(0).shuffle(games)
+    return games
+
+
+def _random_game(seed: int) -> bytes:
+    choose, board = random.Random(seed).choice, chess.Board()
+    while len(board.move_stack) < 70 and (legal := list(board.legal_moves)):
+        board.push(choose(legal))
+    return f"{chess.pgn.Game.from_board(board)}\n\n".encode()
+
+
+def _timed(*command: str | Path) -> Cost:
+    before, start = os.times(), time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    wall, after = time.perf_counter() - start, os.times()
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return Cost(wall, cpu, done.stdout)
+
+
+def _python(label: str, code: str, *arguments: str | Path) -> Cost:
+    """A whole process, start-up included. Its last argument is the Parquet file that it writes."""
+    cost = _timed(sys.executable, "-c", f"import sys\n{code}\n{PEAK}", *arguments)
+    games, peak = pq.read_metadata(arguments[-1]).num_rows, int(cost.output) / 1e6
+    print(
+        f"{label}: {games:,} games, {cost.wall:.1f} s, {cost.cpu:.1f} CPU s, {peak:.0f} MB", file=sys.stderr
+    )
+    return cost
+
+
+def _python_chess_rate(games: list[bytes]) -> float:
+    stream, count = io.StringIO(b"".join(games).decode(errors="replace")), 0
+    start, cpu = time.perf_counter(), time.process_time()
+    while chess.pgn.read_game(stream) is not None:
+        count += 1
+    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
+    print(f"python-chess: {count:,} games, {wall:.1f} s, {cpu:.1f} CPU s", file=sys.stderr)
+    return count / wall
+
+
+def run(quick: bool = False) -> list[dict[str, Any]]:
+    """In a quick run, start-up is a large part of our time, and the ratios are lower."""
+    count, subset = (50_000, 500) if quick else (200_000, 3000)
+    games = sample_games()
+    with tempfile.TemporaryDirectory() as folder:
+        pgn, out = Path(folder, "games.pgn"), Path(folder, "games.parquet")
+        pgn.write_bytes(games[0])
+        _python("compiling", INGEST, pgn, "-o", out)
+        with pgn.open("wb") as handle:
+            handle.writelines(itertools.islice(itertools.cycle(games), count))
+        ours = count / _python("daydream ingest", INGEST, pgn, "-o", out).wall
+        if pq.read_metadata(out).num_rows != count:
+            raise RuntimeError("The import lost games.")
+        timed = games[:subset]
+        baselines = [(f"python-chess read_game, on {len(timed):,} of them", _python_chess_rate(timed), 30)]
+        if extract := shutil.which("pgn-extract") or shutil.which("/usr/games/pgn-extract"):
+            cost = _timed(extract, "-s", "-Wuci", "-o", Path(folder, "games.uci"), pgn)
+            print(f"pgn-extract: {count:,} games, {cost.wall:.1f} s, {cost.cpu:.1f} CPU s", file=sys.stderr)
+            baselines.append(("pgn-extract -Wuci", count / cost.wall, 1))
+        else:
+            print("pgn-extract is not installed, so it was not timed.", file=sys.stderr)
+    work = {"work": f"Import {count:,} games, PGN to Parquet", "unit": "games/s", "ours": ours}
+    return [
+        work | {"baseline": rate, "baseline_name": name, "target": goal} for name, rate, goal in baselines
+    ]
+
+
+def memory(count: int) -> None:
+    """Import and assemble `count` games. Each repeat of the samples opens with knight moves of its own."""
+    games = sample_games()
+    white, black = ["Nf3 Ng1", "Nh3 Ng1", "Nc3 Nb1", "Na3 Nb1"], ["Nf6 Ng8", "Nh6 Ng8", "Nc6 Nb8", "Na6 Nb8"]
+    trips = [f"{w[:3]} {b[:3]} {w[4:]} {b[4:]} " for w in white for b in black]
+    openings = ("".join(trip) for n in itertools.count(2) for trip in itertools.product(trips, repeat=n))
+    with tempfile.TemporaryDirectory() as folder:
+        pgn, part = Path(folder, "games.pgn.zst"), Path(folder, "part.parquet")
+        with pa.output_stream(pgn) as packed:
+            for done in range(0, count, len(games)):
+                text = b"".join(games[: count - done])
+                packed.write(re.sub(rb"\n\n1\. ", f"\n\n1. {next(openings)}".encode(), text))
+        _python("daydream ingest --distinct", INGEST, pgn, "--distinct", "-o", part)
+        _python("assemble", ASSEMBLE, part, Path(folder, "corpus.parquet"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Import speed and memory.")
+    parser.add_argument("--memory", type=int, metavar="GAMES", help="measure peak memory instead of speed")
+    if size := parser.parse_args().memory:
+        memory(size)
+    else:
+        for row in run():
+            print(f"{row['ours']:,.0f} games/s: {row['ours'] / row['baseline']:.1f}× {row['baseline_name']}")

@@ -1,0 +1,81 @@
+"""`daydream ingest`."""
+
+from pathlib import Path
+
+import click
+
+SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--out",
+    metavar="OUT.parquet",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="Where to write.",
+)
+@click.option("--rules", default="chess", metavar="NAME", show_default=True, help="The games' rule set.")
+@click.option("--min-elo", type=int, metavar="N", help="Both players are rated at least this.")
+@click.option("--max-elo", type=int, metavar="N", help="Both players are rated at most this.")
+@click.option("--min-plies", type=click.IntRange(min=1), default=1, metavar="N", help="Drop shorter games.")
+@click.option("--no-abandoned", is_flag=True, help="Drop abandoned games.")
+@click.option("--no-bots", is_flag=True, help="Drop games with a BOT player.")
+@click.option(
+    "--speed",
+    "speeds",
+    multiple=True,
+    type=click.Choice(SPEEDS, case_sensitive=False),
+    help="Keep this time control. May be repeated.",
+)
+@click.option("--distinct", is_flag=True, help="Drop a game whose moves repeat an earlier one's.")
+@click.option("--games", type=click.IntRange(min=1), metavar="N", help="Stop after this many games.")
+@click.option("--sample", is_flag=True, help="Read to the end, and keep --games distinct games at random.")
+@click.option("--seed", type=click.IntRange(min=0), default=1, metavar="N", help="Seeds the sample.")
+def ingest(
+    files: tuple[Path, ...],
+    out: Path,
+    rules: str,
+    min_elo: int | None,
+    max_elo: int | None,
+    min_plies: int,
+    no_abandoned: bool,
+    no_bots: bool,
+    speeds: tuple[str, ...],
+    distinct: bool,
+    games: int | None,
+    sample: bool,
+    seed: int,
+) -> None:
+    """Import games into one Parquet file.
+
+    A FILE is PGN or a list of games with one a line, plain or packed (zst, gz, bz2, xz, zip), or Parquet.
+    Every usable game is kept, duplicates too, unless an option says otherwise.
+    """
+    from daydream._errors import DaydreamError
+    from daydream.corpus.choose import Choice
+    from daydream.corpus.files import import_chosen
+    from daydream.game.verify import load_rules
+    from daydream.settings import FilterSettings
+
+    # Guards against `-o *.pgn`, which would write over the first file.
+    if out.suffix.lower() not in (".parquet", ".pq") and out.is_file():
+        raise DaydreamError(f"{out} exists and is not named .parquet. Give -o another name.")
+    if sample and games is None:
+        raise DaydreamError("--sample needs the sample's size. Add --games N.")
+    if min_elo is not None and max_elo is not None and min_elo > max_elo:
+        raise DaydreamError("--min-elo is above --max-elo. Swap them.")
+    wanted = FilterSettings.model_validate(
+        {
+            "min_elo": min_elo,
+            "max_elo": max_elo,
+            "min_plies": min_plies,
+            "abandoned": not no_abandoned,
+            "bots": not no_bots,
+            "speeds": list(speeds) or None,
+        }
+    )
+    choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
+    import_chosen(files, out, load_rules(rules), choice)

@@ -1,0 +1,82 @@
+"""A few thousand games as they were read, usable or not."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from daydream.corpus import resolve, scan
+from daydream.corpus.replay import replay
+from daydream.corpus.schema import SCHEMA
+from daydream.corpus.tags import Tags, columns, has_bot, is_other_variant, is_set_up
+from daydream.game.rules import Rules
+
+OTHER_VARIANT, SET_UP, NO_MOVES = "another variant", "set-up position", "no moves"
+_BAD_WORD = {
+    resolve.NULL: ("null move", "is a null move"),
+    resolve.UNREADABLE: ("unreadable move", "is not a move in {rules}"),
+    resolve.ILLEGAL: ("illegal move", "is not legal at ply {ply} in {rules}"),
+    resolve.AMBIGUOUS: ("ambiguous move", "fits more than one legal move at ply {ply}"),
+}
+_BAD_TEXT = {
+    scan.CUT_SHORT: ("cut short", "it is cut short: no result (1-0, 0-1, 1/2-1/2 or *) ends its moves."),
+    scan.TOO_LONG: ("too long", f"it is longer than the limit of {scan.MAX_GAME_BYTES:,} bytes."),
+    scan.TOO_DEEP: ("nested too deep", f"its variations nest deeper than the limit of {scan.MAX_NESTING}."),
+    scan.UNBALANCED: ("unpaired bracket", "the brackets of its variations do not pair up."),
+}
+_LANGUAGES = {"S": "German", "L": "German or Dutch", "C": "French, Spanish or Italian"} | dict.fromkeys(
+    "TDFA", "another language's"
+)
+
+
+class Batch(NamedTuple):
+    games: pa.Table  # in the corpus's schema
+    bots: np.ndarray
+    reasons: np.ndarray  # why each game cannot be used; "" if it can
+    explain: Callable[[int], str]  # one line on an unusable row: its file, its place and its fault
+
+
+def build_batch(
+    rules: Rules, text: bytes, found: scan.Scan, tags: Tags, origin: str, place: Callable[[int, int], str]
+) -> Batch:
+    """Replay scanned games. `place` names a game from its row and an offset in `text`."""
+    words, count = scan.cut_out(text, found.words), len(found.starts)
+    played = replay(rules, words, found.word_ends)
+    plies = played.moves.value_lengths().to_numpy()
+    # Later causes win: they are what makes the earlier ones appear.
+    reasons = np.full(count, "", object)
+    reasons[plies == 0] = NO_MOVES
+    for faults, meanings in ((played.faults, _BAD_WORD), (found.faults, _BAD_TEXT)):
+        for fault, (reason, _) in meanings.items():
+            reasons[faults == fault] = reason
+    reasons[is_set_up(tags, rules)] = SET_UP
+    reasons[is_other_variant(tags, rules)] = OTHER_VARIANT
+
+    def explain(row: int) -> str:
+        offset = found.starts[row]
+        if reasons[row] == OTHER_VARIANT:
+            cause = f'its variant is "{tags.get("variant")[row]}", not {rules.name}.'
+        elif reasons[row] == SET_UP:
+            cause = f"its FEN tag is not the start position of {rules.name}."
+        elif found.faults[row]:
+            cause = _BAD_TEXT[found.faults[row]][1]
+        elif played.faults[row]:
+            offset, end = found.words[played.culprits[row]]
+            cause = _bad_word(rules, scan.decode(text[offset:end]), played.faults[row], plies[row] + 1)
+        else:
+            cause = "it has no moves."
+        return f"{place(row, int(offset))}: {cause}"
+
+    known = {"moves": played.moves, "origin": pa.repeat(origin, count), **columns(tags, found.results)}
+    games = pa.table([known.get(field.name, pa.nulls(count, field.type)) for field in SCHEMA], schema=SCHEMA)
+    return Batch(games, has_bot(tags), reasons, explain)
+
+
+def _bad_word(rules: Rules, word: str, fault: int, ply: int) -> str:
+    shown = "".join(character if character.isprintable() else "?" for character in word)
+    cause = f'"{shown}" {_BAD_WORD[fault][1].format(rules=rules.name, ply=ply)}.'
+    if word[0] in _LANGUAGES and word[0].lower() not in rules.pieces and re.match(r".\w?x?[a-h]\d", word):
+        cause += f" The file seems to use {_LANGUAGES[word[0]]} piece letters; export it in English."
+    return cause

@@ -1,0 +1,63 @@
+"""Local files as a source of games."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from daydream._errors import DaydreamError
+from daydream._files import sha256
+from daydream.corpus.batch import Batch
+from daydream.corpus.choose import Choice, store_chosen
+from daydream.corpus.parquet import read_parquet
+from daydream.corpus.report import Report, require_usable
+from daydream.corpus.text import read_text
+from daydream.corpus.unpack import texts
+from daydream.game.rules import Rules
+from daydream.settings import CorpusSettings
+
+
+def import_files(paths: list[Path], out: Path, rules: Rules, settings: CorpusSettings) -> Report:
+    """A tier's games from its files: filtered, distinct, and the first of them or a sample."""
+    return import_chosen(paths, out, rules, Choice.of(settings))
+
+
+def import_chosen(paths: Sequence[Path], out: Path, rules: Rules, choice: Choice) -> Report:
+    _check_paths(paths, out)
+    hashes: dict[str, str] = {}
+    for number, path in enumerate(paths, 1):
+        name = _name(path)
+        hashes[f"{name} (file {number})" if name in hashes else name] = sha256(path)
+    knob = "--rules" if choice.from_options else "the tier's rules"
+    advice = f"If these are not games of {rules.name}, name their rule set in {knob}."
+    batches = (batch for path in paths for batch in require_usable(_read(path, rules), str(path), advice))
+    return store_chosen(batches, out, choice, hashes)
+
+
+def _check_paths(paths: Sequence[Path], out: Path) -> None:
+    if out.is_dir():
+        raise DaydreamError(f"{out} is a folder. Name a file to write, such as {out / 'games.parquet'}.")
+    for path in paths:
+        if path.is_dir():
+            raise DaydreamError(f"{path} is a folder. Name the files in it.")
+        if not path.is_file():
+            cause = (
+                "is not a plain file. Save it as one" if path.exists() else "does not exist. Check the path"
+            )
+            raise DaydreamError(f"{path} {cause}.")
+        if out.exists() and out.samefile(path):
+            raise DaydreamError(f"{out} is both read and written. Write to another file.")
+
+
+def _name(path: Path) -> str:
+    # A name on disk may be any bytes; one in Parquet must be UTF-8.
+    return path.name.encode(errors="replace").decode()
+
+
+def _read(path: Path, rules: Rules) -> Iterator[Batch]:
+    origin = f"file:{_name(path)}"
+    with path.open("rb") as handle:
+        is_parquet = handle.read(4) == b"PAR1"
+    if is_parquet:
+        yield from read_parquet(path, origin, rules)
+    else:
+        for name, blocks in texts(path):
+            yield from read_text(blocks, name, origin, rules)

@@ -1,0 +1,75 @@
+"""A month of Lichess's open database as a source of games."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from daydream._errors import DaydreamError
+from daydream.corpus.choose import Choice, store_chosen
+from daydream.corpus.download import Download, NotFound, Unreachable
+from daydream.corpus.report import require_usable
+from daydream.corpus.text import read_text
+from daydream.corpus.unpack import blocks, open_zstd
+from daydream.game.rules import Rules
+from daydream.game.variants import BUILT_IN, Definition
+from daydream.settings import CorpusSettings
+
+log = logging.getLogger(__name__)
+CHESS = Rules(Definition(name="chess", base="chess", options={}), BUILT_IN["chess"]["startFen"], "generator")
+
+
+def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
+    """Stream one dump until it has given its share of the games. The dump itself is never stored."""
+    folder, name = settings.lichess.url.rstrip("/"), f"lichess_db_standard_rated_{month}.pgn.zst"
+    share = None if settings.games is None else -(-settings.games // len(settings.lichess.months))
+    hashes: dict[str, str] = {}
+    try:
+        with Download(f"{folder}/{name}") as download:
+            batches = read_text(_text(download, hashes), name, f"lichess:{month}", CHESS)
+            choice = replace(Choice.of(settings), quota=share)
+            store_chosen(require_usable(batches, download.url, ""), out, choice, hashes)
+    except NotFound as error:
+        raise DaydreamError(
+            f"{error} Lichess has a dump for each finished month since 2013-01. "
+            "Check corpus.lichess.months and corpus.lichess.url."
+        ) from None
+    except Unreachable as error:
+        raise DaydreamError(
+            f"{error} With no network, point the tier at a local file "
+            "(tiers.NAME.corpus.source: games.pgn.zst), or build the regular-selfplay tier."
+        ) from None
+
+
+def _text(download: Download, hashes: dict[str, str]) -> Iterator[bytes]:
+    """The unpacked dump. `hashes` always describes what has been handed on."""
+    name = download.url.rpartition("/")[2]
+    # How many packed bytes have arrived depends on the network. The unpacked blocks do not.
+    unpacked, size = hashlib.sha256(), 0
+    for block in blocks(open_zstd(download), download.url):
+        unpacked.update(block)
+        size += len(block)
+        hashes.clear()
+        hashes[f"{name}, first {size} bytes unpacked"] = unpacked.hexdigest()
+        yield block
+    hashes.clear()
+    hashes[name] = download.sha256.hexdigest()
+    _verify(download.url, hashes[name])
+
+
+def _verify(url: str, digest: str) -> None:
+    folder, _, name = url.rpartition("/")
+    try:
+        with Download(f"{folder}/sha256sums.txt") as sums:
+            lines = [line.split() for line in sums.readall().decode(errors="replace").splitlines()]
+    except NotFound:
+        lines = []
+    published = [line[0].lower() for line in lines if len(line) == 2 and line[1].lstrip("*./") == name]
+    if not published:
+        log.warning("%s/sha256sums.txt does not list %s, so the dump was not checked.", folder, name)
+    elif digest not in published:
+        raise DaydreamError(
+            f"{url} has the SHA-256 {digest}, not the published {published[0]}. "
+            "It was cut or damaged on the way. Run the same command again."
+        )

@@ -1,0 +1,85 @@
+"""From games' words to their UCI moves, under any rule set."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from daydream.corpus import resolve
+from daydream.corpus.resolve import AMBIGUOUS, ILLEGAL, MOVE, NULL, REMARK, UNREADABLE, WORD
+from daydream.corpus.scan import decode
+from daydream.game import san
+from daydream.game.games import new_game
+from daydream.game.notation import Move
+from daydream.game.rules import Rules
+from daydream.game.tables import build_position, build_tables, kind_of
+
+_tables = lru_cache(maxsize=8)(build_tables)
+
+
+class Replay(NamedTuple):
+    """A row per game."""
+
+    moves: pa.ListArray  # up to the first bad word
+    faults: np.ndarray  # MOVE where there is none
+    culprits: np.ndarray  # the index of the bad word
+
+
+def replay(rules: Rules, words: pa.DictionaryArray, word_ends: np.ndarray) -> Replay:
+    games = np.zeros((len(word_ends), 3), np.int32)
+    serve = _on_generator if rules.served_by == "generator" else _on_engine
+    moves = serve(rules, words.dictionary.to_pylist(), words.indices.to_numpy(), word_ends, games)
+    offsets = np.concatenate([[0], games[:, 0]]).astype(np.int32)
+    return Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2])
+
+
+def _read(rules: Rules, raw: bytes) -> tuple[int, san.Pattern]:
+    word = decode(raw)
+    if pattern := san.parse(rules, word):
+        return MOVE, pattern
+    return NULL if san.is_null(word) else REMARK if san.is_remark(word) else UNREADABLE, san.Pattern()
+
+
+@lru_cache(maxsize=1 << 15)
+def _packed(rules: Rules, raw: bytes) -> bytes:
+    role, (piece, file, rank, target, promotion, wing) = _read(rules, raw)
+    fields = role, kind_of(rules, piece), file, rank, target, kind_of(rules, promotion), wing
+    return np.array(fields, WORD).tobytes()
+
+
+@lru_cache(maxsize=1 << 15)
+def _uci(rules: Rules, code: int) -> str:
+    return rules.grid.uci(Move(code & 255, code >> 8 & 255, ["", *rules.pieces][code >> 16 & 255]))
+
+
+def _on_generator(
+    rules: Rules, vocabulary: list[bytes], words: np.ndarray, word_ends: np.ndarray, games: np.ndarray
+) -> pa.Array:
+    tables, moves = _tables(rules), np.empty(len(words), np.int32)
+    packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
+    start = build_position(rules, tables, rules.start_fen)
+    resolve.replay(tables, start, packed, words.copy(), word_ends, moves, games)
+    codes = pa.array(moves[: games[-1, 0]]).dictionary_encode()
+    names = [_uci(rules, code) for code in codes.dictionary.to_pylist()]
+    return pa.array(names, pa.string()).take(codes.indices)
+
+
+def _on_engine(
+    rules: Rules, vocabulary: list[bytes], words: np.ndarray, word_ends: np.ndarray, games: np.ndarray
+) -> pa.Array:
+    meanings = [_read(rules, raw) for raw in vocabulary]
+    moves: list[str] = []
+    for row, end in enumerate(word_ends):
+        game = new_game(rules)
+        for at in range(word_ends[row - 1] if row else 0, end):
+            role, pattern = meanings[words[at]]
+            fitting = san.fitting(game, pattern) if role == MOVE else []
+            if len(fitting) == 1:
+                game.push(fitting[0])
+            elif role != REMARK:
+                games[row, 1:] = role if role != MOVE else AMBIGUOUS if fitting else ILLEGAL, at
+                break
+        moves += game.moves
+        games[row, 0] = len(moves)
+    return pa.array(moves, pa.string())

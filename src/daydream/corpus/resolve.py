@@ -1,0 +1,125 @@
+"""Compiled replay of written moves.
+
+Listing every legal move at every ply would be most of an import's time. So an ordinary move is traced back
+from its target, and only castling, promotion and en passant ask the move generator.
+"""
+
+import numpy as np
+
+from daydream.game import movegen
+from daydream.game.jit import kernel
+from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, Record
+
+# A word's role, or what is wrong with it. The last two depend on the position.
+MOVE, REMARK, NULL, UNREADABLE, ILLEGAL, AMBIGUOUS = range(6)
+# A role, then the fields of `san.Pattern`, with kinds for letters.
+WORD = np.dtype([(name, "i4") for name in ("role", "piece", "file", "rank", "target", "promotion", "wing")])
+
+
+@kernel
+def _starts_there(t: Record, word: Record, origin: int) -> bool:
+    return (word.file < 0 or word.file == origin % t.files) and (
+        word.rank < 0 or word.rank == origin // t.files
+    )
+
+
+@kernel
+def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
+    found = -ILLEGAL
+    for index in range(movegen.generate(t, p, legal)):
+        move = np.int64(legal[index])
+        origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
+        if word.wing:
+            fits = castles and (target > origin) == (word.wing > 0)
+        else:
+            fits = (
+                target == word.target
+                and move >> 16 & 255 == word.promotion
+                and (word.piece == 0 or word.piece == p.board[origin] >> 1)
+                and _starts_there(t, word, origin)
+                and (not castles or (word.file >= 0 and word.rank >= 0))
+            )
+        if fits:
+            found = move if found == -ILLEGAL else -AMBIGUOUS
+    return found
+
+
+@kernel
+def _is_safe(t: Record, p: Record, origin: int, target: int) -> bool:
+    mover, taken, king = p.board[origin], p.board[target], np.int64(p.kings[p.side])
+    p.board[origin], p.board[target] = 0, mover
+    attacked = movegen.attacked(t, p, target if origin == king else king, 1 - p.side)
+    p.board[origin], p.board[target] = mover, taken
+    return not attacked
+
+
+@kernel
+def _traced(t: Record, p: Record, word: Record) -> int:
+    """The packed move that `word` means, or minus what is wrong with it. 0 if it may be a special move."""
+    side, target, has_origin = np.int64(p.side), np.int64(word.target), word.file >= 0 and word.rank >= 0
+    kind = np.int64(word.piece or p.board[word.rank * t.files + word.file] >> 1)
+    code, forward, pawn = 2 * kind + side, -t.files if side else t.files, kind == t.pawn
+    if word.wing or word.promotion or (kind == t.king and has_origin and p.rights):
+        return 0
+    if pawn and (target == p.en_passant or t.promotes[side, target] or not 0 <= target + forward < t.squares):
+        return 0
+    other, found = p.board[target], -ILLEGAL
+    if not t.may_enter[code, target]:
+        return found
+    if other and other & 1 == side and (not t.self_capture or other >> 1 == t.king):
+        return found
+    strides = np.int64(t.stride_count[code])
+    for slot in range(strides + pawn):
+        origin = target
+        if slot == strides:
+            origin -= 2 * forward
+            if other or not 0 <= origin < t.squares or not t.double_step[side, origin]:
+                continue
+            if p.board[origin + forward]:
+                continue
+        elif t.strides[code, slot, 2] & (CAPTURES if other else MOVES):
+            back = t.opposite[t.strides[code, slot, 0]]
+            for _ in range(t.strides[code, slot, 1]):
+                origin = np.int64(t.step[back, origin])
+                if origin < 0 or p.board[origin]:
+                    break
+        else:
+            continue
+        if origin < 0 or p.board[origin] != code or not _starts_there(t, word, origin):
+            continue
+        move = origin | target << 8
+        if move != found and _is_safe(t, p, origin, target):
+            found = move if found == -ILLEGAL else -AMBIGUOUS
+    return found
+
+
+@kernel
+def replay(
+    t: Record,
+    start: np.ndarray,
+    vocabulary: np.ndarray,
+    words: np.ndarray,
+    word_ends: np.ndarray,
+    moves: np.ndarray,
+    games: np.ndarray,
+) -> None:
+    """Fill `moves`, and for each game: where its moves end, what stopped it or MOVE, and at which word."""
+    position, legal = start.copy(), np.empty(MAX_MOVES, np.int32)
+    n = 0
+    for game in range(len(word_ends)):
+        position[0] = start[0]
+        p = position[0]
+        for at in range(word_ends[game - 1] if game else 0, word_ends[game]):
+            word = vocabulary[words[at]]
+            if word.role == REMARK:
+                continue
+            move = _traced(t, p, word) if word.role == MOVE else -np.int64(word.role)
+            if move == 0:
+                move = _among_all(t, p, word, legal)
+            if move < 0:
+                games[game, 1], games[game, 2] = -move, at
+                break
+            movegen.play(t, p, move)
+            moves[n] = move
+            n += 1
+        games[game, 0] = n

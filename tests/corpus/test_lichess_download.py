@@ -1,0 +1,180 @@
+"""Downloads, from a server on loopback that misbehaves to order."""
+
+import hashlib
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+from sample_games import dump, pzstd
+
+from daydream._errors import DaydreamError
+from daydream._tables import read_rows
+from daydream.corpus import download, unpack
+from daydream.corpus.lichess import CHESS, download_month
+from daydream.corpus.store import raw_inputs
+from daydream.settings import CorpusSettings
+
+NAME = "lichess_db_standard_rated_2018-01.pgn.zst"
+PACKED = pzstd(dump(60))
+ALL = [str(n) for n in range(60)]
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Each request for the dump takes the next fault of the server's list."""
+
+    def do_GET(self):
+        server = self.server
+        if self.path == "/sha256sums.txt" and server.sums:
+            return self.answer(200, server.sums.encode())
+        if self.path != f"/{NAME}":
+            return self.answer(404)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        server.starts.append(start)
+        fault = server.faults.pop(0) if server.faults else ""
+        if isinstance(fault, int):
+            return self.answer(fault, headers={"Retry-After": "7"} if fault == 429 else {})
+        if fault == "hang up":
+            return None
+        body, status, headers = server.body, 200, {"ETag": "new" if fault == "new etag" else "old"}
+        if fault == "new bytes":
+            body = body[::-1]
+        elif start and fault != "ignore range":
+            start -= fault == "wrong range"
+            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
+            body, status = body[start:], 206
+        self.answer(status, body, headers, 1000 if fault in ("cut", "stall") else None)
+        if fault == "stall":
+            server.over.wait(10)
+
+    def answer(self, status, body=b"", headers=(), sent=None):
+        self.send_response(status)
+        for name, value in dict(headers, **{"Content-Length": len(body)}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body[:sent])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.body, server.faults, server.starts, server.pauses = PACKED, [], [], []
+        server.sums = f"{'0' * 64}  other.pgn.zst\n{hashlib.sha256(PACKED).hexdigest()}  {NAME}\n"
+        server.over, server.handle_error = threading.Event(), lambda *_: None
+        clock = SimpleNamespace(sleep=server.pauses.append, monotonic=download.time.monotonic)
+        monkeypatch.setattr(download, "time", clock)
+        monkeypatch.setattr(download, "_CHUNK", 500)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.over.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def fetch(server, tmp_path):
+    def run(games=None, months=("2018-01",), port=server.server_port, **settings):
+        lichess = {"url": f"http://127.0.0.1:{port}/", "months": months}
+        corpus = CorpusSettings(source="lichess", games=games, lichess=lichess, **settings)
+        download_month(months[0], tmp_path / "month.parquet", corpus)
+        return [row["white"] for row in read_rows(tmp_path / "month.parquet")]
+
+    return run
+
+
+def test_the_built_in_rules_are_the_engines(rules_of):
+    assert (CHESS.definition, CHESS.start_fen) == (rules_of("chess").definition, rules_of("chess").start_fen)
+
+
+def test_a_whole_dump_is_checked_and_not_stored(fetch, tmp_path, caplog):
+    assert fetch() == ALL
+    assert not caplog.text
+    (out,) = tmp_path.iterdir()
+    assert raw_inputs(out) == {NAME: hashlib.sha256(PACKED).hexdigest()}
+    assert read_rows(out)[0]["origin"] == "lichess:2018-01"
+
+
+def test_the_download_stops_at_the_quota(fetch, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(unpack, "BLOCK", 1 << 19)
+    text = dump(60) * 300
+    server.body = pzstd(text)[:-1]  # reading to the end would fail
+    assert fetch(games=10) == ALL[:10]
+    before = (tmp_path / "month.parquet").read_bytes()
+    ((name, digest),) = raw_inputs(tmp_path / "month.parquet").items()
+    assert digest == hashlib.sha256(text[: int(name.split()[2])]).hexdigest()
+    server.faults = ["cut", 503, "cut"]
+    fetch(games=10)
+    assert (tmp_path / "month.parquet").read_bytes() == before
+
+
+def test_a_month_supplies_its_share(fetch, caplog):
+    assert fetch(games=10, months=("2018-01", "2018-02", "2018-03")) == ALL[:4]
+    assert fetch(games=100) == ALL
+    assert "60 games, short of the 100" in caplog.text
+
+
+def test_a_month_is_filtered_and_sampled(fetch):
+    sample = fetch(games=10, sample=True)
+    assert len(set(sample)) == 10
+    assert sample != ALL[:10]
+    with pytest.raises(DaydreamError, match="rated too low: 60"):
+        fetch(filter={"min_elo": 1600})
+
+
+@pytest.mark.parametrize(
+    ("faults", "starts", "pauses"),
+    [
+        (["cut", "cut"], [0, 1000, 2000], [1, 1]),
+        (["cut", "ignore range"], [0, 1000], [1]),
+        (["cut", "wrong range"], [0, 1000, 1000], [1, 2]),
+        (["stall"], [0, 1000], [1]),
+        ([500, 503, 502], [0] * 4, [1, 2, 4]),
+        (["hang up"] * 3, [0] * 4, [1, 2, 4]),
+        ([429, "cut", 429], [0, 0, 1000, 1000], [7, 1, 7]),
+    ],
+)
+def test_faults_are_survived(fetch, server, monkeypatch, faults, starts, pauses):
+    if "stall" in faults:
+        monkeypatch.setattr(download, "STALL_SECONDS", 1)
+    server.faults = list(faults)
+    assert fetch() == ALL
+    assert (server.starts, server.pauses) == (starts, pauses)
+
+
+@pytest.mark.parametrize(
+    ("change", "message", "requests"),
+    [
+        ({"faults": [404]}, "404.*corpus.lichess.months", 1),
+        ({"faults": [403]}, "403", 1),
+        ({"faults": [429] * 99}, "Gave up.*429", 8),
+        ({"faults": ["cut", "new etag"]}, "changed during the download", 2),
+        ({"faults": ["cut", "new bytes"]}, "changed during the download", 2),
+        ({"body": PACKED[:-5]}, "cut short", 1),
+        ({"body": pzstd(dump(60)[:4000])}, "not the published", 1),  # cut between two frames
+        ({"body": b"<html>Sign in to this network</html>"}, "damaged", 1),
+    ],
+)
+def test_faults_that_end_the_download_leave_nothing(fetch, server, tmp_path, change, message, requests):
+    vars(server).update(change)
+    with pytest.raises(DaydreamError, match=message):
+        fetch()
+    assert (len(server.starts), list(tmp_path.iterdir())) == (requests, [])
+
+
+@pytest.mark.parametrize("sums", ["", "abc  other.pgn.zst\n"])
+def test_a_dump_with_no_published_hash_warns(fetch, server, caplog, sums):
+    server.sums = sums
+    assert fetch() == ALL
+    assert "was not checked" in caplog.text
+
+
+def test_with_no_network_it_says_what_to_do_at_once(fetch, server):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(DaydreamError, match=r"corpus\.source: games\.pgn\.zst.*regular-selfplay"):
+            fetch(port=deaf.getsockname()[1])
+    assert server.pauses == [1]
