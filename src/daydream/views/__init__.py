@@ -1,0 +1,1 @@
+"""Pages, plots, the play server and the UCI front end."""

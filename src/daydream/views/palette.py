@@ -1,0 +1,19 @@
+"""The colours that pages, plots and animations share."""
+
+COLOURS = {
+    "night": "#0a0b16", "rule": "#262941", "text": "#e9e4d8", "muted": "#9a9bb8",
+    "light-square": "#2f3455", "dark-square": "#242845",
+    "white-fill": "#f1e9d6", "white-line": "#39364d", "black-fill": "#0b0c17", "black-line": "#8a8fb8",
+    "lucid": "#f2c46d", "forced": "#ff6b5e",
+}  # fmt: skip
+
+# Gold and red are kept for moves that were played, so no near-miss has them.
+REASON_COLOURS = {
+    "malformed": "#8f93a8", "empty_origin": "#6fd3ff", "opponent_piece": "#6f8dff", "own_target": "#5ff0c8",
+    "wrong_shape": "#b995ff", "blocked": "#ff8fd0", "promotion": "#c5ec7a", "castling": "#e6ecff",
+    "king_in_check": "#ffb199", "other": "#6b9c9c",
+}  # fmt: skip
+
+
+def reason_label(reason: str) -> str:
+    return reason.replace("_", " ").replace("opponent", "opponent’s")

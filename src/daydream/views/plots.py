@@ -1,0 +1,87 @@
+"""sweep.png: legal rate, forced moves and the mix of reasons, by temperature and soft cap."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from daydream._files import atomic
+from daydream._tables import read_rows
+from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
+
+Cells = list[dict[str, Any]]
+
+_STYLE: dict[Any, Any] = {
+    "figure.facecolor": COLOURS["night"], "axes.facecolor": COLOURS["night"],
+    "axes.spines.top": False, "axes.spines.right": False, "axes.titlelocation": "left", "axes.titlesize": 12,
+    "axes.titlepad": 10, "axes.labelcolor": COLOURS["muted"], "text.color": COLOURS["text"],
+    "xtick.color": COLOURS["muted"], "ytick.color": COLOURS["muted"], "grid.color": COLOURS["rule"],
+    "axes.edgecolor": COLOURS["rule"], "legend.frameon": False, "font.size": 9.5,
+    "figure.constrained_layout.w_pad": 0.15, "figure.constrained_layout.h_pad": 0.15,
+}  # fmt: skip
+_DREAMY_TO_LUCID = LinearSegmentedColormap.from_list(
+    "caps", [*(REASON_COLOURS[name] for name in ("empty_origin", "wrong_shape", "blocked")), COLOURS["lucid"]]
+)
+
+
+def plot_sweep(sweep: Path, out: Path) -> None:
+    by_cap: dict[str, Cells] = {}
+    for cell in read_rows(sweep):
+        by_cap.setdefault("no cap" if cell["soft_cap"] is None else f"cap {cell['soft_cap']:g}", []).append(
+            cell
+        )
+    with matplotlib.rc_context(_STYLE), atomic(out) as scratch:
+        figure = Figure((11, 7.5), layout="constrained")
+        axes = figure.subplot_mosaic([["legal", "forced"], ["mix", "mix"]])
+        _curves(axes["legal"], axes["forced"], by_cap)
+        _mix(axes["mix"], by_cap)
+        figure.savefig(scratch, format="png", dpi=130)
+
+
+def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
+    for index, (cap, cells) in enumerate(by_cap.items()):
+        colour = _DREAMY_TO_LUCID((index / (len(by_cap) - 1)) if len(by_cap) > 1 else 1.0)
+        temperatures, rates = (
+            [cell["temperature"] for cell in cells],
+            [cell["legal_move_rate"] for cell in cells],
+        )
+        legal.vlines(
+            temperatures, [cell["low"] for cell in cells], [cell["high"] for cell in cells], colors=[colour]
+        )
+        legal.plot(temperatures, rates, ".-", color=colour)
+        shares = [cell["forced_moves"] / max(cell["moves"], 1) for cell in cells]
+        forced.plot(temperatures, shares, ".-", color=colour, label=cap, clip_on=False)
+    legal.set(title="Legal at the first attempt, with 95% intervals", ylim=(0, 1.02))
+    forced.set(title="Moves that had to be forced", ylim=(0, max(forced.get_ylim()[1], 0.05)))
+    forced.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.02, 1))
+    for axes in (legal, forced):
+        axes.set(xlabel="temperature", xticks=temperatures)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.grid(axis="y")
+
+
+def _mix(axes: Axes, by_cap: dict[str, Cells]) -> None:
+    places, cells = list[int](), Cells()
+    for gaps, (cap, group) in enumerate(by_cap.items()):
+        first = len(cells) + gaps
+        places += range(first, first + len(group))
+        cells += group
+        middle = first + (len(group) - 1) / 2
+        axes.text(middle, -0.14, cap, ha="center", va="top", transform=axes.get_xaxis_transform())
+    filled = [0.0] * len(cells)
+    for reason, colour in REASON_COLOURS.items():
+        shares = [cell[reason] / max(cell["near_misses"], 1) for cell in cells]
+        if any(shares):
+            axes.bar(places, shares, 0.82, filled, color=colour, label=reason_label(reason))
+            filled = [below + share for below, share in zip(filled, shares, strict=True)]
+    for place, cell in zip(places, cells, strict=True):
+        axes.text(place, 1.02, f"{cell['near_misses']:,}", ha="center", size=7.5, color=COLOURS["muted"])
+    axes.set_xticks(places, [f"{cell['temperature']:g}" for cell in cells])
+    axes.set(title="Near-misses by reason, at each temperature and cap", ylim=(0, 1.08))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if any(filled):
+        axes.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -1,0 +1,44 @@
+"""report.html: the built tiers side by side."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from daydream._files import read_json, write_text
+from daydream._tables import read_rows
+from daydream.game.rules import Rules
+from daydream.views.palette import REASON_COLOURS, reason_label
+from daydream.views.templates import render
+
+# First-try legal moves and all moves, in 30 games that all ended cleanly, from Romello Goodman's report.
+PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 627)}
+
+
+def write_report(tiers: list[Path], out: Path) -> None:
+    described = [_describe(folder, out.parent) for folder in tiers]
+    found = {reason for tier in described for reason in tier["reasons"]}
+    labels = {reason: reason_label(reason) for reason in REASON_COLOURS if reason in found}
+    plies = max((band["to"] + 1 for tier in described for band in tier["bands"]), default=1)
+    write_text(out, render("report.html", tiers=described, labels=labels, plies=plies))
+
+
+def _describe(folder: Path, beside: Path) -> dict[str, Any]:
+    rules, gate = Rules.read(folder / "rules.json"), read_json(folder / "gate.json")
+    misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
+    moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
+    page, probe = folder / "dream.html", folder / "probe.json"
+    linkable = page.is_file() and folder.resolve().is_relative_to(beside.resolve())
+    return {
+        "name": folder.name,
+        "rules": rules.name,
+        "grid": rules.grid,
+        "gate": gate,
+        "published": PUBLISHED.get(rules.name),
+        "bands": [band for band in gate["by_ply"] if band["moves"]],
+        "misses": len(misses),
+        "reasons": Counter(row["reason"] for row in misses),
+        "origins": Counter(move.origin for move in moves),
+        "targets": Counter(move.target for move in moves),
+        "probe": read_json(probe) if probe.is_file() else None,
+        "page": (folder.resolve().relative_to(beside.resolve()) / page.name).as_posix() if linkable else None,
+    }

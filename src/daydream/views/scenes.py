@@ -1,0 +1,91 @@
+"""A game as every view draws it: positions, plies and near-misses, in plain data."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from daydream.dream.reasons import Explainer
+from daydream.dream.turns import Attempt, Turn
+from daydream.game.rules import Rules
+
+Scene = dict[str, Any]
+_DIMMEST, _DECADES = 0.3, 4
+
+
+def glow(probability: float) -> float:
+    """A ghost's brightness. It follows the logarithm, as near-misses range over several decades."""
+    likelihood = max(0.0, 1 + math.log10(max(probability, 1e-30)) / _DECADES)
+    return round(_DIMMEST + (1 - _DIMMEST) * likelihood, 2)
+
+
+class Narrator(Explainer):
+    """Follows one game, and describes each position and ply."""
+
+    def __init__(self, rules: Rules, moves: Sequence[str] = ()) -> None:
+        super().__init__(rules)
+        self._last_held = self.game.board  # by square: what stands there, or last did
+        for move in moves:
+            self.push(move)
+
+    def push(self, move: str) -> None:
+        super().push(move)
+        pairs = zip(self.game.board, self._last_held, strict=True)
+        self._last_held = "".join(before if now == "." else now for now, before in pairs)
+
+    def position(self) -> Scene:
+        game, king = self.game, self.game.rules.letter("king") or "k"
+        square = game.board.find(king.upper() if game.white_to_move else king)
+        checked = square if game.in_check and square >= 0 else None
+        return {"board": game.board, "white": game.white_to_move, "check": checked}
+
+    def ends(self, text: str) -> Scene:
+        """A move with its squares, which are None if it is no move on this board."""
+        move = self.game.rules.grid.parse(text)
+        return {
+            "move": text,
+            "origin": move.origin if move else None,
+            "target": move.target if move else None,
+        }
+
+    def play(self, played: Turn | str) -> Scene:
+        """Describe the dreamer's turn, or anyone else's move, and make it."""
+        turn = Turn(len(self.game.moves), [], played, False) if isinstance(played, str) else played
+        tries = Counter(attempt.move for attempt in turn.attempts)
+        distinct = {attempt.move: attempt for attempt in turn.attempts if not attempt.legal}
+        ply = self.ends(turn.move) | {
+            "dreamed": bool(turn.attempts),
+            "forced": turn.forced,
+            "attempts": len(turn.attempts),
+            "probability": turn.attempts[-1].probability if turn.attempts and not turn.forced else None,
+            "misses": [self._miss(attempt, tries[move]) for move, attempt in distinct.items()],
+        }
+        self.push(turn.move)
+        return ply
+
+    def _miss(self, attempt: Attempt, count: int) -> Scene:
+        explained, ends = self.explain(attempt.move), self.ends(attempt.move)
+        # A move from an empty square is made by the ghost of whatever last stood there.
+        piece = "." if ends["origin"] is None else self._last_held[ends["origin"]]
+        # Each move has a bow of its own, so that ghosts on one line stay apart.
+        quirk = zlib.crc32(attempt.move.encode())
+        return {
+            **ends,
+            **explained._asdict(),
+            "nearest": self.ends(explained.nearest) if explained.nearest else None,
+            "piece": piece if piece.isalpha() else None,
+            "count": count,
+            "probability": float(f"{attempt.probability:.3g}"),
+            "glow": glow(attempt.probability),
+            "bend": (8 + quirk // 2 % 12) / (100 if quirk % 2 else -100),
+        }
+
+
+def miss_in_words(miss: Scene) -> str:
+    notes = [f"p={miss['probability']:.2g}"]
+    if miss["count"] > 1:
+        notes.append(f"tried {miss['count']} times")
+    if ago := miss["legal_plies_ago"]:
+        notes.append(f"legal {ago} {'ply' if ago == 1 else 'plies'} ago")
+    return f"{miss['move'] or '(nothing)'}: {miss['sentence']} ({', '.join(notes)})"

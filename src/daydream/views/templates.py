@@ -1,0 +1,45 @@
+"""Pages from the files in web/. Each page is one file, with its styles, scripts and drawings inside."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from daydream.game.rules import Rules
+from daydream.views.glyphs import LETTER_HEIGHT, army, svg_path
+from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("web")),
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )  # fmt: skip
+    environment.filters |= {
+        "svg_path": svg_path,
+        "percent": lambda share: "–" if share is None else f"{share:.1%}",
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def render(template: str, **content: Any) -> str:
+    return _environment().get_template(template).render(colours=COLOURS | REASON_COLOURS, **content)
+
+
+def render_stage(template: str, tier: str, rules: Rules, setup: dict[str, Any], **content: Any) -> str:
+    """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
+    grid = rules.grid
+    board = {
+        "files": grid.files,
+        "ranks": grid.ranks,
+        "squares": [grid.name(square) for square in range(grid.squares)],
+        "pieces": {letter: piece.name for letter, piece in rules.pieces.items()},
+        "reasons": {reason: reason_label(reason) for reason in REASON_COLOURS},
+    }
+    return render(
+        template, tier=tier, setup=board | setup, glyphs=army(rules), letter_height=LETTER_HEIGHT, **content
+    )

@@ -1,0 +1,223 @@
+// One board. Positions, plies and near-misses arrive in the shapes that scenes.py gives them.
+
+const SQUARE = 100;
+const MARGIN = 35;
+const AFTERIMAGES = 260;
+const DRIFT_MS = 1100;
+
+const translate = ({ x, y }) => `translate(${x}px, ${y}px)`;
+const isWhite = (symbol) => symbol !== symbol.toLowerCase();
+const figure = (symbol, look) => svg("use", { href: `#glyph-${symbol.toLowerCase()}`, class: look });
+const solidFigure = (symbol) => figure(symbol, isWhite(symbol) ? "white" : "black");
+const stagger = (misses) => Math.min(220, 1300 / misses.length);
+
+/** Milliseconds until every ghost of a turn has arrived. */
+const driftTime = (misses) => (misses.length ? DRIFT_MS + stagger(misses) * (misses.length - 1) : 0);
+
+/** A bowed path between two points, as a function of 0 to 1. Legal moves go straight; dreams do not. */
+function bow(from, to, bend) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  return (t) => {
+    const swell = 4 * t * (1 - t) * bend;
+    return { x: from.x + dx * t - dy * swell, y: from.y + dy * t + dx * swell };
+  };
+}
+
+const samples = (curve, end = 1) => Array.from({ length: 17 }, (_, step) => curve((end * step) / 16));
+const polyline = (points) => `M${points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ")}`;
+
+/** The outline of an arrow that swells from nothing along the points. */
+function arrow(points, width) {
+  const beside = (index, distance, ahead = 0) => {
+    const [a, b] = [points[Math.max(index - 1, 0)], points[Math.max(index, 1)]];
+    const angle = Math.atan2(b.y - a.y, b.x - a.x);
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    return { x: points[index].x - distance * sin + ahead * cos, y: points[index].y + distance * cos + ahead * sin };
+  };
+  const last = points.length - 1;
+  const side = (sign) => points.map((_, index) => beside(index, (sign * width * index) / last));
+  const head = [beside(last, 2.6 * width, -3), beside(last, 0, 5 * width), beside(last, -2.6 * width, -3)];
+  return `${polyline([...side(1), ...head, ...side(-1).reverse()])}Z`;
+}
+
+class Board {
+  /** `onPoint` hears of the near-miss under the pointer, or null. */
+  constructor(host, onPoint = () => {}) {
+    const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
+    this.root = svg("svg", {
+      class: "board",
+      role: "img",
+      "aria-label": host.textContent,
+      viewBox: `${-MARGIN} ${-MARGIN} ${width + 2 * MARGIN} ${height + 2 * MARGIN}`,
+    });
+    this.layers = {};
+    for (const name of ["squares", "afterimage", "marks", "pieces", "ghosts", "hints"]) {
+      this.layers[name] = this.root.appendChild(svg("g", { class: name }));
+    }
+    this.onPoint = onPoint;
+    this.ghosts = new Map();
+    this.pieces = new Map();
+    host.append(this.root);
+    this.orient(true);
+  }
+
+  centre(square) {
+    const [file, rank] = [square % setup.files, Math.floor(square / setup.files)];
+    const [column, row] = this.whiteBelow ? [file, setup.ranks - 1 - rank] : [setup.files - 1 - file, rank];
+    return { x: (column + 0.5) * SQUARE, y: (row + 0.5) * SQUARE };
+  }
+
+  tile(square, look, inset = 0) {
+    const { x, y } = this.centre(square);
+    const side = SQUARE - 2 * inset;
+    return svg("rect", { x: x - side / 2, y: y - side / 2, width: side, height: side, class: look });
+  }
+
+  line(origin, target, look) {
+    const [from, to] = [this.centre(origin), this.centre(target)];
+    return svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: look });
+  }
+
+  /** Turn the board and clear it. */
+  orient(whiteBelow) {
+    this.whiteBelow = whiteBelow;
+    this.board = "";
+    for (const layer of Object.values(this.layers)) layer.replaceChildren();
+    const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
+    const size = 8 + setup.files;
+    const label = (text, x, y) => svg("text", { x, y, dy: ".35em", "font-size": size, class: "coordinate" }, text);
+    const drawn = [svg("rect", { x: -5, y: -5, width: width + 10, height: height + 10, class: "frame" })];
+    setup.squares.forEach((name, square) => {
+      const [file, rank] = [square % setup.files, Math.floor(square / setup.files)];
+      const tile = this.tile(square, (file + rank) % 2 ? "light" : "dark");
+      tile.dataset.square = name;
+      drawn.push(tile);
+      if (rank === 0) drawn.push(label(name[0], this.centre(square).x, height + 21));
+      if (file === 0) drawn.push(label(name.slice(1), -21, this.centre(square).y));
+    });
+    this.layers.squares.append(...drawn);
+  }
+
+  /** Set out the pieces. One that has left a square and turned up on another slides there. */
+  place(board) {
+    const before = this.board;
+    const left = [...before].flatMap((symbol, square) => (symbol === board[square] ? [] : [square]));
+    this.board = board;
+    this.pieces.clear();
+    [...board].forEach((symbol, square) => {
+      if (!/[a-z]/i.test(symbol)) return;
+      const here = translate(this.centre(square));
+      const piece = svg("g", { style: `transform: ${here}`, "data-piece": symbol + setup.squares[square] });
+      piece.append(solidFigure(symbol));
+      this.pieces.set(square, piece);
+      if (symbol === before[square]) return;
+      const source = left.findIndex((other) => before[other] === symbol);
+      if (source < 0) return animate(piece, { opacity: [0, 1] }, { duration: 400 });
+      const there = translate(this.centre(left.splice(source, 1)[0]));
+      animate(piece, { transform: [there, here] }, { duration: 260, easing: "cubic-bezier(.2, .9, .2, 1)" });
+    });
+    this.layers.pieces.replaceChildren(...this.pieces.values());
+  }
+
+  /** Show a position, and the ply that led to it if there is one. */
+  show(position, ply) {
+    this.place(position.board);
+    const marks = [];
+    if (position.check !== null) marks.push(this.halo("forced", 62, this.centre(position.check)));
+    if (ply) {
+      const look = ply.forced ? "forced" : ply.dreamed ? "lucid" : "";
+      const target = this.tile(ply.target, `mark target ${look}`, 2);
+      marks.push(this.tile(ply.origin, `mark ${look}`, 2), target);
+      if (ply.forced) marks.push(this.line(ply.origin, ply.target, "shove"));
+      if (look === "lucid") marks.push(this.focus(ply.target));
+    }
+    this.layers.marks.replaceChildren(...marks);
+  }
+
+  halo(colour, r, { x, y } = { x: 0, y: 0 }) {
+    return svg("circle", { cx: x, cy: y, r, fill: `url(#halo-${colour})` });
+  }
+
+  /** The light that closes in on a legal move. */
+  focus(square) {
+    const light = this.halo("lucid", 70);
+    animate(light, { transform: ["scale(2.6)", "scale(1)"], opacity: [0, 1] }, { duration: 380, easing: "ease-out" });
+    return svg("g", { style: `transform: ${translate(this.centre(square))}` }, light);
+  }
+
+  /** Show a believed board: faint where the probe is unsure, and marked where it differs from the real one. */
+  believe({ board, certainty }, real) {
+    this.place(board);
+    for (const [square, piece] of this.pieces) piece.style.opacity = 0.25 + (0.75 * certainty[square]) / 9;
+    const wrong = [...board].flatMap((symbol, square) => (symbol === real[square] ? [] : [square]));
+    this.layers.marks.replaceChildren(...wrong.map((square) => this.tile(square, "mark mistaken", 3)));
+  }
+
+  /** Show a turn's near-misses: drifting in if the turn is still going on, and fading if it is over. */
+  haunt(misses, dreaming) {
+    this.root.classList.toggle("dreaming", dreaming && misses.length > 0);
+    if (misses === this.misses && this.layers.ghosts.hasChildNodes()) return;
+    this.misses = misses;
+    this.ghosts.clear();
+    const crowds = new Map();
+    misses.forEach((miss, index) => {
+      if (miss.origin === null) return;
+      const crowd = crowds.get(miss.target) ?? 0;
+      crowds.set(miss.target, crowd + 1);
+      this.ghosts.set(miss, this.ghost(miss, crowd, dreaming ? index * stagger(misses) : null));
+    });
+    this.layers.ghosts.replaceChildren(...this.ghosts.values());
+  }
+
+  ghost(miss, crowd, delay) {
+    const [from, to] = [this.centre(miss.origin), this.centre(miss.target)];
+    // Ghosts that share a square, with each other or with a piece, stand a little apart.
+    const aside = crowd ? 22 : this.board[miss.target] === "." ? 0 : 13;
+    to.x += aside * Math.cos(2.4 * crowd - 0.7);
+    to.y += aside * Math.sin(2.4 * crowd - 0.7);
+    const curve = bow(from, to, miss.bend);
+    const length = Math.hypot(to.x - from.x, to.y - from.y);
+    const shaft = samples(curve, Math.max(0.3, 1 - 48 / length));
+    const trail = svg("path", { class: "trail", d: length > 40 ? arrow(shaft, 1.6 + 1.8 * miss.glow) : "" });
+    const shape = miss.piece ? figure(miss.piece, "shape") : svg("circle", { class: "shape", r: 15 });
+    const body = svg(
+      "g",
+      { style: `transform: ${translate(to)}` },
+      this.halo(miss.reason, 72),
+      svg("g", { class: "adrift" }, shape),
+      svg("circle", { class: "reach", r: 36 }),
+    );
+    const style = `color: var(--${miss.reason}); --glow: ${miss.glow}; --phase: ${-(miss.origin + miss.target) % 7}s`;
+    const ghost = svg("g", { class: "ghost", style, "data-move": miss.move });
+    ghost.append(trail, svg("path", { class: "reach", d: polyline(shaft.slice(6)) }), body);
+    ghost.addEventListener("pointerenter", () => this.onPoint(miss));
+    ghost.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.onPoint(null));
+    if (delay !== null) {
+      const timing = { duration: DRIFT_MS, delay, easing: "cubic-bezier(.3, 0, .2, 1)" };
+      animate(body, { transform: samples(curve).map(translate), opacity: [0, 1, 1] }, timing);
+      animate(trail, { opacity: [0, 0, 0.75] }, timing);
+    }
+    return ghost;
+  }
+
+  /** A long exposure: earlier near-misses stay as threads, the oldest faintest. */
+  remember(misses) {
+    const kept = misses.filter((miss) => miss.origin !== null).slice(-AFTERIMAGES);
+    const threads = kept.map((miss, index) => {
+      const d = polyline(samples(bow(this.centre(miss.origin), this.centre(miss.target), miss.bend)));
+      const opacity = 0.3 * miss.glow * (1 - (kept.length - index) / AFTERIMAGES) + 0.03;
+      return svg("path", { d, opacity, style: `color: var(--${miss.reason})` });
+    });
+    this.layers.afterimage.replaceChildren(...threads);
+  }
+
+  /** Single out one ghost and its nearest legal move. Returns where the ghost is on screen, if it is. */
+  point(miss) {
+    const ghost = this.ghosts.get(miss);
+    this.root.classList.toggle("pointing", Boolean(ghost));
+    for (const other of this.ghosts.values()) other.classList.toggle("pointed", other === ghost);
+    this.layers.hints.querySelector(".nearest")?.remove();
+    if (ghost && miss.nearest) this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));
+    return ghost?.getBoundingClientRect();
+  }
+}
