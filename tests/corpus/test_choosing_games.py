@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import resource
 import subprocess
 import sys
 from typing import get_args
@@ -143,6 +144,20 @@ def test_a_failed_import_leaves_the_old_output(choose, tmp_path):
     with pytest.raises(DaydreamError, match="no usable game"):
         choose(dump(60), b"1. e5 *")
     assert [path.read_bytes() for path in tmp_path.glob("*out.parquet*")] == [before]
+
+
+def test_a_write_that_fails_names_the_output_and_leaves_nothing(choose, tmp_path):
+    choose(b"e2e4\n")
+    (tmp_path / "out.parquet").unlink()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            choose(b"e2e4\n")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.filename == str(tmp_path / "out.parquet")
+    assert not list(tmp_path.glob("*out.parquet*"))
 
 
 def test_ingest_keeps_duplicates_and_says_so(command, caplog):

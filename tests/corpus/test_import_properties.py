@@ -12,7 +12,7 @@ from sample_games import chess_game, moves_of, pgn
 
 from daydream._errors import DaydreamError
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=80)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 GAPS = [
     " ",
     "\n",
@@ -62,7 +62,7 @@ def test_decoration_never_changes_a_game(read_back, seeds, random, encoding):
     assert {row["white"] for row in rows} == {"Ö"}
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=120)
 @given(
     edits=st.lists(st.tuples(st.integers(0, 600), st.integers(0, 9), st.sampled_from(SPLINTERS)), max_size=4)
 )

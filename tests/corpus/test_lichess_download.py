@@ -172,6 +172,16 @@ def test_a_dump_with_no_published_hash_warns(fetch, server, caplog, sums):
     assert "was not checked" in caplog.text
 
 
+def test_ctrl_c_during_a_download_is_not_taken_for_damage(fetch, server, tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    server.faults, download.time.sleep = ["cut"], interrupt
+    with pytest.raises(KeyboardInterrupt):
+        fetch()
+    assert not list(tmp_path.iterdir())
+
+
 def test_with_no_network_it_says_what_to_do_at_once(fetch, server):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -59,6 +59,7 @@ FORMS = {
     "one line": swap("\n", " "),
     "indented": swap("\n", " \n\t "),
     "text above": "THE WEEK IN CHESS {1500\n[see below]\n1. Carlsen 7.5 1-0\n2018 (final\n\n" + CLEAN,
+    "open braces above": "{\n" * 300_000 + CLEAN,
     "text between and below": f"{FIRST}Round 2\n-----\n{SECOND}End.",
     "clocks": swap("e4 Nf6", "e4 { [%clk 0:05:00] } 1... Nf6 {\n[%clk\n0:05:00]}"),
     "comment full of traps": swap("Nf6", 'Nf6 {see\n\n[Event "x"]\n\n1. d4 ( ; 1-0}'),

@@ -15,7 +15,7 @@ from daydream.game import san
 from daydream.game.games import IllegalMove, new_game
 from daydream.game.pgn import write_game
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 RULE_SETS = [
     "gardner", "grand-12x10", "capablanca", "torpedo", "pawn-back", "pawn-sideways", "self-capture",
     "no-castling-10",

@@ -5,6 +5,7 @@ from its target, and only castling, promotion and en passant ask the move genera
 """
 
 import numpy as np
+from numba import int64
 
 from daydream.game import movegen
 from daydream.game.jit import kernel
@@ -27,7 +28,7 @@ def _starts_there(t: Record, word: Record, origin: int) -> bool:
 def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
     found = -ILLEGAL
     for index in range(movegen.generate(t, p, legal)):
-        move = np.int64(legal[index])
+        move = int64(legal[index])
         origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
         if word.wing:
             fits = castles and (target > origin) == (word.wing > 0)
@@ -46,7 +47,7 @@ def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
 
 @kernel
 def _is_safe(t: Record, p: Record, origin: int, target: int) -> bool:
-    mover, taken, king = p.board[origin], p.board[target], np.int64(p.kings[p.side])
+    mover, taken, king = p.board[origin], p.board[target], int64(p.kings[p.side])
     p.board[origin], p.board[target] = 0, mover
     attacked = movegen.attacked(t, p, target if origin == king else king, 1 - p.side)
     p.board[origin], p.board[target] = mover, taken
@@ -56,8 +57,8 @@ def _is_safe(t: Record, p: Record, origin: int, target: int) -> bool:
 @kernel
 def _traced(t: Record, p: Record, word: Record) -> int:
     """The packed move that `word` means, or minus what is wrong with it. 0 if it may be a special move."""
-    side, target, has_origin = np.int64(p.side), np.int64(word.target), word.file >= 0 and word.rank >= 0
-    kind = np.int64(word.piece or p.board[word.rank * t.files + word.file] >> 1)
+    side, target, has_origin = int64(p.side), int64(word.target), word.file >= 0 and word.rank >= 0
+    kind = int64(word.piece or p.board[word.rank * t.files + word.file] >> 1)
     code, forward, pawn = 2 * kind + side, -t.files if side else t.files, kind == t.pawn
     if word.wing or word.promotion or (kind == t.king and has_origin and p.rights):
         return 0
@@ -68,7 +69,7 @@ def _traced(t: Record, p: Record, word: Record) -> int:
         return found
     if other and other & 1 == side and (not t.self_capture or other >> 1 == t.king):
         return found
-    strides = np.int64(t.stride_count[code])
+    strides = int64(t.stride_count[code])
     for slot in range(strides + pawn):
         origin = target
         if slot == strides:
@@ -80,7 +81,7 @@ def _traced(t: Record, p: Record, word: Record) -> int:
         elif t.strides[code, slot, 2] & (CAPTURES if other else MOVES):
             back = t.opposite[t.strides[code, slot, 0]]
             for _ in range(t.strides[code, slot, 1]):
-                origin = np.int64(t.step[back, origin])
+                origin = int64(t.step[back, origin])
                 if origin < 0 or p.board[origin]:
                     break
         else:
@@ -113,7 +114,7 @@ def replay(
             word = vocabulary[words[at]]
             if word.role == REMARK:
                 continue
-            move = _traced(t, p, word) if word.role == MOVE else -np.int64(word.role)
+            move = _traced(t, p, word) if word.role == MOVE else -int64(word.role)
             if move == 0:
                 move = _among_all(t, p, word, legal)
             if move < 0:

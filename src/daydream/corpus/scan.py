@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numba import int64
 
 from daydream.game.jit import kernel
 
@@ -111,7 +112,7 @@ def _wide_blank(text: np.ndarray, i: int, end: int) -> int:
         return 1
     if i + 2 >= end:
         return 0
-    three = np.int64(text[i]) << 16 | np.int64(text[i + 1]) << 8 | np.int64(text[i + 2])
+    three = int64(text[i]) << 16 | int64(text[i + 1]) << 8 | int64(text[i + 2])
     if three >> 8 == 0xC2A0:
         return 2
     return 3 if three in (0xEFBBBF, 0xE280A6, 0xE280AF) or 0xE28080 <= three <= 0xE2808B else 0
@@ -123,7 +124,7 @@ def _tag(text: np.ndarray, i: int, end: int) -> tuple[int, int, int, int]:
     first = i = _past_spaces(text, i + 1, end)
     number = 0
     while i < end and (_A <= text[i] | 32 <= _Z or _ZERO <= text[i] <= _NINE or text[i] == _UNDERSCORE):
-        number = (number & (1 << 48) - 1) << 8 | np.int64(text[i] | 32)
+        number = (number & (1 << 48) - 1) << 8 | int64(text[i] | 32)
         i += 1
     which = 0
     while which < _OTHER_TAG and _TAG_NUMBERS[which] != number * 64 + i - first:
@@ -289,7 +290,8 @@ def _scan(
     tags: np.ndarray,
     words: np.ndarray,
 ) -> tuple[int, int, bool]:
-    count = n = np.int64(0)
+    count = n = int64(0)
+    unclosed_until = 0  # spares a text of many open braces one long search for each
     while i < until and count < len(games):
         byte, end = text[i], min(len(text), i + MAX_GAME_BYTES)
         if mid_line:
@@ -299,9 +301,9 @@ def _scan(
             i += max(1, _wide_blank(text, i, end))
         elif byte in (_HASH, _PERCENT, _SEMICOLON):
             mid_line = True
-        elif not by_line and byte == _OPEN_COMMENT:
+        elif not by_line and byte == _OPEN_COMMENT and i >= unclosed_until:
             after, closed = _comment(text, i, end)
-            i, mid_line = (after, False) if closed else (i, True)
+            i, unclosed_until = (after, 0) if closed else (i, after)
         elif (
             by_line
             or (byte == _OPEN_TAG and _tag(text, i, end)[0] != _NO_TAG)
