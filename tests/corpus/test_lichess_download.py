@@ -112,7 +112,7 @@ def test_the_download_stops_at_the_quota(fetch, server, tmp_path, monkeypatch):
 
 
 def test_a_month_supplies_its_share(fetch, caplog):
-    assert fetch(games=10, months=("2018-01", "2018-02", "2018-03")) == ALL[:4]
+    assert fetch(games=10, months=("2018-01", "2018-02", "2018-03", "2018-02")) == ALL[:4]
     assert fetch(games=100) == ALL
     assert "60 games, short of the 100" in caplog.text
 

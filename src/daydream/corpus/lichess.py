@@ -23,7 +23,7 @@ CHESS = Rules(Definition(name="chess", base="chess", options={}), BUILT_IN["ches
 def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
     """Stream one dump until it has given its share of the games. The dump itself is never stored."""
     folder, name = settings.lichess.url.rstrip("/"), f"lichess_db_standard_rated_{month}.pgn.zst"
-    share = None if settings.games is None else -(-settings.games // len(settings.lichess.months))
+    share = None if settings.games is None else -(-settings.games // len(set(settings.lichess.months)))
     hashes: dict[str, str] = {}
     try:
         with Download(f"{folder}/{name}") as download:
