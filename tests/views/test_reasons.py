@@ -81,7 +81,7 @@ GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("chess", "7k/P7/8/8/8/8/8/K7 w - - 0 1", "a7a8", "promotion", "must promote on a8"),
         ("chess", "7k/P7/8/8/8/8/8/K7 w - - 0 1", "a7a8k", "promotion", "cannot become a king"),
         ("gardner", None, "a2a6", "malformed", "not a move on this board"),
-        ("gardner", None, "a2a4", "wrong_shape", "the pawn on a2 has no move that leads to a4"),
+        ("gardner", None, "a2a4", "wrong_shape", "the pawn on a2 has no move to a4"),
         ("grand-12x10", None, "d2d5", "blocked", "the chancellor on d2 is blocked by the pawn on d3"),
         ("grand-12x10", None, "a10a9", "opponent_piece", "the rook on a10 belongs to Black"),
         ("grand-12x10", GRAND_PAWN, "a9a10q", "promotion", "a queen while its side still has 1"),

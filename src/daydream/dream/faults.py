@@ -98,7 +98,7 @@ def _wrong_route(game: Game, move: Move) -> Fault | None:
     board, mover, target = game.board, _the(game, move.origin), game.rules.grid.name(move.target)
     routes = _routes(game.rules, board[move.origin], move.origin).get(move.target)
     if not routes:
-        return "wrong_shape", f"{mover} has no move that leads to {target}"
+        return "wrong_shape", f"{mover} has no move to {target}"
     occupied = board[move.target] != "."
     if not occupied and not _takes_en_passant(game, move):
         routes = [route for route in routes if route.moves]

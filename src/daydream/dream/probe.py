@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,11 @@ from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.settings import ProbeSettings
 
-# Neighbouring positions are nearly the same. An odd stride gets more games, and both sides to move.
-_STRIDE = 3
+
+class _Excerpt(NamedTuple):
+    moves: list[str]
+    plies: np.ndarray
+    boards: list[str]  # after each of those plies
 
 
 def fit_probe(
@@ -33,9 +36,11 @@ def fit_probe(
     start = _encode(symbols, [read_placement(dreamer.rules.start_fen)[1]])
     report: dict[str, Any] = {"model": dreamer.hash, "trained_on_boards": dreamer.trained_on_boards}
     changed: dict[str, Any] = {}
+    training = _choose(dreamer, corpus, "train", settings.positions, settings.seed)
+    validation = _choose(dreamer, corpus, "validation", settings.positions // 4, settings.seed)
+    # The trained network goes last, as its probe is the one to keep.
     for prefix, network in (("untrained_", dreamer.untrained(settings.seed)), ("", dreamer)):
-        seen = _positions(network, corpus, "train", settings.positions, settings.seed)
-        unseen = _positions(network, corpus, "validation", settings.positions // 4, settings.seed)
+        seen, unseen = _read(network, training), _read(network, validation)
         probe = fit(seen, symbols, stream(settings.seed, "probe batches"))
         for name, guess in ((prefix, predict(probe, unseen)), ("majority_", commonest(seen, symbols))):
             right = guess == unseen.boards
@@ -67,21 +72,25 @@ def _encode(symbols: str, boards: list[str]) -> np.ndarray:
     return np.frombuffer("".join(boards).encode().translate(table), np.uint8).reshape(len(boards), -1)
 
 
-def _positions(dreamer: Dreamer, corpus: Path, split: Split, wanted: int, seed: int) -> Positions:
-    """The same positions whichever network reads them."""
+def _choose(dreamer: Dreamer, corpus: Path, split: Split, wanted: int, seed: int) -> list[_Excerpt]:
+    """Half the positions of each game: neighbours are nearly the same, so more games teach more."""
     random, games = stream(seed, f"probe {split}"), read_games(corpus, split, wanted // 4)
-    states, plies, boards = [], [], list[str]()
+    excerpts = []
     for index in random.permutation(len(games)):
         moves, game = games[index][0][: dreamer.context_plies], new_game(dreamer.rules)
-        chosen = np.arange(1 + random.integers(min(_STRIDE, len(moves))), len(moves) + 1, _STRIDE)
-        chosen = chosen[: wanted - len(boards)]
-        boards += [game.extend(moves[len(game.moves) : ply]).board for ply in chosen]
-        states.append(dreamer.hidden_states(moves)[:, chosen])
-        plies.append(chosen)
-        if len(boards) == wanted:
+        plies = 1 + np.sort(random.permutation(len(moves))[: min(wanted, (len(moves) + 1) // 2)])
+        boards = [game.extend(moves[len(game.moves) : ply]).board for ply in plies]
+        excerpts.append(_Excerpt(moves, plies, boards))
+        if not (wanted := wanted - len(plies)):
             break
+    return excerpts
+
+
+def _read(dreamer: Dreamer, excerpts: list[_Excerpt]) -> Positions:
     return Positions(
-        np.concatenate(states, 1), np.concatenate(plies), _encode(_symbols(dreamer.rules), boards)
+        np.concatenate([dreamer.hidden_states(moves)[:, plies] for moves, plies, _ in excerpts], 1),
+        np.concatenate([excerpt.plies for excerpt in excerpts]),
+        _encode(_symbols(dreamer.rules), [board for excerpt in excerpts for board in excerpt.boards]),
     )
 
 

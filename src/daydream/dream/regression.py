@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from daydream.dream.belief import Probe
 
-_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 400, 256, 0.06, 0.01
+_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
 
 
 class Positions(NamedTuple):

@@ -28,6 +28,15 @@ def _font(face: str, size: int) -> ImageFont.FreeTypeFont:
     )
 
 
+@cache
+def _halo(size: int, colour: tuple[int, ...]) -> Image.Image:
+    halo = Image.new("RGBA", (size, size), colour)
+    # Pillow's gradient runs from 0 in the middle to 181 at the sides.
+    fading = Image.radial_gradient("L").point(lambda far: round(colour[3] * max(0, 1 - far / 181) ** 1.5))
+    halo.putalpha(fading.resize((size, size)))
+    return halo
+
+
 def _pairs(points: Sequence[complex]) -> list[tuple[float, float]]:
     return [(point.real, point.imag) for point in points]
 
@@ -89,8 +98,11 @@ class Canvas:
             ImageDraw.Draw(picture, "RGBA").polygon(
                 _pairs([*left, *head, *right[::-1]]), ink(reason, 0.8 * glow)
             )
-        sprite = self._sprite((miss["piece"] or "").lower(), ink(reason, 0.4 * glow), ink(reason, glow))
-        self._paste(picture, sprite, self.bow(miss, progress) + self._side * (0.08 - 0.06j))
+        at = self.bow(miss, progress) + self._side * (0.08 - 0.06j)
+        if progress == 1:  # a halo on the move would cost most of the file's size
+            self._paste(picture, _halo(self._side * 7 // 4, ink(reason, 0.6 * glow)), at)
+        letter = (miss["piece"] or "").lower()
+        self._paste(picture, self._sprite(letter, ink(reason, 0.45 * glow), ink(reason, glow**0.5)), at)
 
     def caption(self, picture: Image.Image, text: str, colour: str) -> None:
         size = self._margin * 4 // 5
@@ -100,7 +112,7 @@ class Canvas:
         ImageDraw.Draw(picture).text(at, text, _INKS[colour], _font("Italic", size), "mm")
 
     def _paste(self, picture: Image.Image, sprite: Image.Image, at: complex) -> None:
-        picture.paste(sprite, (round(at.real - self._side / 2), round(at.imag - self._side / 2)), sprite)
+        picture.paste(sprite, (round(at.real - sprite.width / 2), round(at.imag - sprite.height / 2)), sprite)
 
     def _draw_sprite(self, letter: str, fill: tuple[int, ...], line: tuple[int, ...]) -> Image.Image:
         sprite, scale = Image.new("RGBA", (self._side, self._side)), self._side / 100

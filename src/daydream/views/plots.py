@@ -52,7 +52,7 @@ def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
         legal.vlines(
             temperatures, [cell["low"] for cell in cells], [cell["high"] for cell in cells], colors=[colour]
         )
-        legal.plot(temperatures, rates, ".-", color=colour)
+        legal.plot(temperatures, rates, ".-", color=colour, clip_on=False)
         shares = [cell["forced_moves"] / max(cell["moves"], 1) for cell in cells]
         forced.plot(temperatures, shares, ".-", color=colour, label=cap, clip_on=False)
     legal.set(title="Legal at the first attempt, with 95% intervals", ylim=(0, 1.02))

@@ -8,16 +8,32 @@ from typing import Any
 
 from daydream.dream.reasons import Explainer
 from daydream.dream.turns import Attempt, Turn
+from daydream.game.notation import Grid
 from daydream.game.rules import Rules
 
 Scene = dict[str, Any]
-_DIMMEST, _DECADES = 0.3, 4
+_DIMMEST, _DECADES = 0.4, 4
 
 
 def glow(probability: float) -> float:
     """A ghost's brightness. It follows the logarithm, as near-misses range over several decades."""
     likelihood = max(0.0, 1 + math.log10(max(probability, 1e-30)) / _DECADES)
     return round(_DIMMEST + (1 - _DIMMEST) * likelihood, 2)
+
+
+def _bend(grid: Grid, text: str) -> float:
+    """How far a ghost's path bows to its right, as a share of its length.
+
+    Each move has a bow of its own, so that ghosts on one line stay apart, and none leaves the board.
+    """
+    if (move := grid.parse(text)) is None:
+        return 0
+    start, end = (complex(square % grid.files, square // grid.files) for square in move[:2])
+    quirk = zlib.crc32(text.encode())
+    bend = (8 + quirk // 2 % 12) / (100 if quirk % 2 else -100)
+    apex = start + (end - start) * complex(0.5, -bend)
+    inside = -0.4 < apex.real < grid.files - 0.6 and -0.4 < apex.imag < grid.ranks - 0.6
+    return bend if inside else -bend
 
 
 class Narrator(Explainer):
@@ -68,8 +84,6 @@ class Narrator(Explainer):
         explained, ends = self.explain(attempt.move), self.ends(attempt.move)
         # A move from an empty square is made by the ghost of whatever last stood there.
         piece = "." if ends["origin"] is None else self._last_held[ends["origin"]]
-        # Each move has a bow of its own, so that ghosts on one line stay apart.
-        quirk = zlib.crc32(attempt.move.encode())
         return {
             **ends,
             **explained._asdict(),
@@ -78,7 +92,7 @@ class Narrator(Explainer):
             "count": count,
             "probability": float(f"{attempt.probability:.3g}"),
             "glow": glow(attempt.probability),
-            "bend": (8 + quirk // 2 % 12) / (100 if quirk % 2 else -100),
+            "bend": _bend(self.game.rules.grid, attempt.move),
         }
 
 

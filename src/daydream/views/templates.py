@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from daydream.game.rules import Rules
 from daydream.views.glyphs import LETTER_HEIGHT, army, svg_path
 from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
 
+_WEB = Path(__file__).with_name("web")
+
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("web")),
+        loader=FileSystemLoader(_WEB),
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True,
         keep_trailing_newline=True,
     )  # fmt: skip
@@ -22,6 +25,7 @@ def _environment() -> Environment:
         "svg_path": svg_path,
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
     }
+    environment.globals["verbatim"] = lambda name: Markup((_WEB / name).read_text(encoding="utf-8"))
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 

@@ -51,7 +51,7 @@ class Board {
       viewBox: `${-MARGIN} ${-MARGIN} ${width + 2 * MARGIN} ${height + 2 * MARGIN}`,
     });
     this.layers = {};
-    for (const name of ["squares", "afterimage", "marks", "pieces", "ghosts", "hints"]) {
+    for (const name of ["squares", "afterimage", "marks", "pieces", "veil", "ghosts", "hints"]) {
       this.layers[name] = this.root.appendChild(svg("g", { class: name }));
     }
     this.onPoint = onPoint;
@@ -96,6 +96,7 @@ class Board {
       if (file === 0) drawn.push(label(name.slice(1), -21, this.centre(square).y));
     });
     this.layers.squares.append(...drawn);
+    this.layers.veil.append(svg("rect", { width, height }));
   }
 
   /** Set out the pieces. One that has left a square and turned up on another slides there. */
@@ -179,12 +180,12 @@ class Board {
     const length = Math.hypot(to.x - from.x, to.y - from.y);
     const shaft = samples(curve, Math.max(0.3, 1 - 48 / length));
     const trail = svg("path", { class: "trail", d: length > 40 ? arrow(shaft, 1.6 + 1.8 * miss.glow) : "" });
-    const shape = miss.piece ? figure(miss.piece, "shape") : svg("circle", { class: "shape", r: 15 });
+    const shape = (look) => (miss.piece ? figure(miss.piece, look) : svg("circle", { class: look, r: 15 }));
     const body = svg(
       "g",
       { style: `transform: ${translate(to)}` },
-      this.halo(miss.reason, 72),
-      svg("g", { class: "adrift" }, shape),
+      this.halo(miss.reason, 88),
+      svg("g", { class: "adrift" }, shape("aura"), shape("shape")),
       svg("circle", { class: "reach", r: 36 }),
     );
     const style = `color: var(--${miss.reason}); --glow: ${miss.glow}; --phase: ${-(miss.origin + miss.target) % 7}s`;
@@ -205,7 +206,7 @@ class Board {
     const kept = misses.filter((miss) => miss.origin !== null).slice(-AFTERIMAGES);
     const threads = kept.map((miss, index) => {
       const d = polyline(samples(bow(this.centre(miss.origin), this.centre(miss.target), miss.bend)));
-      const opacity = 0.3 * miss.glow * (1 - (kept.length - index) / AFTERIMAGES) + 0.03;
+      const opacity = 0.34 * miss.glow * (1 - (kept.length - index) / AFTERIMAGES) + 0.03;
       return svg("path", { d, opacity, style: `color: var(--${miss.reason})` });
     });
     this.layers.afterimage.replaceChildren(...threads);

@@ -48,7 +48,7 @@ function goTo(played) {
   schedule();
 }
 
-/** The kiosk's one line: the likeliest near-miss on the board, or how the game ended. */
+/** The one line of the kiosk and the phone: the likeliest near-miss on the board, or how the game ended. */
 function caption(game) {
   const [likeliest] = stage.board.misses.toSorted((a, b) => b.probability - a.probability);
   const over = view.played === game.plies.length;
@@ -88,8 +88,8 @@ function setKiosk(on) {
   document.body.classList.toggle("kiosk", on);
   if (on) setPlaying(true);
   // A browser grants the full screen only to a click or a key; the kiosk works in a window too.
-  if (on) document.documentElement.requestFullscreen?.().catch(() => {});
-  else if (document.fullscreenElement) document.exitFullscreen();
+  if (on && navigator.userActivation?.isActive) document.documentElement.requestFullscreen?.().catch(() => {});
+  if (!on && document.fullscreenElement) document.exitFullscreen();
 }
 
 const KEYS = {

@@ -94,5 +94,6 @@ class Stage {
 function ending({ ending, result }) {
   const how = ending.replaceAll("_", " ");
   if (result === "*") return ending === "ply_cap" ? "Stopped at the ply cap" : `Stopped: ${how}`;
-  return `${{ "1-0": "White wins", "0-1": "Black wins" }[result] ?? "Drawn"} by ${how}`;
+  const who = { "1-0": "White wins", "0-1": "Black wins" }[result] ?? "Drawn";
+  return `${who} by ${how}`;
 }
