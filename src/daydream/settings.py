@@ -115,8 +115,8 @@ class ModelSettings(Settings):
     """Heads in an attention layer."""
     mlp_ratio: int = Field(2, ge=1)
     """The MLP's size, in widths."""
-    memory: int = Field(128, ge=1)
-    """Channels that a recurrence carries from one position to the next."""
+    memory: int = Field(8, ge=1)
+    """Channels in each slot of a recurrence's memory."""
     context: int = Field(128, ge=16)
     """Positions that attention looks back over, and the longest sequence trained on."""
 

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from tqdm import tqdm
 
-from daydream._errors import DaydreamError
 from daydream._progress import progress
 from daydream._seeds import stream
 from daydream.dream.rates import rate_with_interval
 from daydream.dream.turns import Turn, take_turns
 from daydream.game.engine import Engine, EngineFault
 from daydream.game.games import EngineGame, Game, Outcome
-from daydream.game.players import EnginePlayer, stopped
+from daydream.game.players import EnginePlayer, require_engine, stopped
 from daydream.model.dreamer import Dreamer
 from daydream.settings import EngineSettings, HarnessSettings
 
@@ -80,11 +79,7 @@ def play_games(
     dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
 ) -> list[Played]:
     """A game whose engine fails is replayed once from its seed. Games of another `purpose` have other seeds."""
-    if not dreamer.rules.engine_knows:
-        raise DaydreamError(
-            f'The harness needs the engine, which lacks the daydream.* rule of "{dreamer.rules.name}". '
-            "Choose a rule set without one."
-        )
+    require_engine(dreamer.rules)
     with ExitStack() as stack:
         # The network's share is small, and one thread keeps its sums the same on every machine size.
         stack.callback(torch.set_num_threads, torch.get_num_threads())

@@ -20,6 +20,6 @@ def kernel(function: Function) -> Function:
     users_own = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(_CALLED).hexdigest()[:16])
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
     finally:
         numba.config.CACHE_DIR = users_own

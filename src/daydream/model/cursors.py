@@ -39,23 +39,22 @@ class PlyCursor:
     ) -> None:
         self._network, self._tokenizer, self._positions = network, tokenizer, len(moves) + 1
         whole = read_plies(network, tokenizer, moves)
-        self._hidden, self._state = whole.hidden[-1:].expand(games, -1), _select(whole.state, [0] * games)
+        self._view, self._state = network.view(whole).take([-1] * games), _select(whole.state, [0] * games)
 
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         layout = Layout(np.ones(len(rows), np.int64), self._network.device, self._positions)
-        state = self._state if list(rows) == list(range(len(self._hidden))) else _select(self._state, rows)
-        self._hidden, _, self._state = self._network(
-            self._tensor(self._tokenizer.encode(moves)), layout, state
-        )
+        state = self._state if list(rows) == list(range(len(self._view.hidden))) else _select(self._state, rows)
+        step = self._network(self._tensor(self._tokenizer.encode(moves)), layout, state)
+        self._view, self._state = self._network.view(step), step.state
         self._positions += 1
 
     @torch.no_grad()
     def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
-        head, hidden = self._network.head, self._hidden[list(rows)]
-        of_origins = sampling.chances(head.origins(hidden).logits)
+        head, view = self._network.head, self._view.take(list(rows))
+        of_origins = sampling.chances(head.origins(view).logits)
         origins = pick(of_origins, uniforms[..., 0])
-        choice, promotion = head.targets(hidden, head.survey(hidden), self._tensor(origins))
+        choice, promotion = head.targets(view, self._tensor(origins))
         of_targets = sampling.chances(choice.logits)
         targets = pick(of_targets, uniforms[..., 1:2])
         of_promotions = sampling.chances(head.promotions(promotion, self._tensor(targets)))
@@ -70,16 +69,16 @@ class PlyCursor:
 
     @torch.no_grad()
     def score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
-        head, hidden = self._network.head, self._hidden[row : row + 1]
+        head, view = self._network.head, self._view.take(slice(row, row + 1))
         parsed = [self._tokenizer.tokens(move) for move in candidates]
         origins, targets, promotions = (
             np.array([tokens or (0, 0, 0) for tokens in parsed], np.int64).reshape(-1, 3).T
         )
         distinct, which = np.unique(np.append(origins, 0), return_inverse=True)
-        choice, promotion = head.targets(hidden, head.survey(hidden), self._tensor(distinct[None]))
+        choice, promotion = head.targets(view, self._tensor(distinct[None]))
         of_promotions = sampling.chances(head.promotions(promotion[0, which[:-1]], self._tensor(targets)))
         return (
-            sampling.chances(head.origins(hidden).logits)[0, origins]
+            sampling.chances(head.origins(view).logits)[0, origins]
             * sampling.chances(choice.logits)[0, which[:-1], targets]
             * of_promotions[np.arange(len(parsed)), promotions]
             * [tokens is not None for tokens in parsed]
@@ -161,7 +160,7 @@ class TextCursor:
             if len(going) == 0 or place == UNIFORMS - 1:
                 break
             layout = Layout(np.ones(len(going), np.int64), network.device, len(whole.hidden) + place)
-            hidden, _, state = network(
+            hidden, _, state, *_ = network(
                 torch.from_numpy(chosen[kept]).to(network.device), layout, _select(state, kept.tolist())
             )
         return tokens, chance

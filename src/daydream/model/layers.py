@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from daydream.model.layout import Layout
 from daydream.model.scan import scan
 from daydream.settings import ModelSettings
 
+GATEX = float(os.environ.get("GATEX", 0.25))
+SHUT = 6  # gates start nearly shut, so that memory lasts
 X = os.environ.get("X", "").split(",")
 
 
@@ -45,10 +48,23 @@ class Table(nn.Module):
         self.rows = nn.Parameter(torch.empty(rows, size))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        total = self.rows.index_select(0, tokens[:, 0])
-        for column in range(1, tokens.shape[1]):
-            total = total + self.rows.index_select(0, tokens[:, column])
-        return total
+        return _SumRows.apply(self.rows, tokens)
+
+
+class _SumRows(torch.autograd.Function):
+    """`embedding_bag`, whose own backward pass sorts the tokens and is several times slower on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, tokens: Tensor) -> Tensor:
+        context.tokens, context.shape = tokens, rows.shape
+        return F.embedding_bag(tokens, rows.detach(), mode="sum")
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        total, grad = grads[0].new_zeros(context.shape), grads[0].contiguous()
+        for column in context.tokens.T:
+            total.index_add_(0, column, grad)
+        return total, None
 
 
 class Attention(nn.Module):
@@ -94,30 +110,28 @@ class Attention(nn.Module):
 
 
 class Recurrence(nn.Module):
-    """A gated linear recurrence (minGRU) with an output gate. It remembers one vector.
+    """A gated recurrence over a memory of slots; `scan.py` has the rule. All of it starts out random.
 
-    A gate can learn "the last move that touched this square wins". With 120 squares and a narrow hidden
-    state, it learns that far sooner if it also has a learned row of its own for each token.
+    A gate can learn "the last move that touched this square wins", which attention finds slowly. It learns
+    that far sooner with a learned row of its own for each token, beside the narrow hidden state.
     """
 
-    def __init__(self, settings: ModelSettings, rows: int) -> None:
+    def __init__(self, settings: ModelSettings, rows: int, slots: int) -> None:
         super().__init__()
-        self.read, self.write = (
-            linear(settings.width, 3 * settings.memory),
-            linear(settings.memory, settings.width),
-        )
-        self.table = Table(rows, 3 * settings.memory)
-        # Gates start mostly shut, on a range of time scales.
-        self.register_buffer("shut", torch.linspace(1, 5, settings.memory), persistent=False)
+        self.sizes = [slots, 3 * slots, settings.memory]
+        self.read, self.table = linear(settings.width, sum(self.sizes)), Table(rows, sum(self.sizes))
+        self.initial = nn.Parameter(torch.empty(settings.memory, slots))
+        self.write = linear(settings.memory * slots, settings.width)
+        self.recall = nn.Parameter(torch.empty(settings.memory, settings.width))
 
     def forward(
         self, x: Tensor, tokens: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Tensor | None]:
-        gate, value, output = (
-            self.read(x) if "notable" in X else self.read(x) + self.table(tokens[:, :2])
-        ).chunk(3, 1)
-        state = scan(torch.sigmoid(gate - self.shut), value, layout, past)
-        return self.write(state * F.silu(output + 1)), None if torch.is_grad_enabled() else layout.last(state)
+    ) -> tuple[Tensor, Tensor]:
+        query, gates, value = self.table(tokens[:, :2]).add(self.read(x), alpha=GATEX).split(self.sizes, 1)
+        initial = self.initial.expand(len(layout.lengths), -1, -1) if past is None else past
+        gates = torch.sigmoid(gates - SHUT).unflatten(1, (3, -1))
+        memory, recalled = scan(query.softmax(1), gates, value, initial, layout)
+        return self.write(memory.flatten(1)) + recalled @ self.recall, memory
 
 
 class Norm(nn.Module):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from daydream._seeds import stream
-from daydream.model.heads import MoveHead, displacements
+from daydream.model.heads import MoveHead, View, displacements
 from daydream.model.layers import NO_DROPOUT, Attention, Block, Dropout, Norm, Recurrence, Table
 from daydream.model.layout import Layout
 from daydream.model.tokenizers import PlyTokenizer, Tokenizer
@@ -19,18 +19,20 @@ class Pass(NamedTuple):
     hidden: Tensor  # what the head reads
     layers: list[Tensor]  # the embedding, then each layer's output
     state: State
+    slots: Tensor | None  # the recurrences' memories at each position, summed
+    rows: Tensor
 
 
 class Network(nn.Module):
     """The trunk. To advance from a saved state, pass it back in with the new tokens alone."""
 
-    def __init__(self, settings: ModelSettings, rows: int, recurrence_rows: int) -> None:
+    def __init__(self, settings: ModelSettings, rows: int, recurrence_rows: int, slots: int) -> None:
         super().__init__()
         self.settings = settings
         self.embedding = Table(rows, settings.width)
         self.blocks = nn.ModuleList(
             Block(
-                Attention(settings) if kind == "attention" else Recurrence(settings, recurrence_rows),
+                Attention(settings) if kind == "attention" else Recurrence(settings, recurrence_rows, slots),
                 settings,
             )
             for kind in settings.layers
@@ -53,17 +55,20 @@ class Network(nn.Module):
         self, tokens: Tensor, layout: Layout, state: State | None = None, dropout: Dropout = NO_DROPOUT
     ) -> Pass:
         rows = self.rows(tokens, layout)
-        layers, remembered = [dropout(self.embedding(rows))], []
+        layers, remembered, slots = [dropout(self.embedding(rows))], [], None
         for block, past in zip(self.blocks, state or [None] * len(self.blocks), strict=True):
             x, memory = block(layers[-1], rows, layout, past, dropout)
             layers.append(x)
+            if isinstance(block.mixer, Recurrence):
+                slots = memory if slots is None else slots + memory
+                memory = None if torch.is_grad_enabled() else layout.last(memory)
             remembered.append(memory)
-        return Pass(self.norm(layers[-1]), layers, remembered)
+        return Pass(self.norm(layers[-1]), layers, remembered, slots, rows)
 
 
 class CharacterNetwork(Network):
     def __init__(self, settings: ModelSettings, vocabulary: int) -> None:
-        super().__init__(settings, vocabulary, vocabulary)
+        super().__init__(settings, vocabulary, vocabulary, settings.width)
 
     def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
         return tokens[:, None]
@@ -88,8 +93,8 @@ class PlyNetwork(Network):
         sizes = torch.tensor(
             [0, squares + 1, squares + 1, len(tokenizer.promotions) + 1, int(steps.max()) + 1, 2]
         )
-        super().__init__(settings, int(sizes.sum()), 2 * (squares + 1))
-        self.head = MoveHead(tokenizer.grid, len(tokenizer.promotions), pieces, settings.width)
+        super().__init__(settings, int(sizes.sum()), 2 * (squares + 1), squares)
+        self.head = MoveHead(tokenizer.grid, len(tokenizer.promotions), pieces, settings)
         self.register_buffer("firsts", sizes.cumsum(0)[:-1], persistent=False)
 
     def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
@@ -98,6 +103,11 @@ class PlyNetwork(Network):
         start = (ply == 0) * self.head.squares
         step = self.head.steps[origin, target]
         return torch.stack([origin + start, target + start, promotion, step, ply % 2], 1) + self.firsts
+
+    def view(self, whole: Pass) -> View:
+        cells = self.head.survey(whole.hidden) if whole.slots is None else whole.slots
+        last = (whole.rows[:, 1] - self.firsts[1]) % self.head.squares
+        return View(whole.hidden, cells, last, whole.rows[:, 4] - self.firsts[4])
 
     def spread(self, name: str, parameter: Tensor) -> float:
         if name.endswith(("write.weight", "origin.weight", "target.weight")):

@@ -12,7 +12,7 @@ from daydream.settings import TrainingSettings
 
 MOMENTUM = float(os.environ.get("MOM", 0.9))
 TABLE_RATE = float(
-    os.environ.get("TABLER", 3)
+    os.environ.get("TABLER", 8)
 )  # tables see each row seldom, so they take larger steps than matrices
 DECAY_SHARE = 0.6  # of the steps, under the linear schedule
 

@@ -1,4 +1,10 @@
-"""The recurrence h[t] = h[t−1] + gate[t] · (value[t] − h[t−1]), along each sequence of a flat batch."""
+"""The gated recurrence, along each sequence of a flat batch. Its memory is a matrix, [channels, slots]:
+
+    recalled = memory · query
+    memory   = memory ⊙ (1 − erase) ⊙ (1 − copy) + recalled ⊗ copy + value ⊗ add
+
+A diagonal-plus-rank-one transition, as in RWKV-7. The four gates are vectors over the slots.
+"""
 
 from typing import Any
 
@@ -10,77 +16,93 @@ from daydream.game.jit import kernel
 from daydream.model.layout import Layout
 
 
-def scan(gate: Tensor, value: Tensor, layout: Layout, initial: Tensor | None = None) -> Tensor:
-    if initial is None and gate.device.type == "cpu" and torch.is_grad_enabled():
-        return _SequentialScan.apply(gate, value, layout.offsets)
-    return parallel_scan(gate, value, layout, initial)
+def scan(query: Tensor, gates: Tensor, value: Tensor, initial: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+    """Each position's memory and what it recalled. `gates` is [positions, 3, slots]: erase, copy, add."""
+    tensors = [tensor.float().contiguous() for tensor in (query, gates, value, initial)]
+    if query.device.type == "cpu":
+        return _CompiledScan.apply(*tensors, layout.offsets)
+    return stepwise_scan(*tensors, layout)
 
 
-def parallel_scan(gate: Tensor, value: Tensor, layout: Layout, initial: Tensor | None = None) -> Tensor:
-    """In log₂(length) passes of plain tensor operations, for any device."""
-    gate = gate.float()
-    kept, state = 1 - gate, gate * value
-    first = (layout.places == 0)[:, None]
-    if initial is not None:
-        state = state + first * kept * initial[layout.sequences]
-    kept, span = kept.masked_fill(first, 0), 1
-    while span < layout.longest:
-        state = torch.cat([state[:span], state[span:] + kept[span:] * state[:-span]])
-        kept = torch.cat([kept[:span], kept[span:] * kept[:-span]])
-        span *= 2
-    return state
+def stepwise_scan(query: Tensor, gates: Tensor, value: Tensor, initial: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+    """In plain tensor operations, for any device."""
+    erase, copy, add = gates[:, :, None].unbind(1)
+    parts = (query[:, None], (1 - erase) * (1 - copy), copy, value[:, :, None] * add)
+    memory, memories, recalls = initial, [], []
+    for asked, kept, copied, added in zip(*(layout.pad(part).unbind(1) for part in parts), strict=True):
+        recalled = (memory * asked).sum(2, keepdim=True)
+        memory = added.addcmul(memory, kept).addcmul(recalled, copied)
+        memories.append(memory)
+        recalls.append(recalled[..., 0])
+    return layout.unpad(torch.stack(memories, 1)), layout.unpad(torch.stack(recalls, 1))
 
 
-class _SequentialScan(torch.autograd.Function):
-    """In one compiled pass each way, which is what a CPU wants for training."""
-
-    @staticmethod
-    def forward(context: Any, gate: Tensor, value: Tensor, offsets: np.ndarray) -> Tensor:
-        gate, value = gate.contiguous(), value.contiguous()
-        state = torch.empty_like(gate)
-        _forward(gate.detach().numpy(), value.detach().numpy(), offsets, state.numpy())
-        context.save_for_backward(gate, value, state)
-        context.offsets = offsets
-        return state
+class _CompiledScan(torch.autograd.Function):
+    """In one compiled pass each way."""
 
     @staticmethod
-    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None]:
-        gate, value, state = (tensor.detach().numpy() for tensor in context.saved_tensors)
-        of_gate, of_value = torch.empty(gate.shape), torch.empty(gate.shape)
-        _backward(
-            gate,
-            value,
-            state,
-            grads[0].contiguous().numpy(),
-            context.offsets,
-            of_gate.numpy(),
-            of_value.numpy(),
-        )
-        return of_gate, of_value, None
+    def forward(context: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
+        *tensors, context.offsets = arguments
+        query, _, value, initial = tensors
+        outputs = query.new_empty(len(query), *initial.shape[1:]), torch.empty_like(value)
+        _forward(context.offsets, *(tensor.detach().numpy() for tensor in (*tensors, *outputs)))
+        context.save_for_backward(*tensors, *outputs)
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        results = [torch.zeros_like(tensor) for tensor in context.saved_tensors[:4]]
+        _backward(context.offsets, *(t.detach().contiguous().numpy() for t in (*context.saved_tensors, *grads, *results)))
+        return *results, None
 
 
 @kernel
-def _forward(gate: np.ndarray, value: np.ndarray, offsets: np.ndarray, state: np.ndarray) -> None:
+def _forward(
+    offsets: np.ndarray, query: np.ndarray, gates: np.ndarray, value: np.ndarray, initial: np.ndarray,
+    memory: np.ndarray, recalled: np.ndarray,
+) -> None:  # fmt: skip
+    one, (_, channels, slots) = np.float32(1), initial.shape
     for sequence in range(len(offsets) - 1):
-        held = np.zeros(gate.shape[1], np.float32)
         for t in range(offsets[sequence], offsets[sequence + 1]):
-            for c in range(len(held)):
-                held[c] += gate[t, c] * (value[t, c] - held[c])
-                state[t, c] = held[c]
+            before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
+            for c in range(channels):
+                found = np.float32(0)
+                for s in range(slots):
+                    found += before[c, s] * query[t, s]
+                recalled[t, c], new = found, value[t, c]
+                for s in range(slots):
+                    kept = (one - gates[t, 0, s]) * (one - gates[t, 1, s])
+                    memory[t, c, s] = before[c, s] * kept + found * gates[t, 1, s] + new * gates[t, 2, s]
 
 
 @kernel
 def _backward(
-    gate: np.ndarray, value: np.ndarray, state: np.ndarray, of_state: np.ndarray,
-    offsets: np.ndarray, of_gate: np.ndarray, of_value: np.ndarray,
+    offsets: np.ndarray, query: np.ndarray, gates: np.ndarray, value: np.ndarray, initial: np.ndarray,
+    memory: np.ndarray, recalled: np.ndarray, of_memory: np.ndarray, of_recalled: np.ndarray,
+    of_query: np.ndarray, of_gates: np.ndarray, of_value: np.ndarray, of_initial: np.ndarray,
 ) -> None:  # fmt: skip
-    zeros = np.zeros(gate.shape[1], np.float32)
+    one, (_, channels, slots) = np.float32(1), initial.shape
     for sequence in range(len(offsets) - 1):
-        carried = zeros.copy()
+        carried = of_initial[sequence]
         for t in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
-            before = state[t - 1] if t > offsets[sequence] else zeros
-            for c in range(len(carried)):
-                total = carried[c] + of_state[t, c]
-                of_gate[t, c] = total * (value[t, c] - before[c])
-                of_value[t, c] = total * gate[t, c]
-                carried[c] = total - total * gate[t, c]
+            before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
+            for c in range(channels):
+                found, new = recalled[t, c], value[t, c]
+                of_found, of_new = of_recalled[t, c], np.float32(0)
+                for s in range(slots):
+                    carried[c, s] += of_memory[t, c, s]
+                    of_found += carried[c, s] * gates[t, 1, s]
+                    of_new += carried[c, s] * gates[t, 2, s]
+                of_value[t, c] = of_new
+                # One array written in each loop, so that each loop vectorises.
+                for s in range(slots):
+                    of_gates[t, 0, s] -= carried[c, s] * before[c, s] * (one - gates[t, 1, s])
+                for s in range(slots):
+                    of_gates[t, 1, s] += carried[c, s] * (found - before[c, s] * (one - gates[t, 0, s]))
+                for s in range(slots):
+                    of_gates[t, 2, s] += carried[c, s] * new
+                for s in range(slots):
+                    of_query[t, s] += of_found * before[c, s]
+                for s in range(slots):
+                    kept = (one - gates[t, 0, s]) * (one - gates[t, 1, s])
+                    carried[c, s] = carried[c, s] * kept + of_found * query[t, s]

@@ -39,6 +39,12 @@ def _keep_freed_memory() -> None:
         libc.mallopt(mmap_threshold, 1 << 25)
 
 
+def _prepare_thread(threads: int) -> None:
+    torch.set_num_threads(threads)
+    # A confident softmax is full of denormal numbers, which a CPU handles very slowly.
+    torch.set_flush_denormal(True)
+
+
 class Trainer:
     """One pool of threads makes batches ahead of need. On a CPU it also takes a micro-batch each.
 
@@ -60,7 +66,7 @@ class Trainer:
         _keep_freed_memory()
         self._threads_before, each = torch.get_num_threads(), max(1, threads // workers)
         torch.set_num_threads(each)
-        self._pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(each,))
+        self._pool = ThreadPoolExecutor(workers, initializer=_prepare_thread, initargs=(each,))
         self._each = self._pool.map if on_cpu else map
         self._lookahead = 1 if on_cpu else max(2, 2 * threads // settings.micro_batches)
         # Only on CUDA: on many CPUs, bfloat16 is far slower than float32.

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SNAKEMAKE := $(BIN)/snakemake --cores all
+
+.PHONY: micro demo setup ui lint test test-cluster test-install bench
+
+micro demo: setup
+	$(SNAKEMAKE) results/$@/gate.json results/$@/dream.html
+	@echo "Open $(CURDIR)/results/$@/dream.html"
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Daydream needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+ui: setup
+	$(BIN)/daydream ui
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check workflow
+	$(BIN)/snakemake --lint
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: setup
+	$(BIN)/pytest -m cluster
+
+test-install: setup
+	$(BIN)/pytest -m install
+
+bench: setup
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,83 @@
+"""What a tier's folder says about its latest build, as flat settings and metrics."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from daydream._files import fingerprint, read_json
+
+
+@dataclass
+class Build:
+    tier: str
+    training_key: str
+    settings: dict[str, Any]
+    history: list[dict[str, float]]  # during training
+    gate_key: str = ""  # stands for the weights and the protocol; empty until the gate is written
+    passed: bool | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    artifacts: list[Path] = field(default_factory=list)
+
+
+def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = " ".join(map(str, value)) if isinstance(value, list) else value
+    return flat
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return read_json(path)
+    except FileNotFoundError:  # not made yet, or being made again
+        return {}
+
+
+def read_build(folder: Path) -> Build | None:
+    """Files that an earlier model left behind are passed over."""
+    if not (run := _read(folder / "training" / "run.json")):
+        return None
+    history, key = run.pop("history"), run.pop("key")
+    corpus, model = _read(folder / "corpus.json"), _read(folder / "model" / "model.json")
+    if corpus.get("sha256") == run["corpus_sha256"]:
+        run["corpus"] = corpus["settings"] | {"games": corpus["games"]}
+    build = Build(folder.name, key, flatten(run), history)
+    if model.get("key") != key:
+        return build
+    build.artifacts.append(folder / "model")
+    build.metrics = {
+        "training_seconds": history[-1]["seconds"],
+        "training_positions": model["positions"],
+        "training_flops": 6 * model["multiplies"] * model["positions"],
+    }
+    gate, heldout, probe = (_read(folder / name) for name in ("gate.json", "heldout.json", "probe.json"))
+    if gate.get("model_sha256") == model["sha256"]:
+        build.gate_key, build.passed = fingerprint([model["sha256"], gate["protocol"], gate["engine"]]), gate["passed"]
+        build.settings |= flatten(gate["protocol"], "harness.") | {"engine": gate["engine"], "model_sha256": model["sha256"]}
+        build.artifacts.append(folder / "gate.json")
+        low, high = gate["legal_move_rate"]["interval"]
+        build.metrics |= {
+            "legal_move_rate": gate["legal_move_rate"]["rate"],
+            "legal_move_rate_low": low,
+            "legal_move_rate_high": high,
+            "clean_completion": gate["clean_completion"]["rate"],
+            "forced_moves": gate["forced_moves"],
+        }
+    if heldout.get("model_sha256") == model["sha256"]:
+        build.artifacts.append(folder / "heldout.json")
+        measured = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
+        build.metrics |= {name.replace(".", "_").removesuffix("_model"): value for name, value in measured.items() if value is not None}
+    if probe.get("model") == model["sha256"]:
+        build.artifacts.append(folder / "probe.json")
+    if (folder / "sweep.png").exists() and _swept_model(folder / "sweep.parquet") == model["sha256"]:
+        build.artifacts += [folder / "sweep.parquet", folder / "sweep.png"]
+    return build
+
+
+def _swept_model(sweep: Path) -> str | None:
+    from daydream._tables import read_rows
+
+    return read_rows(sweep)[0]["model"] if sweep.exists() else None

@@ -1,0 +1,32 @@
+"""The `daydream` command. Commands import their work when they run, so that `--help` answers at once."""
+
+import logging
+import sys
+
+import click
+
+from daydream._errors import DaydreamError, describe
+from daydream.cli.building import run, track, ui
+from daydream.cli.dreaming import animate, dream, play, uci
+from daydream.cli.ingest import ingest
+
+
+@click.group(
+    commands=[run, track, ui, ingest, dream, play, uci, animate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="daydream")
+def daydream() -> None:
+    """Train small GPTs on chess moves alone, and study the illegal moves they dream."""
+
+
+def main() -> None:
+    log = logging.getLogger("daydream")
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    try:
+        daydream(prog_name="daydream")
+    except DaydreamError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {describe(error)}")

@@ -1,0 +1,72 @@
+"""Commands that run the workflow and look after its MLflow store."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from daydream._errors import DaydreamError
+from daydream._paths import SHIPPED
+
+if TYPE_CHECKING:
+    from daydream.config import Config
+
+RESULTS = Path("results")
+configfile = click.option(
+    "--configfile", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Settings to lay over the config."
+)
+
+
+def _config(path: Path | None) -> "Config":
+    from daydream.config import load_config, read_yaml
+
+    return load_config(read_yaml(path), str(path)) if path else load_config()
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.argument("snakemake_args", nargs=-1, type=click.UNPROCESSED)
+def run(snakemake_args: tuple[str, ...]) -> None:
+    """Run the workflow in this folder: daydream run results/micro/gate.json
+
+    Every argument goes to Snakemake. A config/ folder here is laid over the shipped one.
+    """
+    snakefile = SHIPPED / "workflow" / "Snakefile"
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={snakefile}", *snakemake_args])
+
+
+@click.command()
+@configfile
+def track(configfile: Path | None) -> None:
+    """Copy results/ to MLflow. A build does this by itself."""
+    from daydream.tracking import grids_of, sync
+
+    if not any(RESULTS.glob("*/training/run.json")):
+        raise DaydreamError("Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json")
+    config = _config(configfile)
+    _, changed = sync(RESULTS, config.tracking, grids_of(config))
+    click.echo(f"MLflow is up to date; {changed} run{'' if changed == 1 else 's'} changed.")
+
+
+@click.command()
+@configfile
+@click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
+def ui(configfile: Path | None, port: int) -> None:
+    """Open the MLflow UI on loopback, to compare tiers."""
+    from daydream.tracking import grids_of, store_uri, sync
+
+    config = _config(configfile)
+    uri = store_uri(RESULTS, config.tracking)
+    experiment, _ = sync(RESULTS, config.tracking, grids_of(config))
+    page = f"/#/experiments/{experiment}/runs?compareRunsMode=CHART"
+    if uri.startswith("http"):
+        click.echo(f"The tracking server has its own UI: {uri.rstrip('/')}{page}")
+        return
+    with socket.socket() as probe:
+        if probe.connect_ex(("127.0.0.1", port)) == 0:
+            raise DaydreamError(f"Port {port} is in use. Choose another with --port.")
+    click.echo(f"Compare the tiers at http://127.0.0.1:{port}{page} (Ctrl-C stops the server).")
+    options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts=--log-level warning"])

@@ -1,0 +1,87 @@
+"""A release: a model that passed its gate, and all that it takes to make it again."""
+
+import platform
+import shutil
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from daydream._errors import DaydreamError
+from daydream._files import atomic, read_json, write_json, write_text
+from daydream.dream.gate import verdict
+from daydream.game.rules import Rules
+from daydream.game.variants import to_ini
+
+PACKAGES = ("daydream", "torch", "numpy", "numba", "pyarrow", "pyffish", "chess", "snakemake")
+
+CARD = """\
+# {tier}
+
+A Daydream model of {parameters:,} parameters for the rule set `{rules}` ({files}×{ranks}). It is given
+the moves of a game and nothing else, and samples the next move, legal or not. It is for studying what a small
+model knows about a board. It was not trained to win.
+
+{verdict}
+
+- Protocol: temperature {protocol[temperature]}, soft cap {cap}, {protocol[resample_cap]} attempts a turn, against
+  {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
+- Corpus: {games:,} games from {source}.
+- Training: {positions:,} positions, {boards} board targets, on {device} with {threads} threads.
+
+## Use
+
+```python
+import daydream
+
+dreamer = daydream.load("model")
+dreamer.sample([], n=20, temperature=0.9, seed=0)
+```
+
+## Rebuild
+
+Copy `config/` into an empty folder, and run there:
+
+```sh
+daydream run --cores {threads} results/{tier}/gate.json
+```
+
+`provenance.json` has the versions, and the hashes of the raw input, the corpus and the weights. The same versions
+on the same kind of CPU give the same hashes.
+"""
+
+
+def write_release(tier: str, settings: dict[str, Any], engine: str | None, folder: Path, out: Path) -> None:
+    gate, corpus, model = (read_json(folder / name) for name in ("gate.json", "corpus.json", "model/model.json"))
+    if not gate["passed"]:
+        raise DaydreamError(f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate.")
+    rules, source = Rules.read(folder / "model" / "rules.json"), settings["corpus"]["source"]
+    if isinstance(source, list):
+        settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
+        origin = ", ".join(Path(name).name for name in source)
+    else:
+        origin = {"selfplay": "Fairy-Stockfish self-play", "lichess": "the Lichess open database (CC0)"}[source]
+    config = {"default_tiers": [tier], "engine": {"path": engine}, "tiers": {tier: {"extends": None, "grid": None, **settings}}}
+    provenance = {
+        "versions": {"python": platform.python_version(), **{name: metadata.version(name) for name in PACKAGES}},
+        "engine": gate["engine"],
+        "machine": platform.machine(),
+        "device": model["device"],
+        "threads": model["threads"],
+        "raw_inputs": corpus["raw_inputs"],
+        "corpus_sha256": corpus["sha256"],
+        "model_sha256": model["sha256"],
+    }
+    card = CARD.format(
+        **(gate | model), verdict=verdict(gate), files=rules.grid.files, ranks=rules.grid.ranks,
+        cap=gate["protocol"]["soft_cap"] or "none", games=corpus["games"], source=origin,
+        boards="with" if model["trained_on_boards"] else "without",
+    )  # fmt: skip
+    with atomic(out) as scratch:
+        shutil.copytree(folder / "model", scratch / "model", ignore=shutil.ignore_patterns(".*"))
+        shutil.copyfile(folder / "gate.json", scratch / "gate.json")
+        write_text(scratch / "README.md", card)
+        write_text(scratch / "config" / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
+        write_json(scratch / "provenance.json", provenance)

@@ -1,0 +1,57 @@
+"""Experiments side by side: a tidy table, and a grid's legal rate against model size."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
+
+from daydream._files import atomic
+from daydream.builds import read_build
+
+Places = dict[str, dict[str, Any]]  # for each tier, its grid and its label on each of the grid's axes
+
+
+def _table(results: Path, tiers: Places) -> pd.DataFrame:
+    rows = [
+        {"tier": name, "grid": place.get("grid"), "passed": build.passed, **build.metrics, **build.settings}
+        | {f"grid.{axis}": label for axis, label in place.get("labels", {}).items()}
+        for name, place in tiers.items()
+        if (build := read_build(results / name))
+    ]
+    # As objects, so that a column of whole numbers with a gap in it stays whole.
+    return pd.DataFrame(rows, dtype=object)
+
+
+def write_summary(results: Path, tiers: Places, out: Path) -> None:
+    """A row for each tier: its metrics, compute, size and settings."""
+    with atomic(out) as scratch:
+        _table(results, tiers).to_csv(scratch, index=False)
+
+
+def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
+    """A dot for each run, and the mean and range over seeds. Axes that leave the size alone get a line each."""
+    table = _table(results, tiers).astype({"parameters": int, "legal_move_rate": float})
+    axes = [column for column in table if column.startswith("grid.") and not column.endswith("seed")]
+    others = [axis for axis in axes if table.groupby("parameters")[axis].nunique().max() > 1]
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    plot = figure.subplots()
+    for labels, runs in table.groupby(others, sort=False) if others else [((), table)]:
+        rates = runs.groupby("parameters")["legal_move_rate"].agg(["mean", "min", "max"])
+        spread = (rates["mean"] - rates["min"]).clip(lower=0), (rates["max"] - rates["mean"]).clip(lower=0)
+        line = plot.errorbar(rates.index, rates["mean"], spread, capsize=5, marker="D", markersize=4, label=", ".join(labels))
+        plot.scatter(runs["parameters"], runs["legal_move_rate"], s=18, alpha=0.4, color=line[0].get_color())
+    plot.set(xscale="log", xlabel="Parameters", ylabel="Legal on the first try")
+    plot.set_title(f"{out.parent.name}: mean and range over seeds", loc="left")
+    plot.set_xticks(sorted(set(table["parameters"])))
+    plot.xaxis.set_major_formatter(EngFormatter(places=0, sep=""))
+    plot.xaxis.set_minor_formatter(NullFormatter())
+    plot.yaxis.set_major_formatter(PercentFormatter(1))
+    plot.spines[["top", "right"]].set_visible(False)
+    plot.grid(axis="y", alpha=0.25)
+    if others:
+        plot.legend(frameon=False, fontsize="small")
+    with atomic(out) as scratch, matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "daydream"}):
+        figure.savefig(scratch, format="svg", metadata={"Date": None})
