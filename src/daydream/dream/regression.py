@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from daydream.dream.belief import Probe
 
-_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
+_MOST_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
 
 
 class Positions(NamedTuple):
@@ -75,8 +75,9 @@ def _descend(
 ) -> tuple[Tensor, Tensor]:
     optimizer = torch.optim.AdamW([weight.requires_grad_()], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, _STEPS)
-    for rows in torch.from_numpy(random.integers(len(features), size=(_STEPS, _BATCH))):
+    steps = min(_MOST_STEPS, 20 + len(features) // 20)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
+    for rows in torch.from_numpy(random.integers(len(features), size=(steps, _BATCH))):
         logits = torch.addmm(bias, features[rows], weight).view(_BATCH, -1, boards.shape[1])
         optimizer.zero_grad()
         cross_entropy(logits, boards[rows]).backward()

@@ -84,8 +84,7 @@ class Board {
     this.board = "";
     for (const layer of Object.values(this.layers)) layer.replaceChildren();
     const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
-    const size = 8 + setup.files;
-    const label = (text, x, y) => svg("text", { x, y, dy: ".35em", "font-size": size, class: "coordinate" }, text);
+    const label = (text, x, y) => svg("text", { x, y, dy: ".35em", class: "coordinate" }, text);
     const drawn = [svg("rect", { x: -5, y: -5, width: width + 10, height: height + 10, class: "frame" })];
     setup.squares.forEach((name, square) => {
       const [file, rank] = [square % setup.files, Math.floor(square / setup.files)];

@@ -8,6 +8,8 @@ class Hand {
     board.root.onpointermove = (event) => this.drag(event);
     board.root.onpointerup = (event) => this.release(this.squareAt(event));
     board.root.onpointercancel = () => this.release(null);
+    // The click that follows a tap would land on the promotion dialog that the tap has just opened.
+    board.root.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
   }
 
   allow(legal) {

@@ -13,7 +13,7 @@ function footnotes(miss) {
 }
 
 function verdict(ply) {
-  if (ply.forced) return "no legal attempt, so chance moves for it";
+  if (ply.forced) return "forced: a random legal move";
   return ply.misses.length ? `legal, at attempt ${ply.attempts}` : "legal at the first attempt";
 }
 

@@ -1,0 +1,91 @@
+import json
+import os
+import shutil
+import threading
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import daydream
+from daydream.dream.probe import fit_probe
+from daydream.settings import ProbeSettings
+from daydream.views.knobs import Knobs
+from daydream.views.server import PlayServer
+from daydream.views.table import Table
+
+OFFLINE = [
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="session")
+def markup():
+    """A tier name that would run a script if it were taken for HTML. It can name a folder."""
+    return "<img src=x onerror=alert(1)>\"'&amp;<!--<script>"
+
+
+@pytest.fixture(scope="session")
+def probed(built, tmp_path_factory):
+    """A folder with the probe.safetensors and probe.json of a tiny tier."""
+
+    @cache
+    def probe(name):
+        tier, out = built(name), tmp_path_factory.mktemp("probe")
+        inputs = [tier / file for file in ("model", "corpus.parquet", "attempts.parquet", "games.parquet")]
+        fit_probe(*inputs, out / "probe.safetensors", out / "probe.json", ProbeSettings(positions=200))
+        return out
+
+    return probe
+
+
+@pytest.fixture
+def serve(built):
+    """Start a play server for a tiny tier, and give its address."""
+    with ExitStack() as stack:
+
+        def start(tier, name="tiny", dreamer=None):
+            table = Table(dreamer or daydream.load(built(tier) / "model"), name, Knobs(seed=1))
+            server = stack.enter_context(PlayServer(table, 0))
+            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            stack.callback(server.shutdown)
+            return server.url
+
+        yield start
+
+
+# Playwright runs an event loop in this thread, which must be gone before other tests start their own.
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open an address. The test fails if the page throws, shows an alert or asks for anything elsewhere."""
+    faults, pages = [], []
+
+    def open_page(url, **options):
+        page = browser.new_page(**{"reduced_motion": "reduce", **options})
+        pages.append(page)
+        own = (url.partition("?")[0], "data:", "blob:")
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.clock.install()
+        page.goto(url)
+        page.setup = json.loads(page.evaluate("document.getElementById('setup')?.textContent ?? '{}'"))
+        return page
+
+    yield open_page
+    for page in pages:
+        page.context.close()
+    assert faults == []

@@ -1,0 +1,154 @@
+import re
+import shutil
+from collections import Counter
+from functools import cache
+
+import pytest
+from playwright.sync_api import expect
+
+from daydream._files import read_json
+from daydream._tables import read_rows
+from daydream.game.games import new_game
+from daydream.game.rules import Rules
+from daydream.settings import EngineSettings, HarnessSettings, PageSettings
+from daydream.views.page import write_page
+from daydream.views.report import write_report
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
+
+
+@pytest.fixture(scope="module")
+def page_of(built, probed, markup):
+    @cache
+    def write(name):
+        folder = probed(name)
+        write_page(
+            markup, built(name) / "model", folder / "probe.safetensors", folder / "probe.json",
+            folder / "dream.html", PageSettings(dreaminess=[0, 1], games=2), HarnessSettings(max_plies=8),
+            EngineSettings(), 1,
+        )  # fmt: skip
+        return (folder / "dream.html").as_uri()
+
+    return write
+
+
+def drawn(page, board="real"):
+    return set(
+        page.eval_on_selector_all(f"#{board} [data-piece]", "all => all.map(one => one.dataset.piece)")
+    )
+
+
+def pieces(page, board):
+    return {symbol + name for symbol, name in zip(board, page.setup["squares"], strict=True) if symbol != "."}
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-reference"])
+def test_stepping_shows_each_position_with_its_ghosts(built, page_of, visit, markup, name):
+    page = visit(page_of(name) + "?dreaminess=0.9&game=2", **PHONE)
+    game = new_game(Rules.read(built(name) / "rules.json"))
+    plies = page.setup["levels"][1]["games"][1]["plies"]
+    for ply in plies:
+        assert drawn(page) == pieces(page, game.board)
+        if ply["dreamed"]:
+            assert not {miss["move"] for miss in ply["misses"]} & set(game.legal)
+            assert page.locator("#real .ghost").count() == sum(m["origin"] is not None for m in ply["misses"])
+            assert page.locator("#ledger li span").all_text_contents() == [
+                m["sentence"] for m in ply["misses"]
+            ]
+        page.keyboard.press("ArrowRight")
+        game.push(ply["move"])
+        assert page.locator("#real .mark.forced").count() == 2 * ply["forced"]
+    assert any(ply["misses"] for ply in plies)
+    assert page.text_content("#tier") == markup
+    assert fits(page)
+
+
+def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(page_of, visit):
+    page = visit(page_of("micro") + "?dreaminess=0")
+    plies = page.setup["levels"][0]["games"][0]["plies"]
+    richest = max(plies, key=lambda ply: len({miss["glow"] for miss in ply["misses"]}))
+    page.locator("#ply").fill(str(plies.index(richest)))
+    misses = richest["misses"]
+    opacities = page.eval_on_selector_all(
+        "#real .ghost", "all => all.map(one => +getComputedStyle(one).opacity)"
+    )
+    by_likelihood = [
+        opacity for _, opacity in sorted(zip([m["probability"] for m in misses], opacities, strict=True))
+    ]
+    assert by_likelihood == sorted(opacities)
+    assert by_likelihood[0] < by_likelihood[-1]
+    page.locator("#real .ghost circle.reach").last.hover()
+    expect(page.locator("#tooltip p")).to_have_text(misses[-1]["sentence"])
+    expect(page.locator("#tooltip")).to_contain_text(misses[-1]["nearest"]["move"])
+    page.mouse.move(0, 0)
+    expect(page.locator("#tooltip")).to_be_hidden()
+
+
+def test_choosing_a_game_the_timeline_and_the_believed_board(page_of, visit, probed):
+    page = visit(page_of("regular"))
+    page.locator("#levels button").last.click()
+    page.locator("#games button").last.click()
+    page.locator("#ply").fill("5")
+    page.click("#belief")
+    position = page.setup["levels"][1]["games"][1]["positions"][5]
+    assert drawn(page) == pieces(page, position["board"])
+    assert drawn(page, "believed") == pieces(page, position["belief"]["board"])
+    expect(page.locator("#believed")).to_be_visible()
+    expect(page.locator("#probe")).to_contain_text(
+        f"{read_json(probed('regular') / 'probe.json')['accuracy']:.1%}"
+    )
+
+
+@pytest.mark.parametrize("motion", ["reduce", "no-preference"])
+def test_it_moves_by_itself_unless_motion_is_reduced(page_of, visit, motion):
+    page = visit(page_of("micro") + "?dreaminess=1", reduced_motion=motion)
+    assert (page.evaluate("document.getAnimations().length") > 0) == (motion != "reduce")
+    page.clock.run_for(5000)
+    assert (page.input_value("#ply") != "0") == (motion != "reduce")
+
+
+def test_the_kiosk_has_no_controls_and_loops_through_every_game(page_of, visit):
+    page = visit(page_of("micro") + "?kiosk&dreaminess=0")
+    assert page.locator("button:visible, input:visible").count() == 0
+    shown = []
+    for _ in range(60):
+        now = page.locator(":is(#levels, #games) [aria-pressed=true]").all_text_contents()
+        shown += [now] * (shown[-1:] != [now])
+        if len(shown) < 5:
+            page.clock.run_for(4000)
+    assert shown == [["0", "1"], ["0", "2"], ["1", "1"], ["1", "2"], ["0", "1"]]
+    page.keyboard.press("Escape")
+    expect(page.locator("#autoplay")).to_be_visible()
+
+
+def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
+    tiers = [
+        shutil.copytree(built("grand"), tmp_path / markup),
+        shutil.copytree(built("micro"), tmp_path / "regular"),
+    ]
+    shutil.copy(probed("grand") / "probe.json", tiers[0])
+    (tiers[0] / "dream.html").write_text("<title>its page</title>")
+    write_report(tiers, tmp_path / "report.html")
+    page = visit((tmp_path / "report.html").as_uri(), **PHONE)
+
+    for index, (tier, published) in enumerate(zip(tiers, ["36.7% 230/627", "39.2% 121/309"], strict=True)):
+        cells = [
+            " ".join(text.split())
+            for text in page.locator("#gates tr").nth(index + 1).locator("td").all_text_contents()
+        ]
+        rate = read_json(tier / "gate.json")["legal_move_rate"]
+        assert (cells[0], cells[2]) == (tier.name, published)
+        assert f"{rate['rate']:.1%} {rate['legal']}/{rate['moves']}" in cells
+    misses = [row for row in read_rows(tiers[0] / "attempts.parquet") if not row["legal"]]
+    [(square, count)] = Counter(re.match(r"[a-l]\d+", row["move"])[0] for row in misses).most_common(1)
+    hottest = page.locator(f".maps [data-square={square}]").first
+    assert (hottest.text_content(), hottest.get_attribute("opacity")) == (f"{square}: {count}", "1.0")
+    [(reason, count)] = Counter(row["reason"] for row in misses).most_common(1)
+    expect(page.locator(f"[data-reason={reason}] small").first).to_have_text(f"{count / len(misses):.1%}")
+    assert page.locator("#probes tr").count() == 2
+    assert page.evaluate("decodeURIComponent(document.links[0].pathname)") == str(tiers[0] / "dream.html")
+    assert fits(page)
