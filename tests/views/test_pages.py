@@ -68,11 +68,14 @@ def test_stepping_shows_each_position_with_its_ghosts(built, page_of, visit, mar
 
 
 def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(page_of, visit):
-    page = visit(page_of("micro") + "?dreaminess=0")
-    plies = page.setup["levels"][0]["games"][0]["plies"]
-    richest = max(plies, key=lambda ply: len({miss["glow"] for miss in ply["misses"]}))
-    page.locator("#ply").fill(str(plies.index(richest)))
-    misses = richest["misses"]
+    turns = {
+        f"?dreaminess={level['dreaminess']}&game={number}&ply={index}": ply["misses"]
+        for level in visit(page_of("micro")).setup["levels"]
+        for number, game in enumerate(level["games"], 1)
+        for index, ply in enumerate(game["plies"])
+    }
+    richest = max(turns, key=lambda address: len({miss["glow"] for miss in turns[address]}))
+    page, misses = visit(page_of("micro") + richest), turns[richest]
     opacities = page.eval_on_selector_all(
         "#real .ghost", "all => all.map(one => +getComputedStyle(one).opacity)"
     )

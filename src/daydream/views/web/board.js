@@ -32,7 +32,10 @@ function arrow(points, width) {
     const [a, b] = [points[Math.max(index - 1, 0)], points[Math.max(index, 1)]];
     const angle = Math.atan2(b.y - a.y, b.x - a.x);
     const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
-    return { x: points[index].x - distance * sin + ahead * cos, y: points[index].y + distance * cos + ahead * sin };
+    return {
+      x: points[index].x - distance * sin + ahead * cos,
+      y: points[index].y + distance * cos + ahead * sin,
+    };
   };
   const last = points.length - 1;
   const side = (sign) => points.map((_, index) => beside(index, (sign * width * index) / last));
@@ -141,7 +144,11 @@ class Board {
   /** The light that closes in on a legal move. */
   focus(square) {
     const light = this.halo("lucid", 70);
-    animate(light, { transform: ["scale(2.6)", "scale(1)"], opacity: [0, 1] }, { duration: 380, easing: "ease-out" });
+    animate(
+      light,
+      { transform: ["scale(2.6)", "scale(1)"], opacity: [0, 1] },
+      { duration: 380, easing: "ease-out" },
+    );
     return svg("g", { style: `transform: ${translate(this.centre(square))}` }, light);
   }
 
@@ -217,7 +224,8 @@ class Board {
     this.root.classList.toggle("pointing", Boolean(ghost));
     for (const other of this.ghosts.values()) other.classList.toggle("pointed", other === ghost);
     this.layers.hints.querySelector(".nearest")?.remove();
-    if (ghost && miss.nearest) this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));
+    if (ghost && miss.nearest)
+      this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));
     return ghost?.getBoundingClientRect();
   }
 }

@@ -9,7 +9,8 @@ const currentGame = () => setup.levels[view.level].games[view.game];
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
 
 function offer(host, labels, chosen, choose) {
-  if (host.children.length !== labels.length) host.replaceChildren(...labels.map((label) => html("button", {}, label)));
+  if (host.children.length !== labels.length)
+    host.replaceChildren(...labels.map((label) => html("button", {}, label)));
   [...host.children].forEach((button, index) => {
     button.setAttribute("aria-pressed", index === chosen);
     button.onclick = () => choose(index);
@@ -21,8 +22,18 @@ function openGame(level, number, played = 0) {
   const { games, rate } = setup.levels[view.level];
   view.game = clamp(number, games.length - 1);
   const game = currentGame();
-  offer($("levels"), setup.levels.map((each) => each.dreaminess), view.level, (index) => openGame(index, view.game));
-  offer($("games"), games.map((_, index) => index + 1), view.game, (index) => openGame(view.level, index));
+  offer(
+    $("levels"),
+    setup.levels.map((each) => each.dreaminess),
+    view.level,
+    (index) => openGame(index, view.game),
+  );
+  offer(
+    $("games"),
+    games.map((_, index) => index + 1),
+    view.game,
+    (index) => openGame(view.level, index),
+  );
   $("rate").textContent = `${Math.round(100 * rate)}% legal at the first attempt`;
   $("about").textContent = `It plays ${game.dreamer_white ? "White" : "Black"}. ${ending(game)}`;
   for (const board of [stage.board, believed]) board.orient(game.dreamer_white);
@@ -42,7 +53,10 @@ function goTo(played) {
   const position = game.positions[view.played];
   stage.show(game, view.played);
   believed.believe(position.belief, position.board);
-  believed.haunt(stage.board.misses.filter((miss) => miss.believed), Boolean(game.plies[view.played]?.dreamed));
+  believed.haunt(
+    stage.board.misses.filter((miss) => miss.believed),
+    Boolean(game.plies[view.played]?.dreamed),
+  );
   moveTimeline(view.played);
   caption(game);
   schedule();
@@ -63,7 +77,10 @@ function schedule() {
   let pause = !ply ? PAUSE_MS.ending : ply.dreamed ? PAUSE_MS.lucid : PAUSE_MS.opponent;
   if (ply?.misses.length) pause = driftTime(ply.misses) + PAUSE_MS.ghosts;
   // Whoever points at a ghost is reading, so the game waits.
-  view.timer = setTimeout(() => (stage.pointed ? schedule() : ply ? goTo(view.played + 1) : openNextGame()), pause);
+  view.timer = setTimeout(
+    () => (stage.pointed ? schedule() : ply ? goTo(view.played + 1) : openNextGame()),
+    pause,
+  );
 }
 
 function setPlaying(playing) {
@@ -88,7 +105,8 @@ function setKiosk(on) {
   document.body.classList.toggle("kiosk", on);
   if (on) setPlaying(true);
   // A browser grants the full screen only to a click or a key; the kiosk works in a window too.
-  if (on && navigator.userActivation?.isActive) document.documentElement.requestFullscreen?.().catch(() => {});
+  if (on && navigator.userActivation?.isActive)
+    document.documentElement.requestFullscreen?.().catch(() => {});
   if (!on && document.fullscreenElement) document.exitFullscreen();
 }
 
@@ -124,7 +142,8 @@ document.onfullscreenchange = () => document.fullscreenElement || setKiosk(false
 /** Start where the address says, as in dream.html?dreaminess=0.75&game=2&ply=30&belief&kiosk. */
 function start() {
   const asked = new URLSearchParams(location.search);
-  const number = (name, otherwise) => (Number.isFinite(parseFloat(asked.get(name))) ? parseFloat(asked.get(name)) : otherwise);
+  const number = (name, otherwise) =>
+    Number.isFinite(parseFloat(asked.get(name))) ? parseFloat(asked.get(name)) : otherwise;
   const gaps = setup.levels.map((level) => Math.abs(level.dreaminess - number("dreaminess", 0.5)));
   openGame(gaps.indexOf(Math.min(...gaps)), Math.round(number("game", 1)) - 1, Math.round(number("ply", 0)));
   setBelief(asked.has("belief"));

@@ -20,7 +20,9 @@ class Hand {
   }
 
   pointAt(event) {
-    return new DOMPoint(event.clientX, event.clientY).matrixTransform(this.board.root.getScreenCTM().inverse());
+    return new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      this.board.root.getScreenCTM().inverse(),
+    );
   }
 
   squareAt(event) {
@@ -37,7 +39,12 @@ class Hand {
     const hints = [...new Set(moves.map((move) => move.target))].map((target) => {
       const { x, y } = this.board.centre(target);
       const capture = this.board.board[target] !== ".";
-      return svg("circle", { cx: x, cy: y, r: capture ? 44 : 10, class: capture ? "reachable capture" : "reachable" });
+      return svg("circle", {
+        cx: x,
+        cy: y,
+        r: capture ? 44 : 10,
+        class: capture ? "reachable capture" : "reachable",
+      });
     });
     if (moves.length) hints.push(this.board.tile(square, "mark chosen"));
     this.board.layers.hints.replaceChildren(...hints);

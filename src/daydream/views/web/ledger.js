@@ -24,7 +24,10 @@ class Stage {
     this.rows = new Map();
     this.pointed = null;
     // A finger never leaves, so a touch anywhere else ends the pointing.
-    addEventListener("pointerdown", (event) => event.target.closest(".ghost, .ledger li") || this.point(null));
+    addEventListener(
+      "pointerdown",
+      (event) => event.target.closest(".ghost, .ledger li") || this.point(null),
+    );
     addEventListener("scroll", () => this.point(null));
   }
 

@@ -38,7 +38,11 @@ async function guarded(work) {
 
 async function ask(route, request) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`/api/${route}`, { method: "POST", headers, body: JSON.stringify(request) }).catch(() => {
+  const response = await fetch(`/api/${route}`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(request),
+  }).catch(() => {
     throw new Error("The server does not answer. Start daydream play again, then undo or begin a new game.");
   });
   const answer = await response.json();
@@ -65,10 +69,13 @@ async function carryOn() {
       await pause(PAUSE_MS.ending);
       return begin("watch");
     }
-    if (personMoves(position)) return say(position.check === null ? "Your move" : "Your move, and you are in check");
+    if (personMoves(position))
+      return say(position.check === null ? "Your move" : "Your move, and you are in check");
     say(game.side === "watch" ? "It plays itself" : "It dreams…");
     const asked = ask("reply", { moves: movesSoFar(), game: game.number, dreaminess });
-    const [reply] = await during(Promise.all([asked, pause(PAUSE_MS.reply * (game.side === "watch" ? 2 : 1))]));
+    const [reply] = await during(
+      Promise.all([asked, pause(PAUSE_MS.reply * (game.side === "watch" ? 2 : 1))]),
+    );
     if (reply.ply.misses.length) {
       stage.show({ positions: game.positions, plies: [...game.plies, reply.ply] }, game.plies.length);
       await pause(driftTime(reply.ply.misses) + PAUSE_MS.ghosts);

@@ -4,10 +4,17 @@ const SHORTEST_SCALE = 10;
 
 function drawTimeline(plies) {
   const height = Math.max(SHORTEST_SCALE, ...plies.map((ply) => ply.attempts)) + 2;
-  const width = Math.min(0.9, plies.length / 110);
+  const width = Math.min(0.9, plies.length / 110 + 0.12);
   const columns = plies.map((ply, index) => {
     const mark = (level, colour, opacity = 1) =>
-      svg("rect", { x: index + 0.5 - width / 2, y: height - level - 1, width, height: 0.72, opacity, fill: `var(--${colour})` });
+      svg("rect", {
+        x: index + 0.5 - width / 2,
+        y: height - level - 1,
+        width,
+        height: 0.72,
+        opacity,
+        fill: `var(--${colour})`,
+      });
     const tries = ply.misses.flatMap((miss) => Array(miss.count).fill(miss));
     return svg(
       "g",
