@@ -52,7 +52,9 @@ def built(tiny, rules_of, tmp_path_factory):
         rules.write(folder / "rules.json")
         with Engine(rules.definition) as engine:
             player = EnginePlayer(engine, corpus.selfplay.depth)
-            play_shard(rules, player, folder / "part.parquet", range(corpus.games), corpus.selfplay, corpus.seed)
+            play_shard(
+                rules, player, folder / "part.parquet", range(corpus.games), corpus.selfplay, corpus.seed
+            )
         assemble([folder / "part.parquet"], folder / "corpus.parquet", corpus)
         write_tokenizer(build_tokenizer(tier.tokenizer, rules), folder / "tokenizer.json")
         inputs = [folder / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]

@@ -20,7 +20,7 @@ class Build:
 
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict):
             flat |= flatten(value, f"{prefix}{key}.")
@@ -55,8 +55,14 @@ def read_build(folder: Path) -> Build | None:
     }
     gate, heldout, probe = (_read(folder / name) for name in ("gate.json", "heldout.json", "probe.json"))
     if gate.get("model_sha256") == model["sha256"]:
-        build.gate_key, build.passed = fingerprint([model["sha256"], gate["protocol"], gate["engine"]]), gate["passed"]
-        build.settings |= flatten(gate["protocol"], "harness.") | {"engine": gate["engine"], "model_sha256": model["sha256"]}
+        build.gate_key, build.passed = (
+            fingerprint([model["sha256"], gate["protocol"], gate["engine"]]),
+            gate["passed"],
+        )
+        build.settings |= flatten(gate["protocol"], "harness.") | {
+            "engine": gate["engine"],
+            "model_sha256": model["sha256"],
+        }
         build.artifacts.append(folder / "gate.json")
         low, high = gate["legal_move_rate"]["interval"]
         build.metrics |= {
@@ -69,7 +75,11 @@ def read_build(folder: Path) -> Build | None:
     if heldout.get("model_sha256") == model["sha256"]:
         build.artifacts.append(folder / "heldout.json")
         measured = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
-        build.metrics |= {name.replace(".", "_").removesuffix("_model"): value for name, value in measured.items() if value is not None}
+        build.metrics |= {
+            name.replace(".", "_").removesuffix("_model"): value
+            for name, value in measured.items()
+            if value is not None
+        }
     if probe.get("model") == model["sha256"]:
         build.artifacts.append(folder / "probe.json")
     if (folder / "sweep.png").exists() and _swept_model(folder / "sweep.parquet") == model["sha256"]:

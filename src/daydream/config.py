@@ -40,7 +40,9 @@ class Config:
     def tier(self, name: str) -> Tier:
         if name not in self.tiers:
             members = {member for grid in self.grids.values() for member in grid}
-            raise DaydreamError(f'The config has no tier "{name}". {suggest(name, [t for t in self.tiers if t not in members])}')
+            raise DaydreamError(
+                f'The config has no tier "{name}". {suggest(name, [t for t in self.tiers if t not in members])}'
+            )
         return self.tiers[name]
 
     def corpus_owner(self, name: str) -> str:
@@ -48,7 +50,9 @@ class Config:
         chain = [name]
         while isinstance(source := self.tier(chain[-1]).corpus.source, SharedCorpus):
             if source.tier in chain:
-                raise DaydreamError(f"tiers.{name}.corpus.source goes in a circle: {' → '.join([*chain, source.tier])}. Give one of them a source.")
+                raise DaydreamError(
+                    f"tiers.{name}.corpus.source goes in a circle: {' → '.join([*chain, source.tier])}. Give one of them a source."
+                )
             chain.append(source.tier)
         return chain[-1]
 
@@ -67,7 +71,8 @@ def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the c
     try:
         return _resolve(merged)
     except _Invalid as invalid:
-        blamed = max(reversed(layers), key=lambda layer: _depth(layer[1], invalid.path))[0]
+        depths = [_depth(layer, invalid.path) for _, layer in layers]
+        blamed = layers[max(reversed(range(len(layers))), key=depths.__getitem__)][0]
         raise DaydreamError(f"{blamed}: {invalid.problem}") from None
 
 
@@ -78,7 +83,9 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f'"{key.value}" is set twice', problem_mark=key.start_mark)
+                    raise yaml.MarkedYAMLError(
+                        problem=f'"{key.value}" is set twice', problem_mark=key.start_mark
+                    )
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
@@ -105,7 +112,9 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
         under = merged.get(str(key))
         if isinstance(value, Mapping):
             merged[str(key)] = merge(under if isinstance(under, Mapping) else {}, value)
-        elif value is not None or not isinstance(under, Mapping) or key == "grid":  # an empty section changes nothing
+        elif (
+            value is not None or not isinstance(under, Mapping) or key == "grid"
+        ):  # an empty section changes nothing
             merged[str(key)] = value
     return merged
 
@@ -132,7 +141,9 @@ def _resolve(merged: Tree) -> Config:
                 shared = {} if change.keys() & {"corpus", "rules"} else {"corpus": {"source": {"tier": name}}}
                 grids[name][member] = labels
                 if member not in top.tiers:
-                    tiers[member] = _validate(Tier, merge(merge(flat, shared), change), ("tiers", name, "grid"))
+                    tiers[member] = _validate(
+                        Tier, merge(merge(flat, shared), change), ("tiers", name, "grid")
+                    )
     config = Config(top.default_tiers, top.engine, top.tracking, tiers, grids)
     _check_references(config)
     return config
@@ -141,25 +152,36 @@ def _resolve(merged: Tree) -> Config:
 def _lineage(name: str, entries: Tree) -> list[Tree]:
     """The entries that make up a tier, its furthest ancestor first."""
     if not re.fullmatch(TIER_NAME, name) or name in _RESERVED:
-        raise _Invalid(("tiers", name), f'"{name}" cannot name a tier. Use letters, digits, ".", "-" and "_", and no name that results/ needs.')
+        raise _Invalid(
+            ("tiers", name),
+            f'"{name}" cannot name a tier. Use letters, digits, ".", "-" and "_", and no name that results/ needs.',
+        )
     chain = [name]
     while True:
         entry, here = entries[chain[-1]], ("tiers", chain[-1], "extends")
         if not isinstance(entry, dict):
-            raise _Invalid(here, f"tiers.{chain[-1]} holds no settings. Give it some, such as \"extends: micro\".")
+            raise _Invalid(
+                here, f'tiers.{chain[-1]} holds no settings. Give it some, such as "extends: micro".'
+            )
         if (parent := entry.get("extends")) in (None, "null"):
             return [entries[link] for link in reversed(chain)]
         if str(parent) not in entries:
-            raise _Invalid(here, f'tiers.{chain[-1]} extends "{parent}", which is no tier. {suggest(str(parent), entries)}')
+            raise _Invalid(
+                here,
+                f'tiers.{chain[-1]} extends "{parent}", which is no tier. {suggest(str(parent), entries)}',
+            )
         if str(parent) in chain:
-            raise _Invalid(here, f"tiers extend each other in a circle: {' → '.join([*chain, str(parent)])}. Remove one link.")
+            raise _Invalid(
+                here,
+                f"tiers extend each other in a circle: {' → '.join([*chain, str(parent)])}. Remove one link.",
+            )
         chain.append(str(parent))
 
 
 def _expand(name: str, axes: Any) -> Iterator[tuple[str, dict[str, str], Tree]]:
     """An axis is a dotted setting with a list of values, or any word with named sets of settings."""
     where = ("tiers", name, "grid")
-    usage = f"tiers.{name}.grid needs axes like \"training.seed: [1, 2, 3]\", or \"size: {{small: {{model: …}}, large: …}}\"."
+    usage = f'tiers.{name}.grid needs axes like "training.seed: [1, 2, 3]", or "size: {{small: {{model: …}}, large: …}}".'
     if not isinstance(axes, dict) or not axes:
         raise _Invalid(where, usage)
     choices: list[list[tuple[str, str, Tree]]] = []
@@ -167,18 +189,36 @@ def _expand(name: str, axes: Any) -> Iterator[tuple[str, dict[str, str], Tree]]:
         if isinstance(values, list) and values:
             labels = [re.sub(r"[^\w.]+", "_", str(value).lower()).strip("_") for value in values]
             prefix = axis.rsplit(".")[-1]
-            choices.append([(prefix + label, label, _nest(axis, value)) for label, value in zip(labels, values, strict=True)])
-        elif isinstance(values, dict) and values and all(isinstance(value, dict | None) for value in values.values()):
+            choices.append(
+                [
+                    (prefix + label, label, _nest(axis, value))
+                    for label, value in zip(labels, values, strict=True)
+                ]
+            )
+        elif (
+            isinstance(values, dict)
+            and values
+            and all(isinstance(value, dict | None) for value in values.values())
+        ):
             choices.append([(label, label, value or {}) for label, value in values.items()])
         else:
             raise _Invalid((*where, axis), usage)
-        if len({part for part, _, _ in choices[-1]}) < len(values) or not all(re.fullmatch(TIER_NAME, part) for part, _, _ in choices[-1]):
-            raise _Invalid((*where, axis), f"tiers.{name}.grid.{axis} repeats a value, or has a name that no folder can take. Correct it.")
+        if len({part for part, _, _ in choices[-1]}) < len(values) or not all(
+            re.fullmatch(TIER_NAME, part) for part, _, _ in choices[-1]
+        ):
+            raise _Invalid(
+                (*where, axis),
+                f"tiers.{name}.grid.{axis} repeats a value, or has a name that no folder can take. Correct it.",
+            )
     for point in product(*choices):
         change: Tree = {}
         for _, _, part in point:
             change = merge(change, part)
-        yield "-".join([name, *(part for part, _, _ in point)]), {axis: label for axis, (_, label, _) in zip(axes, point, strict=True)}, change
+        yield (
+            "-".join([name, *(part for part, _, _ in point)]),
+            {axis: label for axis, (_, label, _) in zip(axes, point, strict=True)},
+            change,
+        )
 
 
 def _nest(dotted: str, value: Any) -> Tree:
@@ -189,15 +229,24 @@ def _nest(dotted: str, value: Any) -> Tree:
 def _check_references(config: Config) -> None:
     for name in config.default_tiers:
         if name not in config.tiers:
-            raise _Invalid(("default_tiers",), f'default_tiers has "{name}", which is no tier. {suggest(name, config.tiers)}')
+            raise _Invalid(
+                ("default_tiers",),
+                f'default_tiers has "{name}", which is no tier. {suggest(name, config.tiers)}',
+            )
     for name, tier in config.tiers.items():
         where, source = ("tiers", name, "corpus", "source"), tier.corpus.source
         if not isinstance(source, SharedCorpus):
             continue
         if source.tier not in config.tiers:
-            raise _Invalid(where, f'{".".join(where)} names "{source.tier}", which is no tier. {suggest(source.tier, config.tiers)}')
+            raise _Invalid(
+                where,
+                f'{".".join(where)} names "{source.tier}", which is no tier. {suggest(source.tier, config.tiers)}',
+            )
         if (theirs := config.tiers[config.corpus_owner(name)].rules) != tier.rules:
-            raise _Invalid(where, f'tiers.{name} plays {tier.rules}, but the corpus of "{source.tier}" is {theirs}. Give it a source of its own.')
+            raise _Invalid(
+                where,
+                f'tiers.{name} plays {tier.rules}, but the corpus of "{source.tier}" is {theirs}. Give it a source of its own.',
+            )
 
 
 def _validate(model: type[Model], content: Tree, where: tuple[str, ...]) -> Model:
@@ -213,7 +262,10 @@ def _validate(model: type[Model], content: Tree, where: tuple[str, ...]) -> Mode
             break
         if key not in fields:
             known = [*fields, *(["extends", "grid"] if holder is Tier else [])]
-            raise _Invalid((*path, key), f'{".".join(path) or "the config"} has no setting "{key}". {suggest(str(key), known)}')
+            raise _Invalid(
+                (*path, key),
+                f'{".".join(path) or "the config"} has no setting "{key}". {suggest(str(key), known)}',
+            )
         path.append(str(key))
         holder = fields[key].annotation
     name, message = ".".join(path), error["msg"].replace("Input should", "It should")
@@ -223,4 +275,6 @@ def _validate(model: type[Model], content: Tree, where: tuple[str, ...]) -> Mode
         message = "Give selfplay, lichess, a file, a list of files, or {tier: NAME}"
     elif error["type"] == "model_type":
         message = f"It should hold settings: {', '.join(holder.model_fields)}"
-    raise _Invalid(tuple(path), f"{name} is {'null' if error['input'] is None else repr(error['input'])}. {message}.")
+    raise _Invalid(
+        tuple(path), f"{name} is {'null' if error['input'] is None else repr(error['input'])}. {message}."
+    )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 Seed = Annotated[int, Field(ge=0)]
 Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence"]
@@ -13,7 +13,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_null(cls, value: Any) -> Any:
+    def _read_yaml(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
+            raise ValueError(
+                f"it is {value}, which is how YAML reads yes, no, on and off. Give a value of the right kind"
+            )
         # Nested --config values reach us as strings.
         return None if value in ("null", "None", "~") else value
 
@@ -21,32 +25,34 @@ class Settings(BaseModel):
 class EngineSettings(Settings):
     path: str | None = None
     """A large-board Fairy-Stockfish binary. Null uses the one inside pyffish."""
-    timeout: float = Field(60, gt=0)
+    timeout: float = Field(default=60, gt=0)
     """Seconds to wait for one answer."""
 
 
 class TrackingSettings(Settings):
     uri: str | None = None
     """An MLflow tracking URI. Null uses `MLFLOW_TRACKING_URI`, or else `results/mlflow.db`."""
-    experiment: str = Field("daydream", min_length=1)
+    experiment: str = Field(default="daydream", min_length=1)
     """The experiment that holds the runs."""
 
 
 class SelfPlaySettings(Settings):
-    depth: int = Field(4, ge=1)
+    depth: int = Field(default=4, ge=1)
     """The engine's search depth."""
-    opening_plies: int = Field(6, ge=0)
+    opening_plies: int = Field(default=6, ge=0)
     """Random plies that open each game."""
-    max_plies: int = Field(300, ge=1)
+    max_plies: int = Field(default=300, ge=1)
     """A game that reaches this length is stopped, with the result `*`."""
-    shard_games: int = Field(350, ge=1)
+    shard_games: int = Field(default=350, ge=1)
     """Games in one job. The corpus does not depend on it."""
 
 
 class LichessSettings(Settings):
-    months: list[Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]] = Field(["2018-01"], min_length=1)
+    months: list[Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]] = Field(
+        default=["2018-01"], min_length=1
+    )
     """Monthly dumps, as YYYY-MM. Each is a job, and supplies an equal share of the games."""
-    url: str = Field("https://database.lichess.org/standard", pattern=r"^https?://")
+    url: str = Field(default="https://database.lichess.org/standard", pattern=r"^https?://")
     """The folder that holds the dumps and `sha256sums.txt`."""
 
 
@@ -55,13 +61,13 @@ class FilterSettings(Settings):
     """Both players are rated at least this. A game without ratings then fails."""
     max_elo: int | None = None
     """Both players are rated at most this."""
-    min_plies: int = Field(1, ge=1)
+    min_plies: int = Field(default=1, ge=1)
     """The shortest game kept."""
     abandoned: bool = True
     """Keep abandoned games."""
     bots: bool = True
     """Keep games with a BOT player."""
-    speeds: list[Speed] | None = Field(None, min_length=1)
+    speeds: list[Speed] | None = Field(default=None, min_length=1)
     """Time controls to keep, by Lichess's names. Null keeps all."""
 
     @model_validator(mode="after")
@@ -80,11 +86,11 @@ class CorpusSettings(Settings):
         "selfplay"
     )
     """`selfplay`, `lichess`, a file or a list of files, or `{tier: NAME}` for another tier's corpus."""
-    games: int | None = Field(2000, ge=2)
+    games: int | None = Field(default=2000, ge=2)
     """The quota of distinct games. Null takes every game of the files or months."""
     sample: bool = False
     """Read files or months to their end and keep a seeded sample, instead of the first games."""
-    validation: float = Field(0.1, gt=0, lt=1)
+    validation: float = Field(default=0.1, gt=0, lt=1)
     """The share of games held out of training."""
     seed: Seed = 1
     """Seeds self-play, the sample and the split."""
@@ -106,18 +112,18 @@ class CorpusSettings(Settings):
 
 class ModelSettings(Settings):
     layers: list[Literal["attention", "recurrence"]] = Field(
-        ["recurrence", "recurrence", "attention", "recurrence"], min_length=1
+        default=["recurrence", "recurrence"], min_length=1
     )
     """What mixes earlier positions into each layer, from the input up."""
-    width: int = Field(128, ge=4)
+    width: int = Field(default=128, ge=4)
     """The size of the hidden state."""
-    heads: int = Field(4, ge=1)
+    heads: int = Field(default=4, ge=1)
     """Heads in an attention layer."""
-    mlp_ratio: int = Field(2, ge=1)
+    mlp_ratio: int = Field(default=4, ge=1)
     """The MLP's size, in widths."""
-    memory: int = Field(8, ge=1)
+    memory: int = Field(default=8, ge=1)
     """Channels in each slot of a recurrence's memory."""
-    context: int = Field(128, ge=16)
+    context: int = Field(default=128, ge=16)
     """Positions that attention looks back over, and the longest sequence trained on."""
 
     @model_validator(mode="after")
@@ -130,39 +136,39 @@ class ModelSettings(Settings):
 
 
 class TrainingSettings(Settings):
-    steps: int = Field(2000, ge=1)
+    steps: int = Field(default=2000, ge=1)
     """Optimizer steps."""
-    batch: int = Field(2048, ge=32)
+    batch: int = Field(default=2048, ge=32)
     """Positions in a step: plies, or characters."""
-    micro_batches: int = Field(2, ge=1)
+    micro_batches: int = Field(default=2, ge=1)
     """Parts of a batch. A CPU works on them side by side."""
     optimizer: Literal["muon", "adamw"] = "muon"
     """`muon` uses Muon for the hidden matrices and AdamW for the rest."""
-    learning_rate: float = Field(0.01, gt=0)
+    learning_rate: float = Field(default=0.02, gt=0)
     """The peak rate."""
     schedule: Literal["linear", "cosine"] = "linear"
     """After the warm-up, `linear` holds the rate and then falls to 0; `cosine` falls to a tenth."""
-    warmup: int = Field(30, ge=0)
+    warmup: int = Field(default=30, ge=0)
     """Steps to reach the peak rate."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """Decoupled decay of the matrices."""
-    dropout: float = Field(0, ge=0, lt=1)
+    dropout: float = Field(default=0, ge=0, lt=1)
     """On the embedding, the attention weights and each layer's outputs."""
-    legal_sets: float = Field(1, ge=0)
+    legal_sets: float = Field(default=0.25, ge=0)
     """Weight of the loss on legal-move sets."""
-    legal_mass: float = Field(1, ge=0)
+    legal_mass: float = Field(default=2, ge=0)
     """Weight of the loss on the probability that a sample is legal."""
-    boards: float = Field(1, ge=0)
+    boards: float = Field(default=1, ge=0)
     """Weight of the loss on what stands on each square."""
-    rollouts: float = Field(0.2, ge=0, le=1)
+    rollouts: float = Field(default=0.2, ge=0, le=1)
     """Share of plies from fresh random games."""
-    sparring: float = Field(0.6, ge=0, le=1)
+    sparring: float = Field(default=0.6, ge=0, le=1)
     """Share of plies from fresh games in which a hunter chases a careless player."""
     seed: Seed = 1
     """Seeds the weights and the batches."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """`auto` takes CUDA, then MPS, then the CPU."""
-    checkpoint_every: int = Field(250, ge=1)
+    checkpoint_every: int = Field(default=250, ge=1)
     """Steps between checkpoints, each with a validation."""
 
     @model_validator(mode="after")
@@ -175,39 +181,39 @@ class TrainingSettings(Settings):
 
 
 class HarnessSettings(Settings):
-    games: int = Field(200, ge=1)
+    games: int = Field(default=200, ge=1)
     """Games to play. The dreamer is White in the even ones."""
-    temperature: float = Field(0.9, ge=0)
+    temperature: float = Field(default=0.9, ge=0)
     """0 always takes the likeliest choice."""
-    soft_cap: float | None = Field(None, gt=0)
+    soft_cap: float | None = Field(default=None, gt=0)
     """Squeezes logits into ±cap before the temperature. Lower is dreamier."""
-    dreaminess: float | None = Field(None, ge=0, le=1)
+    dreaminess: float | None = Field(default=None, ge=0, le=1)
     """From 0 (lucid) to 1 (nearly all dream). If set, it replaces temperature and soft cap."""
-    resample_cap: int = Field(20, ge=1)
+    resample_cap: int = Field(default=20, ge=1)
     """Attempts in a turn before a random legal move is forced."""
-    max_plies: int = Field(200, ge=2)
+    max_plies: int = Field(default=200, ge=2)
     """A game that reaches this length is stopped, and is clean."""
-    opponent_skill: int = Field(3, ge=0, le=20)
+    opponent_skill: int = Field(default=3, ge=0, le=20)
     """The opponent's Skill Level."""
-    opponent_depth: int = Field(4, ge=1)
+    opponent_depth: int = Field(default=4, ge=1)
     """The opponent's search depth."""
     seed: Seed = 1
     """Seeds the dreamer's samples, the forced moves and the opponent."""
 
 
 class GateSettings(Settings):
-    clean_completion: float = Field(1, ge=0, le=1)
+    clean_completion: float = Field(default=1, ge=0, le=1)
     """The share of games that must end cleanly."""
-    legal_move_rate: float = Field(0.5, ge=0, le=1)
+    legal_move_rate: float = Field(default=0.5, ge=0, le=1)
     """The share of first attempts that must be legal."""
 
 
 class SweepSettings(Settings):
-    temperatures: list[Annotated[float, Field(ge=0)]] = Field([0.6, 0.8, 1.0, 1.2], min_length=1)
+    temperatures: list[Annotated[float, Field(ge=0)]] = Field(default=[0.6, 0.8, 1.0, 1.2], min_length=1)
     """The sweep's temperatures."""
-    soft_caps: list[Annotated[float, Field(gt=0)] | None] = Field([2, 4, 8, None], min_length=1)
+    soft_caps: list[Annotated[float, Field(gt=0)] | None] = Field(default=[2, 4, 8, None], min_length=1)
     """The sweep's soft caps; null is none."""
-    games: int = Field(50, ge=1)
+    games: int = Field(default=50, ge=1)
     """Games in each cell."""
 
     @field_validator("soft_caps", mode="before")
@@ -221,27 +227,29 @@ class SweepSettings(Settings):
 
 
 class PageSettings(Settings):
-    dreaminess: list[Annotated[float, Field(ge=0, le=1)]] = Field([0, 0.25, 0.5, 0.75, 1], min_length=1)
+    dreaminess: list[Annotated[float, Field(ge=0, le=1)]] = Field(
+        default=[0, 0.25, 0.5, 0.75, 1], min_length=1
+    )
     """The levels that `dream.html` offers."""
-    games: int = Field(4, ge=1)
+    games: int = Field(default=4, ge=1)
     """Games at each level."""
 
 
 class ProbeSettings(Settings):
-    positions: int = Field(20_000, ge=100)
+    positions: int = Field(default=20_000, ge=100)
     """Positions that the board probe is fitted on."""
     seed: Seed = 1
     """Seeds the choice of games, and the untrained network."""
 
 
 class ResourceSettings(Settings):
-    threads: int = Field(8, ge=1)
+    threads: int = Field(default=8, ge=1)
     """The most CPUs that training or the harness takes."""
-    gpus: int = Field(0, ge=0, le=1)
+    gpus: int = Field(default=0, ge=0, le=1)
     """GPUs that training asks a cluster for."""
-    memory_mb: int = Field(4000, ge=1)
+    memory_mb: int = Field(default=4000, ge=1)
     """Memory that training asks a cluster for."""
-    minutes: int = Field(60, ge=1)
+    minutes: int = Field(default=60, ge=1)
     """The time limit of one training job on a cluster."""
 
 
@@ -259,3 +267,14 @@ class Tier(Settings):
     page: PageSettings = PageSettings()
     probe: ProbeSettings = ProbeSettings()
     resources: ResourceSettings = ResourceSettings()
+
+    @model_validator(mode="after")
+    def _text_alone(self) -> Self:
+        extras = ("legal_sets", "legal_mass", "boards", "rollouts", "sparring")
+        if self.tokenizer == "character" and (
+            used := [f"training.{name}" for name in extras if getattr(self.training, name)]
+        ):
+            raise ValueError(
+                f"a character model learns from the corpus text alone. Set {', '.join(used)} to 0, or extend a -reference tier"
+            )
+        return self

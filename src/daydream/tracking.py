@@ -38,7 +38,11 @@ _WATCHED = ("training/run.json", "model/model.json", "gate.json", "heldout.json"
 
 
 def store_uri(results: Path, settings: TrackingSettings) -> str:
-    return settings.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{results.absolute() / 'mlflow.db'}"
+    return (
+        settings.uri
+        or os.environ.get("MLFLOW_TRACKING_URI")
+        or f"sqlite:///{results.absolute() / 'mlflow.db'}"
+    )
 
 
 def grids_of(config: Config) -> dict[str, str]:
@@ -74,7 +78,9 @@ def sync(results: Path, settings: TrackingSettings, grids: dict[str, str]) -> tu
         builds = [build for folder in sorted(results.glob("*/")) if (build := read_build(folder))]
         try:
             client = MlflowClient(uri)
-            experiment = _experiment(client, settings.experiment, None if uri.startswith("http") else results / "mlartifacts")
+            experiment = _experiment(
+                client, settings.experiment, None if uri.startswith("http") else results / "mlartifacts"
+            )
             changed = sum(_copy(client, experiment, build, grids.get(build.tier)) for build in builds)
         except Exception as error:  # MLflow lets its drivers' own errors through
             cause = str(error).splitlines()[0][:160] if str(error) else type(error).__name__
@@ -103,7 +109,9 @@ def _runs(client: Any, experiment: str, key: str) -> list[Any]:
 def _run_for(client: Any, experiment: str, build: Build, grid: str | None) -> Any:
     """A run begins with training, and the first gate completes it. Any other protocol is a run of its own."""
     key = fingerprint([build.tier, build.training_key])
-    by_gate = {run.data.tags.get("daydream.gate", ""): run for run in reversed(_runs(client, experiment, key))}
+    by_gate = {
+        run.data.tags.get("daydream.gate", ""): run for run in reversed(_runs(client, experiment, key))
+    }
     if run := by_gate.get(build.gate_key) or by_gate.get(""):
         return run
     if by_gate and not build.gate_key:
@@ -111,7 +119,9 @@ def _run_for(client: Any, experiment: str, build: Build, grid: str | None) -> An
     tags = {"daydream.key": key, "tier": build.tier}
     if grid:
         grid_key = fingerprint(["grid", grid])
-        parents = _runs(client, experiment, grid_key) or [client.create_run(experiment, tags={"daydream.key": grid_key}, run_name=grid)]
+        parents = _runs(client, experiment, grid_key) or [
+            client.create_run(experiment, tags={"daydream.key": grid_key}, run_name=grid)
+        ]
         client.set_terminated(parents[0].info.run_id)
         tags |= {"grid": grid, "mlflow.parentRunId": parents[0].info.run_id}
     return client.create_run(experiment, tags=tags, run_name=build.tier)
@@ -127,7 +137,9 @@ def _copy(client: Any, experiment: str, build: Build, grid: str | None) -> bool:
         return False
     run_id, now = run.info.run_id, int(time.time() * 1000)
     # A param cannot be changed, and a step logged twice makes two rows.
-    params = [Param(name, str(value)) for name, value in build.settings.items() if name not in run.data.params]
+    params = [
+        Param(name, str(value)) for name, value in build.settings.items() if name not in run.data.params
+    ]
     logged = {metric.step for metric in client.get_metric_history(run_id, "train_loss")}
     metrics = [
         Metric(name, value, now, int(row["step"]))
@@ -135,12 +147,20 @@ def _copy(client: Any, experiment: str, build: Build, grid: str | None) -> bool:
         for name, value in row.items()
         if row["step"] not in logged and name not in ("step", "seconds")
     ]
-    metrics += [Metric(name, value, now, 0) for name, value in build.metrics.items() if name not in run.data.metrics]
-    gate = {"daydream.gate": build.gate_key, "gate": "passed" if build.passed else "failed"} if build.gate_key else {}
+    metrics += [
+        Metric(name, value, now, 0) for name, value in build.metrics.items() if name not in run.data.metrics
+    ]
+    gate = (
+        {"daydream.gate": build.gate_key, "gate": "passed" if build.passed else "failed"}
+        if build.gate_key
+        else {}
+    )
     client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in gate.items()])
     for path in build.artifacts:
         if run.data.tags.get(f"daydream.file.{path.name}") != files[path.name]:
-            client.log_artifacts(run_id, str(path), path.name) if path.is_dir() else client.log_artifact(run_id, str(path))
+            client.log_artifacts(run_id, str(path), path.name) if path.is_dir() else client.log_artifact(
+                run_id, str(path)
+            )
             client.set_tag(run_id, f"daydream.file.{path.name}", files[path.name])
     if build.artifacts:
         client.set_terminated(run_id)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 RESULTS = Path("results")
 configfile = click.option(
-    "--configfile", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Settings to lay over the config."
+    "--configfile",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Settings to lay over the config.",
 )
 
 
@@ -44,7 +46,9 @@ def track(configfile: Path | None) -> None:
     from daydream.tracking import grids_of, sync
 
     if not any(RESULTS.glob("*/training/run.json")):
-        raise DaydreamError("Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json")
+        raise DaydreamError(
+            "Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json"
+        )
     config = _config(configfile)
     _, changed = sync(RESULTS, config.tracking, grids_of(config))
     click.echo(f"MLflow is up to date; {changed} run{'' if changed == 1 else 's'} changed.")
@@ -69,4 +73,7 @@ def ui(configfile: Path | None, port: int) -> None:
             raise DaydreamError(f"Port {port} is in use. Choose another with --port.")
     click.echo(f"Compare the tiers at http://127.0.0.1:{port}{page} (Ctrl-C stops the server).")
     options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts=--log-level warning"])
+    os.execv(
+        sys.executable,
+        [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts=--log-level warning"],
+    )

@@ -92,7 +92,7 @@ def play_games(
         bar = stack.enter_context(progress(f"Playing ({purpose})", settings.games, "games"))
 
         def play(numbers: Sequence[int]) -> dict[int, Played]:
-            played = {}
+            played: dict[int, Played] = {}
             for at in range(0, len(numbers), AT_ONCE):
                 # Pairs of games share an engine, so that each engine has as many searches at every ply.
                 matches = [

@@ -124,8 +124,9 @@ class Engine:
             )
         options = {key: value for key, value in self._definition["options"].items() if key not in OWN_OPTIONS}
         # Under a name of our own, because the engine does not announce the variants that it deems standard.
+        # The table is for XBoard alone, yet the engine's check wants every new piece in it.
         variant = "daydream"
-        self._define(Definition(name=variant, base=base, options=options))
+        self._define(Definition(name=variant, base=base, options=options | {"pieceToCharTable": "-"}))
         reply = self._ask(f"setoption name UCI_Variant value {variant}\nisready", "readyok")
         loaded = re.search(rf"variant {variant} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
         if not loaded:

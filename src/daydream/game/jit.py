@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,11 +16,17 @@ _CALLED = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("mov
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
 
 
+# Widens a stored integer, so that a kernel is compiled once and not once for each width.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use. The result releases the GIL, so threads run it in parallel."""
     users_own = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(_CALLED).hexdigest()[:16])
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
+        return numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+        )(function)
     finally:
         numba.config.CACHE_DIR = users_own

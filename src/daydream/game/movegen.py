@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daydream.game.jit import kernel
+from daydream.game.jit import kernel, wide
 from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, POSITION, Record
 
 
@@ -28,7 +28,7 @@ def attacked(t: Record, p: Record, square: int, by: int) -> bool:
 
 @kernel
 def in_check(t: Record, p: Record) -> bool:
-    return p.kings[p.side] >= 0 and attacked(t, p, np.int64(p.kings[p.side]), 1 - p.side)
+    return p.kings[p.side] >= 0 and attacked(t, p, wide(p.kings[p.side]), 1 - p.side)
 
 
 @kernel
@@ -36,7 +36,7 @@ def _shields(t: Record, p: Record) -> tuple[int, int]:
     """The squares whose piece alone stands between its king and an enemy rider, as two 60-bit sets."""
     low = high = 0
     for direction in range(t.directions):
-        back, at, shield = t.opposite[direction], np.int64(p.kings[p.side]), np.int64(-1)
+        back, at, shield = t.opposite[direction], wide(p.kings[p.side]), wide(-1)
         for distance in range(1, t.army_reach[1 - p.side, direction] + 1):
             at = t.step[back, at]
             if at < 0:
@@ -56,7 +56,7 @@ def _shields(t: Record, p: Record) -> tuple[int, int]:
 
 @kernel
 def _keeps_king_safe(t: Record, p: Record, origin: int, target: int, victim: int) -> bool:
-    king = np.int64(p.kings[p.side])
+    king = wide(p.kings[p.side])
     if king < 0:
         return True
     mover, taken = p.board[origin], p.board[victim]
@@ -98,8 +98,8 @@ def _add_castling(t: Record, p: Record, out: np.ndarray, n: int) -> int:
     for right in range(2 * p.side, 2 * p.side + 2):
         if not p.rights >> right & 1:
             continue
-        king, king_to = np.int64(t.castles[right, 0]), np.int64(t.castles[right, 1])
-        rook, rook_to = np.int64(t.castles[right, 2]), np.int64(t.castles[right, 3])
+        king, king_to = wide(t.castles[right, 0]), wide(t.castles[right, 1])
+        rook, rook_to = wide(t.castles[right, 2]), wide(t.castles[right, 3])
         free = True
         for square in range(min(king, king_to, rook, rook_to), max(king, king_to, rook, rook_to) + 1):
             free = free and (square in (king, rook) or p.board[square] == 0)
@@ -207,7 +207,7 @@ def perft(t: Record, p: Record, depth: int) -> int:
             continue
         left[level] -= 1
         stack[level + 1] = stack[level]
-        play(t, stack[level + 1], np.int64(moves[level, left[level]]))
+        play(t, stack[level + 1], wide(moves[level, left[level]]))
         level += 1
         left[level] = generate(t, stack[level], moves[level])
     return total

@@ -27,7 +27,7 @@ class Cursor(Protocol):
 
 
 def _select(state: State, rows: Sequence[int]) -> State:
-    return [None if memory is None else memory[list(rows)] for memory in state]
+    return [memory[list(rows)] for memory in state]
 
 
 class PlyCursor:
@@ -44,7 +44,9 @@ class PlyCursor:
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         layout = Layout(np.ones(len(rows), np.int64), self._network.device, self._positions)
-        state = self._state if list(rows) == list(range(len(self._view.hidden))) else _select(self._state, rows)
+        state = (
+            self._state if list(rows) == list(range(len(self._view.hidden))) else _select(self._state, rows)
+        )
         step = self._network(self._tensor(self._tokenizer.encode(moves)), layout, state)
         self._view, self._state = self._network.view(step), step.state
         self._positions += 1
@@ -160,7 +162,8 @@ class TextCursor:
             if len(going) == 0 or place == UNIFORMS - 1:
                 break
             layout = Layout(np.ones(len(going), np.int64), network.device, len(whole.hidden) + place)
-            hidden, _, state, *_ = network(
+            step = network(
                 torch.from_numpy(chosen[kept]).to(network.device), layout, _select(state, kept.tolist())
             )
+            hidden, state = step.hidden, step.state
         return tokens, chance

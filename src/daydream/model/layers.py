@@ -1,8 +1,7 @@
 """The layers. Each takes a flat batch and what it remembers of earlier positions, and returns both anew."""
 
-import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,9 +12,8 @@ from daydream.model.layout import Layout
 from daydream.model.scan import scan
 from daydream.settings import ModelSettings
 
-GATEX = float(os.environ.get("GATEX", 0.25))
 SHUT = 6  # gates start nearly shut, so that memory lasts
-X = os.environ.get("X", "").split(",")
+CONTEXT_SHARE = 0.25  # of a gate's logit; the token's own row leads
 
 
 @dataclass(frozen=True)
@@ -109,6 +107,13 @@ class Attention(nn.Module):
         return dropout(scores.add_(mask).softmax(-1)) @ value
 
 
+class Memory(NamedTuple):
+    """A recurrence at each position."""
+
+    slots: Tensor  # [positions, channels, slots]
+    written: Tensor  # [positions, channels]
+
+
 class Recurrence(nn.Module):
     """A gated recurrence over a memory of slots; `scan.py` has the rule. All of it starts out random.
 
@@ -118,7 +123,7 @@ class Recurrence(nn.Module):
 
     def __init__(self, settings: ModelSettings, rows: int, slots: int) -> None:
         super().__init__()
-        self.sizes = [slots, 3 * slots, settings.memory]
+        self.sizes = [slots, 2 * slots, settings.memory]
         self.read, self.table = linear(settings.width, sum(self.sizes)), Table(rows, sum(self.sizes))
         self.initial = nn.Parameter(torch.empty(settings.memory, slots))
         self.write = linear(settings.memory * slots, settings.width)
@@ -126,12 +131,15 @@ class Recurrence(nn.Module):
 
     def forward(
         self, x: Tensor, tokens: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Tensor]:
-        query, gates, value = self.table(tokens[:, :2]).add(self.read(x), alpha=GATEX).split(self.sizes, 1)
+    ) -> tuple[Tensor, Memory]:
+        query, gates, value = (
+            self.table(tokens[:, :2]).add(self.read(x), alpha=CONTEXT_SHARE).split(self.sizes, 1)
+        )
         initial = self.initial.expand(len(layout.lengths), -1, -1) if past is None else past
-        gates = torch.sigmoid(gates - SHUT).unflatten(1, (3, -1))
-        memory, recalled = scan(query.softmax(1), gates, value, initial, layout)
-        return self.write(memory.flatten(1)) + recalled @ self.recall, memory
+        erase, write = torch.sigmoid(gates - SHUT).chunk(2, 1)
+        memory, recalled = scan(query.softmax(1), (1 - erase) * (1 - write), write, value, initial, layout)
+        written = recalled + value
+        return self.write(memory.flatten(1)) + written @ self.recall, Memory(memory, written)
 
 
 class Norm(nn.Module):
@@ -152,7 +160,7 @@ class Block(nn.Module):
 
     def forward(
         self, x: Tensor, tokens: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Tensor | None]:
+    ) -> tuple[Tensor, Memory | Tensor | None]:
         mixed, memory = self.mixer(self.mixer_norm(x), tokens, layout, past, dropout)
         x = x + dropout(mixed)
         return x + dropout(self.write(F.gelu(self.read(self.mlp_norm(x))))), memory

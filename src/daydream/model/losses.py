@@ -1,7 +1,5 @@
 """What training minimises. Legal-move sets and boards appear here as targets, and never as inputs."""
 
-import os, sys
-
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -9,29 +7,32 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from daydream.model.batches import Batch, Labels
-from daydream.model.heads import MoveHead, View
-from daydream.model.layers import NO_DROPOUT, Dropout, X
+from daydream.model.heads import Choice, View
+from daydream.model.layers import NO_DROPOUT, Dropout
 from daydream.model.layout import Layout
 from daydream.model.network import CharacterNetwork, Pass, PlyNetwork
 from daydream.settings import TrainingSettings
 
 NEVER = -60.0  # far enough down for softmax, and short of the slow path that exp takes on underflow
+CHECK_WEIGHT = 2  # positions in check are where most near-misses are
 BOARD_STRIDE = 8  # boards change little from ply to ply, and their loss is the dearest
-CHECK_WEIGHT = float(os.environ.get("CHECKW", 2))
+IGNORED = -100  # torch's label for "no label"
 
 
-def losses(
+def training_loss(
     network: CharacterNetwork | PlyNetwork, batch: Batch, settings: TrainingSettings, random: Generator
-) -> dict[str, Tensor]:
-    """Each term, with its weight applied."""
+) -> Tensor:
     dropout = Dropout(settings.dropout, random)
     if batch.labels is None or isinstance(network, CharacterNetwork):
-        return {"move": move_loss(network, batch, dropout)}
+        return move_loss(network, batch, dropout)
     whole, played = _read(network, batch, dropout)
-    terms = _labelled(network.head, network.view(whole), played, batch.labels, settings, random)
-    if random.random() < 0.01:
-        print({k: round(float(v.detach()), 2) for k, v in terms.items()}, file=sys.stderr)
-    return terms
+    view = network.view(whole)
+    loss = _choice_loss(network, view, played, batch.labels, settings, random)
+    return (
+        loss + settings.boards * _board_loss(network, whole, view, batch, batch.labels)
+        if settings.boards
+        else loss
+    )
 
 
 def move_loss(network: CharacterNetwork | PlyNetwork, batch: Batch, dropout: Dropout = NO_DROPOUT) -> Tensor:
@@ -49,75 +50,81 @@ def move_loss(network: CharacterNetwork | PlyNetwork, batch: Batch, dropout: Dro
 
 
 def _read(network: CharacterNetwork | PlyNetwork, batch: Batch, dropout: Dropout) -> tuple[Pass, Tensor]:
-    inputs, targets = (torch.from_numpy(array).long().to(network.device) for array in (batch.inputs, batch.targets))
+    inputs, targets = (_load(network, array).long() for array in (batch.inputs, batch.targets))
     return network(inputs, Layout(batch.lengths, network.device), dropout=dropout), targets
 
 
-def _surprise(logits: Tensor, chosen: Tensor) -> Tensor:
-    return F.cross_entropy(logits, chosen, reduction="none")
+def _load(network: CharacterNetwork | PlyNetwork, array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(network.device)
 
 
-def _labelled(
-    head: MoveHead,
+def _choice_loss(
+    network: PlyNetwork,
     view: View,
     played: Tensor,
     labels: Labels,
     settings: TrainingSettings,
     random: Generator,
-) -> dict[str, Tensor]:
-    def load(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(played.device)
-
-    bits, imitated = load(labels.legal), load(np.flatnonzero(labels.imitated))
-    may_move = (bits.amax(2) > 0).float()
-    origin = head.origins(view)
+) -> Tensor:
+    """Liking is learned from corpus moves alone, so that random games teach the rules and not random play."""
+    head, bits = network.head, _load(network, labels.legal)
+    may_move, origin = (bits.amax(2) > 0).float(), head.origins(view)
     origin_log = origin.logits.log_softmax(1)
-    legal_origin_log = origin_log + NEVER * (1 - may_move)
 
     # Targets are scored for two origins a position: the one played, and a legal one that the network would pick.
-    chance = legal_origin_log.detach().softmax(1).cumsum(1)
-    own = (chance < load(random.uniform(1e-4, 1 - 1e-4, (len(chance), 1)).astype(np.float32))).sum(1)
-    origins = torch.stack([played[:, 0], own], 1)
-    target, promotion = head.targets(view, origins)
-    chosen_bits = bits.gather(1, origins[:, :, None].expand(-1, -1, bits.shape[2]))
-    may_land = (
-        (chosen_bits[..., None] >> torch.arange(8, dtype=torch.uint8, device=bits.device) & 1)
-        .flatten(2)[..., : head.squares]
-        .float()
+    ladder = (origin_log.detach() + NEVER * (1 - may_move)).softmax(1).cumsum(1)
+    own = (ladder < _load(network, random.uniform(1e-4, 1 - 1e-4, (len(ladder), 1)).astype(np.float32))).sum(
+        1
     )
-    target_logits = target.logits
+    origins = torch.stack([played[:, 0], own.clamp(max=head.squares - 1)], 1)
+    target, promotion = head.targets(view, origins)
+    may_land = _unpack(bits.gather(1, origins[:, :, None].expand(-1, -1, bits.shape[2])), head.squares)
 
-    if "masked" in X:
-        move = _surprise((origin.liking + NEVER * (1 - may_move))[imitated], played[imitated, 0]).mean()
-        move = (
-            move
-            + _surprise(
-                (target.liking[imitated, 0] + NEVER * (1 - may_land[imitated, 0])), played[imitated, 1]
-            ).mean()
-        )
-    else:
-        move = F.nll_loss(origin_log[imitated], played[imitated, 0]) + F.cross_entropy(
-            target_logits[imitated, 0], played[imitated, 1]
-        )
-    move = move * float(os.environ.get("MOVEW", 0.5))
-    terms = {"move": move + F.cross_entropy(head.promotions(promotion[:, 0], played[:, 1]), played[:, 2])}
+    def imitation(choice: Choice, legal: Tensor, chosen: Tensor) -> Tensor:
+        # Where legality has a loss of its own, liking need only rank the legal moves.
+        logits = choice.liking + NEVER * (1 - legal) if settings.legal_sets else choice.logits
+        return F.cross_entropy(logits, chosen)
 
-    weight = 1 + (CHECK_WEIGHT - 1) * load(labels.checks)
+    rows = _load(network, np.flatnonzero(labels.imitated))
+    loss = (
+        imitation(Choice(*(part[rows] for part in origin)), may_move[rows], played[rows, 0])
+        + imitation(Choice(*(part[rows, 0] for part in target)), may_land[rows, 0], played[rows, 1])
+        + F.cross_entropy(head.promotions(promotion[:, 0], played[:, 1]), played[:, 2])
+    )
+    weight = 1 + (CHECK_WEIGHT - 1) * _load(network, labels.checks)
     if settings.legal_sets:
         wrong = F.binary_cross_entropy_with_logits(origin.legality, may_move, reduction="none").sum(1)
-        wrong = (
-            wrong
-            + F.binary_cross_entropy_with_logits(target.legality, may_land, reduction="none").sum((1, 2)) / 2
+        wrong += (
+            F.binary_cross_entropy_with_logits(target.legality, may_land, reduction="none").sum(2).mean(1)
         )
-        terms["legal_sets"] = settings.legal_sets * (weight * wrong).mean() * 0.25
+        loss = loss + settings.legal_sets * (weight * wrong).mean()
     if settings.legal_mass:
-        lands = ((target_logits.softmax(2) * may_land).sum(2) + 1e-9).log()
-        between = origin_log.gather(1, origins).log_softmax(1)
-        mass = ((origin_log.exp() * may_move).sum(1) + 1e-9).log() + (between + lands).logsumexp(1)
-        terms["legal_mass"] = -settings.legal_mass * (weight * mass).mean()
-    if settings.boards:
-        seen = view.cells[::BOARD_STRIDE].mT.flatten(0, 1) @ head.occupant
-        wrong = F.cross_entropy(seen.float(), load(labels.boards[::BOARD_STRIDE]).long().flatten())
-        terms["boards"] = settings.boards * wrong * head.squares * 0.1
-        terms["check"] = 2 * F.binary_cross_entropy_with_logits(head.danger(view.hidden)[:, 0], load(labels.checks).float())
-    return terms
+        moves = ((origin_log.exp() * may_move).sum(1) + 1e-9).log()
+        lands = ((target.logits.softmax(2) * may_land).sum(2) + 1e-9).log()
+        mass = moves + (origin_log.gather(1, origins).log_softmax(1) + lands).logsumexp(1)
+        loss = loss - settings.legal_mass * (weight * mass).mean()
+    return loss
+
+
+def _unpack(bits: Tensor, count: int) -> Tensor:
+    places = torch.arange(8, dtype=torch.uint8, device=bits.device)
+    return (bits[..., None] >> places & 1).flatten(-2)[..., :count].float()
+
+
+def _board_loss(network: PlyNetwork, whole: Pass, view: View, batch: Batch, labels: Labels) -> Tensor:
+    """What stands on each square, whether the mover is in check, and which piece has just moved."""
+    head = network.board_head
+    seen = head.occupants(view.cells[::BOARD_STRIDE].mT.flatten(0, 1))
+    loss = (
+        F.cross_entropy(seen, _load(network, labels.boards[::BOARD_STRIDE]).long().flatten())
+        * network.head.squares
+        / 10
+    )
+    checks = _load(network, labels.checks).float()
+    loss = loss + 2 * F.binary_cross_entropy_with_logits(head.check(view.hidden)[:, 0].float(), checks)
+    if whole.memories:
+        # Writing is useless until what is written means something, so without this the gates never open.
+        moved = labels.boards[np.arange(len(checks)), batch.inputs[:, 1]].astype(np.int64)
+        moved[np.cumsum(batch.lengths) - batch.lengths] = IGNORED
+        loss = loss + F.cross_entropy(head.occupants(whole.memories[0].written), _load(network, moved))
+    return loss

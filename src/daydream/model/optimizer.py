@@ -1,7 +1,6 @@
 """Muon for the hidden matrices and AdamW for the rest, with the learning-rate schedule."""
 
 import math
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,10 +9,9 @@ from torch import Tensor, nn
 
 from daydream.settings import TrainingSettings
 
-MOMENTUM = float(os.environ.get("MOM", 0.9))
-TABLE_RATE = float(
-    os.environ.get("TABLER", 8)
-)  # tables see each row seldom, so they take larger steps than matrices
+MOMENTUM = 0.9
+# Multiples of Muon's rate. A table sees each row seldom, and a gate's logit has far to travel.
+TABLE_RATE, GATE_RATE = 2, 8
 DECAY_SHARE = 0.6  # of the steps, under the linear schedule
 
 
@@ -48,22 +46,22 @@ class Optimizer:
             for name, parameter in self.parameters.items()
             if settings.optimizer == "muon" and name.endswith("weight")
         }
-        rest = [parameter for name, parameter in self.parameters.items() if name not in self.momenta]
-        boost = TABLE_RATE if settings.optimizer == "muon" else 1
-        groups = [
-            {
-                "params": [p for p in rest if p.dim() > 1],
-                "boost": boost,
-                "weight_decay": settings.weight_decay / boost,
-            },
-            {"params": [p for p in rest if p.dim() == 1], "boost": 1, "weight_decay": 0},
+        groups: dict[tuple[float, bool], list[nn.Parameter]] = {}
+        for name, parameter in self.parameters.items():
+            if name not in self.momenta:
+                matrix = parameter.dim() > 1
+                boost = (GATE_RATE if ".table." in name else TABLE_RATE) if matrix and self.momenta else 1
+                groups.setdefault((boost, matrix), []).append(parameter)
+        options = [
+            {"params": members, "boost": boost, "weight_decay": matrix * settings.weight_decay / boost}
+            for (boost, matrix), members in groups.items()
         ]
-        self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        self.adam = torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
 
     def step(self, step: int, each: Callable[..., Iterable[Any]] = map) -> None:
         """Apply the gradients. `each` may be a thread pool's `map`."""
         rate = self.settings.learning_rate * rate_factor(step, self.settings)
-        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=None)
+        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
         for group in self.adam.param_groups:
             group["lr"] = rate * group["boost"]
         self.adam.step()

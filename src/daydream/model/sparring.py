@@ -6,7 +6,7 @@ positions, and the engine is too slow to supply them, so a one-ply hunter stands
 
 import numpy as np
 
-from daydream.game.jit import kernel
+from daydream.game.jit import kernel, wide
 from daydream.game.movegen import attacked, generate, in_check, play
 from daydream.game.tables import CASTLES, MAX_MOVES, POSITION, Record
 
@@ -41,9 +41,9 @@ def _hunt(
     random: np.random.Generator,
 ) -> int:
     """Mate, take what hangs, give check, or close in on the king."""
-    best, best_score, king = 0, -np.inf, np.int64(p.kings[1 - p.side])
+    best, best_score, king = 0, -np.inf, wide(p.kings[1 - p.side])
     for index in range(len(moves)):
-        move = np.int64(moves[index])
+        move = wide(moves[index])
         origin, target = move & 255, move >> 8 & 255
         after[0] = p
         play(t, after[0], move)
@@ -112,7 +112,7 @@ def play_labelled(
             target = move >> 8 & 255
             legal[ply, move & 255, target >> 3] |= 1 << (target & 7)
         for square in range(t.squares):
-            boards[ply, square] = max(np.int64(p.board[square]) - 1, 0)
+            boards[ply, square] = max(wide(p.board[square]) - 1, 0)
         checks[ply], played[ply], last = in_check(t, p), moves[index], moves[index] >> 8 & 255
-        play(t, p, np.int64(moves[index]))
+        play(t, p, wide(moves[index]))
     return len(played)

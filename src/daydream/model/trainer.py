@@ -13,7 +13,7 @@ from torch import Tensor
 from daydream._errors import DaydreamError
 from daydream._seeds import stream
 from daydream.model.batches import Batch, PlySupply, TextSupply
-from daydream.model.losses import losses
+from daydream.model.losses import training_loss
 from daydream.model.network import CharacterNetwork, PlyNetwork
 from daydream.model.optimizer import Optimizer
 from daydream.settings import TrainingSettings
@@ -115,9 +115,7 @@ class Trainer:
         ]
 
     def _gradients(self, batch: Batch, step: int, part: int) -> tuple[Tensor, list[Tensor]]:
+        random = stream(self.settings.seed, "noise", step, part)
         with torch.autocast("cuda", torch.bfloat16, enabled=self._half):
-            terms = losses(
-                self.network, batch, self.settings, stream(self.settings.seed, "noise", step, part)
-            )
-        loss = torch.stack(list(terms.values())).sum() / self.settings.micro_batches
+            loss = training_loss(self.network, batch, self.settings, random) / self.settings.micro_batches
         return loss.detach(), list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))

@@ -60,7 +60,7 @@ def train(
         _run(trainer, dreamer, games, folder, record)
     notes = {name: record[name] for name in ("training", "corpus_sha256", "key", "device", "threads")}
     notes["trained_on_boards"] = isinstance(supply, PlySupply) and supply.labelled and settings.boards > 0
-    notes["multiplies"] = 0
+    notes["multiplies"] = dreamer.network.multiplies
     notes["positions"] = settings.steps * settings.batch
     notes["dreaminess"] = calibrate_dreaminess(dreamer, games[:16])
     replace(dreamer, notes=notes).write(out)

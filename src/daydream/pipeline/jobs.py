@@ -19,8 +19,15 @@ from daydream._errors import DaydreamError, describe
 from daydream._files import atomic, read_json, remove, sha256, write_json
 from daydream.game.rules import Rules
 from daydream.settings import (
-    CorpusSettings, EngineSettings, GateSettings, HarnessSettings, ModelSettings,
-    PageSettings, ProbeSettings, SelfPlaySettings, TrainingSettings,
+    CorpusSettings,
+    EngineSettings,
+    GateSettings,
+    HarnessSettings,
+    ModelSettings,
+    PageSettings,
+    ProbeSettings,
+    SelfPlaySettings,
+    TrainingSettings,
 )  # fmt: skip
 
 log = logging.getLogger("daydream")
@@ -28,7 +35,14 @@ SCHEDULER = "DAYDREAM_SCHEDULER_PID"
 FAILED = "Error: "
 
 
-def run(stage: str, job: dict[str, Any], inputs: list[Path], outputs: list[Path], threads: int, engine: EngineSettings) -> None:
+def run(
+    stage: str,
+    job: dict[str, Any],
+    inputs: list[Path],
+    outputs: list[Path],
+    threads: int,
+    engine: EngineSettings,
+) -> None:
     """`inputs` and `outputs` come in the order of the stage's rule."""
     out = outputs[0]
     match stage:
@@ -56,7 +70,16 @@ def run(stage: str, job: dict[str, Any], inputs: list[Path], outputs: list[Path]
             from daydream.model.training import train
 
             corpus, tokenizer, rules = inputs
-            train(corpus, tokenizer, rules, out, ModelSettings(**job["model"]), TrainingSettings(**job["training"]), threads, job["code"])
+            train(
+                corpus,
+                tokenizer,
+                rules,
+                out,
+                ModelSettings(**job["model"]),
+                TrainingSettings(**job["training"]),
+                threads,
+                job["code"],
+            )
         case "harness":
             from daydream.dream.records import run_harness
 
@@ -80,7 +103,14 @@ def run(stage: str, job: dict[str, Any], inputs: list[Path], outputs: list[Path]
             _show(stage, job, inputs, outputs, threads, engine)
 
 
-def _show(stage: str, job: dict[str, Any], inputs: list[Path], outputs: list[Path], threads: int, engine: EngineSettings) -> None:
+def _show(
+    stage: str,
+    job: dict[str, Any],
+    inputs: list[Path],
+    outputs: list[Path],
+    threads: int,
+    engine: EngineSettings,
+) -> None:
     out = outputs[0]
     match stage:
         case "probe":
@@ -102,7 +132,17 @@ def _show(stage: str, job: dict[str, Any], inputs: list[Path], outputs: list[Pat
             from daydream.views.page import write_page
 
             model, weights, report = inputs
-            write_page(job["tier"], model, weights, report, out, PageSettings(**job["page"]), HarnessSettings(**job["harness"]), engine, threads)
+            write_page(
+                job["tier"],
+                model,
+                weights,
+                report,
+                out,
+                PageSettings(**job["page"]),
+                HarnessSettings(**job["harness"]),
+                engine,
+                threads,
+            )
         case "report":
             from daydream.views.report import write_report
 
@@ -127,7 +167,9 @@ def _selfplay(job: dict[str, Any], rules: Rules, out: Path, settings: EngineSett
     require_engine(rules)
     selfplay = SelfPlaySettings(**job["selfplay"])
     with Engine(rules.definition, settings) as engine:
-        play_shard(rules, EnginePlayer(engine, selfplay.depth), out, range(*job["games"]), selfplay, job["seed"])
+        play_shard(
+            rules, EnginePlayer(engine, selfplay.depth), out, range(*job["games"]), selfplay, job["seed"]
+        )
 
 
 def _corpus(job: dict[str, Any], parts: list[Path], out: Path, about: Path) -> None:
@@ -140,7 +182,10 @@ def _corpus(job: dict[str, Any], parts: list[Path], out: Path, about: Path) -> N
     else:
         assemble(parts, out, CorpusSettings(**job["corpus"]))
     games = open_table(out).metadata.num_rows
-    write_json(about, {"settings": job["corpus"], "games": games, "sha256": sha256(out), "raw_inputs": raw_inputs(out)})
+    write_json(
+        about,
+        {"settings": job["corpus"], "games": games, "sha256": sha256(out), "raw_inputs": raw_inputs(out)},
+    )
 
 
 def _follow(scheduler: int) -> None:
@@ -167,7 +212,9 @@ def main() -> None:
     logging.raiseExceptions = False  # a full disk is reported once, below
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
-    engine = EngineSettings(path=args.job.get("engine"), timeout=float(os.environ.get("DAYDREAM_ENGINE_TIMEOUT", 60)))
+    engine = EngineSettings(
+        path=args.job.get("engine"), timeout=float(os.environ.get("DAYDREAM_ENGINE_TIMEOUT", 60))
+    )
     try:
         log.addHandler(logging.FileHandler(args.log, encoding="utf-8"))
         run(args.job["stage"], args.job, args.input, args.output, args.threads, engine)

@@ -22,7 +22,9 @@ RESULTS = Path("results")
 class Plan:
     def __init__(self, config: Config, targets: Iterable[str]) -> None:
         self.config = config
-        self._definitions = {name: define(name, variant_files()) for name in {tier.rules for tier in config.tiers.values()}}
+        self._definitions = {
+            name: define(name, variant_files()) for name in {tier.rules for tier in config.tiers.values()}
+        }
         self.requested = self._requested([str(target) for target in targets] or ["all"])
 
     def tier(self, wildcards: Wildcards) -> Tier:
@@ -30,7 +32,9 @@ class Plan:
 
     def job(self, stage: str) -> Callable[[Wildcards], str]:
         """A rule's one param: JSON, since Snakemake misses changes in richer values."""
-        return lambda wildcards: json.dumps({"stage": stage, "code": code_hash(stage), **self._settings(stage, wildcards)}, sort_keys=True)
+        return lambda wildcards: json.dumps(
+            {"stage": stage, "code": code_hash(stage), **self._settings(stage, wildcards)}, sort_keys=True
+        )
 
     def raw_files(self, wildcards: Wildcards) -> list[str]:
         source = self.tier(wildcards).corpus.source
@@ -45,13 +49,19 @@ class Plan:
             return [f"{folder}/lichess-{month}.parquet" for month in dict.fromkeys(corpus.lichess.months)]
         if corpus.source == "selfplay":
             total, size = corpus.games or 0, corpus.selfplay.shard_games
-            return [f"{folder}/selfplay-{start}-{min(total, start + size)}.parquet" for start in range(0, total, size)]
+            return [
+                f"{folder}/selfplay-{start}-{min(total, start + size)}.parquet"
+                for start in range(0, total, size)
+            ]
         return [f"{folder}/files.parquet"]
 
     def cells(self, wildcards: Wildcards) -> list[str]:
         sweep = self.tier(wildcards).sweep
         cells = dict.fromkeys(product(sweep.temperatures, sweep.soft_caps))
-        return [f"results/{wildcards.tier}/sweep/{float(t)}_{float(cap) if cap else 'none'}.parquet" for t, cap in cells]
+        return [
+            f"results/{wildcards.tier}/sweep/{float(t)}_{float(cap) if cap else 'none'}.parquet"
+            for t, cap in cells
+        ]
 
     def members(self, name: str) -> list[str]:
         return list(self.config.grids.get(name, [name]))
@@ -84,37 +94,68 @@ class Plan:
         owner = self.config.corpus_owner(name)
         source, definition = self.config.tier(owner).corpus.source, self._definition(owner)
         if source == "lichess" and (definition["base"] != "chess" or definition["options"]):
-            raise DaydreamError(f"tiers.{owner} plays {definition['name']}, but Lichess's games are chess. Set its corpus.source to selfplay.")
+            raise DaydreamError(
+                f"tiers.{owner} plays {definition['name']}, but Lichess's games are chess. Set its corpus.source to selfplay."
+            )
         for file in source if isinstance(source, list) else []:
             if not Path(file).expanduser().is_file() and not (RESULTS / owner / "corpus.parquet").exists():
-                raise DaydreamError(f'tiers.{owner}.corpus.source: there is no file "{file}". Paths start from {Path.cwd()}.')
+                raise DaydreamError(
+                    f'tiers.{owner}.corpus.source: there is no file "{file}". Paths start from {Path.cwd()}.'
+                )
 
     def _definition(self, name: str) -> Definition:
         return self._definitions[self.config.tier(name).rules]
 
     def _settings(self, stage: str, wildcards: Wildcards) -> dict[str, Any]:
         if stage in ("report", "summary"):
-            own = {tier for name in self.requested for tier in self.members(name)} or set([] if self._built() else self.config.default_tiers)
-            read = [RESULTS / name / file for name in self._built() if name not in own for file in ("gate.json", "heldout.json", "probe.json")]
+            own = {tier for name in self.requested for tier in self.members(name)} or set(
+                [] if self._built() else self.config.default_tiers
+            )
+            read = [
+                RESULTS / name / file
+                for name in self._built()
+                if name not in own
+                for file in ("gate.json", "heldout.json", "probe.json")
+            ]
             tiers = sorted(own | set(self._built()))
-            return {"tiers": {name: self._place(name) for name in tiers}, "read": [sha256(path)[:16] for path in read if path.exists()]}
+            return {
+                "tiers": {name: self._place(name) for name in tiers},
+                "read": [sha256(path)[:16] for path in read if path.exists()],
+            }
         name, tier = wildcards.tier, self.tier(wildcards).model_dump(mode="json")
         corpus, engine = tier["corpus"], {"engine": self.config.engine.path}
-        chosen = {key: corpus[key] for key in ("games", "filter", "sample")} | ({"seed": corpus["seed"]} if corpus["sample"] else {})
+        chosen = {key: corpus[key] for key in ("games", "filter", "sample")} | (
+            {"seed": corpus["seed"]} if corpus["sample"] else {}
+        )
         # The sweep and the page set the sampling and the number of games themselves.
-        protocol = {key: value for key, value in tier["harness"].items() if key not in ("temperature", "soft_cap", "dreaminess", "games")}
+        protocol = {
+            key: value
+            for key, value in tier["harness"].items()
+            if key not in ("temperature", "soft_cap", "dreaminess", "games")
+        }
         match stage:
             case "rules":
                 return {"definition": self._definition(name), **engine}
             case "download":
-                return {"month": wildcards.month, "corpus": chosen | {"source": "lichess", "lichess": corpus["lichess"]}}
+                return {
+                    "month": wildcards.month,
+                    "corpus": chosen | {"source": "lichess", "lichess": corpus["lichess"]},
+                }
             case "ingest":
                 return {"corpus": chosen | {"source": corpus["source"]}}
             case "selfplay":
                 selfplay = {key: value for key, value in corpus["selfplay"].items() if key != "shard_games"}
-                return {"games": [int(wildcards.start), int(wildcards.stop)], "selfplay": selfplay, "seed": corpus["seed"], **engine}
+                return {
+                    "games": [int(wildcards.start), int(wildcards.stop)],
+                    "selfplay": selfplay,
+                    "seed": corpus["seed"],
+                    **engine,
+                }
             case "corpus":
-                return {"corpus": self._used(self.config.corpus_owner(name)), "shared": self.config.corpus_owner(name) != name}
+                return {
+                    "corpus": self._used(self.config.corpus_owner(name)),
+                    "shared": self.config.corpus_owner(name) != name,
+                }
             case "tokenizer":
                 return {"tokenizer": tier["tokenizer"]}
             case "train":
@@ -126,12 +167,17 @@ class Plan:
             case "probe":
                 return {"probe": tier["probe"]}
             case "sweep_cell":
-                cell = {"temperature": wildcards.temperature, "soft_cap": None if wildcards.cap == "none" else wildcards.cap}
+                cell = {
+                    "temperature": wildcards.temperature,
+                    "soft_cap": None if wildcards.cap == "none" else wildcards.cap,
+                }
                 return {"harness": protocol | cell | {"games": tier["sweep"]["games"]}, **engine}
             case "page":
                 return {"tier": name, "page": tier["page"], "harness": protocol, **engine}
             case "release":
-                tier["corpus"] = self.config.tier(self.config.corpus_owner(name)).corpus.model_dump(mode="json")
+                tier["corpus"] = self.config.tier(self.config.corpus_owner(name)).corpus.model_dump(
+                    mode="json"
+                )
                 return {"tier": name, "settings": tier, **engine}
             case "scaling":
                 return {"tiers": {member: self._place(member) for member in self.members(name)}}
@@ -141,7 +187,11 @@ class Plan:
         """A tier's corpus settings, less those that its source ignores."""
         corpus = self.config.tier(name).corpus
         kind = corpus.source if isinstance(corpus.source, str) else "files"
-        ignored = {"selfplay": {"lichess", "filter", "sample"}, "lichess": {"selfplay"}, "files": {"selfplay", "lichess"}}[kind]
+        ignored = {
+            "selfplay": {"lichess", "filter", "sample"},
+            "lichess": {"selfplay"},
+            "files": {"selfplay", "lichess"},
+        }[kind]
         used = corpus.model_dump(mode="json", exclude=ignored)
         used.get("selfplay", {}).pop("shard_games", None)
         return used

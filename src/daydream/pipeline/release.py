@@ -53,18 +53,31 @@ on the same kind of CPU give the same hashes.
 
 
 def write_release(tier: str, settings: dict[str, Any], engine: str | None, folder: Path, out: Path) -> None:
-    gate, corpus, model = (read_json(folder / name) for name in ("gate.json", "corpus.json", "model/model.json"))
+    gate, corpus, model = (
+        read_json(folder / name) for name in ("gate.json", "corpus.json", "model/model.json")
+    )
     if not gate["passed"]:
-        raise DaydreamError(f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate.")
+        raise DaydreamError(
+            f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate."
+        )
     rules, source = Rules.read(folder / "model" / "rules.json"), settings["corpus"]["source"]
     if isinstance(source, list):
         settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
         origin = ", ".join(Path(name).name for name in source)
     else:
-        origin = {"selfplay": "Fairy-Stockfish self-play", "lichess": "the Lichess open database (CC0)"}[source]
-    config = {"default_tiers": [tier], "engine": {"path": engine}, "tiers": {tier: {"extends": None, "grid": None, **settings}}}
+        origin = {"selfplay": "Fairy-Stockfish self-play", "lichess": "the Lichess open database (CC0)"}[
+            source
+        ]
+    config = {
+        "default_tiers": [tier],
+        "engine": {"path": engine},
+        "tiers": {tier: {"extends": None, "grid": None, **settings}},
+    }
     provenance = {
-        "versions": {"python": platform.python_version(), **{name: metadata.version(name) for name in PACKAGES}},
+        "versions": {
+            "python": platform.python_version(),
+            **{name: metadata.version(name) for name in PACKAGES},
+        },
         "engine": gate["engine"],
         "machine": platform.machine(),
         "device": model["device"],
@@ -82,6 +95,8 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
         shutil.copytree(folder / "model", scratch / "model", ignore=shutil.ignore_patterns(".*"))
         shutil.copyfile(folder / "gate.json", scratch / "gate.json")
         write_text(scratch / "README.md", card)
-        write_text(scratch / "config" / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        write_text(
+            scratch / "config" / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+        )
         write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
         write_json(scratch / "provenance.json", provenance)

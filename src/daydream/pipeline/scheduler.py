@@ -32,7 +32,9 @@ class Scheduler:
         origin = " or ".join([*map(str, workflow.overwrite_configfiles or []), "--config"])
         targets = workflow.dag_settings.targets if workflow.dag_settings else []
         try:
-            self.plan = Plan(load_config(overrides, origin), targets if workflow.is_main_process else ["none"])
+            self.plan = Plan(
+                load_config(overrides, origin), targets if workflow.is_main_process else ["none"]
+            )
         except (DaydreamError, OSError) as error:
             sys.exit(describe(error) if isinstance(error, OSError) else str(error))
         config = self.plan.config

@@ -51,7 +51,9 @@ def stage_files(stage: str) -> list[Path]:
         modules += [name for name in dict.fromkeys(_imports(module)) if name not in modules]
     files = [_path(module) for module in modules]
     if stage in ("page", "report"):
-        files += [path for path in (PACKAGE / "views").rglob("*") if path.suffix in (".html", ".css", ".js", ".svg")]
+        files += [
+            path for path in (PACKAGE / "views").rglob("*") if path.suffix in (".html", ".css", ".js", ".svg")
+        ]
     return sorted(files)
 
 

@@ -6,7 +6,7 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
 from daydream.settings import HarnessSettings
 
-PROTOCOL = HarnessSettings.model_validate({})  # the defaults are the gate's
+PROTOCOL = HarnessSettings()  # the defaults are the gate's
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,9 @@ def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
     for labels, runs in table.groupby(others, sort=False) if others else [((), table)]:
         rates = runs.groupby("parameters")["legal_move_rate"].agg(["mean", "min", "max"])
         spread = (rates["mean"] - rates["min"]).clip(lower=0), (rates["max"] - rates["mean"]).clip(lower=0)
-        line = plot.errorbar(rates.index, rates["mean"], spread, capsize=5, marker="D", markersize=4, label=", ".join(labels))
+        line = plot.errorbar(
+            rates.index, rates["mean"], spread, capsize=5, marker="D", markersize=4, label=", ".join(labels)
+        )
         plot.scatter(runs["parameters"], runs["legal_move_rate"], s=18, alpha=0.4, color=line[0].get_color())
     plot.set(xscale="log", xlabel="Parameters", ylabel="Legal on the first try")
     plot.set_title(f"{out.parent.name}: mean and range over seeds", loc="left")

@@ -1,0 +1,109 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+from daydream import DaydreamError
+from daydream._seeds import stream
+from daydream.game.engine import Engine, EngineFault
+from daydream.game.games import new_game
+from daydream.game.players import EnginePlayer
+from daydream.game.variants import Definition, define
+from daydream.game.verify import verify
+from daydream.settings import EngineSettings
+
+CHESS = Definition(name="chess", base="chess", options={})
+
+
+@pytest.mark.parametrize(
+    ("base", "options", "words"),
+    [
+        ("Gardner", {}, 'Did you mean "gardner"'),
+        ("chess", {"dubbleStep": "false"}, "dubbleStep"),
+        ("chess", {"doubleStep": "nope"}, "nope"),
+        ("chess", {"maxRank": "12"}, "10 ranks"),
+        ("chess", {"maxRank": "9"}, "startFen"),
+        ("chess", {"daydream.selfcapture": "true"}, 'Did you mean "daydream.selfCapture"'),
+        ("crazyhouse", {}, "drops"),
+    ],
+)
+def test_a_rule_set_that_the_engine_would_get_wrong_in_silence_is_refused(base, options, words):
+    with pytest.raises(DaydreamError, match=words):
+        verify(Definition(name="mine", base=base, options=options))
+
+
+def test_an_ini_with_a_bom_and_a_colon_in_its_path_loads(tmp_path):
+    ini = tmp_path / "règles: à moi.ini"
+    ini.write_text(
+        "[slow:chess]\r\ndoubleStep = false ; no leaps\r\n[slower:slow]\r\ncastling=false\r\n", "utf-8-sig"
+    )
+    assert len(new_game(verify(define("slower", [ini]))).legal) == 12
+
+
+@pytest.mark.parametrize(
+    ("script", "words"), [(None, "is not a program"), ("read x; echo uciok; read x", "not Fairy-Stockfish")]
+)
+def test_a_wrong_binary_is_named(tmp_path, script, words):
+    binary = tmp_path / "engine"
+    if script:
+        binary.write_text(f"#!/bin/sh\n{script}\n")
+        binary.chmod(0o755)
+    with pytest.raises(DaydreamError, match=words):
+        Engine(CHESS, EngineSettings(path=str(binary)))
+
+
+@pytest.mark.parametrize(("fault", "words"), [(signal.SIGKILL, "died"), (signal.SIGSTOP, "did not answer")])
+def test_a_dead_or_hung_engine_is_reported_and_then_replaced(fault, words):
+    with Engine(CHESS, EngineSettings(timeout=3)) as engine:
+        pid = engine._process.pid
+        os.kill(pid, fault)
+        with pytest.raises(EngineFault, match=words):
+            engine.legal_moves(engine.start_fen)
+        assert not psutil.pid_exists(pid)
+        assert len(engine.legal_moves(engine.start_fen)) == 20
+
+
+def test_a_busy_engine_does_not_outlive_its_parent():
+    script = (
+        "from daydream.game.engine import Engine\n"
+        f"engine = Engine({CHESS})\n"
+        "print(engine._process.pid, flush=True)\n"
+        "engine.perft(engine.start_fen, 12)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        engine = psutil.Process(int(parent.stdout.readline()))
+        idle = engine.cpu_times().user
+        while engine.cpu_times().user < idle + 0.1:
+            time.sleep(0.05)
+        parent.kill()
+    _, alive = psutil.wait_procs([engine], timeout=20)
+    assert not alive or engine.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of):
+    game = new_game(rules_of("chess")).extend(["e2e4", "e7e5", "g1f3", "b8c6"])
+    with Engine(CHESS) as engine:
+        player = EnginePlayer(engine, depth=4, skill=3)
+
+        def ours(seed):
+            player.forget()
+            return player.choose(game, stream(seed, "test"))
+
+        def theirs():
+            engine.forget()
+            reply = engine._ask(f"position fen {game.fen}\ngo depth 4", "bestmove")
+            return reply.split("bestmove")[1].split()[0]
+
+        picks = [ours(seed) for seed in range(400)]
+        assert picks[:20] == [ours(seed) for seed in range(20)]
+        engine._ask("setoption name Skill Level value 3\nisready", "readyok")
+        expected, found = Counter(theirs() for _ in range(400)), Counter(picks)
+    assert len(expected) > 1
+    assert all(
+        abs(expected[move] - found[move]) < 75 for move in expected | found
+    )  # five standard deviations

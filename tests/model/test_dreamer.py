@@ -1,0 +1,123 @@
+import json
+import shutil
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import chisquare
+
+import daydream
+from daydream import DaydreamError
+from daydream.corpus.schema import read_games
+from daydream.model.cursors import read_text
+from daydream.model.evaluation import sampled_legal_rates
+from daydream.model.layout import Layout
+from daydream.model.sampling import Sampling
+
+OPENING = ["b2b3", "a4a3"]
+
+
+def every_move(dreamer):
+    names = [dreamer.rules.grid.name(square) for square in range(dreamer.rules.grid.squares)]
+    return ["".join(parts) for parts in product(names, names, ["", *dreamer.rules.promotions])]
+
+
+@pytest.mark.parametrize("soft_cap", [None, 2])
+def test_every_origin_target_and_promotion_can_be_dreamt(built, soft_cap):
+    dreamer = daydream.load(built("micro") / "model")
+    chances = dreamer.probabilities(OPENING, every_move(dreamer), soft_cap=soft_cap)
+    assert min(chances) > 0
+    assert sum(chances) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("tier", "n"), [("micro", 20_000), ("micro-reference", 3000)])
+def test_samples_follow_the_stated_probabilities(built, tier, n):
+    dreamer, knobs = daydream.load(built(tier) / "model"), {"temperature": 0.7, "soft_cap": 6}
+    counts = Counter(dreamer.sample(OPENING, n, seed=1, **knobs))
+    candidates = [move for move in every_move(dreamer) if len(move) == 4]
+    expected = dict(
+        zip(candidates, n * np.array(dreamer.probabilities(OPENING, candidates, **knobs)), strict=True)
+    )
+    common = [move for move in candidates if expected[move] > 8]
+    assert len(common) > 5
+    seen, due = [counts[move] for move in common], [expected[move] for move in common]
+    assert chisquare([*seen, n - sum(seen)], [*due, n - sum(due)]).pvalue > 1e-4
+
+
+@torch.no_grad()
+def test_cached_spelling_equals_a_full_pass_for_each_character(built):
+    dreamer = daydream.load(built("micro-reference") / "model")
+    text, chance = "\nb2b3 a4a3 ", 1.0
+    for letters in [*"b1a3", " \n"]:
+        tokens = torch.from_numpy(dreamer.tokenizer.encode(text))
+        hidden = dreamer.network(tokens, Layout(np.array([len(text)]), tokens.device)).hidden[-1]
+        chance *= float(dreamer.network.logits(hidden).softmax(0)[dreamer.tokenizer.encode(letters)].sum())
+        text += letters
+    assert dreamer.probabilities(OPENING, ["b1a3"]) == pytest.approx([chance], rel=1e-4)
+
+
+def test_logits_are_centred_then_capped_then_divided():
+    weights = np.exp(2 * np.tanh(np.array([-4.0, -1, 5]) / 2) / 0.5)
+    assert Sampling(0.5, 2).chances(torch.tensor([96.0, 99, 105])) == pytest.approx(weights / weights.sum())
+    assert Sampling(0).chances(torch.tensor([1.0, 3, 2])).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("tier", ["micro", "micro-reference"])
+def test_the_python_interface_on_a_moved_model(built, tier, tmp_path):
+    dreamer = daydream.load(shutil.copytree(built(tier) / "model", tmp_path / "mon modèle"))
+    assert (
+        dreamer.sample(OPENING, n=20, seed=0)
+        == dreamer.sample(OPENING, n=20, seed=0)
+        != dreamer.sample(OPENING, n=20, seed=1)
+    )
+    assert dreamer.probabilities(OPENING, ["nonsense!"]) == [0]
+    long = OPENING * 30  # past the context, and no legal game: the dreamer has no board to tell it so
+    states = dreamer.hidden_states(long)
+    assert states.shape == (len(dreamer.network.blocks) + 1, 61, 32)
+    np.testing.assert_allclose(states[:, :3], dreamer.hidden_states(OPENING), atol=1e-4)
+    assert len(dreamer.sample(long, n=3)) == 3
+
+
+@torch.no_grad()
+def test_a_character_models_states_are_those_that_it_samples_from(built):
+    dreamer = daydream.load(built("micro-reference") / "model")
+    moves = OPENING * 5
+    for ply, state in enumerate(dreamer.hidden_states(moves)[-1]):
+        np.testing.assert_allclose(
+            state, read_text(dreamer.network, dreamer.tokenizer, moves[:ply]).layers[-1][-1], atol=1e-4
+        )
+
+
+def test_dreaminess_takes_the_legal_rate_evenly_down_to_almost_nothing(built):
+    dreamer = daydream.load(built("micro") / "model")
+    games = read_games(built("micro") / "corpus.parquet", "train", 30)
+    lucid, half, dreaming = sampled_legal_rates(
+        dreamer, games, [dreamer.sampling(dreaminess=d) for d in (0, 0.5, 1)], 40
+    )
+    assert lucid > 0.3
+    assert dreaming < 0.1
+    assert half == pytest.approx((lucid + dreaming) / 2, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "knob",
+    [{"temperature": -1}, {"soft_cap": 0}, {"dreaminess": 2}, {"n": -1}, {"temperature": float("nan")}],
+)
+def test_bad_knobs_are_refused(built, knob):
+    with pytest.raises(DaydreamError, match=r"Give|Ask"):
+        daydream.load(built("micro") / "model").sample([], **knob)
+
+
+def test_a_missing_damaged_or_newer_model_is_refused(built, tmp_path):
+    with pytest.raises(DaydreamError, match="is not a model"):
+        daydream.load(tmp_path)
+    model = shutil.copytree(built("micro") / "model", tmp_path / "copy")
+    weights = model / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
+    with pytest.raises(DaydreamError, match="damaged"):
+        daydream.load(model)
+    (model / "model.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(DaydreamError, match="Upgrade"):
+        daydream.load(model)

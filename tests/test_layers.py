@@ -1,0 +1,46 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from daydream._paths import PACKAGE
+
+ORDER = ["game", "corpus", "model", "dream", "views", "pipeline", "cli"]
+SOURCES = sorted(PACKAGE.rglob("*.py"))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", ORDER[:-1])
+def test_imports_point_one_way(layer):
+    above = tuple(f"daydream.{name}." for name in ORDER[ORDER.index(layer) + 1 :])
+    found = [name for path in SOURCES if path.parent.name == layer for name in imports(path)]
+    assert found
+    assert not [name for name in found if name.startswith(above)]
+
+
+def test_only_tracking_imports_mlflow():
+    assert [path.name for path in SOURCES if any(name.startswith("mlflow") for name in imports(path))] == [
+        "tracking.py"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("daydream.cli", {"torch", "mlflow", "numpy", "pydantic", "snakemake"}),
+        ("daydream.pipeline.scheduler", {"torch", "mlflow", "numba"}),
+    ],
+)
+def test_the_command_line_and_the_snakefile_load_nothing_heavy(module, heavy):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True
+    )
+    assert not heavy & set(loaded.split())

@@ -1,0 +1,150 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from daydream._paths import PACKAGE
+from daydream.config import merge, read_yaml
+
+ROOT = Path(__file__).parents[2]
+
+
+class Project:
+    """A user's folder, with the tiny config as its own, driven through the real command."""
+
+    def __init__(self, folder):
+        self.folder, self.results = folder, folder / "results"
+        self.env = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW")}
+        self.command = [sys.executable, "-m", "daydream"]
+
+    @classmethod
+    def create(cls, folder):
+        (folder / "config").mkdir(parents=True)
+        shutil.copy(ROOT / "tests" / "tiny.yaml", folder / "config" / "config.yaml")
+        return cls(folder)
+
+    def configure(self, text):
+        path = self.folder / "config" / "config.yaml"
+        path.write_text(yaml.safe_dump(merge(read_yaml(path), yaml.safe_load(text))))
+
+    def start(self, *args):
+        return subprocess.Popen(
+            [*self.command, *map(str, args)], cwd=self.folder, env=self.env, text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
+        )  # fmt: skip
+
+    def daydream(self, *args, ok=True):
+        with self.start(*args) as process:
+            output = process.communicate()[0]
+        assert (process.returncode == 0) == ok, output[-6000:]
+        return output
+
+    def run(self, *args, ok=True):
+        return self.daydream("run", *args, ok=ok)
+
+    def due(self, *args):
+        """The jobs that a run would start, as "rule tier"."""
+        blocks = re.findall(
+            r"^(?:local)?rule (\w+):\n(?:    .*\n)*?    output: results/([^/\s,]+)",
+            self.run("-n", *args),
+            re.MULTILINE,
+        )
+        return {f"{rule} {tier}" for rule, tier in blocks}
+
+    def read(self, path):
+        return json.loads((self.results / path).read_text())
+
+    def use_copy_of_code(self):
+        """Returns the copied package, for a test to edit."""
+        for name in ("src", "workflow", "config"):
+            shutil.copytree(
+                ROOT / name, self.folder / "code" / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        self.env["PYTHONPATH"] = str(self.folder / "code" / "src")
+        return self.folder / "code" / PACKAGE.relative_to(ROOT)
+
+    def runs(self, uri=None):
+        os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_DISABLE_AGENT_HINT="1")
+        from mlflow import MlflowClient
+
+        self.client = MlflowClient(uri or f"sqlite:///{self.results / 'mlflow.db'}")
+        return self.client.search_runs([self.client.get_experiment_by_name("daydream").experiment_id])
+
+    @staticmethod
+    def wait_for(condition, seconds=180):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+        return found
+
+    def processes(self):
+        """Every live process that works in this folder."""
+        found = psutil.process_iter(["cwd", "cmdline", "status"])
+        return [
+            p for p in found if p.info["cwd"] == str(self.folder) and p.info["status"] != psutil.STATUS_ZOMBIE
+        ]
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    return lambda: Project.create(tmp_path_factory.mktemp("project") / "mes échecs")
+
+
+@pytest.fixture
+def project(new_project):
+    return new_project()
+
+
+@pytest.fixture
+def mlflow_server(tmp_path):
+    """The address of a real tracking server that is not yet up, and a function that starts it."""
+    import socket
+
+    from daydream.tracking import ENVIRONMENT
+
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    started = []
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def start():
+        options = [
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--workers",
+            "1",
+            "--backend-store-uri",
+            "sqlite:///server.db",
+        ]
+        command = [sys.executable, "-m", "mlflow", "server", *options]
+        started.append(
+            psutil.Popen(
+                command,
+                cwd=tmp_path,
+                env=os.environ | ENVIRONMENT,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+        )
+        Project.wait_for(listening)
+
+    yield f"http://127.0.0.1:{port}", start
+    for server in started:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+        server.wait()

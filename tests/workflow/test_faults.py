@@ -1,0 +1,159 @@
+import os
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from daydream._errors import describe
+from daydream._files import atomic
+from daydream.pipeline.scheduler import usable_cpus
+
+GATE = "results/micro/gate.json"
+# Long enough in each stage to be caught in the middle of it.
+SLOWER = """tiers: {micro: {
+    corpus: {games: 240, selfplay: {shard_games: 80}}, training: {steps: 150, checkpoint_every: 30}, harness: {games: 120}}}"""
+OUTPUTS = ["corpus.parquet", "model/weights.safetensors", "attempts.parquet", "games.pgn", "gate.json"]
+
+
+def jobs(project, stage):
+    return [
+        p
+        for p in project.processes()
+        if "daydream.pipeline.jobs" in p.info["cmdline"][:3] and f'"stage": "{stage}"' in p.info["cmdline"][3]
+    ]
+
+
+def has_engine(project, stage):
+    with suppress(psutil.NoSuchProcess):
+        return any(job.children() for job in jobs(project, stage))
+
+
+@pytest.fixture(scope="module")
+def unbroken(new_project):
+    project = new_project()
+    project.configure(SLOWER)
+    project.most_jobs = 0
+    with project.start("run", GATE, "--cores", 64, "--quiet", "all") as build:
+        while build.poll() is None:
+            project.most_jobs = max(project.most_jobs, len(jobs(project, "selfplay")))
+            with suppress(subprocess.TimeoutExpired):
+                build.wait(0.2)
+        assert build.returncode == 0, build.stdout.read()
+    return project
+
+
+def test_jobs_never_outnumber_the_cpus(unbroken):
+    assert 0 < unbroken.most_jobs <= usable_cpus()
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)],
+    ids=["SIGKILL", "Ctrl-C"],
+)
+def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken, stop):
+    project.configure(SLOWER)
+    folder = project.results / "micro"
+    for in_the_middle, unwritten in [
+        (lambda: has_engine(project, "selfplay"), "corpus.parquet"),
+        (lambda: any(folder.glob("training/checkpoint-*")), "model"),
+        (lambda: has_engine(project, "harness"), "games.parquet"),
+    ]:
+        with project.start("run", GATE) as build:
+            project.wait_for(lambda: build.poll() is not None or in_the_middle())  # noqa: B023
+            assert build.poll() is None, build.stdout.read()
+            stop(build.pid)
+            build.communicate()
+        assert build.returncode != 0
+        project.wait_for(lambda: not project.processes(), 30)  # no job and no engine is left
+        assert not (folder / unwritten).exists()
+    assert "Resuming from step" in (folder / "logs" / "train.log").read_text()
+    project.run(GATE)
+    for name in OUTPUTS:
+        assert (folder / name).read_bytes() == (unbroken.results / "micro" / name).read_bytes(), name
+    (run,) = project.runs()
+    assert [point.step for point in project.client.get_metric_history(run.info.run_id, "train_loss")] == [
+        30,
+        60,
+        90,
+        120,
+        150,
+    ]
+
+
+def test_a_write_to_a_full_disk_keeps_the_old_file_and_says_why(tmp_path):
+    if not os.path.exists("/dev/full"):  # noqa: PTH110
+        pytest.skip("needs /dev/full")
+    path = tmp_path / "gate.json"
+    path.write_text("whole")
+    with pytest.raises(OSError) as caught, atomic(path) as scratch:
+        scratch.symlink_to("/dev/full")
+        scratch.write_text("half")
+    assert describe(caught.value).startswith(f"{path}: the disk is full")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("gate.json", "whole")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_disk_that_fills_during_training_loses_nothing(project, unbroken):
+    project.configure(SLOWER)
+    shutil.copytree(
+        unbroken.results / "micro",
+        project.results / "micro",
+        ignore=shutil.ignore_patterns("model", "training"),
+    )
+    with project.start("run", "results/micro/model") as build:
+        project.wait_for(lambda: any(project.results.glob("micro/training/checkpoint-*")))
+        jobs(project, "train")[0].rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        output = build.communicate()[0]
+    assert build.returncode != 0
+    assert "checkpoint" in output.splitlines()[-1]
+    assert "Traceback" not in output
+    assert not any(project.results.rglob("*.partial"))
+    assert "Resuming from step" in project.run("results/micro/model")
+    assert (
+        project.read("micro/model/model.json")["sha256"] == unbroken.read("micro/model/model.json")["sha256"]
+    )
+
+
+def test_three_tiers_log_to_a_new_store_at_once(project, unbroken):
+    for name in ("a", "b", "c"):
+        shutil.copytree(unbroken.results / "micro", project.results / name)
+    for process in [project.start("track") for _ in range(3)]:
+        assert "up to date" in process.communicate()[0]
+    assert sorted(run.info.run_name for run in project.runs()) == ["a", "b", "c"]
+
+
+def test_results_are_made_while_the_tracking_server_is_down_and_logged_later(
+    project, unbroken, mlflow_server
+):
+    uri, start_server = mlflow_server
+    project.configure(SLOWER)
+    project.configure(f"tracking: {{uri: '{uri}'}}")
+    shutil.copytree(
+        unbroken.results / "micro", project.results / "micro", ignore=shutil.ignore_patterns("gate.json")
+    )
+    assert "Could not log to MLflow" in project.run(GATE)
+    assert project.read("micro/gate.json")["passed"]
+    start_server()
+    assert "Nothing to be done" in project.run(GATE)
+    (run,) = project.runs(uri)
+    assert run.data.metrics["legal_move_rate"] == project.read("micro/gate.json")["legal_move_rate"]["rate"]
+    assert not (project.results / "mlflow.db").exists()
+
+
+def test_with_no_network_regular_fails_and_says_what_to_do(project):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        project.configure(
+            f"tiers: {{regular: {{corpus: {{lichess: {{url: 'http://127.0.0.1:{closed.getsockname()[1]}'}}}}}}}}"
+        )
+        last = project.run("results/regular/corpus.parquet", ok=False).splitlines()[-1]
+    assert "corpus.source" in last
+    assert "regular-selfplay" in last
+    assert not (project.results / "regular" / "corpus.parquet").exists()

@@ -1,0 +1,220 @@
+"""One tiny build of all three tiers, and what can be asked of it afterwards."""
+
+import random
+import shutil
+
+import chess.pgn
+import pandas as pd
+import pytest
+
+from daydream._paths import PACKAGE
+from daydream.corpus.files import import_files
+from daydream.pipeline.sources import MODULES, stage_files
+from daydream.settings import CorpusSettings
+
+TIERS = ["micro", "regular", "grand"]
+GATES = [f"results/{tier}/gate.json" for tier in TIERS]
+
+
+def rated_games(count):
+    choose = random.Random(0).choice
+    for _ in range(count):
+        board = chess.Board()
+        while board.ply() < 30 and not board.is_game_over():
+            board.push(choose(list(board.legal_moves)))
+        game = chess.pgn.Game.from_board(board)
+        game.headers.update(WhiteElo="1500", BlackElo=choose(["1600", "1600", "2200"]), Result="1/2-1/2")
+        yield f"{game}\n\n"
+
+
+@pytest.fixture(scope="module")
+def first(new_project):
+    project = new_project()
+    (project.folder / "mes parties.pgn").write_text("".join(rated_games(80)))
+    project.configure("tiers: {regular: {corpus: {source: mes parties.pgn}}}")
+    project.output = project.run("--cores", 8)
+    return project
+
+
+@pytest.fixture
+def project(first):
+    """The finished build, put back as it was after each test."""
+    saved, env = shutil.copytree(first.folder, first.folder.with_name("saved")), dict(first.env)
+    yield first
+    shutil.rmtree(first.folder)
+    saved.rename(first.folder)
+    first.env = env
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_each_tier_reaches_its_gate_and_its_page(first, tier):
+    gate, corpus = first.read(f"{tier}/gate.json"), pd.read_parquet(first.results / tier / "corpus.parquet")
+    assert (gate["format"], gate["tier"], gate["passed"]) == (1, tier, True)
+    assert gate["clean_completion"] == {"clean": 6, "games": 6, "rate": 1.0, "required": 1.0}
+    assert gate["model_sha256"] == first.read(f"{tier}/model/model.json")["sha256"]
+    assert f"{tier} PASSED" in first.output
+    assert corpus.moves.map(tuple).nunique() == len(corpus) == 40
+    assert set(corpus.split) == {"train", "validation"}
+    assert tier in (first.results / tier / "dream.html").read_text()
+    assert tier in (first.results / "report.html").read_text()
+    summary = pd.read_csv(first.results / "summary.csv", index_col="tier").loc[tier]
+    assert summary.legal_move_rate == pytest.approx(gate["legal_move_rate"]["rate"])
+    assert summary.training_flops > 0
+
+
+def test_the_rating_filter_reached_the_import(first):
+    assert set(pd.read_parquet(first.results / "regular" / "corpus.parquet").black_elo) == {1600}
+
+
+def test_our_own_pgn_reads_back(first, rules_of, tmp_path):
+    folder = first.results / "grand"
+    import_files(
+        [folder / "games.pgn"],
+        tmp_path / "back.parquet",
+        rules_of("grand-12x10"),
+        CorpusSettings(source=["x"], games=None),
+    )
+    back, games = (
+        pd.read_parquet(path).moves.map(list).tolist()
+        for path in (tmp_path / "back.parquet", folder / "games.parquet")
+    )
+    assert back == games
+
+
+def test_mlflow_has_one_whole_run_for_each_tier(first):
+    runs = {run.info.run_name: run for run in first.runs()}
+    assert sorted(run.info.run_name for run in first.runs()) == sorted(TIERS)
+    for tier, run in runs.items():
+        assert run.info.status == "FINISHED"
+        assert (
+            run.data.metrics["legal_move_rate"] == first.read(f"{tier}/gate.json")["legal_move_rate"]["rate"]
+        )
+        assert run.data.params["corpus_sha256"] == first.read(f"{tier}/corpus.json")["sha256"]
+        assert (run.data.params["harness.temperature"], run.data.params["training.steps"]) == ("0.9", "60")
+        for name in ("train_loss", "validation_legal_rate"):
+            assert [point.step for point in first.client.get_metric_history(run.info.run_id, name)] == [
+                20,
+                40,
+                60,
+            ]
+        assert "model/weights.safetensors" in [
+            file.path for file in first.client.list_artifacts(run.info.run_id, "model")
+        ]
+
+
+def test_a_second_run_does_nothing(first):
+    assert "Nothing to be done" in first.run()
+    assert "0 runs changed" in first.daydream("track")
+    assert len(first.runs()) == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "jobs"),
+    [
+        ("tiers={grand: {harness: {temperature: 1.2}}}", {"harness grand", "gate grand"}),
+        ("tiers={micro: {training: {learning_rate: 0.002}}}", {"train micro", "harness micro", "gate micro"}),
+        (
+            "tiers={micro: {gate: {legal_move_rate: 0.02}}, grand: {harness: {soft_cap: null}, resources: {threads: 1}}}",
+            {"gate micro"},
+        ),
+        ("engine={timeout: 5}", set()),
+    ],
+)
+def test_a_setting_reruns_its_own_stage_and_what_follows(first, change, jobs):
+    assert first.due(*GATES, "--config", change) == jobs
+
+
+def test_editing_code_reruns_its_own_stage_and_what_follows(project):
+    package = project.use_copy_of_code()
+    for file, rules in [
+        ("cli/building.py", ""),
+        ("dream/gate.py", "gate"),
+        ("model/optimizer.py", "gate harness train"),
+        ("corpus/selfplay.py", "gate harness train corpus selfplay"),
+    ]:
+        (package / file).write_text((package / file).read_text() + "\nEDITED = True\n")
+        assert project.due(GATES[0]) == {f"{rule} micro" for rule in rules.split()}
+
+
+def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
+    hashed = {path for stage in MODULES for path in stage_files(stage)}
+
+    working = {
+        path for layer in ("game", "corpus", "model", "dream") for path in (PACKAGE / layer).glob("*.py")
+    }
+    assert {path.stem for path in working - hashed} == {"__init__", "_launcher", "lichess", "download"}
+
+
+def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
+    project.run(
+        GATES[0], "results/micro/sweep.png", "--config", "tiers={micro: {harness: {temperature: 1.5}}}"
+    )
+    runs = {
+        run.data.params["harness.temperature"]: run for run in project.runs() if run.info.run_name == "micro"
+    }
+    assert sorted(runs) == ["0.9", "1.5"]
+    assert {"sweep.png", "sweep.parquet"} <= {
+        file.path for file in project.client.list_artifacts(runs["1.5"].info.run_id)
+    }
+    assert len(pd.read_parquet(project.results / "micro" / "sweep.parquet")) == 2
+
+
+def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_project):
+    release = project.results / "micro" / "release"
+    project.run("results/micro/release")
+    elsewhere = new_project()
+    shutil.copytree(release / "config", elsewhere.folder / "config", dirs_exist_ok=True)
+    elsewhere.run("results/micro/model")
+    for file in ("corpus.parquet", "model/weights.safetensors"):
+        assert (elsewhere.results / "micro" / file).read_bytes() == (
+            project.results / "micro" / file
+        ).read_bytes()
+    assert (
+        project.read("micro/release/provenance.json")["corpus_sha256"]
+        == elsewhere.read("micro/corpus.json")["sha256"]
+    )
+
+    project.configure("tiers: {micro: {gate: {legal_move_rate: 1}}}")
+    assert "micro FAILED its gate" in project.run(GATES[0])
+    assert not release.exists()
+    assert "no release" in project.run("results/micro/release", ok=False).splitlines()[-1]
+    assert not release.exists()
+    assert sorted(run.data.tags["gate"] for run in project.runs()) == ["failed", "passed", "passed"]
+
+
+def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
+    project.configure(
+        "tiers: {sizes: {extends: micro, corpus: {source: {tier: micro}}, training: {steps: 5}, grid: {model.width: [16, 32]}}}"
+    )
+    project.run("sizes")
+    summary = pd.read_csv(project.results / "summary.csv")
+    members = summary[summary.grid == "sizes"]
+    assert (len(summary), members.parameters.nunique()) == (5, 2)
+    assert set(members.corpus_sha256) == {project.read("micro/corpus.json")["sha256"]}
+    assert "Parameters" in (project.results / "sizes" / "scaling.svg").read_text()
+    runs = {run.info.run_name: run for run in project.runs()}
+    assert {runs[name].data.tags["mlflow.parentRunId"] for name in members.tier} == {
+        runs["sizes"].info.run_id
+    }
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (
+            ["--config", "tiers={micro: {harness: {temprature: 1}}}"],
+            '--config: tiers.micro.harness has no setting "temprature"',
+        ),
+        (["results/mikro/gate.json"], 'Did you mean "micro"?'),
+        (
+            ["results/x/gate.json", "--config", "tiers={x: {corpus: {source: gone.pgn}}}"],
+            'no file "gone.pgn"',
+        ),
+    ],
+)
+def test_a_mistake_stops_the_run_with_one_line(first, args, message):
+    lines = [
+        line for line in first.run(*args, ok=False).splitlines() if not line.startswith("Using workflow")
+    ]
+    assert len(lines) == 1
+    assert message in lines[0]
