@@ -26,6 +26,18 @@ tiers:
     extends: regular
     corpus: {source: selfplay, games: 4000}
 
+  # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
+  classical: {extends: regular-selfplay}
+  no-castling: {extends: classical, rules: no-castling}
+  no-castling-10: {extends: classical, rules: no-castling-10}
+  pawn-one-square: {extends: classical, rules: pawn-one-square}
+  stalemate-win: {extends: classical, rules: stalemate-win}
+  torpedo: {extends: classical, rules: torpedo}
+  semi-torpedo: {extends: classical, rules: semi-torpedo}
+  pawn-back: {extends: classical, rules: pawn-back}
+  pawn-sideways: {extends: classical, rules: pawn-sideways}
+  self-capture: {extends: classical, rules: self-capture}
+
   # The recipe of the reference system, Romello Goodman's Daydream. A batch is 64 or 48 windows of the context.
   micro-reference:
     rules: gardner

@@ -6,7 +6,7 @@ import pytest
 
 from daydream._paths import PACKAGE
 
-ORDER = ["game", "corpus", "model", "dream", "views", "pipeline", "cli"]
+ORDER = ["game", "corpus", "model", "dream", "balance", "rating", "views", "pipeline", "cli"]
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 
@@ -21,7 +21,7 @@ def imports(path):
 @pytest.mark.parametrize("layer", ORDER[:-1])
 def test_imports_point_one_way(layer):
     above = tuple(f"daydream.{name}." for name in ORDER[ORDER.index(layer) + 1 :])
-    found = [name for path in SOURCES if path.parent.name == layer for name in imports(path)]
+    found = [name for path in SOURCES if path.is_relative_to(PACKAGE / layer) for name in imports(path)]
     assert found
     assert not [name for name in found if name.startswith(above)]
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+RESULTS = Path("results")
 PACKAGE = Path(__file__).resolve().parent
 SHIPPED = PACKAGE / "_shipped" if (PACKAGE / "_shipped").is_dir() else PACKAGE.parent.parent
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from daydream._files import fingerprint, read_json
+from daydream._files import fingerprint, read_json, write_json
 
 
 @dataclass
@@ -34,6 +34,40 @@ def _read(path: Path) -> dict[str, Any]:
         return read_json(path)
     except FileNotFoundError:  # not made yet, or being made again
         return {}
+
+
+def write_record(
+    folder: Path, name: str, settings: dict[str, Any], history: list[dict[str, float]],
+    metrics: dict[str, float], artifacts: list[str],
+) -> None:  # fmt: skip
+    """Describe a lab's run for the tracker, in `folder` (results/X or results/X/Y). Write it again as it goes.
+
+    The run is called `name`, and other settings make another run. Each row of `history` has a "step".
+    `artifacts` are files in `folder`; naming one marks the run as finished.
+    """
+    record = {
+        "name": name,
+        "settings": settings,
+        "history": history,
+        "metrics": metrics,
+        "artifacts": artifacts,
+    }
+    write_json(folder / "record.json", record)
+
+
+def read_builds(results: Path) -> list[Build]:
+    """Every tier's build, and every lab's record."""
+    builds = [build for folder in sorted(results.glob("*/")) if (build := read_build(folder))]
+    for path in sorted([*results.glob("*/record.json"), *results.glob("*/*/record.json")]):
+        if record := _read(path):
+            settings, files = (
+                flatten(record["settings"]),
+                [path.parent / name for name in record["artifacts"]],
+            )
+            build = Build(record["name"], fingerprint(settings), settings, record["history"])
+            build.metrics, build.artifacts = record["metrics"], [file for file in files if file.exists()]
+            builds.append(build)
+    return builds
 
 
 def read_build(folder: Path) -> Build | None:

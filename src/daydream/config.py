@@ -13,19 +13,37 @@ from pydantic import BaseModel, ValidationError
 from daydream._errors import DaydreamError, suggest
 from daydream._files import read_text
 from daydream._paths import SHIPPED
-from daydream.settings import EngineSettings, Settings, SharedCorpus, Tier, TrackingSettings
+from daydream.settings import (
+    CalibrationSettings,
+    EngineSettings,
+    Settings,
+    SharedCorpus,
+    Tier,
+    TrackingSettings,
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 Tree = dict[str, Any]
 OWN_FILE = Path("config/config.yaml")
 TIER_NAME = r"\w[\w.-]*"
-_RESERVED = {"all", "mlflow.db", "mlartifacts", "logs", "report.html", "summary.csv", "README.md"}
+_RESERVED = {
+    "all",
+    "mlflow.db",
+    "mlartifacts",
+    "logs",
+    "calibration",
+    "balance.html",
+    "report.html",
+    "summary.csv",
+    "README.md",
+}
 
 
 class _Top(Settings):
     default_tiers: list[str] = []  # noqa: RUF012 (pydantic copies it)
     engine: EngineSettings = EngineSettings()
     tracking: TrackingSettings = TrackingSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
     tiers: dict[str, Any] = {}  # noqa: RUF012
 
 
@@ -34,6 +52,7 @@ class Config:
     default_tiers: list[str]
     engine: EngineSettings
     tracking: TrackingSettings
+    calibration: CalibrationSettings
     tiers: dict[str, Tier]  # a grid's members among them
     grids: dict[str, dict[str, dict[str, str]]]  # grid → member → its label on each axis
 
@@ -144,7 +163,7 @@ def _resolve(merged: Tree) -> Config:
                     tiers[member] = _validate(
                         Tier, merge(merge(flat, shared), change), ("tiers", name, "grid")
                     )
-    config = Config(top.default_tiers, top.engine, top.tracking, tiers, grids)
+    config = Config(top.default_tiers, top.engine, top.tracking, top.calibration, tiers, grids)
     _check_references(config)
     return config
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint, sha256, write_text
-from daydream.builds import Build, read_build
+from daydream.builds import Build, read_builds
 from daydream.config import Config
 from daydream.settings import TrackingSettings
 
@@ -34,7 +34,16 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
 }
-_WATCHED = ("training/run.json", "model/model.json", "gate.json", "heldout.json", "probe.json", "sweep.png")
+_WATCHED = (
+    "training/run.json",
+    "model/model.json",
+    "gate.json",
+    "heldout.json",
+    "probe.json",
+    "sweep.png",
+    "record.json",
+    "*/record.json",
+)
 
 
 def store_uri(results: Path, settings: TrackingSettings) -> str:
@@ -75,7 +84,7 @@ def sync(results: Path, settings: TrackingSettings, grids: dict[str, str]) -> tu
     # Processes that open a new SQLite store together trip over each other's migrations.
     with FileLock(results / ".tracking.lock"):
         stamp = _stamp(results, settings)
-        builds = [build for folder in sorted(results.glob("*/")) if (build := read_build(folder))]
+        builds = read_builds(results)
         try:
             client = MlflowClient(uri)
             experiment = _experiment(
@@ -140,13 +149,13 @@ def _copy(client: Any, experiment: str, build: Build, grid: str | None) -> bool:
     params = [
         Param(name, str(value)) for name, value in build.settings.items() if name not in run.data.params
     ]
-    logged = {metric.step for metric in client.get_metric_history(run_id, "train_loss")}
-    metrics = [
-        Metric(name, value, now, int(row["step"]))
-        for row in build.history
-        for name, value in row.items()
-        if row["step"] not in logged and name not in ("step", "seconds")
-    ]
+    metrics = []
+    for name in dict.fromkeys(
+        name for row in build.history for name in row if name not in ("step", "seconds")
+    ):
+        logged = {metric.step for metric in client.get_metric_history(run_id, name)}
+        rows = [row for row in build.history if name in row and row["step"] not in logged]
+        metrics += [Metric(name, row[name], now, int(row["step"])) for row in rows]
     metrics += [
         Metric(name, value, now, 0) for name, value in build.metrics.items() if name not in run.data.metrics
     ]
@@ -158,9 +167,10 @@ def _copy(client: Any, experiment: str, build: Build, grid: str | None) -> bool:
     client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in gate.items()])
     for path in build.artifacts:
         if run.data.tags.get(f"daydream.file.{path.name}") != files[path.name]:
-            client.log_artifacts(run_id, str(path), path.name) if path.is_dir() else client.log_artifact(
-                run_id, str(path)
-            )
+            if path.is_dir():
+                client.log_artifacts(run_id, str(path), path.name)
+            else:
+                client.log_artifact(run_id, str(path))
             client.set_tag(run_id, f"daydream.file.{path.name}", files[path.name])
     if build.artifacts:
         client.set_terminated(run_id)

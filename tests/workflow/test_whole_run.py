@@ -9,7 +9,8 @@ import pytest
 
 from daydream._paths import PACKAGE
 from daydream.corpus.files import import_files
-from daydream.pipeline.sources import MODULES, stage_files
+from daydream.pipeline.sources import stage_files
+from daydream.pipeline.stages import STAGES
 from daydream.settings import CorpusSettings
 
 TIERS = ["micro", "regular", "grand"]
@@ -137,7 +138,7 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
 
 
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
-    hashed = {path for stage in MODULES for path in stage_files(stage)}
+    hashed = {path for stage in STAGES for path in stage_files(stage)}
 
     working = {
         path for layer in ("game", "corpus", "model", "dream") for path in (PACKAGE / layer).glob("*.py")

@@ -1,7 +1,7 @@
 rule report:
     """Compare the tiers that are built, with those that this command builds."""
     input:
-        plan.compared("gate.json", "attempts.parquet", "heldout.json", "probe.json"),
+        plan.compared("report"),
     output:
         "results/report.html",
     log:
@@ -21,7 +21,7 @@ rule report:
 rule summary:
     """Tabulate the same tiers."""
     input:
-        plan.compared("gate.json", "heldout.json"),
+        plan.compared("summary"),
     output:
         "results/summary.csv",
     log:

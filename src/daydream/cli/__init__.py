@@ -9,10 +9,12 @@ from daydream._errors import DaydreamError, describe
 from daydream.cli.building import run, track, ui
 from daydream.cli.dreaming import animate, dream, play, uci
 from daydream.cli.ingest import ingest
+from daydream.cli.rate import rate
+from daydream.cli.rules import rules
 
 
 @click.group(
-    commands=[run, track, ui, ingest, dream, play, uci, animate],
+    commands=[run, track, ui, ingest, dream, play, uci, animate, rules, rate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="daydream")

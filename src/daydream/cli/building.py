@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from daydream._errors import DaydreamError
-from daydream._paths import SHIPPED
+from daydream._paths import RESULTS, SHIPPED
 
 if TYPE_CHECKING:
     from daydream.config import Config
 
-RESULTS = Path("results")
 configfile = click.option(
     "--configfile",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

@@ -1,4 +1,4 @@
-"""What each job needs: its input files, and its own settings and no others, so that reruns are exact."""
+"""What the Snakefile asks of the config: each job's input files and its one param."""
 
 import json
 import re
@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream._files import sha256
-from daydream._paths import variant_files
+from daydream._paths import RESULTS, variant_files
 from daydream.config import Config
 from daydream.game.variants import Definition, define
 from daydream.pipeline.sources import code_hash
+from daydream.pipeline.stages import STAGES, compare
 from daydream.settings import SharedCorpus, Tier
 
 Wildcards = Any
-RESULTS = Path("results")
 
 
 class Plan:
@@ -25,7 +24,9 @@ class Plan:
         self._definitions = {
             name: define(name, variant_files()) for name in {tier.rules for tier in config.tiers.values()}
         }
-        self.requested = self._requested([str(target) for target in targets] or ["all"])
+        self.engine = {"engine": config.engine.path}  # among the settings of each stage that starts one
+        self.targets = [str(target).removeprefix("./") for target in targets] or ["all"]
+        self.requested = self._requested(self.targets)
 
     def tier(self, wildcards: Wildcards) -> Tier:
         return self.config.tier(wildcards.tier)
@@ -33,7 +34,8 @@ class Plan:
     def job(self, stage: str) -> Callable[[Wildcards], str]:
         """A rule's one param: JSON, since Snakemake misses changes in richer values."""
         return lambda wildcards: json.dumps(
-            {"stage": stage, "code": code_hash(stage), **self._settings(stage, wildcards)}, sort_keys=True
+            {"stage": stage, "code": code_hash(stage), **STAGES[stage].settings(self, stage, wildcards)},
+            sort_keys=True,
         )
 
     def raw_files(self, wildcards: Wildcards) -> list[str]:
@@ -69,18 +71,14 @@ class Plan:
     def files(self, names: Iterable[str], *files: str) -> list[str]:
         return [f"results/{tier}/{file}" for name in names for tier in self.members(name) for file in files]
 
-    def compared(self, *files: str) -> list[str]:
-        """The inputs of a page across tiers: those that this command builds. It only reads the others."""
-        return self.files(self.requested or ([] if self._built() else self.config.default_tiers), *files)
-
-    def _built(self) -> list[str]:
-        return sorted(path.parent.name for path in RESULTS.glob("*/gate.json"))
+    def compared(self, stage: str) -> list[str]:
+        return compare.inputs(self, stage)
 
     def _requested(self, targets: list[str]) -> list[str]:
         """The tiers and grids whose gate these targets build. A target that cannot be built is refused here."""
         names = []
         for target in targets:
-            if match := re.fullmatch(r"(?:\./)?results/([^/]+)/([^/]+).*", target):
+            if match := re.fullmatch(r"results/(?!calibration/|logs/)([^/]+)/([^/]+).*", target):
                 self._check(match[1])
                 if match[2] in ("gate.json", "release", "scaling.svg"):
                     names.append(match[1])
@@ -92,7 +90,7 @@ class Plan:
 
     def _check(self, name: str) -> None:
         owner = self.config.corpus_owner(name)
-        source, definition = self.config.tier(owner).corpus.source, self._definition(owner)
+        source, definition = self.config.tier(owner).corpus.source, self.definition(owner)
         if source == "lichess" and (definition["base"] != "chess" or definition["options"]):
             raise DaydreamError(
                 f"tiers.{owner} plays {definition['name']}, but Lichess's games are chess. Set its corpus.source to selfplay."
@@ -103,102 +101,5 @@ class Plan:
                     f'tiers.{owner}.corpus.source: there is no file "{file}". Paths start from {Path.cwd()}.'
                 )
 
-    def _definition(self, name: str) -> Definition:
+    def definition(self, name: str) -> Definition:
         return self._definitions[self.config.tier(name).rules]
-
-    def _settings(self, stage: str, wildcards: Wildcards) -> dict[str, Any]:
-        if stage in ("report", "summary"):
-            own = {tier for name in self.requested for tier in self.members(name)} or set(
-                [] if self._built() else self.config.default_tiers
-            )
-            read = [
-                RESULTS / name / file
-                for name in self._built()
-                if name not in own
-                for file in ("gate.json", "heldout.json", "probe.json")
-            ]
-            tiers = sorted(own | set(self._built()))
-            return {
-                "tiers": {name: self._place(name) for name in tiers},
-                "read": [sha256(path)[:16] for path in read if path.exists()],
-            }
-        name, tier = wildcards.tier, self.tier(wildcards).model_dump(mode="json")
-        corpus, engine = tier["corpus"], {"engine": self.config.engine.path}
-        chosen = {key: corpus[key] for key in ("games", "filter", "sample")} | (
-            {"seed": corpus["seed"]} if corpus["sample"] else {}
-        )
-        # The sweep and the page set the sampling and the number of games themselves.
-        protocol = {
-            key: value
-            for key, value in tier["harness"].items()
-            if key not in ("temperature", "soft_cap", "dreaminess", "games")
-        }
-        match stage:
-            case "rules":
-                return {"definition": self._definition(name), **engine}
-            case "download":
-                return {
-                    "month": wildcards.month,
-                    "corpus": chosen | {"source": "lichess", "lichess": corpus["lichess"]},
-                }
-            case "ingest":
-                return {"corpus": chosen | {"source": corpus["source"]}}
-            case "selfplay":
-                selfplay = {key: value for key, value in corpus["selfplay"].items() if key != "shard_games"}
-                return {
-                    "games": [int(wildcards.start), int(wildcards.stop)],
-                    "selfplay": selfplay,
-                    "seed": corpus["seed"],
-                    **engine,
-                }
-            case "corpus":
-                return {
-                    "corpus": self._used(self.config.corpus_owner(name)),
-                    "shared": self.config.corpus_owner(name) != name,
-                }
-            case "tokenizer":
-                return {"tokenizer": tier["tokenizer"]}
-            case "train":
-                return {"model": tier["model"], "training": tier["training"]}
-            case "harness":
-                return {"harness": tier["harness"], **engine}
-            case "gate":
-                return {"tier": name, "gate": tier["gate"]}
-            case "probe":
-                return {"probe": tier["probe"]}
-            case "sweep_cell":
-                cell = {
-                    "temperature": wildcards.temperature,
-                    "soft_cap": None if wildcards.cap == "none" else wildcards.cap,
-                }
-                return {"harness": protocol | cell | {"games": tier["sweep"]["games"]}, **engine}
-            case "page":
-                return {"tier": name, "page": tier["page"], "harness": protocol, **engine}
-            case "release":
-                tier["corpus"] = self.config.tier(self.config.corpus_owner(name)).corpus.model_dump(
-                    mode="json"
-                )
-                return {"tier": name, "settings": tier, **engine}
-            case "scaling":
-                return {"tiers": {member: self._place(member) for member in self.members(name)}}
-        return {}
-
-    def _used(self, name: str) -> dict[str, Any]:
-        """A tier's corpus settings, less those that its source ignores."""
-        corpus = self.config.tier(name).corpus
-        kind = corpus.source if isinstance(corpus.source, str) else "files"
-        ignored = {
-            "selfplay": {"lichess", "filter", "sample"},
-            "lichess": {"selfplay"},
-            "files": {"selfplay", "lichess"},
-        }[kind]
-        used = corpus.model_dump(mode="json", exclude=ignored)
-        used.get("selfplay", {}).pop("shard_games", None)
-        return used
-
-    def _place(self, name: str) -> dict[str, Any]:
-        """The grid that a tier belongs to, and its labels there."""
-        for grid, members in self.config.grids.items():
-            if name in members:
-                return {"grid": grid, "labels": members[name]}
-        return {}

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError, describe
+from daydream._paths import RESULTS
 from daydream.config import load_config
 from daydream.pipeline.jobs import FAILED, SCHEDULER
-from daydream.pipeline.plan import RESULTS, Plan, Wildcards
+from daydream.pipeline.plan import Plan, Wildcards
 from daydream.tracking import Follower
 
 

@@ -6,28 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from daydream._paths import PACKAGE
+from daydream.pipeline.stages import STAGES
 
-# Each stage's own modules. What they import from the package counts too.
-MODULES = {
-    "rules": ["game.verify"],
-    "download": [],  # a download reruns only for its settings
-    "ingest": ["corpus.files"],
-    "selfplay": ["corpus.selfplay"],
-    "corpus": ["corpus.assemble"],
-    "tokenizer": ["model.tokenizers"],
-    "train": ["model.training"],
-    "harness": ["dream.records"],
-    "gate": ["dream.gate"],
-    "heldout": ["dream.heldout"],
-    "release": ["pipeline.release"],
-    "probe": ["dream.probe"],
-    "sweep_cell": ["dream.sweep"],
-    "sweep": ["dream.sweep", "views.plots"],
-    "page": ["views.page"],
-    "report": ["views.report"],
-    "summary": ["views.summary"],
-    "scaling": ["views.summary"],
-}
 # Settings reach a stage by value, and messages and paths change no result.
 _UNHASHED = {"settings", "config", "_errors", "_progress", "_paths"}
 _IMPORT = re.compile(r"^\s*from daydream\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -38,7 +18,7 @@ def _imports(module: str) -> list[str]:
     found = []
     for parent, names in _IMPORT.findall(_path(module).read_text(encoding="utf-8")):
         found += [parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))]
-    return [name for name in found if name not in _UNHASHED and _path(name).is_file()]
+    return [name for name in found if name.partition(".")[0] not in _UNHASHED and _path(name).is_file()]
 
 
 def _path(module: str) -> Path:
@@ -46,11 +26,11 @@ def _path(module: str) -> Path:
 
 
 def stage_files(stage: str) -> list[Path]:
-    modules = list(MODULES[stage])
+    modules = list(STAGES[stage].MODULES[stage])
     for module in modules:  # grows as it goes
         modules += [name for name in dict.fromkeys(_imports(module)) if name not in modules]
     files = [_path(module) for module in modules]
-    if stage in ("page", "report"):
+    if "views.templates" in modules:
         files += [
             path for path in (PACKAGE / "views").rglob("*") if path.suffix in (".html", ".css", ".js", ".svg")
         ]

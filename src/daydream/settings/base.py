@@ -1,0 +1,35 @@
+"""What all settings share, and those of the engine and of tracking."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+Seed = Annotated[int, Field(ge=0)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_yaml(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
+            raise ValueError(
+                f"it is {value}, which is how YAML reads yes, no, on and off. Give a value of the right kind"
+            )
+        # Nested --config values reach us as strings.
+        return None if value in ("null", "None", "~") else value
+
+
+class EngineSettings(Settings):
+    path: str | None = None
+    """A large-board Fairy-Stockfish binary. Null uses the one inside pyffish."""
+    timeout: float = Field(default=60, gt=0)
+    """Seconds to wait for one answer."""
+
+
+class TrackingSettings(Settings):
+    uri: str | None = None
+    """An MLflow tracking URI. Null uses `MLFLOW_TRACKING_URI`, or else `results/mlflow.db`."""
+    experiment: str = Field(default="daydream", min_length=1)
+    """The experiment that holds the runs."""

@@ -1,0 +1,69 @@
+"""How a trained model is played, judged and shown."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from daydream.settings.base import Seed, Settings
+
+
+class HarnessSettings(Settings):
+    games: int = Field(default=200, ge=1)
+    """Games to play. The dreamer is White in the even ones."""
+    temperature: float = Field(default=0.9, ge=0)
+    """0 always takes the likeliest choice."""
+    soft_cap: float | None = Field(default=None, gt=0)
+    """Squeezes logits into ±cap before the temperature. Lower is dreamier."""
+    dreaminess: float | None = Field(default=None, ge=0, le=1)
+    """From 0 (lucid) to 1 (nearly all dream). If set, it replaces temperature and soft cap."""
+    resample_cap: int = Field(default=20, ge=1)
+    """Attempts in a turn before a random legal move is forced."""
+    max_plies: int = Field(default=200, ge=2)
+    """A game that reaches this length is stopped, and is clean."""
+    opponent_skill: int = Field(default=3, ge=0, le=20)
+    """The opponent's Skill Level."""
+    opponent_depth: int = Field(default=4, ge=1)
+    """The opponent's search depth."""
+    seed: Seed = 1
+    """Seeds the dreamer's samples, the forced moves and the opponent."""
+
+
+class GateSettings(Settings):
+    clean_completion: float = Field(default=1, ge=0, le=1)
+    """The share of games that must end cleanly."""
+    legal_move_rate: float = Field(default=0.5, ge=0, le=1)
+    """The share of first attempts that must be legal."""
+
+
+class SweepSettings(Settings):
+    temperatures: list[Annotated[float, Field(ge=0)]] = Field(default=[0.6, 0.8, 1.0, 1.2], min_length=1)
+    """The sweep's temperatures."""
+    soft_caps: list[Annotated[float, Field(gt=0)] | None] = Field(default=[2, 4, 8, None], min_length=1)
+    """The sweep's soft caps; null is none."""
+    games: int = Field(default=50, ge=1)
+    """Games in each cell."""
+
+    @field_validator("soft_caps", mode="before")
+    @classmethod
+    def _read_nulls(cls, caps: Any) -> Any:
+        return (
+            [None if cap in ("null", "none", "None") else cap for cap in caps]
+            if isinstance(caps, list)
+            else caps
+        )
+
+
+class PageSettings(Settings):
+    dreaminess: list[Annotated[float, Field(ge=0, le=1)]] = Field(
+        default=[0, 0.25, 0.5, 0.75, 1], min_length=1
+    )
+    """The levels that `dream.html` offers."""
+    games: int = Field(default=4, ge=1)
+    """Games at each level."""
+
+
+class ProbeSettings(Settings):
+    positions: int = Field(default=20_000, ge=100)
+    """Positions that the board probe is fitted on."""
+    seed: Seed = 1
+    """Seeds the choice of games, and the untrained network."""

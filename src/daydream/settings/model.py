@@ -1,0 +1,88 @@
+"""The network, its training, and what training asks of the machine."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from daydream.settings.base import Seed, Settings
+
+
+class ModelSettings(Settings):
+    layers: list[Literal["attention", "recurrence"]] = Field(
+        default=["recurrence", "recurrence"], min_length=1
+    )
+    """What mixes earlier positions into each layer, from the input up."""
+    width: int = Field(default=128, ge=4)
+    """The size of the hidden state."""
+    heads: int = Field(default=4, ge=1)
+    """Heads in an attention layer."""
+    mlp_ratio: int = Field(default=4, ge=1)
+    """The MLP's size, in widths."""
+    memory: int = Field(default=8, ge=1)
+    """Channels in each slot of a recurrence's memory."""
+    context: int = Field(default=128, ge=16)
+    """Positions that attention looks back over, and the longest sequence trained on."""
+
+    @model_validator(mode="after")
+    def _divisible(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError(
+                f"width {self.width} is no multiple of twice heads ({self.heads}). Change one of them"
+            )
+        return self
+
+
+class TrainingSettings(Settings):
+    steps: int = Field(default=2000, ge=1)
+    """Optimizer steps."""
+    batch: int = Field(default=2048, ge=32)
+    """Positions in a step: plies, or characters."""
+    micro_batches: int = Field(default=2, ge=1)
+    """Parts of a batch. A CPU works on them side by side."""
+    optimizer: Literal["muon", "adamw"] = "muon"
+    """`muon` uses Muon for the hidden matrices and AdamW for the rest."""
+    learning_rate: float = Field(default=0.02, gt=0)
+    """The peak rate."""
+    schedule: Literal["linear", "cosine"] = "linear"
+    """After the warm-up, `linear` holds the rate and then falls to 0; `cosine` falls to a tenth."""
+    warmup: int = Field(default=30, ge=0)
+    """Steps to reach the peak rate."""
+    weight_decay: float = Field(default=0.01, ge=0)
+    """Decoupled decay of the matrices."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    """On the embedding, the attention weights and each layer's outputs."""
+    legal_sets: float = Field(default=0.25, ge=0)
+    """Weight of the loss on legal-move sets."""
+    legal_mass: float = Field(default=2, ge=0)
+    """Weight of the loss on the probability that a sample is legal."""
+    boards: float = Field(default=1, ge=0)
+    """Weight of the loss on what stands on each square."""
+    rollouts: float = Field(default=0.2, ge=0, le=1)
+    """Share of plies from fresh random games."""
+    sparring: float = Field(default=0.6, ge=0, le=1)
+    """Share of plies from fresh games in which a hunter chases a careless player."""
+    seed: Seed = 1
+    """Seeds the weights and the batches."""
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    """`auto` takes CUDA, then MPS, then the CPU."""
+    checkpoint_every: int = Field(default=250, ge=1)
+    """Steps between checkpoints, each with a validation."""
+
+    @model_validator(mode="after")
+    def _shares(self) -> Self:
+        if self.rollouts + self.sparring >= 1:
+            raise ValueError("rollouts and sparring leave no share for the corpus. Keep their sum under 1")
+        if self.batch < 16 * self.micro_batches:
+            raise ValueError("a micro-batch needs 16 positions. Raise batch or lower micro_batches")
+        return self
+
+
+class ResourceSettings(Settings):
+    threads: int = Field(default=8, ge=1)
+    """The most CPUs that training or the harness takes."""
+    gpus: int = Field(default=0, ge=0, le=1)
+    """GPUs that training asks a cluster for."""
+    memory_mb: int = Field(default=4000, ge=1)
+    """Memory that training asks a cluster for."""
+    minutes: int = Field(default=60, ge=1)
+    """The time limit of one training job on a cluster."""
