@@ -34,10 +34,11 @@ def train(built, tiny, tmp_path):
 
 
 @pytest.fixture
-def interrupted(train, monkeypatch, tmp_path):
+def interrupted(built, train, monkeypatch, tmp_path):
     """Stop training just after its second checkpoint. Returns the checkpoints, oldest first."""
 
     def run(name="micro", **changes):
+        built(name)
         write = training.write_checkpoint
 
         def write_then_stop(folder, key, checkpoint):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.settings import FilterSettings, Speed
+from daydream.settings.corpus import FilterSettings, Speed
 
 UNRATED, NO_CLOCK = "no ratings", "no time control"
 # What each reason counts, and the settings behind it.
