@@ -40,7 +40,7 @@ def write_record(
     folder: Path, name: str, settings: dict[str, Any], history: list[dict[str, float]],
     metrics: dict[str, float], artifacts: list[str],
 ) -> None:  # fmt: skip
-    """Describe a lab's run for the tracker, in `folder` (results/X or results/X/Y). Write it again as it goes.
+    """Describe a lab's run for the tracker, in `folder` (results/X or results/X/Y), as it goes.
 
     The run is called `name`, and other settings make another run. Each row of `history` has a "step".
     `artifacts` are files in `folder`; naming one marks the run as finished.

@@ -1,4 +1,4 @@
-"""Reading the config: the shipped file, the folder's own, then overrides; `extends` and `grid`; clear errors."""
+"""Reading the config: the shipped file, the folder's own, then overrides; `extends` and `grid`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -59,9 +59,8 @@ class Config:
     def tier(self, name: str) -> Tier:
         if name not in self.tiers:
             members = {member for grid in self.grids.values() for member in grid}
-            raise DaydreamError(
-                f'The config has no tier "{name}". {suggest(name, [t for t in self.tiers if t not in members])}'
-            )
+            written = [tier for tier in self.tiers if tier not in members]
+            raise DaydreamError(f'The config has no tier "{name}". {suggest(name, written)}')
         return self.tiers[name]
 
     def corpus_owner(self, name: str) -> str:
@@ -70,7 +69,8 @@ class Config:
         while isinstance(source := self.tier(chain[-1]).corpus.source, SharedCorpus):
             if source.tier in chain:
                 raise DaydreamError(
-                    f"tiers.{name}.corpus.source goes in a circle: {' → '.join([*chain, source.tier])}. Give one of them a source."
+                    f"tiers.{name}.corpus.source goes in a circle: {' → '.join([*chain, source.tier])}. "
+                    "Give one of them a source."
                 )
             chain.append(source.tier)
         return chain[-1]
@@ -173,7 +173,8 @@ def _lineage(name: str, entries: Tree) -> list[Tree]:
     if not re.fullmatch(TIER_NAME, name) or name in _RESERVED:
         raise _Invalid(
             ("tiers", name),
-            f'"{name}" cannot name a tier. Use letters, digits, ".", "-" and "_", and no name that results/ needs.',
+            f'"{name}" cannot name a tier. '
+            'Use letters, digits, ".", "-" and "_", and no name that results/ needs.',
         )
     chain = [name]
     while True:
@@ -200,7 +201,10 @@ def _lineage(name: str, entries: Tree) -> list[Tree]:
 def _expand(name: str, axes: Any) -> Iterator[tuple[str, dict[str, str], Tree]]:
     """An axis is a dotted setting with a list of values, or any word with named sets of settings."""
     where = ("tiers", name, "grid")
-    usage = f'tiers.{name}.grid needs axes like "training.seed: [1, 2, 3]", or "size: {{small: {{model: …}}, large: …}}".'
+    usage = (
+        f'tiers.{name}.grid needs axes like "training.seed: [1, 2, 3]", '
+        'or "size: {small: {model: …}, large: …}".'
+    )
     if not isinstance(axes, dict) or not axes:
         raise _Invalid(where, usage)
     choices: list[list[tuple[str, str, Tree]]] = []
@@ -227,7 +231,8 @@ def _expand(name: str, axes: Any) -> Iterator[tuple[str, dict[str, str], Tree]]:
         ):
             raise _Invalid(
                 (*where, axis),
-                f"tiers.{name}.grid.{axis} repeats a value, or has a name that no folder can take. Correct it.",
+                f"tiers.{name}.grid.{axis} repeats a value, or has a name that no folder can take. "
+                "Correct it.",
             )
     for point in product(*choices):
         change: Tree = {}
@@ -259,12 +264,14 @@ def _check_references(config: Config) -> None:
         if source.tier not in config.tiers:
             raise _Invalid(
                 where,
-                f'{".".join(where)} names "{source.tier}", which is no tier. {suggest(source.tier, config.tiers)}',
+                f'{".".join(where)} names "{source.tier}", which is no tier. '
+                + suggest(source.tier, config.tiers),
             )
         if (theirs := config.tiers[config.corpus_owner(name)].rules) != tier.rules:
             raise _Invalid(
                 where,
-                f'tiers.{name} plays {tier.rules}, but the corpus of "{source.tier}" is {theirs}. Give it a source of its own.',
+                f'tiers.{name} plays {tier.rules}, but the corpus of "{source.tier}" is {theirs}. '
+                "Give it a source of its own.",
             )
 
 

@@ -62,7 +62,10 @@ def test_a_mistake_gets_one_line_that_names_it(own, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_config_as_people_save_it(own, encoding):
-    text = "# réglages\r\ntiers:\t\r\n\xa0\xa0micro:\r\n    training: {learning_rate: 1e-3}\r\n    harness:\r\n  x: {extends: “micro”}\r\n"
+    text = (
+        "# réglages\r\ntiers:\t\r\n\xa0\xa0micro:\r\n    training: {learning_rate: 1e-3}\r\n"
+        "    harness:\r\n  x: {extends: “micro”}\r\n"
+    )
     assert own(text, encoding).tier("x").training.learning_rate == 0.001
 
 

@@ -17,7 +17,8 @@ from daydream.pipeline.scheduler import usable_cpus
 GATE = "results/micro/gate.json"
 # Long enough in each stage to be caught in the middle of it.
 SLOWER = """tiers: {micro: {
-    corpus: {games: 240, selfplay: {shard_games: 80}}, training: {steps: 150, checkpoint_every: 30}, harness: {games: 120}}}"""
+    corpus: {games: 240, selfplay: {shard_games: 80}},
+    training: {steps: 150, checkpoint_every: 30}, harness: {games: 120}}}"""
 OUTPUTS = ["corpus.parquet", "model/weights.safetensors", "attempts.parquet", "games.pgn", "gate.json"]
 
 

@@ -115,7 +115,8 @@ def test_a_second_run_does_nothing(first):
         ("tiers={grand: {harness: {temperature: 1.2}}}", {"harness grand", "gate grand"}),
         ("tiers={micro: {training: {learning_rate: 0.002}}}", {"train micro", "harness micro", "gate micro"}),
         (
-            "tiers={micro: {gate: {legal_move_rate: 0.02}}, grand: {harness: {soft_cap: null}, resources: {threads: 1}}}",
+            "tiers={micro: {gate: {legal_move_rate: 0.02}}, "
+            "grand: {harness: {soft_cap: null}, resources: {threads: 1}}}",
             {"gate micro"},
         ),
         ("engine={timeout: 5}", set()),
@@ -185,7 +186,8 @@ def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_
 
 def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
     project.configure(
-        "tiers: {sizes: {extends: micro, corpus: {source: {tier: micro}}, training: {steps: 5}, grid: {model.width: [16, 32]}}}"
+        "tiers: {sizes: {extends: micro, corpus: {source: {tier: micro}}, "
+        "training: {steps: 5}, grid: {model.width: [16, 32]}}}"
     )
     project.run("sizes")
     summary = pd.read_csv(project.results / "summary.csv")

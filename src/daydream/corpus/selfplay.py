@@ -1,4 +1,4 @@
-"""Self-play in shards. A game depends on the seed and its own number, so the corpus does not depend on the shards."""
+"""Self-play in shards. A game depends on the seed and its own number, and never on its shard."""
 
 from collections.abc import Iterator
 from itertools import count, islice

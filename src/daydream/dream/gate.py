@@ -61,5 +61,6 @@ def verdict(gate: dict[str, Any]) -> str:
     return (
         f"{gate['tier']} {'PASSED' if gate['passed'] else 'FAILED'} its gate: "
         f"{clean['clean']}/{clean['games']} games clean (needs {clean['required']:.0%}), "
-        f"{legal['rate']:.1%} legal on the first try (95% interval {low:.1%}–{high:.1%}, needs {legal['required']:.1%})."
+        f"{legal['rate']:.1%} legal on the first try "
+        f"(95% interval {low:.1%}–{high:.1%}, needs {legal['required']:.1%})."
     )

@@ -78,7 +78,7 @@ class _Match:
 def play_games(
     dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
 ) -> list[Played]:
-    """A game whose engine fails is replayed once from its seed. Games of another `purpose` have other seeds."""
+    """A game whose engine fails is replayed once from its seed. Each `purpose` has its own seeds."""
     require_engine(dreamer.rules)
     with ExitStack() as stack:
         # The network's share is small, and one thread keeps its sums the same on every machine size.

@@ -12,7 +12,7 @@ RESAMPLES = 4000
 
 
 def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> dict[str, Any]:
-    """From each game's counts. Moves within a game are not independent, so the 95% interval resamples games."""
+    """From each game's counts. A game's moves are not independent, so the 95% interval resamples games."""
     counts, random = np.array([legal, moves]), stream(0, "bootstrap")
     totals = np.array(
         [counts[:, random.integers(len(moves), size=len(moves))].sum(1) for _ in range(RESAMPLES)]

@@ -30,7 +30,7 @@ def take_turns(
     cursor: Cursor, rows: Sequence[int], games: Sequence[Game], randoms: Sequence[Generator],
     sampling: Sampling, resample_cap: int,
 ) -> list[Turn]:  # fmt: skip
-    """A turn in each game. Attempts are independent, so all are drawn at once and those past a legal one dropped."""
+    """A turn in each game. Attempts are independent, so all are drawn at once and the spare ones dropped."""
     uniforms = np.stack([random.random((resample_cap, UNIFORMS)) for random in randoms])
     turns = []
     for draws, game, random in zip(cursor.draw(rows, uniforms, sampling), games, randoms, strict=True):

@@ -166,7 +166,8 @@ class Engine:
             if not select.select([self._process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
                 self.close()
                 raise EngineFault(
-                    f"The engine did not answer within {timeout:g} s. If it is only slow, raise engine.timeout."
+                    f"The engine did not answer within {timeout:g} s. "
+                    "If it is only slow, raise engine.timeout."
                 )
             if not (chunk := self._process.stdout.read(65536)):
                 process = self._process

@@ -36,7 +36,7 @@ def require_engine(rules: Rules) -> None:
 
 @dataclass(frozen=True)
 class EnginePlayer:
-    """The engine at a fixed depth. Its own Skill Level is seeded from the clock, so we weaken it ourselves."""
+    """The engine at a fixed depth. Its own Skill Level is seeded from the clock, so we weaken it here."""
 
     engine: Engine
     depth: int
@@ -54,7 +54,7 @@ class EnginePlayer:
 
 
 def weakened(lines: list[Line], skill: int, draw: Callable[[int], int]) -> str:
-    """Fairy-Stockfish's Skill Level: give each line back most of its deficit, plus noise, and take the highest."""
+    """The engine's Skill Level: give each line back most of its deficit, plus noise, and take the best."""
     best, weakness = lines[0].score, 120 - 2 * skill
     spread = min(best - lines[-1].score, _MIDDLEGAME_PAWN)
     pushed = [

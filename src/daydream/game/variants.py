@@ -68,7 +68,8 @@ def read_sections(path: Path) -> dict[str, Definition]:
             options[option[1]] = option[2]
         elif line:
             raise DaydreamError(
-                f'{path}, line {number}: cannot read "{line}". Write "[name:parent]", then "option = value" lines.'
+                f'{path}, line {number}: cannot read "{line}". '
+                'Write "[name:parent]", then "option = value" lines.'
             )
     return sections
 

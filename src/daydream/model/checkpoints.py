@@ -30,7 +30,7 @@ def _digest(checkpoint: Checkpoint, key: str) -> str:
 
 
 def _files(folder: Path, key: str) -> list[Path]:
-    """Newest first. The key stands for the settings, corpus and code, so no other run's checkpoint is among them."""
+    """Newest first. The key stands for the settings, corpus and code, so all are this run's."""
     return sorted(folder.glob(f"checkpoint-{key}-*.safetensors"), reverse=True)
 
 

@@ -50,7 +50,7 @@ class Dreamer:
         self, moves: Sequence[str], n: int = 1, temperature: float = 0.9, soft_cap: float | None = None,
         seed: int | None = None, dreaminess: float | None = None,
     ) -> list[str]:  # fmt: skip
-        """`n` raw attempts at the move after `moves`, legal or not. `dreaminess` replaces the other two knobs."""
+        """`n` raw attempts at the next move, legal or not. `dreaminess` replaces the other two knobs."""
         if n < 0:
             raise DaydreamError(f"n is {n}. Ask for 0 or more attempts.")
         cursor, sampling = self.cursor(moves), self.sampling(temperature, soft_cap, dreaminess)
@@ -73,7 +73,7 @@ class Dreamer:
 
     @torch.no_grad()
     def hidden_states(self, moves: Sequence[str]) -> np.ndarray:
-        """[layers + 1, plies + 1, width]: layer 0 is the embedding, and index p is the state after p plies."""
+        """[layers + 1, plies + 1, width]: layer 0 is the embedding, and index p follows p plies."""
         moves, network, tokenizer = _listed(moves), self.network, self.tokenizer
         if isinstance(network, PlyNetwork) and isinstance(tokenizer, PlyTokenizer):
             return torch.stack(read_plies(network, tokenizer, moves).layers).cpu().numpy()

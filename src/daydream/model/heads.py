@@ -85,7 +85,7 @@ class MoveHead(nn.Module):
         self.by_target = Table(grid.squares, promotions + 1)
 
     def origins(self, view: View) -> Choice:
-        """A square is scored by where it is, by its cell, and by how its cell bears on the last move's target."""
+        """A square is scored by where it is, by its cell, and by how its cell bears on the last target."""
         query, weight = self.origin_query(view.hidden).split([2 * self.channels, 2], 1)
         by_last = self.reply[:, :, self.steps].transpose(1, 2).flatten(0, 1)
         bearing = (by_last.index_select(0, view.side * self.squares + view.last) * view.cells).sum(1)
@@ -95,7 +95,7 @@ class MoveHead(nn.Module):
     def targets(self, view: View, origins: Tensor) -> tuple[Choice, Tensor]:
         """For origins [positions, k]: the choice of target, and the origin's share of the promotion logits.
 
-        A square is scored by its cell, by its step from the origin, and by its step from the last move's target.
+        A square is scored by its cell, and by its steps from the origin and from the last move's target.
         """
         count, from_last = origins.shape[1], F.embedding(view.last, self.steps)
         inner = self._consider(view, origins, from_last)

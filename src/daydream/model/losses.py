@@ -71,7 +71,7 @@ def _choice_loss(
     may_move, origin = (bits.amax(2) > 0).float(), head.origins(view)
     origin_log = origin.logits.log_softmax(1)
 
-    # Targets are scored for two origins a position: the one played, and a legal one that the network would pick.
+    # Targets are scored for two origins: the one played, and a legal one that the network would pick.
     ladder = (origin_log.detach() + NEVER * (1 - may_move)).softmax(1).cumsum(1)
     own = (ladder < _load(network, random.uniform(1e-4, 1 - 1e-4, (len(ladder), 1)).astype(np.float32))).sum(
         1

@@ -100,7 +100,7 @@ class CharacterNetwork(Network):
 class PlyNetwork(Network):
     """Position p holds the move of ply p − 1. The tokens at position 0 are ignored: it stands for the start.
 
-    A recurrence has as many slots as the board has squares, and the head reads slot s when it scores square s.
+    A recurrence has a slot for each square of the board, and the head reads slot s when it scores square s.
     What a slot holds, and which move changes it, is learned from a random start.
     """
 
@@ -108,7 +108,7 @@ class PlyNetwork(Network):
 
     def __init__(self, settings: ModelSettings, tokenizer: PlyTokenizer, kinds: int) -> None:
         grid, promotions = tokenizer.grid, len(tokenizer.promotions)
-        # Origin, target, promotion, step, parity. The last origin row and the last target row are the start's.
+        # Origin, target, promotion, step, parity. The last origin and target rows are the start's.
         sizes = [grid.squares + 1, grid.squares + 1, promotions + 1, int(displacements(grid).max()) + 1, 2]
         super().__init__(settings, sum(sizes), sum(sizes[:2]), slots=grid.squares)
         self.register_buffer("firsts", torch.tensor([0, *sizes[:-1]]).cumsum(0), persistent=False)

@@ -89,7 +89,8 @@ def _backward(
     offsets: np.ndarray,
     query: np.ndarray, keep: np.ndarray, write: np.ndarray, value: np.ndarray, initial: np.ndarray,
     memory: np.ndarray, recalled: np.ndarray, of_memory: np.ndarray, of_recalled: np.ndarray,
-    of_query: np.ndarray, of_keep: np.ndarray, of_write: np.ndarray, of_value: np.ndarray, of_initial: np.ndarray,
+    of_query: np.ndarray, of_keep: np.ndarray, of_write: np.ndarray,
+    of_value: np.ndarray, of_initial: np.ndarray,
 ) -> None:  # fmt: skip
     _, channels, slots = initial.shape
     for sequence in range(len(offsets) - 1):

@@ -33,7 +33,7 @@ def train(
     corpus: Path, tokenizer_file: Path, rules_file: Path, out: Path,
     model: ModelSettings, settings: TrainingSettings, threads: int, code: str = "",
 ) -> None:  # fmt: skip
-    """Checkpoints and the running record go to `training/`, beside `out`. `code` identifies this stage's source."""
+    """Checkpoints and the running record go to `training/`, beside `out`. `code` is this stage's hash."""
     rules, tokenizer = Rules.read(rules_file), read_tokenizer(tokenizer_file)
     folder, device = out.parent / "training", choose_device(settings.device)
     folder.mkdir(parents=True, exist_ok=True)
@@ -81,8 +81,8 @@ def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, record:
         for step, loss in trainer.steps(first):
             if not np.isfinite(loss):
                 raise DaydreamError(
-                    f"The loss became {loss} at step {step} of {folder.parent.name}, so no model was written. "
-                    f"Lower training.learning_rate (now {settings.learning_rate:g})."
+                    f"The loss became {loss} at step {step} of {folder.parent.name}, "
+                    f"so no model was written. Lower training.learning_rate (now {settings.learning_rate:g})."
                 )
             recent.append(loss)
             bar.update()

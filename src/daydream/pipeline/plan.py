@@ -75,7 +75,7 @@ class Plan:
         return compare.inputs(self, stage)
 
     def _requested(self, targets: list[str]) -> list[str]:
-        """The tiers and grids whose gate these targets build. A target that cannot be built is refused here."""
+        """The tiers and grids whose gate these targets build. A target that cannot be built is refused."""
         names = []
         for target in targets:
             if match := re.fullmatch(r"results/(?!calibration/|logs/)([^/]+)/([^/]+).*", target):
@@ -93,7 +93,8 @@ class Plan:
         source, definition = self.config.tier(owner).corpus.source, self.definition(owner)
         if source == "lichess" and (definition["base"] != "chess" or definition["options"]):
             raise DaydreamError(
-                f"tiers.{owner} plays {definition['name']}, but Lichess's games are chess. Set its corpus.source to selfplay."
+                f"tiers.{owner} plays {definition['name']}, but Lichess's games are chess. "
+                "Set its corpus.source to selfplay."
             )
         for file in source if isinstance(source, list) else []:
             if not Path(file).expanduser().is_file() and not (RESULTS / owner / "corpus.parquet").exists():

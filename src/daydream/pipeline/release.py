@@ -25,8 +25,8 @@ model knows about a board. It was not trained to win.
 
 {verdict}
 
-- Protocol: temperature {protocol[temperature]}, soft cap {cap}, {protocol[resample_cap]} attempts a turn, against
-  {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
+- Protocol: temperature {protocol[temperature]}, soft cap {cap}, {protocol[resample_cap]} attempts a turn,
+  against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
 - Corpus: {games:,} games from {source}.
 - Training: {positions:,} positions, {boards} board targets, on {device} with {threads} threads.
 
@@ -47,8 +47,8 @@ Copy `config/` into an empty folder, and run there:
 daydream run --cores {threads} results/{tier}/gate.json
 ```
 
-`provenance.json` has the versions, and the hashes of the raw input, the corpus and the weights. The same versions
-on the same kind of CPU give the same hashes.
+`provenance.json` has the versions, and the hashes of the raw input, the corpus and the weights. The same
+versions on the same kind of CPU give the same hashes.
 """
 
 

@@ -67,6 +67,7 @@ class Tier(Settings):
             used := [f"training.{name}" for name in extras if getattr(self.training, name)]
         ):
             raise ValueError(
-                f"a character model learns from the corpus text alone. Set {', '.join(used)} to 0, or extend a -reference tier"
+                "a character model learns from the corpus text alone. "
+                f"Set {', '.join(used)} to 0, or extend a -reference tier"
             )
         return self

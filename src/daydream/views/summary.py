@@ -32,7 +32,7 @@ def write_summary(results: Path, tiers: Places, out: Path) -> None:
 
 
 def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
-    """A dot for each run, and the mean and range over seeds. Axes that leave the size alone get a line each."""
+    """A dot for each run, and the mean and range over seeds. Any other axis gets a line a value."""
     table = _table(results, tiers).astype({"parameters": int, "legal_move_rate": float})
     axes = [column for column in table if column.startswith("grid.") and not column.endswith("seed")]
     others = [axis for axis in axes if table.groupby("parameters")[axis].nunique().max() > 1]

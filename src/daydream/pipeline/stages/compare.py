@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from daydream.pipeline.plan import Plan, Wildcards
 
 MODULES = {"report": ["views.report"], "summary": ["views.summary"], "scaling": ["views.summary"]}
-# For each page: what it has built for the tiers that a command asks for, and what else it shows if it is there.
+# For each page: what it has built for the tiers that a command asks for, and what else it may show.
 NEEDS = {
     "report": ["gate.json", "attempts.parquet", "heldout.json", "probe.json"],
     "summary": ["gate.json", "heldout.json"],
