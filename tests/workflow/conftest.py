@@ -75,7 +75,9 @@ class Project:
         os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_DISABLE_AGENT_HINT="1")
         from mlflow import MlflowClient
 
-        self.client = MlflowClient(uri or f"sqlite:///{self.results / 'mlflow.db'}")
+        # A copy, because MLflow keeps a store open under its name, and tests put the folder back.
+        copy = self.folder.with_name(f"{time.monotonic_ns()}.db")
+        self.client = MlflowClient(uri or f"sqlite:///{shutil.copy(self.results / 'mlflow.db', copy)}")
         return self.client.search_runs([self.client.get_experiment_by_name("daydream").experiment_id])
 
     @staticmethod

@@ -58,11 +58,12 @@ def train(
 
     with Trainer(dreamer.network, supply, settings, threads) as trainer:
         _run(trainer, dreamer, games, folder, record)
+        dreaminess = calibrate_dreaminess(dreamer, games[:16])
     notes = {name: record[name] for name in ("training", "corpus_sha256", "key", "device", "threads")}
     notes["trained_on_boards"] = isinstance(supply, PlySupply) and supply.labelled and settings.boards > 0
     notes["multiplies"] = dreamer.network.multiplies
     notes["positions"] = settings.steps * settings.batch
-    notes["dreaminess"] = calibrate_dreaminess(dreamer, games[:16])
+    notes["dreaminess"] = dreaminess
     replace(dreamer, notes=notes).write(out)
     discard_checkpoints(folder, key)
 

@@ -27,21 +27,30 @@ def usable_cpus() -> int:
     return cpus
 
 
+def _targets() -> list[str]:
+    """From the command line, since Snakemake tells the workflow its targets only after parsing it."""
+    from snakemake.cli import get_argument_parser
+
+    if "snakemake" not in Path(sys.argv[0]).parts[-2:]:  # some other program is using Snakemake's API
+        return []
+    return get_argument_parser().parse_known_args(sys.argv[1:])[0].targets or []
+
+
 class Scheduler:
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
         self._workflow, self._began = workflow, time.time()
         origin = " or ".join([*map(str, workflow.overwrite_configfiles or []), "--config"])
-        targets = workflow.dag_settings.targets if workflow.dag_settings else []
+        targets = _targets() if workflow.is_main_process else ["none"]
         try:
-            self.plan = Plan(
-                load_config(overrides, origin), targets if workflow.is_main_process else ["none"]
-            )
+            self.plan = Plan(load_config(overrides, origin), targets)
         except (DaydreamError, OSError) as error:
             sys.exit(describe(error) if isinstance(error, OSError) else str(error))
         config = self.plan.config
         # Jobs run "python": this one, whether or not its environment is activated.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         os.environ[SCHEDULER] = str(os.getpid())
+        # Threads that spin while they wait make a job many times slower on a machine that is busy.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         # Not a param: it changes no result, so it must rerun nothing.
         os.environ["DAYDREAM_ENGINE_TIMEOUT"] = str(config.engine.timeout)
         self._follower = Follower(RESULTS, config)

@@ -13,7 +13,10 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _read_yaml(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
+        field = cls.model_fields[info.field_name or ""]
+        if value is None and isinstance(field.default, Settings):  # a section with nothing under it
+            return field.default
+        if isinstance(value, bool) and field.annotation is not bool:
             raise ValueError(
                 f"it is {value}, which is how YAML reads yes, no, on and off. Give a value of the right kind"
             )
