@@ -94,9 +94,8 @@ def _python_chess_rate(games: list[bytes]) -> float:
     return count / wall
 
 
-def run(quick: bool = False) -> list[dict[str, Any]]:
-    """In a quick run, start-up is a large part of our time, and the ratios are lower."""
-    count, subset = (50_000, 500) if quick else (200_000, 3000)
+def run() -> list[dict[str, Any]]:
+    count, subset = 200_000, 3000
     games = sample_games()
     with tempfile.TemporaryDirectory() as folder:
         pgn, out = Path(folder, "games.pgn"), Path(folder, "games.parquet")

@@ -6,6 +6,8 @@ tiers:
   micro:
     rules: gardner
     corpus: {source: selfplay, games: 4135}
+    model: {layers: [recurrence, recurrence, recurrence], width: 96, mlp_ratio: 3, context: 64}
+    training: {steps: 2400, legal_mass: 6, rollouts: 0.05, sparring: 0.8}
     gate: {legal_move_rate: 0.94}
 
   regular:
@@ -19,12 +21,74 @@ tiers:
   grand:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
+    training: {sparring: 0.7}
     gate: {legal_move_rate: 0.85}
+
+  # A first look: `make demo`.
+  demo:
+    extends: micro
+    corpus: {games: 500, selfplay: {shard_games: 250}}
+    model: {layers: [recurrence, recurrence]}
+    training: {steps: 400, batch: 1024}
+    harness: {games: 40}
+    gate: {legal_move_rate: 0.75}
+    page: {games: 2}
+    probe: {positions: 4000}
 
   # Standard chess with no network.
   regular-selfplay:
     extends: regular
     corpus: {source: selfplay, games: 4000}
+
+  # For one GPU and 16 CPUs, aimed at 99% legal. Each CPU makes micro-batches of its own, ahead of need.
+  grand-gpu:
+    extends: grand
+    corpus: {games: 20000}
+    model:
+      layers: [recurrence, recurrence, attention, recurrence, recurrence, attention]
+      width: 384
+      heads: 6
+      mlp_ratio: 4
+      memory: 16
+      context: 200
+    training:
+      steps: 12000
+      batch: 65536
+      micro_batches: 2
+      learning_rate: 0.01
+      warmup: 200
+      sparring: 0.8
+      device: cuda
+      checkpoint_every: 500
+    gate: {legal_move_rate: 0.98}
+    resources: {threads: 16, gpus: 1, memory_mb: 32000, minutes: 240}
+
+  # Experiments. Each name is a target: `snakemake scaling`.
+  scaling:
+    extends: micro
+    corpus: {source: {tier: micro}}
+    training: {steps: 300, batch: 1024, checkpoint_every: 300}
+    gate: {legal_move_rate: 0.7}
+    resources: {threads: 1}
+    grid:
+      model.width: [32, 64, 128]
+      training.seed: [1, 2, 3]
+
+  # The whole recipe, and the recipe less one ingredient.
+  ablation:
+    extends: scaling
+    gate: {legal_move_rate: 0.4}
+    grid:
+      without:
+        nothing:
+        recurrence: {model: {layers: [attention, attention, attention]}}
+        legal-sets: {training: {legal_sets: 0}}
+        legal-mass: {training: {legal_mass: 0}}
+        boards: {training: {boards: 0}}
+        rollouts: {training: {rollouts: 0, sparring: 0.85}}
+        sparring: {training: {rollouts: 0.85, sparring: 0}}
+        fresh-games: {training: {rollouts: 0, sparring: 0}}
+      training.seed: [1, 2, 3]
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
   classical: {extends: regular-selfplay}

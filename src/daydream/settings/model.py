@@ -16,11 +16,11 @@ class ModelSettings(Settings):
     """The size of the hidden state."""
     heads: int = Field(default=4, ge=1)
     """Heads in an attention layer."""
-    mlp_ratio: int = Field(default=4, ge=1)
+    mlp_ratio: int = Field(default=2, ge=1)
     """The MLP's size, in widths."""
     memory: int = Field(default=8, ge=1)
     """Channels in each slot of a recurrence's memory."""
-    context: int = Field(default=128, ge=16)
+    context: int = Field(default=96, ge=16)
     """Positions that attention looks back over, and the longest sequence trained on."""
 
     @model_validator(mode="after")
@@ -33,7 +33,7 @@ class ModelSettings(Settings):
 
 
 class TrainingSettings(Settings):
-    steps: int = Field(default=2000, ge=1)
+    steps: int = Field(default=1200, ge=1)
     """Optimizer steps."""
     batch: int = Field(default=2048, ge=32)
     """Positions in a step: plies, or characters."""
@@ -53,19 +53,19 @@ class TrainingSettings(Settings):
     """On the embedding, the attention weights and each layer's outputs."""
     legal_sets: float = Field(default=0.25, ge=0)
     """Weight of the loss on legal-move sets."""
-    legal_mass: float = Field(default=2, ge=0)
+    legal_mass: float = Field(default=4, ge=0)
     """Weight of the loss on the probability that a sample is legal."""
     boards: float = Field(default=1, ge=0)
     """Weight of the loss on what stands on each square."""
-    rollouts: float = Field(default=0.2, ge=0, le=1)
+    rollouts: float = Field(default=0.1, ge=0, le=1)
     """Share of plies from fresh random games."""
-    sparring: float = Field(default=0.6, ge=0, le=1)
+    sparring: float = Field(default=0.55, ge=0, le=1)
     """Share of plies from fresh games in which a hunter chases a careless player."""
     seed: Seed = 1
     """Seeds the weights and the batches."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """`auto` takes CUDA, then MPS, then the CPU."""
-    checkpoint_every: int = Field(default=250, ge=1)
+    checkpoint_every: int = Field(default=200, ge=1)
     """Steps between checkpoints, each with a validation."""
 
     @model_validator(mode="after")

@@ -1,0 +1,36 @@
+"""Self-play plies a second on one core: Grand, depth 4, from the same openings."""
+
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from benchmarks._shared import CONFIG, row, rules_of
+from daydream._tables import read_rows
+from daydream.corpus.selfplay import openings, play_shard
+from daydream.game.engine import Engine
+from daydream.game.players import EnginePlayer, stopped
+
+GAMES = 24
+
+
+def run() -> list[dict[str, Any]]:
+    tier = CONFIG.tier("grand")
+    rules, settings = rules_of(tier.rules), tier.corpus.selfplay
+    with tempfile.TemporaryDirectory() as folder:
+        start, shard = time.perf_counter(), Path(folder, "shard.parquet")
+        with Engine(rules.definition) as engine:
+            play_shard(rules, EnginePlayer(engine, settings.depth), shard, range(GAMES), settings, seed=1)
+        seconds = time.perf_counter() - start
+        ours = sum(len(game["moves"]) for game in read_rows(shard)) / seconds
+
+    start, plies = time.perf_counter(), 0
+    for _, game in islice(openings(rules, settings.opening_plies, seed=1), GAMES):
+        with Engine(rules.definition) as engine:
+            while not stopped(game, settings.max_plies):
+                game.push(engine.search(rules.start_fen, game.moves, settings.depth)[0].move)
+        plies += len(game.moves)
+    theirs = plies / (time.perf_counter() - start)
+    baseline = "a new engine a game, and the whole move list each ply"
+    return [row("Self-play, Grand, depth 4, one core", "plies/s", ours, theirs, baseline, 2)]
