@@ -22,11 +22,18 @@ wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 def kernel(function: Function) -> Function:
     """Compile on first use. The result releases the GIL, so threads run it in parallel."""
-    users_own = numba.config.CACHE_DIR
+    return _compile(function, _nrt=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so can do without Numba's costly counting of references."""
+    return _compile(function, _nrt=False)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    users_own, fast = numba.config.CACHE_DIR, {"reassoc", "contract", "nsz"}
     numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(_CALLED).hexdigest()[:16])
     try:
-        return numba.njit(
-            cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-        )(function)
+        return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast, **options)(function)
     finally:
         numba.config.CACHE_DIR = users_own

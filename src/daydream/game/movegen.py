@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from daydream.game.jit import kernel, wide
+from daydream.game.jit import bare_kernel, kernel, wide
 from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, POSITION, Record
 
 
-@kernel
+@bare_kernel
 def attacked(t: Record, p: Record, square: int, by: int) -> bool:
     for direction in range(t.directions):
         back, at = t.opposite[direction], square
@@ -26,12 +26,12 @@ def attacked(t: Record, p: Record, square: int, by: int) -> bool:
     return False
 
 
-@kernel
+@bare_kernel
 def in_check(t: Record, p: Record) -> bool:
     return p.kings[p.side] >= 0 and attacked(t, p, wide(p.kings[p.side]), 1 - p.side)
 
 
-@kernel
+@bare_kernel
 def _shields(t: Record, p: Record) -> tuple[int, int]:
     """The squares whose piece alone stands between its king and an enemy rider, as two 60-bit sets."""
     low = high = 0
@@ -54,7 +54,7 @@ def _shields(t: Record, p: Record) -> tuple[int, int]:
     return low, high
 
 
-@kernel
+@bare_kernel
 def _keeps_king_safe(t: Record, p: Record, origin: int, target: int, victim: int) -> bool:
     king = wide(p.kings[p.side])
     if king < 0:
@@ -68,12 +68,12 @@ def _keeps_king_safe(t: Record, p: Record, origin: int, target: int, victim: int
     return safe
 
 
-@kernel
+@bare_kernel
 def _forward(t: Record, p: Record) -> int:
     return -t.files if p.side else t.files
 
 
-@kernel
+@bare_kernel
 def _add_pawn_move(t: Record, p: Record, move: int, out: np.ndarray, n: int) -> int:
     target = move >> 8
     if t.promotes[p.side, target]:
@@ -93,7 +93,7 @@ def _add_pawn_move(t: Record, p: Record, move: int, out: np.ndarray, n: int) -> 
     return n + 1
 
 
-@kernel
+@bare_kernel
 def _add_castling(t: Record, p: Record, out: np.ndarray, n: int) -> int:
     for right in range(2 * p.side, 2 * p.side + 2):
         if not p.rights >> right & 1:
@@ -111,7 +111,7 @@ def _add_castling(t: Record, p: Record, out: np.ndarray, n: int) -> int:
     return n
 
 
-@kernel
+@bare_kernel
 def generate(t: Record, p: Record, out: np.ndarray) -> int:
     """Write the legal moves to `out`, grouped by origin except for castling, and return their number."""
     n, checked = 0, in_check(t, p)
@@ -161,7 +161,7 @@ def generate(t: Record, p: Record, out: np.ndarray) -> int:
     return n
 
 
-@kernel
+@bare_kernel
 def play(t: Record, p: Record, move: int) -> None:
     """Make a move that `generate` gave."""
     origin, target, promotion = move & 255, move >> 8 & 255, move >> 16 & 255
