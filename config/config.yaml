@@ -91,7 +91,7 @@ tiers:
       training.seed: [1, 2, 3]
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
-  classical: {extends: regular-selfplay}
+  classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 200}}
   no-castling: {extends: classical, rules: no-castling}
   no-castling-10: {extends: classical, rules: no-castling-10}
   pawn-one-square: {extends: classical, rules: pawn-one-square}
@@ -101,6 +101,13 @@ tiers:
   pawn-back: {extends: classical, rules: pawn-back}
   pawn-sideways: {extends: classical, rules: pawn-sideways}
   self-capture: {extends: classical, rules: self-capture}
+
+  # AlphaZero plays these tiers' corpus and balance games. Its own target is results/TIER/alphazero/strength.json.
+  micro-alphazero:
+    extends: micro
+    corpus: {source: alphazero}
+    balance: {player: alphazero, nodes: 16, games: 200, baseline: micro-alphazero}
+  micro-self-capture: {extends: micro-alphazero, rules: gardner-self-capture}
 
   # The recipe of the reference system, Romello Goodman's Daydream. A batch is 64 or 48 windows of the context.
   micro-reference:

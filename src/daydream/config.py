@@ -298,7 +298,7 @@ def _validate(model: type[Model], content: Tree, where: tuple[str, ...]) -> Mode
     if error["type"] == "value_error":
         raise _Invalid(tuple(path), f"{name}: {message.removeprefix('Value error, ')}.")
     if path[-1] == "source":
-        message = "Give selfplay, lichess, a file, a list of files, or {tier: NAME}"
+        message = "Give selfplay, lichess, alphazero, a file, a list of files, or {tier: NAME}"
     elif error["type"] == "model_type":
         message = f"It should hold settings: {', '.join(holder.model_fields)}"
     raise _Invalid(

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from daydream._progress import progress
 from daydream._seeds import stream
 from daydream._tables import write_rows
 from daydream.corpus.schema import SCHEMA
-from daydream.game.games import Game, new_game
+from daydream.game.games import Game, Outcome, new_game
 from daydream.game.players import Player, play_out, random_move
 from daydream.game.rules import Rules
 from daydream.settings import SelfPlaySettings
@@ -32,23 +33,28 @@ def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
             yield number, game
 
 
+def game_row(game: Game, outcome: Outcome, id: str, random_plies: int, player: str | None) -> dict[str, Any]:
+    return {
+        "moves": game.moves,
+        "result": outcome.result,
+        "origin": "selfplay",
+        "id": id,
+        "white": player,
+        "black": player,
+        "termination": outcome.ending,
+        "random_plies": random_plies,
+    }
+
+
 def play_shard(
-    rules: Rules, player: Player, out: Path, games: range, settings: SelfPlaySettings, seed: int
-) -> None:
-    """Play the given stretch of the distinct openings to their ends."""
+    rules: Rules, player: Player, out: Path, games: range, settings: SelfPlaySettings, seed: int,
+    name: str | None = None,
+) -> None:  # fmt: skip
+    """Play a stretch of the distinct openings to their ends. `name` is for a player that is not the engine."""
     rows = []
     with progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
         for number, game in islice(openings(rules, settings.opening_plies, seed), games.start, games.stop):
             outcome = play_out(game, player, player, stream(seed, "selfplay", number), settings.max_plies)
-            rows.append(
-                {
-                    "moves": game.moves,
-                    "result": outcome.result,
-                    "origin": "selfplay",
-                    "id": f"{seed}-{number}",
-                    "termination": outcome.ending,
-                    "random_plies": settings.opening_plies,
-                }
-            )
+            rows.append(game_row(game, outcome, f"{seed}-{number}", settings.opening_plies, name))
             bar.update()
     write_rows(out, rows, SCHEMA)

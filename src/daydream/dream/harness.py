@@ -1,4 +1,7 @@
-"""The dreamer against the engine, many games at once, with the engine as arbiter."""
+"""The dreamer against the engine, many games at once, with the engine as arbiter.
+
+For rules that the engine lacks, the alpha-beta player is the opponent and the move generator the arbiter.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -13,9 +16,10 @@ from daydream._progress import progress
 from daydream._seeds import stream
 from daydream.dream.rates import rate_with_interval
 from daydream.dream.turns import Turn, take_turns
-from daydream.game.engine import Engine, EngineFault
-from daydream.game.games import EngineGame, Game, Outcome
-from daydream.game.players import EnginePlayer, require_engine, stopped
+from daydream.game.engine import EngineFault
+from daydream.game.games import EngineGame, Game, GeneratorGame, Outcome
+from daydream.game.opponents import Opponent, open_opponent
+from daydream.game.players import EnginePlayer, stopped
 from daydream.model.dreamer import Dreamer
 from daydream.settings import EngineSettings, HarnessSettings
 
@@ -38,18 +42,22 @@ class _Match:
     """One game, with its own random streams."""
 
     def __init__(
-        self, number: int, engine: Engine, dreamer: Dreamer, settings: HarnessSettings, purpose: str
+        self, number: int, opponent: Opponent, dreamer: Dreamer, settings: HarnessSettings, purpose: str
     ) -> None:
         self.number, self.dreamer_white, self.max_plies = number, number % 2 == 0, settings.max_plies
         self.dreamer_random = stream(settings.seed, f"{purpose} dreamer", number)
         self.opponent_random = stream(settings.seed, f"{purpose} opponent", number)
-        self.opponent = EnginePlayer(engine, settings.opponent_depth, settings.opponent_skill)
+        self.opponent = opponent
         self.turns: list[Turn] = []
         self.moves: list[str] = []
         self.outcome: Outcome | None = None
         self.fault: str | None = None
         try:
-            self.game: Game = EngineGame(dreamer.rules, engine)
+            self.game: Game = (
+                EngineGame(dreamer.rules, opponent.engine)
+                if isinstance(opponent, EnginePlayer)
+                else GeneratorGame(dreamer.rules)
+            )
             self.moves, self.outcome = self.game.moves, self.game.outcome()
         except EngineFault as fault:
             self.outcome, self.fault = FAULT, str(fault)
@@ -63,7 +71,7 @@ class _Match:
             if self.dreamers_turn:
                 self.game.push(self.turns[-1].move)
             else:
-                # Games share engines, so each search starts from a clean slate.
+                # Games share opponents, so each search starts from a clean slate.
                 self.opponent.forget()
                 self.game.push(self.opponent.choose(self.game, self.opponent_random))
             self.outcome = stopped(self.game, self.max_plies)
@@ -79,27 +87,28 @@ def play_games(
     dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
 ) -> list[Played]:
     """A game whose engine fails is replayed once from its seed. Each `purpose` has its own seeds."""
-    require_engine(dreamer.rules)
     with ExitStack() as stack:
         # The network's share is small, and one thread keeps its sums the same on every machine size.
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        engines = [
-            stack.enter_context(Engine(dreamer.rules.definition, engine))
+        opponents = [
+            stack.enter_context(
+                open_opponent(dreamer.rules, engine, settings.opponent_depth, settings.opponent_skill)
+            )
             for _ in range(min(threads, settings.games))
         ]
-        pool = stack.enter_context(ThreadPoolExecutor(len(engines)))
+        pool = stack.enter_context(ThreadPoolExecutor(len(opponents)))
         bar = stack.enter_context(progress(f"Playing ({purpose})", settings.games, "games"))
 
         def play(numbers: Sequence[int]) -> dict[int, Played]:
             played: dict[int, Played] = {}
             for at in range(0, len(numbers), AT_ONCE):
-                # Pairs of games share an engine, so that each engine has as many searches at every ply.
+                # Pairs of games share an opponent, so that each has as many searches at every ply.
                 matches = [
-                    _Match(number, engines[number // 2 % len(engines)], dreamer, settings, purpose)
+                    _Match(number, opponents[number // 2 % len(opponents)], dreamer, settings, purpose)
                     for number in numbers[at : at + AT_ONCE]
                 ]
-                _play_together(matches, dreamer, settings, engines, pool, bar)
+                _play_together(matches, dreamer, settings, opponents, pool, bar)
                 played |= {match.number: match.record() for match in matches}
             return played
 
@@ -112,16 +121,16 @@ def play_games(
 
 def _play_together(
     matches: list[_Match], dreamer: Dreamer, settings: HarnessSettings,
-    engines: list[Engine], pool: ThreadPoolExecutor, bar: tqdm,
+    opponents: list[Opponent], pool: ThreadPoolExecutor, bar: tqdm,
 ) -> None:  # fmt: skip
-    """Ply by ply: the network takes all its turns in one batch, then each engine serves its own games."""
+    """Ply by ply: the network takes all its turns in one batch, then each opponent serves its own games."""
     sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
     going = [match for match in matches if not match.outcome]
     cursor = dreamer.cursor(games=len(going))
 
-    def serve(engine: Engine) -> None:
+    def serve(opponent: Opponent) -> None:
         for match in going:
-            if match.opponent.engine is engine:
+            if match.opponent is opponent:
                 match.play_ply()
 
     while going:
@@ -131,7 +140,7 @@ def _play_together(
                 rows, take_turns(cursor, rows, games, randoms, sampling, settings.resample_cap), strict=True
             ):
                 going[row].turns.append(turn)
-        list(pool.map(serve, engines))
+        list(pool.map(serve, opponents))
         bar.update(sum(1 for match in going if match.outcome and not match.fault))
         kept = [row for row, match in enumerate(going) if not match.outcome]
         if going := [going[row] for row in kept]:

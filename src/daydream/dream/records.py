@@ -9,7 +9,7 @@ from daydream._files import write_json, write_text
 from daydream._tables import versioned, write_rows
 from daydream.dream.harness import Played, play_games
 from daydream.dream.reasons import Explainer
-from daydream.game.engine import Engine
+from daydream.game.opponents import GENERATOR, open_opponent
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
@@ -49,8 +49,8 @@ def run_harness(
     """Write games.parquet, attempts.parquet, games.pgn and harness.json to `folder`."""
     dreamer = Dreamer.open(model)
     played = play_games(dreamer, settings, engine, threads)
-    with Engine(dreamer.rules.definition, engine) as arbiter:
-        version = arbiter.version
+    with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
+        version = opponent.name
     sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
     protocol = settings.model_dump() | {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
     attempts = [row for game in played for row in _attempt_rows(dreamer.rules, game)]
@@ -62,6 +62,7 @@ def run_harness(
     about = {
         "rules": dreamer.rules.name,
         "engine": version,
+        "arbiter": version if dreamer.rules.engine_knows else GENERATOR,
         "model_sha256": dreamer.hash,
         "protocol": protocol,
     }

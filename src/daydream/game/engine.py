@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from daydream._errors import DaydreamError, suggest
+from daydream._paths import variant_files
 from daydream.game.notation import MAX_FILES, MAX_RANKS
-from daydream.game.variants import OWN_OPTIONS, Definition, to_ini
+from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition, read_sections, to_ini
 from daydream.settings import EngineSettings
 
 MATE = 32_000
 _PAWN = 208  # the engine's own units in 100 centipawns
-_LINE = re.compile(r"multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
+_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
 _PERFT = re.compile(r"^(\S+): \d+\r?$", re.MULTILINE)
 
 
@@ -87,12 +88,21 @@ class Engine:
 
     def search(self, fen: str, moves: Sequence[str], depth: int, lines: int = 1) -> list[Line]:
         """The best `lines` moves, best first."""
-        option = f"setoption name MultiPV value {lines}"
-        reply = self._ask(f"{option}\n{_position(fen, moves)}\ngo depth {depth}", "bestmove")
-        last = {int(rank): Line(move, _score(kind, int(n))) for rank, kind, n, move in _LINE.findall(reply)}
-        if not last:
+        if not (found := self._go(fen, moves, f"depth {depth}", lines)[0]):
             raise EngineFault(f'The engine found no move after "{_position(fen, moves)}".')
-        return [last[rank] for rank in sorted(last)]
+        return found
+
+    def search_nodes(self, fen: str, moves: Sequence[str], nodes: int, lines: int) -> tuple[list[Line], int]:
+        """The best `lines` moves on a budget of nodes, and the depth reached, which is at least 1."""
+        found, depth = self._go(fen, moves, f"nodes {nodes}", lines)
+        return (found, depth) if depth > 1 else (self.search(fen, moves, 1, lines), 1)
+
+    def _go(self, fen: str, moves: Sequence[str], limit: str, lines: int) -> tuple[list[Line], int]:
+        option = f"setoption name MultiPV value {lines}"
+        reply = self._ask(f"{option}\n{_position(fen, moves)}\ngo {limit}", "bestmove")
+        found = _LINE.findall(reply)
+        last = {int(rank): Line(move, _score(kind, int(n))) for _, rank, kind, n, move in found}
+        return [last[rank] for rank in sorted(last)], max((int(line[0]) for line in found), default=0)
 
     def _start(self) -> None:
         self._process = subprocess.Popen(
@@ -118,9 +128,10 @@ class Engine:
                 f'engine.path: "{self._settings.path}" is not Fairy-Stockfish. Set it to null.'
             )
         if base not in built_in:
+            written = [section for path in variant_files() for section in read_sections(path)]
             raise DaydreamError(
                 f'Rule set "{base}" is neither in variants.ini nor built into {self.version}. '
-                + suggest(base, built_in)
+                + suggest(base, [other for other in (*built_in, *written) if other not in (name, base)])
             )
         options = {key: value for key, value in self._definition["options"].items() if key not in OWN_OPTIONS}
         # Under a name of our own, because the engine does not announce the variants that it deems standard.
@@ -147,9 +158,9 @@ class Engine:
                 line.strip() for line in report if line.strip() and not line.startswith(("Parsing", "ready"))
             ]
             if complaints:
+                said = "; ".join(complaints)
                 raise DaydreamError(
-                    f'Rule set "{self._definition["name"]}": the engine says "{"; ".join(complaints)}". '
-                    f"Correct it in variants.ini (boards go up to {MAX_FILES} files × {MAX_RANKS} ranks)."
+                    f'Rule set "{self._definition["name"]}": the engine says "{said}". {_advice(said)}'
                 )
             self._ask(f"setoption name VariantPath value {ini}\nisready", "readyok")
 
@@ -179,11 +190,25 @@ class Engine:
         return reply.decode(errors="replace")
 
 
+def _advice(complaint: str) -> str:
+    if re.search("maxFile|maxRank", complaint):
+        return f"Correct it in variants.ini: boards go up to {MAX_FILES} files × {MAX_RANKS} ranks."
+    if unknown := re.search(r"Invalid option: ([\w.]+)", complaint):
+        known = [*BUILT_IN["chess"], *OWN_OPTIONS, "maxFile", "maxRank", "customPiece1"]
+        if (guess := suggest(unknown[1], known)).endswith("?"):
+            return guess
+    return "Correct it in variants.ini."
+
+
 def _position(fen: str, moves: Sequence[str]) -> str:
     return f"position fen {fen} moves {' '.join(moves)}" if moves else f"position fen {fen}"
 
 
+def from_centipawns(value: int) -> int:
+    return round(value * _PAWN / 100)
+
+
 def _score(kind: str, value: int) -> int:
     if kind == "cp":
-        return round(value * _PAWN / 100)
+        return from_centipawns(value)
     return MATE - 2 * value + 1 if value > 0 else -MATE - 2 * value

@@ -13,7 +13,7 @@ from daydream.game import movegen
 from daydream.game.engine import Engine
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
-from daydream.game.tables import MAX_MOVES, Record, build_position, build_tables, symbols
+from daydream.game.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
 from daydream.game.variants import Definition, to_ini
 
 
@@ -129,23 +129,32 @@ def _compiled(rules: Rules) -> tuple[Record, _MoveNames, bytes]:
 
 
 class GeneratorGame(Game):
+    """For compiled players it also has `tables`, `position`, the legal moves' `codes` and their `names`."""
+
     def __init__(self, rules: Rules, fen: str | None = None) -> None:
-        self._tables, self._names, self._symbols = _compiled(rules)
-        self._position = build_position(rules, self._tables, fen or rules.start_fen)[0]
+        self.tables, self.names, self._symbols = _compiled(rules)
+        self.position = build_position(rules, self.tables, fen or rules.start_fen)[0]
         self._buffer, self._grid = np.empty(MAX_MOVES, np.int32), rules.grid
+        self._positions: list[bytes] = []
         self._look()
         super().__init__(rules)
 
+    def recent_positions(self, most: int) -> np.ndarray:
+        """The positions since the last irreversible move, which alone can recur. The current one is last."""
+        count = min(int(self.position["clock"]) + 1, most)
+        return np.frombuffer(bytearray().join(self._positions[-count:]), POSITION)
+
     def _advance(self, move: str) -> None:
-        movegen.play(self._tables, self._position, self._codes[move])
+        movegen.play(self.tables, self.position, self.codes[move])
         self._look()
 
     def _look(self) -> None:
-        count = movegen.generate(self._tables, self._position, self._buffer)
-        self._codes = {self._names[code]: code for code in self._buffer[:count].tolist()}
-        self.legal = sorted(self._codes)
-        self.in_check = movegen.in_check(self._tables, self._position)
-        board, side, rights, passed, _, clock, ply = self._position.item()
+        self._positions.append(self.position.tobytes())
+        count = movegen.generate(self.tables, self.position, self._buffer)
+        self.codes = {self.names[code]: code for code in self._buffer[:count].tolist()}
+        self.legal = sorted(self.codes)
+        self.in_check = movegen.in_check(self.tables, self.position)
+        board, side, rights, passed, _, clock, ply = self.position.item()
         self.board = board[: self._grid.squares].tobytes().translate(self._symbols).decode()
         castling = "".join(letter for bit, letter in enumerate("KQkq") if rights >> bit & 1) or "-"
         square = self._grid.name(passed) if passed >= 0 else "-"

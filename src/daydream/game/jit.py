@@ -1,4 +1,4 @@
-"""Numba compilation with a cache that notices a change to the move generator."""
+"""Numba compilation with a cache that notices a change to the kernels that a kernel calls."""
 
 import hashlib
 import os
@@ -6,13 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
+import numba.extending
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
-_CALLED = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("movegen.py", "tables.py"))
+_CALLED = {Path(__file__).with_name(name) for name in ("movegen.py", "tables.py")}
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
 
 
@@ -32,7 +31,11 @@ def bare_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     users_own, fast = numba.config.CACHE_DIR, {"reassoc", "contract", "nsz"}
-    numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(_CALLED).hexdigest()[:16])
+    # Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
+    kernels = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
+    imported = {Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__}
+    called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
+    numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(called).hexdigest()[:16])
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast, **options)(function)
     finally:

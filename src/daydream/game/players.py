@@ -6,10 +6,8 @@ from typing import Protocol
 
 from numpy.random import Generator
 
-from daydream._errors import DaydreamError
 from daydream.game.engine import Engine, Line
 from daydream.game.games import PLY_CAP, Game, Outcome
-from daydream.game.rules import Rules
 
 _MIDDLEGAME_PAWN = 126
 FULL_SKILL = 20
@@ -26,14 +24,6 @@ def random_move(game: Game, random: Generator) -> str:
     return game.legal[random.integers(len(game.legal))]
 
 
-def require_engine(rules: Rules) -> None:
-    if not rules.engine_knows:
-        raise DaydreamError(
-            f'Self-play and the harness need the engine, which lacks the daydream.* rule of "{rules.name}". '
-            "Choose a rule set without one."
-        )
-
-
 @dataclass(frozen=True)
 class EnginePlayer:
     """The engine at a fixed depth. Its own Skill Level is seeded from the clock, so we weaken it here."""
@@ -41,6 +31,10 @@ class EnginePlayer:
     engine: Engine
     depth: int
     skill: int = FULL_SKILL
+
+    @property
+    def name(self) -> str:
+        return self.engine.version
 
     def forget(self) -> None:
         self.engine.forget()

@@ -44,6 +44,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
 
 # Rules that the engine lacks, and the values that they take.
 OWN_OPTIONS = {"daydream.selfCapture": "true|false", "daydream.castlingAfterMove": r"\d{1,3}"}
+_SWITCHED_OFF = {("daydream.selfCapture", "false"), ("daydream.castlingAfterMove", "0")}
 
 
 class Definition(TypedDict):
@@ -65,6 +66,8 @@ def read_sections(path: Path) -> dict[str, Definition]:
             options = {}
             sections[header[1]] = Definition(name=header[1], base=header[2] or "chess", options=options)
         elif options is not None and (option := re.fullmatch(r"([\w.]+)\s*=\s*(.*)", line)):
+            if option[1] in options:
+                raise DaydreamError(f'{path}, line {number}: "{option[1]}" is set twice. Remove one.')
             options[option[1]] = option[2]
         elif line:
             raise DaydreamError(
@@ -81,7 +84,9 @@ def define(name: str, files: Sequence[Path]) -> Definition:
     # Popping lets `[grand:grand]` mean the built-in parent, and ends a cycle.
     while section := sections.pop(base, None):
         base, options = section["base"], section["options"] | options
-    return Definition(name=name, base=base, options=options)
+    # One of our own rules that is switched off leaves a game that the engine can play.
+    kept = {key: value for key, value in options.items() if (key, value) not in _SWITCHED_OFF}
+    return Definition(name=name, base=base, options=kept)
 
 
 def to_ini(definition: Definition) -> str:

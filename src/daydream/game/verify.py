@@ -1,15 +1,14 @@
 """From a written definition to rules that can be trusted."""
 
 import logging
-import re
 from dataclasses import replace
 
-from daydream._errors import DaydreamError, suggest
+from daydream._errors import DaydreamError
 from daydream._paths import variant_files
 from daydream._seeds import stream
+from daydream.game.checks import check_effect, check_start, check_text
 from daydream.game.engine import Engine
 from daydream.game.games import EngineGame, GeneratorGame
-from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.game.tables import obstacle
 from daydream.game.variants import OWN_OPTIONS, Definition, define
@@ -25,10 +24,11 @@ def load_rules(name: str, settings: EngineSettings | None = None) -> Rules:
 
 def verify(definition: Definition, settings: EngineSettings | None = None) -> Rules:
     """Have the engine load the rule set, and let the generator serve it if the two agree."""
-    _check_own_options(definition)
+    check_text(definition)
     with Engine(definition, settings) as engine:
         rules = Rules(definition, engine.start_fen, "generator")
-        _check_board(rules, engine)
+        check_start(rules, engine)
+        check_effect(rules)
         shared = {key: value for key, value in definition["options"].items() if key not in OWN_OPTIONS}
         as_the_engine_has_it = replace(
             rules, definition=Definition(name=rules.name, base=definition["base"], options=shared)
@@ -59,40 +59,3 @@ def disagreement(rules: Rules, engine: Engine, plies: int, seed: int = 0) -> str
         ours.push(move)
         theirs.push(move)
     return None
-
-
-def _check_own_options(definition: Definition) -> None:
-    for key, value in definition["options"].items():
-        if key.startswith("daydream.") and key not in OWN_OPTIONS:
-            raise DaydreamError(
-                f'Rule set "{definition["name"]}" has no option "{key}". {suggest(key, OWN_OPTIONS)}'
-            )
-        if key in OWN_OPTIONS and not re.fullmatch(OWN_OPTIONS[key], value):
-            wanted = "true or false" if "true" in OWN_OPTIONS[key] else "a number of moves"
-            raise DaydreamError(f'Rule set "{definition["name"]}": {key} is "{value}". Give {wanted}.')
-
-
-def _check_board(rules: Rules, engine: Engine) -> None:
-    if engine.has_drops or rules.flag("pieceDrops"):
-        raise DaydreamError(
-            f'Rule set "{rules.name}" has drops, which a from-to move cannot spell. Choose another.'
-        )
-    files, ranks = engine.size
-    try:
-        grid = read_placement(rules.start_fen)[0]
-    except ValueError:
-        grid = None
-    if grid is None or (grid.files, grid.ranks) != engine.size:
-        raise DaydreamError(
-            f'Rule set "{rules.name}": startFen does not fill its {files}×{ranks} board. '
-            "Correct startFen, maxFile or maxRank in variants.ini."
-        )
-    if rules.start_fen.split()[1:2] != ["w"]:
-        raise DaydreamError(
-            f'Rule set "{rules.name}": White must move first. Put "w" after the board in startFen.'
-        )
-    for move in engine.legal_moves(rules.start_fen):
-        if grid.parse(move) is None:
-            raise DaydreamError(
-                f'Rule set "{rules.name}" has moves like "{move}", which are not from-to. Choose another.'
-            )

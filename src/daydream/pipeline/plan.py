@@ -12,7 +12,7 @@ from daydream._paths import RESULTS, variant_files
 from daydream.config import Config
 from daydream.game.variants import Definition, define
 from daydream.pipeline.sources import code_hash
-from daydream.pipeline.stages import STAGES, compare
+from daydream.pipeline.stages import STAGES, balance, compare
 from daydream.settings import SharedCorpus, Tier
 
 Wildcards = Any
@@ -27,6 +27,7 @@ class Plan:
         self.engine = {"engine": config.engine.path}  # among the settings of each stage that starts one
         self.targets = [str(target).removeprefix("./") for target in targets] or ["all"]
         self.requested = self._requested(self.targets)
+        balance.check(self)
 
     def tier(self, wildcards: Wildcards) -> Tier:
         return self.config.tier(wildcards.tier)
@@ -49,10 +50,11 @@ class Plan:
             return [f"results/{self.config.corpus_owner(wildcards.tier)}/corpus.parquet"]
         if corpus.source == "lichess":
             return [f"{folder}/lichess-{month}.parquet" for month in dict.fromkeys(corpus.lichess.months)]
-        if corpus.source == "selfplay":
-            total, size = corpus.games or 0, corpus.selfplay.shard_games
+        if corpus.source in ("selfplay", "alphazero"):
+            total = corpus.games or 0
+            size = corpus.selfplay.shard_games if corpus.source == "selfplay" else balance.SHARD_GAMES
             return [
-                f"{folder}/selfplay-{start}-{min(total, start + size)}.parquet"
+                f"{folder}/{corpus.source}-{start}-{min(total, start + size)}.parquet"
                 for start in range(0, total, size)
             ]
         return [f"{folder}/files.parquet"]

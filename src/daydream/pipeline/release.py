@@ -65,9 +65,11 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
         settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
         origin = ", ".join(Path(name).name for name in source)
     else:
-        origin = {"selfplay": "Fairy-Stockfish self-play", "lichess": "the Lichess open database (CC0)"}[
-            source
-        ]
+        origin = {
+            "selfplay": f"{'Fairy-Stockfish' if rules.engine_knows else 'alpha-beta'} self-play",
+            "alphazero": "AlphaZero self-play",
+            "lichess": "the Lichess open database (CC0)",
+        }[source]
     config = {
         "default_tiers": [tier],
         "engine": {"path": engine},

@@ -11,7 +11,7 @@ Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "corresp
 
 class SelfPlaySettings(Settings):
     depth: int = Field(default=4, ge=1)
-    """The engine's search depth."""
+    """The engine's search depth. For rules that it lacks, the alpha-beta player gets 64 × 2^depth nodes."""
     opening_plies: int = Field(default=6, ge=0)
     """Random plies that open each game."""
     max_plies: int = Field(default=300, ge=1)
@@ -55,10 +55,10 @@ class SharedCorpus(Settings):
 
 
 class CorpusSettings(Settings):
-    source: Literal["selfplay", "lichess"] | Annotated[list[str], Field(min_length=1)] | SharedCorpus = (
-        "selfplay"
-    )
-    """`selfplay`, `lichess`, a file or a list of files, or `{tier: NAME}` for another tier's corpus."""
+    source: (
+        Literal["selfplay", "lichess", "alphazero"] | Annotated[list[str], Field(min_length=1)] | SharedCorpus
+    ) = "selfplay"
+    """`selfplay`, `lichess`, `alphazero`, a file, a list of files, or `{tier: NAME}` for that tier's corpus."""
     games: int | None = Field(default=2000, ge=2)
     """The quota of distinct games. Null takes every game of the files or months."""
     sample: bool = False
@@ -78,6 +78,6 @@ class CorpusSettings(Settings):
 
     @model_validator(mode="after")
     def _finite(self) -> Self:
-        if self.games is None and (self.source == "selfplay" or self.sample):
+        if self.games is None and (self.source in ("selfplay", "alphazero") or self.sample):
             raise ValueError("self-play and sampling need a number of games. Set games")
         return self

@@ -20,11 +20,12 @@ MODULES = {
     "rules": ["game.verify"],
     "download": [],  # a download reruns only for its settings
     "ingest": ["corpus.files"],
-    "selfplay": ["corpus.selfplay"],
+    "selfplay": ["corpus.selfplay", "game.opponents"],
     "corpus": ["corpus.assemble"],
 }
 _IGNORED = {
     "selfplay": {"lichess", "filter", "sample"},
+    "alphazero": {"lichess", "filter", "sample"},
     "lichess": {"selfplay"},
     "files": {"selfplay", "lichess"},
 }
@@ -78,14 +79,12 @@ def run(job: Job) -> None:
 
 def _selfplay(job: Job) -> None:
     from daydream.corpus.selfplay import play_shard
-    from daydream.game.engine import Engine
-    from daydream.game.players import EnginePlayer, require_engine
+    from daydream.game.opponents import open_opponent
 
     rules, selfplay = Rules.read(job.inputs[0]), SelfPlaySettings(**job.params["selfplay"])
-    require_engine(rules)
-    with Engine(rules.definition, job.engine) as engine:
-        player = EnginePlayer(engine, selfplay.depth)
-        play_shard(rules, player, job.out, range(*job.params["games"]), selfplay, job.params["seed"])
+    with open_opponent(rules, job.engine, selfplay.depth) as player:
+        name = None if rules.engine_knows else player.name
+        play_shard(rules, player, job.out, range(*job.params["games"]), selfplay, job.params["seed"], name)
 
 
 def _corpus(job: Job) -> None:

@@ -1,0 +1,1 @@
+"""Whether a rule set is fair and decisive, from games that a player plays against itself."""

@@ -1,0 +1,1 @@
+"""AlphaZero: a network and a tree search that learn a rule set from self-play alone."""

@@ -1,0 +1,96 @@
+"""Mistakes in a rule set that the engine would pass over in silence, or crash on."""
+
+import re
+
+from daydream._errors import DaydreamError, suggest
+from daydream.game.engine import Engine
+from daydream.game.notation import MAX_FILES, MAX_RANKS, read_placement
+from daydream.game.rules import Rules
+from daydream.game.variants import OWN_OPTIONS, Definition
+
+_NOT_BETZA = re.compile(r"[^WFDNAHCLZJGKRBQmcepgnifbrlvsh\d]")
+# An option, and the switch without which it does nothing.
+_NEEDS = {
+    "doubleStepRegionWhite": "doubleStep", "doubleStepRegionBlack": "doubleStep",
+    "castlingKingsideFile": "castling", "castlingQueensideFile": "castling",
+    "daydream.castlingAfterMove": "castling",
+}  # fmt: skip
+
+
+def _refusal(name: str, problem: str) -> DaydreamError:
+    return DaydreamError(f'Rule set "{name}"{problem}')
+
+
+def check_text(definition: Definition) -> None:
+    """What can be seen before the engine is started."""
+    name = definition["name"]
+    for key, value in definition["options"].items():
+        if key.startswith("daydream.") and key not in OWN_OPTIONS:
+            raise _refusal(name, f' has no option "{key}". {suggest(key, OWN_OPTIONS)}')
+        if key in OWN_OPTIONS and not re.fullmatch(OWN_OPTIONS[key], value):
+            wanted = "true or false" if "true" in OWN_OPTIONS[key] else "a number of moves"
+            raise _refusal(name, f': {key} is "{value}". Give {wanted}.')
+        if key.startswith("customPiece") and (stray := _NOT_BETZA.search(value.partition(":")[2])):
+            raise _refusal(
+                name,
+                f': the engine would ignore "{stray[0]}" in {key} = {value}. '
+                "Spell the moves in Betza's notation, as in z:ZmW.",
+            )
+        if key == "startFen":
+            try:
+                grid = read_placement(value)[0]
+            except ValueError:
+                raise _refusal(name, ": the ranks of startFen differ in length. Count their squares.") from None
+            if grid.files > MAX_FILES or grid.ranks > MAX_RANKS:
+                raise _refusal(
+                    name,
+                    f": startFen has a {grid.files}×{grid.ranks} board. "
+                    f"Keep within {MAX_FILES} files × {MAX_RANKS} ranks.",
+                )
+
+
+def check_start(rules: Rules, engine: Engine) -> None:
+    name, fields, (files, ranks) = rules.name, rules.start_fen.split(), engine.size
+    if engine.has_drops or rules.flag("pieceDrops"):
+        raise _refusal(name, " has drops, which a from-to move cannot spell. Choose another.")
+    try:
+        grid = read_placement(rules.start_fen)[0]
+    except ValueError:
+        grid = None
+    if grid is None or (grid.files, grid.ranks) != engine.size:
+        raise _refusal(
+            name,
+            f": startFen does not fill its {files}×{ranks} board. "
+            "Correct startFen, maxFile or maxRank in variants.ini.",
+        )
+    if fields[1:2] != ["w"]:
+        raise _refusal(name, ': White must move first. Put "w" after the board in startFen.')
+    if engine.describe(f"{fields[0]} b - - 0 1")[1]:
+        raise _refusal(name, ": in startFen White can take Black's king. Move one of the pieces.")
+    if not (moves := engine.legal_moves(rules.start_fen)):
+        raise _refusal(name, ": in startFen the game is already over. Give White a legal move.")
+    for move in moves:
+        if grid.parse(move) is None:
+            raise _refusal(name, f' has moves like "{move}", which are not from-to. Choose another.')
+
+
+def check_effect(rules: Rules) -> None:
+    """Refuse an option that is spelled right and changes nothing."""
+    written, grid = rules.definition["options"], rules.grid
+    names = [grid.name(square) for square in range(grid.squares)]
+    places = {"-", "*", "**"} | {word for name in names for word in (name, f"*{name[1:]}", f"{name[0]}*")}
+    for key, value in written.items():
+        ignored, switch = f": {key} would be ignored, because", _NEEDS.get(key, "")
+        # A switch that is written out may be overruling a parent's option on purpose.
+        if rules.options.get(switch) == "false" and switch not in written:
+            parent = rules.definition["base"]
+            raise _refusal(rules.name, f"{ignored} {parent} has {switch} = false. Add {switch} = true.")
+        castles = key == "daydream.castlingAfterMove" or (key, value) == ("castling", "true")
+        if castles and rules.start_fen.split()[2:3] == ["-"]:
+            raise _refusal(rules.name, f"{ignored} startFen gives no castling rights. Put KQkq in it.")
+        if "Region" in key and (outside := [word for word in value.split() if word not in places]):
+            raise _refusal(
+                rules.name,
+                f': {key} names "{outside[0]}", which is not on its {grid.files}×{grid.ranks} board. '
+                "Give squares (e4), ranks (*4) or files (e*).",
+            )
