@@ -31,6 +31,18 @@ from daydream.corpus.assemble import assemble
 from daydream.settings import CorpusSettings
 assemble([Path(sys.argv[1])], Path(sys.argv[2]), CorpusSettings(source=["games.pgn"], games=None))
 """
+TRAIN = """
+from pathlib import Path
+from daydream.game.verify import load_rules
+from daydream.model.tokenizers import build_tokenizer, write_tokenizer
+from daydream.model.training import train
+from daydream.settings import ModelSettings, TrainingSettings
+corpus, rules = Path(sys.argv[1]), load_rules("chess")
+files = [corpus.with_name(name) for name in ("tokenizer.json", "rules.json", "model")]
+write_tokenizer(build_tokenizer("ply", rules), files[0])
+rules.write(files[1])
+train(corpus, *files, ModelSettings(), TrainingSettings(steps=20), threads=1)
+"""
 # On Linux, getrusage would report the parent's peak if that is higher.
 PEAK = """
 import pathlib, resource
@@ -75,7 +87,7 @@ def _timed(*command: str | Path) -> Cost:
 
 
 def _python(label: str, code: str, *arguments: str | Path) -> Cost:
-    """A whole process, start-up included. Its last argument is the Parquet file that it writes."""
+    """A whole process, start-up included. Its last argument is the Parquet file of its games."""
     cost = _timed(sys.executable, "-c", f"import sys\n{code}\n{PEAK}", *arguments)
     games, peak = pq.read_metadata(arguments[-1]).num_rows, int(cost.output) / 1e6
     print(
@@ -121,7 +133,7 @@ def run() -> list[dict[str, Any]]:
 
 
 def memory(count: int) -> None:
-    """Import and assemble `count` games. Each repeat of the samples opens with knight moves of its own."""
+    """Import, assemble and train on `count` games. Each repeat of the samples has an opening of its own."""
     games = sample_games()
     white, black = ["Nf3 Ng1", "Nh3 Ng1", "Nc3 Nb1", "Na3 Nb1"], ["Nf6 Ng8", "Nh6 Ng8", "Nc6 Nb8", "Na6 Nb8"]
     trips = [f"{w[:3]} {b[:3]} {w[4:]} {b[4:]} " for w in white for b in black]
@@ -134,6 +146,7 @@ def memory(count: int) -> None:
                 packed.write(re.sub(rb"\n\n1\. ", f"\n\n1. {next(openings)}".encode(), text))
         _python("daydream ingest --distinct", INGEST, pgn, "--distinct", "-o", part)
         _python("assemble", ASSEMBLE, part, Path(folder, "corpus.parquet"))
+        _python("20 steps of training", TRAIN, Path(folder, "corpus.parquet"))
 
 
 if __name__ == "__main__":

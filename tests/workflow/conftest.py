@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import yaml
 
 from daydream._paths import PACKAGE
 from daydream.config import merge, read_yaml
+from daydream.tracking import ENVIRONMENT
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,10 +37,10 @@ class Project:
         path = self.folder / "config" / "config.yaml"
         path.write_text(yaml.safe_dump(merge(read_yaml(path), yaml.safe_load(text))))
 
-    def start(self, *args):
+    def start(self, *args, to=subprocess.PIPE):
         return subprocess.Popen(
             [*self.command, *map(str, args)], cwd=self.folder, env=self.env, text=True,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
+            stdout=to, stderr=subprocess.STDOUT, start_new_session=True,
         )  # fmt: skip
 
     def daydream(self, *args, ok=True):
@@ -95,6 +97,14 @@ class Project:
             p for p in found if p.info["cwd"] == str(self.folder) and p.info["status"] != psutil.STATUS_ZOMBIE
         ]
 
+    def jobs(self, stage):
+        commands = ((process, process.info["cmdline"] or []) for process in self.processes())
+        return [
+            process
+            for process, words in commands
+            if words[2:3] == ["daydream.pipeline.jobs"] and f'"stage": "{stage}"' in words[3]
+        ]
+
 
 @pytest.fixture(scope="session")
 def new_project(tmp_path_factory):
@@ -109,10 +119,6 @@ def project(new_project):
 @pytest.fixture
 def mlflow_server(tmp_path):
     """The address of a real tracking server that is not yet up, and a function that starts it."""
-    import socket
-
-    from daydream.tracking import ENVIRONMENT
-
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -124,14 +130,10 @@ def mlflow_server(tmp_path):
 
     def start():
         options = [
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--workers",
-            "1",
-            "--backend-store-uri",
-            "sqlite:///server.db",
+            "--host=127.0.0.1",
+            f"--port={port}",
+            "--workers=1",
+            "--backend-store-uri=sqlite:///server.db",
         ]
         command = [sys.executable, "-m", "mlflow", "server", *options]
         started.append(

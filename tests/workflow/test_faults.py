@@ -22,17 +22,9 @@ SLOWER = """tiers: {micro: {
 OUTPUTS = ["corpus.parquet", "model/weights.safetensors", "attempts.parquet", "games.pgn", "gate.json"]
 
 
-def jobs(project, stage):
-    return [
-        p
-        for p in project.processes()
-        if "daydream.pipeline.jobs" in p.info["cmdline"][:3] and f'"stage": "{stage}"' in p.info["cmdline"][3]
-    ]
-
-
 def has_engine(project, stage):
     with suppress(psutil.NoSuchProcess):
-        return any(job.children() for job in jobs(project, stage))
+        return any(job.children() for job in project.jobs(stage))
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +34,7 @@ def unbroken(new_project):
     project.most_jobs = 0
     with project.start("run", GATE, "--cores", 64, "--quiet", "all") as build:
         while build.poll() is None:
-            project.most_jobs = max(project.most_jobs, len(jobs(project, "selfplay")))
+            project.most_jobs = max(project.most_jobs, len(project.jobs("selfplay")))
             with suppress(subprocess.TimeoutExpired):
                 build.wait(0.2)
         assert build.returncode == 0, build.stdout.read()
@@ -110,7 +102,7 @@ def test_a_disk_that_fills_during_training_loses_nothing(project, unbroken):
     )
     with project.start("run", "results/micro/model") as build:
         project.wait_for(lambda: any(project.results.glob("micro/training/checkpoint-*")))
-        jobs(project, "train")[0].rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        project.jobs("train")[0].rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
         output = build.communicate()[0]
     assert build.returncode != 0
     assert "checkpoint" in output.splitlines()[-1]

@@ -33,7 +33,8 @@ def _targets() -> list[str]:
 
     if "snakemake" not in Path(sys.argv[0]).parts[-2:]:  # some other program is using Snakemake's API
         return []
-    return get_argument_parser().parse_known_args(sys.argv[1:])[0].targets or []
+    known, after_dashes = get_argument_parser().parse_known_args(sys.argv[1:])
+    return [*(known.targets or []), *(word for word in after_dashes if not word.startswith("-"))]
 
 
 class Scheduler:

@@ -1,0 +1,120 @@
+"""A small tier through a real single-node SLURM on loopback. Run it with `make test-cluster`, as root."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.cluster
+PROGRAMS = ["munged", "slurmctld", "slurmd", "sbatch"]
+CONFIG = """
+ClusterName=daydream
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+SlurmdParameters=config_overrides
+MailProg=/bin/true
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
+PartitionName=main Nodes=ALL Default=YES State=UP
+"""
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+@pytest.fixture
+def slurm(project):
+    """Starts private daemons, and points the project at them."""
+    if os.geteuid() or not all(map(shutil.which, PROGRAMS)):
+        pytest.fail("Run as root, after: apt-get install slurmctld slurmd slurm-client munge")
+
+    def ask(*command):
+        return subprocess.run(command, env=project.env, capture_output=True, text=True).stdout
+
+    with ExitStack() as stack:
+
+        def start(*command):
+            log = stack.enter_context((folder / f"{command[0]}.log").open("w"))
+            daemon = stack.enter_context(subprocess.Popen(command, env=project.env, stdout=log, stderr=log))
+            stack.callback(daemon.terminate)
+
+        # Not under pytest's folder: a socket's path must be short.
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        config, key, srun = folder / "slurm.conf", folder / "munge.key", folder / "srun"
+        host = socket.gethostname().partition(".")[0]
+        config.write_text(CONFIG.format(host=host, folder=folder, ports=free_ports(2)))
+        key.write_bytes(secrets.token_bytes(128))
+        key.chmod(0o600)
+        # The executor's job step drops SLURM_CONF, and srun would then look for a controller through DNS.
+        srun.write_text(f'#!/bin/sh\nSLURM_CONF={config} exec {shutil.which("srun")} "$@"\n')
+        srun.chmod(0o755)
+        project.env |= {"SLURM_CONF": str(config), "PATH": f"{folder}:{project.env['PATH']}"}
+        files = {"socket": "socket", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
+        start("munged", "-F", "--force", *(f"--{flag}={folder}/munge.{end}" for flag, end in files.items()))
+        project.wait_for((folder / "munge.socket").exists, 20)
+        start("slurmctld", "-D")
+        start("slurmd", "-D")
+        project.wait_for(lambda: ask("sinfo", "-h", "-o", "%T").strip() == "idle", 60)
+        stack.callback(ask, "scancel", "--partition=main")
+        yield
+
+
+def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, slurm, mlflow_server):
+    uri, start_server = mlflow_server
+    start_server()
+    local, settings = (
+        new_project(),
+        "tiers: {micro: {training: {steps: 200}, resources: {threads: 1, minutes: 1}}}",
+    )
+    local.configure(settings)
+    project.configure(settings)
+    project.configure(f"tracking: {{uri: '{uri}'}}")
+    options = ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=1"]
+    with (
+        (project.folder / "build.log").open("w+") as log,
+        project.start(
+            "run", "results/micro/gate.json", "--workflow-profile", "slurm", *options, to=log
+        ) as build,
+    ):
+        try:
+            project.wait_for(
+                lambda: build.poll() is not None or any(project.results.rglob("checkpoint-*")), 600
+            )
+            for job in project.jobs("train"):
+                job.suspend()  # so that it is still there when its minute is up
+            build.wait(900)
+        finally:
+            build.kill()
+    output = (project.folder / "build.log").read_text()
+    assert build.returncode == 0, output[-6000:]
+    assert "TIMEOUT" in output
+    assert "Resuming from step" in (project.results / "micro" / "logs" / "train.log").read_text()
+
+    local.run("results/micro/gate.json")
+    for name in ("corpus.parquet", "model/weights.safetensors", "gate.json"):
+        assert (project.results / "micro" / name).read_bytes() == (
+            local.results / "micro" / name
+        ).read_bytes()
+    (run,) = project.runs(uri)
+    assert run.data.metrics["legal_move_rate"] == project.read("micro/gate.json")["legal_move_rate"]["rate"]
+    assert not (project.results / "mlflow.db").exists()
