@@ -208,6 +208,7 @@ def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
             ["--config", "tiers={micro: {harness: {temprature: 1}}}"],
             '--config: tiers.micro.harness has no setting "temprature"',
         ),
+        (["--config", "tiers={sweep: {grid: {training.seed: [1, 2]}}}"], '"sweep" is a stage. Rename it.'),
         (["results/mikro/gate.json"], 'Did you mean "micro"?'),
         (
             ["results/x/gate.json", "--config", "tiers={x: {corpus: {source: gone.pgn}}}"],

@@ -38,7 +38,7 @@ rule summary:
         JOB
 
 
-rule scaling:
+rule plot_grid:
     """Plot a grid's legal rate against model size."""
     input:
         lambda wildcards: plan.files([wildcards.tier], "gate.json", "heldout.json"),
@@ -59,7 +59,7 @@ rule scaling:
 
 
 # A grid's name is a target: every member, the table and the plot.
-for grid in plan.config.grids:
+for grid in scheduler.grids():
 
     rule:
         name:

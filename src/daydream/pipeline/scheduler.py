@@ -64,6 +64,13 @@ class Scheduler:
         wanted = self.plan.tier(wildcards).resources.threads
         return min(wanted, usable_cpus()) if self._workflow.local_exec else wanted
 
+    def grids(self) -> list[str]:
+        """Each grid becomes a rule. Ask once all the other rules are in."""
+        for name in self.plan.config.grids:
+            if self._workflow.is_rule(name):
+                sys.exit(f'tiers.{name} has a grid, so it is a target, but "{name}" is a stage. Rename it.')
+        return list(self.plan.config.grids)
+
     def start(self) -> None:
         if self._workflow.local_exec and (self._workflow.resource_settings.cores or 1) > usable_cpus():
             self._workflow.register_resource("_cores", usable_cpus())
