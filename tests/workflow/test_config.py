@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from daydream import DaydreamError
 from daydream.config import load_config
-from daydream.settings import EngineSettings, Tier, TrackingSettings
+from daydream.settings import CalibrationSettings, EngineSettings, Tier, TrackingSettings
 
 MANUAL = Path(__file__).parents[2] / "config" / "README.md"
 
@@ -110,6 +110,7 @@ def test_the_manual_lists_every_setting_as_the_code_has_it():
     expected = [
         *settings_of(EngineSettings, "engine."),
         *settings_of(TrackingSettings, "tracking."),
+        *settings_of(CalibrationSettings, "calibration."),
         *settings_of(Tier),
     ]
     listed = [line for line in MANUAL.read_text().splitlines() if re.match(r"\| `[\w.]+` \| `", line)]

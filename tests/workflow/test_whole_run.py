@@ -136,6 +136,8 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     ]:
         (package / file).write_text((package / file).read_text() + "\nEDITED = True\n")
         assert project.due(GATES[0]) == {f"{rule} micro" for rule in rules.split()}
+    project.run(GATES[0], "--touch", "--forceall")  # the way to keep results across an upgrade
+    assert project.due(GATES[0]) == set()
 
 
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
