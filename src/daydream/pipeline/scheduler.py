@@ -33,7 +33,8 @@ def _targets() -> list[str]:
 
     if "snakemake" not in Path(sys.argv[0]).parts[-2:]:  # some other program is using Snakemake's API
         return []
-    return get_argument_parser().parse_known_args(sys.argv[1:])[0].targets or []
+    known, after_dashes = get_argument_parser().parse_known_args(sys.argv[1:])
+    return [*(known.targets or []), *(word for word in after_dashes if not word.startswith("-"))]
 
 
 class Scheduler:
@@ -62,6 +63,13 @@ class Scheduler:
     def threads(self, wildcards: Wildcards) -> int:
         wanted = self.plan.tier(wildcards).resources.threads
         return min(wanted, usable_cpus()) if self._workflow.local_exec else wanted
+
+    def grids(self) -> list[str]:
+        """Each grid becomes a rule. Ask once all the other rules are in."""
+        for name in self.plan.config.grids:
+            if self._workflow.is_rule(name):
+                sys.exit(f'tiers.{name} has a grid, so it is a target, but "{name}" is a stage. Rename it.')
+        return list(self.plan.config.grids)
 
     def start(self) -> None:
         if self._workflow.local_exec and (self._workflow.resource_settings.cores or 1) > usable_cpus():
