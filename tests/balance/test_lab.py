@@ -1,0 +1,132 @@
+import json
+import math
+from types import SimpleNamespace
+
+import chess
+import pytest
+
+from daydream import DaydreamError
+from daydream._tables import read_rows, write_rows
+from daydream.balance.census import replay, take_census
+from daydream.balance.games import play_shard
+from daydream.balance.shards import SCHEMA
+from daydream.balance.summary import summarise, write_balance
+from daydream.config import load_config
+from daydream.pipeline.plan import Plan
+from daydream.pipeline.stages import balance as stage
+from daydream.settings import BalanceSettings
+
+STUDY = [
+    "classical", "no-castling", "no-castling-10", "pawn-one-square", "stalemate-win",
+    "torpedo", "semi-torpedo", "pawn-back", "pawn-sideways", "self-capture",
+]  # fmt: skip
+
+
+@pytest.fixture
+def play(rules_of, tmp_path):
+    def play(name, games, **settings):
+        play_shard(rules_of(name), tmp_path / "shard.parquet", games, BalanceSettings(nodes=100, **settings))
+        return read_rows(tmp_path / "shard.parquet")
+
+    return play
+
+
+@pytest.mark.parametrize("player", ["alphabeta", "engine"])
+def test_games_depend_on_the_seed_and_not_on_the_shards(play, player):
+    whole = play("gardner", range(6), player=player)
+    assert play("gardner", range(3, 6), player=player) == whole[3:]
+    assert len({tuple(row["moves"]) for row in whole}) > 3
+    assert all(row["kind"] == player and row["depth"] >= 1 for row in whole)
+
+
+def test_rule_sets_that_begin_alike_still_get_independent_games(play):
+    chess_games, others = (play(name, range(4), max_plies=8) for name in ("chess", "stalemate-win"))
+    assert [row["moves"] for row in chess_games] != [row["moves"] for row in others]
+
+
+def test_the_entropy_of_a_shortlist_that_holds_every_move_is_the_log_of_their_number(play):
+    assert play("chess", range(1), max_plies=2, opening_margin=9999)[0]["opening_entropy"] == pytest.approx(
+        math.log(400)
+    )
+
+
+def test_the_figures_match_a_count_by_python_chess(play, rules_of):
+    games = play("chess", range(12), max_plies=120)
+    found = summarise(rules_of("chess"), rules_of("pawn-one-square"), games + games[:3])
+    results, choices, double_steps = [], [], []
+    for row in games:
+        board = chess.Board()
+        double_steps.append(0)
+        for move in map(chess.Move.from_uci, row["moves"]):
+            choices.append(board.legal_moves.count())
+            is_pawn = board.piece_type_at(move.from_square) == chess.PAWN
+            double_steps[-1] += is_pawn and abs(move.to_square - move.from_square) == 16
+            board.push(move)
+        results.append("1/2-1/2" if board.is_repetition(3) or board.is_fifty_moves() else board.result())
+    counts = [found[name] for name in ("white_wins", "draws", "black_wins", "capped")]
+    assert counts == [results.count(result) for result in ("1-0", "1/2-1/2", "0-1", "*")]
+    assert 0 < found["capped"] == found["endings"]["ply_cap"] < 12
+    assert (found["games"], found["distinct_games"]) == (15, 12)
+    assert found["draw_rate"]["mean"] == pytest.approx((found["draws"] + 1) / (12 - found["capped"] + 3))
+    assert found["branching_factor"] == pytest.approx(sum(choices) / len(choices))
+    assert found["plies"]["mean"] == pytest.approx(len(choices) / 12)
+    assert found["special_move"] == pytest.approx(
+        {"share_of_games": sum(map(bool, double_steps)) / 12, "share_of_moves": sum(double_steps) / len(choices)}
+    )
+
+
+@pytest.mark.parametrize(("name", "baseline"), [("pawn-sideways", "chess"), ("chess", "no-castling")])
+def test_the_compiled_census_matches_the_plain_one(play, rules_of, name, baseline):
+    games = [row["moves"] for row in play(name, range(6), max_plies=60)]
+    rules = rules_of(name), rules_of(baseline)
+    compiled, plain = (
+        [(game.choices, game.special, game.differences.tolist()) for game in census]
+        for census in (take_census(*rules, games), (replay(*rules, moves) for moves in games))
+    )
+    assert compiled == plain
+    assert any(special for _, special, _ in plain)
+
+
+def test_a_game_that_only_the_engine_knows_gets_its_file_and_many_capped_games_a_warning(
+    play, rules_of, tmp_path, caplog
+):
+    games = play("kingofthehill", range(2), max_plies=6)
+    write_rows(tmp_path / "games.parquet", games, SCHEMA)
+    shards, out = {"main-low": [tmp_path / "games.parquet"]}, tmp_path / "balance.json"
+    write_balance("hill", rules_of("kingofthehill"), rules_of("gardner"), shards, out, BalanceSettings())
+    found = json.loads(out.read_text())
+    assert (found["player"]["kind"], found["arbiter"], found["capped"], found["draws"]) == ("engine", "engine", 2, 0)
+    assert found["special_move"] is found["piece_values"] is found["higher_budget"] is None
+    assert "Raise balance.max_plies" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "player"), [("self-capture", "engine"), ("kingofthehill", "alphabeta")])
+def test_a_player_that_does_not_know_the_rules_is_refused(play, name, player):
+    with pytest.raises(DaydreamError, match=f"cannot play rule set .{name}"):
+        play(name, range(1), player=player)
+
+
+def test_the_page_builds_the_study_or_else_the_tiers_named_beside_it():
+    def built(*targets):
+        return [path.split("/")[1] for path in stage.page_inputs(Plan(load_config(), [stage.PAGE, *targets]))]
+
+    assert built() == STUDY
+    assert built("results/torpedo/balance.json") == ["torpedo", "classical"]
+
+
+def test_the_engine_plays_the_eight_that_it_knows_and_nothing_is_trained():
+    plan = Plan(load_config(), [stage.PAGE])
+    files = {name: " ".join(stage.inputs(plan, name)) for name in STUDY}
+    assert [name for name in STUDY if "engine-low" not in files[name]] == ["no-castling-10", "self-capture"]
+    assert not any(word in text for text in files.values() for word in ("model", "corpus", "alphazero"))
+    low, high = (
+        stage.settings(plan, "balance_games", SimpleNamespace(tier="torpedo", run=run, start=0, stop=1))
+        for run in ("main-low", "main-high")
+    )
+    assert high["balance"]["nodes"] == 10 * low["balance"]["nodes"]
+
+
+def test_a_misspelled_baseline_is_refused_before_any_work():
+    config = load_config({"tiers": {"torpedo": {"balance": {"baseline": "clasical"}}}})
+    with pytest.raises(DaydreamError, match='Did you mean "classical"'):
+        Plan(config, ["results/torpedo/balance.json"])

@@ -1,0 +1,94 @@
+"""New rule sets, from the examples of docs/rules.md."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from daydream._tables import read_rows
+from daydream.balance.survey import Survey
+from daydream.cli.rules import rules as command
+from daydream.config import load_config
+from daydream.dream.gate import judge
+from daydream.game.rules import Rules
+from daydream.game.variants import Definition
+from daydream.pipeline.job import Job
+from daydream.pipeline.stages import STAGES
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+
+
+def block(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[0]
+
+
+@pytest.fixture
+def draw(tmp_path, monkeypatch):
+    """Run `daydream rules` in a folder that has the manual's config."""
+    monkeypatch.chdir(tmp_path)
+    Path("config").mkdir()
+    Path("config/config.yaml").write_text(block("yaml"))
+
+    def draw(name, ini=None):
+        Path("config/variants.ini").write_text(ini or block("ini"))
+        return CliRunner().invoke(command, [name], catch_exceptions=False).output
+
+    return draw
+
+
+def test_the_manual_shows_what_the_command_prints(draw):
+    assert draw("zebra") == block("text")
+
+
+def test_zones_left_behind_by_a_taller_board_are_warned_of(draw):
+    output = draw("zebra", re.sub(r".*Region.*\n", "", block("ini")))
+    assert "promotion zones do not match: White's is rank 8 and Black's is rank 1" in output
+    assert "double-step zones do not match: White's is rank 2 and Black's is rank 7" in output
+
+
+def test_the_engine_is_asked_how_its_own_pieces_move(draw):
+    output = draw("shatranj")
+    assert "Served by the engine" in output
+    assert "promotion zone (^) rank 8, to Q; double-step zone (2) empty" in output
+    assert " 6 . * . . . * . ." in output  # the alfil's leap from d4
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"mobilityRegionWhiteQueen": "*1 *2"}, "moves differ for the queen"),
+        ({"startFen": "4k3/8/8/8/8/8/8/R3K3 w - - 0 1"}, "armies do not start alike"),
+        ({"startFen": "r3k3/8/8/8/8/8/8/R3K3 w Q - 0 1"}, "castling rights differ"),
+        ({"flagRegionWhite": "*8", "flagRegionBlack": "*2"}, "flagRegionWhite does not match"),
+        ({"flagRegionWhite": "*8", "flagRegionBlack": "*1"}, None),
+        ({"startFen": "3kq3/8/8/8/8/8/8/3QK3 w - - 0 1"}, None),
+    ],
+)
+def test_each_difference_between_the_sides_is_named(rules_of, options, words):
+    fen = options.get("startFen", rules_of("chess").start_fen)
+    found = Survey(Rules(Definition(name="mine", base="chess", options=options), fen, "generator")).asymmetries()
+    assert [words in text for text in found] == ([True] if words else [])
+
+
+def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_players(rules_of, tiny, tmp_path):
+    tier = tiny.tier("self-capture").model_dump(mode="json")
+    tier["training"] |= {"steps": 2, "rollouts": 0, "sparring": 0}
+    rules_of("self-capture").write(tmp_path / "rules.json")
+
+    def run(stage, inputs, outputs, **params):
+        paths = ([tmp_path / name for name in names.split()] for names in (inputs, outputs))
+        STAGES[stage].run(Job(stage, tier | {"code": ""} | params, *paths, 2, load_config().engine))
+
+    run("selfplay", "rules.json", "part", selfplay=tier["corpus"]["selfplay"], games=[0, 6], seed=1)
+    run("corpus", "part", "corpus.parquet corpus.json", shared=False)
+    run("tokenizer", "rules.json", "tokenizer.json")
+    run("train", "corpus.parquet tokenizer.json rules.json", "model")
+    run("harness", "model", "games.parquet")
+    records = (tmp_path / name for name in ("games.parquet", "attempts.parquet", "harness.json", "gate.json"))
+    judge("self-capture", *records, tiny.tier("self-capture").gate)
+    gate = json.loads((tmp_path / "gate.json").read_text())
+    assert (gate["engine"], gate["arbiter"]) == ("Daydream alpha-beta", "Daydream move generator")
+    assert gate["clean_completion"]["rate"] == 1
+    assert {row["white"] for row in read_rows(tmp_path / "corpus.parquet")} == {"Daydream alpha-beta"}
