@@ -8,7 +8,7 @@ tiers:
     corpus: {source: selfplay, games: 4135}
     model: {layers: [recurrence, recurrence, recurrence], width: 96, mlp_ratio: 3, context: 64}
     training: {steps: 2400, legal_mass: 6, rollouts: 0.05, sparring: 0.8}
-    gate: {legal_move_rate: 0.94}
+    gate: {legal_move_rate: 0.95}
 
   regular:
     rules: chess
@@ -16,12 +16,13 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
-    gate: {legal_move_rate: 0.85}
+    gate: {legal_move_rate: 0.9}
 
   grand:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
-    training: {sparring: 0.7}
+    model: {context: 176}
+    training: {steps: 1600, sparring: 0.68, rollouts: 0.05}
     gate: {legal_move_rate: 0.85}
 
   # A first look: `make demo`.
@@ -39,6 +40,7 @@ tiers:
   regular-selfplay:
     extends: regular
     corpus: {source: selfplay, games: 4000}
+    gate: {legal_move_rate: 0.85}
 
   # For one GPU and 16 CPUs, aimed at 99% legal. Each CPU makes micro-batches of its own, ahead of need.
   grand-gpu:
@@ -89,6 +91,16 @@ tiers:
         sparring: {training: {rollouts: 0.85, sparring: 0}}
         fresh-games: {training: {rollouts: 0, sparring: 0}}
       training.seed: [1, 2, 3]
+
+  # One network on each board, trained for the same number of FLOPs.
+  equal-compute:
+    training: {batch: 1024, checkpoint_every: 1000}
+    resources: {threads: 1}
+    grid:
+      board:
+        micro: {rules: gardner, corpus: {source: {tier: micro}}, training: {steps: 623}}
+        regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 432}}
+        grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 300}}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
   classical: {extends: regular-selfplay}

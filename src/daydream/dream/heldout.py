@@ -28,9 +28,9 @@ def measure_heldout(model: Path, corpus: Path, out: Path) -> None:
         uniforms = random.random((len(stop.rows), DRAWS, UNIFORMS))
         sampled[stop.ply // BAND] += legal_draws(stop, SAMPLED, uniforms)
         greedy[stop.ply // BAND] += legal_draws(stop, GREEDY, uniforms[:, :1])
-        for row, legal, played, chosen in zip(stop.rows, stop.legal, stop.played, stop.chosen, strict=True):
+        scored = stop.cursor.score(stop.rows, stop.legal, PLAIN)
+        for chances, legal, played, chosen in zip(scored, stop.legal, stop.played, stop.chosen, strict=True):
             if chosen:
-                chances = stop.cursor.score(row, legal, PLAIN)
                 surprises.append(-np.log(max(chances[legal.index(played)], 1e-300)))
                 matches.append(legal[int(chances.argmax())] == played)
                 options.append(len(legal))

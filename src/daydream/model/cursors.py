@@ -12,6 +12,8 @@ from daydream.model.network import CharacterNetwork, Pass, PlyNetwork, State
 from daydream.model.sampling import UNIFORMS, Draw, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer, PlyTokenizer
 
+Candidates = Sequence[Sequence[str]]
+
 
 class Cursor(Protocol):
     """A row for each game. The games are all at the same ply."""
@@ -22,8 +24,8 @@ class Cursor(Protocol):
     def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
         """Attempts for each row, from uniforms [rows, attempts, UNIFORMS]."""
 
-    def score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
-        """The chance that one attempt is each candidate."""
+    def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
+        """For each row, the chance that one attempt is each of its candidates."""
 
 
 def _select(state: State, rows: Sequence[int]) -> State:
@@ -70,21 +72,28 @@ class PlyCursor:
         ]
 
     @torch.no_grad()
-    def score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
-        head, view = self._network.head, self._view.take(slice(row, row + 1))
-        parsed = [self._tokenizer.tokens(move) for move in candidates]
+    def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
+        head, view = self._network.head, self._view.take(list(rows))
+        counts = [len(own) for own in candidates]
+        spelt = {move: self._tokenizer.tokens(move) for move in set().union(*candidates)}
+        parsed, row = [spelt[move] for own in candidates for move in own], np.repeat(range(len(rows)), counts)
         origins, targets, promotions = (
             np.array([tokens or (0, 0, 0) for tokens in parsed], np.int64).reshape(-1, 3).T
         )
-        distinct, which = np.unique(np.append(origins, 0), return_inverse=True)
-        choice, promotion = head.targets(view, self._tensor(distinct[None]))
-        of_promotions = sampling.chances(head.promotions(promotion[0, which[:-1]], self._tensor(targets)))
-        return (
-            sampling.chances(head.origins(view).logits)[0, origins]
-            * sampling.chances(choice.logits)[0, which[:-1], targets]
+        # Targets are scored once for each of a row's distinct origins.
+        asked = np.zeros((len(rows), head.squares), np.bool_)
+        asked[row, origins] = True
+        distinct = np.argsort(~asked, axis=1, kind="stable")[:, : max(1, asked.sum(1).max())]
+        which = (asked.cumsum(1) - 1)[row, origins]
+        choice, promotion = head.targets(view, self._tensor(distinct))
+        of_promotions = sampling.chances(head.promotions(promotion[row, which], self._tensor(targets)))
+        chances = (
+            sampling.chances(head.origins(view).logits)[row, origins]
+            * sampling.chances(choice.logits)[row, which, targets]
             * of_promotions[np.arange(len(parsed)), promotions]
             * [tokens is not None for tokens in parsed]
         )
+        return np.split(chances, np.cumsum(counts)[:-1])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._network.device)
@@ -133,7 +142,10 @@ class TextCursor:
             drawn.append(list(map(Draw, words, chances.tolist())))
         return drawn
 
-    def score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
+    def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
+        return [self._score(row, own, sampling) for row, own in zip(rows, candidates, strict=True)]
+
+    def _score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
         letters = set(self._tokenizer.vocabulary) - set(" \n")
         possible = [len(move) <= UNIFORMS and set(move) <= letters for move in candidates]
         text = "".join((move * ok).ljust(UNIFORMS) for move, ok in zip(candidates, possible, strict=True))

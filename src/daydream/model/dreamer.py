@@ -67,7 +67,8 @@ class Dreamer:
         cursor, sampling = self.cursor(moves), self.sampling(temperature, soft_cap, dreaminess)
         candidates, chunk = _listed(candidates), _CHUNK if isinstance(self.tokenizer, PlyTokenizer) else 64
         parts = (
-            cursor.score(0, candidates[at : at + chunk], sampling) for at in range(0, len(candidates), chunk)
+            cursor.score([0], [candidates[at : at + chunk]], sampling)[0]
+            for at in range(0, len(candidates), chunk)
         )
         return [chance for part in parts for chance in part.tolist()]
 
