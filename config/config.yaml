@@ -23,7 +23,7 @@ tiers:
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
     model: {context: 176}
     training: {steps: 1600, sparring: 0.68, rollouts: 0.05}
-    gate: {legal_move_rate: 0.85}
+    gate: {legal_move_rate: 0.87}
 
   # A first look: `make demo`.
   demo:
@@ -69,7 +69,7 @@ tiers:
   scaling:
     extends: micro
     corpus: {source: {tier: micro}}
-    training: {steps: 300, batch: 1024, checkpoint_every: 300}
+    training: {steps: 200, batch: 1024}
     gate: {legal_move_rate: 0.7}
     resources: {threads: 1}
     grid:
