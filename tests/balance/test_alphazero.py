@@ -30,10 +30,14 @@ RULES = "gardner-self-capture"
 def arbitrary(rules, scale=1.0):
     """A stand-in for the network, whose answers depend on the pieces alone."""
     encoding, squares, pieces = build_encoding(rules), rules.grid.squares, 2 * len(rules.pieces)
-    weights = scale * np.random.default_rng(0).normal(0, 0.2, (squares * pieces, squares * encoding.outputs + 1))
+    weights = scale * np.random.default_rng(0).normal(
+        0, 0.2, (squares * pieces, squares * encoding.outputs + 1)
+    )
 
     def judge(planes):
-        answers = np.array([weights[board[:, :pieces].ravel() > 0].sum(axis=0) for board in planes], np.float32)
+        answers = np.array(
+            [weights[board[:, :pieces].ravel() > 0].sum(axis=0) for board in planes], np.float32
+        )
         return answers[:, 1:].copy(), np.tanh(answers[:, 0])
 
     return TreeSearch(rules, judge)
@@ -62,7 +66,10 @@ def plain_puct(search, game, simulations):
         if node["n"] and node["prior"]:
 
             def urgency(move):
-                bonus, child = EXPLORATION * node["prior"][move] * node["n"] ** 0.5, node["children"].get(move)
+                bonus, child = (
+                    EXPLORATION * node["prior"][move] * node["n"] ** 0.5,
+                    node["children"].get(move),
+                )
                 if not child:
                     return node["w"] / node["n"] - 0.1 + bonus
                 won = not child["prior"] and child["value"] < 0
@@ -101,7 +108,9 @@ def test_the_search_knows_mate_and_stalemate(rules_of):
 def test_root_noise_moves_a_quarter_of_the_prior_and_follows_the_seed(rules_of):
     search, game = arbitrary(rules_of("gardner")), GeneratorGame(rules_of("gardner"))
     plain = search.search([game], 1)[0].prior
-    first, again, other = (root.prior for root in search.search([game] * 3, 1, [stream(s, "") for s in (1, 1, 2)]))
+    first, again, other = (
+        root.prior for root in search.search([game] * 3, 1, [stream(s, "") for s in (1, 1, 2)])
+    )
     assert first.tolist() == again.tolist() != other.tolist()
     assert first.sum() == pytest.approx(1)
     assert (first >= 0.75 * plain - 1e-6).all()
@@ -119,14 +128,19 @@ def test_each_move_has_its_own_logit_and_black_sees_what_white_would(rules_of, n
     white, black = arbitrary(rules).search([GeneratorGame(rules, side) for side in (fen, mirrored)], 0)
     assert len(set(white.actions)) == len(white.moves)
     flip = str.maketrans("12345678", "87654321")
-    seen_by_black = {move.translate(flip): action for move, action in zip(black.moves, black.actions, strict=True)}
+    seen_by_black = {
+        move.translate(flip): action for move, action in zip(black.moves, black.actions, strict=True)
+    }
     assert seen_by_black == dict(zip(white.moves, white.actions, strict=True))
     colour, ply = 2 * len(rules.pieces) + 1, 2 * len(rules.pieces) + 9
     assert np.flatnonzero((white.planes != black.planes).any(axis=0)).tolist() == [colour, ply]
 
 
 def test_the_last_position_of_a_won_game_is_worth_a_win_and_the_one_before_a_loss(rules_of):
-    rules, settings = rules_of("gardner"), TINY.model_copy(update={"games": 1, "simulations": 40, "max_plies": 200})
+    rules, settings = (
+        rules_of("gardner"),
+        TINY.model_copy(update={"games": 1, "simulations": 40, "max_plies": 200}),
+    )
     winners = set()
     for iteration in range(8):
         experience, figures = self_play(rules, arbitrary(rules, scale=0), settings, iteration)

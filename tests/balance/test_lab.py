@@ -71,7 +71,10 @@ def test_the_figures_match_a_count_by_python_chess(play, rules_of):
     assert found["branching_factor"] == pytest.approx(sum(choices) / len(choices))
     assert found["plies"]["mean"] == pytest.approx(len(choices) / 12)
     assert found["special_move"] == pytest.approx(
-        {"share_of_games": sum(map(bool, double_steps)) / 12, "share_of_moves": sum(double_steps) / len(choices)}
+        {
+            "share_of_games": sum(map(bool, double_steps)) / 12,
+            "share_of_moves": sum(double_steps) / len(choices),
+        }
     )
 
 
@@ -95,7 +98,12 @@ def test_a_game_that_only_the_engine_knows_gets_its_file_and_many_capped_games_a
     shards, out = {"main-low": [tmp_path / "games.parquet"]}, tmp_path / "balance.json"
     write_balance("hill", rules_of("kingofthehill"), rules_of("gardner"), shards, out, BalanceSettings())
     found = json.loads(out.read_text())
-    assert (found["player"]["kind"], found["arbiter"], found["capped"], found["draws"]) == ("engine", "engine", 2, 0)
+    assert (found["player"]["kind"], found["arbiter"], found["capped"], found["draws"]) == (
+        "engine",
+        "engine",
+        2,
+        0,
+    )
     assert found["special_move"] is found["piece_values"] is found["higher_budget"] is None
     assert "Raise balance.max_plies" in caplog.text
 

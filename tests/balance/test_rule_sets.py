@@ -68,11 +68,15 @@ def test_the_engine_is_asked_how_its_own_pieces_move(draw):
 )
 def test_each_difference_between_the_sides_is_named(rules_of, options, words):
     fen = options.get("startFen", rules_of("chess").start_fen)
-    found = Survey(Rules(Definition(name="mine", base="chess", options=options), fen, "generator")).asymmetries()
+    found = Survey(
+        Rules(Definition(name="mine", base="chess", options=options), fen, "generator")
+    ).asymmetries()
     assert [words in text for text in found] == ([True] if words else [])
 
 
-def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_players(rules_of, tiny, tmp_path):
+def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_players(
+    rules_of, tiny, tmp_path
+):
     tier = tiny.tier("self-capture").model_dump(mode="json")
     tier["training"] |= {"steps": 2, "rollouts": 0, "sparring": 0}
     rules_of("self-capture").write(tmp_path / "rules.json")

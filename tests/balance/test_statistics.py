@@ -19,7 +19,9 @@ def test_the_draw_rate_has_the_beta_posterior():
 
 def test_95_percent_of_intervals_hold_the_truth(monkeypatch):
     monkeypatch.setattr(outcomes, "SAMPLES", 4000)
-    found = [estimates(Tally(*games)) for games in np.random.default_rng(1).multinomial(200, [0.3, 0.5, 0.2], 600)]
+    found = [
+        estimates(Tally(*games)) for games in np.random.default_rng(1).multinomial(200, [0.3, 0.5, 0.2], 600)
+    ]
     for which, truth in enumerate((0.55, 0.5)):
         low, high = np.transpose([pair[which]["interval"] for pair in found])
         assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.95, abs=0.025)
@@ -28,7 +30,9 @@ def test_95_percent_of_intervals_hold_the_truth(monkeypatch):
 def test_a_comparison_matches_integration_and_the_normal_limit():
     decisive, better = compare(Tally(330, 450, 220), Tally(300, 480, 220))
     ours, theirs = stats.beta(451, 552), stats.beta(481, 522)
-    assert decisive == pytest.approx(integrate.quad(lambda x: ours.pdf(x) * theirs.sf(x), 0.3, 0.6)[0], abs=0.006)
+    assert decisive == pytest.approx(
+        integrate.quad(lambda x: ours.pdf(x) * theirs.sf(x), 0.3, 0.6)[0], abs=0.006
+    )
     variance = (0.33 + 0.45 / 4 - 0.555**2 + 0.3 + 0.48 / 4 - 0.54**2) / 1000
     assert better == pytest.approx(stats.norm.cdf(0.015 / variance**0.5), abs=0.01)
 
@@ -41,7 +45,7 @@ def test_equal_games_raise_a_false_alarm_one_time_in_twenty(monkeypatch):
 
 
 def simulate(games, seed, plies=1):
-    """Games whose expected result is tanh(0.1 + 0.15 × the material lead), each with one balance of material."""
+    """Games whose expected result is tanh(0.1 + 0.15 × the material lead). A game's lead is constant."""
     random = np.random.default_rng(seed)
     material = random.integers([-3, -1, -1], [4, 2, 2], (games, 3))
     results = np.where(random.uniform(-1, 1, games) < np.tanh(0.1 + 0.15 * material @ WORTHS), 1, -1)

@@ -90,7 +90,10 @@ def test_it_repeats_when_losing_and_not_when_winning(rules_of):
     rules = rules_of("chess")
     game = GeneratorGame(rules, "7k/8/8/8/8/8/R7/K7 w - - 0 1").extend(["a2b2", "h8g8", "b2a2"])
     assert AlphaBetaPlayer(rules, NODES).analyse(game, stream(1, "test"))[:2] == (["g8h8"], [0])
-    assert "a2b2" not in AlphaBetaPlayer(rules, NODES).analyse(game.extend(["g8h8"]), stream(1, "test"), 99, 200).moves
+    assert (
+        "a2b2"
+        not in AlphaBetaPlayer(rules, NODES).analyse(game.extend(["g8h8"]), stream(1, "test"), 99, 200).moves
+    )
 
 
 def test_a_search_keeps_to_its_budget_and_goes_deeper_with_more(rules_of):
@@ -110,7 +113,10 @@ def test_the_evaluation_favours_neither_colour(rules_of):
     t, w = start.tables, build_weights(start.tables, start.position)
     for board in [*random_boards(30, "KQRBPPkrnnpp", 2), *random_boards(30, "KRk", 3)]:
         ours, mirrored = (GeneratorGame(start.rules, b.fen()).position for b in (board, board.mirror()))
-        assert (material(t, w, ours), mobility(t, w, ours)) == (material(t, w, mirrored), mobility(t, w, mirrored))
+        assert (material(t, w, ours), mobility(t, w, ours)) == (
+            material(t, w, mirrored),
+            mobility(t, w, mirrored),
+        )
     bishop, knight, pawn, queen, rook = (w["worth"][2 * kind] for kind in (1, 3, 4, 5, 6))
     assert 2.5 * pawn < knight < bishop < rook < queen < 10 * pawn
 
@@ -120,4 +126,7 @@ def test_dead_positions_are_those_of_python_chess(rules_of, pieces):
     rules = rules_of("chess")
     for board in random_boards(8, pieces, seed=4):
         game = GeneratorGame(rules, board.fen())
-        assert nobody_can_win(game.tables, build_endings(rules), game.position) == board.is_insufficient_material()
+        assert (
+            nobody_can_win(game.tables, build_endings(rules), game.position)
+            == board.is_insufficient_material()
+        )

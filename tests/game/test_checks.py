@@ -16,7 +16,10 @@ def load(tmp_path, text):
         ("[mine:chess]\ndubbleStep = false", 'dubbleStep.*Did you mean "doubleStep"'),
         ("[mine:chess]\ncastling = false\ncastling = true", 'line 3: "castling" is set twice'),
         ("[mine:chess]\ncustomPiece1 = z:NX", 'ignore "X" in customPiece1'),
-        ("[mine:gardner]\ndoubleStepRegionWhite = *2", "doubleStepRegionWhite would be ignored.*doubleStep = true"),
+        (
+            "[mine:gardner]\ndoubleStepRegionWhite = *2",
+            "doubleStepRegionWhite would be ignored.*doubleStep = true",
+        ),
         ("[mine:gardner]\ncastling = true", "castling would be ignored.*no castling rights"),
         ("[mine:chess]\npromotionRegionWhite = *9", r'promotionRegionWhite names "\*9".*8×8'),
         ("[mine:chess]\nstartFen = k12/13/13/K12 w - - 0 1", "13×4 board"),

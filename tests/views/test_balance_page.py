@@ -34,7 +34,9 @@ def page_file(rules_of, markup, tmp_path_factory):
 def test_each_budget_is_compared_with_its_like_and_no_other(visit, page_file, markup):
     page = visit(page_file.as_uri(), viewport={"width": 390, "height": 800})
     torpedo = page.locator("[data-tier=torpedo]")
-    odds = [torpedo.locator(f".{cell} [data-chance] b").all_inner_texts() for cell in ("low", "high", "published")]
+    odds = [
+        torpedo.locator(f".{cell} [data-chance] b").all_inner_texts() for cell in ("low", "high", "published")
+    ]
     assert odds == [["over 99%", "under 1%"], ["under 1%", "96%"], ["over 99%", "over 99%"]]
     widths = [part.bounding_box()["width"] for part in torpedo.locator(".low .bar i").all()]
     assert [width / sum(widths) for width in widths] == pytest.approx([0.1, 0.6, 0.3], abs=0.005)

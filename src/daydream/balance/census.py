@@ -42,7 +42,9 @@ def take_census(rules: Rules, baseline: Rules, games: Sequence[Sequence[str]]) -
         differences = np.zeros((len(moves), len(rules.pieces)), np.int8)
         choices, special = _replay(start.tables, other, shared_rights, start.position, codes, differences)
         if choices < 0:
-            raise DaydreamError(f"A stored game is not legal {rules.name}. Delete the tier's balance/ folder.")
+            raise DaydreamError(
+                f"A stored game is not legal {rules.name}. Delete the tier's balance/ folder."
+            )
         yield Census(choices, special, differences)
 
 

@@ -32,6 +32,6 @@ def estimates(tally: Tally) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def compare(tally: Tally, baseline: Tally) -> tuple[float, float]:
-    """The probability that `tally` comes from the game with fewer draws, and from that with the higher score."""
+    """The probability that the game behind `tally` has fewer draws, and that it has the higher score."""
     (score, draws), (base_score, base_draws) = _posterior(tally, "outcomes"), _posterior(baseline, "baseline")
     return float(np.mean(draws < base_draws)), float(np.mean(score > base_score))

@@ -16,7 +16,9 @@ class Survey:
     def __init__(self, rules: Rules, engine: Engine | None = None) -> None:
         self.rules, self.grid, self._engine = rules, rules.grid, engine
         self.start = read_placement(rules.start_fen)[1]
-        self.letters = [own for own, piece in rules.pieces.items() if piece.option or own in self.start.lower()]
+        self.letters = [
+            own for own, piece in rules.pieces.items() if piece.option or own in self.start.lower()
+        ]
         self.pawn, self._king = rules.letter("pawn") or "p", rules.letter("king") or "k"
         self._bystanders: dict[int, str] = {}
         # Under some goals a side with no king has already lost, and has no moves to show.
@@ -64,13 +66,15 @@ class Survey:
         return {move.origin for move in self._pawn_moves(colour) if move.target - move.origin == leap}
 
     def _mirrored(self, square: int) -> int:
-        return self.grid.squares - self.grid.files * (square // self.grid.files + 1) + square % self.grid.files
+        return (
+            self.grid.squares - self.grid.files * (square // self.grid.files + 1) + square % self.grid.files
+        )
 
     def _rotated(self, square: int) -> int:
         return self.grid.squares - 1 - square
 
     def asymmetries(self) -> list[str]:
-        """A sentence for each way in which Black's game is not White's, seen in a mirror or across the table."""
+        """A sentence for each way in which Black's game is not White's, mirrored or turned round."""
         return min(self._differences(self._mirrored), self._differences(self._rotated), key=len)
 
     def _differences(self, flip: Callable[[int], int]) -> list[str]:
@@ -82,7 +86,9 @@ class Survey:
                     f"and Black's is {self.describe(zone(BLACK))}."
                 )
         for letter in self.letters:
-            white = {Move(flip(origin), flip(target), to) for origin, target, to in self.moves[letter.upper()]}
+            white = {
+                Move(flip(origin), flip(target), to) for origin, target, to in self.moves[letter.upper()]
+            }
             if white != self.moves[letter] and not (letter == self.pawn and found):
                 found.append(f"The two sides' moves differ for the {self.rules.pieces[letter].name}.")
         if any(self.start[flip(square)] != symbol.swapcase() for square, symbol in enumerate(self.start)):

@@ -50,7 +50,7 @@ def play_shard(
     rules: Rules, player: Player, out: Path, games: range, settings: SelfPlaySettings, seed: int,
     name: str | None = None,
 ) -> None:  # fmt: skip
-    """Play a stretch of the distinct openings to their ends. `name` is for a player that is not the engine."""
+    """Play a stretch of the distinct openings to their ends. `name` is for any player but the engine."""
     rows = []
     with progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
         for number, game in islice(openings(rules, settings.opening_plies, seed), games.start, games.stop):

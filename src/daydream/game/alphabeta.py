@@ -10,9 +10,10 @@ from daydream.game.endings import build_endings
 from daydream.game.engine import MATE, Line, from_centipawns
 from daydream.game.evaluation import build_weights
 from daydream.game.games import Game, GeneratorGame
+from daydream.game.jit import boxed
 from daydream.game.players import FULL_SKILL, weakened
 from daydream.game.rules import Rules
-from daydream.game.tables import MAX_MOVES, POSITION, Record
+from daydream.game.tables import MAX_MOVES, POSITION
 
 
 class Analysis(NamedTuple):
@@ -30,8 +31,8 @@ class AlphaBetaPlayer:
     def __init__(self, rules: Rules, nodes: int, skill: int = FULL_SKILL) -> None:
         self._nodes, self._skill = nodes, skill
         start = GeneratorGame(rules)
-        self._rules = start.tables, build_endings(rules), build_weights(start.tables, start.position)
-        self._memory: Record = np.zeros(1, search.SEARCH)[0]
+        records = start.tables, build_endings(rules), build_weights(start.tables, start.position)
+        self._rules, self._memory = tuple(map(boxed, records)), np.zeros(1, search.SEARCH)
         self._stack = np.zeros(search.LEVELS, POSITION)
         self._moves, self._ranks = np.zeros((2, search.LEVELS * MAX_MOVES), np.int32)
 
@@ -52,7 +53,7 @@ class AlphaBetaPlayer:
         best = scores[:lines].tolist()
         kept = [score for score in best if score >= best[0] - margin and score > -search.INFINITE]
         moves = [game.names[code] for code in root[: len(kept)].tolist()]
-        return Analysis(moves, kept, depth, int(self._memory["nodes"]))
+        return Analysis(moves, kept, depth, int(self._memory["nodes"][0]))
 
     def choose(self, game: Game, random: Generator) -> str:
         if self._skill >= FULL_SKILL:

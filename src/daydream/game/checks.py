@@ -40,7 +40,9 @@ def check_text(definition: Definition) -> None:
             try:
                 grid = read_placement(value)[0]
             except ValueError:
-                raise _refusal(name, ": the ranks of startFen differ in length. Count their squares.") from None
+                raise _refusal(
+                    name, ": the ranks of startFen differ in length. Count their squares."
+                ) from None
             if grid.files > MAX_FILES or grid.ranks > MAX_RANKS:
                 raise _refusal(
                     name,

@@ -82,7 +82,12 @@ def material(t: Record, w: Record, p: Record) -> int:
     for square in range(t.squares):
         score += w.placed[p.board[square], square]
         forces += w.force[p.board[square]]
-    white, black, white_king, black_king = forces & 0xFFFFFFFF, forces >> 32, wide(p.kings[0]), wide(p.kings[1])
+    white, black, white_king, black_king = (
+        forces & 0xFFFFFFFF,
+        forces >> 32,
+        wide(p.kings[0]),
+        wide(p.kings[1]),
+    )
     score += _king(w, white_king, black_king, white, black) - _king(w, black_king, white_king, black, white)
     return (-score if p.side else score) * (512 - min(p.clock, 100)) >> 9
 

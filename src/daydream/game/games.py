@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from daydream._errors import DaydreamError
-from daydream.game import movegen
 from daydream.game.engine import Engine
+from daydream.game.jit import bare_kernel, boxed
+from daydream.game.movegen import generate, in_check, play
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
 from daydream.game.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
@@ -128,6 +129,14 @@ def _compiled(rules: Rules) -> tuple[Record, _MoveNames, bytes]:
     return build_tables(rules), _MoveNames(rules), symbols(rules).encode().ljust(256)
 
 
+@bare_kernel
+def _step(tables: np.ndarray, position: np.ndarray, move: int, out: np.ndarray) -> tuple[int, bool]:
+    """Make `move`, unless it is −1. Returns the number of legal moves in `out`, and whether it is check."""
+    if move >= 0:
+        play(tables[0], position[0], move)
+    return generate(tables[0], position[0], out), in_check(tables[0], position[0])
+
+
 class GeneratorGame(Game):
     """For compiled players it also has `tables`, `position`, the legal moves' `codes` and their `names`."""
 
@@ -136,7 +145,7 @@ class GeneratorGame(Game):
         self.position = build_position(rules, self.tables, fen or rules.start_fen)[0]
         self._buffer, self._grid = np.empty(MAX_MOVES, np.int32), rules.grid
         self._positions: list[bytes] = []
-        self._look()
+        self._look(-1)
         super().__init__(rules)
 
     def recent_positions(self, most: int) -> np.ndarray:
@@ -145,15 +154,13 @@ class GeneratorGame(Game):
         return np.frombuffer(bytearray().join(self._positions[-count:]), POSITION)
 
     def _advance(self, move: str) -> None:
-        movegen.play(self.tables, self.position, self.codes[move])
-        self._look()
+        self._look(self.codes[move])
 
-    def _look(self) -> None:
-        self._positions.append(self.position.tobytes())
-        count = movegen.generate(self.tables, self.position, self._buffer)
+    def _look(self, move: int) -> None:
+        count, self.in_check = _step(boxed(self.tables), boxed(self.position), move, self._buffer)
+        self._positions.append(boxed(self.position).tobytes())
         self.codes = {self.names[code]: code for code in self._buffer[:count].tolist()}
         self.legal = sorted(self.codes)
-        self.in_check = movegen.in_check(self.tables, self.position)
         board, side, rights, passed, _, clock, ply = self.position.item()
         self.board = board[: self._grid.squares].tobytes().translate(self._symbols).decode()
         castling = "".join(letter for bit, letter in enumerate("KQkq") if rights >> bit & 1) or "-"
@@ -175,9 +182,9 @@ class EngineGame(Game):
         self._look(self.fen, [move])
 
     def _look(self, fen: str, moves: list[str]) -> None:
-        fen, in_check = self.engine.describe(fen, moves)
+        fen, checked = self.engine.describe(fen, moves)
         self.legal = sorted(self.engine.legal_moves(fen))
-        self.fen, self.in_check, self.board = fen, in_check, read_placement(fen)[1]
+        self.fen, self.in_check, self.board = fen, checked, read_placement(fen)[1]
 
     def _without_moves(self) -> Outcome:
         if self.rules.served_by == "generator":

@@ -19,6 +19,11 @@ _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydr
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
+def boxed(record: Any) -> np.ndarray:
+    """The array of one that holds a record. Python hands it to a kernel far faster than a record."""
+    return record.base
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use. The result releases the GIL, so threads run it in parallel."""
     return _compile(function, _nrt=True)
@@ -33,7 +38,9 @@ def _compile(function: Function, **options: bool) -> Function:
     users_own, fast = numba.config.CACHE_DIR, {"reassoc", "contract", "nsz"}
     # Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
     kernels = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
-    imported = {Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__}
+    imported = {
+        Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__
+    }
     called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
     numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(called).hexdigest()[:16])
     try:

@@ -1,4 +1,4 @@
-"""Who plays self-play and the harness: the engine, or the alpha-beta player for rules that the engine lacks."""
+"""Who plays self-play and the harness: the engine, or the alpha-beta player for rules that it lacks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

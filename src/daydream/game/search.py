@@ -10,7 +10,7 @@ from daydream.game.endings import nobody_can_win, position_key
 from daydream.game.evaluation import material, mobility
 from daydream.game.jit import bare_kernel, wide
 from daydream.game.movegen import attacked, generate, in_check, play
-from daydream.game.tables import CODES, MAX_MOVES, SQUARES, Record
+from daydream.game.tables import CAPTURES, CODES, MAX_MOVES, SQUARES, Record
 
 MATE, INFINITE = 1_000_000, 2_000_000
 LEVELS, PAST = 48, 200  # the longest line searched; the earlier positions checked for a repetition
@@ -33,6 +33,34 @@ SEARCH = np.dtype(
     ],
     align=True,
 )
+
+
+@bare_kernel
+def _captures(t: Record, p: Record, out: np.ndarray, n: int) -> int:
+    """List captures from `out[n]` on, and count them; −1 if a pawn is near promotion. Some may be illegal."""
+    first = n
+    for origin in range(t.squares):
+        code = p.board[origin]
+        if code == 0 or code & 1 != p.side:
+            continue
+        for slot in range(t.stride_count[code]):
+            direction, target = t.strides[code, slot, 0], origin
+            for _ in range(t.strides[code, slot, 1]):
+                target = t.step[direction, target]
+                if target < 0:
+                    break
+                if code >> 1 == t.pawn and t.promotes[p.side, target]:
+                    return -1
+                if other := p.board[target]:
+                    if (
+                        other & 1 != p.side
+                        and t.strides[code, slot, 2] & CAPTURES
+                        and t.may_enter[code, target]
+                    ):
+                        out[n] = origin | target << 8
+                        n += 1
+                    break
+    return n - first
 
 
 @bare_kernel
@@ -74,6 +102,8 @@ def _open(
     """Enter a position. Returns its score, or _UNKNOWN once its moves are listed for searching."""
     s.nodes += 1
     depth, at = s.depth[level], s.past + level
+    if depth < 0 and attacked(t, p, wide(p.kings[1 - p.side]), wide(p.side)):
+        return INFINITE  # the capture that led here was illegal
     s.keys[at] = position_key(t, e, p) if depth > 0 or p.clock >= 4 else 0
     # What can be repeated once can be repeated until it draws.
     for earlier in range(at - 4, max(at - p.clock, 0) - 1, -2):
@@ -96,9 +126,11 @@ def _open(
         need = max(1, s.alpha[level] - best - _SWING)
         s.alpha[level] = max(s.alpha[level], best)
     s.first[level] = s.first[level - 1] + s.left[level - 1]
-    count = generate(t, p, moves[s.first[level] :])
-    if count == 0:
-        return (-1 if checked else e.stalemate) * (MATE - level)
+    count = _captures(t, p, moves, s.first[level]) if need else -1
+    if count < 0:
+        count = generate(t, p, moves[s.first[level] :])
+        if count == 0:
+            return (-1 if checked else e.stalemate) * (MATE - level)
     if expired:
         return 0
     s.best[level], s.left[level] = best, _rank(t, w, s, p, moves, ranks, level, count, need)
@@ -158,14 +190,16 @@ def _score(
 
 @bare_kernel
 def search(
-    t: Record, e: Record, w: Record, s: Record, stack: np.ndarray, moves: np.ndarray, ranks: np.ndarray,
-    recent: np.ndarray, root: np.ndarray, scores: np.ndarray, nodes: int, lines: int, margin: int,
+    tables: np.ndarray, endings: np.ndarray, weights: np.ndarray, memory: np.ndarray, stack: np.ndarray,
+    moves: np.ndarray, ranks: np.ndarray, recent: np.ndarray, root: np.ndarray, scores: np.ndarray,
+    nodes: int, lines: int, margin: int,
 ) -> int:  # fmt: skip
     """Sort `root`, the legal moves of the last of `recent`, best first. Returns the depth that decided.
 
     The first `lines` scores are exact where they are within `margin` of the best. The first ply is
     always searched in full, whatever it costs.
     """
+    t, e, w, s = tables[0], endings[0], weights[0], memory[0]
     for index in range(len(recent)):
         s.keys[index] = position_key(t, e, recent[index])
     stack[0] = recent[len(recent) - 1]

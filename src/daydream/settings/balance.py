@@ -9,7 +9,7 @@ from daydream.settings.base import Seed, Settings
 
 class BalanceSettings(Settings):
     player: Literal["auto", "alphabeta", "engine", "alphazero"] = "auto"
-    """Who plays both sides. `auto` is `alphabeta` where the move generator serves the rules, else `engine`."""
+    """Who plays both sides. `auto` is `alphabeta` if the move generator serves the rules, else `engine`."""
     games: int = Field(default=1000, ge=1)
     """Games at `nodes`. A tenth as many are played at ten times the nodes."""
     nodes: int = Field(default=500, ge=1, le=10**12)
@@ -20,8 +20,8 @@ class BalanceSettings(Settings):
     """The budget for a move in the second table."""
     baseline: str | None = None
     """The tier to compare with. A move that its rules forbid is a special move."""
-    opening_margin: int = Field(default=30, ge=0, le=10_000)
-    """For 20 plies, `alphabeta` and `engine` pick at random among moves this many centipawns from the best."""
+    opening_margin: int = Field(default=15, ge=0, le=10_000)
+    """For 20 plies, `alphabeta` and `engine` pick among moves within these centipawns of the best."""
     max_plies: int = Field(default=600, ge=2)
     """A game that reaches this length is stopped, and counted apart from the results."""
     seed: Seed = 1

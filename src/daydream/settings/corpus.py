@@ -58,7 +58,7 @@ class CorpusSettings(Settings):
     source: (
         Literal["selfplay", "lichess", "alphazero"] | Annotated[list[str], Field(min_length=1)] | SharedCorpus
     ) = "selfplay"
-    """`selfplay`, `lichess`, `alphazero`, a file, a list of files, or `{tier: NAME}` for that tier's corpus."""
+    """`selfplay`, `lichess`, `alphazero`, a file, a list of files, or `{tier: NAME}` to share a corpus."""
     games: int | None = Field(default=2000, ge=2)
     """The quota of distinct games. Null takes every game of the files or months."""
     sample: bool = False

@@ -28,14 +28,22 @@ def write_balance_page(files: list[Path], out: Path) -> None:
     for tier in map(read_json, files):
         for run in filter(None, (tier, tier["engine"])):
             player = run["player"]
-            key = (_KINDS.index(player["kind"]), player["name"], player["nodes"], tier["protocol"]["opening_margin"])
+            key = (
+                _KINDS.index(player["kind"]),
+                player["name"],
+                player["nodes"],
+                tier["protocol"]["opening_margin"],
+            )
             groups.setdefault(key, {}).setdefault(tier["tier"], tier | run)
     tables = [_table(groups[key]) for key in sorted(groups, key=lambda key: (key[0], -len(groups[key])))]
     write_text(out, render("balance.html", tables=tables, most_capped=MOST_CAPPED))
 
 
 def _table(runs: dict[str, Run]) -> dict[str, Any]:
-    rows = [_row(run, runs.get(run["baseline"]) if run["baseline"] != name else None) for name, run in runs.items()]
+    rows = [
+        _row(run, runs.get(run["baseline"]) if run["baseline"] != name else None)
+        for name, run in runs.items()
+    ]
     values = [value for run in runs.values() for value in (run["piece_values"] or {}).items()]
     return {
         "player": rows[0]["player"],
@@ -57,7 +65,8 @@ def _row(run: Run, baseline: Run | None) -> Run:
         "compared": baseline is not None,
         "low": _measured(run, baseline),
         "high": _measured(run["higher_budget"], baseline and baseline["higher_budget"]),
-        "published": published and _outcomes(published, PUBLISHED.get(baseline["rules"]) if baseline else None),
+        "published": published
+        and _outcomes(published, PUBLISHED.get(baseline["rules"]) if baseline else None),
         "published_use": PUBLISHED_USE.get(run["rules"]),
         "published_values": PUBLISHED_VALUES.get(run["rules"], {}),
     }

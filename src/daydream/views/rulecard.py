@@ -25,7 +25,9 @@ def draw_rules(survey: Survey) -> str:
     zones = []
     for colour, side in ((WHITE, "White"), (BLACK, "Black")):
         promotes, leaps = survey.promotion_zone(colour), survey.double_step_zone(colour)
-        marks = dict.fromkeys(leaps, "2") | dict.fromkeys(promotes, "^") | dict.fromkeys(leaps & promotes, "#")
+        marks = (
+            dict.fromkeys(leaps, "2") | dict.fromkeys(promotes, "^") | dict.fromkeys(leaps & promotes, "#")
+        )
         boards.append(_panel(grid, f"{side}'s pawns", marks))
         choices = f", to {' '.join(survey.promotions(colour)).upper()}" if promotes else ""
         zones.append(
@@ -33,7 +35,8 @@ def draw_rules(survey: Survey) -> str:
             f"double-step zone (2) {survey.describe(leaps)}."
         )
     parts = [
-        f"{rules.name}: {grid.files} files × {grid.ranks} ranks, built on {rules.definition['base']}.\n{server}",
+        f"{rules.name}: {grid.files} files × {grid.ranks} ranks, built on {rules.definition['base']}.\n"
+        + server,
         _side_by_side(boards),
         "\n".join(zones),
         "White's pieces on an empty board: * moves or captures, o only moves, x only captures.",

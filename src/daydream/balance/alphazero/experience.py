@@ -15,8 +15,8 @@ from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.settings import AlphaZeroSettings
 
-# A value target is this much the next position's, and the rest the search's own. At 1 it is the game's result,
-# as in the paper, which is too noisy for a few thousand games.
+# A value target is this much the next position's, and the rest the search's own. At 1 it is the game's
+# result, as in the paper, which is too noisy for a few thousand games.
 _LAMBDA = 0.9
 
 

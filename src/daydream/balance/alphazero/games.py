@@ -48,7 +48,9 @@ def balance_shard(rules: Rules, weights: Path, out: Path, games: range, settings
     write_rows(out, rows, shards.SCHEMA)
 
 
-def prior_entropies(rules: Rules, search: TreeSearch, randoms: Sequence[Generator], plies: int) -> list[float]:
+def prior_entropies(
+    rules: Rules, search: TreeSearch, randoms: Sequence[Generator], plies: int
+) -> list[float]:
     """For each stream, the prior's entropy summed along a line drawn from the prior, with no search.
 
     By the chain rule, their mean estimates the entropy of the whole opening.

@@ -41,7 +41,9 @@ class Network(nn.Module):
         super().__init__()
         self.grid, encoding = rules.grid, build_encoding(rules)
         self.body = nn.Sequential(
-            _convolution(encoding.inputs, channels, 3), nn.ReLU(True), *(Block(channels) for _ in range(blocks))
+            _convolution(encoding.inputs, channels, 3),
+            nn.ReLU(True),
+            *(Block(channels) for _ in range(blocks)),
         )
         self.policy = nn.Conv2d(channels, encoding.outputs, 1)
         self.value = nn.Sequential(
@@ -51,7 +53,7 @@ class Network(nn.Module):
         )  # fmt: skip
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        """From bytes by position, square and plane, to the policy's logits and the mover's expected result."""
+        """From bytes by position, square and plane, to policy logits and the mover's expected result."""
         boards = planes.to(self.policy.weight.device).unflatten(1, (self.grid.ranks, self.grid.files))
         x = self.body((boards / ON).permute(0, 3, 1, 2))
         return self.policy(x).permute(0, 2, 3, 1).flatten(1), self.value(x)[:, 0]
@@ -88,10 +90,14 @@ def read_network(path: Path, rules: Rules) -> tuple[Network, AlphaZeroSettings]:
             about, names = json.loads(file.metadata()["daydream"]), file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
     except (SafetensorError, KeyError, TypeError, ValueError):
-        raise DaydreamError(f"{path} is damaged or is not Daydream's. Delete it and build it again.") from None
+        raise DaydreamError(
+            f"{path} is damaged or is not Daydream's. Delete it and build it again."
+        ) from None
     check_format(path, about["format"], FORMAT)
     if about["rules"] != rules.key:
-        raise DaydreamError(f'{path} was not trained on rule set "{rules.name}". Delete it and build it again.')
+        raise DaydreamError(
+            f'{path} was not trained on rule set "{rules.name}". Delete it and build it again.'
+        )
     settings = AlphaZeroSettings(**about["settings"])
     network = build_network(rules, settings)
     network.load_state_dict(tensors)

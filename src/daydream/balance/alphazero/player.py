@@ -10,6 +10,7 @@ from daydream.balance.alphazero import tree
 from daydream.balance.alphazero.encoding import build_encoding
 from daydream.game.endings import build_endings
 from daydream.game.games import Game, GeneratorGame, Outcome
+from daydream.game.jit import boxed
 from daydream.game.players import stopped
 from daydream.game.rules import Rules
 from daydream.game.tables import MAX_MOVES, POSITION
@@ -42,7 +43,7 @@ class Root(NamedTuple):
 class TreeSearch:
     def __init__(self, rules: Rules, judge: Judge) -> None:
         self._encoding, self._judge, self._squares = build_encoding(rules), judge, rules.grid.squares
-        self._tables, self._endings = GeneratorGame(rules).tables, build_endings(rules)
+        self._tables, self._endings = boxed(GeneratorGame(rules).tables), boxed(build_endings(rules))
         self._edges, self._legal = np.empty(0, tree.EDGE), np.empty(MAX_MOVES, np.int32)
 
     def search(self, games: Sequence[Game], simulations: int, noise: Sequence[Generator] = ()) -> list[Root]:

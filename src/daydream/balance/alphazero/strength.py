@@ -50,7 +50,9 @@ def measure_strength(
     }
     for depth in DEPTHS:
         with open_opponent(rules, engine, depth) as opponent:
-            matches[f"depth_{depth}"] = against(f"{opponent.name}, depth {depth}", one_by_one(opponent.choose))
+            matches[f"depth_{depth}"] = against(
+                f"{opponent.name}, depth {depth}", one_by_one(opponent.choose)
+            )
     about = {
         "rules": rules.name,
         "network_sha256": sha256(folder / "network.safetensors"),
@@ -77,7 +79,9 @@ def _openings(rules: Rules, count: int, seed: int) -> list[list[str]]:
     return found
 
 
-def play_match(rules: Rules, ours: Side, theirs: Side, starts: Sequence[list[str]], seed: int) -> dict[str, Any]:
+def play_match(
+    rules: Rules, ours: Side, theirs: Side, starts: Sequence[list[str]], seed: int
+) -> dict[str, Any]:
     """Each opening is played with both colours. In the score, a game stopped at the cap is half a point."""
     games = [new_game(rules).extend(moves) for moves in starts for _ in range(2)]
     randoms = [stream(seed, "alphazero match", number) for number in range(len(games))]

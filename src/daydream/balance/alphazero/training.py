@@ -52,7 +52,9 @@ def train(tier: str, rules: Rules, folder: Path, settings: AlphaZeroSettings, co
             memory = (memory or Experience(*(part[:0] for part in fresh))).then(fresh, settings.window)
             figures |= _learn(network, optimizer, memory, settings, iteration)
             history.append({"step": iteration + 1, "seconds": time.perf_counter() - began, **figures})
-            write_checkpoint(folder, key, Checkpoint(iteration + 1, _state(network, optimizer, memory), history))
+            write_checkpoint(
+                folder, key, Checkpoint(iteration + 1, _state(network, optimizer, memory), history)
+            )
             write_record(folder, **record, metrics={}, artifacts=[])
             bar.update()
     write_network(folder / "network.safetensors", network, rules, settings)

@@ -6,7 +6,6 @@ from daydream.balance.alphazero.encoding import action, encode
 from daydream.game.endings import nobody_can_win, position_key
 from daydream.game.jit import bare_kernel, wide
 from daydream.game.movegen import generate, in_check, play
-from daydream.game.tables import Record
 
 EXPLORATION = 1.5
 DISCOUNT = 0.99  # for each ply, so that a near win beats a far one
@@ -61,26 +60,27 @@ def _occurrences(tree: np.ndarray, at: int, past: np.ndarray) -> int:
 
 @bare_kernel
 def plant(
-    t: Record, e: Record, recent: np.ndarray, tree: np.ndarray, positions: np.ndarray, past: np.ndarray
-) -> None:
+    tables: np.ndarray, endings: np.ndarray, recent: np.ndarray, tree: np.ndarray, positions: np.ndarray,
+    past: np.ndarray,
+) -> None:  # fmt: skip
     """Make the last of `recent` a tree's root."""
     for index in range(len(recent)):
-        past[index] = position_key(t, e, recent[index])
+        past[index] = position_key(tables[0], endings[0], recent[index])
     positions[0] = recent[len(recent) - 1]
     tree[0].parent = -1
 
 
 @bare_kernel
 def descend(
-    t: Record, e: Record, planes: np.ndarray, outputs: int, nodes: np.ndarray, positions: np.ndarray,
-    past: np.ndarray, edges: np.ndarray, used: int, simulation: int, legal: np.ndarray, inputs: np.ndarray,
-    waiting: np.ndarray,
+    tables: np.ndarray, endings: np.ndarray, planes: np.ndarray, outputs: int, nodes: np.ndarray,
+    positions: np.ndarray, past: np.ndarray, edges: np.ndarray, used: int, simulation: int, legal: np.ndarray,
+    inputs: np.ndarray, waiting: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Walk each tree to a leaf. A finished game is backed up at once, and any other leaf joins the batch.
 
     Returns the size of the batch, whose games are in `waiting`, and the number of edges now in use.
     """
-    batch = 0
+    t, e, batch = tables[0], endings[0], 0
     for game in range(len(nodes)):
         tree, at = nodes[game], wide(0)
         while at != simulation and tree[at].count:
@@ -104,7 +104,11 @@ def descend(
         leaf.first, leaf.count = used, count
         for index in range(count):
             edge = edges[used + index]
-            edge.move, edge.action, edge.child = legal[index], action(t, p, planes, outputs, wide(legal[index])), 0
+            edge.move, edge.action, edge.child = (
+                legal[index],
+                action(t, p, planes, outputs, wide(legal[index])),
+                0,
+            )
         encode(t, p, seen > 1, inputs[batch])
         waiting[batch] = game
         batch, used = batch + 1, used + count

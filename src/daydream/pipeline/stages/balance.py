@@ -69,11 +69,13 @@ def _baseline(plan: Plan, name: str) -> list[str]:
 
 
 def _named(plan: Plan) -> list[str]:
-    return [found[1] for target in plan.targets if (found := re.fullmatch(r"results/(.+)/balance.json", target))]
+    return [
+        found[1] for target in plan.targets if (found := re.fullmatch(r"results/(.+)/balance.json", target))
+    ]
 
 
 def _compared(plan: Plan) -> list[str]:
-    """The tiers that the page has built: those named beside it, or else all with a baseline and no network."""
+    """The tiers that the page builds: those named beside it, or else all with a baseline and no network."""
     names = _named(plan) or [
         name
         for name, tier in plan.config.tiers.items()
@@ -109,7 +111,9 @@ def settings(plan: Plan, stage: str, wildcards: Wildcards) -> dict[str, Any]:
     name, tier = wildcards.tier, plan.tier(wildcards)
     match stage:
         case "balance":
-            shown_settings = tier.balance.model_dump(include={"baseline", "opening_margin", "max_plies", "seed"})
+            shown_settings = tier.balance.model_dump(
+                include={"baseline", "opening_margin", "max_plies", "seed"}
+            )
             return {"tier": name, "balance": shown_settings, "shards": _shards(plan, name)}
         case "alphazero":
             return {"tier": name, "alphazero": tier.alphazero.model_dump(exclude=_TESTS)}
@@ -120,7 +124,11 @@ def settings(plan: Plan, stage: str, wildcards: Wildcards) -> dict[str, Any]:
         selfplay = tier.corpus.selfplay.model_dump(include={"opening_plies", "max_plies"})
         return {"games": games, "selfplay": selfplay, "seed": tier.corpus.seed}
     used = {"player", "nodes", "opening_margin", "max_plies", "seed"}
-    return {"games": games, "balance": _runs(plan, name)[wildcards.run].model_dump(include=used), **plan.engine}
+    return {
+        "games": games,
+        "balance": _runs(plan, name)[wildcards.run].model_dump(include=used),
+        **plan.engine,
+    }
 
 
 def run(job: Job) -> None:
@@ -153,12 +161,18 @@ def _alphazero(job: Job, rules: Rules) -> None:
     params, folder = job.params, job.out.parent
     match job.stage:
         case "alphazero":
-            training.train(params["tier"], rules, folder, AlphaZeroSettings(**params["alphazero"]), params["code"])
+            training.train(
+                params["tier"], rules, folder, AlphaZeroSettings(**params["alphazero"]), params["code"]
+            )
         case "alphazero_strength":
-            strength.measure_strength(rules, folder, params["test_games"], params["test_simulations"], job.engine)
+            strength.measure_strength(
+                rules, folder, params["test_games"], params["test_simulations"], job.engine
+            )
         case "alphazero_corpus":
             selfplay = SelfPlaySettings(**params["selfplay"])
-            games.corpus_shard(rules, job.inputs[1], job.out, range(*params["games"]), selfplay, params["seed"])
+            games.corpus_shard(
+                rules, job.inputs[1], job.out, range(*params["games"]), selfplay, params["seed"]
+            )
         case "alphazero_balance":
             played = BalanceSettings(**params["balance"])
             games.balance_shard(rules, job.inputs[1], job.out, range(*params["games"]), played)
