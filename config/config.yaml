@@ -103,7 +103,7 @@ tiers:
         grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 300}}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
-  classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 200}}
+  classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 100}}
   no-castling: {extends: classical, rules: no-castling}
   no-castling-10: {extends: classical, rules: no-castling-10}
   pawn-one-square: {extends: classical, rules: pawn-one-square}

@@ -8,10 +8,13 @@ import pytest
 from daydream import DaydreamError
 from daydream._tables import read_rows, write_rows
 from daydream.balance.census import replay, take_census
+from daydream.balance.duel import ENDINGS
 from daydream.balance.games import play_shard
 from daydream.balance.shards import SCHEMA
 from daydream.balance.summary import summarise, write_balance
 from daydream.config import load_config
+from daydream.game.games import new_game
+from daydream.game.players import stopped
 from daydream.pipeline.plan import Plan
 from daydream.pipeline.stages import balance as stage
 from daydream.settings import BalanceSettings
@@ -37,6 +40,19 @@ def test_games_depend_on_the_seed_and_not_on_the_shards(play, player):
     assert play("gardner", range(3, 6), player=player) == whole[3:]
     assert len({tuple(row["moves"]) for row in whole}) > 3
     assert all(row["kind"] == player and row["depth"] >= 1 for row in whole)
+
+
+def test_the_compiled_game_loop_ends_games_as_the_plain_one_does(play, rules_of):
+    endings = set()
+    for name in ("gardner", "stalemate-win", "pawn-back"):
+        for row in play(name, range(30), max_plies=200):
+            game = new_game(rules_of(name))
+            for move in row["moves"]:
+                assert game.outcome() is None
+                game.push(move)
+            assert (row["ending"], row["result"]) == stopped(game, 200)
+            endings.add(row["ending"])
+    assert endings == set(ENDINGS)
 
 
 def test_rule_sets_that_begin_alike_still_get_independent_games(play):

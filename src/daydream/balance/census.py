@@ -80,7 +80,8 @@ def _replay(
     choices = special = 0
     for ply in range(len(moves)):
         for square in range(t.squares):
-            if code := wide(p.board[square]):
+            code = wide(p.board[square])
+            if code:
                 differences[ply, (code >> 1) - 1] += 1 - 2 * (code & 1)
         positions[1] = p
         as_baseline.rights &= shared_rights

@@ -1,30 +1,38 @@
 """The lab's games, as the alpha-beta player or the engine plays them.
 
 Random opening moves would decide many games by a blunder, and reward whoever moves first after them. So the
-games differ by a random choice among the moves that the player itself finds nearly best.
+games differ by a random choice from a shortlist: the moves that the player itself finds nearly best.
 """
 
-import math
-import statistics
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from daydream._errors import DaydreamError
 from daydream._progress import progress
 from daydream._tables import write_rows
+from daydream.balance.duel import ENDINGS, duel
 from daydream.balance.shards import OPENING_PLIES, SCHEMA, game_row, game_stream
 from daydream.game.alphabeta import AlphaBetaPlayer
 from daydream.game.engine import Engine, from_centipawns
-from daydream.game.games import Game, Outcome, new_game
+from daydream.game.games import DRAW, PLY_CAP, GeneratorGame, Outcome, new_game
+from daydream.game.jit import boxed
 from daydream.game.players import stopped
 from daydream.game.rules import Rules
-from daydream.game.tables import MAX_MOVES
 from daydream.settings import BalanceSettings, EngineSettings
 
 ENGINE_LINES = 4  # each takes a share of the engine's nodes
-Searcher = AlphaBetaPlayer | Engine
+
+
+class Played(NamedTuple):
+    outcome: Outcome
+    moves: list[str]
+    shortlists: list[int]  # their sizes
+    depths: list[int]
 
 
 def play_shard(
@@ -32,19 +40,23 @@ def play_shard(
 ) -> None:
     kind, rows = _kind(rules, settings.player), []
     with ExitStack() as stack:
-        searcher: Searcher
         if kind == "engine":
-            searcher = arbiter = stack.enter_context(Engine(rules.definition, engine))
-            name = searcher.version
+            started = stack.enter_context(Engine(rules.definition, engine))
+            name, play = started.version, partial(_engine_game, rules, started)
         else:
-            searcher, arbiter = AlphaBetaPlayer(rules, settings.nodes), None
-            name = searcher.name
-        about = {"kind": kind, "player": name, "nodes": settings.nodes}
+            player = AlphaBetaPlayer(rules, settings.nodes)
+            name, play = player.name, partial(_alphabeta_game, GeneratorGame(rules), player)
         bar = stack.enter_context(progress(f"{rules.name} at {settings.nodes} nodes", len(games), "games"))
         for number in games:
-            game, random = new_game(rules, arbiter), game_stream(rules, settings.nodes, settings.seed, number)
-            outcome, entropy, depth = _play(game, searcher, random, settings)
-            rows.append(game_row(number, game, outcome, opening_entropy=entropy, depth=depth, **about))
+            game = play(game_stream(rules, settings.nodes, settings.seed, number), settings)
+            about = {
+                "kind": kind,
+                "player": name,
+                "nodes": settings.nodes,
+                "depth": float(np.median(game.depths)) if game.moves else None,
+                "opening_entropy": float(np.log(game.shortlists).sum()),
+            }
+            rows.append(game_row(number, game.moves, game.outcome, **about))
             bar.update()
     write_rows(out, rows, SCHEMA)
 
@@ -58,28 +70,30 @@ def _kind(rules: Rules, wanted: str) -> str:
     return able[0] if wanted == "auto" else wanted
 
 
-def _play(
-    game: Game, searcher: Searcher, random: Generator, settings: BalanceSettings
-) -> tuple[Outcome, float, float | None]:
-    """The outcome, the entropy of the opening's choices, and the median depth."""
-    searcher.forget()
-    entropy, depths = 0.0, []
+def _alphabeta_game(
+    start: GeneratorGame, player: AlphaBetaPlayer, random: Generator, settings: BalanceSettings
+) -> Played:
+    player.forget()
+    record = np.empty((settings.max_plies, 3), np.int64)
+    plies, ending, for_mover = duel(
+        *player.arrays, boxed(start.position), settings.nodes, OPENING_PLIES, settings.opening_margin, random,
+        record,
+    )  # fmt: skip
+    result = {1: "1-0", 0: DRAW, -1: "0-1"}[for_mover * (-1) ** plies]
+    codes, shortlists, depths = record[:plies].T.tolist()
+    outcome = Outcome(ENDINGS[ending], result) if ending else PLY_CAP
+    return Played(outcome, [start.names[code] for code in codes], shortlists, depths)
+
+
+def _engine_game(rules: Rules, engine: Engine, random: Generator, settings: BalanceSettings) -> Played:
+    engine.forget()
+    game, shortlists, depths = new_game(rules, engine), [], []
     while not (outcome := stopped(game, settings.max_plies)):
-        moves, depth = _shortlist(game, searcher, random, settings)
-        game.push(moves[random.integers(len(moves))] if moves[1:] else moves[0])
-        entropy += math.log(len(moves))
+        wanted = ENGINE_LINES if len(game.moves) < OPENING_PLIES else 1
+        lines, depth = engine.search_nodes(*game.recent(), settings.nodes, wanted)
+        floor = lines[0].score - from_centipawns(settings.opening_margin)
+        moves = list(dict.fromkeys(line.move for line in lines if line.score >= floor))
+        game.push(moves[random.integers(len(moves))])
+        shortlists.append(len(moves))
         depths.append(depth)
-    return outcome, entropy, statistics.median(depths) if depths else None
-
-
-def _shortlist(
-    game: Game, searcher: Searcher, random: Generator, settings: BalanceSettings
-) -> tuple[list[str], int]:
-    """The moves to choose among, and the depth of the search."""
-    opening = len(game.moves) < OPENING_PLIES
-    if isinstance(searcher, AlphaBetaPlayer):
-        found = searcher.analyse(game, random, MAX_MOVES if opening else 1, settings.opening_margin)
-        return found.moves, found.depth
-    lines, depth = searcher.search_nodes(*game.recent(), settings.nodes, ENGINE_LINES if opening else 1)
-    floor = lines[0].score - from_centipawns(settings.opening_margin)
-    return list(dict.fromkeys(line.move for line in lines if line.score >= floor)), depth
+    return Played(outcome, game.moves, shortlists, depths)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from daydream._seeds import stream
 from daydream._tables import versioned
-from daydream.game.games import Game, Outcome
+from daydream.game.games import Outcome
 from daydream.game.rules import Rules
 
 OPENING_PLIES = 20
@@ -31,5 +31,5 @@ def game_stream(rules: Rules, nodes: int, seed: int, number: int) -> Generator:
     return stream(seed, f"balance {rules.name}", nodes, number)
 
 
-def game_row(number: int, game: Game, outcome: Outcome, **about: Any) -> dict[str, Any]:
-    return {"game": number, "moves": game.moves, **outcome._asdict(), **about}
+def game_row(number: int, moves: list[str], outcome: Outcome, **about: Any) -> dict[str, Any]:
+    return {"game": number, "moves": moves, **outcome._asdict(), **about}

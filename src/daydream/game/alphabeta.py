@@ -32,9 +32,10 @@ class AlphaBetaPlayer:
         self._nodes, self._skill = nodes, skill
         start = GeneratorGame(rules)
         records = start.tables, build_endings(rules), build_weights(start.tables, start.position)
-        self._rules, self._memory = tuple(map(boxed, records)), np.zeros(1, search.SEARCH)
-        self._stack = np.zeros(search.LEVELS, POSITION)
-        self._moves, self._ranks = np.zeros((2, search.LEVELS * MAX_MOVES), np.int32)
+        self._memory, stack = np.zeros(1, search.SEARCH), np.zeros(search.LEVELS, POSITION)
+        moves, ranks = np.zeros((2, search.LEVELS * MAX_MOVES), np.int32)
+        tables, endings, weights = map(boxed, records)
+        self.arrays = tables, endings, weights, self._memory, stack, moves, ranks  # as `search` takes them
 
     def forget(self) -> None:
         for name in ("hints", "killers", "history"):
@@ -47,9 +48,8 @@ class AlphaBetaPlayer:
         random.shuffle(root)
         scores = np.empty_like(root)
         depth = search.search(
-            *self._rules, self._memory, self._stack, self._moves, self._ranks,
-            game.recent_positions(search.PAST), root, scores, self._nodes, lines, margin,
-        )  # fmt: skip
+            *self.arrays, game.recent_positions(search.PAST), root, scores, self._nodes, lines, margin
+        )
         best = scores[:lines].tolist()
         kept = [score for score in best if score >= best[0] - margin and score > -search.INFINITE]
         moves = [game.names[code] for code in root[: len(kept)].tolist()]

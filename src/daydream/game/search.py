@@ -51,7 +51,8 @@ def _captures(t: Record, p: Record, out: np.ndarray, n: int) -> int:
                     break
                 if code >> 1 == t.pawn and t.promotes[p.side, target]:
                     return -1
-                if other := p.board[target]:
+                other = p.board[target]
+                if other:
                     if (
                         other & 1 != p.side
                         and t.strides[code, slot, 2] & CAPTURES

@@ -42,7 +42,7 @@ def balance_shard(rules: Rules, weights: Path, out: Path, games: range, settings
     entropies = prior_entropies(rules, search, randoms, shards.OPENING_PLIES)
     about = {"kind": "alphazero", "player": _name(trained), "nodes": settings.nodes}
     rows = [
-        shards.game_row(number, game, outcome, opening_entropy=entropy, **about)
+        shards.game_row(number, game.moves, outcome, opening_entropy=entropy, **about)
         for number, game, outcome, entropy in zip(games, played, outcomes, entropies, strict=True)
     ]
     write_rows(out, rows, shards.SCHEMA)

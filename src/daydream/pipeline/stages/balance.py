@@ -27,7 +27,7 @@ MODULES = {
     "alphazero_balance": ["balance.alphazero.games"],
 }
 # Not a setting: AlphaZero searches a shard in one batch, and the last bits of a sum can depend on the batch.
-SHARD_GAMES = 500
+SHARD_GAMES = 1000
 PAGE = "results/balance.html"
 _TESTS = {"test_games", "test_simulations"}
 
@@ -37,8 +37,7 @@ def _runs(plan: Plan, name: str) -> dict[str, BalanceSettings]:
     main = plan.config.tier(name).balance
     tables = {"main": main}
     if main.player != "engine" and not OWN_OPTIONS.keys() & plan.definition(name)["options"].keys():
-        change = {"player": "engine", "games": main.engine_games, "nodes": main.engine_nodes}
-        tables["engine"] = main.model_copy(update=change)
+        tables["engine"] = main.model_copy(update={"player": "engine", "games": main.engine_games})
     runs = {}
     for table, low in tables.items():
         runs[f"{table}-low"] = low

@@ -1,0 +1,60 @@
+"""A whole game of the alpha-beta player against itself, compiled.
+
+At a few hundred nodes a move, a game loop in Python would cost more than the search.
+"""
+
+import numpy as np
+
+from daydream.game.endings import nobody_can_win, position_key
+from daydream.game.jit import kernel, wide
+from daydream.game.movegen import generate, in_check, play
+from daydream.game.search import PAST, search
+from daydream.game.tables import MAX_MOVES, POSITION
+
+ENDINGS = ("ply_cap", "checkmate", "stalemate", "insufficient_material", "repetition", "fifty_moves")
+
+
+@kernel
+def duel(
+    tables: np.ndarray, endings: np.ndarray, weights: np.ndarray, memory: np.ndarray, stack: np.ndarray,
+    moves: np.ndarray, ranks: np.ndarray, start: np.ndarray, nodes: int, opening_plies: int, margin: int,
+    random: np.random.Generator, record: np.ndarray,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Returns the plies played, the place in ENDINGS, and 1, 0 or −1 for the side then to move.
+
+    `record` gets a row for each ply, up to the cap: the move, the size of its shortlist and the depth.
+    """
+    t, e = tables[0], endings[0]
+    line, keys = np.empty(len(record) + 1, POSITION), np.empty(len(record) + 1, np.int64)
+    root, scores = np.empty(MAX_MOVES, np.int32), np.empty(MAX_MOVES, np.int32)
+    line[0] = start[0]
+    for ply in range(len(record) + 1):
+        p = line[ply]
+        count, first, seen = generate(t, p, root), max(ply - p.clock, ply + 1 - PAST, 0), 0
+        keys[ply] = position_key(t, e, p)
+        for earlier in range(ply + 1):
+            seen += keys[earlier] == keys[ply]
+        if count == 0:
+            return (ply, wide(1), wide(-1)) if in_check(t, p) else (ply, wide(2), wide(e.stalemate))
+        if nobody_can_win(t, e, p):
+            return ply, 3, 0
+        if 0 < e.repeats <= seen:
+            return ply, 4, 0
+        if 0 < e.clock_limit <= p.clock:
+            return ply, 5, 0
+        if ply == len(record):
+            break
+        for index in range(1, count):  # the shuffle settles ties
+            other = int(random.random() * (index + 1))
+            root[index], root[other] = root[other], root[index]
+        lines, listed = count if ply < opening_plies else 1, 1
+        record[ply, 2] = search(
+            tables, endings, weights, memory, stack, moves, ranks,
+            line[first : ply + 1], root[:count], scores, nodes, lines, margin,
+        )  # fmt: skip
+        while listed < lines and scores[listed] >= scores[0] - margin:
+            listed += 1
+        record[ply, 0], record[ply, 1] = root[int(random.random() * listed)], listed
+        line[ply + 1] = p
+        play(t, line[ply + 1], record[ply, 0])
+    return len(record), 0, 0
