@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -87,23 +88,22 @@ class Project:
         deadline = time.monotonic() + seconds
         while not (found := condition()):
             assert time.monotonic() < deadline, "it never happened"
-            time.sleep(0.05)
+            time.sleep(0.15)
         return found
 
     def processes(self):
         """Every live process that works in this folder."""
-        found = psutil.process_iter(["cwd", "cmdline", "status"])
-        return [
-            p for p in found if p.info["cwd"] == str(self.folder) and p.info["status"] != psutil.STATUS_ZOMBIE
-        ]
+        found = psutil.process_iter(["cwd"])
+        return [process for process in found if process.info["cwd"] == str(self.folder)]
 
     def jobs(self, stage):
-        commands = ((process, process.info["cmdline"] or []) for process in self.processes())
-        return [
-            process
-            for process, words in commands
-            if words[2:3] == ["daydream.pipeline.jobs"] and f'"stage": "{stage}"' in words[3]
-        ]
+        found = []
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                words = process.cmdline()
+                if words[2:3] == ["daydream.pipeline.jobs"] and f'"stage": "{stage}"' in words[3]:
+                    found.append(process)
+        return found
 
 
 @pytest.fixture(scope="session")

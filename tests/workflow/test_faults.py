@@ -17,8 +17,7 @@ from daydream.pipeline.scheduler import usable_cpus
 GATE = "results/micro/gate.json"
 # Long enough in each stage to be caught in the middle of it.
 SLOWER = """tiers: {micro: {
-    corpus: {games: 240, selfplay: {shard_games: 80}},
-    training: {steps: 150, checkpoint_every: 30}, harness: {games: 120}}}"""
+    corpus: {games: 120, selfplay: {shard_games: 40}}, training: {steps: 90}, harness: {games: 40}}}"""
 OUTPUTS = ["corpus.parquet", "model/weights.safetensors", "attempts.parquet", "games.pgn", "gate.json"]
 
 
@@ -71,13 +70,8 @@ def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken
     for name in OUTPUTS:
         assert (folder / name).read_bytes() == (unbroken.results / "micro" / name).read_bytes(), name
     (run,) = project.runs()
-    assert [point.step for point in project.client.get_metric_history(run.info.run_id, "train_loss")] == [
-        30,
-        60,
-        90,
-        120,
-        150,
-    ]
+    logged = project.client.get_metric_history(run.info.run_id, "train_loss")
+    assert [point.step for point in logged] == [20, 40, 60, 80, 90]
 
 
 def test_a_write_to_a_full_disk_keeps_the_old_file_and_says_why(tmp_path):

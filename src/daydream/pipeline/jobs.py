@@ -1,35 +1,30 @@
 """One job of the workflow, in a process of its own: `python -m daydream.pipeline.jobs JSON ...`."""
 
 import argparse
+import fcntl
 import json
 import logging
 import os
 import signal
 import sys
 import threading
-import time
 from pathlib import Path
 
 from daydream._errors import DaydreamError, describe
 from daydream.pipeline.job import Job
 from daydream.pipeline.stages import STAGES
-from daydream.settings import (
-    EngineSettings,
-)
+from daydream.settings import EngineSettings
 
 log = logging.getLogger("daydream")
-SCHEDULER = "DAYDREAM_SCHEDULER_PID"
+SCHEDULER = "DAYDREAM_SCHEDULER_LOCK"  # a file that Snakemake keeps locked for as long as it lives
 FAILED = "Error: "
 
 
-def _follow(scheduler: int) -> None:
+def _follow(lock: Path) -> None:
     """A job that outlived a killed Snakemake would race with the next run for its files."""
-    try:
-        while True:
-            os.kill(scheduler, 0)
-            time.sleep(0.3)
-    except ProcessLookupError:
-        os._exit(1)
+    with lock.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+    os._exit(1)
 
 
 def main() -> None:
@@ -41,7 +36,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
     if SCHEDULER in os.environ:
-        threading.Thread(target=_follow, args=(int(os.environ[SCHEDULER]),), daemon=True).start()
+        threading.Thread(target=_follow, args=(Path(os.environ[SCHEDULER]),), daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.raiseExceptions = False  # a full disk is reported once, below
     log.setLevel(logging.INFO)

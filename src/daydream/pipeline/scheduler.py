@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -49,7 +50,9 @@ class Scheduler:
         config = self.plan.config
         # Jobs run "python": this one, whether or not its environment is activated.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-        os.environ[SCHEDULER] = str(os.getpid())
+        self._pulse = tempfile.NamedTemporaryFile(prefix="daydream-")  # noqa: SIM115 (held until we exit)
+        fcntl.flock(self._pulse, fcntl.LOCK_EX)
+        os.environ[SCHEDULER] = self._pulse.name
         # Threads that spin while they wait make a job many times slower on a machine that is busy.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         # Not a param: it changes no result, so it must rerun nothing.
