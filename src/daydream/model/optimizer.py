@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from daydream.settings import TrainingSettings
 
@@ -46,26 +47,32 @@ class Optimizer:
             for name, parameter in self.parameters.items()
             if settings.optimizer == "muon" and name.endswith("weight")
         }
-        groups: dict[tuple[float, bool], list[nn.Parameter]] = {}
-        for name, parameter in self.parameters.items():
-            if name not in self.momenta:
-                matrix = parameter.dim() > 1
-                boost = (GATE_RATE if ".table." in name else TABLE_RATE) if matrix and self.momenta else 1
-                groups.setdefault((boost, matrix), []).append(parameter)
-        options = [
-            {"params": members, "boost": boost, "weight_decay": matrix * settings.weight_decay / boost}
-            for (boost, matrix), members in groups.items()
-        ]
-        self.adam = torch.optim.AdamW(options, betas=(0.9, 0.99), fused=True)
+        # AdamW's step count and two moments. Its class would load torch's compiler, which takes seconds.
+        self.adam = {
+            name: [parameter.new_zeros(()), torch.zeros_like(parameter), torch.zeros_like(parameter)]
+            for name, parameter in self.parameters.items()
+            if name not in self.momenta
+        }
 
     def step(self, step: int, each: Callable[..., Iterable[Any]] = map) -> None:
         """Apply the gradients. `each` may be a thread pool's `map`."""
         rate = self.settings.learning_rate * rate_factor(step, self.settings)
         nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
-        for group in self.adam.param_groups:
-            group["lr"] = rate * group["boost"]
-        self.adam.step()
+        for name in self.adam:
+            self._adamw(name, rate)
         list(each(lambda name: self._muon(name, rate), self.momenta))
+
+    @torch.no_grad()
+    def _adamw(self, name: str, rate: float) -> None:
+        parameter, (steps, mean, square) = self.parameters[name], self.adam[name]
+        assert parameter.grad is not None
+        matrix = parameter.dim() > 1
+        boost = (GATE_RATE if ".table." in name else TABLE_RATE) if matrix and self.momenta else 1
+        adamw(
+            [parameter], [parameter.grad], [mean], [square], [], [steps], fused=True, amsgrad=False,
+            beta1=0.9, beta2=0.99, lr=rate * boost, weight_decay=matrix * self.settings.weight_decay / boost,
+            eps=1e-8, maximize=False,
+        )  # fmt: skip
 
     @torch.no_grad()
     def _muon(self, name: str, rate: float) -> None:
@@ -77,17 +84,12 @@ class Optimizer:
         parameter.mul_(1 - rate * self.settings.weight_decay).sub_(update, alpha=rate * scale)
 
     def state(self) -> dict[str, Tensor]:
-        adam = self.adam.state_dict()["state"]
         return {f"muon/{name}": momentum for name, momentum in self.momenta.items()} | {
-            f"adam/{index}/{key}": tensor for index, entry in adam.items() for key, tensor in entry.items()
+            f"adam/{name}/{index}": part
+            for name, parts in self.adam.items()
+            for index, part in enumerate(parts)
         }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        adam: dict[int, dict[str, Tensor]] = {}
-        for label, tensor in tensors.items():
-            kind, *path = label.split("/")
-            if kind == "muon":
-                self.momenta[path[0]].copy_(tensor)
-            elif kind == "adam":
-                adam.setdefault(int(path[0]), {})[path[1]] = tensor
-        self.adam.load_state_dict({"state": adam, "param_groups": self.adam.state_dict()["param_groups"]})
+        for label, tensor in self.state().items():
+            tensor.copy_(tensors[label])
