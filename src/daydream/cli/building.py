@@ -44,7 +44,7 @@ def track(configfile: Path | None) -> None:
     """Copy results/ to MLflow. A build does this by itself."""
     from daydream.tracking import grids_of, sync
 
-    if not any(RESULTS.glob("*/training/run.json")):
+    if not any([*RESULTS.glob("*/training/run.json"), *RESULTS.glob("*/*/record.json")]):
         raise DaydreamError(
             "Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json"
         )
