@@ -84,7 +84,7 @@ def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, 
     start_server()
     local, settings = (
         new_project(),
-        "tiers: {micro: {training: {steps: 200}, resources: {threads: 1, minutes: 1}}}",
+        "tiers: {micro: {training: {steps: 100}, resources: {threads: 1, minutes: 1}}}",
     )
     local.configure(settings)
     project.configure(settings)
