@@ -1,7 +1,6 @@
-"""Import speed and memory.
+"""Import speed, against python-chess and pgn-extract.
 
-python -m benchmarks.importing                    speed, against python-chess and pgn-extract
-python -m benchmarks.importing --memory 2000000   peak memory at that many distinct games
+`python -m benchmarks.importing GAMES` gives the peak memory at that many distinct games instead.
 """
 
 import argparse
@@ -150,10 +149,6 @@ def memory(count: int) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Import speed and memory.")
-    parser.add_argument("--memory", type=int, metavar="GAMES", help="measure peak memory instead of speed")
-    if size := parser.parse_args().memory:
-        memory(size)
-    else:
-        for row in run():
-            print(f"{row['ours']:,.0f} games/s: {row['ours'] / row['baseline']:.1f}× {row['baseline_name']}")
+    parser = argparse.ArgumentParser(description="Peak memory of import and training.")
+    parser.add_argument("games", type=int)
+    memory(parser.parse_args().games)
