@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from daydream.balance import outcomes, values
+from daydream.balance import outcomes
 from daydream.balance.outcomes import Tally, compare, estimates
 from daydream.balance.values import piece_values, settled
 
@@ -57,8 +57,7 @@ def test_piece_values_come_back_from_simulated_games():
     assert [piece["value"] for piece in found] == pytest.approx(WORTHS, rel=0.1)
 
 
-def test_the_intervals_of_piece_values_hold_the_truth(monkeypatch):
-    monkeypatch.setattr(values, "RESAMPLES", 60)
+def test_the_intervals_of_piece_values_hold_the_truth():
     intervals = [piece_values(*simulate(600, seed), pawn=0)[2]["interval"] for seed in range(30)]
     assert sum(low < 5 < high for low, high in intervals) >= 25
     assert np.median([high - low for low, high in intervals]) < 4

@@ -20,13 +20,13 @@ class Survey:
             own for own, piece in rules.pieces.items() if piece.option or own in self.start.lower()
         ]
         self.pawn, self._king = rules.letter("pawn") or "p", rules.letter("king") or "k"
-        self._bystanders: dict[int, str] = {}
+        self.bystanders: dict[int, str] = {}
         # Under some goals a side with no king has already lost, and has no moves to show.
         if not any(self._moves(letter.upper(), self.grid.squares // 2) for letter in self.letters):
-            self._bystanders = {0: self._king.upper(), self._mirrored(0): self._king}
+            self.bystanders = {0: self._king.upper(), self._mirrored(0): self._king}
 
     def _moves(self, symbol: str, origin: int, others: dict[int, str] | None = None) -> list[Move]:
-        placed = {square: other for square, other in self._bystanders.items() if other != symbol}
+        placed = {square: other for square, other in self.bystanders.items() if other != symbol}
         placed |= (others or {}) | {origin: symbol}
         board = "".join(placed.get(square, ".") for square in range(self.grid.squares))
         fen = f"{self.grid.placement(board)} {'w' if symbol.isupper() else 'b'} - - 0 1"
@@ -48,7 +48,7 @@ class Survey:
         prey = prey if symbol.isupper() else prey.upper()
         return {
             target
-            for target in set(range(self.grid.squares)) - {origin, *self._bystanders}
+            for target in set(range(self.grid.squares)) - {origin, *self.bystanders}
             if any(move.target == target for move in self._moves(symbol, origin, {target: prey}))
         }
 

@@ -53,9 +53,12 @@ def _piece(survey: Survey, letter: str) -> Panel:
     origins = sorted({move.origin for move in survey.moves[symbol]}) or [middle]
     origin = min(origins, key=lambda square: sum(step**2 for step in grid.offset(middle, square)))
     quiet = {move.target for move in survey.moves[symbol] if move.origin == origin}
+    kings = {square: king for square, king in survey.bystanders.items() if king != symbol}
     taken = survey.captures(symbol, origin)
     marks = dict.fromkeys(quiet, "o") | dict.fromkeys(taken, "x") | dict.fromkeys(quiet & taken, "*")
-    return _panel(grid, name if name.endswith(symbol) else f"{name} {symbol}", marks | {origin: symbol})
+    return _panel(
+        grid, name if name.endswith(symbol) else f"{name} {symbol}", kings | marks | {origin: symbol}
+    )
 
 
 def _panel(grid: Grid, title: str, marks: Mapping[int, str]) -> Panel:
