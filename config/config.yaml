@@ -79,6 +79,7 @@ tiers:
   # The whole recipe, and the recipe less one ingredient.
   ablation:
     extends: scaling
+    harness: {games: 100}
     gate: {legal_move_rate: 0.4}
     grid:
       without:
@@ -95,6 +96,7 @@ tiers:
   # One network on each board, trained for the same number of FLOPs.
   equal-compute:
     training: {batch: 1024, checkpoint_every: 1000}
+    harness: {games: 100}
     resources: {threads: 1}
     grid:
       board:
