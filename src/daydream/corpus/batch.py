@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     bots: np.ndarray
     reasons: np.ndarray  # why each game cannot be used; "" if it can
     explain: Callable[[int], str]  # one line on an unusable row: its file, its place and its fault
+    tags: Tags
 
 
 def build_batch(
@@ -71,7 +72,7 @@ def build_batch(
 
     known = {"moves": played.moves, "origin": pa.repeat(origin, count), **columns(tags, found.results)}
     games = pa.table([known.get(field.name, pa.nulls(count, field.type)) for field in SCHEMA], schema=SCHEMA)
-    return Batch(games, has_bot(tags), reasons, explain)
+    return Batch(games, has_bot(tags), reasons, explain, tags)
 
 
 def _bad_word(rules: Rules, word: str, fault: int, ply: int) -> str:

@@ -28,7 +28,7 @@ def import_chosen(paths: Sequence[Path], out: Path, rules: Rules, choice: Choice
         hashes[f"{name} (file {number})" if name in hashes else name] = sha256(path)
     knob = "--rules" if choice.from_options else "the tier's rules"
     advice = f"If these are not games of {rules.name}, name their rule set in {knob}."
-    batches = (batch for path in paths for batch in require_usable(_read(path, rules), str(path), advice))
+    batches = (batch for path in paths for batch in require_usable(read_file(path, rules), str(path), advice))
     return store_chosen(batches, out, choice, hashes)
 
 
@@ -52,7 +52,7 @@ def _name(path: Path) -> str:
     return path.name.encode(errors="replace").decode()
 
 
-def _read(path: Path, rules: Rules) -> Iterator[Batch]:
+def read_file(path: Path, rules: Rules) -> Iterator[Batch]:
     origin = f"file:{_name(path)}"
     with path.open("rb") as handle:
         is_parquet = handle.read(4) == b"PAR1"

@@ -12,7 +12,7 @@ from daydream._paths import RESULTS, variant_files
 from daydream.config import Config
 from daydream.game.variants import Definition, define
 from daydream.pipeline.sources import code_hash
-from daydream.pipeline.stages import STAGES, compare
+from daydream.pipeline.stages import STAGES, compare, rating
 from daydream.settings import SharedCorpus, Tier
 
 Wildcards = Any
@@ -84,6 +84,7 @@ class Plan:
                     names.append(match[1])
             elif target == "all" or target in self.config.grids:
                 names += self.config.default_tiers if target == "all" else [target]
+            rating.check(self, target)
         for name in names:
             self._check(name)
         return list(dict.fromkeys(names))

@@ -15,7 +15,7 @@ from daydream.settings.corpus import (
 )
 from daydream.settings.dream import GateSettings, HarnessSettings, PageSettings, ProbeSettings, SweepSettings
 from daydream.settings.model import ModelSettings, ResourceSettings, TrainingSettings
-from daydream.settings.rating import CalibrationSettings, RatingSettings
+from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
 __all__ = [
     "AlphaZeroSettings",
@@ -27,6 +27,7 @@ __all__ = [
     "GateSettings",
     "HarnessSettings",
     "LichessSettings",
+    "LossSettings",
     "ModelSettings",
     "PageSettings",
     "ProbeSettings",

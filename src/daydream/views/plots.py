@@ -15,7 +15,7 @@ from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
 
 Cells = list[dict[str, Any]]
 
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "figure.facecolor": COLOURS["night"], "axes.facecolor": COLOURS["night"],
     "axes.spines.top": False, "axes.spines.right": False, "axes.titlelocation": "left", "axes.titlesize": 12,
     "axes.titlepad": 10, "axes.labelcolor": COLOURS["muted"], "text.color": COLOURS["text"],
@@ -34,7 +34,7 @@ def plot_sweep(sweep: Path, out: Path) -> None:
         by_cap.setdefault("no cap" if cell["soft_cap"] is None else f"cap {cell['soft_cap']:g}", []).append(
             cell
         )
-    with matplotlib.rc_context(_STYLE), atomic(out) as scratch:
+    with matplotlib.rc_context(STYLE), atomic(out) as scratch:
         figure = Figure((11, 7.5), layout="constrained")
         axes = figure.subplot_mosaic([["legal", "forced"], ["mix", "mix"]])
         _curves(axes["legal"], axes["forced"], by_cap)

@@ -40,5 +40,12 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
         "origins": Counter(move.origin for move in moves),
         "targets": Counter(move.target for move in moves),
         "probe": read_json(probe) if probe.is_file() else None,
+        "rating": _rating(folder / "rating.json", gate),
         "page": (folder.resolve().relative_to(beside.resolve()) / page.name).as_posix() if linkable else None,
     }
+
+
+def _rating(path: Path, gate: dict[str, Any]) -> dict[str, Any] | None:
+    """A rating that an earlier model left behind is passed over."""
+    rating = read_json(path) if path.is_file() else {}
+    return rating if rating.get("model_sha256") == gate["model_sha256"] else None

@@ -1,0 +1,90 @@
+"""A fitted calibration: the mappings from Elo to the model's parameters, and what they hold for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from daydream._errors import DaydreamError
+from daydream._files import read_json, write_json
+from daydream.rating.analysis import Method
+from daydream.rating.model import Parameters, log_errors
+from daydream.rating.turns import Turns
+from daydream.settings import LossSettings
+
+SHIPPED = Path(__file__).with_name("calibration.json")
+_NEAREST = {"ultrabullet": "bullet", "correspondence": "classical"}
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A *level* is a quality of play, named by the rating of those who show it at the anchor speed."""
+
+    method: Method
+    pool: dict[str, Any]  # the games that it was fitted on
+    loss: LossSettings
+    rated: tuple[int, int]  # the range of ratings that it covers
+    anchor: str
+    speeds: dict[str, float]  # level less rating, at each time control
+    mappings: dict[str, list[float]]  # "level", then each parameter and "mean_loss" at those levels
+    line: tuple[float, float]  # level = line[0] + line[1] · ln(average error on the reference positions)
+    multipliers: dict[str, dict[str, float]]  # of σ, by weights and test
+    reference: Turns
+
+    def at(self, name: str, level: float) -> float:
+        return float(np.interp(level, self.mappings["level"], self.mappings[name]))
+
+    def player(self, level: float) -> Parameters:
+        """The central player of a level. Past the ends of the mappings, that of the nearer end."""
+        return Parameters(*(self.at(name, level) for name in Parameters._fields))
+
+    def speed(self, name: str) -> str:
+        """The calibrated time control that stands for this one."""
+        return (
+            next((known for known in (name, _NEAREST.get(name)) if known in self.speeds), None) or self.anchor
+        )
+
+    def offset(self, moves: Mapping[str, int]) -> float:
+        """Level less rating, for so many moves at each time control."""
+        return sum(self.speeds[self.speed(name)] * count for name, count in moves.items()) / sum(
+            moves.values()
+        )
+
+    @cached_property
+    def reference_errors(self) -> np.ndarray:
+        return log_errors(self.reference)
+
+    def write(self, path: Path) -> None:
+        centipawns = np.split(np.rint(100 * self.reference.values).astype(int), self.reference.starts[1:])
+        content = {
+            **self.method._asdict(),
+            "pool": self.pool,
+            "loss": self.loss.model_dump(),
+            **{name: getattr(self, name) for name in ("rated", "anchor", "speeds", "line", "multipliers")},
+            "mappings": self.mappings,
+            "reference": [" ".join(map(str, position.flat)) for position in centipawns],
+        }
+        write_json(path, content)
+
+    @classmethod
+    def read(cls, path: Path = SHIPPED) -> "Calibration":
+        content = read_json(path)
+        try:
+            method = Method(content.pop("engine"), content.pop("depth"))
+            tables = [
+                np.array(text.split(), int).reshape(-1, method.depth) for text in content.pop("reference")
+            ]
+            zeros = np.zeros(len(tables), int)
+            reference = Turns(np.vstack(tables) / 100, np.array(list(map(len, tables))), zeros, zeros, zeros)
+            calibration = cls(
+                method, loss=LossSettings(**content.pop("loss")), reference=reference, **content
+            )
+            calibration.player(0)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise DaydreamError(
+                f"{path} is not a calibration. Give a file like results/calibration/calibration.json."
+            ) from None
+        return calibration

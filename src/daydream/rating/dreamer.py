@@ -1,0 +1,101 @@
+"""rating.json: the dreamer's moves in positions of games that it never saw, and where it dreams there."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daydream._files import write_json
+from daydream._seeds import stream
+from daydream.corpus.schema import read_games
+from daydream.model.dreamer import Dreamer
+from daydream.model.evaluation import walk
+from daydream.model.sampling import Sampling
+from daydream.rating.analysis import read_analysis
+from daydream.rating.calibration import Calibration
+from daydream.rating.difficulty import expectation_loss
+from daydream.rating.fit import fit
+from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
+from daydream.rating.model import Choices
+from daydream.rating.near_misses import by_difficulty
+from daydream.rating.performance import TESTS, moments
+from daydream.rating.turns import Turns, eligible
+from daydream.settings import RatingSettings
+
+log = logging.getLogger(__name__)
+FIXED_RATING = 1600  # difficulty is what this player finds hard, whoever is being rated
+_FIGURES = ("ipr", "interval", "s", "c", "average_error", *TESTS)
+
+
+def rate_dreamer(
+    model: Path, corpus: Path, fitted: Path, shards: Sequence[Path], out: Path, settings: RatingSettings,
+    knobs: dict[str, Any],
+) -> None:  # fmt: skip
+    """`knobs` are the harness's temperature, soft cap and dreaminess."""
+    dreamer, calibration = Dreamer.open(model), Calibration.read(fitted)
+    analysis = eligible(read_analysis(shards, calibration.method))
+    turns, is_chess = Turns.of(analysis, calibration.method.depth), dreamer.rules.is_standard_chess
+    rating: dict[str, Any] = dict.fromkeys([*_FIGURES, "random_mover", "difficulty", "near_misses"])
+    notes = []
+    if len(turns) < max(settings.positions, FEWEST_MOVES):
+        verdict = "too few to rate" if len(turns) < FEWEST_MOVES else f"short of {settings.positions:,}"
+        notes.append(
+            f"The unseen games gave {len(turns):,} eligible positions, {verdict}. "
+            "Raise corpus.games, corpus.validation or rating.positions."
+        )
+    if len(turns) >= FEWEST_MOVES:
+        chances = ask(dreamer, corpus, analysis, dreamer.sampling(**knobs))
+        random = stream(settings.seed, "rating")
+        # Drawing among the legal moves is resampling until one is legal. If none can be, it is forced.
+        rating |= _figures(turns.draw(chances + 1e-300, random), calibration, is_chess)
+        rating["random_mover"] = _figures(turns.draw(np.ones(len(chances)), random), calibration, is_chess)
+        fixed = Choices(turns, calibration.player(FIXED_RATING))
+        difficulty = expectation_loss(fixed) / calibration.at("mean_loss", FIXED_RATING)
+        rating["difficulty"] = {"rating": FIXED_RATING, "mean": float(difficulty.mean())}
+        rating["near_misses"] = by_difficulty(turns, difficulty, np.clip(1 - turns.total(chances), 0, 1))
+        notes += range_note(rating["ipr"], calibration) if is_chess else []
+    if not is_chess:
+        notes.append(
+            f"Elo applies to standard chess only. On {dreamer.rules.name}, s, c and difficulty come from "
+            f"chess's constants at a rating of {FIXED_RATING}."
+        )
+    about = {"rules": dreamer.rules.name, "moves": len(turns), "games": len(np.unique(turns.game))}
+    made = {
+        **calibration.method._asdict(),
+        "speed": calibration.anchor,
+        **knobs,
+        "model_sha256": dreamer.hash,
+    }
+    write_json(out, about | {"notes": notes} | rating | made)
+    for note in notes:
+        log.info("%s: %s", out, note)
+
+
+def ask(dreamer: Dreamer, corpus: Path, analysis: pa.Table, sampling: Sampling) -> np.ndarray:
+    """The chance that one attempt is each analysed move. The rest of a turn's chance is near-misses."""
+    rows = analysis.select(["game", "ply", "moves"]).to_pylist()
+    options = {(row["game"], row["ply"]): row["moves"] for row in rows}
+    ends = {game: ply + 1 for game, ply in options}
+    games = read_games(corpus, "validation", max(ends) + 1)
+    asked, chances = [(games[game][0][:end], 0) for game, end in ends.items()], {}
+    for stop in walk(dreamer, asked, max(ends.values()), text_stride=1):
+        for row, game in enumerate(game for game, end in ends.items() if end > stop.ply):
+            if moves := options.get((game, stop.ply)):
+                chances[game, stop.ply] = stop.cursor.score(row, moves, sampling)
+    return np.concatenate([chances[turn] for turn in options])
+
+
+def _figures(turns: Turns, calibration: Calibration, is_chess: bool) -> dict[str, Any]:
+    choices = Choices(turns, calibration.player(FIXED_RATING))
+    figures: dict[str, Any] = dict.fromkeys(_FIGURES)
+    if is_chess:
+        level, margin, player, error = estimate(turns, calibration)
+        figures |= {"ipr": round(level), "interval": [round(level - margin), round(level + margin)]}
+        figures["average_error"] = error
+    else:
+        player = fit(choices, calibration.loss)
+    actual = moments(choices, choices.chances())[0].mean(1).tolist()
+    return figures | {"s": player.s, "c": player.c} | dict(zip(TESTS, actual, strict=True))

@@ -1,0 +1,60 @@
+"""The calibration's files in results/calibration, and its record for MLflow."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from daydream._files import read_json, sha256, write_json
+from daydream._tables import read_rows
+from daydream.builds import write_record
+from daydream.rating.analysis import method_of, read_analysis
+from daydream.rating.calibrate import calibrate
+from daydream.rating.calibration import Calibration
+from daydream.rating.pool import Pool
+from daydream.rating.turns import Turns
+from daydream.rating.validate import validate
+from daydream.settings import CalibrationSettings
+
+_HEADLINES = ("rank_correlation", "mean_error", "mean_error_ignoring_speed", "move_match_error")
+
+
+def write_calibration(sample: Path, shards: Sequence[Path], out: Path, settings: CalibrationSettings) -> None:
+    method = method_of(shards[0])
+    calibrate(read_rows(sample), read_analysis(shards, method), method, settings).write(out)
+
+
+def write_validation(fitted: Path, sample: Path, shards: Sequence[Path], out: Path, seed: int) -> str:
+    """Returns the verdict in a line."""
+    calibration = Calibration.read(fitted)
+    turns = Turns.of(read_analysis(shards, calibration.method), calibration.method.depth)
+    found = validate(Pool.of(read_rows(sample), turns, held_out=True), calibration, seed)
+    write_json(out, found)
+    return (
+        f"On {found['moves']:,} held-out moves in {len(found['bands'])} bands, IPR has a rank correlation of "
+        f"{found['rank_correlation']:.2f} with the real rating "
+        f"and a mean error of {found['mean_error']:.0f} Elo."
+    )
+
+
+def record(fitted: Path, validation: Sequence[Path] = ()) -> None:
+    """One run for each calibration. Its curves are the mappings, with the level as their step."""
+    calibration = Calibration.read(fitted)
+    settings = {
+        **calibration.method._asdict(),
+        "loss": calibration.loss.model_dump(),
+        "pool": calibration.pool["name"],
+        "games": calibration.pool["games"],
+        "sources": list(calibration.pool["sources"]),
+        "sha256": sha256(fitted),
+    }
+    curves = dict(calibration.mappings)
+    curves["step"] = curves.pop("level")
+    history = [dict(zip(curves, row, strict=True)) for row in zip(*curves.values(), strict=True)]
+    metrics = {f"offset_{name}": offset for name, offset in calibration.speeds.items()}
+    metrics |= {f"multiplier_{test}": value for test, value in calibration.multipliers["unit"].items()}
+    if validation:
+        found = read_json(validation[0])
+        metrics |= {name: found[name] for name in _HEADLINES}
+        for test, scores in found["honest"]["unit"].items():
+            metrics |= {f"z_{name}_{test}": scores[name] for name in ("mean", "deviation")}
+    files = [path.name for path in (fitted, *validation)]
+    write_record(fitted.parent, "calibration", settings, history, metrics, files)

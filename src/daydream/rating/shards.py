@@ -1,0 +1,51 @@
+"""The workflow's analysis jobs. Shard i of n takes every n-th game from the i-th on."""
+
+from pathlib import Path
+
+from daydream._progress import progress
+from daydream._tables import read_rows
+from daydream.corpus.schema import batches
+from daydream.game.rules import Rules
+from daydream.game.verify import load_rules
+from daydream.rating.analysis import Method, Row, write_analysis
+from daydream.rating.analyst import Analyst
+from daydream.rating.exclusions import is_eligible
+from daydream.settings import EngineSettings
+
+OTHER_ENGINE = "Set engine.path to that engine (null for pyffish's), or calibrate for this one."
+
+
+def analyse_sample(
+    sample: Path, out: Path, shard: int, shards: int, depth: int, engine: EngineSettings
+) -> None:
+    games = list(enumerate(read_rows(sample)))[shard::shards]
+    rows: list[Row] = []
+    with (
+        Analyst(load_rules("chess", engine), depth, engine) as analyst,
+        progress("Analysing", len(games), "games") as bar,
+    ):
+        for number, game in games:
+            rows += analyst.analyse(number, game["moves"])
+            bar.update()
+    write_analysis(out, rows, analyst.method)
+
+
+def analyse_corpus(
+    rules: Rules, corpus: Path, out: Path, shard: int, shards: int, positions: int, method: Method,
+    engine: EngineSettings,
+) -> None:  # fmt: skip
+    """Whole validation games, until the shard holds its share of `positions` eligible turns."""
+    rows: list[Row] = []
+    missing = -(-positions // shards)
+    games = (row for batch in batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
+    with Analyst(rules, method.depth, engine) as analyst, progress("Analysing", missing, "positions") as bar:
+        method.require(analyst.method, "engine.path", OTHER_ENGINE)
+        for number, game in enumerate(games):
+            if number % shards == shard:
+                turns = analyst.analyse(number, game["moves"])
+                rows += turns
+                found = min(sum(map(is_eligible, turns)), missing)
+                bar.update(found)
+                if not (missing := missing - found):
+                    break
+    write_analysis(out, rows, method)

@@ -1,0 +1,118 @@
+"""A calibration put to the test, on games that it never saw."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from daydream._errors import DaydreamError
+from daydream._seeds import stream
+from daydream.rating.calibration import Calibration
+from daydream.rating.difficulty import WEIGHTS, weigh
+from daydream.rating.ipr import FEWEST_MOVES, estimate
+from daydream.rating.model import Choices
+from daydream.rating.performance import TESTS, z_scores
+from daydream.rating.pool import SIDES, Pool
+from daydream.rating.sample import BAND
+from daydream.rating.turns import Turns
+
+BANDS = range(1000, 2400, BAND)
+ALARM = 2.0  # a z-score that stands out
+_LONG_SAMPLE = 30  # games
+
+
+def validate(pool: Pool, calibration: Calibration, seed: int) -> dict[str, Any]:
+    parts = {low: pool.take(pool.elo // BAND == low // BAND) for low in BANDS}
+    bands = [
+        {"from": low, "to": low + BAND - 1, **_rate(part, calibration)}
+        for low, part in parts.items()
+        if len(part.turns) >= FEWEST_MOVES
+    ]
+    samples = list(pool.samples(stream(seed, "validation")))
+    if len(bands) < 2 or len(samples) < 2:
+        raise DaydreamError(
+            f"Too few games from {BANDS.start} to {BANDS.stop} are held out to validate the calibration. "
+            "Raise calibration.games or calibration.held_out."
+        )
+    elo, ipr, level = (np.array([band[name] for band in bands]) for name in ("elo", "ipr", "level"))
+    matches = [band["move_match"] for band in bands]
+    random = stream(seed, "assisted")
+    return {
+        "games": len(np.unique(pool.turns.game)),
+        "moves": len(pool.turns),
+        "rank_correlation": float(stats.spearmanr(elo, ipr).statistic),
+        "mean_error": float(np.abs(ipr - elo).mean()),
+        "mean_error_ignoring_speed": float(np.abs(level - elo).mean()),
+        "move_match_error": float(np.mean([abs(match["actual"] - match["projected"]) for match in matches])),
+        "bands": bands,
+        "speeds": {
+            name: _rate(part, calibration)
+            for name in calibration.speeds
+            if len((part := pool.take(pool.speed == name)).turns) >= FEWEST_MOVES
+        },
+        "intervals": _coverage(pool, calibration, seed),
+        "samples": {"count": len(samples), "games": SIDES, "moves": np.mean([len(s.turns) for s in samples])},
+        "honest": _scatter(samples, [sample.turns for sample in samples], calibration),
+        "assisted": _scatter(samples, [assisted(sample.turns, random) for sample in samples], calibration),
+    }
+
+
+def assisted(turns: Turns, random: np.random.Generator) -> Turns:
+    """One move in three is replaced by the engine's."""
+    return turns.playing(np.where(random.permutation(len(turns)) % 3 == 0, 0, turns.played))
+
+
+def _offset(pool: Pool, calibration: Calibration) -> float:
+    return calibration.offset(Counter(pool.speed.tolist()))
+
+
+def _tests(pool: Pool, turns: Turns, calibration: Calibration, weights: str) -> dict[str, dict[str, float]]:
+    choices = Choices(turns, calibration.player(pool.elo.mean() + _offset(pool, calibration)))
+    return z_scores(choices, weigh(choices, weights), calibration.multipliers[weights])
+
+
+def _rate(pool: Pool, calibration: Calibration) -> dict[str, Any]:
+    """The projections are those for the players' real rating, not for the fitted one."""
+    found = estimate(pool.turns, calibration)
+    return {
+        "moves": len(pool.turns),
+        "elo": float(pool.elo.mean()),
+        "ipr": found.level - _offset(pool, calibration),
+        "margin": found.margin,
+        "level": found.level,
+        **_tests(pool, pool.turns, calibration, "unit"),
+    }
+
+
+def _coverage(pool: Pool, calibration: Calibration, seed: int) -> dict[str, float] | None:
+    """How often the 95% interval holds the real rating."""
+    samples = pool.samples(stream(seed, "coverage"), _LONG_SAMPLE)
+    rated = [_rate(sample, calibration) for sample in samples if len(sample.turns) >= FEWEST_MOVES]
+    if not rated:
+        return None
+    return {
+        "samples": len(rated),
+        "moves": float(np.mean([one["moves"] for one in rated])),
+        "margin": float(np.median([one["margin"] for one in rated])),
+        "coverage": float(np.mean([abs(one["ipr"] - one["elo"]) <= one["margin"] for one in rated])),
+    }
+
+
+def _scatter(samples: list[Pool], played: list[Turns], calibration: Calibration) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for weights in WEIGHTS:
+        tests = [
+            _tests(sample, turns, calibration, weights) for sample, turns in zip(samples, played, strict=True)
+        ]
+        found[weights] = {test: _summary(np.array([one[test]["z"] for one in tests])) for test in TESTS}
+    return found
+
+
+def _summary(scores: np.ndarray) -> dict[str, Any]:
+    return {
+        "mean": float(scores.mean()),
+        "deviation": float(scores.std(ddof=1)),
+        "alarms": float(np.mean(scores > ALARM)),
+        "scores": np.sort(scores).round(2).tolist(),
+    }

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from daydream.game.engine import Engine
+from daydream.game.games import new_game
+from daydream.game.players import EnginePlayer, play_out
+from daydream.rating.calibration import Calibration
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Calibration.read()
+
+
+@pytest.fixture(scope="session")
+def positions(shipped):
+    """So many analysed positions, 20 to a game."""
+
+    def take(count):
+        turns = shipped.reference.take(np.arange(count) % len(shipped.reference))
+        turns.game[:], turns.ply[:] = np.arange(count) // 20, 16 + np.arange(count) % 20
+        return turns
+
+    return take
+
+
+@pytest.fixture(scope="session")
+def games(rules_of):
+    """Four games of chess, in which White is the stronger."""
+    rules, played = rules_of("chess"), []
+    with Engine(rules.definition) as engine:
+        for seed, opening in enumerate(["e2e4 e7e6", "d2d4 d7d5", "c2c4 c7c5", "g1f3 g8f6"]):
+            game = new_game(rules).extend(opening.split())
+            white, black = EnginePlayer(engine, 5), EnginePlayer(engine, 4)
+            play_out(game, white, black, np.random.default_rng(seed), 46)
+            played.append(game.moves)
+    return played

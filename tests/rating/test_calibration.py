@@ -1,0 +1,161 @@
+"""The calibration, on a simulated pool whose truth is known."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from daydream import DaydreamError
+from daydream._files import read_json
+from daydream._tables import read_rows, write_rows
+from daydream.builds import read_builds
+from daydream.config import load_config
+from daydream.game.pgn import write_game
+from daydream.pipeline.job import Job
+from daydream.pipeline.plan import Plan
+from daydream.pipeline.sources import stage_files
+from daydream.pipeline.stages import rating as stages
+from daydream.rating.analysis import as_table, read_analysis, turn_row, write_analysis
+from daydream.rating.calibrate import calibrate
+from daydream.rating.calibration import Calibration
+from daydream.rating.mappings import fit_expectation, fit_flattening, fit_tie
+from daydream.rating.model import Choices, Parameters, expectation
+from daydream.rating.sample import SCHEMA
+from daydream.rating.turns import Turns
+from daydream.settings import CalibrationSettings, EngineSettings
+
+BULLET = -400
+
+
+def run(stage, inputs, outputs, shard=1, shards=1, **settings):
+    plan = Plan(load_config({"calibration": settings}), [])
+    params = stages.settings(plan, stage, SimpleNamespace(shard=shard, shards=shards))
+    stages.run(Job(stage, params, inputs, outputs, 1, EngineSettings()))
+
+
+@pytest.fixture(scope="module")
+def simulated(shipped):
+    """Games and their analysis. Bullet is played 400 points worse, and positions keep 8 moves, for speed."""
+    random, games, rows, reference = np.random.default_rng(1), [], [], shipped.reference
+    counts = np.minimum(reference.counts, 8)
+    few = Turns(reference.values[reference.places < 8], counts, *[np.zeros(len(counts), int)] * 3)
+    tables = [
+        {str(move): cells for move, cells in enumerate(np.rint(100 * table).astype(int).tolist())}
+        for table in np.split(few.values, few.starts[1:])
+    ]
+    for speed, offset in (("blitz", 0), ("bullet", BULLET)):
+        for elo in (1100, 1700, 2300):
+            player = Parameters(s=0.3 * 0.5 ** ((elo + offset - 1100) / 500), c=0.5, ev=0.4, v=0.035)
+            chances = Choices(few, player).chances()
+            for number in range(24):
+                played = few.draw(chances, random).played
+                for ply, turn in enumerate(random.choice(len(few), 90, replace=False), 16):
+                    place = {"game": len(games), "ply": ply, "played": str(played[turn]), "repeats": 0}
+                    rows.append(turn_row(place, tables[turn]))
+                known = {"moves": [], "result": "1-0", "origin": "file:simulated", "speed": speed}
+                games.append(known | {"white_elo": elo, "black_elo": elo, "held_out": number % 2 == 1})
+    return games, rows
+
+
+def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_path):
+    folder = tmp_path / "calibration"
+    sample, shard, fitted = folder / "sample", folder / "shard", folder / "calibration.json"
+    write_rows(sample, simulated[0], SCHEMA)
+    write_analysis(shard, simulated[1], shipped.method)
+    run("calibration_fit", [sample, shard], [fitted], pool="simulated")
+    run("calibration_validation", [fitted, sample, shard], [folder / "validation.json", folder / "plot.png"])
+
+    calibration, found = Calibration.read(fitted), read_json(folder / "validation.json")
+    assert (calibration.method, calibration.rated, calibration.pool["games"]) == (
+        shipped.method,
+        (1100, 2300),
+        72,
+    )
+    assert calibration.speeds == {"blitz": 0, "bullet": pytest.approx(BULLET, abs=120)}
+    assert calibration.player(1500).ev == pytest.approx(0.4, abs=0.15)
+    assert list(calibration.multipliers["unit"].values()) == pytest.approx([1] * 3, abs=0.4)
+    assert (found["games"], found["rank_correlation"]) == (72, 1)
+    assert found["mean_error"] < 100 < found["mean_error_ignoring_speed"]
+    assert found["assisted"]["unit"]["move_match"]["mean"] > found["honest"]["unit"]["move_match"]["mean"] + 3
+    [build] = read_builds(tmp_path)
+    assert (build.settings["pool"], build.metrics["mean_error"]) == ("simulated", found["mean_error"])
+    assert [row["s"] for row in build.history] == calibration.mappings["s"]
+    assert [path.name for path in build.artifacts] == ["calibration.json", "validation.json", "plot.png"]
+
+
+def test_a_pool_that_cannot_calibrate_is_refused(simulated, shipped):
+    games, analysis = simulated[0], as_table(simulated[1])
+    for change, message in (
+        (lambda game: {"held_out": game["white_elo"] > 2000}, "needs three 200-point bands"),
+        (lambda game: dict.fromkeys(["white_elo", "black_elo"], 3400 - game["white_elo"]), "do not shrink"),
+    ):
+        with pytest.raises(DaydreamError, match=message):
+            calibrate(
+                [game | change(game) for game in games], analysis, shipped.method, CalibrationSettings()
+            )
+
+
+def test_flattening_ties_and_expectation_are_recovered():
+    random, count, knots = np.random.default_rng(1), 20_000, np.array([1000.0, 2000])
+    level, value = random.uniform(*knots, count), random.uniform(-3, 3, count)
+    error = (0.5 - level / 5000) + np.where(value < 0, 0.2, 0.1) * np.abs(value)
+    twos, ones = np.full(count, 2), np.ones(count, int)
+    turns = Turns(np.column_stack([value, value - error]).reshape(-1, 1), twos, ones, ones, ones)
+    found = fit_flattening(turns, level, knots)
+    expected = {"am": [0.3, 0.1], "bm": [0.2, 0.2], "ap": [0.3, 0.1], "bp": [0.1, 0.1]}
+    assert {name: values.round(4).tolist() for name, values in found.items()} == expected
+
+    tied = Turns(np.zeros((2 * count, 1)), twos, (random.random(count) > 0.7).astype(int), ones, ones)
+    assert fit_tie(tied) == pytest.approx(0.7, abs=0.01)
+
+    truth = Parameters(la=0.1, lb=0.6 + (level - 1000) / 1000, lk=0.95, lq=1.2)
+    found = fit_expectation(3 * value, expectation(3 * value, truth), level, knots)
+    assert np.array(list(found.values())) == pytest.approx(
+        np.array([[0.1, 0.1], [0.6, 1.6], [0.95, 0.95], [1.2, 1.2]]), abs=0.01
+    )
+
+
+def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path):
+    def pgn(moves, elo, **tags):
+        return write_game(rules_of("chess"), moves, "1-0", {"WhiteElo": elo, "BlackElo": elo, **tags})
+
+    wanted = [pgn(moves[:18], "1500", Event="Rated Blitz game") for moves in games[:3]]
+    wanted += [pgn(games[3][:18], "1500", TimeControl="60+0")] * 2
+    unwanted = [pgn(games[0], "?"), pgn(games[1], "1900", WhiteTitle="BOT"), pgn(games[2][:16], "2100")]
+    source, sample = tmp_path / "games.pgn", tmp_path / "sample"
+    source.write_text("".join(wanted + unwanted))
+    run("calibration_sample", [source], [sample], games=2)
+    chosen = sorted((game["speed"], game["held_out"]) for game in read_rows(sample))
+    assert chosen == [("blitz", False), ("blitz", True), ("bullet", False)]
+
+    parts = {(1, 1): tmp_path / "whole", (1, 2): tmp_path / "first", (2, 2): tmp_path / "second"}
+    for (shard, shards), out in parts.items():
+        run("calibration_analysis", [sample], [out], shard, shards, depth=2)
+    whole, *halves = parts.values()
+    method = shipped.method._replace(depth=2)
+    assert len(read_analysis([whole], method)) == 6
+    assert read_analysis([whole], method) == read_analysis(halves, method)
+
+    source.write_text("".join(unwanted))
+    with pytest.raises(DaydreamError, match="no game between two rated people"):
+        run("calibration_sample", [source], [sample])
+
+
+@pytest.mark.parametrize(
+    ("config", "target", "message"),
+    [
+        ({}, "calibration", "calibration.source names no file"),
+        ({"calibration": {"source": "x.pgn"}}, "results/calibration/calibration.json", 'no file "x.pgn"'),
+        ({"tiers": {"micro": {"rating": {"calibration": "x"}}}}, "results/micro/rating.json", 'no file "x"'),
+        ({"calibration": {"loss": {"likelihood": 0, "scaled_difference": 0}}}, "all", "both s and c"),
+    ],
+)
+def test_what_cannot_be_built_is_refused_before_any_job(config, target, message):
+    with pytest.raises(DaydreamError, match=message):
+        Plan(load_config(config), [target])
+
+
+def test_a_change_to_the_model_does_not_repeat_the_analysis():
+    for stage in ("calibration_sample", "calibration_analysis", "rating_analysis"):
+        assert not {"model.py", "fit.py"} & {path.name for path in stage_files(stage)}
+    assert {"model.py", "fit.py"} <= {path.name for path in stage_files("calibration_fit")}

@@ -1,0 +1,106 @@
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import daydream
+from daydream._files import read_json, write_json
+from daydream._tables import write_rows
+from daydream.config import merge
+from daydream.corpus.schema import SCHEMA, read_games
+from daydream.model.sampling import Sampling
+from daydream.pipeline.job import Job
+from daydream.pipeline.plan import Plan
+from daydream.pipeline.stages import rating as stages
+from daydream.rating.analysis import read_analysis
+from daydream.rating.calibration import SHIPPED
+from daydream.rating.dreamer import ask
+from daydream.rating.near_misses import by_difficulty
+from daydream.rating.turns import eligible
+from daydream.settings import EngineSettings
+from daydream.views.report import write_report
+
+
+@pytest.fixture(scope="module")
+def rate_tier(built, tiny, tmp_path_factory):
+    """Run both stages on a copy of a tiny tier, with these as its unseen games."""
+
+    def rate(name, games, positions):
+        folder = shutil.copytree(built(name), tmp_path_factory.mktemp("results") / name)
+        corpus, shard = folder / "corpus.parquet", folder / "shard"
+        rows = [
+            {"moves": moves, "result": "*", "origin": "selfplay", "split": "validation"} for moves in games
+        ]
+        write_rows(corpus, rows, SCHEMA)
+        for stage, inputs, out in (
+            ("rating_analysis", [folder / "rules.json", corpus, SHIPPED], shard),
+            ("rating", [folder / "model", corpus, SHIPPED, shard], folder / "rating.json"),
+        ):
+            params = stages.settings(Plan(tiny, []), stage, SimpleNamespace(tier=name, shard=1, shards=1))
+            params = merge(params, {"positions": positions, "rating": {"positions": positions}})
+            stages.run(Job(stage, params, inputs, [out], 1, EngineSettings()))
+        return folder
+
+    return rate
+
+
+@pytest.fixture(scope="module")
+def micro(rate_tier, built):
+    games = read_games(built("micro") / "corpus.parquet", "train", 36)
+    return rate_tier("micro", [moves for moves, _ in games], 5000)
+
+
+def test_a_chess_dreamer_gets_a_rating(rate_tier, games):
+    folder = rate_tier("regular", games, 50)
+    found = read_json(folder / "rating.json")
+    assert found["moves"] >= 50
+    assert found["games"] < len(games)  # the analysis stopped at its quota
+    assert found["interval"][0] <= found["ipr"] <= found["interval"][1] < 800  # it has trained for 60 steps
+    assert "below the calibrated range" in found["notes"][0]
+    write_report([folder], folder / "report.html")
+    assert f"<b>{found['ipr']}</b>" in (folder / "report.html").read_text()
+
+    write_json(folder / "rating.json", found | {"model_sha256": "an earlier model's"})
+    write_report([folder], folder / "report.html")
+    assert "How well it plays" not in (folder / "report.html").read_text()
+
+
+def test_another_board_gets_no_elo_and_says_so(micro):
+    found = read_json(micro / "rating.json")
+    assert (found["ipr"], found["interval"]) == (None, None)
+    assert found["s"] > 0 < found["c"]
+    assert "short of 5,000" in found["notes"][0]
+    write_report([micro], micro / "report.html")
+    page = (micro / "report.html").read_text()
+    assert "Elo applies to standard chess only" in page
+    assert page.count('<rect class="hard"') == len(found["near_misses"]["by_ply"]) > 0
+
+
+def test_too_few_positions_give_no_figures(rate_tier):
+    folder = rate_tier("micro", [["a2a3"]], 50)
+    write_report([folder], folder / "report.html")
+    assert read_json(folder / "rating.json")["s"] is None
+    assert "too few to rate" in (folder / "report.html").read_text()
+
+
+def test_the_dreamer_is_asked_in_the_analysed_positions(micro, shipped):
+    dreamer, analysis = (
+        daydream.load(micro / "model"),
+        eligible(read_analysis([micro / "shard"], shipped.method)),
+    )
+    games, rows = read_games(micro / "corpus.parquet", "validation", 36), analysis.to_pylist()
+    asked = [dreamer.probabilities(games[row["game"]][0][: row["ply"]], row["moves"], 0.9) for row in rows]
+    chances = ask(dreamer, micro / "corpus.parquet", analysis, Sampling(0.9))
+    assert chances == pytest.approx(np.concatenate(asked), abs=1e-4)
+    rate = read_json(micro / "rating.json")["near_misses"]["rate"]
+    assert rate == pytest.approx(1 - np.mean(list(map(sum, asked))), abs=1e-4)
+
+
+def test_a_late_ply_is_not_mistaken_for_difficulty(positions):
+    turns, random = positions(1200), np.random.default_rng(1)
+    late, noise = turns.ply >= 20, random.random(1200)
+    by_ply = by_difficulty(turns, late + noise, 0.5 * late)["hard_minus_easy"]
+    assert by_ply["difference"] == pytest.approx(0)
+    by_hardness = by_difficulty(turns, late + noise, 0.5 * late + 0.3 * noise)["hard_minus_easy"]
+    assert 0 < by_hardness["interval"][0] < 0.2 < by_hardness["interval"][1]
