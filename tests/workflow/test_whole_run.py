@@ -136,6 +136,8 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     ]:
         (package / file).write_text((package / file).read_text() + "\nEDITED = True\n")
         assert project.due(GATES[0]) == {f"{rule} micro" for rule in rules.split()}
+    project.run(GATES[0], "--touch", "--forceall")  # the way to keep results across an upgrade
+    assert project.due(GATES[0]) == set()
 
 
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
@@ -208,6 +210,7 @@ def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
             ["--config", "tiers={micro: {harness: {temprature: 1}}}"],
             '--config: tiers.micro.harness has no setting "temprature"',
         ),
+        (["--config", "tiers={sweep: {grid: {training.seed: [1, 2]}}}"], '"sweep" is a stage. Rename it.'),
         (["results/mikro/gate.json"], 'Did you mean "micro"?'),
         (
             ["results/x/gate.json", "--config", "tiers={x: {corpus: {source: gone.pgn}}}"],
