@@ -93,8 +93,9 @@ def test_the_expectation_curve():
 @pytest.mark.parametrize(
     ("change", "counts"),
     [
-        ({}, True), ({"ply": 15}, False), ({"ply": 119}, True), ({"ply": 120}, False), ({"repeats": 1}, False),
-        ({"value": -300}, True), ({"value": -301}, False), ({"value": 301}, False), ({"options": 1}, False),
+        ({}, True), ({"ply": 15}, False), ({"ply": 119}, True), ({"ply": 120}, False),
+        ({"value": -300}, True), ({"value": -301}, False), ({"value": 301}, False),
+        ({"repeats": 1}, False), ({"options": 1}, False),
     ],
 )  # fmt: skip
 def test_the_exclusions(change, counts):

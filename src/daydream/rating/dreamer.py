@@ -82,9 +82,10 @@ def ask(dreamer: Dreamer, corpus: Path, analysis: pa.Table, sampling: Sampling) 
     games = read_games(corpus, "validation", max(ends) + 1)
     asked, chances = [(games[game][0][:end], 0) for game, end in ends.items()], {}
     for stop in walk(dreamer, asked, max(ends.values()), text_stride=1):
-        for row, game in enumerate(game for game, end in ends.items() if end > stop.ply):
-            if moves := options.get((game, stop.ply)):
-                chances[game, stop.ply] = stop.cursor.score(row, moves, sampling)
+        going = [(game, stop.ply) for game, end in ends.items() if end > stop.ply]
+        if here := {row: turn for row, turn in enumerate(going) if turn in options}:
+            scored = stop.cursor.score(list(here), [options[turn] for turn in here.values()], sampling)
+            chances |= dict(zip(here.values(), scored, strict=True))
     return np.concatenate([chances[turn] for turn in options])
 
 
