@@ -14,8 +14,9 @@ from daydream.rating.exclusions import DECIDED, PLIES
 from daydream.settings import EngineSettings
 
 MATE = 9999  # centipawns, less one for each move until it
-_GLANCE_DEPTH, _GLANCE_MARGIN = 3, 100
-_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+) nodes.*? pv (\S+)")
+_GLANCE_DEPTH, _GLANCE_MARGIN = 3, 50
+# A depth's last word on a move is exact, even where the engine, having sorted its lines, calls it a bound.
+_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+) .*? pv (\S+)")
 
 
 class Analyst(Engine):
@@ -34,7 +35,9 @@ class Analyst(Engine):
     def values(self, fen: str, moves: Sequence[str], depth: int, lines: int) -> dict[str, list[int]]:
         """The best `lines` moves, best first, each with its centipawns for the mover at depths from 1."""
         position = f"position fen {fen} moves {' '.join(moves)}"
-        reply = self._ask(f"setoption name MultiPV value {lines}\n{position}\ngo depth {depth}", "bestmove")
+        # Sizing the hash table empties it, at less cost than `forget`. Else low depths would see further.
+        options = f"setoption name Hash value 1\nsetoption name MultiPV value {lines}"
+        reply = self._ask(f"{options}\n{position}\ngo depth {depth}", "bestmove")
         found, order = {}, {}
         for level, rank, kind, score, move in _LINE.findall(reply):
             value = int(score)
@@ -52,8 +55,9 @@ class Analyst(Engine):
         }
 
     def analyse(self, number: int, moves: Sequence[str]) -> list[Row]:
-        """A row for each turn of the game from move 9 to move 60. No turn's search depends on another's."""
+        """A row for each turn of the game from move 9 to move 60. No game's analysis depends on another's."""
         game, seen, rows, depth = new_game(self.rules, self), Counter[str](), [], self.method.depth
+        self.forget()
         for ply, move in enumerate(moves[: PLIES.stop]):
             identity = game.fen.rsplit(" ", 2)[0]
             if ply in PLIES:
@@ -64,7 +68,6 @@ class Analyst(Engine):
                     "played": move,
                     "repeats": seen[identity],
                 }
-                self.forget()
                 # One shallow line costs next to nothing, and spares a full search where it would be left out.
                 [glance] = self.values(*game.recent(), min(depth, _GLANCE_DEPTH), 1).values()
                 if abs(glance[-1]) > DECIDED + _GLANCE_MARGIN:

@@ -40,9 +40,9 @@ class CalibrationSettings(Settings):
     """Rated games of chess to calibrate on: a file, a folder of files, or a list of them."""
     pool: str = "Lichess ratings"
     """What to call those games' ratings, wherever the calibration is quoted."""
-    depth: int = Field(default=5, ge=1)
+    depth: int = Field(default=4, ge=1)
     """The engine's search depth."""
-    games: int = Field(default=70, ge=1)
+    games: int = Field(default=100, ge=1)
     """The most games taken for each time control in each 200-point band."""
     held_out: float = Field(default=0.5, gt=0, lt=1)
     """The share of those games that is left out of the fit, to validate it."""
