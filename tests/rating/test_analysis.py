@@ -69,7 +69,7 @@ def test_repetitions_and_decided_positions_are_left_out(analyst):
     shuffle = ["g1f3", "g8f6", "f3g1", "f6g8"] * 4
     rows = analyst.analyse(0, [*shuffle, "e2e4", "e7e5", "d1h5", "g8f6", "h5f7", "e8f7", "d2d3"])
     assert (rows[0]["repeats"], rows[-1]["options"]) == (4, 0)
-    assert Turns.of(as_table(rows), 3).ply.tolist() == [17, 18, 19]
+    assert Turns.of(as_table(rows), 3).ply.tolist() == [17, 18, 19, 20]
 
 
 def test_a_rule_that_the_engine_lacks_is_refused(rules_of):
