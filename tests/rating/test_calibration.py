@@ -45,7 +45,7 @@ def simulated(shipped):
     ]
     for speed, offset in (("blitz", 0), ("bullet", BULLET)):
         for elo in (1100, 1700, 2300):
-            player = Parameters(s=0.3 * 0.5 ** ((elo + offset - 1100) / 500), c=0.5, ev=0.4, v=0.035)
+            player = Parameters(s=0.3 * 0.5 ** ((elo + offset - 1100) / 500), c=0.5, ev=0.4, v=-0.2)
             chances = Choices(few, player).chances()
             for number in range(24):
                 played = few.draw(chances, random).played

@@ -136,7 +136,7 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 
     def worst(**weights):
         player = fit(Choices(turns, central), LossSettings(equal_value=0, **weights))
-        tests = z_scores(Choices(turns, player), np.ones(len(turns)), dict.fromkeys(TESTS, 1))
+        tests = z_scores(Choices(turns, player), np.ones(len(turns)), {}, {})
         return max(abs(tests[test]["z"]) for test in ("move_match", "scaled_difference"))
 
     exact = worst(likelihood=0, move_match=1, scaled_difference=1)
@@ -158,7 +158,7 @@ def test_z_scores_of_simulated_play_are_standard_and_assistance_stands_out(shipp
     weights = expectation_loss(Choices(turns, player)) if by_difficulty else np.ones(len(turns))
 
     def scores(played, multiplier=1):
-        tests = z_scores(Choices(played, player), weights, dict.fromkeys(TESTS, multiplier))
+        tests = z_scores(Choices(played, player), weights, dict.fromkeys(TESTS, multiplier), {})
         return np.array([tests[test]["z"] for test in TESTS])
 
     samples = [turns.draw(chances, random) for _ in range(150)]

@@ -11,19 +11,27 @@ from daydream._errors import DaydreamError
 from daydream._seeds import stream
 from daydream.rating.analysis import Method
 from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import WEIGHTS, expectation_loss, weigh
+from daydream.rating.difficulty import expectation_loss
 from daydream.rating.fit import fit
 from daydream.rating.ipr import average_error
-from daydream.rating.mappings import Mappings, fit_expectation, fit_flattening, fit_skill, fit_tie, player_at
-from daydream.rating.model import Choices, log_errors
-from daydream.rating.performance import TESTS, z_scores
+from daydream.rating.mappings import (
+    FEWEST_IN_BAND,
+    Mappings,
+    fit_expectation,
+    fit_flattening,
+    fit_skill,
+    fit_tie,
+    player_at,
+)
+from daydream.rating.model import Choices, log_errors, raw_errors
+from daydream.rating.performance import TESTS, WEIGHTS, run_tests
 from daydream.rating.pool import SIDES, Pool, outcomes
 from daydream.rating.sample import BAND
 from daydream.rating.turns import Turns
 from daydream.settings import CalibrationSettings
 
-_FEWEST_MOVES = 100  # in a cell
-_BANDS, _REFERENCE, _NORMALISERS, _RESAMPLINGS = 8, 250, 3000, 4
+_START = {"s": 0.4, "c": 0.4, "ev": 0.5}
+_REFERENCE, _NORMALISERS, _RESAMPLINGS = 250, 3000, 3
 _MORE = "Give calibration.source more games over a wider range of ratings, or raise calibration.games."
 
 
@@ -38,11 +46,11 @@ def calibrate(
     reference, average = pool.turns.take(shuffled[:_REFERENCE]), pool.turns.take(shuffled[:_NORMALISERS])
 
     # Levels need the speeds' offsets, and those need a model: the plain errors give the first guess.
-    errors = log_errors(pool.turns)[pool.turns.chosen]
+    errors = raw_errors(pool.turns)[pool.turns.chosen, -1]
     speeds, _ = _regress(pool, [errors[cell].mean() for cell in pool.cells()], anchor)
     mappings = _fit_mappings(pool, _levels(pool.elo, pool.speed, speeds), settings)
     speeds, line = _regress(pool, _cell_errors(pool, speeds, mappings, reference, settings), anchor)
-    mappings = _fit_mappings(pool, _levels(pool.elo, pool.speed, speeds), settings)
+    mappings |= fit_skill(pool.turns, _levels(pool.elo, pool.speed, speeds), mappings, settings.loss, "s")
 
     value, points, elo, speed = outcomes(games, analysis)
     mappings |= fit_expectation(value, points, _levels(elo, speed, speeds), mappings["level"])
@@ -55,17 +63,17 @@ def calibrate(
         method, _describe(settings.pool, games, pool), settings.loss, (low, high), anchor,
         {name: round(offset) for name, offset in speeds.items()},
         {name: [float(f"{value:.5g}") for value in values] for name, values in mappings.items()},
-        (round(line[0], 1), round(line[1], 1)), {}, reference,
+        (round(line[0], 1), round(line[1], 1)), {}, {}, reference,
     )  # fmt: skip
-    return replace(calibration, multipliers=_multipliers(pool, calibration, settings.seed))
+    return _adjust_tests(pool, calibration, settings.seed)
 
 
 def _well_filled(pool: Pool) -> Pool:
-    cells = [cell for cell in pool.cells() if len(cell) >= _FEWEST_MOVES]
+    cells = [cell for cell in pool.cells() if len(cell) >= FEWEST_IN_BAND]
     if max(Counter(pool.speed[cell[0]] for cell in cells).values(), default=0) < 3:
         raise DaydreamError(
-            f"A calibration needs three {BAND}-point bands of one time control with {_FEWEST_MOVES} eligible "
-            f"moves each, besides those held out. {_MORE}"
+            f"A calibration needs three {BAND}-point bands of one time control with {FEWEST_IN_BAND} "
+            f"eligible moves each, besides those held out. {_MORE}"
         )
     return pool.take(np.sort(np.concatenate(cells)))
 
@@ -91,12 +99,14 @@ def _regress(pool: Pool, errors: list[float], anchor: str) -> tuple[dict[str, fl
 
 def _fit_mappings(pool: Pool, level: np.ndarray, settings: CalibrationSettings) -> Mappings:
     knots = BAND * np.arange(level.min() // BAND, level.max() // BAND + 2)
-    constants = {"v": settings.gradient, "tie": fit_tie(pool.turns)}
+    constants = {"v": settings.gradient, "tie": fit_tie(pool.turns), **_START}
     mappings = {"level": knots} | {name: np.full(len(knots), value) for name, value in constants.items()}
     mappings |= fit_flattening(pool.turns, level, knots)
-    parts = np.array_split(np.argsort(level, kind="stable"), min(_BANDS, len(level) // _FEWEST_MOVES))
-    bands = [(float(level[part].mean()), pool.turns.take(part)) for part in parts]
-    return mappings | fit_skill(bands, mappings, settings.loss)
+    # As Regan does: what has been smoothed into a line stays fixed, and the rest is fitted again.
+    # ev is what lets one player meet all the tests' means at once, so the likelihood has little say in it.
+    loss = settings.loss.model_copy(update={"likelihood": (settings.loss.likelihood or 1) / 10})
+    mappings |= fit_skill(pool.turns, level, mappings, loss, "s c ev")
+    return mappings | fit_skill(pool.turns, level, mappings, settings.loss, "s c")
 
 
 def _cell_errors(
@@ -112,22 +122,28 @@ def _cell_errors(
     return found
 
 
-def _multipliers(pool: Pool, calibration: Calibration, seed: int) -> dict[str, dict[str, float]]:
-    """How much wider than the model's own σ honest samples scatter."""
-    scores: dict[str, list[list[float]]] = {weights: [] for weights in WEIGHTS}
-    for number in range(_RESAMPLINGS):
-        for sample in pool.samples(stream(seed, "multipliers", number)):
-            level = sample.elo.mean() + calibration.speeds[sample.speed[0]]
-            choices = Choices(sample.turns, calibration.player(level))
-            for weights, own in scores.items():
-                tests = z_scores(choices, weigh(choices, weights), dict.fromkeys(TESTS, 1))
-                own.append([tests[test]["z"] for test in TESTS])
-    if len(scores["unit"]) < 2 * _RESAMPLINGS:
+def _adjust_tests(pool: Pool, calibration: Calibration, seed: int) -> Calibration:
+    """A game's turns are not independent: find by how much honest samples scatter beyond the model's σ."""
+    randoms = [stream(seed, "multipliers", number) for number in range(_RESAMPLINGS)]
+    samples = [sample for random in randoms for sample in pool.samples(random)]
+    if len(samples) < 2 * _RESAMPLINGS:
         raise DaydreamError(f"A calibration needs two bands with {SIDES} players' games each. {_MORE}")
-    return {
-        weights: dict(zip(TESTS, np.std(own, axis=0).round(3).tolist(), strict=True))
-        for weights, own in scores.items()
-    }
+
+    def scores(weights: str, *names: str) -> np.ndarray:
+        levels = (sample.elo.mean() + calibration.speeds[sample.speed[0]] for sample in samples)
+        found = [
+            run_tests(one.turns, calibration, at, weights) for one, at in zip(samples, levels, strict=True)
+        ]
+        return np.array([[[one[test][name] for test in TESTS] for one in found] for name in names])
+
+    def by_test(values: np.ndarray) -> dict[str, float]:
+        return dict(zip(TESTS, values.round(3).tolist(), strict=True))
+
+    # Weights made of the model's own projections favour the turns where it expects too many errors.
+    actual, projected = scores("expectation", "actual", "projected").sum(1)
+    calibration = replace(calibration, corrections={"expectation": by_test(actual / projected)})
+    multipliers = {weights: by_test(scores(weights, "z")[0].std(0)) for weights in WEIGHTS}
+    return replace(calibration, multipliers=multipliers)
 
 
 def _describe(name: str, games: list[dict[str, Any]], pool: Pool) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Calibration:
     mappings: dict[str, list[float]]  # "level", then each parameter and "mean_loss" at those levels
     line: tuple[float, float]  # level = line[0] + line[1] · ln(average error on the reference positions)
     multipliers: dict[str, dict[str, float]]  # of σ, by weights and test
+    corrections: dict[str, dict[str, float]]  # of the projections, likewise
     reference: Turns
 
     def at(self, name: str, level: float) -> float:
@@ -63,7 +64,10 @@ class Calibration:
             **self.method._asdict(),
             "pool": self.pool,
             "loss": self.loss.model_dump(),
-            **{name: getattr(self, name) for name in ("rated", "anchor", "speeds", "line", "multipliers")},
+            **{
+                name: getattr(self, name)
+                for name in ("rated", "anchor", "speeds", "line", "multipliers", "corrections")
+            },
             "mappings": self.mappings,
             "reference": [" ".join(map(str, position.flat)) for position in centipawns],
         }

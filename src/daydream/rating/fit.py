@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
@@ -17,20 +18,22 @@ _SLIP = 1e-4  # the least chance of any move, or one slip of the mouse would dec
 _FEWEST_GROUPS, _STEP = 10, 0.02
 
 
-def fit(
-    choices: Choices, loss: LossSettings, start: Parameters | None = None, free: str = "s c"
-) -> Parameters:
-    """The player who minimises the loss. `free` is "s", "s c" or "s c ev"; the rest stays as in `start`."""
-    player, count = start or choices.player, len(free.split())
+def fit(choices: Choices, loss: LossSettings, free: str = "s c") -> Parameters:
+    """The player who minimises the loss. `free` is "s", "s c" or "s c ev"; the rest stays as it was."""
+    player, count = choices.player, len(free.split())
+    bounds = _BOUNDS[:count]
+    start = np.clip(_point(player)[:count], *np.transpose(bounds))
 
     def mean_loss(point: np.ndarray) -> float:
         return float(_loss(_terms(choices, _player(point, player)).sum(1), loss)) / len(choices.turns)
 
-    options = {"eps": 1e-6, "ftol": 1e-7, "gtol": 1e-4, "maxfun": 300}
-    found = optimize.minimize(
-        mean_loss, _point(player)[:count], method="L-BFGS-B", bounds=_BOUNDS[:count], options=options
+    method, options = "L-BFGS-B", dict[str, Any](eps=1e-6, ftol=1e-7, gtol=1e-4, maxfun=300)
+    if "ev" in free:  # the loss has a cusp wherever ev changes a turn's favourite, which misleads a gradient
+        simplex = np.vstack([start, start + 0.15 * np.eye(count)])
+        method, options = "Nelder-Mead", {"initial_simplex": simplex, "xatol": 0.02, "fatol": 1e-3}
+    return _player(
+        optimize.minimize(mean_loss, start, method=method, bounds=bounds, options=options).x, player
     )
-    return _player(found.x, player)
 
 
 def margin(

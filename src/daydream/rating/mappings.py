@@ -9,6 +9,7 @@ from daydream.rating.turns import Turns
 from daydream.settings import LossSettings
 
 Mappings = dict[str, np.ndarray]  # "level", and parameters at those levels
+FEWEST_IN_BAND, _BANDS = 100, 8
 _REGANS_TIE, _ITS_WEIGHT = 0.58, 20  # the share that a pool with few ties falls back on, in ties
 
 
@@ -53,27 +54,20 @@ def fit_tie(turns: Turns) -> float:
     return float(((played == 0).sum() + _REGANS_TIE * _ITS_WEIGHT) / (len(played) + _ITS_WEIGHT))
 
 
-def fit_skill(bands: list[tuple[float, Turns]], mappings: Mappings, loss: LossSettings) -> Mappings:
-    """As Regan does: fit in each band, smooth into a line, and refit what is left. ev, then c, then s."""
-    knots, levels = mappings["level"], np.array([level for level, _ in bands])
-    weights = np.sqrt([len(turns) for _, turns in bands])
-    views = [Choices(turns, player_at(mappings, level)) for level, turns in bands]
-    players = [view.player for view in views]
+def fit_skill(turns: Turns, level: np.ndarray, mappings: Mappings, loss: LossSettings, free: str) -> Mappings:
+    """Fit the `free` parameters in each band of levels, and smooth each into a line."""
+    bands = np.array_split(np.argsort(level, kind="stable"), min(_BANDS, len(level) // FEWEST_IN_BAND))
+    centres = [float(level[band].mean()) for band in bands]
+    players = [
+        fit(Choices(turns.take(band), player_at(mappings, centre)), loss, free)
+        for band, centre in zip(bands, centres, strict=True)
+    ]
 
     def smooth(values: list[float]) -> np.ndarray:
-        return np.polyval(np.polyfit(levels, values, 1, w=weights), knots)
+        return np.polyval(np.polyfit(centres, values, 1), mappings["level"])
 
-    def refit(free: str, loss: LossSettings, fixed: Mappings) -> list[Parameters]:
-        starts = [
-            player._replace(**{name: float(np.interp(level, knots, at)) for name, at in fixed.items()})
-            for player, level in zip(players, levels, strict=True)
-        ]
-        return [fit(view, loss, start, free) for view, start in zip(views, starts, strict=True)]
-
-    # The tests' means cannot settle a third parameter, so ev comes from the likelihood alone.
-    players = refit("s c ev", LossSettings(move_match=0, equal_value=0, scaled_difference=0), {})
-    found = {"ev": smooth([player.ev for player in players])}
-    players = refit("s c", loss, found)
-    found["c"] = np.maximum(smooth([player.c for player in players]), 0.1)
-    players = refit("s", loss, found)
-    return found | {"s": np.exp(smooth([np.log(player.s) for player in players]))}
+    return {
+        "s": np.exp(smooth([np.log(player.s) for player in players])),
+        "c": np.maximum(smooth([player.c for player in players]), 0.1) if "c" in free else mappings["c"],
+        "ev": smooth([player.ev for player in players]) if "ev" in free else mappings["ev"],
+    }

@@ -77,7 +77,7 @@ def probabilities(turns: Turns, errors: np.ndarray, s: float, c: float) -> np.nd
         left = -np.expm1(-t)
         others = np.where(alone, left, turns.total(chances))
         gap = np.log(others / left)
-        if np.abs(gap).max() < 1e-10:
+        if np.abs(gap).max() < 1e-9:
             break
         t = t + gap / (turns.total(chances * powers) / others + (1 - left) / left)
     chances[favourite] = np.exp(-t)

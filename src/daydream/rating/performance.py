@@ -4,8 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from daydream.rating.calibration import Calibration
+from daydream.rating.difficulty import expectation_loss
 from daydream.rating.model import Choices
+from daydream.rating.turns import Turns
 
+Scores = dict[str, dict[str, float]]
+WEIGHTS = ("unit", "expectation")
 TESTS = ("move_match", "equal_value", "scaled_difference")
 _BETTER = (1, 1, -1)  # so that a positive z-score always means better play than projected
 
@@ -26,17 +31,25 @@ def moments(choices: Choices, chances: np.ndarray) -> np.ndarray:
 
 
 def z_scores(
-    choices: Choices, weights: np.ndarray, multipliers: Mapping[str, float]
-) -> dict[str, dict[str, float]]:
-    """A game's turns are not independent, so each test's σ is widened by its multiplier."""
+    choices: Choices, weights: np.ndarray, multipliers: Mapping[str, float], corrections: Mapping[str, float]
+) -> Scores:
+    """Each test's σ is multiplied by its multiplier, and its projection by its correction. Both default to 1."""
     actual, projected, variance = moments(choices, choices.chances())
     shares = weights / max(weights.sum(), 1e-12)
-    figures = actual @ shares, projected @ shares, np.sqrt(np.maximum(variance @ shares**2, 1e-24))
+    expected = projected @ shares * [corrections.get(test, 1) for test in TESTS]
+    sigma = np.sqrt(np.maximum(variance @ shares**2, 1e-24)) * [multipliers.get(test, 1) for test in TESTS]
+    figures = np.column_stack([actual @ shares, expected, _BETTER * (actual @ shares - expected) / sigma])
     return {
-        test: {
-            "actual": float(seen),
-            "projected": float(expected),
-            "z": float(better * (seen - expected) / (sigma * multipliers[test])),
-        }
-        for test, better, seen, expected, sigma in zip(TESTS, _BETTER, *figures, strict=True)
+        test: dict(zip(("actual", "projected", "z"), row, strict=True))
+        for test, row in zip(TESTS, figures.tolist(), strict=True)
     }
+
+
+def run_tests(turns: Turns, calibration: Calibration, level: float, weights: str) -> Scores:
+    choices = Choices(turns, calibration.player(level))
+    counts_for = expectation_loss(choices) if weights == "expectation" else np.ones(len(turns))
+    multipliers, corrections = (
+        calibration.multipliers.get(weights, {}),
+        calibration.corrections.get(weights, {}),
+    )
+    return z_scores(choices, counts_for, multipliers, corrections)

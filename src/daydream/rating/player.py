@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from daydream._errors import DaydreamError, suggest
 from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import expectation_loss, projected_error, weigh
+from daydream.rating.difficulty import expectation_loss, projected_error
 from daydream.rating.exchange import Games
 from daydream.rating.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE
 from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
 from daydream.rating.model import Choices
-from daydream.rating.performance import z_scores
+from daydream.rating.performance import run_tests
 from daydream.rating.turns import Turns
 
 CAUTION = (
@@ -75,8 +75,7 @@ def rate_moves(
         if rating is None and 2 * tags.count(None) < len(tags):
             rating = round(float(np.mean([elo for elo in tags if elo is not None])))
         if rating is not None:
-            choices = Choices(turns.take(own), calibration.player(rating + offset))
-            scores = z_scores(choices, weigh(choices, weights), calibration.multipliers[weights])
+            scores = run_tests(turns.take(own), calibration, rating + offset, weights)
             result["tests"] = {"rating": rating, "weights": weights, **scores}
             notes += [f"The tests' rating of {note}" for note in range_note(rating, calibration)] + [CAUTION]
     curves = []

@@ -9,10 +9,8 @@ from scipy import stats
 from daydream._errors import DaydreamError
 from daydream._seeds import stream
 from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import WEIGHTS, weigh
 from daydream.rating.ipr import FEWEST_MOVES, estimate
-from daydream.rating.model import Choices
-from daydream.rating.performance import TESTS, z_scores
+from daydream.rating.performance import TESTS, WEIGHTS, Scores, run_tests
 from daydream.rating.pool import SIDES, Pool
 from daydream.rating.sample import BAND
 from daydream.rating.turns import Turns
@@ -67,9 +65,8 @@ def _offset(pool: Pool, calibration: Calibration) -> float:
     return calibration.offset(Counter(pool.speed.tolist()))
 
 
-def _tests(pool: Pool, turns: Turns, calibration: Calibration, weights: str) -> dict[str, dict[str, float]]:
-    choices = Choices(turns, calibration.player(pool.elo.mean() + _offset(pool, calibration)))
-    return z_scores(choices, weigh(choices, weights), calibration.multipliers[weights])
+def _tests(pool: Pool, turns: Turns, calibration: Calibration, weights: str) -> Scores:
+    return run_tests(turns, calibration, pool.elo.mean() + _offset(pool, calibration), weights)
 
 
 def _rate(pool: Pool, calibration: Calibration) -> dict[str, Any]:

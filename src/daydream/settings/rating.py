@@ -19,9 +19,9 @@ class RatingSettings(Settings):
 class LossSettings(Settings):
     likelihood: float = Field(default=1, ge=0)
     """Weight of the deviance of the moves played, in the fit of s and c."""
-    move_match: float = Field(default=10, ge=0)
+    move_match: float = Field(default=5, ge=0)
     """Weight of the squared z-score of move match."""
-    equal_value: float = Field(default=0, ge=0)
+    equal_value: float = Field(default=5, ge=0)
     """Weight of the squared z-score of equal value."""
     scaled_difference: float = Field(default=10, ge=0)
     """Weight of the squared z-score of the scaled difference."""
@@ -48,8 +48,8 @@ class CalibrationSettings(Settings):
     """The share of those games that is left out of the fit, to validate it."""
     shards: int = Field(default=12, ge=1)
     """Jobs that share the analysis. The result does not depend on it."""
-    gradient: float = Field(default=0.035, ge=-1, le=1)
-    """The slope v of the depth weights in the swing."""
+    gradient: float = Field(default=-0.2, ge=-1, le=1)
+    """The slope v of the depth weights in the swing. Below 0, the lowest depths weigh most."""
     seed: Seed = 1
     """Seeds the choice of games, the reference positions and the resampling."""
     loss: LossSettings = LossSettings()
