@@ -26,12 +26,12 @@ def positions(shipped):
 
 @pytest.fixture(scope="session")
 def games(rules_of):
-    """Four games of chess, in which White is the stronger."""
+    """Four games of chess, between engines."""
     rules, played = rules_of("chess"), []
     with Engine(rules.definition) as engine:
         for seed, opening in enumerate(["e2e4 e7e6", "d2d4 d7d5", "c2c4 c7c5", "g1f3 g8f6"]):
             game = new_game(rules).extend(opening.split())
-            white, black = EnginePlayer(engine, 5), EnginePlayer(engine, 4)
-            play_out(game, white, black, np.random.default_rng(seed), 46)
+            white, black = EnginePlayer(engine, 6), EnginePlayer(engine, 6)
+            play_out(game, white, black, np.random.default_rng(seed), 48)
             played.append(game.moves)
     return played

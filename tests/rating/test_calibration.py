@@ -68,7 +68,7 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
     calibration, found = Calibration.read(fitted), read_json(folder / "validation.json")
     assert (calibration.method, calibration.rated, calibration.pool["games"]) == (
         shipped.method,
-        (1100, 2300),
+        [1100, 2300],
         72,
     )
     assert calibration.speeds == {"blitz": 0, "bullet": pytest.approx(BULLET, abs=120)}
@@ -77,6 +77,7 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
     assert (found["games"], found["rank_correlation"]) == (72, 1)
     assert found["mean_error"] < 100 < found["mean_error_ignoring_speed"]
     assert found["assisted"]["unit"]["move_match"]["mean"] > found["honest"]["unit"]["move_match"]["mean"] + 3
+    assert found["difficulty"][-1]["actual"] > found["difficulty"][0]["actual"]
     [build] = read_builds(tmp_path)
     assert (build.settings["pool"], build.metrics["mean_error"]) == ("simulated", found["mean_error"])
     assert [row["s"] for row in build.history] == calibration.mappings["s"]
@@ -115,7 +116,10 @@ def test_flattening_ties_and_expectation_are_recovered():
     )
 
 
-def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path):
+def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypatch):
+    for module in ("game.verify", "rating.shards"):
+        monkeypatch.setattr(f"daydream.{module}.load_rules", lambda name, *_: rules_of(name))  # verified once
+
     def pgn(moves, elo, **tags):
         return write_game(rules_of("chess"), moves, "1-0", {"WhiteElo": elo, "BlackElo": elo, **tags})
 

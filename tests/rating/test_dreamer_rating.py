@@ -9,7 +9,10 @@ from daydream._files import read_json, write_json
 from daydream._tables import write_rows
 from daydream.config import merge
 from daydream.corpus.schema import SCHEMA, read_games
+from daydream.model.dreamer import Dreamer
+from daydream.model.network import build_network
 from daydream.model.sampling import Sampling
+from daydream.model.tokenizers import build_tokenizer
 from daydream.pipeline.job import Job
 from daydream.pipeline.plan import Plan
 from daydream.pipeline.stages import rating as stages
@@ -23,11 +26,20 @@ from daydream.views.report import write_report
 
 
 @pytest.fixture(scope="module")
-def rate_tier(built, tiny, tmp_path_factory):
-    """Run both stages on a copy of a tiny tier, with these as its unseen games."""
+def rate_tier(built, tiny, rules_of, tmp_path_factory):
+    """Run both stages on a copy of the tiny micro, with these as its unseen games. Regular is untrained."""
 
     def rate(name, games, positions):
-        folder = shutil.copytree(built(name), tmp_path_factory.mktemp("results") / name)
+        folder = shutil.copytree(built("micro"), tmp_path_factory.mktemp("results") / name)
+        if name == "regular":
+            rules = rules_of("chess")
+            tokenizer = build_tokenizer("ply", rules)
+            dreamer = Dreamer(
+                rules, tokenizer, build_network(tiny.tier(name).model, tokenizer, len(rules.pieces))
+            )
+            dreamer.write(folder / "model")
+            rules.write(folder / "rules.json")
+            write_json(folder / "gate.json", read_json(folder / "gate.json") | {"model_sha256": dreamer.hash})
         corpus, shard = folder / "corpus.parquet", folder / "shard"
         rows = [
             {"moves": moves, "result": "*", "origin": "selfplay", "split": "validation"} for moves in games
@@ -56,7 +68,7 @@ def test_a_chess_dreamer_gets_a_rating(rate_tier, games):
     found = read_json(folder / "rating.json")
     assert found["moves"] >= 50
     assert found["games"] < len(games)  # the analysis stopped at its quota
-    assert found["interval"][0] <= found["ipr"] <= found["interval"][1] < 800  # it has trained for 60 steps
+    assert found["interval"][0] <= found["ipr"] <= found["interval"][1] < 800
     assert "below the calibrated range" in found["notes"][0]
     write_report([folder], folder / "report.html")
     assert f"<b>{found['ipr']}</b>" in (folder / "report.html").read_text()

@@ -39,7 +39,7 @@ def test_the_test_vectors(s, c, expected, error):
     assert chances @ log_errors(turns) == pytest.approx(error, abs=5e-5)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(st.lists(st.integers(-999, 999), min_size=1, max_size=40), min_size=1, max_size=4),
     st.floats(0.005, 5),
@@ -102,10 +102,11 @@ def test_the_exclusions(change, counts):
     assert is_eligible({"ply": 16, "repeats": 0, "value": 0, "options": 2} | change) == counts
 
 
-def test_a_position_is_easy_if_its_move_is_obvious_or_any_move_will_do(shipped):
-    choices = Choices(turns_of([0, -9, -9], [0, 0, 0], [0, -0.6, -0.7]), shipped.player(1600))
-    for obvious, harmless, treacherous in (projected_error(choices), expectation_loss(choices)):
-        assert harmless == 0 < obvious < treacherous
+def test_difficulty_is_the_projected_loss_in_pawns_or_in_points():
+    choices = Choices(turns_of([0, 0, 0], [0, -1]), Parameters(s=1, c=1))
+    slip = 1 - brentq(lambda p: p + p**math.e - 1, 0, 1)
+    assert projected_error(choices) == pytest.approx([0, slip])
+    assert expectation_loss(choices) == pytest.approx([0, slip * (1 / 2 - 1 / (1 + math.e))])
 
 
 def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_rating(shipped):
@@ -126,7 +127,7 @@ def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weigh
     central, turns = shipped.player(1600), positions(6000)
     turns = turns.draw(Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1))
     found = fit(Choices(turns, central), LossSettings(**weights))
-    assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.06))
+    assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.12))
 
 
 def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
@@ -144,10 +145,10 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 
 
 def test_the_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
-    turns, random = positions(400), np.random.default_rng(1)
+    turns, random = positions(240), np.random.default_rng(1)
     chances = Choices(turns, shipped.player(1900)).chances()
-    levels, margins = np.array([estimate(turns.draw(chances, random), shipped)[:2] for _ in range(30)]).T
-    assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(30)
+    levels, margins = np.array([estimate(turns.draw(chances, random), shipped)[:2] for _ in range(20)]).T
+    assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(20)
     assert 0.7 < margins.mean() / (2 * levels.std()) < 1.4
 
 

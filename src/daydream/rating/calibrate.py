@@ -60,10 +60,10 @@ def calibrate(
     )
     low, high = np.round(np.quantile(pool.elo, [0.01, 0.99]), -2).astype(int).tolist()
     calibration = Calibration(
-        method, _describe(settings.pool, games, pool), settings.loss, (low, high), anchor,
+        method, _describe(settings.pool, games, pool), settings.loss, [low, high], anchor,
         {name: round(offset) for name, offset in speeds.items()},
         {name: [float(f"{value:.5g}") for value in values] for name, values in mappings.items()},
-        (round(line[0], 1), round(line[1], 1)), {}, {}, reference,
+        [round(term, 1) for term in line], {}, {}, reference,
     )  # fmt: skip
     return _adjust_tests(pool, calibration, settings.seed)
 
@@ -103,9 +103,7 @@ def _fit_mappings(pool: Pool, level: np.ndarray, settings: CalibrationSettings) 
     mappings = {"level": knots} | {name: np.full(len(knots), value) for name, value in constants.items()}
     mappings |= fit_flattening(pool.turns, level, knots)
     # As Regan does: what has been smoothed into a line stays fixed, and the rest is fitted again.
-    # ev is what lets one player meet all the tests' means at once, so the likelihood has little say in it.
-    loss = settings.loss.model_copy(update={"likelihood": (settings.loss.likelihood or 1) / 10})
-    mappings |= fit_skill(pool.turns, level, mappings, loss, "s c ev")
+    mappings |= fit_skill(pool.turns, level, mappings, settings.loss, "s c ev")
     return mappings | fit_skill(pool.turns, level, mappings, settings.loss, "s c")
 
 

@@ -26,11 +26,11 @@ class Calibration:
     method: Method
     pool: dict[str, Any]  # the games that it was fitted on
     loss: LossSettings
-    rated: tuple[int, int]  # the range of ratings that it covers
+    rated: list[int]  # the range of ratings that it covers
     anchor: str
     speeds: dict[str, float]  # level less rating, at each time control
     mappings: dict[str, list[float]]  # "level", then each parameter and "mean_loss" at those levels
-    line: tuple[float, float]  # level = line[0] + line[1] · ln(average error on the reference positions)
+    line: list[float]  # level = line[0] + line[1] · ln(average error on the reference positions)
     multipliers: dict[str, dict[str, float]]  # of σ, by weights and test
     corrections: dict[str, dict[str, float]]  # of the projections, likewise
     reference: Turns

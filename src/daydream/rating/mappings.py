@@ -57,6 +57,8 @@ def fit_tie(turns: Turns) -> float:
 def fit_skill(turns: Turns, level: np.ndarray, mappings: Mappings, loss: LossSettings, free: str) -> Mappings:
     """Fit the `free` parameters in each band of levels, and smooth each into a line."""
     bands = np.array_split(np.argsort(level, kind="stable"), min(_BANDS, len(level) // FEWEST_IN_BAND))
+    # A central player is there to project the tests' means, so the likelihood has less say than in an IPR.
+    loss = loss.model_copy(update={"likelihood": (loss.likelihood or 1) / 10})
     centres = [float(level[band].mean()) for band in bands]
     players = [
         fit(Choices(turns.take(band), player_at(mappings, centre)), loss, free)

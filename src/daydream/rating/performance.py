@@ -33,7 +33,7 @@ def moments(choices: Choices, chances: np.ndarray) -> np.ndarray:
 def z_scores(
     choices: Choices, weights: np.ndarray, multipliers: Mapping[str, float], corrections: Mapping[str, float]
 ) -> Scores:
-    """Each test's σ is multiplied by its multiplier, and its projection by its correction. Both default to 1."""
+    """A test's σ is scaled by its multiplier, and its projection by its correction. Both default to 1."""
     actual, projected, variance = moments(choices, choices.chances())
     shares = weights / max(weights.sum(), 1e-12)
     expected = projected @ shares * [corrections.get(test, 1) for test in TESTS]

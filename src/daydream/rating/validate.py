@@ -9,7 +9,9 @@ from scipy import stats
 from daydream._errors import DaydreamError
 from daydream._seeds import stream
 from daydream.rating.calibration import Calibration
+from daydream.rating.difficulty import projected_error
 from daydream.rating.ipr import FEWEST_MOVES, estimate
+from daydream.rating.model import Choices
 from daydream.rating.performance import TESTS, WEIGHTS, Scores, run_tests
 from daydream.rating.pool import SIDES, Pool
 from daydream.rating.sample import BAND
@@ -49,6 +51,7 @@ def validate(pool: Pool, calibration: Calibration, seed: int) -> dict[str, Any]:
             for name in calibration.speeds
             if len((part := pool.take(pool.speed == name)).turns) >= FEWEST_MOVES
         },
+        "difficulty": _difficulty(pool, calibration),
         "intervals": _coverage(pool, calibration, seed),
         "samples": {"count": len(samples), "games": SIDES, "moves": np.mean([len(s.turns) for s in samples])},
         "honest": _scatter(samples, [sample.turns for sample in samples], calibration),
@@ -80,6 +83,14 @@ def _rate(pool: Pool, calibration: Calibration) -> dict[str, Any]:
         "level": found.level,
         **_tests(pool, pool.turns, calibration, "unit"),
     }
+
+
+def _difficulty(pool: Pool, calibration: Calibration) -> list[dict[str, float]]:
+    """The error projected and the error made, in each fifth of the turns from the easiest to the hardest."""
+    choices = Choices(pool.turns, calibration.player(pool.elo.mean() + _offset(pool, calibration)))
+    projected, actual = projected_error(choices), choices.errors[pool.turns.chosen]
+    fifths = np.array_split(np.argsort(projected, kind="stable"), 5)
+    return [{"projected": projected[own].mean(), "actual": actual[own].mean()} for own in fifths]
 
 
 def _coverage(pool: Pool, calibration: Calibration, seed: int) -> dict[str, float] | None:
