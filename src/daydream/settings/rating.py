@@ -42,7 +42,7 @@ class CalibrationSettings(Settings):
     """What to call those games' ratings, wherever the calibration is quoted."""
     depth: int = Field(default=4, ge=1)
     """The engine's search depth."""
-    games: int = Field(default=80, ge=1)
+    games: int = Field(default=50, ge=1)
     """The most games taken for each time control in each 200-point band."""
     held_out: float = Field(default=0.5, gt=0, lt=1)
     """The share of those games that is left out of the fit, to validate it."""
