@@ -18,6 +18,8 @@ from daydream.rating.games import read_games
 
 log = logging.getLogger(__name__)
 BAND = 200  # Elo
+# Below this rating games are decided so early that a band needs more of them held out to be judged.
+_SHORT_GAMES = 1200
 _TOO_RARE = ("ultrabullet", "correspondence")
 _KEPT = ("moves", "result", "origin", "id", "white_elo", "black_elo", "date")
 SCHEMA = versioned([*map(CORPUS.field, _KEPT), ("speed", pa.string()), ("held_out", pa.bool_())])
@@ -29,12 +31,13 @@ def choose_games(
     """A cell keeps the games whose moves have the lowest hashes, so no game is in the sample twice."""
     cells: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
     for game in (game for path in paths for game in read_games(path, rules) if _serves(game)):
-        cell = cells[game["speed"], (game["white_elo"] + game["black_elo"]) // (2 * BAND)]
+        band = (game["white_elo"] + game["black_elo"]) // (2 * BAND)
+        cell = cells[game["speed"], band]
         cell.setdefault(fingerprint([seed, game["moves"]]), game)
-        if len(cell) > games:
+        if len(cell) > games + (games // 2 if band * BAND < _SHORT_GAMES else 0):
             del cell[max(cell)]
     chosen = {
-        key: cell[key] | {"held_out": int((place + 1) * held_out) > int(place * held_out)}
+        key: cell[key] | {"held_out": place >= games or int((place + 1) * held_out) > int(place * held_out)}
         for cell in cells.values()
         for place, key in enumerate(sorted(cell))
     }

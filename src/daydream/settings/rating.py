@@ -43,7 +43,7 @@ class CalibrationSettings(Settings):
     depth: int = Field(default=4, ge=1)
     """The engine's search depth."""
     games: int = Field(default=50, ge=1)
-    """The most games taken for each time control in each 200-point band."""
+    """Games for each time control and 200-point band. Below 1200, half as many again are held out."""
     held_out: float = Field(default=0.5, gt=0, lt=1)
     """The share of those games that is left out of the fit, to validate it."""
     shards: int = Field(default=12, ge=1)
