@@ -80,7 +80,8 @@ def ask(dreamer: Dreamer, corpus: Path, analysis: pa.Table, sampling: Sampling) 
     options = {(row["game"], row["ply"]): row["moves"] for row in rows}
     ends = {game: ply + 1 for game, ply in options}
     games = read_games(corpus, "validation", max(ends) + 1)
-    asked, chances = [(games[game][0][:end], 0) for game, end in ends.items()], {}
+    asked = [(games[game][0][:end], 0) for game, end in ends.items()]
+    chances: dict[tuple[int, int], np.ndarray] = {}
     for stop in walk(dreamer, asked, max(ends.values()), text_stride=1):
         going = [(game, stop.ply) for game, end in ends.items() if end > stop.ply]
         if here := {row: turn for row, turn in enumerate(going) if turn in options}:

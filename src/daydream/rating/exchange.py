@@ -33,7 +33,7 @@ def holds_aif(path: Path) -> bool:
 
 def write_aif(out: Path, games: Games, analysis: pa.Table, rules: Rules, method: Method) -> None:
     """A block for each turn that was searched in full."""
-    rows, records = defaultdict(list), []
+    rows, records = defaultdict[int, list[Row]](list), []
     for row in analysis.to_pylist():
         rows[row["game"]] += [row] if row["options"] else []
     for number, game in games.items():

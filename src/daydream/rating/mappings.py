@@ -27,7 +27,7 @@ def _blend(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
 def fit_flattening(turns: Turns, level: np.ndarray, knots: np.ndarray) -> Mappings:
     """The mean error as a + b·|value|, for the side that is behind and for the side that is ahead."""
     error, value = raw_errors(turns)[turns.chosen, -1], turns.values[turns.starts, -1]
-    found = {}
+    found: Mappings = {}
     for side, own in (("m", value <= 0), ("p", value >= 0)):
         blend = _blend(level[own], knots)
         design = np.hstack([blend, blend * np.abs(value[own, None])])
