@@ -17,7 +17,8 @@ from daydream.cli.ingest import SPEEDS, ingest
 from daydream.corpus.files import import_files
 from daydream.corpus.filters import speed
 from daydream.corpus.store import raw_inputs
-from daydream.settings import CorpusSettings, Speed
+from daydream.settings import CorpusSettings
+from daydream.settings.corpus import Speed
 
 USUAL = {"WhiteElo": 1400, "BlackElo": 1800, "TimeControl": "180+2", "Termination": "Normal"}
 ODD = {
