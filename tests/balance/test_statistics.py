@@ -58,9 +58,11 @@ def test_piece_values_come_back_from_simulated_games():
 
 
 def test_the_intervals_of_piece_values_hold_the_truth():
-    intervals = [piece_values(*simulate(600, seed), pawn=0)[2]["interval"] for seed in range(30)]
-    assert sum(low < 5 < high for low, high in intervals) >= 25
-    assert np.median([high - low for low, high in intervals]) < 4
+    found = [piece_values(*simulate(600, seed), pawn=0)[2] for seed in range(30)]
+    low, high = np.transpose([piece["interval"] for piece in found])
+    assert np.sum((low < 5) & (high > 5)) >= 25
+    # They are as wide as the estimates scatter, and no wider.
+    assert np.median(high - low) == pytest.approx(3.92 * np.std([piece["value"] for piece in found]), rel=0.3)
 
 
 def test_more_positions_from_the_same_games_do_not_narrow_an_interval():

@@ -12,7 +12,8 @@ from daydream.game.variants import BUILT_IN, Definition, read_sections
 from daydream.game.verify import disagreement, verify
 
 SHIPPED = read_sections(variant_files()[0])
-ENGINE_KNOWS = [name for name in [*BUILT_IN, *SHIPPED] if name not in ("self-capture", "no-castling-10")]
+OWN_RULES = ("self-capture", "gardner-self-capture", "no-castling-10")
+ENGINE_KNOWS = [name for name in [*BUILT_IN, *SHIPPED] if name not in OWN_RULES]
 
 # The six chess positions are the Chess Programming Wiki's.
 PERFT = [

@@ -97,9 +97,13 @@ def test_a_loss_that_becomes_nan_stops_training_and_writes_no_model(train, tmp_p
 
 
 @pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-reference"])
-def test_training_lowers_the_loss_on_unseen_games(built, name):
-    history = json.loads((built(name) / "training" / "run.json").read_text())["history"]
-    assert history[-1]["validation_loss"] < history[0]["validation_loss"]
+def test_training_lowers_the_loss_on_unseen_games(built, train, tmp_path, name):
+    train(name, steps=1, learning_rate=1e-9)
+    untrained, trained = (
+        json.loads((folder / "training" / "run.json").read_text())["history"][-1]
+        for folder in (tmp_path, built(name))
+    )
+    assert trained["validation_loss"] < untrained["validation_loss"] - 0.5
 
 
 @pytest.mark.parametrize("name", ["regular", "grand"])

@@ -124,7 +124,7 @@ def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_ra
     ],
 )
 def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weights):
-    central, turns = shipped.player(1600), positions(6000)
+    central, turns = shipped.player(1600), positions(24_000)
     turns = turns.draw(Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1))
     found = fit(Choices(turns, central), LossSettings(**weights))
     assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.12))

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -42,6 +43,8 @@ class Project:
         return subprocess.Popen(
             [*self.command, *map(str, args)], cwd=self.folder, env=self.env, text=True,
             stdout=to, stderr=subprocess.STDOUT, start_new_session=True,
+            # Where the tests run in the background, Ctrl-C is ignored, and a child would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )  # fmt: skip
 
     def daydream(self, *args, ok=True):
@@ -71,6 +74,7 @@ class Project:
             shutil.copytree(
                 ROOT / name, self.folder / "code" / name, ignore=shutil.ignore_patterns("__pycache__")
             )
+        shutil.copy(ROOT / "environment.yml", self.folder / "code")
         self.env["PYTHONPATH"] = str(self.folder / "code" / "src")
         return self.folder / "code" / PACKAGE.relative_to(ROOT)
 
