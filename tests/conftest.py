@@ -20,6 +20,11 @@ ROOT = Path(__file__).parent.parent
 torch.set_num_threads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """Whole builds take longest. They go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in ("test_whole_run", "test_faults"))
+
+
 @pytest.fixture(scope="session")
 def rules_of():
     """Verified rules by name: gardner, chess, grand-12x10 and so on."""

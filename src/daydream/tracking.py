@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint, sha256, write_text
+from daydream._startup import collect_less
 from daydream.builds import Build, read_builds
 from daydream.config import Config
 from daydream.settings import TrackingSettings
@@ -199,6 +200,7 @@ class Follower:
 
 
 def _follow() -> None:
+    collect_less()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the closing of our input is the sign to stop
     folder, tracking, grids = json.loads(sys.stdin.readline())
     results, settings, last, wait = Path(folder), TrackingSettings(**tracking), False, POLL_SECONDS

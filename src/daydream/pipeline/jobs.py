@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 from daydream._errors import DaydreamError, describe
+from daydream._startup import collect_less
 from daydream.pipeline.job import Job
 from daydream.pipeline.stages import STAGES
 from daydream.settings import EngineSettings
@@ -28,6 +29,7 @@ def _follow(lock: Path) -> None:
 
 
 def main() -> None:
+    collect_less()
     parser = argparse.ArgumentParser()
     parser.add_argument("job", type=json.loads)
     parser.add_argument("--input", nargs="*", type=Path, default=[])
