@@ -76,10 +76,10 @@ tiers:
       model.width: [32, 64, 128]
       training.seed: [1, 2, 3]
 
-  # The whole recipe, and the recipe less one ingredient.
+  # The whole recipe, and the recipe less one ingredient. Fresh games matter only once the corpus has been seen often.
   ablation:
     extends: scaling
-    harness: {games: 100}
+    training: {steps: 800, batch: 2048}
     gate: {legal_move_rate: 0.4}
     grid:
       without:
