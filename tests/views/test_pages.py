@@ -135,7 +135,7 @@ def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
     ]
     shutil.copy(probed("grand") / "probe.json", tiers[0])
     (tiers[0] / "dream.html").write_text("<title>its page</title>")
-    write_report(tiers, tmp_path / "report.html")
+    write_report(tiers, tmp_path / "report.html", members=["regular"])
     page = visit((tmp_path / "report.html").as_uri(), **PHONE)
 
     for index, (tier, published) in enumerate(zip(tiers, ["36.7% 230/627", "39.2% 121/309"], strict=True)):
@@ -155,3 +155,21 @@ def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
     assert page.locator("#probes tr").count() == 2
     assert page.evaluate("decodeURIComponent(document.links[0].pathname)") == str(tiers[0] / "dream.html")
     assert fits(page)
+
+
+@pytest.mark.parametrize(
+    ("members", "rows", "maps"),
+    [
+        ([], ["micro", "grand"], 2),
+        (["micro"], ["grand", "micro"], 1),
+        (["micro", "grand"], ["micro", "grand"], 2),
+    ],
+)
+def test_the_report_puts_small_boards_first_and_members_of_grids_last(
+    built, visit, tmp_path, members, rows, maps
+):
+    tiers = [shutil.copytree(built(name), tmp_path / name) for name in ("grand", "micro")]
+    write_report(tiers, tmp_path / "report.html", members)
+    page = visit((tmp_path / "report.html").as_uri())
+    assert [name.strip() for name in page.locator("#gates td:first-child").all_text_contents()] == rows
+    assert page.locator(".maps").count() == maps

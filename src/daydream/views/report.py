@@ -1,6 +1,7 @@
 """report.html: the built tiers side by side."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,15 @@ from daydream.views.templates import render
 PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 627)}
 
 
-def write_report(tiers: list[Path], out: Path) -> None:
+def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) -> None:
+    """The `members` of grids are many, so they come last, and are drawn only if there is nothing else."""
     described = [_describe(folder, out.parent) for folder in tiers]
-    found = {reason for tier in described for reason in tier["reasons"]}
+    described.sort(key=lambda tier: (tier["name"] in members, tier["grid"].squares))
+    drawn = [tier for tier in described if tier["name"] not in members] or described
+    found = {reason for tier in drawn for reason in tier["reasons"]}
     labels = {reason: reason_label(reason) for reason in REASON_COLOURS if reason in found}
-    plies = max((band["to"] + 1 for tier in described for band in tier["bands"]), default=1)
-    write_text(out, render("report.html", tiers=described, labels=labels, plies=plies))
+    plies = max((band["to"] + 1 for tier in drawn for band in tier["bands"]), default=1)
+    write_text(out, render("report.html", tiers=described, drawn=drawn, labels=labels, plies=plies))
 
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def run(job: Job) -> None:
     if job.stage == "report":
         from daydream.views.report import write_report
 
-        write_report([RESULTS / name for name in tiers], job.out)
+        write_report([RESULTS / name for name in tiers], job.out, [name for name in tiers if tiers[name]])
     else:
         from daydream.views.summary import plot_scaling, write_summary
 
