@@ -76,7 +76,7 @@ tiers:
       model.width: [32, 64, 128]
       training.seed: [1, 2, 3]
 
-  # The whole recipe, and the recipe less one ingredient. Fresh games matter only once the corpus has been seen often.
+  # The whole recipe, and the recipe less one ingredient.
   ablation:
     extends: scaling
     training: {steps: 800, batch: 2048}
