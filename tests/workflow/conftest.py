@@ -101,13 +101,15 @@ class Project:
         return [process for process in found if process.info["cwd"] == str(self.folder)]
 
     def jobs(self, stage):
-        found = []
+        parents = {}
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 words = process.cmdline()
                 if words[2:3] == ["daydream.pipeline.jobs"] and f'"stage": "{stage}"' in words[3]:
-                    found.append(process)
-        return found
+                    parents[process] = process.ppid()
+        # Between fork and exec, a job's engine has the job's command line.
+        pids = {process.pid for process in parents}
+        return [process for process, parent in parents.items() if parent not in pids]
 
 
 @pytest.fixture(scope="session")
