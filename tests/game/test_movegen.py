@@ -8,12 +8,15 @@ from daydream.game.engine import Engine
 from daydream.game.games import EngineGame, GeneratorGame, IllegalMove, new_game
 from daydream.game.movegen import perft
 from daydream.game.tables import build_position, build_tables
-from daydream.game.variants import BUILT_IN, Definition, read_sections
+from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition, define, read_sections
 from daydream.game.verify import disagreement, verify
 
 SHIPPED = read_sections(variant_files()[0])
-OWN_RULES = ("self-capture", "gardner-self-capture", "no-castling-10")
-ENGINE_KNOWS = [name for name in [*BUILT_IN, *SHIPPED] if name not in OWN_RULES]
+ENGINE_KNOWS = [
+    name
+    for name in [*BUILT_IN, *SHIPPED]
+    if not OWN_OPTIONS.keys() & define(name, variant_files())["options"]
+]
 
 # The six chess positions are the Chess Programming Wiki's.
 PERFT = [
