@@ -3,11 +3,12 @@
 default_tiers: [micro, regular, grand]
 
 tiers:
+  # Board models: given only moves, and taught legal moves and boards too.
   micro:
     rules: gardner
     corpus: {source: selfplay, games: 4135}
-    model: {layers: [recurrence, recurrence, recurrence], width: 96, mlp_ratio: 3, context: 64}
-    training: {steps: 2400, legal_mass: 6, rollouts: 0.05, sparring: 0.8}
+    model: {context: 96}
+    training: {steps: 2000, focus: 0.3, rollouts: 0.05, sparring: 0.6}
     gate: {legal_move_rate: 0.95}
 
   regular:
@@ -21,16 +22,48 @@ tiers:
   grand:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
-    model: {context: 176}
-    training: {steps: 1600, sparring: 0.68, rollouts: 0.05}
+    model: {context: 200}
+    training: {steps: 3000, focus: 0.135, rollouts: 0.05, sparring: 0.6}
     gate: {legal_move_rate: 0.87}
+
+  # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
+  micro-gpt:
+    rules: gardner
+    tokenizer: square
+    corpus: {source: {tier: micro}}
+    model: {layers: [attention, attention, attention, attention], width: 96, heads: 6, context: 96}
+    training:
+      steps: 5000
+      batch: 2048
+      learning_rate: 0.015
+      legal_sets: 0
+      legal_mass: 0
+      boards: 0
+      rollouts: 0
+      sparring: 0.8
+    gate: {legal_move_rate: 0.5}
+
+  regular-gpt:
+    extends: micro-gpt
+    rules: chess
+    corpus: {source: {tier: regular}}
+    model: {context: 128}
+    training: {steps: 5500, sparring: 0.7}
+    gate: {legal_move_rate: 0.5}
+
+  grand-gpt:
+    extends: micro-gpt
+    rules: grand-12x10
+    corpus: {source: {tier: grand}}
+    model: {context: 160}
+    training: {steps: 5500, sparring: 0.9}
+    gate: {legal_move_rate: 0.4}
 
   # A first look: `make demo`.
   demo:
     extends: micro
     corpus: {games: 500, selfplay: {shard_games: 250}}
-    model: {layers: [recurrence, recurrence]}
-    training: {steps: 400, batch: 1024}
+    training: {steps: 400, batch: 768}
     harness: {games: 40}
     gate: {legal_move_rate: 0.75}
     page: {games: 2}

@@ -1,4 +1,4 @@
-"""Train small GPTs on chess moves alone, and study the illegal moves they dream.
+"""Train small models that are given only chess moves, and study the illegal moves they dream.
 
 The public interface is `load`, the dreamer that it returns, and `DaydreamError`. Every submodule is private.
 """

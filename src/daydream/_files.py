@@ -67,6 +67,10 @@ def write_json(path: Path, content: dict[str, Any], version: int = 1) -> None:
 
 def read_json(path: Path, version: int = 1) -> dict[str, Any]:
     """The content of a file from `write_json`, less its format number."""
+    return read_versioned_json(path, version)[1]
+
+
+def read_versioned_json(path: Path, version: int) -> tuple[int, dict[str, Any]]:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         found = int(content.pop("format"))
@@ -75,7 +79,7 @@ def read_json(path: Path, version: int = 1) -> dict[str, Any]:
             f"{path} is damaged or is not Daydream's. Delete it and build it again."
         ) from None
     check_format(path, found, version)
-    return content
+    return found, content
 
 
 def check_format(path: Path, found: int, known: int) -> None:

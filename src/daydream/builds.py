@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream._files import fingerprint, read_json, write_json
+from daydream.model.kinds import MODEL_FORMAT
 
 
 @dataclass
@@ -29,9 +30,9 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, version: int = 1) -> dict[str, Any]:
     try:
-        return read_json(path)
+        return read_json(path, version)
     except FileNotFoundError:  # not made yet, or being made again
         return {}
 
@@ -75,7 +76,8 @@ def read_build(folder: Path) -> Build | None:
     if not (run := _read(folder / "training" / "run.json")):
         return None
     history, key = run.pop("history"), run.pop("key")
-    corpus, model = _read(folder / "corpus.json"), _read(folder / "model" / "model.json")
+    corpus = _read(folder / "corpus.json")
+    model = _read(folder / "model" / "model.json", MODEL_FORMAT)
     if corpus.get("sha256") == run["corpus_sha256"]:
         run["corpus"] = corpus["settings"] | {"games": corpus["games"]}
     build = Build(folder.name, key, flatten(run), history)

@@ -19,7 +19,11 @@ from daydream.cli.rules import rules
 )
 @click.version_option(package_name="daydream")
 def daydream() -> None:
-    """Train small GPTs on chess moves alone, and study the illegal moves they dream."""
+    """Train small models that are given only chess moves, and study the illegal moves they dream.
+
+    The tiers micro, regular and grand are board models: they are also taught legal moves and boards.
+    The tiers that end in -gpt or -reference are plain GPTs, taught only the next token.
+    """
 
 
 def main() -> None:

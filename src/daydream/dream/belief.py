@@ -1,4 +1,4 @@
-"""The board that a model believes in: a linear map from its hidden state to what stands on each square."""
+"""The board that a model believes in: a linear map from its hidden state or its memory to what stands on each square."""
 
 import json
 from dataclasses import dataclass
@@ -23,7 +23,10 @@ class Belief(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """One map for each side to move, since a network may well think in "mine" and "theirs"."""
+    """One map for each side to move, since a network may well think in "mine" and "theirs".
+
+    On a memory with a slot for each square, one map serves every slot, and `squares` below is 1.
+    """
 
     layer: int
     symbols: str  # what a square can hold
@@ -31,7 +34,12 @@ class Probe:
     bias: np.ndarray  # [side, symbols, squares]
 
     def logits(self, states: np.ndarray, plies: np.ndarray) -> np.ndarray:
-        """[positions, symbols, squares], from states [layers, positions, width] and the ply of each."""
+        """[positions, symbols, squares], from states [layers, positions, (squares,) width] and the ply of each."""
+        if states.ndim == 4:
+            slots = self.logits(
+                states.reshape(len(states), -1, states.shape[3]), plies.repeat(states.shape[2])
+            )
+            return slots.reshape(*states.shape[1:3], -1).transpose(0, 2, 1)
         logits = self.bias[plies % 2]
         for side in (0, 1):
             rows = plies % 2 == side
@@ -39,7 +47,7 @@ class Probe:
         return logits
 
     def beliefs(self, states: np.ndarray) -> list[Belief]:
-        """A belief for each position of one game's `hidden_states`."""
+        """A belief for each position of one game's `Dreamer.probed`."""
         logits = self.logits(states, np.arange(states.shape[1]))
         certainty = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
         boards = np.frombuffer(self.symbols.encode(), np.uint8)[logits.argmax(1)]

@@ -51,6 +51,7 @@ def fit_probe(
         report[f"{prefix}layer"] = probe.layer
         report[f"{prefix}near_misses"] = _explain(network, probe, played, tried)
     report |= {
+        "reads": "memory" if seen.by_square else "hidden state",
         "changed_squares": changed,
         "positions": {"fitted": len(seen.plies), "unseen": len(unseen.plies)},
     }
@@ -88,7 +89,7 @@ def _choose(dreamer: Dreamer, corpus: Path, split: Split, wanted: int, seed: int
 
 def _read(dreamer: Dreamer, excerpts: list[_Excerpt]) -> Positions:
     return Positions(
-        np.concatenate([dreamer.hidden_states(moves)[:, plies] for moves, plies, _ in excerpts], 1),
+        np.concatenate([dreamer.probed(moves)[:, plies] for moves, plies, _ in excerpts], 1),
         np.concatenate([excerpt.plies for excerpt in excerpts]),
         _encode(_symbols(dreamer.rules), [board for excerpt in excerpts for board in excerpt.boards]),
     )
@@ -106,7 +107,7 @@ def _explain(
     for row in games:
         if not (misses := turns.get(row["game"])):
             continue
-        beliefs = probe.beliefs(dreamer.hidden_states(row["moves"][: max(misses)]))
+        beliefs = probe.beliefs(dreamer.probed(row["moves"][: max(misses)]))
         game = new_game(dreamer.rules)
         for ply in sorted(misses):
             legal = legal_as_believed(game.extend(row["moves"][len(game.moves) : ply]), beliefs[ply].board)

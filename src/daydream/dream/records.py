@@ -61,6 +61,7 @@ def run_harness(
     )
     about = {
         "rules": dreamer.rules.name,
+        "dreamer": dreamer.description,
         "engine": version,
         "arbiter": version if dreamer.rules.engine_knows else GENERATOR,
         "model_sha256": dreamer.hash,

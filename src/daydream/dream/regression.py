@@ -1,4 +1,4 @@
-"""Fitting a board probe to hidden states."""
+"""Fitting a board probe to hidden states, or to the slots of a memory."""
 
 from typing import NamedTuple
 
@@ -13,9 +13,13 @@ _MOST_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
 
 
 class Positions(NamedTuple):
-    states: np.ndarray  # [layers, positions, width]
+    states: np.ndarray  # [layers, positions, width], or [1, positions, squares, channels]
     plies: np.ndarray  # [positions]
     boards: np.ndarray  # [positions, squares], as indices into the symbols
+
+    @property
+    def by_square(self) -> bool:
+        return self.states.ndim == 4
 
     def rows(self, chosen: np.ndarray | slice) -> "Positions":
         return Positions(self.states[:, chosen], self.plies[chosen], self.boards[chosen])
@@ -23,6 +27,14 @@ class Positions(NamedTuple):
 
 def fit(positions: Positions, symbols: str, random: np.random.Generator) -> Probe:
     """Softmax regression on the layer where least squares, which is far cheaper, reads the board best."""
+    if positions.by_square:
+        _, _, squares, channels = positions.states.shape
+        slots = Positions(
+            positions.states.reshape(1, -1, channels),
+            positions.plies.repeat(squares),
+            positions.boards.reshape(-1, 1),
+        )
+        return _fit_layer(slots, symbols, 0, random, _BATCH * squares)
     cut = len(positions.plies) * 4 // 5
     early, late = positions.rows(slice(cut)), positions.rows(slice(cut, None))
 
@@ -41,7 +53,9 @@ def commonest(positions: Positions, symbols: str) -> np.ndarray:
     return np.stack([(positions.boards == symbol).sum(0) for symbol in range(len(symbols))]).argmax(0)
 
 
-def _fit_layer(positions: Positions, symbols: str, layer: int, random: np.random.Generator | None) -> Probe:
+def _fit_layer(
+    positions: Positions, symbols: str, layer: int, random: np.random.Generator | None, batch: int = _BATCH
+) -> Probe:
     """By least squares, or with `random` to order the batches, by softmax regression."""
     weights, biases = [], []
     for side in (0, 1):
@@ -57,7 +71,7 @@ def _fit_layer(positions: Positions, symbols: str, layer: int, random: np.random
         # The features are uncorrelated and of unit variance, so least squares is a product.
         weight, bias = features.T @ one_hot / len(features), one_hot.mean(0)
         if random is not None:
-            weight, bias = _descend(features, boards.long(), weight, (bias + 1e-4).log(), random)
+            weight, bias = _descend(features, boards.long(), weight, (bias + 1e-4).log(), random, batch)
         weight = whitening @ weight
         weights.append(weight.view(len(mean), len(symbols), -1))
         biases.append((bias - mean @ weight).view(len(symbols), -1))
@@ -65,20 +79,20 @@ def _fit_layer(positions: Positions, symbols: str, layer: int, random: np.random
 
 
 def _whitening(states: Tensor) -> Tensor:
-    variances, axes = torch.linalg.eigh(torch.cov(states.T.double(), correction=0))
+    variances, axes = torch.linalg.eigh(torch.atleast_2d(torch.cov(states.T.double(), correction=0)))
     return (axes / (variances.clamp(min=0) + 1e-4 * variances.mean() + 1e-12).sqrt()).float()
 
 
 @torch.enable_grad()
 def _descend(
-    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: np.random.Generator
+    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: np.random.Generator, batch: int
 ) -> tuple[Tensor, Tensor]:
     optimizer = torch.optim.AdamW([weight.requires_grad_()], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})
     steps = min(_MOST_STEPS, 20 + len(features) // 20)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
-    for rows in torch.from_numpy(random.integers(len(features), size=(steps, _BATCH))):
-        logits = torch.addmm(bias, features[rows], weight).view(_BATCH, -1, boards.shape[1])
+    for rows in torch.from_numpy(random.integers(len(features), size=(steps, batch))):
+        logits = torch.addmm(bias, features[rows], weight).view(batch, -1, boards.shape[1])
         optimizer.zero_grad()
         cross_entropy(logits, boards[rows]).backward()
         optimizer.step()

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from daydream.game.games import Game
 from daydream.game.players import random_move
-from daydream.model.cursors import Cursor
 from daydream.model.dreamer import Dreamer
+from daydream.model.network import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 
 

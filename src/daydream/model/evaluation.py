@@ -7,10 +7,9 @@ import numpy as np
 
 from daydream._seeds import stream
 from daydream.game.games import new_game
-from daydream.model.cursors import Cursor
 from daydream.model.dreamer import DREAM_TEMPERATURE, Dreamer
+from daydream.model.network import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
-from daydream.model.tokenizers import PlyTokenizer
 
 Games = Sequence[tuple[list[str], int]]  # each game's moves, and how many of them were random
 DEEPEST_DREAM = 0.05  # the legal rate at dreaminess 1
@@ -29,7 +28,7 @@ class Stop(NamedTuple):
 
 def walk(dreamer: Dreamer, games: Games, max_plies: int, text_stride: int) -> Iterator[Stop]:
     """Visit the games' positions. A character model is slow, and visits one in `text_stride`."""
-    stride = 1 if isinstance(dreamer.tokenizer, PlyTokenizer) else text_stride
+    stride = text_stride if dreamer.network.rereads else 1
     going = [(number, new_game(dreamer.rules), *game) for number, game in enumerate(games)]
     cursor = dreamer.cursor(games=len(going))
     for ply in range(max_plies):

@@ -1,11 +1,14 @@
 """How sequences of different lengths lie end to end in one flat batch."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from daydream.model.devices import power_of_two
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +24,13 @@ class Layout:
         return np.concatenate([[0], np.cumsum(self.lengths)]).astype(np.int64)
 
     @cached_property
-    def longest(self) -> int:
-        return int(self.lengths.max())
+    def rectangle(self) -> tuple[int, int]:
+        """The shape that `pad` gives. MPS keeps a compiled graph for each shape, so training there has few."""
+        sequences = len(self.lengths)
+        longest = int(self.lengths.max())
+        if self.device.type == "mps" and torch.is_grad_enabled():
+            return power_of_two(sequences), power_of_two(longest)
+        return sequences, longest
 
     @cached_property
     def sequences(self) -> Tensor:
@@ -36,14 +44,14 @@ class Layout:
 
     @cached_property
     def _cells(self) -> Tensor | None:
-        return None if self.lengths.min() == self.longest else self.sequences * self.longest + self.places
+        sequences, longest = self.rectangle
+        return None if self.offsets[-1] == sequences * longest else self.sequences * longest + self.places
 
     def pad(self, flat: Tensor) -> Tensor:
+        """[positions, …] → [sequences, longest, …], with zeros after each sequence."""
         if self._cells is not None:
-            flat = flat.new_zeros(len(self.lengths) * self.longest, *flat.shape[1:]).index_copy(
-                0, self._cells, flat
-            )
-        return flat.unflatten(0, (len(self.lengths), self.longest))
+            flat = flat.new_zeros(math.prod(self.rectangle), *flat.shape[1:]).index_copy(0, self._cells, flat)
+        return flat.unflatten(0, self.rectangle)
 
     def unpad(self, padded: Tensor) -> Tensor:
         flat = padded.flatten(0, 1)

@@ -1,8 +1,10 @@
 """Muon for the hidden matrices and AdamW for the rest, with the learning-rate schedule."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +43,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 class Optimizer:
     def __init__(self, network: nn.Module, settings: TrainingSettings) -> None:
-        self.settings, self.parameters = settings, dict(network.named_parameters())
+        self.settings = settings
+        self.parameters = dict(network.named_parameters())
         self.momenta = {
             name: torch.zeros_like(parameter)
             for name, parameter in self.parameters.items()
@@ -53,26 +56,40 @@ class Optimizer:
             for name, parameter in self.parameters.items()
             if name not in self.momenta
         }
+        self._groups: dict[tuple[float, float], list[str]] = defaultdict(list)  # by boost and decay
+        for name in self.adam:
+            matrix = self.parameters[name].dim() > 1
+            boost = (GATE_RATE if ".table." in name else TABLE_RATE) if matrix and self.momenta else 1
+            self._groups[boost, matrix * settings.weight_decay].append(name)
 
     def step(self, step: int, each: Callable[..., Iterable[Any]] = map) -> None:
         """Apply the gradients. `each` may be a thread pool's `map`."""
         rate = self.settings.learning_rate * rate_factor(step, self.settings)
-        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
-        for name in self.adam:
-            self._adamw(name, rate)
-        list(each(lambda name: self._muon(name, rate), self.momenta))
+        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
+        jobs = [partial(self._adamw, names, *group) for group, names in self._groups.items()]
+        jobs += [partial(self._muon, name) for name in self.momenta]
+        list(each(lambda job: job(rate), jobs))
 
     @torch.no_grad()
-    def _adamw(self, name: str, rate: float) -> None:
-        parameter, (steps, mean, square) = self.parameters[name], self.adam[name]
-        assert parameter.grad is not None
-        matrix = parameter.dim() > 1
-        boost = (GATE_RATE if ".table." in name else TABLE_RATE) if matrix and self.momenta else 1
+    def _adamw(self, names: list[str], boost: float, decay: float, rate: float) -> None:
+        parameters: list[Tensor] = [self.parameters[name] for name in names]
+        steps, means, squares = map(list, zip(*(self.adam[name] for name in names), strict=True))
         adamw(
-            [parameter], [parameter.grad], [mean], [square], [], [steps], fused=True, amsgrad=False,
-            beta1=0.9, beta2=0.99, lr=rate * boost, weight_decay=matrix * self.settings.weight_decay / boost,
-            eps=1e-8, maximize=False,
-        )  # fmt: skip
+            parameters,
+            [cast(Tensor, parameter.grad) for parameter in parameters],
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.99,
+            lr=rate * boost,
+            weight_decay=decay / boost,
+            eps=1e-8,
+            maximize=False,
+        )
 
     @torch.no_grad()
     def _muon(self, name: str, rate: float) -> None:

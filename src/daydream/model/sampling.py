@@ -29,7 +29,7 @@ class Sampling:
         if self.soft_cap is not None and not 0 < self.soft_cap < math.inf:
             raise DaydreamError(f"The soft cap is {self.soft_cap}. Give more than 0, or none.")
 
-    def chances(self, logits: Tensor, centre: bool = True) -> np.ndarray:
+    def probabilities(self, logits: Tensor, centre: bool = True) -> np.ndarray:
         """Centre, cap, divide by the temperature. The reference's single head is not centred."""
         logits = logits.cpu().double()
         if self.temperature == 0:
@@ -40,8 +40,20 @@ class Sampling:
         return ((logits - logits.amax(-1, keepdim=True)) / self.temperature).softmax(-1).numpy()
 
 
-def pick(chances: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """For chances [..., options] and uniforms [..., draws] in [0, 1), the options drawn: [..., draws]."""
-    ladder = torch.from_numpy(chances).cumsum(-1)
+def pick(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    """For probabilities [..., options] and uniforms [..., draws] in [0, 1), the options drawn: [..., draws]."""
+    ladder = torch.from_numpy(probabilities).cumsum(-1)
     drawn = torch.searchsorted(ladder, torch.from_numpy(uniforms) * ladder[..., -1:], right=True)
-    return drawn.clamp_(max=chances.shape[-1] - 1).numpy()
+    return drawn.clamp_(max=probabilities.shape[-1] - 1).numpy()
+
+
+def distinct(choices: np.ndarray, options: int) -> tuple[np.ndarray, np.ndarray]:
+    """For choices [rows, n] among `options`: each row's distinct ones, padded, and which of them each choice is.
+
+    What follows a choice is then worked out once, however many attempts began with it.
+    """
+    row = np.arange(len(choices))[:, None]
+    chosen = np.zeros((len(choices), options), np.bool_)
+    chosen[row, choices] = True
+    listed = np.argsort(~chosen, axis=1, kind="stable")[:, : chosen.sum(1).max()]
+    return np.ascontiguousarray(listed), (chosen.cumsum(1) - 1)[row, choices]

@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from daydream.game.jit import kernel
 from daydream.model.layout import Layout
+
+CHUNK = 32
 
 
 def scan(
@@ -25,21 +28,49 @@ def scan(
     )
     if query.device.type == "cpu":
         return _CompiledScan.apply(query, keep, write, value, initial, layout.offsets)
-    return stepwise_scan(query, keep, write, value, initial, layout)
+    with torch.autocast(query.device.type, enabled=False):
+        return chunked_scan(query, keep, write, value, initial, layout)
 
 
-def stepwise_scan(
+def chunked_scan(
     query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: Layout
 ) -> tuple[Tensor, Tensor]:
-    """In plain tensor operations, for any device."""
-    parts = (query[:, None], keep[:, None], write[:, None], value[:, :, None])
-    memory, memories, recalls = initial, [], []
-    for asked, kept, written, new in zip(*(layout.pad(part).unbind(1) for part in parts), strict=True):
-        recalled = (memory * asked).sum(2, keepdim=True)
-        memory = (memory * kept).addcmul(recalled + new, written)
-        memories.append(memory)
-        recalls.append(recalled[..., 0])
-    return layout.unpad(torch.stack(memories, 1)), layout.unpad(torch.stack(recalls, 1))
+    """In tensor operations for a GPU, on `CHUNK` positions of every sequence at a time.
+
+    What a position writes depends linearly on what the chunk's earlier positions wrote, so one triangular
+    solve gives them all.
+    """
+    log_keep = keep.clamp(min=1e-20).log()
+    chunks = (layout.pad(part).split(CHUNK, 1) for part in (query, log_keep, write, value))
+    memory = initial  # [sequences, channels, slots]
+    memories = []
+    recalls = []
+    for query, log_keep, write, value in zip(*chunks, strict=True):  # [sequences, t, slots or channels]
+        times = torch.arange(query.shape[1], device=query.device)
+        age = (times[:, None] - times)[:, :, None]  # [t, j, 1]
+        # How much of the chunk's first memory, and of position j's write, is left after position t.
+        left_of_first = log_keep.cumsum(1).exp()  # [sequences, t, slots]
+        left_of_write = (log_keep[:, :, None] * (age > 0)).cumsum(1).exp() * (age >= 0) * write[:, None]
+
+        # A position asks before it writes, so it meets what the position before it left.
+        asked_of_first = query * F.pad(left_of_first[:, :-1], (0, 0, 1, 0), value=1)
+        asked_of_write = (left_of_write[:, :-1] * query[:, 1:, None]).sum(3)  # [sequences, t − 1, j]
+        written = torch.linalg.solve_triangular(
+            -F.pad(asked_of_write, (0, 0, 1, 0)),
+            value + asked_of_first @ memory.mT,
+            upper=False,
+            unitriangular=True,
+        )  # [sequences, t, channels]
+        states = memory[:, None] * left_of_first[:, :, None] + written.mT[:, None] @ left_of_write
+        memory = states[:, -1]
+        memories.append(states)
+        recalls.append(written - value)
+    return layout.unpad(torch.cat(memories, 1)), layout.unpad(torch.cat(recalls, 1))
+
+
+def arrays(*tensors: Tensor) -> list[np.ndarray]:
+    """For a compiled kernel. It writes through to those that are contiguous."""
+    return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
 class _CompiledScan(torch.autograd.Function):
@@ -50,27 +81,28 @@ class _CompiledScan(torch.autograd.Function):
         *inputs, context.offsets = arguments
         *_, value, initial = inputs
         outputs = value.new_empty(len(value), *initial.shape[1:]), torch.empty_like(value)
-        _forward(context.offsets, *_arrays(*inputs, *outputs))
+        _forward(context.offsets, *arrays(*inputs, *outputs))
         context.save_for_backward(*inputs, *outputs)
         return outputs
 
     @staticmethod
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         results = [torch.zeros_like(tensor) for tensor in context.saved_tensors[:5]]
-        _backward(context.offsets, *_arrays(*context.saved_tensors, *grads, *results))
+        _backward(context.offsets, *arrays(*context.saved_tensors, *grads, *results))
         return *results, None
-
-
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
 @kernel
 def _forward(
     offsets: np.ndarray,
-    query: np.ndarray, keep: np.ndarray, write: np.ndarray, value: np.ndarray, initial: np.ndarray,
-    memory: np.ndarray, recalled: np.ndarray,
-) -> None:  # fmt: skip
+    query: np.ndarray,
+    keep: np.ndarray,
+    write: np.ndarray,
+    value: np.ndarray,
+    initial: np.ndarray,
+    memory: np.ndarray,
+    recalled: np.ndarray,
+) -> None:
     _, channels, slots = initial.shape
     for sequence in range(len(offsets) - 1):
         for t in range(offsets[sequence], offsets[sequence + 1]):
@@ -79,7 +111,8 @@ def _forward(
                 found = np.float32(0)
                 for s in range(slots):
                     found += before[c, s] * query[t, s]
-                recalled[t, c], new = found, found + value[t, c]
+                recalled[t, c] = found
+                new = found + value[t, c]
                 for s in range(slots):
                     memory[t, c, s] = before[c, s] * keep[t, s] + new * write[t, s]
 
@@ -87,29 +120,40 @@ def _forward(
 @kernel
 def _backward(
     offsets: np.ndarray,
-    query: np.ndarray, keep: np.ndarray, write: np.ndarray, value: np.ndarray, initial: np.ndarray,
-    memory: np.ndarray, recalled: np.ndarray, of_memory: np.ndarray, of_recalled: np.ndarray,
-    of_query: np.ndarray, of_keep: np.ndarray, of_write: np.ndarray,
-    of_value: np.ndarray, of_initial: np.ndarray,
-) -> None:  # fmt: skip
+    query: np.ndarray,
+    keep: np.ndarray,
+    write: np.ndarray,
+    value: np.ndarray,
+    initial: np.ndarray,
+    memory: np.ndarray,
+    recalled: np.ndarray,
+    grad_memory: np.ndarray,
+    grad_recalled: np.ndarray,
+    grad_query: np.ndarray,
+    grad_keep: np.ndarray,
+    grad_write: np.ndarray,
+    grad_value: np.ndarray,
+    grad_initial: np.ndarray,
+) -> None:
     _, channels, slots = initial.shape
     for sequence in range(len(offsets) - 1):
-        carried = of_initial[sequence]
+        carried = grad_initial[sequence]
         for t in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
             before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
             for c in range(channels):
-                of_new = np.float32(0)
+                grad_new = np.float32(0)
                 for s in range(slots):
-                    carried[c, s] += of_memory[t, c, s]
-                    of_new += carried[c, s] * write[t, s]
-                of_value[t, c] = of_new
-                new, of_found = recalled[t, c] + value[t, c], of_new + of_recalled[t, c]
+                    carried[c, s] += grad_memory[t, c, s]
+                    grad_new += carried[c, s] * write[t, s]
+                grad_value[t, c] = grad_new
+                new = recalled[t, c] + value[t, c]
+                grad_found = grad_new + grad_recalled[t, c]
                 # One array written in each loop, so that each loop vectorises.
                 for s in range(slots):
-                    of_keep[t, s] += carried[c, s] * before[c, s]
+                    grad_keep[t, s] += carried[c, s] * before[c, s]
                 for s in range(slots):
-                    of_write[t, s] += carried[c, s] * new
+                    grad_write[t, s] += carried[c, s] * new
                 for s in range(slots):
-                    of_query[t, s] += of_found * before[c, s]
+                    grad_query[t, s] += grad_found * before[c, s]
                 for s in range(slots):
-                    carried[c, s] = carried[c, s] * keep[t, s] + of_found * query[t, s]
+                    carried[c, s] = carried[c, s] * keep[t, s] + grad_found * query[t, s]

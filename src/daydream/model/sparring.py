@@ -1,4 +1,4 @@
-"""Compiled games to train on, with each position's legal moves and board written out as labels.
+"""Fresh games to train on, played by compiled code.
 
 In the harness a careless dreamer is chased by an engine, and is often in check. Corpus games hold few such
 positions, and the engine is too slow to supply them, so a one-ply hunter stands in for it.
@@ -10,7 +10,7 @@ from daydream.game.jit import kernel, wide
 from daydream.game.movegen import attacked, generate, in_check, play
 from daydream.game.tables import CASTLES, MAX_MOVES, POSITION, Record
 
-CORPUS, ROLLOUT, WHITE_HUNTS, BLACK_HUNTS = range(4)
+ROLLOUT, WHITE_HUNTS, BLACK_HUNTS = range(3)
 
 
 def piece_worths(t: Record) -> np.ndarray:
@@ -79,40 +79,49 @@ def _wander(t: Record, p: Record, moves: np.ndarray, last: int, random: np.rando
 
 
 @kernel
-def play_labelled(
-    t: Record, start: Record, opening: np.ndarray, style: int, worth: np.ndarray, random: np.random.Generator,
-    played: np.ndarray, legal: np.ndarray, boards: np.ndarray, checks: np.ndarray,
-) -> int:  # fmt: skip
-    """Play `opening`, then go on in `style`, until the game or the label arrays end. Return the plies played.
+def find_move(moves: np.ndarray, move: int) -> int:
+    """The index in `moves` of a move as a corpus packs it, or −1."""
+    for index in range(len(moves)):
+        if moves[index] & ~CASTLES == move:
+            return index
+    return -1
 
-    `legal` gets a bit for each origin and target. An illegal move in `opening` returns −1.
+
+@kernel
+def play_fresh(
+    t: Record,
+    start: Record,
+    opening: np.ndarray,
+    style: int,
+    worth: np.ndarray,
+    random: np.random.Generator,
+    played: np.ndarray,
+) -> int:
+    """Play `opening`, then go on in `style` until the game ends or `played` is full.
+
+    Returns the plies played, or −1 if `opening` has an illegal move.
     """
     positions = np.empty(2, POSITION)
     positions[0] = start
-    p, after = positions[0], positions[1:]
-    moves, spare = np.empty(MAX_MOVES, np.int32), np.empty(MAX_MOVES, np.int32)
+    p = positions[0]
+    moves = np.empty(MAX_MOVES, np.int32)
+    spare = np.empty(MAX_MOVES, np.int32)
     last = -1
     for ply in range(len(played)):
-        count = generate(t, p, moves)
+        legal = moves[: generate(t, p, moves)]
         if ply < len(opening):
-            index = 0
-            while index < count and moves[index] & ~CASTLES != opening[ply]:
-                index += 1
-            if index == count:
+            index = find_move(legal, opening[ply])
+            if index < 0:
                 return -1
-        elif count == 0 or style == CORPUS:
+        elif len(legal) == 0:
             return ply
         elif style == ROLLOUT:
-            index = int(random.random() * count)
+            index = int(random.random() * len(legal))
         elif style == WHITE_HUNTS + p.side:
-            index = _hunt(t, p, after, moves[:count], spare, worth, random)
+            index = _hunt(t, p, positions[1:], legal, spare, worth, random)
         else:
-            index = _wander(t, p, moves[:count], last, random)
-        for move in moves[:count]:
-            target = move >> 8 & 255
-            legal[ply, move & 255, target >> 3] |= 1 << (target & 7)
-        for square in range(t.squares):
-            boards[ply, square] = max(wide(p.board[square]) - 1, 0)
-        checks[ply], played[ply], last = in_check(t, p), moves[index], moves[index] >> 8 & 255
-        play(t, p, wide(moves[index]))
+            index = _wander(t, p, legal, last, random)
+        played[ply] = legal[index] & ~CASTLES
+        last = legal[index] >> 8 & 255
+        play(t, p, wide(legal[index]))
     return len(played)

@@ -1,10 +1,10 @@
-"""The two ways to show a transcript to a network. Both follow from the rule set alone."""
+"""The three ways to show a transcript to a network. Each follows from the rule set alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class CharacterTokenizer:
 
 @dataclass(frozen=True)
 class PlyTokenizer:
-    """A move is one position of three tokens: origin, target and promotion (0 for none)."""
+    """A board model's: a move is one position of three tokens: origin, target and promotion (0 for none)."""
 
     kind: ClassVar[str] = "ply"
     files: int
@@ -66,6 +66,10 @@ class PlyTokenizer:
             )
         return np.array(rows, np.int64).reshape(-1, 3)
 
+    def table(self, candidates: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """Lists of any text as padded tokens [lists, longest, 3], and which entries spell a move."""
+        return _table(candidates, self.tokens, 3)
+
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         names, suffixes = self._names, ["", *self.promotions]
         return [names[origin] + names[target] + suffixes[promotion] for origin, target, promotion in rows]
@@ -75,13 +79,78 @@ class PlyTokenizer:
         return [self.grid.name(square) for square in range(self.grid.squares)]
 
 
-Tokenizer = CharacterTokenizer | PlyTokenizer
+@dataclass(frozen=True)
+class SquareTokenizer:
+    """A GPT's: a move is two tokens, such as "e7" and "e8q ". Token 0 starts a game.
+
+    The numbers say nothing of where a square lies.
+    """
+
+    kind: ClassVar[str] = "square"
+    START: ClassVar[int] = 0
+    files: int
+    ranks: int
+    promotions: str
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        grid = self.plies.grid
+        names = [grid.name(square) for square in range(grid.squares)]
+        return ["\n", *names, *(f"{name}{letter} " for letter in ["", *self.promotions] for name in names)]
+
+    @cached_property
+    def plies(self) -> PlyTokenizer:
+        return PlyTokenizer(self.files, self.ranks, self.promotions)
+
+    def encode(self, moves: Sequence[str]) -> np.ndarray:
+        return self.from_plies(self.plies.encode(moves))
+
+    def from_plies(self, plies: np.ndarray) -> np.ndarray:
+        """[plies, 3] → [2 · plies]"""
+        origin, target, promotion = plies.T
+        return np.stack([1 + origin, 1 + target + (1 + promotion) * self.files * self.ranks], 1).flatten()
+
+    def goes_on(self, firsts: np.ndarray) -> np.ndarray:
+        """Whether an attempt that begins with this token has a second. Only an origin leaves its word open."""
+        return (firsts > self.START) & (firsts <= self.files * self.ranks)
+
+    def attempt(self, first: int, second: int) -> str:
+        """The text up to the first space. A word that two tokens have not ended is cut off with "…"."""
+        if self.vocabulary[first][-1].isspace():
+            return self.vocabulary[first].strip()
+        text = self.vocabulary[first] + self.vocabulary[second]
+        return text[:-1] if text.endswith(" ") else text.strip() + "…"
+
+    def table(self, candidates: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
+        """Lists of any text as padded tokens [lists, longest, 2], and which entries an attempt can be."""
+        return _table(candidates, self._attempts.get, 2)
+
+    @cached_property
+    def _attempts(self) -> dict[str, tuple[int, int]]:
+        tokens = range(len(self.vocabulary))
+        open_ended = self.goes_on(np.array(tokens))
+        pairs = ((first, second) for first in tokens for second in (tokens if open_ended[first] else [0]))
+        return {self.attempt(*pair): pair for pair in pairs}
+
+
+def _table(
+    candidates: Sequence[Sequence[str]], spell: Callable[[str], tuple[int, ...] | None], size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    spelt = {text: spell(text) or (-1,) * size for text in set().union(*candidates)}
+    tokens = np.full((len(candidates), max(1, *map(len, candidates)), size), -1)
+    for row, texts in zip(tokens, candidates, strict=True):
+        row[: len(texts)] = np.reshape([spelt[text] for text in texts], (-1, size))
+    return tokens.clip(0), tokens[..., 0] >= 0
+
+
+Tokenizer = CharacterTokenizer | PlyTokenizer | SquareTokenizer
+_KINDS = {tokenizer.kind: tokenizer for tokenizer in get_args(Tokenizer)}
 
 
 def build_tokenizer(kind: str, rules: Rules) -> Tokenizer:
     grid = rules.grid
-    if kind == "ply":
-        return PlyTokenizer(grid.files, grid.ranks, rules.promotions)
+    if kind != "character":
+        return _KINDS[kind](grid.files, grid.ranks, rules.promotions)
     digits = "".join(str(rank) for rank in range(1, grid.ranks + 1))
     return CharacterTokenizer(
         "".join(sorted(set("\n " + digits + FILE_LETTERS[: grid.files] + rules.promotions)))
@@ -89,9 +158,10 @@ def build_tokenizer(kind: str, rules: Rules) -> Tokenizer:
 
 
 def write_tokenizer(tokenizer: Tokenizer, path: Path) -> None:
-    write_json(path, {"kind": tokenizer.kind, **asdict(tokenizer)})
+    # A reader of format 1 would take a kind that it does not know for "character".
+    write_json(path, {"kind": tokenizer.kind, **asdict(tokenizer)}, 2 if tokenizer.kind == "square" else 1)
 
 
 def read_tokenizer(path: Path) -> Tokenizer:
-    content = read_json(path)
-    return PlyTokenizer(**content) if content.pop("kind") == "ply" else CharacterTokenizer(**content)
+    content = read_json(path, 2)
+    return _KINDS[content.pop("kind")](**content)

@@ -5,29 +5,16 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from daydream._errors import DaydreamError
 from daydream._seeds import stream
-from daydream.model.batches import Batch, PlySupply, TextSupply
-from daydream.model.losses import training_loss
-from daydream.model.network import CharacterNetwork, PlyNetwork
+from daydream.model.devices import prepare_training, trains_in_bfloat16
+from daydream.model.network import Network, Objective
 from daydream.model.optimizer import Optimizer
 from daydream.settings import TrainingSettings
-
-
-def choose_device(wanted: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if wanted == "auto":
-        wanted = next(name for name, present in available.items() if present)
-    if not available[wanted]:
-        raise DaydreamError(
-            f'training.device is "{wanted}", but torch finds none here. Set it to auto or cpu.'
-        )
-    return torch.device(wanted)
 
 
 def _keep_freed_memory() -> None:
@@ -53,36 +40,37 @@ class Trainer:
     """
 
     def __init__(
-        self,
-        network: CharacterNetwork | PlyNetwork,
-        supply: PlySupply | TextSupply,
-        settings: TrainingSettings,
-        threads: int,
+        self, network: Network, objective: Objective, settings: TrainingSettings, threads: int
     ) -> None:
-        self.network, self.supply, self.settings = network, supply, settings
-        self._optimizer, self._parameters = Optimizer(network, settings), list(network.parameters())
+        self.network = network
+        self.objective = objective
+        self.settings = settings
+        self._optimizer = Optimizer(network, settings)
+        self._parameters = list(network.parameters())
+        prepare_training(network.device)
         on_cpu = network.device.type == "cpu"
         workers = min(threads, settings.micro_batches) if on_cpu else threads
         _keep_freed_memory()
-        self._threads_before, each = torch.get_num_threads(), max(1, threads // workers)
+        self._threads_before = torch.get_num_threads()
+        each = max(1, threads // workers)
         torch.set_num_threads(each)
         self._pool = ThreadPoolExecutor(workers, initializer=_prepare_thread, initargs=(each,))
         self._each = self._pool.map if on_cpu else map
         self._lookahead = 1 if on_cpu else max(2, 2 * threads // settings.micro_batches)
-        # Only on CUDA: on many CPUs, bfloat16 is far slower than float32.
-        self._half = network.device.type == "cuda" and torch.cuda.is_bf16_supported()
+        self._half = trains_in_bfloat16(network.device)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self.supply.store.close()
+        self.objective.close()
         torch.set_num_threads(self._threads_before)
 
     def steps(self, done: int) -> Iterator[tuple[int, float]]:
         """Take the remaining steps, yielding each one's number (from 1) and its loss."""
-        total, parts = self.settings.steps, range(self.settings.micro_batches)
+        total = self.settings.steps
+        parts = range(self.settings.micro_batches)
         ahead = deque(self._order(step) for step in range(done, min(total, done + self._lookahead)))
         for step in range(done, total):
             batches = [future.result() for future in ahead.popleft()]
@@ -91,7 +79,8 @@ class Trainer:
                 ahead.append(self._order(step + self._lookahead))
             loss, sums = next(pending)
             for more_loss, more in pending:
-                loss, sums = loss + more_loss, [a + b for a, b in zip(sums, more, strict=True)]
+                loss = loss + more_loss
+                sums = [a + b for a, b in zip(sums, more, strict=True)]
             for parameter, gradient in zip(self._parameters, sums, strict=True):
                 parameter.grad = gradient.contiguous()
             self._optimizer.step(step, self._each)
@@ -106,16 +95,16 @@ class Trainer:
         self.network.load_state_dict({name: tensors[f"weights/{name}"] for name in self.network.state_dict()})
         self._optimizer.restore(tensors)
 
-    def _order(self, step: int) -> list[Future[Batch]]:
-        parts, seed = self.settings.micro_batches, self.settings.seed
+    def _order(self, step: int) -> list[Future[Any]]:
+        parts = self.settings.micro_batches
         size = self.settings.batch // parts
         return [
-            self._pool.submit(self.supply.batch, size, stream(seed, "batch", step, part))
+            self._pool.submit(self.objective.batch, size, stream(self.settings.seed, "batch", step, part))
             for part in range(parts)
         ]
 
-    def _gradients(self, batch: Batch, step: int, part: int) -> tuple[Tensor, list[Tensor]]:
+    def _gradients(self, batch: Any, step: int, part: int) -> tuple[Tensor, list[Tensor]]:
         random = stream(self.settings.seed, "noise", step, part)
         with torch.autocast("cuda", torch.bfloat16, enabled=self._half):
-            loss = training_loss(self.network, batch, self.settings, random) / self.settings.micro_batches
+            loss = self.objective.loss(batch, random) / self.settings.micro_batches
         return loss.detach(), list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))

@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint, sha256, write_json
 from daydream._progress import progress
 from daydream.corpus.schema import read_games
 from daydream.game.rules import Rules
-from daydream.model.batches import Batch, PlySupply, TextSupply
 from daydream.model.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
+from daydream.model.devices import choose_device
 from daydream.model.dreamer import Dreamer
 from daydream.model.evaluation import Games, calibrate_dreaminess, sampled_legal_rates
-from daydream.model.losses import move_loss
-from daydream.model.network import build_network
+from daydream.model.families import FAMILIES
+from daydream.model.kinds import describe
+from daydream.model.network import Objective
 from daydream.model.sampling import Sampling
-from daydream.model.tokenizers import PlyTokenizer, read_tokenizer
-from daydream.model.trainer import Trainer, choose_device
+from daydream.model.tokenizers import read_tokenizer
+from daydream.model.trainer import Trainer
 from daydream.settings import ModelSettings, TrainingSettings
 
 log = logging.getLogger(__name__)
@@ -30,20 +30,25 @@ VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of th
 
 
 def train(
-    corpus: Path, tokenizer_file: Path, rules_file: Path, out: Path,
-    model: ModelSettings, settings: TrainingSettings, threads: int, code: str = "",
-) -> None:  # fmt: skip
+    corpus: Path,
+    tokenizer_file: Path,
+    rules_file: Path,
+    out: Path,
+    model: ModelSettings,
+    settings: TrainingSettings,
+    threads: int,
+    code: str = "",
+) -> None:
     """Checkpoints and the running record go to `training/`, beside `out`. `code` is this stage's hash."""
-    rules, tokenizer = Rules.read(rules_file), read_tokenizer(tokenizer_file)
-    folder, device = out.parent / "training", choose_device(settings.device)
+    rules = Rules.read(rules_file)
+    tokenizer = read_tokenizer(tokenizer_file)
+    device = choose_device(settings.device, "training.device")
+    folder = out.parent / "training"
     folder.mkdir(parents=True, exist_ok=True)
-    dreamer = Dreamer(
-        rules, tokenizer, build_network(model, tokenizer, len(rules.pieces), settings.seed).to(device)
+    dreamer = Dreamer.new(rules, tokenizer, model, settings.seed)
+    objective = FAMILIES[tokenizer.kind].objective(
+        dreamer.network.to(device), corpus, rules, settings, folder
     )
-    if isinstance(tokenizer, PlyTokenizer):
-        supply: PlySupply | TextSupply = PlySupply(corpus, rules, tokenizer, model.context, settings, folder)
-    else:
-        supply = TextSupply(corpus, tokenizer, model.context, folder)
     record: dict[str, Any] = {
         "rules": rules.name,
         "tokenizer": tokenizer.kind,
@@ -53,15 +58,16 @@ def train(
         "parameters": dreamer.network.size,
     }
     key = fingerprint([record, rules.key, code])
-    record |= {"key": key, "device": device.type, "threads": threads}
+    description = describe(tokenizer.kind, model.layers, record["training"], rules)
+    record |= {"dreamer": description, "key": key, "device": device.type, "threads": threads}
     games = read_games(corpus, "validation", VALIDATION_GAMES)
 
-    with Trainer(dreamer.network, supply, settings, threads) as trainer:
+    with Trainer(dreamer.network, objective, settings, threads) as trainer:
         _run(trainer, dreamer, games, folder, record)
         dreaminess = calibrate_dreaminess(dreamer, games[:16])
     notes = {name: record[name] for name in ("training", "corpus_sha256", "key", "device", "threads")}
-    notes["trained_on_boards"] = isinstance(supply, PlySupply) and supply.labelled and settings.boards > 0
-    notes["multiplies"] = dreamer.network.multiplies
+    notes["trained_on_boards"] = rules.served_by == "generator" and settings.boards > 0
+    notes["multiplies"] = objective.multiplies
     notes["positions"] = settings.steps * settings.batch
     notes["dreaminess"] = dreaminess
     replace(dreamer, notes=notes).write(out)
@@ -88,7 +94,10 @@ def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, record:
             recent.append(loss)
             bar.update()
             if step % settings.checkpoint_every == 0 or step == settings.steps:
-                measured = {"train_loss": float(np.mean(recent)), **_validate(dreamer, trainer.supply, games)}
+                measured = {
+                    "train_loss": float(np.mean(recent)),
+                    **_validate(dreamer, trainer.objective, games),
+                }
                 history.append({"step": step, "seconds": time.perf_counter() - began, **measured})
                 write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history))
                 write_json(folder / "run.json", record | {"history": history})
@@ -99,12 +108,8 @@ def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, record:
                 recent.clear()
 
 
-@torch.no_grad()
-def _validate(dreamer: Dreamer, supply: PlySupply | TextSupply, games: Games) -> dict[str, float]:
-    """The loss is for one position: a move, or a character."""
-    parts: list[Batch] = list(supply.fixed([moves for moves, _ in games]))
-    losses = [float(move_loss(dreamer.network, part)) for part in parts]
-    loss = float(np.average(losses, weights=[len(part.targets) for part in parts]))
+def _validate(dreamer: Dreamer, objective: Objective, games: Games) -> dict[str, float]:
+    loss = objective.validation_loss([moves for moves, _ in games])
     if not np.isfinite(loss):
         raise DaydreamError(
             f"The validation loss became {loss}, so no model was written. Lower training.learning_rate."

@@ -13,22 +13,24 @@ from daydream._files import atomic, read_json, write_json, write_text
 from daydream.dream.gate import verdict
 from daydream.game.rules import Rules
 from daydream.game.variants import to_ini
+from daydream.model.kinds import MODEL_FORMAT, describe_folder
 
 PACKAGES = ("daydream", "torch", "numpy", "numba", "pyarrow", "pyffish", "chess", "snakemake")
 
 CARD = """\
 # {tier}
 
-A Daydream model of {parameters:,} parameters for the rule set `{rules}` ({files}×{ranks}). It is given
-the moves of a game and nothing else, and samples the next move, legal or not. It is for studying what a small
-model knows about a board. It was not trained to win.
+A Daydream {kind} of {parameters:,} parameters for the rule set `{rules}` ({files}×{ranks}). It samples the
+next move, legal or not, and is for studying what a small model knows about a board. It was not trained to win.
 
 {verdict}
 
+- Given, when it plays: {given}.
+- Taught: {taught}, on {read}.
 - Protocol: temperature {protocol[temperature]}, soft cap {cap}, {protocol[resample_cap]} attempts a turn,
   against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
 - Corpus: {games:,} games from {source}.
-- Training: {positions:,} positions, {boards} board targets, on {device} with {threads} threads.
+- Training: {positions:,} positions, on {device} with {threads} threads.
 
 ## Use
 
@@ -53,9 +55,9 @@ versions on the same kind of CPU give the same hashes.
 
 
 def write_release(tier: str, settings: dict[str, Any], engine: str | None, folder: Path, out: Path) -> None:
-    gate, corpus, model = (
-        read_json(folder / name) for name in ("gate.json", "corpus.json", "model/model.json")
-    )
+    gate = read_json(folder / "gate.json")
+    corpus = read_json(folder / "corpus.json")
+    model = read_json(folder / "model" / "model.json", MODEL_FORMAT)
     if not gate["passed"]:
         raise DaydreamError(
             f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate."
@@ -70,6 +72,7 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
             "alphazero": "AlphaZero self-play",
             "lichess": "the Lichess open database (CC0)",
         }[source]
+    settings["training"]["device"] = model["device"]  # "auto" might choose another on a rebuild
     config = {
         "default_tiers": [tier],
         "engine": {"path": engine},
@@ -89,10 +92,15 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
         "model_sha256": model["sha256"],
     }
     card = CARD.format(
-        **(gate | model), verdict=verdict(gate), files=rules.grid.files, ranks=rules.grid.ranks,
-        cap=gate["protocol"]["soft_cap"] or "none", games=corpus["games"], source=origin,
-        boards="with" if model["trained_on_boards"] else "without",
-    )  # fmt: skip
+        **(gate | model),
+        verdict=verdict(gate),
+        files=rules.grid.files,
+        ranks=rules.grid.ranks,
+        cap=gate["protocol"]["soft_cap"] or "none",
+        games=corpus["games"],
+        source=origin,
+        **describe_folder(folder / "model"),
+    )
     with atomic(out) as scratch:
         shutil.copytree(folder / "model", scratch / "model", ignore=shutil.ignore_patterns(".*"))
         shutil.copyfile(folder / "gate.json", scratch / "gate.json")

@@ -46,8 +46,8 @@ __all__ = [
 class Tier(Settings):
     rules: str = "chess"
     """A rule set of `variants.ini`, or a variant built into the engine."""
-    tokenizer: Literal["ply", "character"] = "ply"
-    """`ply` spends one position on a move; `character` is the reference's."""
+    tokenizer: Literal["ply", "square", "character"] = "ply"
+    """`ply` makes a board model, `square` a GPT with two tokens a move, and `character` the reference's."""
     corpus: CorpusSettings = CorpusSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
@@ -62,13 +62,19 @@ class Tier(Settings):
     resources: ResourceSettings = ResourceSettings()
 
     @model_validator(mode="after")
-    def _text_alone(self) -> Self:
-        extras = ("legal_sets", "legal_mass", "boards", "rollouts", "sparring")
-        if self.tokenizer == "character" and (
-            used := [f"training.{name}" for name in extras if getattr(self.training, name)]
-        ):
+    def _next_token_alone(self) -> Self:
+        labels = ["legal_sets", "legal_mass", "boards"]
+        if self.tokenizer == "character" and (used := self._used([*labels, "rollouts", "sparring"])):
             raise ValueError(
-                "a character model learns from the corpus text alone. "
-                f"Set {', '.join(used)} to 0, or extend a -reference tier"
+                f"a character model learns from the corpus text alone. Set {used} to 0, or extend a -reference tier"
+            )
+        if self.tokenizer == "square" and (used := self._used(labels)):
+            raise ValueError(f"a GPT is taught only the next token. Set {used} to 0, or extend a -gpt tier")
+        if self.tokenizer == "square" and "recurrence" in self.model.layers:
+            raise ValueError(
+                "a GPT has only attention. Take recurrence out of model.layers, or extend a -gpt tier"
             )
         return self
+
+    def _used(self, names: list[str]) -> str:
+        return ", ".join(f"training.{name}" for name in names if getattr(self.training, name))

@@ -51,7 +51,7 @@ class AlphaZeroSettings(Settings):
     """AdamW's rate. It falls over the last third of the iterations."""
     seed: Seed = 1
     """Seeds the weights, the games and the batches."""
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
     """Where it trains. `auto` takes CUDA, then MPS, then the CPU."""
     test_games: int = Field(default=100, ge=2, multiple_of=2)
     """Games against each opponent in `strength.json`."""

@@ -12,7 +12,7 @@ class ModelSettings(Settings):
         default=["recurrence", "recurrence"], min_length=1
     )
     """What mixes earlier positions into each layer, from the input up."""
-    width: int = Field(default=128, ge=4)
+    width: int = Field(default=48, ge=4)
     """The size of the hidden state."""
     heads: int = Field(default=4, ge=1)
     """Heads in an attention layer."""
@@ -20,12 +20,16 @@ class ModelSettings(Settings):
     """The MLP's size, in widths."""
     memory: int = Field(default=8, ge=1)
     """Channels in each slot of a recurrence's memory."""
-    context: int = Field(default=96, ge=16)
+    sight_blocks: int = Field(default=1, ge=0)
+    """A board model's rounds of looking along the board's lines."""
+    sight_width: int = Field(default=48, ge=4)
+    """Features of each square in a board model's head."""
+    context: int = Field(default=160, ge=16)
     """Positions that attention looks back over, and the longest sequence trained on."""
 
     @model_validator(mode="after")
     def _divisible(self) -> Self:
-        if self.width % (2 * self.heads):
+        if "attention" in self.layers and self.width % (2 * self.heads):
             raise ValueError(
                 f"width {self.width} is no multiple of twice heads ({self.heads}). Change one of them"
             )
@@ -33,15 +37,15 @@ class ModelSettings(Settings):
 
 
 class TrainingSettings(Settings):
-    steps: int = Field(default=1200, ge=1)
+    steps: int = Field(default=4000, ge=1)
     """Optimizer steps."""
-    batch: int = Field(default=2048, ge=32)
-    """Positions in a step: plies, or characters."""
+    batch: int = Field(default=1536, ge=32)
+    """Positions in a step: plies, or a GPT's tokens."""
     micro_batches: int = Field(default=2, ge=1)
     """Parts of a batch. A CPU works on them side by side."""
     optimizer: Literal["muon", "adamw"] = "muon"
     """`muon` uses Muon for the hidden matrices and AdamW for the rest."""
-    learning_rate: float = Field(default=0.02, gt=0)
+    learning_rate: float = Field(default=0.01, gt=0)
     """The peak rate."""
     schedule: Literal["linear", "cosine"] = "linear"
     """After the warm-up, `linear` holds the rate and then falls to 0; `cosine` falls to a tenth."""
@@ -51,21 +55,23 @@ class TrainingSettings(Settings):
     """Decoupled decay of the matrices."""
     dropout: float = Field(default=0, ge=0, lt=1)
     """On the embedding, the attention weights and each layer's outputs."""
-    legal_sets: float = Field(default=0.25, ge=0)
+    legal_sets: float = Field(default=0.5, ge=0)
     """Weight of the loss on legal-move sets."""
-    legal_mass: float = Field(default=4, ge=0)
+    legal_mass: float = Field(default=2, ge=0)
     """Weight of the loss on the probability that a sample is legal."""
     boards: float = Field(default=1, ge=0)
-    """Weight of the loss on what stands on each square."""
+    """Weight of the loss on what stands on each square, and on where the king is unsafe."""
+    focus: float = Field(default=0.175, gt=0, le=1)
+    """Share of a batch's plies that a board model's head reads. Checks and promotions are drawn most often."""
     rollouts: float = Field(default=0.1, ge=0, le=1)
     """Share of plies from fresh random games."""
     sparring: float = Field(default=0.55, ge=0, le=1)
     """Share of plies from fresh games in which a hunter chases a careless player."""
     seed: Seed = 1
     """Seeds the weights and the batches."""
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    """`auto` takes CUDA, then MPS, then the CPU."""
-    checkpoint_every: int = Field(default=200, ge=1)
+    device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
+    """Where it trains. `auto` takes CUDA, then MPS, then the CPU."""
+    checkpoint_every: int = Field(default=500, ge=1)
     """Steps between checkpoints, each with a validation."""
 
     @model_validator(mode="after")

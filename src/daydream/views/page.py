@@ -23,12 +23,17 @@ def write_page(
         played = play_games(dreamer, protocol, engine, threads, f"page {dreaminess:g}")
         games = [_game(dreamer, probe, game) for game in played]
         levels.append({"dreaminess": dreaminess, "rate": legal_move_rate(played)["rate"], "games": games})
-    write_text(out, render_stage("dream.html", tier, dreamer.rules, {"levels": levels}, probe=report))
+    write_text(
+        out,
+        render_stage(
+            "dream.html", tier, dreamer.rules, dreamer.description, {"levels": levels}, probe=report
+        ),
+    )
 
 
 def _game(dreamer: Dreamer, probe: Probe, played: Played) -> Scene:
     narrator, turns = Narrator(dreamer.rules), {turn.ply: turn for turn in played.turns}
-    beliefs = probe.beliefs(dreamer.hidden_states(played.moves))
+    beliefs = probe.beliefs(dreamer.probed(played.moves))
     positions, plies = [], []
     for ply, move in enumerate(played.moves):
         positions.append(_position(narrator, beliefs[ply]))

@@ -8,6 +8,7 @@ from typing import Any
 from daydream._files import read_json, write_text
 from daydream._tables import read_rows
 from daydream.game.rules import Rules
+from daydream.model.kinds import GPT, describe_folder, sentence
 from daydream.views.palette import REASON_COLOURS, reason_label
 from daydream.views.templates import render
 
@@ -28,6 +29,7 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:
     rules, gate = Rules.read(folder / "rules.json"), read_json(folder / "gate.json")
+    dreamer = gate.get("dreamer") or describe_folder(folder / "model")
     misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
     moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
     page, probe = folder / "dream.html", folder / "probe.json"
@@ -37,7 +39,10 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
         "rules": rules.name,
         "grid": rules.grid,
         "gate": gate,
-        "published": PUBLISHED.get(rules.name),
+        "kind": dreamer["kind"],
+        "about": sentence(dreamer),
+        # The reference is a GPT, and no match for a model that was taught the board.
+        "published": PUBLISHED.get(rules.name) if dreamer["kind"] == GPT else None,
         "bands": [band for band in gate["by_ply"] if band["moves"]],
         "misses": len(misses),
         "reasons": Counter(row["reason"] for row in misses),

@@ -51,7 +51,7 @@ class Table:
             "sampling": str(self._knobs),
             "watch_plies": PROTOCOL.max_plies,
         }
-        return render_stage("play.html", self._name, self._dreamer.rules, setup)
+        return render_stage("play.html", self._name, self._dreamer.rules, self._dreamer.description, setup)
 
     def move(self, body: bytes) -> Scene:
         """The person's move."""

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from daydream.game.rules import Rules
+from daydream.model.kinds import Description, sentence
 from daydream.views.glyphs import LETTER_HEIGHT, army, svg_path
 from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
 
@@ -34,7 +35,9 @@ def render(template: str, **content: Any) -> str:
     return _environment().get_template(template).render(colours=COLOURS | REASON_COLOURS, **content)
 
 
-def render_stage(template: str, tier: str, rules: Rules, setup: dict[str, Any], **content: Any) -> str:
+def render_stage(
+    template: str, tier: str, rules: Rules, dreamer: Description, setup: dict[str, Any], **content: Any
+) -> str:
     """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
     grid = rules.grid
     board = {
@@ -45,5 +48,11 @@ def render_stage(template: str, tier: str, rules: Rules, setup: dict[str, Any], 
         "reasons": {reason: reason_label(reason) for reason in REASON_COLOURS},
     }
     return render(
-        template, tier=tier, setup=board | setup, glyphs=army(rules), letter_height=LETTER_HEIGHT, **content
+        template,
+        tier=tier,
+        about=sentence(dreamer),
+        setup=board | setup,
+        glyphs=army(rules),
+        letter_height=LETTER_HEIGHT,
+        **content,
     )

@@ -60,7 +60,7 @@ def _transcript(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int
     transcript = list(moves)
     for _ in range(plies):
         move = cursor.draw([0], random.random((1, 1, UNIFORMS)), sampling)[0][0].move
-        if not move:  # a character model has ended its line
+        if not move:  # a GPT has ended its line
             break
         transcript.append(move)
         cursor.advance([0], [move])
@@ -68,7 +68,7 @@ def _transcript(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int
 
 
 def _heading(dreamer: Dreamer, knobs: Knobs) -> str:
-    return f"{dreamer.rules.name}, {knobs}, seed {knobs.seed}"
+    return f"{dreamer.rules.name}, {dreamer.description['kind']}, {knobs}, seed {knobs.seed}"
 
 
 def _numbered(ply: int, text: str) -> str:

@@ -14,6 +14,7 @@ from daydream._files import atomic, check_format
 from daydream._seeds import stream
 from daydream.balance.alphazero.encoding import ON, build_encoding
 from daydream.game.rules import Rules
+from daydream.model.devices import CPU, convolution_format, power_of_two
 from daydream.settings import AlphaZeroSettings
 
 FORMAT = 1
@@ -55,24 +56,29 @@ class Network(nn.Module):
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         """From bytes by position, square and plane, to policy logits and the mover's expected result."""
         boards = planes.to(self.policy.weight.device).unflatten(1, (self.grid.ranks, self.grid.files))
-        x = self.body((boards / ON).permute(0, 3, 1, 2))
+        x = self.body(
+            (boards / ON).permute(0, 3, 1, 2).contiguous(memory_format=convolution_format(boards.device))
+        )
         return self.policy(x).permute(0, 2, 3, 1).flatten(1), self.value(x)[:, 0]
 
     @torch.inference_mode()
     def judge(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`forward` for the search. The network must be in eval mode."""
-        padded = np.zeros((-(-len(planes) // _BATCH_STEP) * _BATCH_STEP, *planes.shape[1:]), np.uint8)
+        size = -(-len(planes) // _BATCH_STEP) * _BATCH_STEP
+        if self.policy.weight.is_mps:
+            size = power_of_two(size)
+        padded = np.zeros((size, *planes.shape[1:]), np.uint8)
         padded[: len(planes)] = planes
         logits, values = self(torch.from_numpy(padded))
         return logits[: len(planes)].contiguous().cpu().numpy(), values[: len(planes)].cpu().numpy()
 
 
-def build_network(rules: Rules, settings: AlphaZeroSettings) -> Network:
+def build_network(rules: Rules, settings: AlphaZeroSettings, device: torch.device = CPU) -> Network:
     """The untrained network that these settings start from, in eval mode."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(stream(settings.seed, "alphazero weights").integers(2**62)))
         network = Network(rules, settings.blocks, settings.channels)
-    return network.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    return network.to(device, memory_format=convolution_format(device)).eval()  # type: ignore[call-overload]
 
 
 def write_network(path: Path, network: Network, rules: Rules, settings: AlphaZeroSettings) -> None:

@@ -20,6 +20,7 @@ from daydream.builds import write_record
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.model.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
+from daydream.model.devices import choose_device, prepare_training
 from daydream.settings import AlphaZeroSettings
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,9 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 def train(tier: str, rules: Rules, folder: Path, settings: AlphaZeroSettings, code: str = "") -> None:
     """Write network.safetensors and training.json to `folder`. `code` is this stage's hash."""
-    network = build_network(rules, settings).to(_device(settings.device))
+    device = choose_device(settings.device, "alphazero.device")
+    prepare_training(device)
+    network = build_network(rules, settings, device)
     if outcome := new_game(rules).outcome():
         raise DaydreamError(f'Rule set "{rules.name}" starts in {outcome.ending}. Change its startFen.')
     optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=0.05)
@@ -37,7 +40,7 @@ def train(tier: str, rules: Rules, folder: Path, settings: AlphaZeroSettings, co
     key = fingerprint([used, rules.key, code])
     record: dict[str, Any] = {
         "name": f"{tier} (AlphaZero)",
-        "settings": {"rules": rules.name, "alphazero": used, "key": key},
+        "settings": {"rules": rules.name, "alphazero": used, "device": device.type, "key": key},
         "history": [],
     }
     memory = None
@@ -61,13 +64,6 @@ def train(tier: str, rules: Rules, folder: Path, settings: AlphaZeroSettings, co
     write_json(folder / "training.json", record)
     write_record(folder, **record, metrics={}, artifacts=["network.safetensors"])
     discard_checkpoints(folder, key)
-
-
-def _device(wanted: str) -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if not present.get(wanted, True):
-        raise DaydreamError(f'alphazero.device is "{wanted}", but torch finds none here. Set it to auto.')
-    return next(name for name in present if present[name] and wanted in (name, "auto"))
 
 
 def _learn(

@@ -1,0 +1,110 @@
+"""What the move generator says of a batch's positions. These are targets, and never inputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daydream.game.jit import kernel, wide
+from daydream.game.movegen import attacked, generate, in_check, play
+from daydream.game.tables import MAX_MOVES, POSITION, Record
+from daydream.model.games import GameDataset, Games
+from daydream.model.sparring import find_move
+
+
+class Replay(NamedTuple):
+    """The position before each move of a batch."""
+
+    positions: np.ndarray
+    checks: np.ndarray
+    moved: np.ndarray  # the piece that the move before left on its target, as in `Labels.boards`
+
+
+class Labels(NamedTuple):
+    legal: np.ndarray  # [positions, origins, targets]
+    promotions: np.ndarray  # [positions, promotions + 1]: what the move played might have ended with
+    boards: np.ndarray  # [positions, squares]: 0 for an empty square
+    attacks: np.ndarray  # [positions, squares]: whether the mover's king would be attacked there
+    checks: np.ndarray  # [positions]
+
+
+NO_PIECE = -100  # has moved before a game's first ply; it is torch's "no label"
+
+
+def replay(games: Games, dataset: GameDataset) -> Replay:
+    plies = len(games.packed)
+    found = Replay(np.empty(plies, POSITION), np.zeros(plies, np.bool_), np.zeros(plies, np.int64))
+    if not _replay(dataset.tables, dataset.start, games.lengths, games.packed, *found):
+        raise dataset.not_legal()
+    return found
+
+
+def label(games: Games, replayed: Replay, rows: np.ndarray, dataset: GameDataset) -> Labels:
+    squares = int(dataset.tables["squares"])
+    labels = Labels(
+        legal=np.zeros((len(rows), squares, squares), np.bool_),
+        promotions=np.zeros((len(rows), dataset.promotion_tokens.max() + 1), np.bool_),
+        boards=np.zeros((len(rows), squares), np.int64),
+        attacks=np.zeros((len(rows), squares), np.bool_),
+        checks=replayed.checks[rows],
+    )
+    _label(
+        dataset.tables, replayed.positions[rows], games.packed[rows], dataset.promotion_tokens, *labels[:4]
+    )
+    return labels
+
+
+@kernel
+def _replay(
+    t: Record,
+    start: Record,
+    lengths: np.ndarray,
+    played: np.ndarray,
+    positions: np.ndarray,
+    checks: np.ndarray,
+    moved: np.ndarray,
+) -> bool:
+    """Fill the last three. Returns whether every move was legal."""
+    current = np.empty(1, POSITION)
+    p = current[0]
+    buffer = np.empty(MAX_MOVES, np.int32)
+    row = 0
+    for length in lengths:
+        current[0] = start
+        for ply in range(length):
+            positions[row] = p
+            checks[row] = in_check(t, p)
+            moved[row] = max(wide(p.board[played[row - 1] >> 8 & 255]) - 1, 0) if ply else NO_PIECE
+            moves = buffer[: generate(t, p, buffer)]
+            index = find_move(moves, played[row])
+            if index < 0:
+                return False
+            play(t, p, wide(moves[index]))
+            row += 1
+    return True
+
+
+@kernel
+def _label(
+    t: Record,
+    positions: np.ndarray,
+    played: np.ndarray,
+    promotion_tokens: np.ndarray,
+    legal: np.ndarray,
+    promotions: np.ndarray,
+    boards: np.ndarray,
+    attacks: np.ndarray,
+) -> None:
+    """Fill the last four. It takes the mover's king off each of `positions`."""
+    buffer = np.empty(MAX_MOVES, np.int32)
+    for row in range(len(positions)):
+        p = positions[row]
+        for move in buffer[: generate(t, p, buffer)]:
+            legal[row, move & 255, move >> 8 & 255] = True
+            if move & 0xFFFF == played[row] & 0xFFFF:
+                promotions[row, promotion_tokens[move >> 16 & 255]] = True
+        for square in range(t.squares):
+            boards[row, square] = max(wide(p.board[square]) - 1, 0)
+        if p.kings[p.side] >= 0:
+            p.board[p.kings[p.side]] = 0
+        for square in range(t.squares):
+            attacks[row, square] = attacked(t, p, square, 1 - p.side)

@@ -1,0 +1,136 @@
+"""From moves to a memory with a slot for each square. What a slot holds, and which move changes it, is learned."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from daydream.model.board.geometry import displacements, step_count
+from daydream.model.layers import Linear
+from daydream.model.layout import Layout
+from daydream.model.tokenizers import PlyTokenizer
+from daydream.model.trunk import Output, Slots, Trunk
+from daydream.settings import ModelSettings
+
+
+class View(NamedTuple):
+    """What a head reads at each position."""
+
+    hidden: Tensor  # [positions, width]
+    cells: Tensor  # [positions, channels, squares]
+    last: Tensor  # [positions, 2]: the origin and the target of the move just read
+    side: Tensor  # [positions]: the parity of the ply
+
+    def take(self, rows: Tensor) -> "View":
+        return View(*(part.index_select(0, rows) for part in self))
+
+
+class Choice(NamedTuple):
+    """Two learned terms for each square: how much the network likes it, and whether it thinks it legal."""
+
+    policy_logits: Tensor
+    legality_logits: Tensor
+
+    @property
+    def logits(self) -> Tensor:
+        return self.policy_logits + F.logsigmoid(self.legality_logits)
+
+
+class Head(Protocol):
+    """An origin, then a target given it, then a promotion given both. All have a logit, possible or not."""
+
+    def look(self, view: View) -> Any:
+        """The work that the three choices share."""
+
+    def origins(self, scene: Any) -> Choice:
+        """[positions, squares]"""
+
+    def targets(self, scene: Any, origins: Tensor) -> Choice:
+        """[positions, k] → [positions, k, squares]"""
+
+    def promotions(self, scene: Any, origins: Tensor, targets: Tensor) -> Tensor:
+        """Two [positions, k] → [positions, k, promotions + 1]"""
+
+
+class BoardHead(nn.Module):
+    """Serves training's board targets. Sampling never reads it."""
+
+    head_start: Tensor
+
+    def __init__(self, kinds: int, settings: ModelSettings) -> None:
+        super().__init__()
+        self.occupant = nn.Parameter(torch.empty(settings.memory, 2 * kinds + 1))
+        # A cell of zeros reads as an empty square. Left free, it comes to mean "a piece that has moved".
+        self.register_buffer("head_start", 7.0 * (torch.arange(2 * kinds + 1) == 0), persistent=False)
+
+    def occupants(self, cells: Tensor) -> Tensor:
+        """[positions, channels, squares] → logits [positions, the empty square and each piece, squares]"""
+        return (self.occupant.T.expand(len(cells), -1, -1) @ cells).float() + self.head_start[:, None]
+
+
+class BoardMemory(Trunk):
+    """Position p holds the move of ply p − 1. The tokens at position 0 are ignored: it stands for the start."""
+
+    tokens_per_ply = 1
+    # Whether a promotion has a row for each side, with gates and a value of its own. Without them the
+    # memory is slow to learn that the pawn has become another piece.
+    gated_promotions: ClassVar[bool] = True
+    tokenizer: PlyTokenizer
+    head: Head
+    firsts: Tensor
+    steps: Tensor
+
+    def __init__(self, settings: ModelSettings, tokenizer: PlyTokenizer, kinds: int) -> None:
+        super().__init__(settings, tokenizer, kinds)
+        grid = tokenizer.grid
+        self.squares = grid.squares
+        promotions = (len(tokenizer.promotions) + 1) * (1 + self.gated_promotions)
+        # Origin, target, promotion, step, parity. The last origin and target rows are the start's.
+        sizes = [grid.squares + 1, grid.squares + 1, promotions, step_count(grid), 2]
+        gated = 2 + self.gated_promotions
+        self.stack(sum(sizes), Slots(grid.squares, gated, sum(sizes[:gated])))
+        self.register_buffer("firsts", torch.tensor([0, *sizes[:-1]]).cumsum(0), persistent=False)
+        self.register_buffer("steps", displacements(grid), persistent=False)
+        self.add_heads(kinds)
+        if "recurrence" not in settings.layers:
+            self.cells = Linear(settings.width, settings.memory * grid.squares)
+
+    def add_heads(self, kinds: int) -> None:
+        raise NotImplementedError
+
+    def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
+        ply = layout.start + layout.places
+        side = ply % 2
+        origin, target, promotion = (tokens * (ply > 0)[:, None]).unbind(1)
+        if self.gated_promotions:
+            promotion = 2 * promotion + side
+        start = (ply == 0) * self.squares
+        step = self.steps[origin, target]
+        return torch.stack([origin + start, target + start, promotion, step, side], 1) + self.firsts
+
+    def view(self, output: Output, rows: Tensor) -> View:
+        """At some of the output's positions."""
+        hidden = output.hidden.index_select(0, rows)
+        if output.memories:
+            first, *others = (memory.slots.index_select(0, rows) for memory in output.memories)
+            cells = sum(others, first)
+        else:
+            cells = self.cells(hidden).unflatten(1, (-1, self.squares))
+        tokens = output.rows[rows] - self.firsts
+        return View(hidden, cells, tokens[:, :2] % self.squares, tokens[:, 4])
+
+    def read(self, moves: Sequence[str]) -> Output:
+        """One game, with a position before each ply and one after the last."""
+        tokens = np.concatenate([np.zeros((1, 3), np.int64), self.tokenizer.encode(moves)])
+        return self(self.tensor(tokens), Layout(np.array([len(tokens)]), self.device))
+
+    def hidden_states(self, moves: Sequence[str]) -> Tensor:
+        return torch.stack(self.read(moves).layers)
+
+    def init_std(self, name: str, parameter: Tensor) -> float:
+        if name.endswith(("proj.weight", "origin.weight", "target.weight")):
+            return 0.2 * parameter.shape[1] ** -0.5
+        return parameter.shape[1] ** -0.5 if name.endswith("weight") else 0.3

@@ -1,0 +1,53 @@
+"""Training a GPT: the cross-entropy of the next token, on the corpus and on fresh games alike."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional as F
+
+from daydream.game.rules import Rules
+from daydream.model.games import GameDataset, Games
+from daydream.model.gpt.network import GPT
+from daydream.model.layers import NO_DROPOUT, Dropout, multiplies
+from daydream.model.layout import Layout
+from daydream.settings import TrainingSettings
+
+
+class GPTObjective:
+    def __init__(
+        self, network: GPT, corpus: Path, rules: Rules, settings: TrainingSettings, folder: Path
+    ) -> None:
+        self._network = network
+        self._dropout = settings.dropout
+        self._longest = network.settings.context // network.tokens_per_ply
+        self._games = GameDataset(corpus, rules, self._longest, settings, folder)
+        self.multiplies = multiplies(network) + network.unembedding.numel()
+
+    def batch(self, size: int, random: Generator) -> Games:
+        return self._games.draw(size // self._network.tokens_per_ply, random)
+
+    def loss(self, batch: Games, random: Generator) -> Tensor:
+        return self._next_token_loss(batch.moves, batch.lengths, Dropout(self._dropout, random))
+
+    @torch.no_grad()
+    def validation_loss(self, games: Sequence[list[str]]) -> float:
+        network = self._network
+        encoded = [network.tokenizer.plies.encode(game[: self._longest]) for game in games[:64]]
+        loss = self._next_token_loss(np.concatenate(encoded), np.array([len(game) for game in encoded]))
+        return network.tokens_per_ply * float(loss)
+
+    def close(self) -> None:
+        self._games.close()
+
+    def _next_token_loss(self, moves: np.ndarray, plies: np.ndarray, dropout: Dropout = NO_DROPOUT) -> Tensor:
+        network = self._network
+        layout = Layout(network.tokens_per_ply * plies, network.device)
+        targets = network.tokenizer.from_plies(moves)
+        inputs = np.roll(targets, 1)
+        inputs[layout.offsets[:-1]] = network.tokenizer.START
+        logits = network.logits(network(network.tensor(inputs), layout, dropout)[-1])
+        return F.cross_entropy(logits, network.tensor(targets))
