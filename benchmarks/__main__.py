@@ -21,6 +21,9 @@ def main() -> None:
     print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     for row in rows:
         ours, baseline, unit = row["ours"], row["baseline"], row["unit"]
+        if baseline is None:
+            print(f"| {row['work']} | {figure(ours)} {unit} | | | |")
+            continue
         ratio = baseline / ours if unit == "s" else ours / baseline
         print(
             f"| {row['work']} | {figure(ours)} {unit} | {figure(baseline)} {unit}: {row['baseline_name']} "

@@ -5,10 +5,14 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from daydream._seeds import stream
 from daydream.config import load_config
+from daydream.game.games import new_game
+from daydream.game.players import random_move
+from daydream.game.rules import Rules
 from daydream.game.verify import load_rules
 from daydream.model.dreamer import Dreamer
-from daydream.model.network import build_network
+from daydream.model.gpt.export import mistral_config, mistral_weights
 from daydream.model.tokenizers import build_tokenizer
 
 CONFIG = load_config()
@@ -19,8 +23,29 @@ def fresh_dreamer(name: str) -> Dreamer:
     """A shipped tier's network, untrained."""
     tier = CONFIG.tier(name)
     rules = rules_of(tier.rules)
-    tokenizer = build_tokenizer(tier.tokenizer, rules)
-    return Dreamer(rules, tokenizer, build_network(tier.model, tokenizer, len(rules.pieces)))
+    return Dreamer.new(rules, build_tokenizer(tier.tokenizer, rules), tier.model)
+
+
+def in_transformers(dreamer: Dreamer) -> Any:
+    """A copy of a GPT."""
+    from transformers import MistralConfig, MistralForCausalLM
+
+    peer = MistralForCausalLM(MistralConfig(**mistral_config(dreamer.network)))
+    peer.load_state_dict(mistral_weights(dreamer.network))
+    return peer
+
+
+def random_games(rules: Rules, count: int, plies: int) -> list[list[str]]:
+    """Random games that last so long, and could go on."""
+    random = stream(0, "benchmark games")
+    games: list[list[str]] = []
+    while len(games) < count:
+        game = new_game(rules)
+        while game.legal and len(game.moves) < plies:
+            game.push(random_move(game, random))
+        if game.legal:
+            games.append(game.moves)
+    return games
 
 
 def per_second(work: Callable[[], int], seconds: float = 2) -> float:
@@ -32,7 +57,9 @@ def per_second(work: Callable[[], int], seconds: float = 2) -> float:
     return done / gone
 
 
-def row(work: str, unit: str, ours: float, baseline: float, name: str, target: float) -> dict[str, Any]:
+def row(
+    work: str, unit: str, ours: float, baseline: float | None = None, name: str = "", target: float = 1
+) -> dict[str, Any]:
     """One line of the table. With the unit "s" less is better; any other unit is a rate."""
     return {
         "work": work,

@@ -1,55 +1,53 @@
-"""Attempts sampled a second, on one core, over plies 0 to 59 of the harness's 200 games.
+"""Attempts sampled a second on one core: our GPT, and `transformers` with the same weights and its cache.
 
-The networks are untrained, since their cost does not depend on their weights. Neither side's time includes
-the opponent's.
+Both follow 100 games for 40 plies, and draw one attempt in every game at every ply.
 """
 
 from typing import Any
 
-import numpy as np
 import torch
 
-from benchmarks._shared import CONFIG, fresh_dreamer, per_second, row
+from benchmarks._shared import fresh_dreamer, in_transformers, per_second, random_games, row
 from daydream._seeds import stream
-from daydream.game.games import new_game
-from daydream.game.players import random_move
-from daydream.model.cursors import read_text
-from daydream.model.sampling import UNIFORMS, Sampling, pick
+from daydream.model.sampling import UNIFORMS, Sampling
 
-PLIES = 60
+GAMES = 100
+PLIES = 40
 
 
 @torch.no_grad()
 def _compare(name: str) -> dict[str, Any]:
-    dreamer, reference = fresh_dreamer(name), fresh_dreamer(f"{name}-reference")
-    protocol, random, game = CONFIG.tier(name).harness, stream(0, "benchmark"), new_game(dreamer.rules)
-    while len(game.moves) < PLIES:
-        game = game.extend([random_move(game, random)]) if game.legal else new_game(dreamer.rules)
-    moves, rows = game.moves, range(protocol.games)
+    dreamer = fresh_dreamer(name)
+    peer = in_transformers(dreamer).eval()
+    games = random_games(dreamer.rules, GAMES, PLIES)
+    random = stream(0, "benchmark")
+    sampling = Sampling()
 
-    def batched() -> int:
-        cursor, count = dreamer.cursor(games=len(rows)), 0
-        for ply, move in enumerate(moves):
-            turns = rows[ply % 2 :: 2]
-            uniforms = random.random((len(turns), protocol.resample_cap, UNIFORMS))
-            count += sum(map(len, cursor.draw(turns, uniforms, Sampling())))
-            cursor.advance(rows, [move] * len(rows))
-        return count
+    def ours() -> int:
+        cursor = dreamer.cursor(games=GAMES)
+        for moves in zip(*games, strict=True):
+            cursor.draw(range(GAMES), random.random((GAMES, 1, UNIFORMS)), sampling)
+            cursor.advance(range(GAMES), moves)
+        return GAMES * PLIES
 
-    def plain() -> int:
-        plies = range(5, PLIES, 10)
-        for ply in plies:
-            for _ in f"{moves[ply]} ":
-                hidden = read_text(reference.network, reference.tokenizer, moves[:ply]).hidden[-1]
-                pick(Sampling().chances(reference.network.logits(hidden)), np.full(1, 0.5))
-        return len(plies)
+    def draw(logits: torch.Tensor) -> torch.Tensor:
+        return torch.multinomial((logits[:, -1] / sampling.temperature).softmax(1), 1)
 
-    baseline = f"`{name}-reference`, a full pass a character"
+    def theirs() -> int:
+        output = peer(torch.full((GAMES, 1), dreamer.tokenizer.START))
+        cache = output.past_key_values
+        for moves in zip(*games, strict=True):
+            draw(peer(draw(output.logits), past_key_values=cache).logits)
+            cache.crop(-1)
+            played = torch.from_numpy(dreamer.tokenizer.encode(moves)).view(GAMES, 2)
+            output = peer(played, past_key_values=cache, logits_to_keep=1)
+        return GAMES * PLIES
+
     return row(
-        f"Attempts, {name.title()}", "attempts/s", per_second(batched), per_second(plain), baseline, 100
+        f"Sampling, `{name}`", "attempts/s", per_second(ours, 4), per_second(theirs, 4), "`transformers`", 1
     )
 
 
 def run() -> list[dict[str, Any]]:
     torch.set_num_threads(1)
-    return [_compare(name) for name in ("micro", "regular", "grand")]
+    return [_compare(name) for name in ("micro-gpt", "regular-gpt", "grand-gpt")]

@@ -1,39 +1,38 @@
-"""Legal-move sets a second on Grand, for the positions of random games."""
+"""Legal moves found a second on one core: our perft and the engine's, from the same middlegame positions.
+
+Both count the last ply in bulk, as the size of each legal set.
+"""
 
 from typing import Any
 
-import numpy as np
-
-from benchmarks._shared import CONFIG, per_second, row, rules_of
-from daydream._seeds import stream
+from benchmarks._shared import CONFIG, per_second, random_games, row, rules_of
 from daydream.game.engine import Engine
 from daydream.game.games import new_game
-from daydream.game.jit import kernel
-from daydream.game.movegen import generate
-from daydream.game.players import random_move
-from daydream.game.tables import MAX_MOVES, Record, build_position, build_tables
+from daydream.game.movegen import perft
+from daydream.game.tables import build_position, build_tables
 
 
-@kernel
-def _count_moves(tables: Record, positions: np.ndarray) -> int:
-    moves, total = np.empty(MAX_MOVES, np.int32), 0
-    for position in positions:
-        total += generate(tables, position, moves)
-    return total
+def _compare(name: str, depth: int) -> dict[str, Any]:
+    rules = rules_of(CONFIG.tier(name).rules)
+    tables = build_tables(rules)
+    fens = [new_game(rules).extend(moves).fen for moves in random_games(rules, 3, 20)]
+    positions = [build_position(rules, tables, fen)[0] for fen in fens]
+
+    def ours() -> int:
+        return sum(perft(tables, position, depth) for position in positions)
+
+    with Engine(rules.definition) as engine:
+
+        def theirs() -> int:
+            return sum(engine.perft(fen, depth) for fen in fens)
+
+        if ours() != theirs():
+            raise RuntimeError("The generator and the engine found different moves.")
+        baseline = f"the engine's `go perft {depth}`"
+        return row(
+            f"Legal sets, {name.title()}", "moves/s", per_second(ours), per_second(theirs), baseline, 1
+        )
 
 
 def run() -> list[dict[str, Any]]:
-    rules, random, fens = rules_of(CONFIG.tier("grand").rules), stream(0, "benchmark"), []
-    for _ in range(8):
-        game = new_game(rules)
-        while len(game.moves) < 128 and not game.outcome():
-            fens.append(game.fen)
-            game.push(random_move(game, random))
-    tables = build_tables(rules)
-    positions = np.concatenate([build_position(rules, tables, fen) for fen in fens])
-    with Engine(rules.definition) as engine:
-        if _count_moves(tables, positions) != sum(len(engine.legal_moves(fen)) for fen in fens):
-            raise RuntimeError("The generator and the engine found different moves.")
-        theirs = per_second(lambda: len([engine.legal_moves(fen) for fen in fens]))
-    ours = per_second(lambda: _count_moves(tables, positions) and len(positions))
-    return [row("Legal-move sets, Grand", "sets/s", ours, theirs, "`go perft 1` from a FEN", 100)]
+    return [_compare("regular", 4), _compare("grand", 3)]

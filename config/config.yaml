@@ -75,27 +75,20 @@ tiers:
     corpus: {source: selfplay, games: 4000}
     gate: {legal_move_rate: 0.85}
 
-  # For one GPU and 16 CPUs, aimed at 99% legal. Each CPU makes micro-batches of its own, ahead of need.
+  # For one GPU and 16 CPUs, aimed at 99.99% legal. Each CPU makes micro-batches of its own, ahead of need.
   grand-gpu:
     extends: grand
     corpus: {games: 20000}
-    model:
-      layers: [recurrence, recurrence, attention, recurrence, recurrence, attention]
-      width: 384
-      heads: 6
-      mlp_ratio: 4
-      memory: 16
-      context: 200
+    model: {width: 128, memory: 16, sight_blocks: 2, sight_width: 96, context: 256}
     training:
-      steps: 12000
-      batch: 65536
-      micro_batches: 2
-      learning_rate: 0.01
+      steps: 20000
+      batch: 16384
+      micro_batches: 4
+      focus: 0.125
       warmup: 200
       sparring: 0.8
       device: cuda
-      checkpoint_every: 500
-    gate: {legal_move_rate: 0.98}
+    gate: {legal_move_rate: 0.999}
     resources: {threads: 16, gpus: 1, memory_mb: 32000, minutes: 240}
 
   # Experiments. Each name is a target: `snakemake scaling`.
@@ -112,17 +105,18 @@ tiers:
   # The whole recipe, and the recipe less one ingredient.
   ablation:
     extends: scaling
-    training: {steps: 800, batch: 2048}
+    training: {steps: 400, batch: 768, micro_batches: 1}
     gate: {legal_move_rate: 0.4}
     grid:
       without:
         nothing:
-        recurrence: {model: {layers: [attention, attention, attention]}}
+        sight: {model: {sight_blocks: 0}}
+        recurrence: {model: {layers: [attention, attention]}}
         legal-sets: {training: {legal_sets: 0}}
         legal-mass: {training: {legal_mass: 0}}
         boards: {training: {boards: 0}}
-        rollouts: {training: {rollouts: 0, sparring: 0.85}}
-        sparring: {training: {rollouts: 0.85, sparring: 0}}
+        rollouts: {training: {rollouts: 0, sparring: 0.65}}
+        sparring: {training: {rollouts: 0.65, sparring: 0}}
         fresh-games: {training: {rollouts: 0, sparring: 0}}
       training.seed: [1, 2, 3]
 

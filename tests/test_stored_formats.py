@@ -12,6 +12,7 @@ from daydream.corpus.schema import read_games
 from daydream.dream.gate import verdict
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
+from daydream.model.kinds import describe_folder
 from daydream.model.tokenizers import read_tokenizer
 
 pytestmark = pytest.mark.parametrize(
@@ -46,6 +47,17 @@ def test_the_model_gives_the_same_probabilities(folder, expected):
     dreamer, moves = daydream.load(folder / "model"), expected["first_game"][:8]
     chances = dreamer.probabilities(moves, list(expected["probabilities"]), dreaminess=0.3)
     assert chances == pytest.approx(list(expected["probabilities"].values()), rel=1e-3)
+
+
+def test_the_model_keeps_its_hash_and_survives_being_written_again(folder, tmp_path):
+    dreamer = daydream.load(folder / "model")
+    assert dreamer.hash == read_json(folder / "gate.json")["model_sha256"]
+    dreamer.write(tmp_path / "model")
+    assert daydream.load(tmp_path / "model").sample([], 20, seed=0) == dreamer.sample([], 20, seed=0)
+
+
+def test_the_model_says_what_kind_it_is(folder):
+    assert describe_folder(folder / "model")["kind"] == ("board model" if folder.name == "ply" else "GPT")
 
 
 def test_the_gate_reads_and_is_ready_to_track(folder, expected):

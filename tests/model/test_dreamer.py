@@ -11,10 +11,12 @@ from scipy.stats import chisquare
 import daydream
 from daydream import DaydreamError
 from daydream.corpus.schema import read_games
-from daydream.model.cursors import read_text
+from daydream.dream.gate import verdict
 from daydream.model.evaluation import sampled_legal_rates
+from daydream.model.kinds import describe
 from daydream.model.layout import Layout
 from daydream.model.sampling import Sampling
+from daydream.settings import TrainingSettings
 
 OPENING = ["b2b3", "a4a3"]
 
@@ -32,7 +34,7 @@ def test_every_origin_target_and_promotion_can_be_dreamt(built, soft_cap):
     assert sum(chances) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("tier", "n"), [("micro", 20_000), ("micro-reference", 3000)])
+@pytest.mark.parametrize(("tier", "n"), [("micro", 20_000), ("micro-gpt", 20_000), ("micro-reference", 3000)])
 def test_samples_follow_the_stated_probabilities(built, tier, n):
     dreamer, knobs = daydream.load(built(tier) / "model"), {"temperature": 0.7, "soft_cap": 6}
     counts = Counter(dreamer.sample(OPENING, n, seed=1, **knobs))
@@ -58,13 +60,57 @@ def test_cached_spelling_equals_a_full_pass_for_each_character(built):
     assert dreamer.probabilities(OPENING, ["b1a3"]) == pytest.approx([chance], rel=1e-4)
 
 
+@pytest.mark.parametrize("tier", ["micro", "micro-gpt", "micro-reference"])
+def test_games_advanced_together_score_as_each_read_alone_even_past_the_context(built, tier):
+    dreamer = daydream.load(built(tier) / "model")
+    games = [(OPENING * 20)[first:] for first in (0, 1, 2)]
+    games[2][3] = "e2e5q"
+    candidates = ["a2a3", "b1a3", "e4e5q"]
+    cursor = dreamer.cursor(games=3)
+    for ply in range(36):
+        rows = [2, 0] if ply == 20 else range(len(games))
+        games = [games[row] for row in rows]
+        cursor.advance(rows, [game[ply] for game in games])
+        scored = cursor.score([1], [candidates], Sampling(1))[0]
+        assert scored == pytest.approx(dreamer.probabilities(games[1][: ply + 1], candidates), rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("tier", "kind", "taught", "read"),
+    [
+        ("micro", "board model", "the next move, legal moves and boards", "corpus and generated games"),
+        ("micro-gpt", "GPT", "only the next token", "corpus and generated games"),
+        ("micro-reference", "GPT", "only the next token", "corpus games"),
+    ],
+)
+def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, read):
+    gate = json.loads((built(tier) / "gate.json").read_text())
+    assert gate["dreamer"] == {"kind": kind, "given": "only moves", "taught": taught, "read": read}
+    assert f"It is a {kind}." in verdict(gate)
+    assert f"with {gate['forced_moves']} forced move" in verdict(gate)
+
+
+def test_a_description_claims_nothing_that_training_lacked(rules_of):
+    recipe = TrainingSettings().model_dump()
+    on_the_engine = describe("ply", ["recurrence"], recipe, rules_of("kingofthehill"))
+    assert (on_the_engine["taught"], on_the_engine["read"]) == ("the next move", "corpus games")
+    without_boards = describe("ply", ["attention"], recipe | {"boards": 0}, rules_of("chess"))
+    assert (without_boards["kind"], without_boards["taught"]) == (
+        "board model",
+        "the next move and legal moves",
+    )
+    assert "GPT" not in describe("character", ["recurrence"], {}, rules_of("chess"))["kind"]
+
+
 def test_logits_are_centred_then_capped_then_divided():
     weights = np.exp(2 * np.tanh(np.array([-4.0, -1, 5]) / 2) / 0.5)
-    assert Sampling(0.5, 2).chances(torch.tensor([96.0, 99, 105])) == pytest.approx(weights / weights.sum())
-    assert Sampling(0).chances(torch.tensor([1.0, 3, 2])).tolist() == [0, 1, 0]
+    assert Sampling(0.5, 2).probabilities(torch.tensor([96.0, 99, 105])) == pytest.approx(
+        weights / weights.sum()
+    )
+    assert Sampling(0).probabilities(torch.tensor([1.0, 3, 2])).tolist() == [0, 1, 0]
 
 
-@pytest.mark.parametrize("tier", ["micro", "micro-reference"])
+@pytest.mark.parametrize("tier", ["micro", "micro-gpt", "micro-reference"])
 def test_the_python_interface_on_a_moved_model(built, tier, tmp_path):
     dreamer = daydream.load(shutil.copytree(built(tier) / "model", tmp_path / "mon modèle"))
     assert (
@@ -85,9 +131,7 @@ def test_a_character_models_states_are_those_that_it_samples_from(built):
     dreamer = daydream.load(built("micro-reference") / "model")
     moves = OPENING * 5
     for ply, state in enumerate(dreamer.hidden_states(moves)[-1]):
-        np.testing.assert_allclose(
-            state, read_text(dreamer.network, dreamer.tokenizer, moves[:ply]).layers[-1][-1], atol=1e-4
-        )
+        np.testing.assert_allclose(state, dreamer.network.read(moves[:ply]).layers[-1][-1], atol=1e-4)
 
 
 def test_dreaminess_takes_the_legal_rate_evenly_down_to_almost_nothing(built):

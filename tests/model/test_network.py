@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from daydream import DaydreamError
 from daydream.config import load_config
 from daydream.game.notation import Move
-from daydream.model.layers import Table
+from daydream.model.board.network import BoardNetwork
+from daydream.model.dreamer import Dreamer
+from daydream.model.layers import Embedding
 from daydream.model.layout import Layout
-from daydream.model.network import build_network
 from daydream.model.optimizer import orthogonalise
-from daydream.model.scan import scan, stepwise_scan
+from daydream.model.scan import chunked_scan, scan
 from daydream.model.tokenizers import PlyTokenizer, build_tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
 
@@ -23,32 +24,50 @@ def network_of(name, rules_of):
     tier = load_config().tier(name)
     rules = rules_of(tier.rules)
     tokenizer = build_tokenizer(tier.tokenizer, rules)
-    return build_network(tier.model, tokenizer, len(rules.pieces)), tokenizer
+    return Dreamer.new(rules, tokenizer, tier.model).network, tokenizer
 
 
 @pytest.mark.parametrize("name", REFERENCE)
-def test_reference_tiers_have_the_published_sizes_and_ours_are_no_larger(name, rules_of):
+def test_reference_tiers_have_the_published_sizes_and_ours_fit_in_2_mb(name, rules_of):
     reference, tokenizer = network_of(f"{name}-reference", rules_of)
     assert (round(reference.size / 1e6, 2), len(tokenizer.vocabulary)) == REFERENCE[name]
     ours, _ = network_of(name, rules_of)
-    assert ours.size <= reference.size
+    assert 4 * ours.size < 1_990_000
     assert not [key for key in ours.state_dict() if "bias" in key]
 
 
-def test_the_compiled_scan_matches_the_plain_one_forwards_and_backwards():
-    random, layout = torch.Generator().manual_seed(0), Layout(np.array([5, 1, 9]), CPU)
-    shapes = [(15, 7), (15, 7), (15, 7), (15, 4), (3, 4, 7)]
-    inputs = [(torch.rand(shape, generator=random) / 2).requires_grad_() for shape in shapes]
-    weights = [torch.randn(shape, generator=random) for shape in [(15, 4, 7), (15, 4)]]
+def plain_scan(query, keep, write, value, initial, layout):
+    memories = []
+    recalls = []
+    for memory, start, end in zip(initial, layout.offsets, layout.offsets[1:], strict=False):
+        for t in range(start, end):
+            recalls.append(memory @ query[t])
+            memory = memory * keep[t] + torch.outer(recalls[-1] + value[t], write[t])
+            memories.append(memory)
+    return torch.stack(memories), torch.stack(recalls)
+
+
+@pytest.mark.parametrize("fast_scan", [scan, chunked_scan], ids=["cpu", "gpu"])
+def test_a_scan_matches_the_plain_rule_forwards_and_backwards(fast_scan):
+    random = torch.Generator().manual_seed(0)
+    layout = Layout(np.array([5, 1, 74]), CPU)
+    query, keep, write = torch.rand(3, 80, 7, generator=random)
+    value = torch.randn(80, 4, generator=random)
+    initial = torch.randn(3, 4, 7, generator=random)
+    inputs = [
+        part.requires_grad_()
+        for part in (query.softmax(1), keep * (1 - write), write.clone(), value, initial)
+    ]
+    weights = [torch.randn(shape, generator=random) for shape in [(80, 4, 7), (80, 4)]]
     results = []
-    for function in (scan, stepwise_scan):
+    for function in (fast_scan, plain_scan):
         outputs = function(*inputs, layout)
         results.append([*outputs, *torch.autograd.grad(outputs, inputs, weights)])
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 
 
-def test_a_table_matches_torchs_embedding():
-    table, tokens = Table(6, 4), torch.tensor([[0, 5], [5, 5], [2, 0]])
+def test_the_embedding_matches_torchs():
+    table, tokens = Embedding(6, 4), torch.tensor([[0, 5], [5, 5], [2, 0]])
     torch.nn.init.normal_(table.rows)
     ours, theirs = table(tokens), torch.nn.functional.embedding(tokens, table.rows).sum(1)
     torch.testing.assert_close(ours, theirs)
@@ -59,7 +78,7 @@ def test_a_table_matches_torchs_embedding():
 @torch.no_grad()
 def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(layers):
     model = ModelSettings(layers=layers, width=16, heads=2, context=16)
-    network = build_network(model, PlyTokenizer(5, 5, "q"), kinds=6)
+    network = BoardNetwork.untrained(model, PlyTokenizer(5, 5, "q"), kinds=6)
     tokens = torch.randint(25, (2, 40, 3), generator=torch.Generator().manual_seed(0)) % torch.tensor(
         [25, 25, 2]
     )
@@ -73,7 +92,7 @@ def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(laye
 
 def test_games_in_one_flat_batch_do_not_see_each_other():
     model = ModelSettings(layers=["recurrence", "attention"], width=16, heads=2)
-    network, lengths = build_network(model, PlyTokenizer(5, 5, ""), kinds=6), [7, 2, 11]
+    network, lengths = BoardNetwork.untrained(model, PlyTokenizer(5, 5, ""), kinds=6), [7, 2, 11]
     tokens = torch.randint(25, (20, 3), generator=torch.Generator().manual_seed(0)) * torch.tensor([1, 1, 0])
     together = network(tokens, Layout(np.array(lengths), CPU)).hidden
     apart = [network(game, Layout(np.array([len(game)]), CPU)).hidden for game in tokens.split(lengths)]
@@ -90,7 +109,7 @@ def test_muons_update_is_near_the_nearest_orthogonal_matrix(shape):
 @pytest.mark.parametrize("name", ["gardner", "chess", "grand-12x10"])
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(data=st.data())
-def test_any_move_possible_or_not_survives_both_tokenizers(rules_of, name, data):
+def test_any_move_possible_or_not_survives_every_tokenizer(rules_of, name, data):
     rules = rules_of(name)
     square = st.integers(0, rules.grid.squares - 1)
     move = st.builds(Move, square, square, st.sampled_from(["", *rules.promotions])).map(rules.grid.uci)
@@ -98,10 +117,14 @@ def test_any_move_possible_or_not_survives_both_tokenizers(rules_of, name, data)
     ply, character = (build_tokenizer(kind, rules) for kind in ("ply", "character"))
     assert ply.encode(moves).shape == (len(moves), 3)
     assert ply.decode(ply.encode(moves).tolist()) == moves
+    square = build_tokenizer("square", rules)
+    assert [square.attempt(*pair) for pair in square.encode(moves).reshape(-1, 2)] == moves
     assert character.decode(character.encode(" ".join(moves) + "\n")).split() == moves
 
 
-@pytest.mark.parametrize(("kind", "text"), [("ply", ["e2e6"]), ("ply", ["a2a3k"]), ("character", "e2é4")])
+@pytest.mark.parametrize(
+    ("kind", "text"), [("ply", ["e2e6"]), ("ply", ["a2a3k"]), ("square", ["e2e6"]), ("character", "e2é4")]
+)
 def test_a_stored_tokenizer_refuses_what_its_board_lacks(rules_of, tmp_path, kind, text):
     write_tokenizer(build_tokenizer(kind, rules_of("gardner")), tmp_path / "tokenizer.json")
     with pytest.raises(DaydreamError, match="UCI"):

@@ -1,5 +1,6 @@
 import json
 
+import chess
 import numpy as np
 import pytest
 import torch
@@ -7,13 +8,23 @@ import torch
 import daydream
 from daydream import DaydreamError
 from daydream._seeds import stream
+from daydream.config import load_config
+from daydream.corpus.assemble import assemble
 from daydream.corpus.schema import read_games
+from daydream.corpus.selfplay import play_shard
+from daydream.dream.heldout import measure_heldout
+from daydream.game.engine import Engine
 from daydream.game.games import new_game
+from daydream.game.players import EnginePlayer
 from daydream.game.tables import symbols
 from daydream.model import training
-from daydream.model.batches import PlySupply
-from daydream.model.tokenizers import build_tokenizer
-from daydream.model.trainer import choose_device
+from daydream.model.board.labels import label, replay
+from daydream.model.games import GameDataset
+from daydream.model.sparring import ROLLOUT, play_fresh
+from daydream.model.tokenizers import build_tokenizer, write_tokenizer
+from daydream.settings import TrainingSettings
+
+OPENINGS = ["a2a3", "b2b3", "c2c3", "d2d3", "e2e3", "b1a3", "b1c3"]
 
 
 @pytest.fixture
@@ -59,7 +70,7 @@ def weights(folder):
     return (folder / "model" / "weights.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["micro", "micro-reference"])
+@pytest.mark.parametrize("name", ["micro", "micro-gpt", "micro-reference"])
 def test_a_resumed_run_ends_with_the_same_weights(built, train, interrupted, caplog, name):
     caplog.set_level("INFO")
     interrupted(name, checkpoint_every=20)
@@ -96,7 +107,7 @@ def test_a_loss_that_becomes_nan_stops_training_and_writes_no_model(train, tmp_p
     assert not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-reference"])
+@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-gpt", "micro-reference"])
 def test_training_lowers_the_loss_on_unseen_games(built, train, tmp_path, name):
     train(name, steps=1, learning_rate=1e-9)
     untrained, trained = (
@@ -113,42 +124,97 @@ def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validatio
     tier, corpus = tiny.tier(name), built(name) / "corpus.parquet"
     rules = rules_of(tier.rules)
     tokenizer = build_tokenizer("ply", rules)
-    batch = PlySupply(corpus, rules, tokenizer, 80, tier.training, tmp_path).batch(3000, stream(0, "test"))
+    dataset = GameDataset(corpus, rules, 80, TrainingSettings(rollouts=0, sparring=0.7), tmp_path)
+    games = dataset.draw(3000, stream(0, "test"))
+    replayed = replay(games, dataset)
+    labels = label(games, replayed, np.arange(3000), dataset)
     unseen = {tuple(moves[:6]) for moves, _ in read_games(corpus, "validation", 100)}
     known = [moves for moves, _ in read_games(corpus, "train", 100)]
     at = 0
-    for length in batch.lengths:
-        game, moves = new_game(rules), tokenizer.decode(batch.targets[at : at + length].tolist())
+    for length in games.lengths:
+        game = new_game(rules)
+        moves = tokenizer.decode(games.moves[at : at + length].tolist())
         assert tuple(moves[:6]) not in unseen
-        assert not batch.labels.imitated[at] or any(moves == whole[:length] for whole in known)
-        assert (batch.inputs[at + 1 : at + length] == batch.targets[at : at + length - 1]).all()
+        assert not games.from_corpus[at] or any(moves == whole[:length] for whole in known)
         for row, move in enumerate(moves, at):
-            pairs = np.argwhere(np.unpackbits(batch.labels.legal[row], axis=1, bitorder="little"))
-            assert set(map(tuple, pairs.tolist())) == {rules.grid.parse(legal)[:2] for legal in game.legal}
-            assert "".join(symbols(rules)[code + 1] for code in batch.labels.boards[row]) == game.board
-            assert batch.labels.checks[row] == game.in_check
+            legal = [tokenizer.tokens(text) for text in game.legal]
+            assert set(map(tuple, np.argwhere(labels.legal[row]).tolist())) == {own[:2] for own in legal}
+            endings = {own[2] for own in legal if own[:2] == tokenizer.tokens(move)[:2]}
+            assert set(np.flatnonzero(labels.promotions[row])) == endings
+            assert "".join(symbols(rules)[code + 1] for code in labels.boards[row]) == game.board
+            assert labels.checks[row] == game.in_check
+            assert row == at or replayed.moved[row] == labels.boards[row, games.moves[row - 1, 1]]
+            if name == "regular":
+                board = chess.Board(game.fen)
+                board.remove_piece_at(board.king(board.turn))
+                attacked = [board.is_attacked_by(not board.turn, square) for square in chess.SQUARES]
+                assert labels.attacks[row].tolist() == attacked
             game.push(move)
         at += length
     assert at == 3000
-    assert batch.labels.imitated.mean() == pytest.approx(
-        1 - tier.training.rollouts - tier.training.sparring, abs=0.05
-    )
-    assert (
-        batch.labels.checks[~batch.labels.imitated].mean()
-        > 1.5 * batch.labels.checks[batch.labels.imitated].mean()
-    )
+    assert games.from_corpus.mean() == pytest.approx(0.3)
+    assert labels.checks[~games.from_corpus].mean() > 1.5 * labels.checks[games.from_corpus].mean()
+
+
+def test_rollouts_have_their_share_and_are_long_even_when_it_is_small(built, rules_of, tmp_path, monkeypatch):
+    played = []
+
+    def play_and_note(tables, start, opening, style, *rest):
+        played.append((style == ROLLOUT, play_fresh(tables, start, opening, style, *rest)))
+        return played[-1][1]
+
+    monkeypatch.setattr("daydream.model.games.play_fresh", play_and_note)
+    settings = TrainingSettings(rollouts=0.1, sparring=0.5)
+    dataset = GameDataset(built("regular") / "corpus.parquet", rules_of("chess"), 160, settings, tmp_path)
+    for batch in range(300):
+        dataset.draw(400, stream(0, "test", batch))
+    rollouts = [length for rollout, length in played if rollout]
+    assert sum(rollouts) / (300 * 400) == pytest.approx(0.1, abs=0.03)
+    assert max(rollouts) == 160
 
 
 @pytest.mark.parametrize(
-    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+    "changes",
+    [{"legal_sets": 0}, {"legal_mass": 0, "boards": 0}, {"rollouts": 0, "sparring": 0, "optimizer": "adamw"}],
+    ids=str,
 )
-def test_the_best_device_is_chosen(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto").type == chosen
-    if not cuda:
-        with pytest.raises(DaydreamError, match="finds none"):
-            choose_device("cuda")
+def test_a_recipe_without_an_ingredient_still_learns(train, tmp_path, changes):
+    train(**changes)
+    assert sum(daydream.load(tmp_path / "model").probabilities([], OPENINGS)) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "layers"), [("ply", ["attention"]), ("character", ["recurrence", "attention"])]
+)
+def test_any_layers_train_under_a_released_tokenizer(built, tiny, tmp_path, tokenizer, layers):
+    name = "micro" if tokenizer == "ply" else "micro-reference"
+    tier = tiny.tier(name)
+    inputs = [built(name) / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]
+    training.train(
+        *inputs, tmp_path / "model", tier.model.model_copy(update={"layers": layers}), tier.training, 1
+    )
+    first, *_, last = json.loads((tmp_path / "training" / "run.json").read_text())["history"]
+    assert last["train_loss"] < 0.9 * first["train_loss"]
+    assert len(daydream.load(tmp_path / "model").sample(["a2a3"], 3)) == 3
+
+
+def test_a_short_run_of_the_shipped_recipe_learns_the_rules_and_some_taste(rules_of, tmp_path):
+    tier = load_config().tier("micro")
+    rules = rules_of(tier.rules)
+    settings = tier.corpus.model_copy(update={"games": 600, "validation": 0.25})
+    selfplay = settings.selfplay.model_copy(update={"depth": 2, "max_plies": 40})
+    with Engine(rules.definition) as engine:
+        play_shard(rules, EnginePlayer(engine, 2), tmp_path / "part.parquet", range(600), selfplay, 1)
+    inputs = [tmp_path / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]
+    assemble([tmp_path / "part.parquet"], inputs[0], settings)
+    write_tokenizer(build_tokenizer("ply", rules), inputs[1])
+    rules.write(inputs[2])
+    short = tier.training.model_copy(update={"steps": 300, "batch": 512, "micro_batches": 1})
+    training.train(*inputs, tmp_path / "model", tier.model, short, 1)
+    measure_heldout(tmp_path / "model", inputs[0], tmp_path / "heldout.json")
+    heldout = json.loads((tmp_path / "heldout.json").read_text())
+    assert heldout["legal_rate"]["sampled"] > 0.88
+    assert heldout["move_match"]["model"] > 1.5 * heldout["move_match"]["uniform"]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -10,7 +10,6 @@ from daydream._tables import write_rows
 from daydream.config import merge
 from daydream.corpus.schema import SCHEMA, read_games
 from daydream.model.dreamer import Dreamer
-from daydream.model.network import build_network
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import build_tokenizer
 from daydream.pipeline.job import Job
@@ -34,9 +33,7 @@ def rate_tier(built, tiny, rules_of, tmp_path_factory):
         if name == "regular":
             rules = rules_of("chess")
             tokenizer = build_tokenizer("ply", rules)
-            dreamer = Dreamer(
-                rules, tokenizer, build_network(tiny.tier(name).model, tokenizer, len(rules.pieces))
-            )
+            dreamer = Dreamer.new(rules, tokenizer, tiny.tier(name).model)
             dreamer.write(folder / "model")
             rules.write(folder / "rules.json")
             write_json(folder / "gate.json", read_json(folder / "gate.json") | {"model_sha256": dreamer.hash})

@@ -131,20 +131,21 @@ def test_the_kiosk_has_no_controls_and_loops_through_every_game(page_of, visit):
 def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
     tiers = [
         shutil.copytree(built("grand"), tmp_path / markup),
-        shutil.copytree(built("micro"), tmp_path / "regular"),
+        shutil.copytree(built("micro-gpt"), tmp_path / "regular"),
     ]
     shutil.copy(probed("grand") / "probe.json", tiers[0])
     (tiers[0] / "dream.html").write_text("<title>its page</title>")
     write_report(tiers, tmp_path / "report.html", members=["regular"])
     page = visit((tmp_path / "report.html").as_uri(), **PHONE)
 
-    for index, (tier, published) in enumerate(zip(tiers, ["36.7% 230/627", "39.2% 121/309"], strict=True)):
+    beside = [["board model", "–"], ["GPT", "39.2% 121/309"]]
+    for index, (tier, (kind, published)) in enumerate(zip(tiers, beside, strict=True)):
         cells = [
             " ".join(text.split())
             for text in page.locator("#gates tr").nth(index + 1).locator("td").all_text_contents()
         ]
         rate = read_json(tier / "gate.json")["legal_move_rate"]
-        assert (cells[0], cells[2]) == (tier.name, published)
+        assert (cells[0], cells[1], cells[3]) == (tier.name, kind, published)
         assert f"{rate['rate']:.1%} {rate['legal']}/{rate['moves']}" in cells
     misses = [row for row in read_rows(tiers[0] / "attempts.parquet") if not row["legal"]]
     [(square, count)] = Counter(re.match(r"[a-l]\d+", row["move"])[0] for row in misses).most_common(1)

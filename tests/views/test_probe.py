@@ -33,6 +33,18 @@ def test_the_probe_finds_a_board_planted_in_one_layer_as_mine_and_theirs():
     assert (predict(blind, unseen._replace(states=unseen.states[::2])) == unseen.boards).mean() < 0.4
 
 
+def test_one_map_reads_every_slot_of_a_memory():
+    random = np.random.default_rng(0)
+    boards = random.integers(3, size=(600, 5)).astype(np.uint8)
+    states = (random.normal(size=(3, 4))[boards] + 0.05 * random.normal(size=(600, 5, 4))).astype(np.float32)[
+        None
+    ]
+    positions = Positions(states, np.arange(600), boards)
+    probe = fit(positions.rows(slice(400)), ".Pp", random)
+    assert (predict(probe, positions)[400:] == boards[400:]).mean() > 0.99
+    assert probe.beliefs(states)[501].board == "".join(".Pp"[code] for code in boards[501])
+
+
 def test_legal_moves_on_a_believed_board(rules_of):
     game = new_game(rules_of("chess")).extend(["e2e4", "e7e5"])
     without_d2 = game.board[:11] + "." + game.board[12:]
@@ -47,7 +59,7 @@ def test_the_report_counts_near_misses_that_python_chess_allows_on_the_believed_
     dreamer, report = daydream.load(tier / "model"), read_json(folder / "probe.json")
     probe = Probe.read(folder / "probe.safetensors", dreamer.hash)
     games = {row["game"]: row["moves"] for row in read_rows(tier / "games.parquet")}
-    beliefs = {number: probe.beliefs(dreamer.hidden_states(moves)) for number, moves in games.items()}
+    beliefs = {number: probe.beliefs(dreamer.probed(moves)) for number, moves in games.items()}
     misses, sure, doubtful = [row for row in read_rows(tier / "attempts.parquet") if not row["legal"]], 0, 0
     for miss in misses:
         board = chess.Board()
@@ -62,6 +74,7 @@ def test_the_report_counts_near_misses_that_python_chess_allows_on_the_believed_
     assert report["near_misses"]["judged"] == len(misses) > 0
     assert sure <= report["near_misses"]["legal_as_believed"] <= sure + doubtful
     assert report["trained_on_boards"] == dreamer.trained_on_boards
+    assert report["reads"] == "memory"
     assert report["accuracy"] != report["untrained_accuracy"]
     assert report["changed_squares"]["majority_accuracy"] < report["majority_accuracy"] < 1
 

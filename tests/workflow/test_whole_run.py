@@ -144,9 +144,15 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
     hashed = {path for stage in STAGES for path in stage_files(stage)}
 
     working = {
-        path for layer in ("game", "corpus", "model", "dream") for path in (PACKAGE / layer).glob("*.py")
+        path for layer in ("game", "corpus", "model", "dream") for path in (PACKAGE / layer).rglob("*.py")
     }
-    assert {path.stem for path in working - hashed} == {"__init__", "_launcher", "lichess", "download"}
+    assert {path.stem for path in working - hashed} == {
+        "__init__",
+        "_launcher",
+        "export",
+        "lichess",
+        "download",
+    }
 
 
 def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
@@ -166,6 +172,10 @@ def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
 def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_project):
     release = project.results / "micro" / "release"
     project.run("results/micro/release")
+    card = (release / "README.md").read_text()
+    assert "A Daydream board model" in card
+    assert "Taught: the next move, legal moves and boards" in card
+    assert "device: cpu" in (release / "config" / "config.yaml").read_text()
     elsewhere = new_project()
     shutil.copytree(release / "config", elsewhere.folder / "config", dirs_exist_ok=True)
     elsewhere.run("results/micro/model")
@@ -184,6 +194,18 @@ def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_
     assert "no release" in project.run("results/micro/release", ok=False).splitlines()[-1]
     assert not release.exists()
     assert sorted(run.data.tags["gate"] for run in project.runs()) == ["failed", "passed", "passed"]
+
+
+def test_a_gpt_has_every_target_of_a_board_model(project):
+    files = ["heldout.json", "dream.html", "sweep.png", "release"]
+    project.run(*(f"results/micro-gpt/{file}" for file in files))
+    assert "This GPT is given only moves" in (project.results / "micro-gpt" / "dream.html").read_text()
+    assert (
+        "Taught: only the next token" in (project.results / "micro-gpt" / "release" / "README.md").read_text()
+    )
+    assert project.read("micro-gpt/probe.json")["trained_on_boards"] is False
+    kinds = {run.info.run_name: run.data.params["dreamer.kind"] for run in project.runs()}
+    assert (kinds["micro"], kinds["micro-gpt"]) == ("board model", "GPT")
 
 
 def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):

@@ -1,4 +1,4 @@
-"""The board that a model believes in: a linear map from its hidden state or its memory to what stands on each square."""
+"""The board that a model believes in: a linear map from its state to what stands on each square."""
 
 import json
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Probe:
     bias: np.ndarray  # [side, symbols, squares]
 
     def logits(self, states: np.ndarray, plies: np.ndarray) -> np.ndarray:
-        """[positions, symbols, squares], from states [layers, positions, (squares,) width] and the ply of each."""
+        """[layers, positions, (squares,) width], at these plies → [positions, symbols, squares]"""
         if states.ndim == 4:
             slots = self.logits(
                 states.reshape(len(states), -1, states.shape[3]), plies.repeat(states.shape[2])

@@ -43,14 +43,14 @@ def _obstacle(device: torch.device) -> str | None:
 
 
 def prepare_training(device: torch.device) -> None:
-    """On CUDA, `index_add_` and the backward pass of `gather` add in no fixed order unless they are asked to."""
+    """On CUDA, `index_add_` and the backward pass of `gather` add in no fixed order unless asked to."""
     if device.type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
 def trains_in_bfloat16(device: torch.device) -> bool:
-    """Only where the hardware has it. Emulated, as on older GPUs and many CPUs, it is far slower than float32."""
+    """Only where the hardware has it. Emulated, as on older GPUs and many CPUs, it is very slow."""
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 

@@ -76,7 +76,7 @@ class Dreamer:
         soft_cap: float | None = None,
         dreaminess: float | None = None,
     ) -> list[float]:
-        """The probability that one attempt after `moves` is each candidate; 0 for text that no attempt can be."""
+        """The probability that one attempt after `moves` is each candidate; 0 for what none can be."""
         cursor = self.cursor(moves)
         sampling = self.sampling(temperature, soft_cap, dreaminess)
         candidates = _listed(candidates)

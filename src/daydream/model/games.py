@@ -99,6 +99,7 @@ class GameDataset:
         move = self._rules.grid.parse(text)
         if move is None or move.promotion not in self._rules.promotions:
             raise DaydreamError(
-                f'{self._corpus} holds "{text}", which is no {self._rules.name} move. Check the tier\'s rules.'
+                f'{self._corpus} holds "{text}", which is no {self._rules.name} move. '
+                "Check the tier's rules."
             )
         return pack(self._rules, move)

@@ -25,7 +25,7 @@ class Layout:
 
     @cached_property
     def rectangle(self) -> tuple[int, int]:
-        """The shape that `pad` gives. MPS keeps a compiled graph for each shape, so training there has few."""
+        """The shape that `pad` gives. MPS keeps a compiled graph for each shape, so it is given few."""
         sequences = len(self.lengths)
         longest = int(self.lengths.max())
         if self.device.type == "mps" and torch.is_grad_enabled():

@@ -76,7 +76,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def probed(self, moves: Sequence[str]) -> Tensor:
-        """Where a probe should look for the board: the hidden states, or [1, plies + 1, squares, channels]."""
+        """Where to probe for the board: the hidden states, or [1, plies + 1, squares, channels]."""
         return self.hidden_states(moves)
 
 

@@ -41,14 +41,14 @@ class Sampling:
 
 
 def pick(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """For probabilities [..., options] and uniforms [..., draws] in [0, 1), the options drawn: [..., draws]."""
+    """For probabilities […, options] and uniforms […, draws] in [0, 1), the options drawn: […, draws]."""
     ladder = torch.from_numpy(probabilities).cumsum(-1)
     drawn = torch.searchsorted(ladder, torch.from_numpy(uniforms) * ladder[..., -1:], right=True)
     return drawn.clamp_(max=probabilities.shape[-1] - 1).numpy()
 
 
 def distinct(choices: np.ndarray, options: int) -> tuple[np.ndarray, np.ndarray]:
-    """For choices [rows, n] among `options`: each row's distinct ones, padded, and which of them each choice is.
+    """For choices [rows, n] among `options`: each row's distinct ones, padded, and each choice's index there.
 
     What follows a choice is then worked out once, however many attempts began with it.
     """

@@ -111,7 +111,7 @@ class SquareTokenizer:
         return np.stack([1 + origin, 1 + target + (1 + promotion) * self.files * self.ranks], 1).flatten()
 
     def goes_on(self, firsts: np.ndarray) -> np.ndarray:
-        """Whether an attempt that begins with this token has a second. Only an origin leaves its word open."""
+        """Whether an attempt that begins so has a second token. Only an origin leaves its word open."""
         return (firsts > self.START) & (firsts <= self.files * self.ranks)
 
     def attempt(self, first: int, second: int) -> str:

@@ -21,7 +21,8 @@ CARD = """\
 # {tier}
 
 A Daydream {kind} of {parameters:,} parameters for the rule set `{rules}` ({files}×{ranks}). It samples the
-next move, legal or not, and is for studying what a small model knows about a board. It was not trained to win.
+next move, legal or not, and is for studying what a small model knows about a board.
+It was not trained to win.
 
 {verdict}
 

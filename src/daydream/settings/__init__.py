@@ -66,7 +66,8 @@ class Tier(Settings):
         labels = ["legal_sets", "legal_mass", "boards"]
         if self.tokenizer == "character" and (used := self._used([*labels, "rollouts", "sparring"])):
             raise ValueError(
-                f"a character model learns from the corpus text alone. Set {used} to 0, or extend a -reference tier"
+                f"a character model learns from the corpus text alone. "
+                f"Set {used} to 0, or extend a -reference tier"
             )
         if self.tokenizer == "square" and (used := self._used(labels)):
             raise ValueError(f"a GPT is taught only the next token. Set {used} to 0, or extend a -gpt tier")

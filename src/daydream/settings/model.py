@@ -29,7 +29,7 @@ class ModelSettings(Settings):
 
     @model_validator(mode="after")
     def _divisible(self) -> Self:
-        if "attention" in self.layers and self.width % (2 * self.heads):
+        if self.width % (2 * self.heads):
             raise ValueError(
                 f"width {self.width} is no multiple of twice heads ({self.heads}). Change one of them"
             )
@@ -62,7 +62,7 @@ class TrainingSettings(Settings):
     boards: float = Field(default=1, ge=0)
     """Weight of the loss on what stands on each square, and on where the king is unsafe."""
     focus: float = Field(default=0.175, gt=0, le=1)
-    """Share of a batch's plies that a board model's head reads. Checks and promotions are drawn most often."""
+    """Share of a batch's plies that a board model's head reads. It favours checks and promotions."""
     rollouts: float = Field(default=0.1, ge=0, le=1)
     """Share of plies from fresh random games."""
     sparring: float = Field(default=0.55, ge=0, le=1)

@@ -1,4 +1,4 @@
-"""The board model of format 1, whose head cannot look along a line. It opens and plays, and is not trained."""
+"""The board model of format 1, whose head cannot look along a line. It plays, and is not trained."""
 
 import torch
 from torch import Tensor, nn
@@ -65,7 +65,7 @@ class MoveHead(nn.Module):
         return Choice(*(logits + weight[:, :, None] * bearing[:, None]).float().unbind(1))
 
     def targets(self, view: View, origins: Tensor) -> Choice:
-        """A square is scored by its cell, and by its steps from the origin and from the last move's target."""
+        """A square is scored by its cell, and by its steps from the origin and from the last target."""
         count = origins.shape[1]
         from_last = self.steps[view.last[:, 1]]  # [positions, squares]
         inner = self._consider(view, origins)  # [positions, count, width]

@@ -33,7 +33,7 @@ def next_squares(grid: Grid) -> Tensor:
 
 
 def squares_between(grid: Grid) -> Tensor:
-    """[from, to, most]: the squares whose centres lie on the straight line between, padded with `grid.squares`.
+    """[from, to, most]: the squares whose centres lie on the line between, padded with `grid.squares`.
 
     Lines of any slope count, such as a nightrider's.
     """
@@ -45,6 +45,6 @@ def squares_between(grid: Grid) -> Tensor:
 
 
 def frames(grid: Grid) -> Tensor:
-    """[sides, squares]: the board as each side sees it. Black's ranks are mirrored, so each is its own inverse."""
+    """[sides, squares]: the board as each side sees it, with Black's ranks mirrored. Each undoes itself."""
     squares = torch.arange(grid.squares)
     return torch.stack([squares, squares.view(grid.ranks, grid.files).flip(0).flatten()])

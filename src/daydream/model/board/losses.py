@@ -1,4 +1,4 @@
-"""The terms of a board model's loss. Each is a mean over positions; `legal` is 1 for a legal option and else 0."""
+"""The terms of a board model's loss. Each is a mean over positions. `legal` is 1 or 0 for each option."""
 
 from torch import Tensor
 from torch.nn import functional as F

@@ -1,4 +1,4 @@
-"""From moves to a memory with a slot for each square. What a slot holds, and which move changes it, is learned."""
+"""From moves to a memory with a slot for each square. What a slot holds, and what changes it, is learned."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -72,7 +72,7 @@ class BoardHead(nn.Module):
 
 
 class BoardMemory(Trunk):
-    """Position p holds the move of ply p − 1. The tokens at position 0 are ignored: it stands for the start."""
+    """Position p holds the move of ply p − 1. Position 0 stands for the start, whatever its tokens."""
 
     tokens_per_ply = 1
     # Whether a promotion has a row for each side, with gates and a value of its own. Without them the

@@ -120,15 +120,14 @@ class BoardObjective:
         head = self._network.head
         tensor = self._network.tensor
         settings = self._settings
-        may_move = tensor(labels.legal.any(2)).float()  # [P, S]
+        may_move = tensor(labels.legal.max(2)).float()  # [P, S]
         # The legal sets teach each origin its best target. Without them, only scoring all pairs can.
         origin = head.glance(scene) if settings.legal_sets else head.origins(scene)
 
-        # Targets are scored for the origin played, and for a few that tempt the network, whether they may move or not.
+        # Targets are scored for the origin played, and for a few that tempt the network, legal or not.
         keys = 0.3 * origin.logits.detach() + tensor(random.gumbel(size=may_move.shape).astype(np.float32))
-        origins = (
-            keys.scatter(1, played[:, :1], torch.inf).topk(min(ORIGINS, keys.shape[1])).indices
-        )  # [P, k]
+        keys.scatter_(1, played[:, :1], torch.inf)
+        origins = keys.topk(min(ORIGINS, keys.shape[1])).indices  # [P, k]
         target = head.targets(scene, origins)
         may_land = tensor(labels.legal).take_along_dim(origins[..., None], 1).float()  # [P, k, S]
         promotion = head.promotions(scene, played[:, :1], played[:, 1:2])[:, 0]
@@ -154,7 +153,7 @@ class BoardObjective:
         return loss + settings.legal_sets * sets + settings.legal_mass * mass
 
     def _board_loss(self, view: View, scene: Scene, labels: Labels) -> Tensor:
-        """What stands on each square, whether a line passes through it, and where the mover's king is unsafe."""
+        """What stands on each square, whether lines pass through it, and where the king is unsafe."""
         network = self._network
         boards = network.tensor(labels.boards)
         empty = (boards == 0).gather(1, scene.frame).float()
@@ -167,7 +166,7 @@ class BoardObjective:
         )
 
     def _moved_loss(self, output: Output, moved: np.ndarray) -> Tensor | float:
-        """Which piece has just moved, from what the first recurrence wrote. It gives the gates a reason to open."""
+        """Which piece has just moved, from what the first recurrence wrote. It makes the gates open."""
         if not output.memories:
             return 0.0
         logits = self._network.board_head.occupants(output.memories[0].written.T[None])

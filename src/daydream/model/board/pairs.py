@@ -1,4 +1,4 @@
-"""A small MLP on each pair of an origin and a target. It reads the two squares, their step, and the line between.
+"""A small MLP on an origin and a target. It reads the two squares, their step, and the line between.
 
 Shapes: P positions, S squares, D features, k origins of a position.
 """

@@ -4,7 +4,7 @@ Its weights are shared between squares, and it sees the board from the side of t
 squares lie in line and how far apart, and nothing of pieces or rules.
 
 Shapes: P positions, S squares, D features of a square, k origins of a position. Features come first and
-positions last, so that joining features copies whole blocks, and a look along a line serves many positions at once.
+positions last, so that joining features copies whole blocks, and one look serves many positions at once.
 """
 
 from typing import NamedTuple
@@ -181,7 +181,7 @@ class SightHead(nn.Module):
         return (F.relu(inner) @ self.promotion_out).float()
 
     def threats(self, scene: Scene) -> tuple[Tensor, Tensor]:
-        """For training: logits of where the king would be attacked, [P, S], and of whether it is in check, [P]."""
+        """For training: logits of where the king would be attacked, [P, S], and of check, [P]."""
         danger = _mix(self.danger, scene.features)[0].T.gather(1, scene.frame)
         return danger.float(), (scene.summary @ self.check)[:, 0].float()
 

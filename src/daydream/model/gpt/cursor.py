@@ -90,7 +90,7 @@ class GPTCursor:
         return chosen
 
     def _step(self, tokens: Tensor, caches: list[Tensor], keep: bool) -> Tensor:
-        """[rows, k] → [rows, k, width]. The k are rivals for the next place: each sees the past, and itself."""
+        """[rows, k] → [rows, k, width]. The k are rivals for the next place: none sees another."""
         network = self._network
         rotate = Rotary(tokens.new_tensor([self._read]), network.head_size)
         x = network.embedding.rows[tokens]

@@ -1,9 +1,10 @@
 """A plain GPT: RMSNorm, RoPE, SwiGLU and a sliding window, with no biases.
 
-That is Hugging Face's `MistralForCausalLM`, weight for weight. A token is an origin, or a target with its promotion.
+That is Hugging Face's `MistralForCausalLM`, weight for weight.
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ class GPT(Network):
         super().__init__(settings, tokenizer, kinds)
         self.head_size = settings.width // settings.heads
         self.embedding = Embedding(len(tokenizer.vocabulary), settings.width)
-        self.blocks = nn.ModuleList(Block(settings) for _ in settings.layers)
+        self.blocks = cast(Sequence[Block], nn.ModuleList(Block(settings) for _ in settings.layers))
         self.norm = Norm(settings.width)
         self.unembedding = nn.Parameter(torch.empty(len(tokenizer.vocabulary), settings.width))
 

@@ -17,6 +17,18 @@ from daydream.model.layout import Layout
 from daydream.settings import TrainingSettings
 
 
+def next_token_loss(
+    network: GPT, moves: np.ndarray, plies: np.ndarray, dropout: Dropout = NO_DROPOUT
+) -> Tensor:
+    """For games of so many `plies` each, end to end in `moves`."""
+    layout = Layout(network.tokens_per_ply * plies, network.device)
+    targets = network.tokenizer.from_plies(moves)
+    inputs = np.roll(targets, 1)
+    inputs[layout.offsets[:-1]] = network.tokenizer.START
+    logits = network.logits(network(network.tensor(inputs), layout, dropout)[-1])
+    return F.cross_entropy(logits, network.tensor(targets))
+
+
 class GPTObjective:
     def __init__(
         self, network: GPT, corpus: Path, rules: Rules, settings: TrainingSettings, folder: Path
@@ -31,23 +43,14 @@ class GPTObjective:
         return self._games.draw(size // self._network.tokens_per_ply, random)
 
     def loss(self, batch: Games, random: Generator) -> Tensor:
-        return self._next_token_loss(batch.moves, batch.lengths, Dropout(self._dropout, random))
+        return next_token_loss(self._network, batch.moves, batch.lengths, Dropout(self._dropout, random))
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
         network = self._network
         encoded = [network.tokenizer.plies.encode(game[: self._longest]) for game in games[:64]]
-        loss = self._next_token_loss(np.concatenate(encoded), np.array([len(game) for game in encoded]))
+        loss = next_token_loss(network, np.concatenate(encoded), np.array([len(game) for game in encoded]))
         return network.tokens_per_ply * float(loss)
 
     def close(self) -> None:
         self._games.close()
-
-    def _next_token_loss(self, moves: np.ndarray, plies: np.ndarray, dropout: Dropout = NO_DROPOUT) -> Tensor:
-        network = self._network
-        layout = Layout(network.tokens_per_ply * plies, network.device)
-        targets = network.tokenizer.from_plies(moves)
-        inputs = np.roll(targets, 1)
-        inputs[layout.offsets[:-1]] = network.tokenizer.START
-        logits = network.logits(network(network.tensor(inputs), layout, dropout)[-1])
-        return F.cross_entropy(logits, network.tensor(targets))

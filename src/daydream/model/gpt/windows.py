@@ -1,4 +1,4 @@
-"""Training a character model as the reference does: the next character, in random windows of the corpus's text."""
+"""Training a character model as the reference does: the next character, in random windows of text."""
 
 from collections.abc import Sequence
 from pathlib import Path

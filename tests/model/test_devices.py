@@ -1,0 +1,75 @@
+import pytest
+import torch
+
+import daydream
+from daydream import DaydreamError
+from daydream.config import load_config
+from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Pretend to have a CUDA card of this capability, or MPS, under torch's default wheel."""
+
+    def pretend(cuda=None, mps=False):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda is not None)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda is not None))
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: cuda)
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90", "sm_120", "compute_120"])
+        monkeypatch.setattr(
+            torch.cuda,
+            "is_bf16_supported",
+            lambda including_emulation=True: including_emulation or cuda >= (8, 0),
+        )
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "chosen"),
+    [((9, 0), True, "cuda"), (None, True, "mps"), (None, False, "cpu"), ((6, 1), False, "cpu")],
+)
+def test_auto_takes_the_best_device_that_works(machine, cuda, mps, chosen):
+    machine(cuda, mps)
+    assert choose_device("auto", "training.device").type == chosen
+
+
+@pytest.mark.parametrize(
+    ("cuda", "wanted", "cause"),
+    [
+        (None, "cuda", "finds none"),
+        (None, "mps", "finds none"),
+        ((9, 0), "cuda:1", "finds none"),
+        ((6, 1), "cuda", "sm_61.*needs sm_75"),
+        (None, "gpu", "Set it to cpu, cuda"),
+    ],
+)
+def test_a_device_that_cannot_work_is_refused_with_the_cause(machine, cuda, wanted, cause):
+    machine(cuda)
+    with pytest.raises(DaydreamError, match=f"training.device is.*{cause}"):
+        choose_device(wanted, "training.device")
+
+
+@pytest.mark.parametrize(("cuda", "half"), [((7, 5), False), ((8, 0), True)])
+def test_bfloat16_is_never_emulated(machine, cuda, half):
+    machine(cuda)
+    assert trains_in_bfloat16(torch.device("cuda")) == half
+    assert not trains_in_bfloat16(torch.device("cpu"))
+
+
+def test_mps_is_spared_channels_last():
+    assert convolution_format(torch.device("mps")) == torch.contiguous_format
+
+
+def test_only_the_gpu_preset_leaves_the_cpu_unasked():
+    tiers = load_config().tiers
+    assert [name for name, tier in tiers.items() if tier.training.device != "cpu"] == ["grand-gpu"]
+    assert {tier.alphazero.device for tier in tiers.values()} == {"cpu"}
+
+
+def test_loading_onto_a_missing_device_says_so(built, machine):
+    folder = built("micro") / "model"
+    machine()
+    with pytest.raises(DaydreamError, match="finds none"):
+        daydream.load(folder, device="cuda")

@@ -1,0 +1,32 @@
+"""The Python examples of the docs and of the model card, run on tiny models."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from daydream.pipeline.release import CARD
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text()
+    for path in [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+} | {"card": CARD}
+EXAMPLES = {
+    name: found for name, text in PAGES.items() if (found := re.findall(r"```python\n(.*?)```", text, re.S))
+}
+
+
+def test_the_examples_are_found():
+    assert {"docs/model.md", "card"} <= set(EXAMPLES)
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
+    (tmp_path / "results").symlink_to(built("grand").parent)
+    (tmp_path / "model").symlink_to(built("micro") / "model")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in EXAMPLES[page]:
+        exec(example, names)
+    assert len(names["dreamer"].sample([], n=2)) == 2
