@@ -106,6 +106,7 @@ tiers:
   ablation:
     extends: scaling
     training: {steps: 400, batch: 768, micro_batches: 1}
+    harness: {games: 100}
     gate: {legal_move_rate: 0.4}
     grid:
       without:
@@ -127,9 +128,9 @@ tiers:
     resources: {threads: 1}
     grid:
       board:
-        micro: {rules: gardner, corpus: {source: {tier: micro}}, training: {steps: 623}}
-        regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 432}}
-        grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 300}}
+        micro: {rules: gardner, corpus: {source: {tier: micro}}, training: {steps: 1003}}
+        regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 425}}
+        grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 233}}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
   classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 100}}

@@ -3,8 +3,13 @@ import torch
 
 import daydream
 from daydream import DaydreamError
+from daydream._seeds import stream
 from daydream.config import load_config
+from daydream.model.board.objective import BoardObjective
+from daydream.model.board.pairs import score_pairs_at_once
+from daydream.model.board.rays import look_by_doubling
 from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
+from daydream.model.scan import chunked_scan
 
 
 @pytest.fixture
@@ -73,3 +78,32 @@ def test_loading_onto_a_missing_device_says_so(built, machine):
     machine()
     with pytest.raises(DaydreamError, match="finds none"):
         daydream.load(folder, device="cuda")
+
+
+@pytest.mark.parametrize("half", [False, True], ids=["float32", "bfloat16"])
+def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypatch, tmp_path, half):
+    folder = built("micro")
+    dreamer = daydream.load(folder)
+    network = dreamer.network
+    objective = BoardObjective(
+        network, folder / "corpus.parquet", dreamer.rules, tiny.tier("micro").training, tmp_path
+    )
+    batch = objective.batch(128, stream(0, "test"))
+
+    def measure(half):
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            loss = objective.loss(batch, stream(0, "test"))
+        gradients = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
+        return loss.item(), torch.cat([gradient.flatten() for gradient in gradients])
+
+    def scan_in_float32(*arguments):
+        with torch.autocast("cpu", enabled=False):
+            return chunked_scan(*(tensor.float() for tensor in arguments[:-1]), arguments[-1])
+
+    loss, gradient = measure(False)
+    monkeypatch.setattr("daydream.model.trunk.scan", scan_in_float32)
+    monkeypatch.setattr("daydream.model.board.rays.look", look_by_doubling)
+    monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_at_once)
+    gpus_loss, gpus_gradient = measure(half)
+    assert gpus_loss == pytest.approx(loss, rel=0.03 if half else 1e-4)
+    assert torch.cosine_similarity(gpus_gradient, gradient, 0) > (0.95 if half else 0.9999)

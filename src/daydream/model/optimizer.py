@@ -14,7 +14,8 @@ from daydream.settings import TrainingSettings
 
 MOMENTUM = 0.9
 # Multiples of Muon's rate. A table sees each row seldom, and a gate's logit has far to travel.
-TABLE_RATE, GATE_RATE = 2, 8
+TABLE_RATE = 2
+GATE_RATE = 5  # at 8, a gate may shut for good before the memory has a use for it
 DECAY_SHARE = 0.6  # of the steps, under the linear schedule
 
 

@@ -35,7 +35,7 @@ PROMOTING = 4
 FROM_CORPUS = 2
 ORIGINS = 4  # of a position, whose targets are scored
 # Weights within the board loss.
-OCCUPANT = 0.1
+OCCUPANT = 0.5  # at 0.1, some seeds never learn to carry a piece to the corners
 OPENNESS = 5
 DANGER = 0.2
 
