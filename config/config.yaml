@@ -8,7 +8,7 @@ tiers:
     rules: gardner
     corpus: {source: selfplay, games: 4135}
     model: {context: 96}
-    training: {steps: 2000, focus: 0.3, rollouts: 0.05, sparring: 0.6}
+    training: {steps: 2000, focus: 0.3, rollouts: 0, sparring: 0.6}
     gate: {legal_move_rate: 0.95}
 
   regular:
@@ -23,7 +23,7 @@ tiers:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
     model: {context: 200}
-    training: {steps: 3000, focus: 0.135, rollouts: 0.05, sparring: 0.6}
+    training: {steps: 3000, focus: 0.135, rollouts: 0, sparring: 0.65}
     gate: {legal_move_rate: 0.87}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
@@ -102,10 +102,10 @@ tiers:
       model.width: [32, 64, 128]
       training.seed: [1, 2, 3]
 
-  # The whole recipe, and the recipe less one ingredient.
+  # Every ingredient, and all but one.
   ablation:
     extends: scaling
-    training: {steps: 400, batch: 768, micro_batches: 1}
+    training: {steps: 400, batch: 768, micro_batches: 1, rollouts: 0.05}
     harness: {games: 100}
     gate: {legal_move_rate: 0.4}
     grid:
