@@ -132,6 +132,19 @@ tiers:
         regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 425}}
         grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 233}}
 
+  # Regular's network, in a short run, on pieces that chess lacks.
+  invented-pieces:
+    extends: regular-selfplay
+    corpus: {games: 350}
+    training: {steps: 900, batch: 768, micro_batches: 1, checkpoint_every: 1000}
+    gate: {legal_move_rate: 0.97}
+    resources: {threads: 1}
+    grid:
+      piece:
+        zebra: {rules: with-zebra}
+        camel: {rules: with-camel}
+        nightrider: {rules: with-nightrider}
+
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
   classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 100}}
   no-castling: {extends: classical, rules: no-castling}
