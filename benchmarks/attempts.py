@@ -37,10 +37,10 @@ def _compare(name: str) -> dict[str, Any]:
         output = peer(torch.full((GAMES, 1), dreamer.tokenizer.START))
         cache = output.past_key_values
         for moves in zip(*games, strict=True):
-            draw(peer(draw(output.logits), past_key_values=cache).logits)
+            draw(peer(draw(output.logits), cache=cache).logits)
             cache.crop(-1)
             played = torch.from_numpy(dreamer.tokenizer.encode(moves)).view(GAMES, 2)
-            output = peer(played, past_key_values=cache, logits_to_keep=1)
+            output = peer(played, cache=cache, logits_to_keep=1)
         return GAMES * PLIES
 
     return row(

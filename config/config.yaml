@@ -9,7 +9,7 @@ tiers:
     corpus: {source: selfplay, games: 4135}
     model: {context: 96}
     training: {steps: 2000, focus: 0.3, rollouts: 0, sparring: 0.6}
-    gate: {legal_move_rate: 0.95}
+    gate: {legal_move_rate: 0.997}
 
   regular:
     rules: chess
@@ -17,14 +17,14 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
-    gate: {legal_move_rate: 0.9}
+    gate: {legal_move_rate: 0.993}
 
   grand:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
     model: {context: 200}
     training: {steps: 3000, focus: 0.135, rollouts: 0, sparring: 0.65}
-    gate: {legal_move_rate: 0.87}
+    gate: {legal_move_rate: 0.99}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
   micro-gpt:
@@ -33,7 +33,7 @@ tiers:
     corpus: {source: {tier: micro}}
     model: {layers: [attention, attention, attention, attention], width: 96, heads: 6, context: 96}
     training:
-      steps: 5000
+      steps: 2000
       batch: 2048
       learning_rate: 0.015
       legal_sets: 0
@@ -41,23 +41,23 @@ tiers:
       boards: 0
       rollouts: 0
       sparring: 0.8
-    gate: {legal_move_rate: 0.5}
+    gate: {legal_move_rate: 0.73}
 
   regular-gpt:
     extends: micro-gpt
     rules: chess
     corpus: {source: {tier: regular}}
     model: {context: 128}
-    training: {steps: 5500, sparring: 0.7}
-    gate: {legal_move_rate: 0.5}
+    training: {sparring: 0.7}
+    gate: {legal_move_rate: 0.61}
 
   grand-gpt:
     extends: micro-gpt
     rules: grand-12x10
     corpus: {source: {tier: grand}}
     model: {context: 160}
-    training: {steps: 5500, sparring: 0.9}
-    gate: {legal_move_rate: 0.4}
+    training: {sparring: 0.9}
+    gate: {legal_move_rate: 0.51}
 
   # A first look: `make demo`.
   demo:
@@ -161,6 +161,7 @@ tiers:
   micro-alphazero:
     extends: micro
     corpus: {source: alphazero}
+    gate: {legal_move_rate: 0.95}
     balance: {player: alphazero, nodes: 16, games: 200, baseline: micro-alphazero}
   micro-self-capture: {extends: micro-alphazero, rules: gardner-self-capture}
 
