@@ -35,7 +35,7 @@ def _compare(name: str) -> dict[str, Any]:
 
     def theirs() -> int:
         output = peer(torch.full((GAMES, 1), dreamer.tokenizer.START))
-        cache = output.past_key_values
+        cache = output.cache
         for moves in zip(*games, strict=True):
             draw(peer(draw(output.logits), cache=cache).logits)
             cache.crop(-1)

@@ -115,3 +115,8 @@ def test_the_manual_lists_every_setting_as_the_code_has_it():
     ]
     listed = [line for line in MANUAL.read_text().splitlines() if re.match(r"\| `[\w.]+` \| `", line)]
     assert listed == expected, "Put these rows in config/README.md:\n" + "\n".join(expected)
+
+
+@pytest.mark.parametrize(("heads", "width"), [(4, 48), (16, 64), ("'16'", 64), (64, 128)])
+def test_heads_alone_get_a_width_that_fits(own, heads, width):
+    assert own(f"tiers: {{grand: {{model: {{heads: {heads}}}}}}}").tier("grand").model.width == width
