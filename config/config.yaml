@@ -56,8 +56,8 @@ tiers:
     rules: grand-12x10
     corpus: {source: {tier: grand}}
     model: {context: 160}
-    training: {sparring: 0.9}
-    gate: {legal_move_rate: 0.51}
+    training: {steps: 2400, sparring: 0.9}
+    gate: {legal_move_rate: 0.53}
 
   # A first look: `make demo`.
   demo:
