@@ -1,12 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SNAKEMAKE := $(BIN)/snakemake --cores all
 
-.PHONY: micro demo setup ui lint test test-cluster test-install bench
+.PHONY: micro demo setup ui lint test test-cluster test-conda test-install bench
 
 micro demo: setup
-	$(SNAKEMAKE) results/$@/gate.json results/$@/dream.html
-	@echo "Open $(CURDIR)/results/$@/dream.html"
+	$(BIN)/snakemake results/$@/gate.json results/$@/dream.html
 
 setup: .venv/.installed
 
@@ -31,6 +29,9 @@ test: lint
 
 test-cluster: setup
 	$(BIN)/pytest -m cluster
+
+test-conda: setup
+	$(BIN)/pytest -m conda
 
 test-install: setup
 	$(BIN)/pytest -m install

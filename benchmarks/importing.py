@@ -37,7 +37,7 @@ from daydream.model.tokenizers import build_tokenizer, write_tokenizer
 from daydream.model.training import train
 from daydream.settings import ModelSettings, TrainingSettings
 corpus, rules = Path(sys.argv[1]), load_rules("chess")
-files = [corpus.with_name(name) for name in ("tokenizer.json", "rules.json", "model")]
+files = [corpus.with_name(name) for name in ("tokenizer.json", "rules.json", "model", "training/run.json")]
 write_tokenizer(build_tokenizer("ply", rules), files[0])
 rules.write(files[1])
 train(corpus, *files, ModelSettings(), TrainingSettings(steps=20), threads=1)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from daydream.config import load_config, read_yaml
-from daydream.corpus.assemble import assemble
+from daydream.corpus.assemble import write_corpus
 from daydream.corpus.selfplay import play_shard
 from daydream.dream.gate import judge
 from daydream.dream.heldout import measure_heldout
@@ -22,7 +22,7 @@ torch.set_num_threads(1)
 
 def pytest_collection_modifyitems(items):
     """Whole builds take longest. They go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.stem not in ("test_whole_run", "test_faults"))
+    items.sort(key=lambda item: item.path.stem not in ("test_whole_run", "test_faults", "test_reruns"))
 
 
 @pytest.fixture(scope="session")
@@ -60,13 +60,19 @@ def built(tiny, rules_of, tmp_path_factory):
             play_shard(
                 rules, player, folder / "part.parquet", range(corpus.games), corpus.selfplay, corpus.seed
             )
-        assemble([folder / "part.parquet"], folder / "corpus.parquet", corpus)
+        write_corpus(
+            [folder / "part.parquet"], folder / "corpus.parquet", folder / "corpus.json", corpus, False
+        )
         write_tokenizer(build_tokenizer(tier.tokenizer, rules), folder / "tokenizer.json")
         inputs = [folder / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]
-        train(*inputs, folder / "model", tier.model, tier.training, threads=1)
-        run_harness(folder / "model", folder, tier.harness, tiny.engine, threads=1)
-        records = [folder / file for file in ("games.parquet", "attempts.parquet", "harness.json")]
-        judge(name, *records, folder / "gate.json", tier.gate)
+        train(
+            *inputs, folder / "model", folder / "training" / "run.json", tier.model, tier.training, threads=1
+        )
+        games, attempts, pgn, about = (
+            folder / file for file in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")
+        )
+        run_harness(folder / "model", games, attempts, pgn, about, tier.harness, tiny.engine, threads=1)
+        judge(name, games, attempts, about, folder / "gate.json", tier.gate)
         measure_heldout(folder / "model", folder / "corpus.parquet", folder / "heldout.json")
         return folder
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from daydream.pipeline.release import CARD
+from daydream.dream.release import CARD
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

@@ -1,12 +1,13 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
 from daydream._paths import PACKAGE
 
-ORDER = ["game", "corpus", "model", "dream", "balance", "rating", "views", "pipeline", "cli"]
+ORDER = ["game", "corpus", "model", "dream", "balance", "rating", "tracking", "views", "workflow", "cli"]
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 
@@ -26,17 +27,31 @@ def test_imports_point_one_way(layer):
     assert not [name for name in found if name.startswith(above)]
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    names = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in SOURCES
+    }
+    graph = {
+        name: {found if found in names else found.rpartition(".")[0] for found in imports(path)}
+        & names.keys()
+        for name, path in names.items()
+    }
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("daydream.model.trainer") < order.index("daydream.model.training")
+
+
 def test_only_tracking_imports_mlflow():
-    assert [path.name for path in SOURCES if any(name.startswith("mlflow") for name in imports(path))] == [
-        "tracking.py"
-    ]
+    found = {path.parent.name for path in SOURCES if any(name.startswith("mlflow") for name in imports(path))}
+    assert found == {"tracking"}
 
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
         ("daydream.cli", {"torch", "mlflow", "numpy", "pydantic", "snakemake"}),
-        ("daydream.pipeline.scheduler", {"torch", "mlflow", "numba"}),
+        ("daydream.workflow.hooks", {"torch", "mlflow", "numba", "pyarrow"}),
+        ("daydream", {"torch", "mlflow", "numpy"}),
     ],
 )
 def test_the_command_line_and_the_snakefile_load_nothing_heavy(module, heavy):

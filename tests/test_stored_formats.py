@@ -7,13 +7,13 @@ import pytest
 
 import daydream
 from daydream._files import read_json
-from daydream.builds import read_build
 from daydream.corpus.schema import read_games
-from daydream.dream.gate import verdict
+from daydream.dream.verdict import verdict
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.model.kinds import describe_folder
 from daydream.model.tokenizers import read_tokenizer
+from daydream.tracking.builds import read_build
 
 pytestmark = pytest.mark.parametrize(
     "folder",

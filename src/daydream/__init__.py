@@ -18,7 +18,12 @@ __all__ = ["DaydreamError", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
-    """Open a model folder, such as `results/grand/model`."""
+    """Open a model: a folder such as `results/grand/model`, `runs:/ID/model` or `models:/grand@released`."""
     from daydream.model.dreamer import Dreamer
 
-    return Dreamer.open(path, device)
+    if not str(path).startswith(("runs:/", "models:/")):
+        return Dreamer.open(path, device)
+    from daydream.tracking.models import fetched
+
+    with fetched(str(path)) as folder:
+        return Dreamer.open(folder, device)

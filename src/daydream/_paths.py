@@ -1,10 +1,15 @@
 """Where the shipped workflow and config are, in a wheel and in a checkout."""
 
+import os
 from pathlib import Path
 
 RESULTS = Path("results")
 PACKAGE = Path(__file__).resolve().parent
 SHIPPED = PACKAGE / "_shipped" if (PACKAGE / "_shipped").is_dir() else PACKAGE.parent.parent
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
 
 
 def variant_files() -> list[Path]:

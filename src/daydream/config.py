@@ -1,5 +1,6 @@
 """Reading the config: the shipped file, the folder's own, then overrides; `extends` and `grid`."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ Model = TypeVar("Model", bound=BaseModel)
 Tree = dict[str, Any]
 OWN_FILE = Path("config/config.yaml")
 TIER_NAME = r"\w[\w.-]*"
+MOST_MEMBERS = 2000  # of one grid: every command checks each member, and a build plans five jobs for it
 _RESERVED = {
     "all",
     "mlflow.db",
@@ -145,27 +147,43 @@ def _depth(tree: Any, path: tuple[str, ...]) -> int:
 
 def _resolve(merged: Tree) -> Config:
     top = _validate(_Top, merged, ())
+    entries, grids = _with_members(top.tiers)
     tiers: dict[str, Tier] = {}
-    grids: dict[str, dict[str, dict[str, str]]] = {}
+    owners = {member: grid for grid, members in grids.items() for member in members}
     # Parents go first, so that a mistake is reported where it was made.
-    lineages = {name: _lineage(name, top.tiers) for name in top.tiers}
+    lineages = {name: _lineage(name, entries) for name in entries}
     for name in sorted(lineages, key=lambda name: len(lineages[name])):
         flat: Tree = {}
         for entry in lineages[name]:
             flat = merge(flat, {key: value for key, value in entry.items() if key not in ("extends", "grid")})
-        tiers[name] = _validate(Tier, flat, ("tiers", name))
-        if (axes := lineages[name][-1].get("grid")) not in (None, "null"):
-            grids[name] = {}
-            for member, labels, change in _expand(name, axes):
-                shared = {} if change.keys() & {"corpus", "rules"} else {"corpus": {"source": {"tier": name}}}
-                grids[name][member] = labels
-                if member not in top.tiers:
-                    tiers[member] = _validate(
-                        Tier, merge(merge(flat, shared), change), ("tiers", name, "grid")
-                    )
+        where = ("tiers", name) if name in top.tiers else ("tiers", owners[name], "grid")
+        tiers[name] = _validate(Tier, flat, where)
     config = Config(top.default_tiers, top.engine, top.tracking, top.calibration, tiers, grids)
     _check_references(config)
     return config
+
+
+def _with_members(written: Tree) -> tuple[Tree, dict[str, dict[str, dict[str, str]]]]:
+    """An entry for each member of a grid, too. What is written under a member's name is laid over it."""
+    entries = dict(written)
+    grids: dict[str, dict[str, dict[str, str]]] = {}
+    for name, entry in written.items():
+        if not isinstance(entry, dict) or entry.get("grid") in (None, "null"):
+            continue
+        grids[name] = {}
+        for member, labels, change in _expand(name, entry["grid"]):
+            own = written.get(member) or {}
+            if not isinstance(own, dict):
+                continue  # refused with the other entries
+            change = merge(change, own)
+            shared = {} if change.keys() & {"corpus", "rules"} else {"corpus": {"source": {"tier": name}}}
+            # With a parent of its own, it is a whole tier that takes the member's place.
+            replaces = own.get("extends") not in (None, "null", name)
+            entries[member] = own if replaces else merge(shared, change) | {"extends": name}
+            if any(member in members for members in grids.values()):
+                raise _Invalid(("tiers", name, "grid"), f'two grids have a member "{member}". Rename one.')
+            grids[name][member] = labels
+    return entries, grids
 
 
 def _lineage(name: str, entries: Tree) -> list[Tree]:
@@ -234,6 +252,12 @@ def _expand(name: str, axes: Any) -> Iterator[tuple[str, dict[str, str], Tree]]:
                 f"tiers.{name}.grid.{axis} repeats a value, or has a name that no folder can take. "
                 "Correct it.",
             )
+    if (members := math.prod(map(len, choices))) > MOST_MEMBERS:
+        raise _Invalid(
+            where,
+            f"tiers.{name}.grid has {members:,} members, and the limit is {MOST_MEMBERS:,}. "
+            "Shorten an axis, or split the grid.",
+        )
     for point in product(*choices):
         change: Tree = {}
         for _, _, part in point:

@@ -15,11 +15,11 @@ from daydream.balance.alphazero.network import build_network, read_network
 from daydream.balance.alphazero.player import TreeSearch
 from daydream.balance.alphazero.tree import DISCOUNT, EXPLORATION
 from daydream.balance.summary import summarise
-from daydream.builds import read_builds
 from daydream.game.alphabeta import AlphaBetaPlayer
 from daydream.game.games import GeneratorGame
 from daydream.game.players import random_move
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
+from daydream.tracking.builds import read_builds
 
 TINY = AlphaZeroSettings(
     blocks=1, channels=8, iterations=3, games=6, simulations=4, max_plies=20, steps=8, batch=32, window=200
@@ -159,10 +159,14 @@ def test_the_papers_nineteen_blocks_run_on_the_largest_board(rules_of):
     assert (root.visits.sum(), len(set(root.actions))) == (3, len(root.moves))
 
 
+def files_in(folder):
+    return folder / "network.safetensors", folder / "training.json"
+
+
 @pytest.fixture(scope="module")
 def trained(rules_of, tmp_path_factory):
     folder = tmp_path_factory.mktemp("results") / "tiny" / "alphazero"
-    training.train("tiny", rules_of(RULES), folder, TINY)
+    training.train("tiny", rules_of(RULES), *files_in(folder), TINY)
     return folder
 
 
@@ -186,9 +190,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(rules_of, trained, tmp_p
 
     monkeypatch.setattr(training, "self_play", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        training.train("tiny", rules_of(RULES), tmp_path, TINY)
+        training.train("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
     assert not (tmp_path / "network.safetensors").exists()
-    training.train("tiny", rules_of(RULES), tmp_path, TINY)
+    assert json.loads((tmp_path / "record.json").read_text())["status"] == "KILLED"
+    training.train("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
     assert played == [0, 1, 2, 2]
     assert (tmp_path / "network.safetensors").read_bytes() == (trained / "network.safetensors").read_bytes()
     assert not list(tmp_path.glob("checkpoint*"))
@@ -203,7 +208,7 @@ def test_a_match_credits_the_side_that_won(rules_of):
 
 def test_the_run_and_its_scores_reach_the_tracker(rules_of, trained, monkeypatch):
     monkeypatch.setattr(strength, "MAX_PLIES", 30)
-    strength.measure_strength(rules_of(RULES), trained, games=2, simulations=2)
+    strength.measure_strength(rules_of(RULES), *files_in(trained), trained / "strength.json", 2, 2)
     matches = json.loads((trained / "strength.json").read_text())["matches"]
     assert matches["depth_4"]["opponent"] == "Daydream alpha-beta, depth 4"
     (build,) = read_builds(trained.parents[1])
@@ -232,7 +237,7 @@ def test_a_uniform_prior_over_two_plies_of_chess_has_the_entropy_of_400_lines(ru
 
 def test_what_it_cannot_play_is_refused(rules_of, trained, tmp_path):
     with pytest.raises(DaydreamError, match="needs the move generator"):
-        training.train("hill", rules_of("kingofthehill"), tmp_path, TINY)
+        training.train("hill", rules_of("kingofthehill"), *files_in(tmp_path), TINY)
     with pytest.raises(DaydreamError, match="not trained on"):
         read_network(trained / "network.safetensors", rules_of("gardner"))
     (tmp_path / "cut").write_bytes((trained / "network.safetensors").read_bytes()[:500])

@@ -15,9 +15,9 @@ from daydream.balance.summary import summarise, write_balance
 from daydream.config import load_config
 from daydream.game.games import new_game
 from daydream.game.players import stopped
-from daydream.pipeline.plan import Plan
-from daydream.pipeline.stages import balance as stage
 from daydream.settings import BalanceSettings
+from daydream.workflow.plans import balance as plans
+from daydream.workflow.request import Request
 
 STUDY = [
     "classical", "no-castling", "no-castling-10", "pawn-one-square", "stalemate-win",
@@ -110,8 +110,8 @@ def test_a_game_that_only_the_engine_knows_gets_its_file_and_many_capped_games_a
     play, rules_of, tmp_path, caplog
 ):
     games = play("kingofthehill", range(2), max_plies=6)
-    write_rows(tmp_path / "games.parquet", games, SCHEMA)
-    shards, out = {"main-low": [tmp_path / "games.parquet"]}, tmp_path / "balance.json"
+    shards, out = [tmp_path / "main-low-0-2.parquet"], tmp_path / "balance.json"
+    write_rows(shards[0], games, SCHEMA)
     write_balance("hill", rules_of("kingofthehill"), rules_of("gardner"), shards, out, BalanceSettings())
     found = json.loads(out.read_text())
     assert (found["player"]["kind"], found["arbiter"], found["capped"], found["draws"]) == (
@@ -132,25 +132,25 @@ def test_a_player_that_does_not_know_the_rules_is_refused(play, name, player):
 
 def test_the_page_builds_the_study_or_else_the_tiers_named_beside_it():
     def built(*targets):
-        return [path.split("/")[1] for path in stage.page_inputs(Plan(load_config(), [stage.PAGE, *targets]))]
+        return [path.split("/")[1] for path in plans.to_build(Request(load_config(), lambda: targets))]
 
     assert built() == STUDY
     assert built("results/torpedo/balance.json") == ["torpedo", "classical"]
 
 
 def test_the_engine_plays_the_eight_that_it_knows_and_nothing_is_trained():
-    plan = Plan(load_config(), [stage.PAGE])
-    files = {name: " ".join(stage.inputs(plan, name)) for name in STUDY}
+    request = Request(load_config())
+    files = {name: " ".join(plans.shards(request, SimpleNamespace(tier=name))) for name in STUDY}
     assert [name for name in STUDY if "engine-low" not in files[name]] == ["no-castling-10", "self-capture"]
     assert not any(word in text for text in files.values() for word in ("model", "corpus", "alphazero"))
     low, high = (
-        stage.settings(plan, "balance_games", SimpleNamespace(tier="torpedo", run=run, start=0, stop=1))
+        plans.run_settings(request, SimpleNamespace(tier="torpedo", run=run))
         for run in ("main-low", "main-high")
     )
-    assert high["balance"]["nodes"] == 10 * low["balance"]["nodes"]
+    assert high["nodes"] == 10 * low["nodes"]
 
 
 def test_a_misspelled_baseline_is_refused_before_any_work():
     config = load_config({"tiers": {"torpedo": {"balance": {"baseline": "clasical"}}}})
     with pytest.raises(DaydreamError, match='Did you mean "classical"'):
-        Plan(config, ["results/torpedo/balance.json"])
+        plans.baseline_rules(Request(config), SimpleNamespace(tier="torpedo"))

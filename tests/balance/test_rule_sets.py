@@ -10,12 +10,14 @@ from click.testing import CliRunner
 from daydream._tables import read_rows
 from daydream.balance.survey import Survey
 from daydream.cli.rules import rules as command
-from daydream.config import load_config
+from daydream.corpus.assemble import assemble
+from daydream.corpus.selfplay import write_selfplay
 from daydream.dream.gate import judge
+from daydream.dream.records import run_harness
 from daydream.game.rules import Rules
 from daydream.game.variants import Definition
-from daydream.pipeline.job import Job
-from daydream.pipeline.stages import STAGES
+from daydream.model.tokenizers import make_tokenizer
+from daydream.model.training import train
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 
@@ -77,21 +79,19 @@ def test_each_difference_between_the_sides_is_named(rules_of, options, words):
 def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_players(
     rules_of, tiny, tmp_path
 ):
-    tier = tiny.tier("self-capture").model_dump(mode="json")
-    tier["training"] |= {"steps": 2, "rollouts": 0, "sparring": 0}
-    rules_of("self-capture").write(tmp_path / "rules.json")
+    tier, rules = tiny.tier("self-capture"), rules_of("self-capture")
+    short = tier.training.model_copy(update={"steps": 2, "rollouts": 0, "sparring": 0})
 
-    def run(stage, inputs, outputs, **params):
-        paths = ([tmp_path / name for name in names.split()] for names in (inputs, outputs))
-        STAGES[stage].run(Job(stage, tier | {"code": ""} | params, *paths, 2, load_config().engine))
+    def files(names):
+        return [tmp_path / name for name in names.split()]
 
-    run("selfplay", "rules.json", "part", selfplay=tier["corpus"]["selfplay"], games=[0, 6], seed=1)
-    run("corpus", "part", "corpus.parquet corpus.json", shared=False)
-    run("tokenizer", "rules.json", "tokenizer.json")
-    run("train", "corpus.parquet tokenizer.json rules.json", "model")
-    run("harness", "model", "games.parquet")
-    records = (tmp_path / name for name in ("games.parquet", "attempts.parquet", "harness.json", "gate.json"))
-    judge("self-capture", *records, tiny.tier("self-capture").gate)
+    rules.write(tmp_path / "rules.json")
+    write_selfplay(rules, tmp_path / "part", range(6), tier.corpus.selfplay, 1, tiny.engine)
+    assemble(files("part"), tmp_path / "corpus.parquet", tier.corpus)
+    make_tokenizer(tier.tokenizer, rules, tmp_path / "tokenizer.json")
+    train(*files("corpus.parquet tokenizer.json rules.json model training/run.json"), tier.model, short, 2)
+    run_harness(*files("model games attempts pgn harness"), tier.harness, tiny.engine, 2)
+    judge("self-capture", *files("games attempts harness gate.json"), tier.gate)
     gate = json.loads((tmp_path / "gate.json").read_text())
     assert (gate["engine"], gate["arbiter"]) == ("Daydream alpha-beta", "Daydream move generator")
     assert gate["clean_completion"]["rate"] == 1

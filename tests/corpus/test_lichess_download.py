@@ -2,6 +2,8 @@
 
 import hashlib
 import socket
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -26,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
+        if self.path == "/sha256sums.txt" and isinstance(server.sums, int):
+            return self.answer(server.sums)
         if self.path == "/sha256sums.txt" and server.sums:
             return self.answer(200, server.sums.encode())
         if self.path != f"/{NAME}":
@@ -35,9 +39,15 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else ""
         if isinstance(fault, int):
             return self.answer(fault, headers={"Retry-After": "7"} if fault == 429 else {})
+        if isinstance(fault, dict):
+            return self.answer(429, headers=fault)
         if fault == "hang up":
             return None
-        body, status, headers = server.body, 200, {"ETag": "new" if fault == "new etag" else "old"}
+        body, status, headers = (
+            server.body,
+            200,
+            {server.validator: "new" if fault == "new version" else "old"},
+        )
         if fault == "new bytes":
             body = body[::-1]
         elif start and fault != "ignore range":
@@ -47,6 +57,13 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(status, body, headers, 1000 if fault in ("cut", "stall") else None)
         if fault == "stall":
             server.over.wait(10)
+
+    def do_CONNECT(self):
+        self.server.starts.append(self.path)
+        self.answer(407)
+
+    def date_time_string(self, *_):
+        return "Wed, 21 Oct 2015 07:28:00 GMT"  # a clock far from ours
 
     def answer(self, status, body=b"", headers=(), sent=None):
         self.send_response(status)
@@ -64,6 +81,7 @@ def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.faults, server.starts, server.pauses = PACKED, [], [], []
         server.sums = f"{'0' * 64}  other.pgn.zst\n{hashlib.sha256(PACKED).hexdigest()}  {NAME}\n"
+        server.validator = "ETag"
         server.over, server.handle_error = threading.Event(), lambda *_: None
         clock = SimpleNamespace(sleep=server.pauses.append, monotonic=download.time.monotonic)
         monkeypatch.setattr(download, "time", clock)
@@ -77,8 +95,8 @@ def server(monkeypatch):
 
 @pytest.fixture
 def fetch(server, tmp_path):
-    def run(games=None, months=("2018-01",), port=server.server_port, **settings):
-        lichess = {"url": f"http://127.0.0.1:{port}/", "months": months}
+    def run(games=None, months=("2018-01",), port=server.server_port, scheme="http", **settings):
+        lichess = {"url": f"{scheme}://127.0.0.1:{port}/", "months": months}
         corpus = CorpusSettings(source="lichess", games=games, lichess=lichess, **settings)
         download_month(months[0], tmp_path / "month.parquet", corpus)
         return [row["white"] for row in read_rows(tmp_path / "month.parquet")]
@@ -135,6 +153,10 @@ def test_a_month_is_filtered_and_sampled(fetch):
         ([500, 503, 502], [0] * 4, [1, 2, 4]),
         (["hang up"] * 3, [0] * 4, [1, 2, 4]),
         ([429, "cut", 429], [0, 0, 1000, 1000], [7, 1, 7]),
+        ([{}], [0, 0], [60]),
+        ([{"Retry-After": "soon"}], [0, 0], [60]),
+        ([{"Retry-After": "Wed, 21 Oct 2015 07:38:30 GMT"}], [0, 0], [630]),
+        ([{"Retry-After": "Wed, 21 Oct 2015 07:00:00 GMT"}], [0, 0], [1]),
     ],
 )
 def test_faults_are_survived(fetch, server, monkeypatch, faults, starts, pauses):
@@ -151,7 +173,12 @@ def test_faults_are_survived(fetch, server, monkeypatch, faults, starts, pauses)
         ({"faults": [404]}, "404.*corpus.lichess.months", 1),
         ({"faults": [403]}, "403", 1),
         ({"faults": [429] * 99}, "Gave up.*429", 8),
-        ({"faults": ["cut", "new etag"]}, "changed during the download", 2),
+        ({"faults": ["cut", "new version"]}, "changed during the download", 2),
+        ({"faults": ["cut", "new version"], "validator": "Last-Modified"}, "changed during the download", 2),
+        ({"faults": [{"Retry-After": "86400"}]}, "a pause of 1,440 minutes", 1),
+        ({"faults": [407]}, "the proxy wants a user and a password", 1),
+        ({"faults": [501]}, "501", 1),
+        ({"sums": 503}, "Gave up on .*sha256sums.txt", 0),
         ({"faults": ["cut", "new bytes"]}, "changed during the download", 2),
         ({"body": PACKED[:-5]}, "cut short", 1),
         ({"body": pzstd(dump(60)[:4000])}, "not the published", 1),  # cut between two frames
@@ -165,7 +192,7 @@ def test_faults_that_end_the_download_leave_nothing(fetch, server, tmp_path, cha
     assert (len(server.starts), list(tmp_path.iterdir())) == (requests, [])
 
 
-@pytest.mark.parametrize("sums", ["", "abc  other.pgn.zst\n"])
+@pytest.mark.parametrize("sums", ["", 403, "abc  other.pgn.zst\n"])
 def test_a_dump_with_no_published_hash_warns(fetch, server, caplog, sums):
     server.sums = sums
     assert fetch() == ALL
@@ -188,3 +215,40 @@ def test_with_no_network_it_says_what_to_do_at_once(fetch, server):
         with pytest.raises(DaydreamError, match=r"corpus\.source: games\.pgn\.zst.*regular-selfplay"):
             fetch(port=deaf.getsockname()[1])
     assert server.pauses == [1]
+
+
+def test_a_certificate_that_cannot_be_verified_is_named_and_not_tried_again(fetch, server, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = ["req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=127.0.0.1"]
+    subprocess.run(
+        ["openssl", *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    accept = server.get_request
+    server.get_request = lambda: (context.wrap_socket((pair := accept())[0], server_side=True), pair[1])
+    with pytest.raises(
+        DaydreamError, match=r"certificate cannot be verified \(self.signed.*REQUESTS_CA_BUNDLE"
+    ):
+        fetch(scheme="https")
+    assert server.pauses == []
+
+
+def test_a_server_that_speaks_no_tls_is_not_tried_again(fetch, server):
+    with pytest.raises(DaydreamError, match="the secure connection failed"):
+        fetch(scheme="https")
+    assert server.pauses == []
+
+
+@pytest.mark.parametrize("listens", [True, False])
+def test_a_proxys_failure_is_named_and_not_tried_again(fetch, server, monkeypatch, listens):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        port = server.server_port if listens else deaf.getsockname()[1]
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")
+        with pytest.raises(DaydreamError, match=r"the proxy .*HTTPS_PROXY") as caught:
+            fetch(scheme="https")
+    assert ("407" if listens else "does not answer") in str(caught.value)
+    assert server.pauses == []

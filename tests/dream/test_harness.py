@@ -109,8 +109,9 @@ def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
         return choose(player, game, random)
 
     monkeypatch.setattr(EnginePlayer, "choose", die_as_white)
-    run_harness(built("micro") / "model", tmp_path, SHORT, EngineSettings(), threads=1)
     records = [tmp_path / name for name in ("games.parquet", "attempts.parquet", "harness.json")]
+    outputs = [*records[:2], tmp_path / "games.pgn", records[2]]
+    run_harness(built("micro") / "model", *outputs, SHORT, EngineSettings(), threads=1)
     verdict = judge("micro", *records, tmp_path / "gate.json", GateSettings(legal_move_rate=0))
     gate, games = json.loads((tmp_path / "gate.json").read_text()), pd.read_parquet(records[0])
     assert (gate["clean_completion"]["clean"], gate["passed"], "FAILED" in verdict) == (

@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 import daydream
 from daydream import DaydreamError
 from daydream.corpus.schema import read_games
-from daydream.dream.gate import verdict
+from daydream.dream.verdict import verdict
 from daydream.model.evaluation import sampled_legal_rates
 from daydream.model.kinds import describe
 from daydream.model.layout import Layout

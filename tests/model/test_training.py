@@ -37,7 +37,12 @@ def train(built, tiny, tmp_path):
             [built(name) / f for f in ("corpus.parquet", "tokenizer.json", "rules.json")],
         )
         training.train(
-            *inputs, tmp_path / "model", tier.model, tier.training.model_copy(update=changes), threads
+            *inputs,
+            tmp_path / "model",
+            tmp_path / "training" / "run.json",
+            tier.model,
+            tier.training.model_copy(update=changes),
+            threads,
         )
         return (tmp_path / "model" / "weights.safetensors").read_bytes()
 
@@ -191,7 +196,12 @@ def test_any_layers_train_under_a_released_tokenizer(built, tiny, tmp_path, toke
     tier = tiny.tier(name)
     inputs = [built(name) / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]
     training.train(
-        *inputs, tmp_path / "model", tier.model.model_copy(update={"layers": layers}), tier.training, 1
+        *inputs,
+        tmp_path / "model",
+        tmp_path / "training" / "run.json",
+        tier.model.model_copy(update={"layers": layers}),
+        tier.training,
+        1,
     )
     first, *_, last = json.loads((tmp_path / "training" / "run.json").read_text())["history"]
     assert last["train_loss"] < 0.9 * first["train_loss"]
@@ -210,7 +220,7 @@ def test_a_short_run_of_the_shipped_recipe_learns_the_rules_and_some_taste(rules
     write_tokenizer(build_tokenizer("ply", rules), inputs[1])
     rules.write(inputs[2])
     short = tier.training.model_copy(update={"steps": 300, "batch": 512, "micro_batches": 1})
-    training.train(*inputs, tmp_path / "model", tier.model, short, 1)
+    training.train(*inputs, tmp_path / "model", tmp_path / "training" / "run.json", tier.model, short, 1)
     measure_heldout(tmp_path / "model", inputs[0], tmp_path / "heldout.json")
     heldout = json.loads((tmp_path / "heldout.json").read_text())
     assert heldout["legal_rate"]["sampled"] > 0.88

@@ -8,29 +8,25 @@ import pytest
 from daydream import DaydreamError
 from daydream._files import read_json
 from daydream._tables import read_rows, write_rows
-from daydream.builds import read_builds
 from daydream.config import load_config
 from daydream.game.pgn import write_game
-from daydream.pipeline.job import Job
-from daydream.pipeline.plan import Plan
-from daydream.pipeline.sources import stage_files
-from daydream.pipeline.stages import rating as stages
 from daydream.rating.analysis import as_table, read_analysis, turn_row, write_analysis
 from daydream.rating.calibrate import calibrate
 from daydream.rating.calibration import Calibration
 from daydream.rating.mappings import fit_expectation, fit_flattening, fit_tie
 from daydream.rating.model import Choices, Parameters, expectation
-from daydream.rating.sample import SCHEMA
+from daydream.rating.records import write_calibration
+from daydream.rating.sample import SCHEMA, choose_games
+from daydream.rating.shards import analyse_sample
 from daydream.rating.turns import Turns
 from daydream.settings import CalibrationSettings, EngineSettings
+from daydream.tracking.builds import read_builds
+from daydream.views.rating_plots import validate_and_plot
+from daydream.workflow.plans import rating as plans
+from daydream.workflow.request import Request
+from daydream.workflow.source import files_of
 
 BULLET = -400
-
-
-def run(stage, inputs, outputs, shard=1, shards=1, **settings):
-    plan = Plan(load_config({"calibration": settings}), [])
-    params = stages.settings(plan, stage, SimpleNamespace(shard=shard, shards=shards))
-    stages.run(Job(stage, params, inputs, outputs, 1, EngineSettings()))
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +58,8 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
     sample, shard, fitted = folder / "sample", folder / "shard", folder / "calibration.json"
     write_rows(sample, simulated[0], SCHEMA)
     write_analysis(shard, simulated[1], shipped.method)
-    run("calibration_fit", [sample, shard], [fitted], pool="simulated")
-    run("calibration_validation", [fitted, sample, shard], [folder / "validation.json", folder / "plot.png"])
+    write_calibration(sample, [shard], fitted, CalibrationSettings(pool="simulated"))
+    validate_and_plot(fitted, sample, [shard], folder / "validation.json", folder / "plot.png", seed=1)
 
     calibration, found = Calibration.read(fitted), read_json(folder / "validation.json")
     assert (calibration.method, calibration.rated, calibration.pool["games"]) == (
@@ -117,7 +113,7 @@ def test_flattening_ties_and_expectation_are_recovered():
 
 
 def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypatch):
-    for module in ("game.verify", "rating.shards"):
+    for module in ("rating.sample", "rating.shards"):
         monkeypatch.setattr(f"daydream.{module}.load_rules", lambda name, *_: rules_of(name))  # verified once
 
     def pgn(moves, elo, **tags):
@@ -128,13 +124,13 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
     unwanted = [pgn(games[0], "?"), pgn(games[1], "1900", WhiteTitle="BOT"), pgn(games[2][:16], "2100")]
     source, sample = tmp_path / "games.pgn", tmp_path / "sample"
     source.write_text("".join(wanted + unwanted))
-    run("calibration_sample", [source], [sample], games=2)
+    choose_games([source], sample, CalibrationSettings(games=2))
     chosen = sorted((game["speed"], game["held_out"]) for game in read_rows(sample))
     assert chosen == [("blitz", False), ("blitz", True), ("bullet", False)]
 
     parts = {(1, 1): tmp_path / "whole", (1, 2): tmp_path / "first", (2, 2): tmp_path / "second"}
     for (shard, shards), out in parts.items():
-        run("calibration_analysis", [sample], [out], shard, shards, depth=2)
+        analyse_sample(sample, out, shard, shards, 2, EngineSettings())
     whole, *halves = parts.values()
     method = shipped.method._replace(depth=2)
     assert len(read_analysis([whole], method)) == 6
@@ -142,24 +138,24 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
 
     source.write_text("".join(unwanted))
     with pytest.raises(DaydreamError, match="no game between two rated people"):
-        run("calibration_sample", [source], [sample])
+        choose_games([source], sample, CalibrationSettings())
 
 
 @pytest.mark.parametrize(
-    ("config", "target", "message"),
+    ("config", "plan", "message"),
     [
-        ({}, "calibration", "calibration.source names no file"),
-        ({"calibration": {"source": "x.pgn"}}, "results/calibration/calibration.json", 'no file "x.pgn"'),
-        ({"tiers": {"micro": {"rating": {"calibration": "x"}}}}, "results/micro/rating.json", 'no file "x"'),
-        ({"calibration": {"loss": {"likelihood": 0, "scaled_difference": 0}}}, "all", "both s and c"),
+        ({}, plans.sources, "calibration.source names no file"),
+        ({"calibration": {"source": "x.pgn"}}, plans.sources, 'no file "x.pgn"'),
+        ({"tiers": {"micro": {"rating": {"calibration": "x"}}}}, plans.tier_calibration, 'no file "x"'),
+        ({"calibration": {"loss": {"likelihood": 0, "scaled_difference": 0}}}, plans.sources, "both s and c"),
     ],
 )
-def test_what_cannot_be_built_is_refused_before_any_job(config, target, message):
+def test_what_cannot_be_built_is_refused_before_any_job(config, plan, message):
     with pytest.raises(DaydreamError, match=message):
-        Plan(load_config(config), [target])
+        plan(Request(load_config(config)), SimpleNamespace(tier="micro"))
 
 
 def test_a_change_to_the_model_does_not_repeat_the_analysis():
-    for stage in ("calibration_sample", "calibration_analysis", "rating_analysis"):
-        assert not {"model.py", "fit.py"} & {path.name for path in stage_files(stage)}
-    assert {"model.py", "fit.py"} <= {path.name for path in stage_files("calibration_fit")}
+    for module in ("daydream.rating.sample", "daydream.rating.shards"):
+        assert not {"model.py", "fit.py"} & {path.name for path in files_of(module)}
+    assert {"model.py", "fit.py"} <= {path.name for path in files_of("daydream.rating.records")}

@@ -1,5 +1,4 @@
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,20 +6,18 @@ import pytest
 import daydream
 from daydream._files import read_json, write_json
 from daydream._tables import write_rows
-from daydream.config import merge
 from daydream.corpus.schema import SCHEMA, read_games
+from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import build_tokenizer
-from daydream.pipeline.job import Job
-from daydream.pipeline.plan import Plan
-from daydream.pipeline.stages import rating as stages
 from daydream.rating.analysis import read_analysis
 from daydream.rating.calibration import SHIPPED
-from daydream.rating.dreamer import ask
+from daydream.rating.dreamer import ask, rate_dreamer
 from daydream.rating.near_misses import by_difficulty
+from daydream.rating.shards import analyse_corpus
 from daydream.rating.turns import eligible
-from daydream.settings import EngineSettings
+from daydream.settings import EngineSettings, RatingSettings
 from daydream.views.report import write_report
 
 
@@ -36,19 +33,19 @@ def rate_tier(built, tiny, rules_of, tmp_path_factory):
             dreamer = Dreamer.new(rules, tokenizer, tiny.tier(name).model)
             dreamer.write(folder / "model")
             rules.write(folder / "rules.json")
-            write_json(folder / "gate.json", read_json(folder / "gate.json") | {"model_sha256": dreamer.hash})
+            for file in (folder / "gate.json", folder / "harness.json"):
+                write_json(file, read_json(file) | {"model_sha256": dreamer.hash, "rules": "chess"})
         corpus, shard = folder / "corpus.parquet", folder / "shard"
         rows = [
             {"moves": moves, "result": "*", "origin": "selfplay", "split": "validation"} for moves in games
         ]
         write_rows(corpus, rows, SCHEMA)
-        for stage, inputs, out in (
-            ("rating_analysis", [folder / "rules.json", corpus, SHIPPED], shard),
-            ("rating", [folder / "model", corpus, SHIPPED, shard], folder / "rating.json"),
-        ):
-            params = stages.settings(Plan(tiny, []), stage, SimpleNamespace(tier=name, shard=1, shards=1))
-            params = merge(params, {"positions": positions, "rating": {"positions": positions}})
-            stages.run(Job(stage, params, inputs, [out], 1, EngineSettings()))
+        rules = Rules.read(folder / "rules.json")
+        analyse_corpus(rules, corpus, SHIPPED, shard, 1, 1, positions, EngineSettings())
+        settings = RatingSettings(positions=positions)
+        rate_dreamer(
+            folder / "model", corpus, SHIPPED, [shard], folder / "rating.json", settings, 0.9, None, None
+        )
         return folder
 
     return rate

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from daydream._files import read_json
+from daydream._provenance import Provenance, Source
 from daydream._tables import read_rows
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
@@ -156,6 +157,27 @@ def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
     assert page.locator("#probes tr").count() == 2
     assert page.evaluate("decodeURIComponent(document.links[0].pathname)") == str(tiers[0] / "dream.html")
     assert fits(page)
+
+
+@pytest.mark.parametrize("file", ["model/model.json", "harness.json", "rules.json"])
+def test_the_report_leaves_out_a_tier_whose_files_are_of_two_builds(built, visit, tmp_path, file):
+    tiers = [shutil.copytree(built(name), tmp_path / name) for name in ("grand", "micro")]
+    shutil.copy(tiers[0] / file, tiers[1] / file)
+    write_report(tiers, tmp_path / "report.html")
+    page = visit((tmp_path / "report.html").as_uri())
+    assert [name.strip() for name in page.locator("#gates td:first-child").all_text_contents()] == ["grand"]
+    expect(page.locator(".mixed")).to_contain_text("micro is left out")
+
+
+def test_the_report_passes_over_another_models_probe_and_page(built, probed, visit, tmp_path):
+    tier = shutil.copytree(built("micro"), tmp_path / "micro")
+    shutil.copy(probed("grand") / "probe.json", tier)
+    (tier / "dream.html").write_text("<title>an earlier model's</title>")
+    for name, model in (("dream.html", "earlier"), ("attempts.parquet", "later")):
+        Provenance("stage", "", {}, {"model": [Source(model, model)]}, {name: ""}).attach(tier)
+    write_report([tier], tmp_path / "report.html")
+    page = visit((tmp_path / "report.html").as_uri())
+    assert (page.locator("#gates td").count() > 0, page.locator("#probes, #gates a").count()) == (True, 0)
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,16 @@ from PIL import Image, ImageColor
 from daydream._tables import read_rows
 from daydream.dream.reasons import REASONS
 from daydream.dream.sweep import gather_cells, play_cell
-from daydream.settings import EngineSettings, HarnessSettings
+from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 from daydream.views.palette import REASON_COLOURS
 from daydream.views.plots import plot_sweep
 
 
 def test_cells_are_played_gathered_and_plotted(built, tmp_path):
     cells = [tmp_path / "greedy.parquet", tmp_path / "dreamy.parquet"]
-    for cell, (temperature, cap) in zip(cells, [(0, None), (1, 0.01)], strict=True):
-        settings = HarnessSettings(
-            games=8, temperature=temperature, soft_cap=cap, max_plies=10, resample_cap=20
-        )
-        play_cell(built("micro") / "model", cell, settings, EngineSettings(), 1)
+    settings = SweepSettings(games=8), HarnessSettings(max_plies=10, resample_cap=20), EngineSettings()
+    for cell, (temperature, cap) in zip(cells, [("0", "none"), ("1", "0.01")], strict=True):
+        play_cell(built("micro") / "model", cell, temperature, cap, *settings, 1)
     gather_cells(cells, tmp_path / "sweep.parquet")
     dreamy, greedy = read_rows(tmp_path / "sweep.parquet")
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -16,7 +16,7 @@ import yaml
 
 from daydream._paths import PACKAGE
 from daydream.config import merge, read_yaml
-from daydream.tracking import ENVIRONMENT
+from daydream.tracking.store import ENVIRONMENT
 
 ROOT = Path(__file__).parents[2]
 
@@ -74,7 +74,6 @@ class Project:
             shutil.copytree(
                 ROOT / name, self.folder / "code" / name, ignore=shutil.ignore_patterns("__pycache__")
             )
-        shutil.copy(ROOT / "environment.yml", self.folder / "code")
         self.env["PYTHONPATH"] = str(self.folder / "code" / "src")
         return self.folder / "code" / PACKAGE.relative_to(ROOT)
 
@@ -100,12 +99,12 @@ class Project:
         found = psutil.process_iter(["cwd"])
         return [process for process in found if process.info["cwd"] == str(self.folder)]
 
-    def jobs(self, stage):
+    def jobs(self, function):
         parents = {}
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 words = process.cmdline()
-                if words[2:3] == ["daydream.pipeline.jobs"] and f'"stage": "{stage}"' in words[3]:
+                if len(words) > 3 and words[2].endswith("launch.py") and words[3].endswith(function):
                     parents[process] = process.ppid()
         # Between fork and exec, a job's engine has the job's command line.
         pids = {process.pid for process in parents}
@@ -120,6 +119,21 @@ def new_project(tmp_path_factory):
 @pytest.fixture
 def project(new_project):
     return new_project()
+
+
+@pytest.fixture
+def put_back():
+    """Takes a finished project, and has it as it was once the test is over."""
+    with ExitStack() as stack:
+
+        def guard(project):
+            saved = shutil.copytree(project.folder, project.folder.with_name("saved"))
+            stack.callback(setattr, project, "env", dict(project.env))
+            stack.callback(saved.rename, project.folder)
+            stack.callback(shutil.rmtree, project.folder)
+            return project
+
+        yield guard
 
 
 @pytest.fixture

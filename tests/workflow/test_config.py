@@ -46,6 +46,15 @@ def own(tmp_path, monkeypatch):
         ("tiers: {../x: {rules: chess}}", "cannot name a tier"),
         ("tiers: {g: {extends: micro, grid: {training.sed: [1]}}}", 'Did you mean "seed"?'),
         ("tiers: {g: {extends: micro, grid: {training.seed: 1}}}", "needs axes"),
+        (
+            f"tiers: {{g: {{grid: {{training.seed: {list(range(200))}, corpus.seed: {list(range(200))}}}}}}}",
+            "has 40,000 members, and the limit is 2,000",
+        ),
+        ("tiers: {g: {grid: {x: {a-b: }}}, g-a: {grid: {x: {b: }}}}", 'two grids have a member "g-a-b"'),
+        (
+            "tiers: {g: {grid: {x: {a: }}}, g-a: {harness: {game: 3}}}",
+            'tiers.g-a.harness has no setting "game"',
+        ),
         ("default_tiers: [huge]", '"huge", which is no tier'),
         ("tiers:\n\tmicro: {}", "line 2"),
         ("tiers:\n  micro: {}\n  micro: {}", 'line 3: "micro" is set twice'),
@@ -90,6 +99,23 @@ def test_a_grid_expands_over_a_shared_corpus(own):
     small, large = config.tier("g-seed3-s"), config.tier("g-seed1-l")
     assert (small.training.seed, small.model.width, large.model) == (3, 32, config.tier("micro").model)
     assert config.corpus_owner("g-seed3-s") == "g"
+
+
+@pytest.mark.parametrize("member_first", [True, False])
+def test_what_is_written_under_a_members_name_changes_that_member_alone(own, member_first):
+    entries = ["g: {extends: micro, grid: {training.seed: [4, 5]}}", "g-seed4: {harness: {games: 3}}"]
+    config = own(
+        f"tiers: {{{', '.join(entries[:: -1 if member_first else 1])}, child: {{extends: g-seed4}}}}"
+    )
+    changed, other = config.tier("g-seed4"), config.tier("g-seed5")
+    assert (changed.rules, changed.training.seed, changed.harness.games) == ("gardner", 4, 3)
+    assert (changed.model, changed.corpus, other.harness.games) == (other.model, other.corpus, 200)
+    assert (list(config.grids["g"]), config.tier("child")) == (["g-seed4", "g-seed5"], changed)
+
+
+def test_a_member_that_changes_its_corpus_gets_its_own(own):
+    config = own("tiers: {g: {extends: micro, grid: {training.seed: [4, 5]}}, g-seed4: {corpus: {games: 9}}}")
+    assert [config.corpus_owner(name) for name in config.grids["g"]] == ["g-seed4", "g"]
 
 
 def settings_of(model, prefix=""):

@@ -12,7 +12,7 @@ import pytest
 
 from daydream._errors import describe
 from daydream._files import atomic
-from daydream.pipeline.scheduler import usable_cpus
+from daydream._machine import usable_cpus
 
 GATE = "results/micro/gate.json"
 # Long enough in each stage to be caught in the middle of it.
@@ -31,7 +31,7 @@ def unbroken(new_project):
     project = new_project()
     project.configure(SLOWER)
     project.most_jobs = 0
-    with project.start("run", GATE, "--cores", 64, "--quiet", "all") as build:
+    with project.start("run", GATE, "--cores", 64, "-j", 64, "--quiet", "all") as build:
         while build.poll() is None:
             project.most_jobs = max(project.most_jobs, len(project.jobs("selfplay")))
             with suppress(subprocess.TimeoutExpired):
@@ -65,6 +65,8 @@ def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken
         assert build.returncode != 0
         project.wait_for(lambda: not project.processes(), 30)  # no job and no engine is left
         assert not (folder / unwritten).exists()
+        if unwritten == "model":
+            assert [run.info.status for run in project.runs()] == ["KILLED"]
     assert "Resuming from step" in (folder / "logs" / "train.log").read_text()
     project.run(GATE)
     for name in OUTPUTS:
@@ -72,6 +74,8 @@ def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken
     (run,) = project.runs()
     logged = project.client.get_metric_history(run.info.run_id, "train_loss")
     assert [point.step for point in logged] == [20, 40, 60, 80, 90]
+    assert run.info.status == "FINISHED"
+    assert run.info.start_time < logged[0].timestamp < logged[-1].timestamp < run.info.end_time
 
 
 def test_a_write_to_a_full_disk_keeps_the_old_file_and_says_why(tmp_path):
@@ -92,7 +96,7 @@ def test_a_disk_that_fills_during_training_loses_nothing(project, unbroken):
     shutil.copytree(
         unbroken.results / "micro",
         project.results / "micro",
-        ignore=shutil.ignore_patterns("model", "training"),
+        ignore=shutil.ignore_patterns("model", "training", "kept"),
     )
     with project.start("run", "results/micro/model") as build:
         project.wait_for(lambda: any(project.results.glob("micro/training/checkpoint-*")))

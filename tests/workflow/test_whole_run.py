@@ -2,19 +2,20 @@
 
 import random
 import shutil
+import zipfile
+from collections import Counter
+from pathlib import Path
 
 import chess.pgn
 import pandas as pd
 import pytest
 
-from daydream._paths import PACKAGE
 from daydream.corpus.files import import_files
-from daydream.pipeline.sources import stage_files
-from daydream.pipeline.stages import STAGES
 from daydream.settings import CorpusSettings
 
 TIERS = ["micro", "regular", "grand"]
 GATES = [f"results/{tier}/gate.json" for tier in TIERS]
+SAME = ["--plies", 4, "--seed", 1]
 
 
 def rated_games(count):
@@ -38,13 +39,8 @@ def first(new_project):
 
 
 @pytest.fixture
-def project(first):
-    """The finished build, put back as it was after each test."""
-    saved, env = shutil.copytree(first.folder, first.folder.with_name("saved")), dict(first.env)
-    yield first
-    shutil.rmtree(first.folder)
-    saved.rename(first.folder)
-    first.env = env
+def project(first, put_back):
+    return put_back(first)
 
 
 @pytest.mark.parametrize("tier", TIERS)
@@ -61,6 +57,49 @@ def test_each_tier_reaches_its_gate_and_its_page(first, tier):
     summary = pd.read_csv(first.results / "summary.csv", index_col="tier").loc[tier]
     assert summary.legal_move_rate == pytest.approx(gate["legal_move_rate"]["rate"])
     assert summary.training_flops > 0
+
+
+def test_a_build_shows_a_line_for_each_stage_then_the_verdicts_and_where_to_look(first):
+    lines = first.output.splitlines()
+    bars = Counter(" ".join(line.split()[:2]) for line in lines if "█" * 20 in line)
+    stages = [
+        "rules",
+        "selfplay",
+        "corpus",
+        "tokenizer",
+        "train",
+        "harness",
+        "gate",
+        "heldout",
+        "probe",
+        "page",
+    ]
+    assert [bars[f"micro {stage}"] for stage in stages] == [1] * len(stages)
+    assert len(lines) < 55
+    assert ["PASSED" in line for line in lines[-10:-6]] == [False, True, True, True]
+    assert f"Open {first.results / 'micro' / 'dream.html'}" in lines[-6:]
+    assert "localrule train:" in min((first.folder / ".snakemake" / "log").iterdir()).read_text()
+    assert "micro PASSED" in (first.results / "micro" / "logs" / "gate.log").read_text()
+
+
+def test_snakemakes_report_holds_the_gates_and_pages_that_are_current(project):
+    stale = "tiers={grand: {harness: {temperature: 1.5}}}"
+    output = project.run("--report", "all.zip", "--config", stale)
+    names = Counter(Path(name).name for name in zipfile.ZipFile(project.folder / "all.zip").namelist())
+    assert [names[name] for name in ("gate.json", "dream.html", "heldout.json", "summary.csv")] == [
+        2,
+        2,
+        3,
+        1,
+    ]
+    assert "results/grand/gate.json is not what the config and the code make" in output
+
+
+def test_a_file_may_be_gone_only_while_its_games_are_not_read_again(project):
+    (project.folder / "mes parties.pgn").unlink()
+    assert project.due(GATES[1]) == set()
+    other = "tiers={regular: {corpus: {filter: {min_plies: 12}}}}"
+    assert 'no file "mes parties.pgn"' in project.run(GATES[1], "--config", other, ok=False)
 
 
 def test_the_rating_filter_reached_the_import(first):
@@ -131,6 +170,7 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     for file, rules in [
         ("cli/building.py", ""),
         ("dream/gate.py", "gate"),
+        ("dream/records.py", "gate harness"),
         ("model/optimizer.py", "gate harness train"),
         ("corpus/selfplay.py", "gate harness train corpus selfplay"),
     ]:
@@ -140,29 +180,19 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     assert project.due(GATES[0]) == set()
 
 
-def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
-    hashed = {path for stage in STAGES for path in stage_files(stage)}
-
-    working = {
-        path for layer in ("game", "corpus", "model", "dream") for path in (PACKAGE / layer).rglob("*.py")
-    }
-    assert {path.stem for path in working - hashed} == {
-        "__init__",
-        "_launcher",
-        "export",
-        "lichess",
-        "download",
-    }
-
-
 def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
     project.run(
         GATES[0], "results/micro/sweep.png", "--config", "tiers={micro: {harness: {temperature: 1.5}}}"
     )
     runs = {
-        run.data.params["harness.temperature"]: run for run in project.runs() if run.info.run_name == "micro"
+        run.data.params["harness.temperature"]: run
+        for run in project.runs()
+        if run.data.tags["tier"] == "micro"
     }
-    assert sorted(runs) == ["0.9", "1.5"]
+    assert {key: run.info.run_name for key, run in runs.items()} == {
+        "0.9": "micro",
+        "1.5": "micro temperature=1.5",
+    }
     assert {"sweep.png", "sweep.parquet"} <= {
         file.path for file in project.client.list_artifacts(runs["1.5"].info.run_id)
     }
@@ -175,6 +205,9 @@ def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_
     card = (release / "README.md").read_text()
     assert "A Daydream board model" in card
     assert "Taught: the next move, legal moves and boards" in card
+    assert project.daydream("dream", "models:/micro@released", *SAME) == project.daydream(
+        "dream", release, *SAME
+    )
     assert "device: cpu" in (release / "config" / "config.yaml").read_text()
     elsewhere = new_project()
     shutil.copytree(release / "config", elsewhere.folder / "config", dirs_exist_ok=True)
@@ -238,6 +271,8 @@ def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
             ["results/x/gate.json", "--config", "tiers={x: {corpus: {source: gone.pgn}}}"],
             'no file "gone.pgn"',
         ),
+        ([GATES[0], "--config", "tiers={micro: {model: {width: 4000000}}}"], "model.width 4,000,000"),
+        ([GATES[0], "--config", "tiers={micro: {corpus: {games: 1000000000000}}}"], "the limit is 20,000"),
     ],
 )
 def test_a_mistake_stops_the_run_with_one_line(first, args, message):

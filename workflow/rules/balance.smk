@@ -1,54 +1,55 @@
-from daydream.pipeline.stages import balance as lab
+# What says how many games there are, or what they are compared with, changes no shard.
+COUNTS = ["balance.games", "balance.engine_games", "balance.baseline"]
 
 
 rule balance_games:
     """Play one shard of a rule set's games, with the alpha-beta player or the engine."""
     input:
-        "results/{tier}/rules.json",
+        rules="results/{tier}/rules.json",
     output:
-        "results/{tier}/balance/{run}-{start}-{stop}.parquet",
+        out="results/{tier}/balance/{run}-{start}-{stop}.parquet",
     log:
         "results/{tier}/logs/balance-{run}-{start}-{stop}.log",
     wildcard_constraints:
         run="(main|engine)-(low|high)",
-        start=r"\d+",
-        stop=r"\d+",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("balance_games"),
+        settings=sections("engine", balance=balance.run_settings, without=COUNTS, games=corpus.shard),
     shell:
-        JOB
+        stage("daydream.balance.games.play_shard")
 
 
 rule balance:
     """Count the games."""
     input:
-        lambda wildcards: lab.inputs(plan, wildcards.tier),
+        rules="results/{tier}/rules.json",
+        baseline=planned(balance.baseline_rules),
+        shards=planned(balance.shards),
     output:
-        "results/{tier}/balance.json",
+        out=report("results/{tier}/balance.json", category="Balance", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/balance.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("balance"),
+        settings=sections("balance", tier="{tier}"),
     shell:
-        JOB
+        stage("daydream.balance.summary.write_balance")
 
 
 rule balance_page:
     """Compare the rule sets."""
     input:
-        lambda wildcards: lab.page_inputs(plan),
+        built=planned(balance.to_build),
     output:
-        "results/balance.html",
+        out=report("results/balance.html", category="Comparisons"),
     log:
         "results/logs/balance.log",
     localrule: True
@@ -56,98 +57,100 @@ rule balance_page:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("balance_page"),
+        settings=sections(files=balance.to_show, _read=balance.read_as_they_are),
     shell:
-        JOB
+        stage("daydream.views.balance.write_balance_page")
 
 
 rule alphazero:
     """Learn from self-play. The checkpoints are no outputs, so a failed job keeps them."""
     input:
-        "results/{tier}/rules.json",
+        rules="results/{tier}/rules.json",
     output:
-        "results/{tier}/alphazero/network.safetensors",
-        "results/{tier}/alphazero/training.json",
+        weights="results/{tier}/alphazero/network.safetensors",
+        about="results/{tier}/alphazero/training.json",
     log:
         "results/{tier}/logs/alphazero.log",
     conda:
         ENVIRONMENT
-    threads: scheduler.threads
+    threads: setting("resources.threads")
     resources:
-        mem_mb=lambda wildcards: plan.tier(wildcards).resources.memory_mb,
-        runtime=lambda wildcards: plan.tier(wildcards).resources.minutes,
-        gpu=lambda wildcards: plan.tier(wildcards).resources.gpus,
+        mem_mb=setting("resources.memory_mb"),
+        runtime=minutes(setting("resources.minutes")),
+        gpu=setting("resources.gpus"),
     params:
-        job=plan.job("alphazero"),
+        settings=sections(
+            "alphazero", without=["alphazero.test_games", "alphazero.test_simulations"], tier="{tier}"
+        ),
     shell:
-        JOB
+        stage("daydream.balance.alphazero.training.train", keep=True)
 
 
 rule alphazero_strength:
     """Play the network against random moves, its untrained self and the engine."""
     input:
-        "results/{tier}/rules.json",
-        "results/{tier}/alphazero/network.safetensors",
-        "results/{tier}/alphazero/training.json",
+        rules="results/{tier}/rules.json",
+        weights="results/{tier}/alphazero/network.safetensors",
+        training="results/{tier}/alphazero/training.json",
     output:
-        "results/{tier}/alphazero/strength.json",
+        out="results/{tier}/alphazero/strength.json",
     log:
         "results/{tier}/logs/alphazero-strength.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("alphazero_strength"),
+        settings=sections("alphazero.test_games", "alphazero.test_simulations", "engine"),
     shell:
-        JOB
+        stage("daydream.balance.alphazero.strength.measure_strength")
 
 
 rule alphazero_corpus:
     """Play one shard of a corpus with the network."""
     input:
-        "results/{tier}/rules.json",
-        "results/{tier}/alphazero/network.safetensors",
+        rules="results/{tier}/rules.json",
+        weights="results/{tier}/alphazero/network.safetensors",
     output:
-        "results/{tier}/parts/alphazero-{start}-{stop}.parquet",
+        out="results/{tier}/parts/alphazero-{start}-{stop}.parquet",
     log:
         "results/{tier}/logs/alphazero-{start}-{stop}.log",
-    wildcard_constraints:
-        start=r"\d+",
-        stop=r"\d+",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("alphazero_corpus"),
+        settings=sections(
+            "corpus.selfplay",
+            "corpus.seed",
+            without=["selfplay.shard_games", "selfplay.depth"],
+            games=corpus.shard,
+        ),
     shell:
-        JOB
+        stage("daydream.balance.alphazero.games.corpus_shard")
 
 
 rule alphazero_balance:
     """Play one shard of a rule set's games with the network."""
     input:
-        "results/{tier}/rules.json",
-        "results/{tier}/alphazero/network.safetensors",
+        rules="results/{tier}/rules.json",
+        weights="results/{tier}/alphazero/network.safetensors",
     output:
-        "results/{tier}/alphazero/{run}-{start}-{stop}.parquet",
+        out="results/{tier}/alphazero/{run}-{start}-{stop}.parquet",
     log:
         "results/{tier}/logs/alphazero-{run}-{start}-{stop}.log",
     wildcard_constraints:
         run="(main|engine)-(low|high)",
-        start=r"\d+",
-        stop=r"\d+",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("alphazero_balance"),
+        settings=sections(balance=balance.run_settings, without=COUNTS, games=corpus.shard),
     shell:
-        JOB
+        stage("daydream.balance.alphazero.games.balance_shard")

@@ -1,9 +1,9 @@
 rule report:
     """Compare the tiers that are built, with those that this command builds."""
     input:
-        plan.compared("report"),
+        built=planned(compare.REPORT.inputs),
     output:
-        "results/report.html",
+        out=report("results/report.html", category="Comparisons"),
     log:
         "results/logs/report.log",
     localrule: True
@@ -11,19 +11,21 @@ rule report:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("report"),
+        settings=sections(
+            tiers=compare.folders, members=compare.grid_members, _read=compare.REPORT.read_as_they_are
+        ),
     shell:
-        JOB
+        stage("daydream.views.report.write_report")
 
 
 rule summary:
     """Tabulate the same tiers."""
     input:
-        plan.compared("summary"),
+        built=planned(compare.SUMMARY.inputs),
     output:
-        "results/summary.csv",
+        out=report("results/summary.csv", category="Comparisons"),
     log:
         "results/logs/summary.log",
     localrule: True
@@ -31,19 +33,19 @@ rule summary:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("summary"),
+        settings=sections(results="results", tiers=compare.places, _read=compare.SUMMARY.read_as_they_are),
     shell:
-        JOB
+        stage("daydream.views.summary.write_summary")
 
 
 rule plot_grid:
     """Plot a grid's legal rate against model size."""
     input:
-        lambda wildcards: plan.files([wildcards.tier], "gate.json", "heldout.json"),
+        built=planned(compare.grid_results),
     output:
-        "results/{tier}/scaling.svg",
+        out=report("results/{tier}/scaling.svg", category="Grids", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/scaling.log",
     localrule: True
@@ -51,19 +53,8 @@ rule plot_grid:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("scaling"),
+        settings=sections(results="results", tiers=compare.grid_places),
     shell:
-        JOB
-
-
-# A grid's name is a target: every member, the table and the plot.
-for grid in scheduler.grids():
-
-    rule:
-        name:
-            grid
-        input:
-            f"results/{grid}/scaling.svg",
-            "results/summary.csv",
+        stage("daydream.views.summary.plot_scaling")

@@ -1,24 +1,24 @@
 rule rules:
     """Check the rule set against the engine, and decide who serves it."""
     output:
-        "results/{tier}/rules.json",
+        out="results/{tier}/rules.json",
     log:
         "results/{tier}/logs/rules.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("rules"),
+        settings=sections("engine", definition=corpus.definition),
     shell:
-        JOB
+        stage("daydream.game.verify.write_rules", keep=True)
 
 
 rule download:
     """Stream and filter one month of Lichess. It runs locally: compute nodes need no network."""
     output:
-        "results/{tier}/parts/lichess-{month}.parquet",
+        out="results/{tier}/parts/lichess-{month}.parquet",
     log:
         "results/{tier}/logs/download-{month}.log",
     localrule: True
@@ -26,70 +26,69 @@ rule download:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=1440,
+        runtime=minutes(1440),
     params:
-        job=plan.job("download"),
+        settings=sections(corpus=corpus.import_settings, month="{month}"),
     shell:
-        JOB
+        stage("daydream.corpus.lichess.download_month")
 
 
 rule ingest:
     """Read and filter local files."""
     input:
-        "results/{tier}/rules.json",
-        plan.raw_files,
+        rules="results/{tier}/rules.json",
+        paths=planned(corpus.raw_files),
     output:
-        "results/{tier}/parts/files.parquet",
+        out="results/{tier}/parts/files.parquet",
     log:
         "results/{tier}/logs/ingest.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("ingest"),
+        settings=sections(corpus=corpus.import_settings),
     shell:
-        JOB
+        stage("daydream.corpus.files.import_files")
 
 
 rule selfplay:
     """Play one shard of self-play games."""
     input:
-        "results/{tier}/rules.json",
+        rules="results/{tier}/rules.json",
     output:
-        "results/{tier}/parts/selfplay-{start}-{stop}.parquet",
+        out="results/{tier}/parts/selfplay-{start}-{stop}.parquet",
     log:
         "results/{tier}/logs/selfplay-{start}-{stop}.log",
-    wildcard_constraints:
-        start=r"\d+",
-        stop=r"\d+",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("selfplay"),
+        settings=sections(
+            "corpus.selfplay", "corpus.seed", "engine", without=["selfplay.shard_games"], games=corpus.shard
+        ),
     shell:
-        JOB
+        stage("daydream.corpus.selfplay.write_selfplay")
 
 
 rule corpus:
     """Join the parts, drop duplicates, and split by game."""
     input:
-        plan.parts,
+        parts=planned(corpus.parts),
     output:
-        "results/{tier}/corpus.parquet",
-        "results/{tier}/corpus.json",
+        out="results/{tier}/corpus.parquet",
+        about="results/{tier}/corpus.json",
     log:
         "results/{tier}/logs/corpus.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("corpus"),
+        settings=sections(corpus=corpus.settings, shared=corpus.is_shared),
     shell:
-        JOB
+        stage("daydream.corpus.assemble.write_corpus", keep=True)

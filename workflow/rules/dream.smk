@@ -1,83 +1,94 @@
+# The page and the sweep set these themselves.
+SAMPLING = ["harness.temperature", "harness.soft_cap", "harness.dreaminess", "harness.games"]
+
+
 rule probe:
     """Fit a linear probe for the board that the model believes in."""
     input:
-        "results/{tier}/model",
-        "results/{tier}/corpus.parquet",
-        "results/{tier}/attempts.parquet",
-        "results/{tier}/games.parquet",
+        model="results/{tier}/model",
+        corpus="results/{tier}/corpus.parquet",
+        attempts="results/{tier}/attempts.parquet",
+        games="results/{tier}/games.parquet",
     output:
-        "results/{tier}/probe.safetensors",
-        "results/{tier}/probe.json",
+        weights_out="results/{tier}/probe.safetensors",
+        report_out=report("results/{tier}/probe.json", category="Probes", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/probe.log",
     conda:
         ENVIRONMENT
-    threads: scheduler.threads
+    threads: setting("resources.threads")
     resources:
         mem_mb=4000,
-        runtime=30,
+        runtime=minutes(30),
     params:
-        job=plan.job("probe"),
+        settings=sections("probe"),
     shell:
-        JOB
+        stage("daydream.dream.probe.fit_probe")
 
 
 rule page:
     """Draw games at several levels of dreaminess."""
     input:
-        "results/{tier}/model",
-        "results/{tier}/probe.safetensors",
-        "results/{tier}/probe.json",
+        model="results/{tier}/model",
+        probe_weights="results/{tier}/probe.safetensors",
+        probe_report="results/{tier}/probe.json",
     output:
-        "results/{tier}/dream.html",
+        out=report("results/{tier}/dream.html", category="Dream pages", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/page.log",
     conda:
         ENVIRONMENT
-    threads: scheduler.threads
+    threads: setting("resources.threads")
     resources:
         mem_mb=2000,
-        runtime=30,
+        runtime=minutes(30),
     params:
-        job=plan.job("page"),
+        settings=sections("page", "harness", "engine", without=SAMPLING, tier="{tier}"),
     shell:
-        JOB
+        stage("daydream.views.page.write_page")
 
 
 rule sweep_cell:
     """Play the games of one temperature and soft cap."""
     input:
-        "results/{tier}/model",
+        model="results/{tier}/model",
     output:
-        "results/{tier}/sweep/{temperature}_{cap}.parquet",
+        out="results/{tier}/sweep/{temperature}_{cap}.parquet",
     log:
         "results/{tier}/logs/sweep-{temperature}_{cap}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
-        runtime=30,
+        runtime=minutes(30),
     params:
-        job=plan.job("sweep_cell"),
+        settings=sections(
+            "sweep",
+            "harness",
+            "engine",
+            without=["sweep.temperatures", "sweep.soft_caps", *SAMPLING],
+            temperature="{temperature}",
+            cap="{cap}",
+        ),
     shell:
-        JOB
+        stage("daydream.dream.sweep.play_cell")
 
 
 rule sweep:
     """Gather the cells and plot them."""
     input:
-        plan.cells,
+        cells=planned(dream.cells),
     output:
-        "results/{tier}/sweep.parquet",
-        "results/{tier}/sweep.png",
+        table="results/{tier}/sweep.parquet",
+        plot=report("results/{tier}/sweep.png", category="Sweeps", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/sweep.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("sweep"),
+        settings=sections(),
     shell:
-        JOB
+        stage("daydream.views.plots.write_sweep")

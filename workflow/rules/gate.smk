@@ -1,75 +1,75 @@
 rule harness:
     """Play the dreamer against the engine, keeping every attempt."""
     input:
-        "results/{tier}/model",
+        model="results/{tier}/model",
     output:
-        "results/{tier}/games.parquet",
-        "results/{tier}/attempts.parquet",
-        "results/{tier}/games.pgn",
-        "results/{tier}/harness.json",
+        games="results/{tier}/games.parquet",
+        attempts="results/{tier}/attempts.parquet",
+        pgn="results/{tier}/games.pgn",
+        about="results/{tier}/harness.json",
     log:
         "results/{tier}/logs/harness.log",
     conda:
         ENVIRONMENT
-    threads: scheduler.threads
+    threads: setting("resources.threads")
     resources:
         mem_mb=4000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("harness"),
+        settings=sections("harness", "engine"),
     shell:
-        JOB
+        stage("daydream.dream.records.run_harness")
 
 
 rule gate:
     """Judge the games. The job succeeds whether or not the tier passes."""
     input:
-        "results/{tier}/games.parquet",
-        "results/{tier}/attempts.parquet",
-        "results/{tier}/harness.json",
+        games="results/{tier}/games.parquet",
+        attempts="results/{tier}/attempts.parquet",
+        harness="results/{tier}/harness.json",
     output:
-        "results/{tier}/gate.json",
+        out=report("results/{tier}/gate.json", category="Gates", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/gate.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("gate"),
+        settings=sections("gate", tier="{tier}"),
     shell:
-        JOB
+        stage("daydream.dream.gate.judge")
 
 
 rule heldout:
     """Measure the dreamer on unseen corpus games."""
     input:
-        "results/{tier}/model",
-        "results/{tier}/corpus.parquet",
+        model="results/{tier}/model",
+        corpus="results/{tier}/corpus.parquet",
     output:
-        "results/{tier}/heldout.json",
+        out=report("results/{tier}/heldout.json", category="Unseen games", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/heldout.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("heldout"),
+        settings=sections(),
     shell:
-        JOB
+        stage("daydream.dream.heldout.measure_heldout")
 
 
 rule release:
     """Bundle a model that passed its gate."""
     input:
-        "results/{tier}/gate.json",
-        "results/{tier}/model",
-        "results/{tier}/corpus.json",
+        gate_file="results/{tier}/gate.json",
+        model_folder="results/{tier}/model",
+        corpus_file="results/{tier}/corpus.json",
     output:
-        directory("results/{tier}/release"),
+        out=directory("results/{tier}/release"),
     log:
         "results/{tier}/logs/release.log",
     localrule: True
@@ -77,8 +77,8 @@ rule release:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("release"),
+        settings=sections("engine", tier="{tier}", settings=dream.whole_tier, versions=dream.versions),
     shell:
-        JOB
+        stage("daydream.dream.release.write_release")

@@ -1,40 +1,41 @@
 rule tokenizer:
     """Write the tier's vocabulary."""
     input:
-        "results/{tier}/rules.json",
+        rules="results/{tier}/rules.json",
     output:
-        "results/{tier}/tokenizer.json",
+        out="results/{tier}/tokenizer.json",
     log:
         "results/{tier}/logs/tokenizer.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=minutes(10),
     params:
-        job=plan.job("tokenizer"),
+        settings=sections("tokenizer"),
     shell:
-        JOB
+        stage("daydream.model.tokenizers.make_tokenizer", keep=True)
 
 
 rule train:
-    """Train. Checkpoints go to training/, which is no output, so a failed job keeps them."""
+    """Train. The checkpoints in training/ are no outputs, so a failed job keeps them."""
     input:
-        "results/{tier}/corpus.parquet",
-        "results/{tier}/tokenizer.json",
-        "results/{tier}/rules.json",
+        corpus="results/{tier}/corpus.parquet",
+        tokenizer="results/{tier}/tokenizer.json",
+        rules="results/{tier}/rules.json",
     output:
-        directory("results/{tier}/model"),
+        out=directory("results/{tier}/model"),
+        run="results/{tier}/training/run.json",
     log:
         "results/{tier}/logs/train.log",
     conda:
         ENVIRONMENT
-    threads: scheduler.threads
+    threads: setting("resources.threads")
     resources:
-        mem_mb=lambda wildcards: plan.tier(wildcards).resources.memory_mb,
-        runtime=lambda wildcards: plan.tier(wildcards).resources.minutes,
-        gpu=lambda wildcards: plan.tier(wildcards).resources.gpus,
+        mem_mb=setting("resources.memory_mb"),
+        runtime=minutes(setting("resources.minutes")),
+        gpu=setting("resources.gpus"),
     params:
-        job=plan.job("train"),
+        settings=sections("model", "training"),
     shell:
-        JOB
+        stage("daydream.model.training.train", keep=True)

@@ -1,31 +1,34 @@
-from daydream.pipeline.stages import rating as rating_lab
+# The parts of the calibration section that one stage alone uses. The source reaches it as inputs.
+CHOOSING = ["calibration.games", "calibration.held_out"]
+FITTING = ["calibration.pool", "calibration.gradient", "calibration.loss"]
+OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
 
 
 rule calibration_sample:
     """Choose rated games, evenly over ratings and time controls."""
     input:
-        rating_lab.sources(plan),
+        paths=planned(rating.sources),
     output:
-        "results/calibration/sample.parquet",
+        out="results/calibration/sample.parquet",
     log:
         "results/calibration/logs/sample.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=2000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("calibration_sample"),
+        settings=sections("calibration", without=FITTING + OTHERS),
     shell:
-        JOB
+        stage("daydream.rating.sample.choose_games")
 
 
 rule calibration_analysis:
     """Analyse one shard of them."""
     input:
-        "results/calibration/sample.parquet",
+        sample="results/calibration/sample.parquet",
     output:
-        "results/calibration/analysis/{shard}-of-{shards}.parquet",
+        out="results/calibration/analysis/{shard}-of-{shards}.parquet",
     log:
         "results/calibration/logs/analysis-{shard}-of-{shards}.log",
     wildcard_constraints:
@@ -35,53 +38,53 @@ rule calibration_analysis:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=240,
+        runtime=minutes(240),
     params:
-        job=plan.job("calibration_analysis"),
+        settings=sections("calibration.depth", "engine", shard="{shard}", shards="{shards}"),
     shell:
-        JOB
+        stage("daydream.rating.shards.analyse_sample")
 
 
 rule calibration_fit:
     """Fit the mappings from Elo to the model's parameters."""
     input:
-        "results/calibration/sample.parquet",
-        rating_lab.calibration_shards(plan),
+        sample="results/calibration/sample.parquet",
+        shards=planned(rating.calibration_shards),
     output:
-        "results/calibration/calibration.json",
+        out="results/calibration/calibration.json",
     log:
         "results/calibration/logs/fit.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("calibration_fit"),
+        settings=sections("calibration", without=CHOOSING + OTHERS),
     shell:
-        JOB
+        stage("daydream.rating.records.write_calibration")
 
 
 rule calibration_validation:
     """Test the calibration on the games that were held out."""
     input:
-        "results/calibration/calibration.json",
-        "results/calibration/sample.parquet",
-        rating_lab.calibration_shards(plan),
+        fitted="results/calibration/calibration.json",
+        sample="results/calibration/sample.parquet",
+        shards=planned(rating.calibration_shards),
     output:
-        "results/calibration/validation.json",
-        "results/calibration/validation.png",
+        out="results/calibration/validation.json",
+        plot=report("results/calibration/validation.png", category="Ratings"),
     log:
         "results/calibration/logs/validation.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("calibration_validation"),
+        settings=sections("calibration.seed"),
     shell:
-        JOB
+        stage("daydream.views.rating_plots.validate_and_plot")
 
 
 rule calibration:
@@ -92,11 +95,11 @@ rule calibration:
 rule rating_analysis:
     """Analyse one shard of a tier's unseen games. It does not depend on the model."""
     input:
-        "results/{tier}/rules.json",
-        "results/{tier}/corpus.parquet",
-        lambda wildcards: rating_lab.tier_calibration(plan, wildcards),
+        rules="results/{tier}/rules.json",
+        corpus="results/{tier}/corpus.parquet",
+        fitted=planned(rating.tier_calibration),
     output:
-        "results/{tier}/rating/{shard}-of-{shards}.parquet",
+        out="results/{tier}/rating/{shard}-of-{shards}.parquet",
     log:
         "results/{tier}/logs/rating-{shard}-of-{shards}.log",
     wildcard_constraints:
@@ -106,30 +109,36 @@ rule rating_analysis:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("rating_analysis"),
+        settings=sections("rating.positions", "engine", shard="{shard}", shards="{shards}"),
     shell:
-        JOB
+        stage("daydream.rating.shards.analyse_corpus")
 
 
 rule rating:
     """Ask the dreamer for its moves in those positions, and rate them."""
     input:
-        "results/{tier}/model",
-        "results/{tier}/corpus.parquet",
-        lambda wildcards: rating_lab.tier_calibration(plan, wildcards),
-        lambda wildcards: rating_lab.tier_shards(plan, wildcards),
+        model="results/{tier}/model",
+        corpus="results/{tier}/corpus.parquet",
+        fitted=planned(rating.tier_calibration),
+        shards=planned(rating.tier_shards),
     output:
-        "results/{tier}/rating.json",
+        out=report("results/{tier}/rating.json", category="Ratings", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/rating.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
-        runtime=60,
+        runtime=minutes(60),
     params:
-        job=plan.job("rating"),
+        settings=sections(
+            "rating",
+            "harness.temperature",
+            "harness.soft_cap",
+            "harness.dreaminess",
+            without=["rating.calibration"],
+        ),
     shell:
-        JOB
+        stage("daydream.rating.dreamer.rate_dreamer")

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,15 @@ Row = dict[str, Any]
 
 
 def write_balance(
-    tier: str, rules: Rules, baseline: Rules | None, shards: Mapping[str, Sequence[Path]], out: Path,
+    tier: str, rules: Rules, baseline: Rules | None, shards: Sequence[Path], out: Path,
     settings: BalanceSettings,
 ) -> None:  # fmt: skip
-    """`shards` has the files of "main-low", and perhaps of "main-high", "engine-low" and "engine-high"."""
+    """A shard is called RUN-START-STOP. RUN is "main-low", or else "main-high", "engine-low" and so on."""
     if baseline and not comparable(rules, baseline):
         baseline = None
     runs = {
         name: summarise(rules, baseline, [row for path in paths for row in read_rows(path)])
-        for name, paths in shards.items()
+        for name, paths in groupby(shards, lambda path: path.stem.rsplit("-", 2)[0])
     }
     main, engine = (
         runs[f"{table}-low"] | {"higher_budget": runs.get(f"{table}-high")} if f"{table}-low" in runs else {}

@@ -42,14 +42,17 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 @configfile
 def track(configfile: Path | None) -> None:
     """Copy results/ to MLflow. A build does this by itself."""
-    from daydream.tracking import grids_of, sync
+    from daydream.tracking.builds import read_builds
+    from daydream.tracking.follower import grids_of
+    from daydream.tracking.runs import sync
+    from daydream.tracking.store import Store
 
-    if not any([*RESULTS.glob("*/training/run.json"), *RESULTS.glob("*/*/record.json")]):
+    if not read_builds(RESULTS):
         raise DaydreamError(
             "Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json"
         )
     config = _config(configfile)
-    _, changed = sync(RESULTS, config.tracking, grids_of(config))
+    _, changed = sync(Store(RESULTS, config.tracking), grids_of(config))
     click.echo(f"MLflow is up to date; {changed} run{'' if changed == 1 else 's'} changed.")
 
 
@@ -58,14 +61,24 @@ def track(configfile: Path | None) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), default=5000, show_default=True)
 def ui(configfile: Path | None, port: int) -> None:
     """Open the MLflow UI on loopback, to compare tiers."""
-    from daydream.tracking import grids_of, store_uri, sync
+    from daydream.tracking.experiment import Deleted
+    from daydream.tracking.follower import grids_of
+    from daydream.tracking.runs import sync
+    from daydream.tracking.store import Store
 
     config = _config(configfile)
-    uri = store_uri(RESULTS, config.tracking)
-    experiment, _ = sync(RESULTS, config.tracking, grids_of(config))
-    page = f"/#/experiments/{experiment}/runs?compareRunsMode=CHART"
+    store = Store(RESULTS, config.tracking)
+    uri = store.uri
+    try:
+        page = f"/#/experiments/{sync(store, grids_of(config))[0]}/runs?compareRunsMode=CHART"
+    except Deleted as error:
+        click.echo(error, err=True)
+        page = "/"
     if uri.startswith("http"):
         click.echo(f"The tracking server has its own UI: {uri.rstrip('/')}{page}")
+        return
+    if uri.startswith("databricks"):
+        click.echo(f'The workspace has its own UI. Open the experiment "{store.experiment}" there.')
         return
     with socket.socket() as probe:
         if probe.connect_ex(("127.0.0.1", port)) == 0:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from daydream import load
+
 if TYPE_CHECKING:
     from daydream.model.dreamer import Dreamer
     from daydream.views.knobs import Knobs
@@ -55,13 +57,12 @@ def _open(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
 
     import torch
 
-    from daydream.model.dreamer import Dreamer
     from daydream.views.knobs import Knobs
 
     torch.set_num_threads(
         1
     )  # one game is too little work to share, and a seed then repeats on any machine size
-    dreamer, knobs = Dreamer.open(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
+    dreamer, knobs = load(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
     knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
     return dreamer, knobs
 
@@ -96,8 +97,8 @@ def play(model: Path, port: int, **options: Any) -> None:
     from daydream.views.server import PlayServer
     from daydream.views.table import Table
 
-    folder = model.resolve()
-    name = next((part for part in reversed(folder.parts) if part not in ("model", "release")), folder.name)
+    parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
+    name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
     with PlayServer(Table(dreamer, name, knobs), port) as server, suppress(KeyboardInterrupt):
         click.echo(f"Open {server.url} to play. Ctrl-C stops the server.")
         server.serve_forever()

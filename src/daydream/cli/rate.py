@@ -62,9 +62,9 @@ def rate(
                 f"{option} would write over {out}. Give it a new name ending in {suffixes[0]}."
             )
 
+    from daydream._machine import usable_cpus
     from daydream.config import load_config
     from daydream.game.verify import load_rules
-    from daydream.pipeline.scheduler import usable_cpus
     from daydream.rating.cache import analyse_games
     from daydream.rating.calibration import SHIPPED, Calibration
     from daydream.rating.exchange import holds_aif, read_aif, write_aif

@@ -1,6 +1,7 @@
 """From shards, months or imported files to a tier's corpus."""
 
 import logging
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,13 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daydream._errors import DaydreamError
+from daydream._files import atomic, sha256, write_json
+from daydream._tables import open_table
 from daydream.corpus.distinct import Seen, keys
 from daydream.corpus.schema import SCHEMA
 from daydream.corpus.store import raw_inputs, stream_games, write_games
 from daydream.settings import CorpusSettings
 
-__all__ = ["assemble", "raw_inputs"]
 log = logging.getLogger(__name__)
+
+
+def write_corpus(parts: list[Path], out: Path, about: Path, settings: CorpusSettings, shared: bool) -> None:
+    """If the corpus is `shared`, its one part is another tier's finished corpus."""
+    if shared:
+        with atomic(out) as scratch:
+            shutil.copyfile(parts[0], scratch)
+    else:
+        assemble(parts, out, settings)
+    description = {
+        "settings": settings.model_dump(mode="json", exclude_unset=True),
+        "games": open_table(out).metadata.num_rows,
+        "sha256": sha256(out),
+        "raw_inputs": raw_inputs(out),
+    }
+    write_json(about, description)
 
 
 def assemble(parts: list[Path], out: Path, settings: CorpusSettings) -> None:

@@ -4,8 +4,11 @@ import hashlib
 import io
 import logging
 import re
+import ssl
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
@@ -15,8 +18,11 @@ from daydream._errors import DaydreamError
 
 CONNECT_SECONDS, STALL_SECONDS = 3.0, 30.0
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # between tries that bring no new byte
-LONGEST_PAUSE = 300.0  # of those that a server asks for
+LONGEST_PAUSE = 3600.0  # of those that a server asks for
+TOO_MANY_PAUSE = 60.0  # after a 429 that names no time, as Lichess asks
 _CHUNK = 1 << 16
+_FOR_GOOD = (501, 505, 511)  # a server's errors that waiting does not mend
+_PROXY = "Check HTTPS_PROXY and HTTP_PROXY, or put the host in NO_PROXY."
 log = logging.getLogger(__name__)
 
 
@@ -26,6 +32,10 @@ class Unreachable(DaydreamError):
 
 class NotFound(DaydreamError):
     """The server has no such file."""
+
+
+class Forbidden(DaydreamError):
+    """The server refuses the file. Some answer so for a file that they lack."""
 
 
 class _TryAgain(Exception):
@@ -39,7 +49,9 @@ class Download(io.RawIOBase):
 
     def __init__(self, url: str) -> None:
         self.url, self.received, self.sha256 = url, 0, hashlib.sha256()
-        self._answered, self._etag, self._waiting = False, "", b""
+        self._answered = False
+        self._version: dict[str, str] = {}  # the headers that tell whether the file has changed
+        self._waiting = b""
         self._chunks = self._with_retries()
 
     def readable(self) -> bool:
@@ -67,6 +79,8 @@ class Download(io.RawIOBase):
             except _TryAgain as error:
                 cause, asked = str(error), error.pause
             except requests.RequestException as error:
+                if hopeless := _hopeless(error, self._answered):
+                    raise DaydreamError(f"Cannot fetch {self.url}: {hopeless}") from None
                 cause, asked = _cause(error), 0
                 # Someone who is offline should hear so at once: one more try, and only after a quick refusal.
                 if _never_connected(error) and not self._answered:
@@ -78,8 +92,13 @@ class Download(io.RawIOBase):
                 raise DaydreamError(
                     f"Gave up on {self.url} after {failures + 1} tries: {cause}. Run the same command later."
                 )
-            pause, failures = max(PAUSES[failures], min(asked, LONGEST_PAUSE)), failures + 1
-            log.warning("%s: %s. Trying again in %g s.", self.url, cause, pause)
+            if asked > LONGEST_PAUSE:
+                raise DaydreamError(
+                    f"{self.url}: {cause}, and asks for a pause of {asked / 60:,.0f} minutes. "
+                    "Run the same command after that."
+                )
+            pause, failures = max(PAUSES[failures], asked), failures + 1
+            log.warning("%s: %s. Trying again in %.0f s.", self.url, cause, pause)
             time.sleep(pause)
 
     def _request(self) -> Generator[bytes, None, None]:
@@ -112,15 +131,23 @@ class Download(io.RawIOBase):
         status = f"the server answered {response.status_code} {response.reason}"
         if response.status_code in (404, 410):
             raise NotFound(f"{self.url}: {status}.")
-        if response.status_code in (408, 429) or response.status_code >= 500:
-            asked = response.headers.get("Retry-After", "")
-            raise _TryAgain(status, float(asked) if asked.isdecimal() else 0)
+        if response.status_code == 403:
+            raise Forbidden(f"{self.url}: {status}. Check the address, and any proxy.")
+        if response.status_code == 407:
+            raise DaydreamError(f"{self.url}: the proxy wants a user and a password. {_PROXY}")
+        if response.status_code in (408, 429) or (
+            response.status_code >= 500 and response.status_code not in _FOR_GOOD
+        ):
+            raise _TryAgain(status, _pause(response))
         if response.status_code not in (200, 206):
             raise DaydreamError(f"{self.url}: {status}. Check the address, and any proxy.")
-        etag = response.headers.get("ETag", "")
-        if self.received and etag and self._etag and etag != self._etag:
+        version = {
+            name: response.headers[name] for name in ("ETag", "Last-Modified") if name in response.headers
+        }
+        shared = [name for name in version if name in self._version]
+        if self.received and shared and version[shared[0]] != self._version[shared[0]]:
             raise self._changed()
-        self._etag = etag
+        self._version = self._version | version if self.received else version
 
     def _changed(self) -> DaydreamError:
         return DaydreamError(f"{self.url} changed during the download. Run the same command again.")
@@ -135,13 +162,62 @@ def _extent(response: requests.Response) -> tuple[int, int]:
     return (int(match[1]), int(match[2] or 0)) if match else (-1, 0)
 
 
+def _pause(response: requests.Response) -> float:
+    """The seconds that Retry-After asks for, as a number or as a date."""
+    asked = response.headers.get("Retry-After", "").strip()
+    if asked.isdecimal():
+        return float(asked)
+    if until := _date(asked):
+        now = _date(response.headers.get("Date", "")) or datetime.now(UTC)  # our clock may be off
+        return (until - now).total_seconds()
+    return TOO_MANY_PAUSE if response.status_code == 429 else 0
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except ValueError:
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)
+
+
+def _hopeless(error: requests.RequestException, answered: bool) -> str | None:
+    """The cause and the way out, if another try cannot succeed. What has worked before may work again."""
+    causes = list(_chain(error))
+    if unverified := next(
+        (cause for cause in causes if isinstance(cause, ssl.SSLCertVerificationError)), None
+    ):
+        return (
+            f"its certificate cannot be verified ({unverified.verify_message.rstrip('.')}). "
+            "If a proxy signs your traffic, put its certificate's path in REQUESTS_CA_BUNDLE."
+        )
+    if isinstance(error, requests.exceptions.ProxyError) and not answered:
+        refusal = re.search(r"Tunnel connection failed: ([\w ]+)", str(error))
+        return f"the proxy {f'answered {refusal[1]}' if refusal else 'does not answer'}. {_PROXY}"
+    hung_up = any(isinstance(cause, ssl.SSLEOFError) for cause in causes)
+    if isinstance(error, requests.exceptions.SSLError) and not answered and not hung_up:
+        return f"the secure connection failed ({causes[-1]}). Check the address, and any proxy."
+    if isinstance(error, ValueError | requests.TooManyRedirects):  # an address or a proxy that is malformed
+        return f"{str(error).rstrip('.')}. Check the address, and any proxy."
+    return None
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
 def _never_connected(error: requests.RequestException) -> bool:
-    return bool(error.args) and isinstance(error.args[0], MaxRetryError)
+    secure = isinstance(error, requests.exceptions.SSLError)
+    return bool(error.args) and isinstance(error.args[0], MaxRetryError) and not secure
 
 
 def _cause(error: requests.RequestException) -> str:
     if isinstance(error, requests.exceptions.SSLError):
         return "the secure connection failed"
+    if isinstance(error, requests.exceptions.ProxyError):
+        return "the proxy failed"
     if _never_connected(error):
         return "no connection"
     return "the server stalled" if "timed out" in str(error) else "the connection broke"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daydream._errors import DaydreamError
 from daydream.corpus.choose import Choice, store_chosen
-from daydream.corpus.download import Download, NotFound, Unreachable
+from daydream.corpus.download import Download, Forbidden, NotFound, Unreachable
 from daydream.corpus.report import require_usable
 from daydream.corpus.text import read_text
 from daydream.corpus.unpack import blocks, open_zstd
@@ -26,8 +26,9 @@ def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
     share = None if settings.games is None else -(-settings.games // len(set(settings.lichess.months)))
     hashes: dict[str, str] = {}
     try:
+        published = _published(folder, name)  # first, so that its failure costs no download
         with Download(f"{folder}/{name}") as download:
-            batches = read_text(_text(download, hashes), name, f"lichess:{month}", CHESS)
+            batches = read_text(_text(download, hashes, published), name, f"lichess:{month}", CHESS)
             choice = replace(Choice.of(settings), quota=share)
             store_chosen(require_usable(batches, download.url, ""), out, choice, hashes)
     except NotFound as error:
@@ -42,7 +43,7 @@ def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
         ) from None
 
 
-def _text(download: Download, hashes: dict[str, str]) -> Iterator[bytes]:
+def _text(download: Download, hashes: dict[str, str], published: list[str]) -> Iterator[bytes]:
     """The unpacked dump. `hashes` always describes what has been handed on."""
     name = download.url.rpartition("/")[2]
     # How many packed bytes have arrived depends on the network. The unpacked blocks do not.
@@ -55,21 +56,20 @@ def _text(download: Download, hashes: dict[str, str]) -> Iterator[bytes]:
         yield block
     hashes.clear()
     hashes[name] = download.sha256.hexdigest()
-    _verify(download.url, hashes[name])
+    if not published:
+        log.warning("sha256sums.txt does not list %s, so the dump was not checked.", download.url)
+    elif hashes[name] not in published:
+        raise DaydreamError(
+            f"{download.url} has the SHA-256 {hashes[name]}, not the published {published[0]}. "
+            "It was cut or damaged on the way. Run the same command again."
+        )
 
 
-def _verify(url: str, digest: str) -> None:
-    folder, _, name = url.rpartition("/")
+def _published(folder: str, name: str) -> list[str]:
+    """The dump's hashes in the folder's list. A mirror may have no list, or refuse to show it."""
     try:
         with Download(f"{folder}/sha256sums.txt") as sums:
             lines = [line.split() for line in sums.readall().decode(errors="replace").splitlines()]
-    except NotFound:
-        lines = []
-    published = [line[0].lower() for line in lines if len(line) == 2 and line[1].lstrip("*./") == name]
-    if not published:
-        log.warning("%s/sha256sums.txt does not list %s, so the dump was not checked.", folder, name)
-    elif digest not in published:
-        raise DaydreamError(
-            f"{url} has the SHA-256 {digest}, not the published {published[0]}. "
-            "It was cut or damaged on the way. Run the same command again."
-        )
+    except (NotFound, Forbidden):
+        return []
+    return [line[0].lower() for line in lines if len(line) == 2 and line[1].lstrip("*./") == name]

@@ -10,9 +10,10 @@ from daydream._seeds import stream
 from daydream._tables import write_rows
 from daydream.corpus.schema import SCHEMA
 from daydream.game.games import Game, Outcome, new_game
+from daydream.game.opponents import open_opponent
 from daydream.game.players import Player, play_out, random_move
 from daydream.game.rules import Rules
-from daydream.settings import SelfPlaySettings
+from daydream.settings import EngineSettings, SelfPlaySettings
 
 PATIENCE = 1000  # repeats in a row after which the rule set is taken to have no more openings
 
@@ -44,6 +45,13 @@ def game_row(game: Game, outcome: Outcome, id: str, random_plies: int, player: s
         "termination": outcome.ending,
         "random_plies": random_plies,
     }
+
+
+def write_selfplay(
+    rules: Rules, out: Path, games: range, settings: SelfPlaySettings, seed: int, engine: EngineSettings
+) -> None:
+    with open_opponent(rules, engine, settings.depth) as player:
+        play_shard(rules, player, out, games, settings, seed, None if rules.engine_knows else player.name)
 
 
 def play_shard(

@@ -44,22 +44,25 @@ ATTEMPTS = versioned(
 
 
 def run_harness(
-    model: Path, folder: Path, settings: HarnessSettings, engine: EngineSettings, threads: int
+    model: Path,
+    games: Path,
+    attempts: Path,
+    pgn: Path,
+    about: Path,
+    settings: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
 ) -> None:
-    """Write games.parquet, attempts.parquet, games.pgn and harness.json to `folder`."""
     dreamer = Dreamer.open(model)
     played = play_games(dreamer, settings, engine, threads)
     with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
         version = opponent.name
     sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
     protocol = settings.model_dump() | {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
-    attempts = [row for game in played for row in _attempt_rows(dreamer.rules, game)]
-    write_rows(folder / "attempts.parquet", attempts, ATTEMPTS)
-    write_rows(folder / "games.parquet", [_game_row(game) for game in played], GAMES)
-    write_text(
-        folder / "games.pgn", "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played)
-    )
-    about = {
+    write_rows(attempts, [row for game in played for row in _attempt_rows(dreamer.rules, game)], ATTEMPTS)
+    write_rows(games, [_game_row(game) for game in played], GAMES)
+    write_text(pgn, "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played))
+    description = {
         "rules": dreamer.rules.name,
         "dreamer": dreamer.description,
         "engine": version,
@@ -67,7 +70,7 @@ def run_harness(
         "model_sha256": dreamer.hash,
         "protocol": protocol,
     }
-    write_json(folder / "harness.json", about)
+    write_json(about, description)
 
 
 def _game_row(game: Played) -> dict[str, Any]:

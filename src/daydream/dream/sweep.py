@@ -12,7 +12,7 @@ from daydream.dream.reasons import REASONS
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
-from daydream.settings import EngineSettings, HarnessSettings
+from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 
 SCHEMA = versioned(
     [
@@ -29,9 +29,18 @@ SCHEMA = versioned(
 
 
 def play_cell(
-    model: Path, out: Path, settings: HarnessSettings, engine: EngineSettings, threads: int
+    model: Path,
+    out: Path,
+    temperature: str,
+    cap: str,
+    sweep: SweepSettings,
+    harness: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
 ) -> None:
     """Play one cell of the grid, and write its row. All cells share their seeds, which the gate does not."""
+    cell = {"temperature": temperature, "soft_cap": None if cap == "none" else cap, "games": sweep.games}
+    settings = HarnessSettings.model_validate(harness.model_dump() | cell)
     dreamer = Dreamer.open(model)
     sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
     played = play_games(dreamer, settings, engine, threads, "sweep")

@@ -1,7 +1,6 @@
 """Numba compilation with a cache that notices a change to the kernels that a kernel calls."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,10 +8,12 @@ from typing import Any, TypeVar
 import numba.extending
 import numpy as np
 
+from daydream._paths import cache_folder
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CALLED = {Path(__file__).with_name(name) for name in ("movegen.py", "tables.py")}
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
+_CACHE = cache_folder()
 
 
 # Widens a stored integer, so that a kernel is compiled once and not once for each width.

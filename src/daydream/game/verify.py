@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from daydream._errors import DaydreamError
 from daydream._paths import variant_files
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 def load_rules(name: str, settings: EngineSettings | None = None) -> Rules:
     """A rule set from `variants.ini`, or one built into the engine."""
     return verify(define(name, variant_files()), settings)
+
+
+def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> None:
+    verify(definition, engine).write(out)
 
 
 def verify(definition: Definition, settings: EngineSettings | None = None) -> Rules:

@@ -157,6 +157,10 @@ def build_tokenizer(kind: str, rules: Rules) -> Tokenizer:
     )
 
 
+def make_tokenizer(tokenizer: str, rules: Rules, out: Path) -> None:
+    write_tokenizer(build_tokenizer(tokenizer, rules), out)
+
+
 def write_tokenizer(tokenizer: Tokenizer, path: Path) -> None:
     # A reader of format 1 would take a kind that it does not know for "character".
     write_json(path, {"kind": tokenizer.kind, **asdict(tokenizer)}, 2 if tokenizer.kind == "square" else 1)

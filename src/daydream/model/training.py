@@ -10,6 +10,7 @@ import numpy as np
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint, sha256, write_json
+from daydream._journal import Journal
 from daydream._progress import progress
 from daydream.corpus.schema import read_games
 from daydream.game.rules import Rules
@@ -31,57 +32,64 @@ VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of th
 
 def train(
     corpus: Path,
-    tokenizer_file: Path,
-    rules_file: Path,
+    tokenizer: Path,
+    rules: Path,
     out: Path,
+    run: Path,
     model: ModelSettings,
     settings: TrainingSettings,
     threads: int,
     code: str = "",
 ) -> None:
-    """Checkpoints and the running record go to `training/`, beside `out`. `code` is this stage's hash."""
-    rules = Rules.read(rules_file)
-    tokenizer = read_tokenizer(tokenizer_file)
-    device = choose_device(settings.device, "training.device")
-    folder = out.parent / "training"
-    folder.mkdir(parents=True, exist_ok=True)
-    dreamer = Dreamer.new(rules, tokenizer, model, settings.seed)
-    objective = FAMILIES[tokenizer.kind].objective(
-        dreamer.network.to(device), corpus, rules, settings, folder
-    )
+    """`run` gets the settings and the curves. Checkpoints go beside it. `code` is this stage's hash."""
+    rule_set = Rules.read(rules)
+    dreamer = Dreamer.new(rule_set, read_tokenizer(tokenizer), model, settings.seed)
+    kind = dreamer.tokenizer.kind
     record: dict[str, Any] = {
-        "rules": rules.name,
-        "tokenizer": tokenizer.kind,
+        "rules": rule_set.name,
+        "tokenizer": kind,
         "model": model.model_dump(),
         "training": settings.model_dump(),
         "corpus_sha256": sha256(corpus),
         "parameters": dreamer.network.size,
     }
-    key = fingerprint([record, rules.key, code])
-    description = describe(tokenizer.kind, model.layers, record["training"], rules)
-    record |= {"dreamer": description, "key": key, "device": device.type, "threads": threads}
-    games = read_games(corpus, "validation", VALIDATION_GAMES)
+    key = fingerprint([record, rule_set.key, code])
+    description = describe(kind, model.layers, record["training"], rule_set)
+    record |= {"dreamer": description, "key": key, "code": code, "threads": threads}
+    folder = run.parent
 
-    with Trainer(dreamer.network, objective, settings, threads) as trainer:
-        _run(trainer, dreamer, games, folder, record)
-        dreaminess = calibrate_dreaminess(dreamer, games[:16])
-    notes = {name: record[name] for name in ("training", "corpus_sha256", "key", "device", "threads")}
-    notes["trained_on_boards"] = rules.served_by == "generator" and settings.boards > 0
-    notes["multiplies"] = objective.multiplies
-    notes["positions"] = settings.steps * settings.batch
-    notes["dreaminess"] = dreaminess
-    replace(dreamer, notes=notes).write(out)
+    with Journal(folder / "runs" / f"{key}.json", record) as journal:
+        device = choose_device(settings.device, "training.device")
+        journal.write(device=device.type)
+        objective = FAMILIES[kind].objective(dreamer.network.to(device), corpus, rule_set, settings, folder)
+        games = read_games(corpus, "validation", VALIDATION_GAMES)
+        with Trainer(dreamer.network, objective, settings, threads) as trainer:
+            _run(trainer, dreamer, games, folder, key, journal)
+            dreaminess = calibrate_dreaminess(dreamer, games[:16])
+        notes = {
+            "training": record["training"],
+            "corpus_sha256": record["corpus_sha256"],
+            "key": key,
+            "device": device.type,
+            "threads": threads,
+            "trained_on_boards": rule_set.served_by == "generator" and settings.boards > 0,
+            "multiplies": objective.multiplies,
+            "positions": settings.steps * settings.batch,
+            "dreaminess": dreaminess,
+        }
+        replace(dreamer, notes=notes).write(out)
+    write_json(run, journal.content)
     discard_checkpoints(folder, key)
 
 
-def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, record: dict[str, Any]) -> None:
-    settings, key = trainer.settings, record["key"]
+def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, key: str, journal: Journal) -> None:
+    settings = trainer.settings
     first, history = 0, []
     if checkpoint := read_checkpoint(folder, key):
         log.info("Resuming from step %d of %d.", checkpoint.step, settings.steps)
         trainer.restore(checkpoint.tensors)
         first, history = checkpoint.step, checkpoint.history
-    write_json(folder / "run.json", record | {"history": history})
+    journal.write(history=history)
     began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     recent: list[float] = []
     with progress(f"Training {folder.parent.name}", settings.steps, "steps", first) as bar:
@@ -98,13 +106,11 @@ def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, record:
                     "train_loss": float(np.mean(recent)),
                     **_validate(dreamer, trainer.objective, games),
                 }
-                history.append({"step": step, "seconds": time.perf_counter() - began, **measured})
+                when = {"step": step, "seconds": time.perf_counter() - began, "time": time.time()}
+                history.append(when | measured)
                 write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history))
-                write_json(folder / "run.json", record | {"history": history})
-                bar.set_postfix_str(
-                    f"loss {measured['validation_loss']:.3f}, {measured['validation_legal_rate']:.1%} legal",
-                    False,
-                )
+                journal.write(history=history)
+                bar.set_postfix_str(f"{measured['validation_legal_rate']:.1%} legal", False)
                 recent.clear()
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daydream._errors import DaydreamError
-from daydream._files import atomic
+from daydream._files import atomic, read_json
 from daydream._tables import open_table, versioned
 
 Row = dict[str, Any]
@@ -37,6 +37,16 @@ class Method(NamedTuple):
 
     engine: str
     depth: int
+
+    @classmethod
+    def of_calibration(cls, path: Path) -> "Method":
+        """Without the rest of the calibration, whose code must not rerun an analysis."""
+        content = read_json(path)
+        if not content.keys() >= set(cls._fields):
+            raise DaydreamError(
+                f"{path} is not a calibration. Give a file like results/calibration/calibration.json."
+            )
+        return cls(content["engine"], content["depth"])
 
     def __str__(self) -> str:
         return f"{self.engine} at depth {self.depth}"

@@ -1,6 +1,5 @@
 """Analysing a user's games. Each game is kept as it is finished, so no game is ever analysed twice."""
 
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint, sha256
+from daydream._paths import cache_folder
 from daydream._progress import progress
 from daydream.game.rules import Rules
 from daydream.rating.analysis import Method, Row, as_table, read_analysis, write_analysis
@@ -25,8 +25,7 @@ def analyse_games(
 ) -> pa.Table:
     """`games` are moves by game number."""
     code = [sha256(Path(__file__).with_name(name)) for name in ("analyst.py", "exclusions.py")]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = home / "daydream" / "analysis" / fingerprint([method, rules.key, code])
+    folder = cache_folder() / "analysis" / fingerprint([method, rules.key, code])
     paths = {
         number: folder / f"{fingerprint(moves[: PLIES.stop])}.parquet" for number, moves in games.items()
     }

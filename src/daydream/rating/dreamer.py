@@ -32,9 +32,10 @@ _FIGURES = ("ipr", "interval", "s", "c", "average_error", *TESTS)
 
 def rate_dreamer(
     model: Path, corpus: Path, fitted: Path, shards: Sequence[Path], out: Path, settings: RatingSettings,
-    knobs: dict[str, Any],
+    temperature: float, soft_cap: float | None, dreaminess: float | None,
 ) -> None:  # fmt: skip
-    """`knobs` are the harness's temperature, soft cap and dreaminess."""
+    """It samples as the harness does."""
+    knobs: dict[str, Any] = {"temperature": temperature, "soft_cap": soft_cap, "dreaminess": dreaminess}
     dreamer, calibration = Dreamer.open(model), Calibration.read(fitted)
     analysis = eligible(read_analysis(shards, calibration.method))
     turns, is_chess = Turns.of(analysis, calibration.method.depth), dreamer.rules.is_standard_chess

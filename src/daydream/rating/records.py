@@ -1,11 +1,12 @@
 """The calibration's files in results/calibration, and its record for MLflow."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from daydream._files import read_json, sha256, write_json
+from daydream._journal import write_lab_record
 from daydream._tables import read_rows
-from daydream.builds import write_record
 from daydream.rating.analysis import method_of, read_analysis
 from daydream.rating.calibrate import calibrate
 from daydream.rating.calibration import Calibration
@@ -18,8 +19,10 @@ _HEADLINES = ("rank_correlation", "mean_error", "mean_error_ignoring_speed", "mo
 
 
 def write_calibration(sample: Path, shards: Sequence[Path], out: Path, settings: CalibrationSettings) -> None:
+    started = time.time()
     method = method_of(shards[0])
     calibrate(read_rows(sample), read_analysis(shards, method), method, settings).write(out)
+    record(out, started=started)
 
 
 def write_validation(fitted: Path, sample: Path, shards: Sequence[Path], out: Path, seed: int) -> str:
@@ -35,7 +38,7 @@ def write_validation(fitted: Path, sample: Path, shards: Sequence[Path], out: Pa
     )
 
 
-def record(fitted: Path, validation: Sequence[Path] = ()) -> None:
+def record(fitted: Path, validation: Sequence[Path] = (), **times: float) -> None:
     """One run for each calibration. Its curves are the mappings, with the level as their step."""
     calibration = Calibration.read(fitted)
     settings = {
@@ -56,5 +59,5 @@ def record(fitted: Path, validation: Sequence[Path] = ()) -> None:
         metrics |= {name: found[name] for name in _HEADLINES}
         for test, scores in found["honest"]["unit"].items():
             metrics |= {f"z_{name}_{test}": scores[name] for name in ("mean", "deviation")}
-    files = [path.name for path in (fitted, *validation)]
-    write_record(fitted.parent, "calibration", settings, history, metrics, files)
+    run = {"name": "calibration", "settings": settings, "history": history, **times}
+    write_lab_record(run, metrics, [fitted, *validation])

@@ -12,9 +12,10 @@ from daydream._errors import DaydreamError
 from daydream._files import fingerprint
 from daydream._tables import versioned, write_rows
 from daydream.corpus.schema import SCHEMA as CORPUS
-from daydream.game.rules import Rules
+from daydream.game.verify import load_rules
 from daydream.rating.exclusions import PLIES
 from daydream.rating.games import read_games
+from daydream.settings import CalibrationSettings
 
 log = logging.getLogger(__name__)
 BAND = 200  # Elo
@@ -25,15 +26,16 @@ _KEPT = ("moves", "result", "origin", "id", "white_elo", "black_elo", "date")
 SCHEMA = versioned([*map(CORPUS.field, _KEPT), ("speed", pa.string()), ("held_out", pa.bool_())])
 
 
-def choose_games(
-    paths: Sequence[Path], rules: Rules, out: Path, games: int, held_out: float, seed: int
-) -> None:
+def choose_games(paths: Sequence[Path], out: Path, settings: CalibrationSettings) -> None:
     """A cell keeps the games whose moves have the lowest hashes, so no game is in the sample twice."""
+    rules = load_rules("chess")
+    games = settings.games
+    held_out = settings.held_out
     cells: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
     for game in (game for path in paths for game in read_games(path, rules) if _serves(game)):
         band = (game["white_elo"] + game["black_elo"]) // (2 * BAND)
         cell = cells[game["speed"], band]
-        cell.setdefault(fingerprint([seed, game["moves"]]), game)
+        cell.setdefault(fingerprint([settings.seed, game["moves"]]), game)
         if len(cell) > games + (games // 2 if band * BAND < _SHORT_GAMES else 0):
             del cell[max(cell)]
     chosen = {

@@ -1,4 +1,4 @@
-"""The workflow's analysis jobs. Shard i of n takes every n-th game from the i-th on."""
+"""The workflow's analysis jobs. Shard i of n takes every n-th game from the i-th on, counting from 1."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ OTHER_ENGINE = "Set engine.path to that engine (null for pyffish's), or calibrat
 def analyse_sample(
     sample: Path, out: Path, shard: int, shards: int, depth: int, engine: EngineSettings
 ) -> None:
-    games = list(enumerate(read_rows(sample)))[shard::shards]
+    games = list(enumerate(read_rows(sample)))[shard - 1 :: shards]
     rows: list[Row] = []
     with (
         Analyst(load_rules("chess", engine), depth, engine) as analyst,
@@ -31,17 +31,24 @@ def analyse_sample(
 
 
 def analyse_corpus(
-    rules: Rules, corpus: Path, out: Path, shard: int, shards: int, positions: int, method: Method,
+    rules: Rules,
+    corpus: Path,
+    fitted: Path,
+    out: Path,
+    shard: int,
+    shards: int,
+    positions: int,
     engine: EngineSettings,
-) -> None:  # fmt: skip
+) -> None:
     """Whole validation games, until the shard holds its share of `positions` eligible turns."""
+    method = Method.of_calibration(fitted)
     rows: list[Row] = []
     missing = -(-positions // shards)
     games = (row for batch in batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
     with Analyst(rules, method.depth, engine) as analyst, progress("Analysing", missing, "positions") as bar:
         method.require(analyst.method, "engine.path", OTHER_ENGINE)
         for number, game in enumerate(games):
-            if number % shards == shard:
+            if number % shards == shard - 1:
                 turns = analyst.analyse(number, game["moves"])
                 rows += turns
                 found = min(sum(map(is_eligible, turns)), missing)

@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from daydream._files import atomic
 from daydream._tables import read_rows
+from daydream.dream.sweep import gather_cells
 from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
 
 Cells = list[dict[str, Any]]
@@ -26,6 +27,11 @@ STYLE: dict[Any, Any] = {
 _DREAMY_TO_LUCID = LinearSegmentedColormap.from_list(
     "caps", [*(REASON_COLOURS[name] for name in ("empty_origin", "wrong_shape", "blocked")), COLOURS["lucid"]]
 )
+
+
+def write_sweep(cells: list[Path], table: Path, plot: Path) -> None:
+    gather_cells(cells, table)
+    plot_sweep(table, plot)
 
 
 def plot_sweep(sweep: Path, out: Path) -> None:

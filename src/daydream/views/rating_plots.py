@@ -1,5 +1,6 @@
 """validation.png: a calibration on the games that were held out of it."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from daydream._files import atomic, read_json
+from daydream.rating.records import record, write_validation
 from daydream.views.palette import COLOURS, REASON_COLOURS
 from daydream.views.plots import STYLE
 
+log = logging.getLogger(__name__)
+
 _GOLD, _BLUE, _PINK = COLOURS["lucid"], REASON_COLOURS["empty_origin"], REASON_COLOURS["blocked"]
+
+
+def validate_and_plot(
+    fitted: Path, sample: Path, shards: list[Path], out: Path, plot: Path, seed: int
+) -> None:
+    log.info(write_validation(fitted, sample, shards, out, seed))
+    plot_validation(out, plot)
+    record(fitted, [out, plot])
 
 
 def plot_validation(validation: Path, out: Path) -> None:

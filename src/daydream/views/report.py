@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from daydream._files import read_json, write_text
+from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream.game.rules import Rules
-from daydream.model.kinds import GPT, describe_folder, sentence
+from daydream.model.kinds import GPT, MODEL_FORMAT, describe_folder, sentence
 from daydream.views.palette import REASON_COLOURS, reason_label
 from daydream.views.templates import render
 
@@ -18,13 +19,37 @@ PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 62
 
 def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) -> None:
     """The `members` of grids are many, so they come last, and are drawn only if there is nothing else."""
-    described = [_describe(folder, out.parent) for folder in tiers]
+    mixed = [folder.name for folder in tiers if not _of_one_model(folder)]
+    described = [_describe(folder, out.parent) for folder in tiers if folder.name not in mixed]
     described.sort(key=lambda tier: (tier["name"] in members, tier["grid"].squares))
     drawn = [tier for tier in described if tier["name"] not in members] or described
     found = {reason for tier in drawn for reason in tier["reasons"]}
     labels = {reason: reason_label(reason) for reason in REASON_COLOURS if reason in found}
     plies = max((band["to"] + 1 for tier in drawn for band in tier["bands"]), default=1)
-    write_text(out, render("report.html", tiers=described, drawn=drawn, labels=labels, plies=plies))
+    page = render("report.html", tiers=described, drawn=drawn, labels=labels, plies=plies, mixed=mixed)
+    write_text(out, page)
+
+
+def _of_one_model(folder: Path) -> bool:
+    """Whether the gate, the attempts and the model belong together. A build may have stopped between them."""
+    gate = read_json(folder / "gate.json")
+    harness = _read(folder / "harness.json")
+    model = _read(folder / "model" / "model.json", MODEL_FORMAT)
+    return (
+        (folder / "attempts.parquet").is_file()
+        and all(gate.get(name) == value for name, value in harness.items())
+        and model.get("sha256", gate["model_sha256"]) == gate["model_sha256"]
+        and _read(folder / "rules.json").get("definition", {}).get("name") == gate["rules"]
+    )
+
+
+def _read(path: Path, version: int = 1) -> dict[str, Any]:
+    return read_json(path, version) if path.is_file() else {}
+
+
+def _model_behind(result: Path) -> str | None:
+    made = provenance_of(result)
+    return made.inputs["model"][0].sha256 if made else None
 
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:
@@ -32,8 +57,15 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
     dreamer = gate.get("dreamer") or describe_folder(folder / "model")
     misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
     moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
-    page, probe = folder / "dream.html", folder / "probe.json"
-    linkable = page.is_file() and folder.resolve().is_relative_to(beside.resolve())
+    # What an earlier model left behind is passed over.
+    probe = _read(folder / "probe.json")
+    rating = _read(folder / "rating.json")
+    page = folder / "dream.html"
+    linkable = (
+        page.is_file()
+        and _model_behind(page) == _model_behind(folder / "attempts.parquet")
+        and folder.resolve().is_relative_to(beside.resolve())
+    )
     return {
         "name": folder.name,
         "rules": rules.name,
@@ -48,13 +80,7 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
         "reasons": Counter(row["reason"] for row in misses),
         "origins": Counter(move.origin for move in moves),
         "targets": Counter(move.target for move in moves),
-        "probe": read_json(probe) if probe.is_file() else None,
-        "rating": _rating(folder / "rating.json", gate),
+        "probe": probe if probe.get("model") == gate["model_sha256"] else None,
+        "rating": rating if rating.get("model_sha256") == gate["model_sha256"] else None,
         "page": (folder.resolve().relative_to(beside.resolve()) / page.name).as_posix() if linkable else None,
     }
-
-
-def _rating(path: Path, gate: dict[str, Any]) -> dict[str, Any] | None:
-    """A rating that an earlier model left behind is passed over."""
-    rating = read_json(path) if path.is_file() else {}
-    return rating if rating.get("model_sha256") == gate["model_sha256"] else None

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from daydream._files import atomic
-from daydream.builds import read_build
+from daydream.tracking.builds import read_build
 
 Places = dict[str, dict[str, Any]]  # for each tier, its grid and its label on each of the grid's axes
 

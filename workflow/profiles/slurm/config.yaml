@@ -3,5 +3,5 @@ executor: slurm
 jobs: 50
 latency-wait: 60
 rerun-incomplete: true
-# A job killed at its time limit is submitted again, and training goes on from its last checkpoint.
+# A job that is cut short is submitted again, with more time. Training goes on from its last checkpoint.
 retries: 5

@@ -10,11 +10,11 @@ from typing import Any
 from numpy.random import Generator
 
 from daydream._files import read_json, sha256, write_json
+from daydream._journal import write_lab_record
 from daydream._seeds import stream
 from daydream.balance.alphazero.network import Network, build_network, read_network
 from daydream.balance.alphazero.player import TreeSearch, play_together
 from daydream.balance.outcomes import Tally, estimates
-from daydream.builds import write_record
 from daydream.corpus.selfplay import openings
 from daydream.game.games import DRAW, PLY_CAP, Game, new_game
 from daydream.game.opponents import open_opponent
@@ -29,15 +29,21 @@ Side = Callable[[list[Game], list[Generator]], list[str]]  # a move for each gam
 
 
 def measure_strength(
-    rules: Rules, folder: Path, games: int, simulations: int, engine: EngineSettings | None = None
+    rules: Rules,
+    weights: Path,
+    training: Path,
+    out: Path,
+    test_games: int,
+    test_simulations: int,
+    engine: EngineSettings | None = None,
 ) -> None:
-    """Read the network in `folder`, write strength.json beside it, and add the scores to the run's record."""
-    network, settings = read_network(folder / "network.safetensors", rules)
-    starts = _openings(rules, games // 2, settings.seed)
+    """The scores also join the record of the network's `training`."""
+    network, settings = read_network(weights, rules)
+    starts = _openings(rules, test_games // 2, settings.seed)
 
     def searching(judged_by: Network) -> Side:
         search = TreeSearch(rules, judged_by.judge)
-        return lambda games, _: [root.pick() for root in search.search(games, simulations)]
+        return lambda games, _: [root.pick() for root in search.search(games, test_simulations)]
 
     def against(name: str, other: Side) -> dict[str, Any]:
         result = play_match(rules, searching(network), other, starts, settings.seed)
@@ -55,14 +61,13 @@ def measure_strength(
             )
     about = {
         "rules": rules.name,
-        "network_sha256": sha256(folder / "network.safetensors"),
-        "simulations": simulations,
+        "network_sha256": sha256(weights),
+        "simulations": test_simulations,
         "opening_plies": len(starts[0]),
     }
-    write_json(folder / "strength.json", about | {"matches": matches})
-    record = read_json(folder / "training.json")
+    write_json(out, about | {"matches": matches})
     metrics = {f"score_{name}": match["score"] for name, match in matches.items()}
-    write_record(folder, **record, metrics=metrics, artifacts=["network.safetensors", "strength.json"])
+    write_lab_record(read_json(training), metrics, [weights, out])
 
 
 def one_by_one(choose: Callable[[Game, Generator], str]) -> Side:

@@ -4,19 +4,18 @@ import logging
 import math
 import time
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from daydream._errors import DaydreamError
-from daydream._files import fingerprint, write_json
+from daydream._files import fingerprint, sha256, write_json
+from daydream._journal import LAB_RECORD, Journal
 from daydream._progress import progress
 from daydream._seeds import stream
 from daydream.balance.alphazero.experience import Experience, self_play
 from daydream.balance.alphazero.network import Network, build_network, write_network
 from daydream.balance.alphazero.player import TreeSearch
-from daydream.builds import write_record
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.model.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
@@ -27,43 +26,56 @@ log = logging.getLogger(__name__)
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
-def train(tier: str, rules: Rules, folder: Path, settings: AlphaZeroSettings, code: str = "") -> None:
-    """Write network.safetensors and training.json to `folder`. `code` is this stage's hash."""
+def train(
+    tier: str, rules: Rules, weights: Path, about: Path, settings: AlphaZeroSettings, code: str = ""
+) -> None:
+    """`about` gets the settings and the curves. Checkpoints go beside it. `code` is this stage's hash."""
     device = choose_device(settings.device, "alphazero.device")
     prepare_training(device)
     network = build_network(rules, settings, device)
     if outcome := new_game(rules).outcome():
         raise DaydreamError(f'Rule set "{rules.name}" starts in {outcome.ending}. Change its startFen.')
-    optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=0.05)
-    search = TreeSearch(rules, network.judge)
     used = settings.model_dump(exclude={"test_games", "test_simulations"})
     key = fingerprint([used, rules.key, code])
-    record: dict[str, Any] = {
+    record = {
         "name": f"{tier} (AlphaZero)",
+        "key": key,
         "settings": {"rules": rules.name, "alphazero": used, "device": device.type, "key": key},
-        "history": [],
     }
+    with Journal(about.with_name(LAB_RECORD), record) as journal:
+        _iterate(f"AlphaZero {tier}", rules, network, settings, about.parent, journal)
+        write_network(weights, network, rules, settings)
+        journal.write(artifacts={weights.name: sha256(weights)})
+    write_json(about, journal.content)
+    discard_checkpoints(about.parent, key)
+
+
+def _iterate(
+    label: str, rules: Rules, network: Network, settings: AlphaZeroSettings, folder: Path, journal: Journal
+) -> None:
+    optimizer = torch.optim.AdamW(network.parameters(), settings.learning_rate, weight_decay=0.05)
+    search = TreeSearch(rules, network.judge)
+    key: str = journal.content["key"]
     memory = None
+    history = []
     if checkpoint := read_checkpoint(folder, key):
         log.info("Resuming from iteration %d of %d.", checkpoint.step, settings.iterations)
-        memory, record["history"] = _restore(network, optimizer, checkpoint.tensors), checkpoint.history
-    history = record["history"]
+        memory = _restore(network, optimizer, checkpoint.tensors)
+        history = checkpoint.history
+    journal.write(history=history)
     began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
-    with progress(f"AlphaZero {tier}", settings.iterations, "iterations", len(history)) as bar:
+    with progress(label, settings.iterations, "iterations", len(history)) as bar:
         for iteration in range(len(history), settings.iterations):
             fresh, figures = self_play(rules, search, settings, iteration)
             memory = (memory or Experience(*(part[:0] for part in fresh))).then(fresh, settings.window)
             figures |= _learn(network, optimizer, memory, settings, iteration)
-            history.append({"step": iteration + 1, "seconds": time.perf_counter() - began, **figures})
+            when = {"step": iteration + 1, "seconds": time.perf_counter() - began, "time": time.time()}
+            history.append(when | figures)
             write_checkpoint(
                 folder, key, Checkpoint(iteration + 1, _state(network, optimizer, memory), history)
             )
-            write_record(folder, **record, metrics={}, artifacts=[])
+            journal.write(history=history)
             bar.update()
-    write_network(folder / "network.safetensors", network, rules, settings)
-    write_json(folder / "training.json", record)
-    write_record(folder, **record, metrics={}, artifacts=["network.safetensors"])
-    discard_checkpoints(folder, key)
 
 
 def _learn(

@@ -10,12 +10,13 @@ import yaml
 
 from daydream._errors import DaydreamError
 from daydream._files import atomic, read_json, write_json, write_text
-from daydream.dream.gate import verdict
+from daydream.dream.verdict import verdict
 from daydream.game.rules import Rules
 from daydream.game.variants import to_ini
 from daydream.model.kinds import MODEL_FORMAT, describe_folder
+from daydream.settings import EngineSettings
 
-PACKAGES = ("daydream", "torch", "numpy", "numba", "pyarrow", "pyffish", "chess", "snakemake")
+PACKAGES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
 
 CARD = """\
 # {tier}
@@ -55,15 +56,29 @@ versions on the same kind of CPU give the same hashes.
 """
 
 
-def write_release(tier: str, settings: dict[str, Any], engine: str | None, folder: Path, out: Path) -> None:
-    gate = read_json(folder / "gate.json")
-    corpus = read_json(folder / "corpus.json")
-    model = read_json(folder / "model" / "model.json", MODEL_FORMAT)
+def write_release(
+    tier: str,
+    gate_file: Path,
+    model_folder: Path,
+    corpus_file: Path,
+    out: Path,
+    settings: dict[str, Any],
+    engine: EngineSettings,
+    versions: dict[str, str],
+) -> None:
+    """`settings` are the whole tier's. `versions` are of what a job's conda environment lacks."""
+    gate = read_json(gate_file)
+    corpus = read_json(corpus_file)
+    model = read_json(model_folder / "model.json", MODEL_FORMAT)
+    if gate["model_sha256"] != model["sha256"] or corpus["sha256"] != model["corpus_sha256"]:
+        raise DaydreamError(
+            f"The gate, model and corpus of {tier} are not of one build. Build {gate_file} again."
+        )
     if not gate["passed"]:
         raise DaydreamError(
             f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate."
         )
-    rules, source = Rules.read(folder / "model" / "rules.json"), settings["corpus"]["source"]
+    rules, source = Rules.read(model_folder / "rules.json"), settings["corpus"]["source"]
     if isinstance(source, list):
         settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
         origin = ", ".join(Path(name).name for name in source)
@@ -76,12 +91,13 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
     settings["training"]["device"] = model["device"]  # "auto" might choose another on a rebuild
     config = {
         "default_tiers": [tier],
-        "engine": {"path": engine},
+        "engine": {"path": engine.path},
         "tiers": {tier: {"extends": None, "grid": None, **settings}},
     }
     provenance = {
         "versions": {
             "python": platform.python_version(),
+            **versions,
             **{name: metadata.version(name) for name in PACKAGES},
         },
         "engine": gate["engine"],
@@ -100,11 +116,11 @@ def write_release(tier: str, settings: dict[str, Any], engine: str | None, folde
         cap=gate["protocol"]["soft_cap"] or "none",
         games=corpus["games"],
         source=origin,
-        **describe_folder(folder / "model"),
+        **describe_folder(model_folder),
     )
     with atomic(out) as scratch:
-        shutil.copytree(folder / "model", scratch / "model", ignore=shutil.ignore_patterns(".*"))
-        shutil.copyfile(folder / "gate.json", scratch / "gate.json")
+        shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*"))
+        shutil.copyfile(gate_file, scratch / "gate.json")
         write_text(scratch / "README.md", card)
         write_text(
             scratch / "config" / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)

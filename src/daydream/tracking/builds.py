@@ -1,0 +1,153 @@
+"""What results/ says of each run, as flat settings, metrics and files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from daydream._files import fingerprint, read_json, sha256
+from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
+from daydream._provenance import provenance_of
+from daydream._tables import read_rows
+from daydream._trees import flatten
+from daydream.model.kinds import MODEL_FORMAT
+
+_NOT_SETTINGS = ("history", "key", "status", "error", "started", "ended")
+
+
+@dataclass
+class Build:
+    tier: str
+    training_key: str
+    settings: dict[str, Any]
+    history: list[dict[str, float]]  # during training; each row has a "step" and a "time"
+    status: str
+    started: float
+    ended: float
+    error: str = ""
+    model: Path | None = None
+    model_sha256: str = ""
+    corpus: dict[str, Any] = field(default_factory=dict)
+    gate_key: str = ""  # stands for the weights and the protocol; empty until the gate is written
+    passed: bool | None = None
+    released: bool = False
+    metrics: dict[str, float] = field(default_factory=dict)
+    measured: dict[str, float] = field(default_factory=dict)  # when, for each metric
+    artifacts: list[Path] = field(default_factory=list)
+
+    def add(self, file: Path, metrics: dict[str, float] | None = None) -> None:
+        made = provenance_of(file)
+        when = made.ended if made else file.stat().st_mtime
+        self.artifacts.append(file)
+        self.metrics |= metrics or {}
+        self.measured |= dict.fromkeys(metrics or {}, when)
+        self.ended = max(self.ended, when)
+
+
+def _read(path: Path, version: int = 1) -> dict[str, Any]:
+    try:
+        return read_json(path, version)
+    except FileNotFoundError:  # not made yet, or being made again
+        return {}
+
+
+def _begin(name: str, key: str, settings: dict[str, Any], path: Path, journal: dict[str, Any]) -> Build:
+    """A journal of format 1 may have no times. They then come from its file."""
+    ended = journal.get("ended") or path.stat().st_mtime
+    history = journal["history"]
+    started = journal.get("started") or ended - (history[-1].get("seconds", 0) if history else 0)
+    history = [{"time": started + row["seconds"] if "seconds" in row else ended} | row for row in history]
+    status = journal.get("status", KILLED)
+    error = "" if status == FINISHED else journal.get("error", "")
+    return Build(name, key, flatten(settings), history, status, started, ended, error)
+
+
+def read_builds(results: Path) -> list[Build]:
+    """Every tier's model, every other training that it has begun, and every lab's record. Oldest first."""
+    builds = []
+    for folder in sorted(results.glob("*/")):
+        current = read_build(folder)
+        builds += [current] if current else []
+        for path in folder.glob("training/runs/[!.]*.json"):
+            if not current or path.stem != current.training_key:
+                builds.append(_training(folder, path, read_journal(path)))
+    builds += map(_lab, [*results.glob(f"*/{LAB_RECORD}"), *results.glob(f"*/*/{LAB_RECORD}")])
+    return sorted(builds, key=lambda build: build.started)
+
+
+def _lab(path: Path) -> Build:
+    record = read_journal(path)
+    build = _begin(record["name"], fingerprint(flatten(record["settings"])), record["settings"], path, record)
+    files = record.get("artifacts", {})
+    build.status = record.get("status", FINISHED if files else KILLED)
+    build.metrics = record.get("metrics", {})
+    build.measured = dict.fromkeys(build.metrics, build.ended)
+    for file in (path.with_name(name) for name in files):
+        # Another run's file may have taken its place. An earlier release listed the names alone.
+        if file.exists() and (isinstance(files, list) or files[file.name] == sha256(file)):
+            build.artifacts.append(file)
+    return build
+
+
+def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
+    settings = {name: value for name, value in run.items() if name not in _NOT_SETTINGS}
+    corpus = _read(folder / "corpus.json")
+    described = corpus.get("sha256") == run["corpus_sha256"]
+    if described:
+        settings["corpus"] = corpus["settings"] | {"games": corpus["games"]}
+    build = _begin(folder.name, run["key"], settings, path, run)
+    build.corpus = corpus | {"path": str(folder / "corpus.parquet")} if described else {}
+    return build
+
+
+def read_build(folder: Path) -> Build | None:
+    """A tier's model and its results. Files that another model left behind are passed over."""
+    if not (run := _read(folder / "training" / "run.json")):
+        return None
+    build = _training(folder, folder / "training" / "run.json", run)
+    model = _read(folder / "model" / "model.json", MODEL_FORMAT)
+    if model.get("key") != build.training_key:
+        return build
+    build.status = FINISHED
+    build.model = folder / "model"
+    build.model_sha256 = model["sha256"]
+    build.metrics = {
+        "training_seconds": build.history[-1]["seconds"],
+        "training_positions": model["positions"],
+        "training_flops": 6 * model["multiplies"] * model["positions"],
+    }
+    build.measured = dict.fromkeys(build.metrics, build.ended)
+    _add_gate(build, folder)
+    heldout = _read(folder / "heldout.json")
+    if heldout.get("model_sha256") == build.model_sha256:
+        found = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
+        metrics = {name.replace(".", "_").removesuffix("_model"): value for name, value in found.items()}
+        build.add(
+            folder / "heldout.json", {name: value for name, value in metrics.items() if value is not None}
+        )
+    if _read(folder / "probe.json").get("model") == build.model_sha256:
+        build.add(folder / "probe.json")
+    sweep = [folder / "sweep.parquet", folder / "sweep.png"]
+    if all(map(Path.exists, sweep)) and read_rows(sweep[0])[0]["model"] == build.model_sha256:
+        for file in sweep:
+            build.add(file)
+    return build
+
+
+def _add_gate(build: Build, folder: Path) -> None:
+    gate = _read(folder / "gate.json")
+    if gate.get("model_sha256") != build.model_sha256:
+        return
+    build.gate_key = fingerprint([build.model_sha256, gate["protocol"], gate["engine"]])
+    build.passed = gate["passed"]
+    build.released = _read(folder / "release" / "gate.json") == gate
+    build.settings |= flatten(gate["protocol"], "harness.")
+    build.settings |= {"engine": gate["engine"], "model_sha256": build.model_sha256}
+    low, high = gate["legal_move_rate"]["interval"]
+    metrics = {
+        "legal_move_rate": gate["legal_move_rate"]["rate"],
+        "legal_move_rate_low": low,
+        "legal_move_rate_high": high,
+        "clean_completion": gate["clean_completion"]["rate"],
+        "forced_moves": gate["forced_moves"],
+    }
+    build.add(folder / "gate.json", metrics)

@@ -1,0 +1,96 @@
+"""A process that copies results to MLflow while a build runs, and once more at its end."""
+
+import json
+import logging
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from daydream._errors import DaydreamError
+from daydream._files import fingerprint, write_text
+from daydream._locks import is_locked
+from daydream._startup import collect_less
+from daydream.config import Config
+from daydream.settings import TrackingSettings
+from daydream.tracking.store import Store
+
+log = logging.getLogger("daydream")
+POLL_SECONDS = 5
+_WATCHED = (
+    "training/run.json",
+    "training/runs/[!.]*",
+    "model/model.json",
+    "gate.json",
+    "heldout.json",
+    "probe.json",
+    "sweep.png",
+    "release/gate.json",
+    "record.*",
+    "*/record.*",
+)
+
+
+def grids_of(config: Config) -> dict[str, str]:
+    return {member: grid for grid, members in config.grids.items() for member in members}
+
+
+def _pending(store: Store) -> str | None:
+    """A stamp of the results, if there is anything new to copy."""
+    files = []
+    for path in sorted(path for name in _WATCHED for path in store.results.glob(f"*/{name}")):
+        with suppress(FileNotFoundError):
+            files.append([str(path), path.stat().st_mtime_ns, path.suffix == ".lock" and is_locked(path)])
+    stamp = fingerprint([files, store.uri, store.experiment, str(Path.cwd())])
+    copied = store.results / ".tracked"
+    deleted = store.file and not store.file.exists()
+    return stamp if files and (deleted or not copied.exists() or copied.read_text() != stamp) else None
+
+
+class Follower:
+    def __init__(self, results: Path, config: Config) -> None:
+        self._results = results
+        self._config = config
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        orders = json.dumps([str(self._results), self._config.tracking.model_dump(), grids_of(self._config)])
+        self._process = subprocess.Popen([sys.executable, "-m", __name__], stdin=subprocess.PIPE, bufsize=0)
+        assert self._process.stdin
+        self._process.stdin.write(orders.encode() + b"\n")
+
+    def finish(self) -> None:
+        if self._process is None and _pending(Store(self._results, self._config.tracking)):
+            self.start()
+        if self._process:
+            self._process.communicate(b"done\n")
+
+
+def _follow() -> None:
+    collect_less()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the closing of our input is the sign to stop
+    folder, tracking, grids = json.loads(sys.stdin.readline())
+    store = Store(Path(folder), TrackingSettings(**tracking))
+    wait = POLL_SECONDS
+    last = False
+    while not last:
+        last = bool(select.select([sys.stdin], [], [], wait)[0])
+        if last and not sys.stdin.readline():
+            time.sleep(1)  # the build was killed, and its jobs are about to notice
+        try:
+            if stamp := _pending(store):
+                from daydream.tracking.runs import sync  # Snakemake's own process is spared its imports
+
+                sync(store, grids)
+                write_text(store.results / ".tracked", stamp)
+        except (DaydreamError, OSError) as error:
+            wait = 12 * POLL_SECONDS
+            if last:
+                log.warning("%s", error)
+
+
+if __name__ == "__main__":
+    _follow()

@@ -1,0 +1,90 @@
+"""A model in MLflow: logged beside its run, registered when it is released, and fetched by its URI."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from daydream._errors import DaydreamError
+from daydream._paths import RESULTS
+from daydream.config import load_config
+from daydream.tracking.store import Store
+
+ALIAS = "released"
+LOADER = "daydream.tracking.pyfunc"  # stored with every logged model, so it must stay
+
+
+def log_model(client: Any, run: Any, folder: Path, step: int) -> str:
+    """Returns the logged model's id. The run's own artifacts get the same files."""
+    from mlflow.entities import LoggedModelOutput
+
+    run_id = run.info.run_id
+    logged = client.create_logged_model(run.info.experiment_id, "model", run_id)
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        if "daydream.file.model" not in run.data.tags:
+            client.log_artifacts(run_id, scratch, "model")
+        _describe(Path(scratch), run_id, logged.model_id)
+        client.log_model_artifacts(logged.model_id, scratch)
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step)])
+    return logged.model_id
+
+
+def _describe(folder: Path, run_id: str, model_id: str) -> None:
+    """It lists no requirements: MLflow would install whatever an index has under the name daydream."""
+    from mlflow import pyfunc
+    from mlflow.models import Model, ModelSignature
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+    params = [ParamSpec("temperature", "double", 0.9), ParamSpec("seed", "long", -1)]
+    text = Schema([ColSpec("string")])
+    model = Model(run_id=run_id, model_id=model_id, signature=ModelSignature(text, text, ParamSchema(params)))
+    pyfunc.add_to_model(model, LOADER)
+    model.save(str(folder / "MLmodel"))
+
+
+def register(client: Any, name: str, run_id: str, model_id: str) -> str:
+    """Returns the new version, which takes the alias."""
+    import mlflow
+
+    mlflow.set_tracking_uri(client.tracking_uri)  # the registry looks for the logged model there
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
+    version = str(client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version)
+    client.set_registered_model_alias(name, ALIAS, version)
+    return version
+
+
+def point_alias(client: Any, name: str, version: str, on: bool) -> None:
+    """Give the alias to a version, or take it from that one. What a user has deleted is left so."""
+    if version not in (str(each.version) for each in client.search_model_versions(f"name = '{name}'")):
+        return
+    if on:
+        client.set_registered_model_alias(name, ALIAS, version)
+    elif str(client.get_registered_model(name).aliases.get(ALIAS)) == version:
+        client.delete_registered_model_alias(name, ALIAS)
+
+
+@contextmanager
+def fetched(uri: str) -> Iterator[Path]:
+    """A model's folder, for as long as the block lasts. The store is that of the current folder's config."""
+    store = Store(RESULTS, load_config().tracking)
+    if store.file and not store.file.exists():
+        raise DaydreamError(
+            f"{uri} needs an MLflow store, and there is none at {store.file}. "
+            "Go to the project's folder, or set MLFLOW_TRACKING_URI."
+        )
+    if uri.startswith("runs:/") and "/" not in uri.removeprefix("runs:/").strip("/"):
+        uri = f"{uri.rstrip('/')}/model"
+    way_out = f"Give runs:/RUN_ID/model or models:/TIER@{ALIAS}; `daydream ui` lists both."
+    with tempfile.TemporaryDirectory() as scratch:
+        with store.client(f"fetch {uri} from MLflow", way_out):
+            from mlflow.artifacts import download_artifacts
+
+            folder = download_artifacts(uri, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri)
+        if not Path(folder, "model.json").is_file():
+            raise DaydreamError(f"{uri} is not a Daydream model. {way_out}")
+        yield Path(folder)

@@ -1,0 +1,25 @@
+"""What `mlflow.pyfunc.load_model` makes of a logged model. Stored models name this module."""
+
+from typing import Any
+
+from daydream.model.dreamer import Dreamer
+
+
+class _Predictor:
+    def __init__(self, dreamer: Dreamer) -> None:
+        self._dreamer = dreamer
+
+    def get_raw_model(self) -> Dreamer:
+        return self._dreamer
+
+    def predict(self, games: Any, params: dict[str, Any]) -> list[str]:
+        """One attempt at the next move of each game, a row of UCI moves. A seed of -1 is a new one."""
+        seed = params["seed"] if params["seed"] >= 0 else None
+        return [
+            self._dreamer.sample(moves, temperature=params["temperature"], seed=seed)[0]
+            for moves in games.iloc[:, 0]
+        ]
+
+
+def _load_pyfunc(path: str) -> _Predictor:
+    return _Predictor(Dreamer.open(path))

@@ -1,0 +1,128 @@
+"""Finding and opening the MLflow store. MLflow itself loads only when a store is opened."""
+
+import os
+import shlex
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from filelock import FileLock
+
+from daydream._errors import DaydreamError
+from daydream.settings import TrackingSettings
+
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    # MLflow's own defaults wait minutes for a server that is down.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+}
+# MLflow stores absolute paths, and has no call that changes them.
+_LOCATIONS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+class Store:
+    def __init__(self, results: Path, settings: TrackingSettings) -> None:
+        self.results = results
+        self.experiment = settings.experiment
+        self.uri = (
+            settings.uri
+            or os.environ.get("MLFLOW_TRACKING_URI")
+            or f"sqlite:///{results.absolute() / 'mlflow.db'}"
+        )
+
+    def __str__(self) -> str:
+        return self._hide_password(self.uri)
+
+    @property
+    def file(self) -> Path | None:
+        """Of an SQLite store."""
+        is_sqlite = self.uri.startswith("sqlite:///")
+        return Path(self.uri.removeprefix("sqlite:///")).absolute() if is_sqlite else None
+
+    @property
+    def artifacts(self) -> Path | None:
+        """Where a new experiment's files go. Any store but an SQLite file has a place of its own."""
+        if not self.file:
+            return None
+        return (
+            self._own_artifacts
+            if self.file.is_relative_to(Path.cwd())
+            else self.file.with_name("mlartifacts")
+        )
+
+    @property
+    def _own_artifacts(self) -> Path:
+        return self.results.absolute() / "mlartifacts"
+
+    @contextmanager
+    def client(self, doing: str, way_out: str) -> Iterator[Any]:
+        """Any failure becomes one message: what we were `doing`, the cause, and the `way_out`."""
+        for name, value in ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        from mlflow import MlflowClient
+
+        try:
+            client = MlflowClient(self.uri)
+            self._follow_the_project()
+            yield client
+        except DaydreamError:
+            raise
+        except Exception as error:  # MLflow lets its drivers' own errors through
+            cause = self._hide_password(str(error).partition("\n")[0] or type(error).__name__)
+            if "mlflow db upgrade" in cause:
+                raise DaydreamError(
+                    f"Could not {doing}: the store was written by another version of MLflow. "
+                    f"Nothing is lost. Back it up, and run: mlflow db upgrade {shlex.quote(str(self))}"
+                ) from error
+            raise DaydreamError(f"Could not {doing} at {self} ({cause[:200]}). {way_out}") from error
+
+    def turn(self) -> FileLock:
+        """Processes that open a new SQLite store together trip over each other's migrations."""
+        self.results.mkdir(exist_ok=True)
+        return FileLock(self.results / ".tracking.lock")
+
+    def _hide_password(self, text: str) -> str:
+        password = None if self.file else urlsplit(self.uri).password
+        return text.replace(f":{password}@", ":PASSWORD@") if password else text
+
+    def _follow_the_project(self) -> None:
+        """After a move or a copy, point an SQLite store at the artifacts' new place."""
+        if not self.file or not self.artifacts:
+            return
+        with closing(sqlite3.connect(self.file, timeout=30)) as database, database:
+            found = database.execute(
+                "SELECT DISTINCT artifact_location FROM experiments"
+                " WHERE artifact_location LIKE 'file:%/results/mlartifacts'"
+            )
+            for (old,) in found.fetchall():
+                place = Path(unquote(urlsplit(old).path))
+                if place in (self.artifacts, self._own_artifacts):
+                    continue
+                if self.artifacts != self._own_artifacts:  # a store outside the project, which copies share
+                    self._bring(place if place.exists() else self._own_artifacts)
+                for table, column in _LOCATIONS.items():
+                    database.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
+                        f" WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                        {"old": old, "new": self.artifacts.as_uri()},
+                    )
+
+    def _bring(self, artifacts: Path) -> None:
+        if self.artifacts and artifacts.exists():
+            shutil.copytree(artifacts, self.artifacts, dirs_exist_ok=True)

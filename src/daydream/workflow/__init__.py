@@ -1,0 +1,1 @@
+"""What the Snakefile calls. `hooks.py` alone touches Snakemake's own objects."""

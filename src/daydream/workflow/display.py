@@ -1,0 +1,131 @@
+"""A build on the terminal: a line and a bar for each stage. In a pipe, the lines come now and then."""
+
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from daydream.workflow import feeds
+
+_BAR = 20
+_PIPED_SECONDS = 60
+
+
+@dataclass
+class _Stage:
+    label: str
+    jobs: int
+    began: float = field(default_factory=time.monotonic)
+    told: float = field(default_factory=time.monotonic)
+    finished: int = 0
+    shares: dict[int, float] = field(default_factory=dict)  # of its running jobs
+    words: str = ""
+
+    def line(self, width: int) -> Text:
+        share = min(1, (self.finished + sum(self.shares.values())) / self.jobs)
+        seconds = time.monotonic() - self.began
+        notes = [f"{self.finished}/{self.jobs} jobs" if self.jobs > 1 else self.words]
+        if 0.02 < share < 1:
+            notes.append(f"{_clock(seconds * (1 - share) / share)} left")
+        filled = int(share * _BAR)
+        return Text.assemble(
+            f"{self.label:<{width}}  ",
+            ("█" * filled, "green" if self.finished == self.jobs else "cyan"),
+            ("░" * (_BAR - filled), "dim"),
+            f" {share:4.0%} {_clock(seconds):>6}  ",
+            (", ".join(filter(None, notes)), "dim"),
+            no_wrap=True,
+            overflow="ellipsis",
+        )
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
+
+
+class Display:
+    def __init__(self, jobs: dict[int, tuple[str, Path]]) -> None:
+        """Each job's stage, as a label, and its log."""
+        self._jobs = jobs
+        self._sizes = Counter(label for label, _ in jobs.values())
+        self._width = max(map(len, self._sizes))
+        self._stages: dict[str, _Stage] = {}
+        self._feeds: dict[int, feeds.Reader] = {}
+        self._console = Console(stderr=True, highlight=False)
+        self._live = Live(console=self._console, auto_refresh=False, transient=True)
+        if self._console.is_interactive:
+            self._live.start()
+        self._mutex = threading.RLock()
+        self._closed = threading.Event()
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def say(self, message: str) -> None:
+        with self._mutex:
+            self._console.print(Text(message), soft_wrap=True)
+
+    def started(self, job: int) -> None:
+        label, log = self._jobs[job]
+        with self._mutex:
+            self._stages.setdefault(label, _Stage(label, self._sizes[label])).shares[job] = 0
+            self._feeds[job] = feeds.Reader(log)
+            self._feeds[job].discard()
+
+    def ended(self, job: int, well: bool) -> None:
+        with self._mutex:
+            if job not in self._feeds:
+                return
+            self._read(job)
+            self._feeds.pop(job).discard()
+            stage = self._stages[self._jobs[job][0]]
+            del stage.shares[job]
+            stage.finished += well
+            if stage.finished == stage.jobs:
+                stage.words = ""
+                del self._stages[stage.label]
+                self._draw()
+                self._print(stage)
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._mutex:
+            for job in list(self._feeds):
+                self.ended(job, well=False)
+            if self._live.is_started:
+                self._live.stop()
+
+    def _follow(self) -> None:
+        while not self._closed.wait(0.5):
+            with self._mutex:
+                for job in self._feeds:
+                    self._read(job)
+                self._draw()
+
+    def _read(self, job: int) -> None:
+        stage = self._stages[self._jobs[job][0]]
+        for news in self._feeds[job].news():
+            if "message" in news:
+                self.say(news["message"])
+            else:
+                stage.shares[job] = min(news["share"], 0.99)
+                stage.words = news["words"]
+
+    def _draw(self) -> None:
+        if self._live.is_started:
+            lines = [stage.line(self._width) for stage in self._stages.values()]
+            self._live.update(Text("\n", no_wrap=True, overflow="ellipsis").join(lines), refresh=True)
+            return
+        for stage in self._stages.values():
+            if stage.shares and time.monotonic() - stage.told > _PIPED_SECONDS:
+                stage.told = time.monotonic()
+                self._print(stage)
+
+    def _print(self, stage: _Stage) -> None:
+        line = stage.line(self._width)
+        line.rstrip()
+        self._console.print(line, soft_wrap=True)

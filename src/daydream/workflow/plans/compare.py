@@ -1,0 +1,107 @@
+"""The tiers of a page or table. Those that the command does not build anyway are read as they are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from daydream._paths import RESULTS
+from daydream._provenance import content_hash
+from daydream.workflow.request import Request, Wildcards
+
+_BY_DEFAULT = ("gate.json", "heldout.json", "dream.html")
+_ACROSS_TIERS = ("results/report.html", "results/summary.csv")
+_REPORTED = (*_BY_DEFAULT, "probe.json", "sweep.png", "scaling.svg", "balance.json", "rating.json")
+
+
+def everything(request: Request, _: Wildcards = None) -> list[str]:
+    """The default target. Snakemake's own report takes whatever is built."""
+    if not request.reporting:
+        return [*_files(request, request.config.default_tiers, _BY_DEFAULT), *_ACROSS_TIERS]
+    files = [f"results/{tier}/{file}" for tier in request.config.tiers for file in _REPORTED]
+    files += [*_ACROSS_TIERS, "results/balance.html"]
+    files += ["results/calibration/validation.png"] if request.config.calibration.source else []
+    return [file for file in files if Path(file).exists()]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    needs: tuple[str, ...]  # of each tier
+    may_read: tuple[str, ...]
+
+    def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
+        asked = request.targets + (everything(request) if "all" in request.targets else [])
+        extras = [file for file in asked if Path(file).name in self.may_read]
+        return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
+
+    def read_as_they_are(self, request: Request, _: Wildcards = None) -> list[str]:
+        files = {f"results/{tier}/{file}" for tier in places(request) for file in self.needs + self.may_read}
+        others = sorted(files - set(self.inputs(request)))
+        return [content_hash(path) for path in map(Path, others) if path.exists()]
+
+
+REPORT = Comparison(
+    needs=(
+        "gate.json",
+        "attempts.parquet",
+        "harness.json",
+        "model",
+        "rules.json",
+        "heldout.json",
+        "probe.json",
+    ),
+    may_read=("rating.json", "dream.html"),
+)
+SUMMARY = Comparison(needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"), may_read=())
+
+
+def places(request: Request, _: Wildcards = None) -> dict[str, dict[str, Any]]:
+    """Each tier to show, with the grid that it belongs to and its labels there."""
+    return _places(request, sorted({*_built(), *_members(request, _own(request))}))
+
+
+def folders(request: Request, _: Wildcards = None) -> list[str]:
+    return [f"results/{tier}" for tier in places(request)]
+
+
+def grid_members(request: Request, _: Wildcards = None) -> list[str]:
+    return [tier for tier, place in places(request).items() if place]
+
+
+def grid_results(request: Request, wildcards: Wildcards) -> list[str]:
+    return _files(request, [wildcards.tier], SUMMARY.needs)
+
+
+def grid_places(request: Request, wildcards: Wildcards) -> dict[str, dict[str, Any]]:
+    return _places(request, _members(request, [wildcards.tier]))
+
+
+def _places(request: Request, tiers: Iterable[str]) -> dict[str, dict[str, Any]]:
+    placed = {
+        member: {"grid": grid, "labels": labels}
+        for grid, members in request.config.grids.items()
+        for member, labels in members.items()
+    }
+    return {tier: placed.get(tier, {}) for tier in tiers}
+
+
+def _built() -> list[str]:
+    return [path.parent.name for path in RESULTS.glob("*/gate.json")]
+
+
+def _own(request: Request) -> list[str]:
+    """The tiers and grids whose gates this command builds."""
+    config, targets = request.config, request.targets
+    if request.reporting:
+        return []
+    names = request.tiers_asked_for("gate.json", "release", "scaling.svg")
+    names += [target for target in targets if target in config.grids]
+    return names + config.default_tiers if "all" in targets or not (names or _built()) else names
+
+
+def _members(request: Request, names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(tier for name in names for tier in request.config.grids.get(name, [name])))
+
+
+def _files(request: Request, names: Iterable[str], files: Iterable[str]) -> list[str]:
+    return [f"results/{tier}/{file}" for tier in _members(request, names) for file in files]

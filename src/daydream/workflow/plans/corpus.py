@@ -1,0 +1,88 @@
+"""Where a tier's games come from."""
+
+from pathlib import Path
+from typing import Any
+
+from daydream._errors import DaydreamError
+from daydream._paths import RESULTS
+from daydream.game.variants import Definition
+from daydream.settings import SharedCorpus
+from daydream.workflow.earlier import corpus_was_made_with
+from daydream.workflow.limits import require_few_jobs
+from daydream.workflow.plans.balance import SHARD_GAMES
+from daydream.workflow.request import Request, Wildcards
+
+_UNUSED = {
+    "selfplay": {"lichess", "filter", "sample"},
+    "alphazero": {"lichess", "filter", "sample"},
+    "lichess": {"selfplay"},
+    "files": {"selfplay", "lichess"},
+}
+
+
+def definition(request: Request, wildcards: Wildcards) -> Definition:
+    return request.definition(wildcards.tier)
+
+
+def settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
+    """The corpus section of the tier that owns the corpus, less what makes no difference to its games."""
+    corpus = request.config.tier(request.config.corpus_owner(wildcards.tier)).corpus
+    kind = corpus.source if isinstance(corpus.source, str) else "files"
+    used = corpus.model_dump(mode="json", exclude=_UNUSED[kind])
+    used.get("selfplay", {}).pop("shard_games", None)
+    return used
+
+
+def import_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
+    """The same, less what only splits the games."""
+    used = settings(request, wildcards)
+    del used["validation"]
+    if not used.get("sample"):
+        del used["seed"]
+    return used
+
+
+def is_shared(request: Request, wildcards: Wildcards) -> bool:
+    return request.config.corpus_owner(wildcards.tier) != wildcards.tier
+
+
+def shard(_: Request, wildcards: Wildcards) -> list[int]:
+    return [int(wildcards.start), int(wildcards.stop)]
+
+
+def raw_files(request: Request, wildcards: Wildcards) -> list[str]:
+    """A file may be gone once its games are in the corpus, for as long as nothing has to read it again."""
+    source = request.config.tier(wildcards.tier).corpus.source
+    folder = RESULTS / wildcards.tier
+    files = [str(Path(name).expanduser()) for name in source] if isinstance(source, list) else []
+    needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
+    for file in files:
+        if not Path(file).is_file() and not corpus_was_made_with(folder, needed(request, wildcards)):
+            raise DaydreamError(
+                f'tiers.{wildcards.tier}.corpus.source: there is no file "{file}". '
+                f"Paths start from {Path.cwd()}."
+            )
+    return files
+
+
+def parts(request: Request, wildcards: Wildcards) -> list[str]:
+    """The files that a tier's corpus is assembled from."""
+    name = wildcards.tier
+    corpus = request.config.tier(name).corpus
+    folder = f"results/{name}/parts"
+    if isinstance(corpus.source, SharedCorpus):
+        return [f"results/{request.config.corpus_owner(name)}/corpus.parquet"]
+    if isinstance(corpus.source, list):
+        return [f"{folder}/files.parquet"]
+    if corpus.source == "lichess":
+        rules = request.definition(name)
+        if rules["base"] != "chess" or rules["options"]:
+            raise DaydreamError(
+                f"tiers.{name} plays {rules['name']}, but Lichess's games are chess. "
+                "Set its corpus.source to selfplay."
+            )
+        return [f"{folder}/lichess-{month}.parquet" for month in dict.fromkeys(corpus.lichess.months)]
+    total = corpus.games or 0
+    size = corpus.selfplay.shard_games if corpus.source == "selfplay" else SHARD_GAMES
+    require_few_jobs(-(-total // size), f"tiers.{name}.corpus.games", total)
+    return [f"{folder}/{corpus.source}-{at}-{min(total, at + size)}.parquet" for at in range(0, total, size)]

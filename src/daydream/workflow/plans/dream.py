@@ -1,0 +1,27 @@
+"""The cells of a sweep, and what a release records."""
+
+from importlib import metadata
+from itertools import product
+from typing import Any
+
+from daydream.workflow.request import Request, Wildcards
+
+
+def cells(request: Request, wildcards: Wildcards) -> list[str]:
+    sweep = request.config.tier(wildcards.tier).sweep
+    return [
+        f"results/{wildcards.tier}/sweep/{float(temperature)}_{float(cap) if cap else 'none'}.parquet"
+        for temperature, cap in dict.fromkeys(product(sweep.temperatures, sweep.soft_caps))
+    ]
+
+
+def whole_tier(request: Request, wildcards: Wildcards) -> dict[str, Any]:
+    """With the sections that made its corpus, if it shares another tier's."""
+    config = request.config
+    owner = config.tier(config.corpus_owner(wildcards.tier))
+    from_the_owner = owner.model_dump(mode="json", include={"corpus", "alphazero"})
+    return config.tier(wildcards.tier).model_dump(mode="json") | from_the_owner
+
+
+def versions(*_: object) -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("daydream", "snakemake")}

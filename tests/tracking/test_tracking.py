@@ -1,0 +1,282 @@
+"""Builds copied to real MLflow stores, and read back as MLflow's users read them."""
+
+import gzip
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import daydream
+from daydream import DaydreamError
+from daydream._files import read_json, write_json
+from daydream._journal import Journal
+from daydream.settings import TrackingSettings
+from daydream.tracking.names import run_name
+from daydream.tracking.runs import sync
+from daydream.tracking.store import ENVIRONMENT, Store
+
+os.environ.update(ENVIRONMENT)
+import mlflow
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
+OLD_RUN = "deaf9d8ec1d8476aab1ebe75a87ba354"
+TIER = Path("results/micro")
+
+
+def old_store(path):
+    """The store that the first release wrote for its stored board model, in a project at /project."""
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(gzip.decompress((STORED / "mlflow.sql.gz").read_bytes()).decode())
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A folder whose store has its tables already, since MLflow takes seconds to make them."""
+    folder = tmp_path / "mes échecs"
+    (folder / "results").mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    old_store("results/mlflow.db")
+    with closing(sqlite3.connect("results/mlflow.db")) as database, database:
+        database.execute("UPDATE experiments SET name = 'earlier' WHERE name = 'daydream'")
+    yield folder
+    mlflow.set_tracking_uri(None)
+
+
+@pytest.fixture
+def tier(project, built):
+    return shutil.copytree(built("micro"), TIER)
+
+
+def track(grids=None, **settings):
+    changed = sync(Store(Path("results"), TrackingSettings(**settings)), grids or {})[1]
+    mlflow.set_tracking_uri(None)
+    return changed
+
+
+def client():
+    return mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/results/mlflow.db")
+
+
+def runs():
+    experiment = client().get_experiment_by_name("daydream").experiment_id
+    return {run.info.run_name: run for run in client().search_runs([experiment])}
+
+
+def edit(file, change):
+    content = read_json(TIER / file)
+    change(content)
+    write_json(TIER / file, content)
+
+
+def release():
+    write_json(TIER / "release" / "gate.json", read_json(TIER / "gate.json"))
+
+
+def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
+    time.sleep(0.1)
+    logged_at = 1000 * time.time()
+    assert (track(), track()) == (1, 0)
+    run, journal = runs()["micro"], read_json(tier / "training" / "run.json")
+    (corpus,) = run.inputs.dataset_inputs
+    assert read_json(tier / "corpus.json")["sha256"].startswith(corpus.dataset.digest)
+    assert (corpus.dataset.name, corpus.tags[0].value) == ("gardner-corpus", "training")
+    times = [point.timestamp for point in client().get_metric_history(run.info.run_id, "train_loss")]
+    assert times == [int(1000 * row["time"]) for row in journal["history"]]
+    assert int(1000 * journal["started"]) == run.info.start_time < times[0] < run.info.end_time < logged_at
+
+    dreamer, games = daydream.load(tier / "model"), ["", "a2a3", "a2a3 b4a3"]
+    (output,) = run.outputs.model_outputs
+    uris = [f"runs:/{run.info.run_id}/model", f"models:/{output.model_id}"]
+    assert {daydream.load(uri).hash for uri in [*uris, f"runs:/{run.info.run_id}"]} == {dreamer.hash}
+    mlflow.set_tracking_uri(client().tracking_uri)
+    for uri, rows in zip(uris, [games, pd.DataFrame({"moves": games})], strict=True):
+        attempts = mlflow.pyfunc.load_model(uri).predict(rows, params={"seed": 3, "temperature": 1.5})
+        assert attempts == [dreamer.sample(moves, temperature=1.5, seed=3)[0] for moves in games]
+
+
+def test_the_alias_follows_the_release(tier):
+    def released():
+        return client().get_registered_model("micro").aliases
+
+    release()
+    track()
+    assert daydream.load("models:/micro@released").hash == daydream.load(tier / "model").hash
+    edit("gate.json", lambda gate: gate["protocol"].update(temperature=1.5))
+    track()
+    assert released() == {"released": 1}
+    release()
+    assert (track(), track(), released()) == (1, 0, {"released": 2})
+    edit("gate.json", lambda gate: gate.update(passed=False))
+    track()
+    assert released() == {}
+    with pytest.raises(DaydreamError, match=r"Could not fetch models:/micro@released.*daydream ui"):
+        daydream.load("models:/micro@released")
+
+
+def test_a_uri_with_no_store_makes_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    with pytest.raises(DaydreamError, match="needs an MLflow store"):
+        daydream.load("runs:/123/model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_recomputed_metric_is_updated_even_by_an_older_file(tier):
+    track()
+    edit("heldout.json", lambda heldout: heldout["loss"].update(model=0.25))
+    os.utime(tier / "heldout.json", (0, 0))
+    assert track() == 1
+    assert runs()["micro"].data.metrics["heldout_loss"] == 0.25
+
+
+def test_other_weights_from_the_same_settings_are_another_run(tier):
+    (tier / "gate.json").unlink()
+    track()
+    content = read_json(tier / "model" / "model.json", 2)
+    write_json(tier / "model" / "model.json", content | {"sha256": "other"}, 2)
+    track()
+    assert {name: "heldout_loss" in run.data.metrics for name, run in runs().items()} == {
+        "micro": True,
+        "micro (2)": False,
+    }
+
+
+def test_a_run_says_that_it_is_running_failed_killed_or_resumed(project):
+    def status():
+        track()
+        (run,) = runs().values()
+        return run.info.status, run.data.tags.get("error")
+
+    path, record = TIER / "training" / "runs" / "k.json", {"key": "k", "rules": "chess", "corpus_sha256": "c"}
+    with suppress(DaydreamError), Journal(path, record):
+        assert status() == ("RUNNING", None)
+        raise DaydreamError("No GPU.")
+    assert status() == ("FAILED", "No GPU.")
+    killed = f"import os, pathlib, daydream._journal as j; j.Journal(pathlib.Path('{path}'), {record}).__enter__(); os._exit(9)"
+    subprocess.run([sys.executable, "-c", killed], check=False)
+    assert status() == ("KILLED", None)
+    with Journal(path, record):
+        assert status() == ("RUNNING", None)
+    assert status() == ("FINISHED", None)
+
+
+@pytest.mark.parametrize(
+    ("params", "others", "name"),
+    [
+        ({"harness.temperature": "1.5"}, [], "t"),
+        ({"harness.temperature": "1.5"}, [{"harness.temperature": "0.9"}], "t temperature=1.5"),
+        ({"model.width": "8", "parameters": "1"}, [{"model.width": "4", "parameters": "2"}], "t width=8"),
+        (
+            {"corpus.seed": "2", "corpus_sha256": "a"},
+            [{"corpus.seed": "1", "corpus_sha256": "b"}],
+            "t corpus.seed=2",
+        ),
+        ({"a": "1", "b": "1"}, [{"a": "2", "b": "1"}, {"a": "1", "b": "2"}], "t a=1 b=1"),
+        ({"code": "123456789", "model_sha256": "a"}, [{"code": "0", "model_sha256": "b"}], "t code=1234567"),
+        (dict.fromkeys("abcdef", "1"), [dict.fromkeys("abcdef", "2")], "t a=1 b=1 c=1 d=1 and 2 more"),
+    ],
+)
+def test_a_name_tells_what_differs(params, others, name):
+    assert run_name("t", params, others) == name
+
+
+def test_what_a_user_deleted_or_renamed_stays_so(tier):
+    grids = {"micro": "seeds"}
+    release()
+    track(grids)
+    run, parent = runs()["micro"], runs()["seeds"]
+    client().update_run(run.info.run_id, name="my best")
+    client().delete_registered_model("micro")
+    client().delete_logged_model(run.outputs.model_outputs[0].model_id)
+    client().delete_run(parent.info.run_id)
+    edit("heldout.json", lambda heldout: heldout["loss"].update(model=0.25))
+    track(grids)
+    assert list(runs()) == ["my best"]
+    assert not [
+        *client().search_registered_models(),
+        *client().search_logged_models([run.info.experiment_id]),
+    ]
+
+    client().delete_run(run.info.run_id)
+    assert (track(grids), runs()) == (0, {})
+    uri = client().tracking_uri
+    purge = [sys.executable, "-m", "mlflow", "gc", "--backend-store-uri", uri, "--tracking-uri", uri]
+    subprocess.run(purge, check=True, capture_output=True)
+    assert not client().search_runs([run.info.experiment_id], run_view_type=mlflow.entities.ViewType.ALL)
+    assert (track(grids), runs()) == (0, {})
+
+    edit("gate.json", lambda gate: gate["protocol"].update(temperature=1.5))
+    track(grids)
+    assert list(runs()) == ["micro"]
+    client().delete_experiment(run.info.experiment_id)
+    with pytest.raises(DaydreamError, match=r"was deleted.*tracking\.experiment"):
+        track(grids)
+    assert client().get_experiment(run.info.experiment_id).lifecycle_stage == "deleted"
+
+
+def test_a_moved_project_goes_on_and_leaves_its_old_path_alone(tier, project, monkeypatch):
+    release()
+    track()
+    weights = daydream.load(tier / "model").hash
+    monkeypatch.chdir(project.rename(project.with_name("moved")))
+    assert daydream.load("models:/micro@released").hash == weights
+    edit("heldout.json", lambda heldout: heldout["loss"].update(model=0.25))
+    edit("gate.json", lambda gate: gate["protocol"].update(temperature=1.5))
+    track()
+    assert [daydream.load(f"runs:/{run.info.run_id}/model").hash for run in runs().values()] == [weights] * 2
+    assert not project.exists()
+
+
+def test_a_store_outside_the_project_gets_artifacts_of_its_own(project, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    old_store(tmp_path / "elsewhere" / "mlflow.db")
+    shutil.copytree(STORED / "ply" / "model", f"results/mlartifacts/{OLD_RUN}/artifacts/model")
+    track(uri=f"sqlite:///{tmp_path}/elsewhere/mlflow.db")
+    run = mlflow.MlflowClient(f"sqlite:///{tmp_path}/elsewhere/mlflow.db").get_run(OLD_RUN)
+    assert (
+        daydream.load(run.info.artifact_uri.removeprefix("file://")).hash
+        == daydream.load(STORED / "ply").hash
+    )
+    assert str(tmp_path / "elsewhere") in run.info.artifact_uri
+
+
+@pytest.mark.parametrize("uri", ["postgresql://me:secret@127.0.0.1/db", "databricks", "http://127.0.0.1:1"])
+def test_a_remote_store_keeps_its_own_artifact_location(uri):
+    store = Store(Path("results"), TrackingSettings(uri=uri))
+    assert store.artifacts is None
+    assert "secret" not in str(store)
+
+
+def test_the_first_releases_store_opens_whole_and_gains_lineage(project):
+    Path("results/mlflow.db").unlink()
+    old_store("results/mlflow.db")
+    shutil.copytree(STORED / "ply", TIER)
+    shutil.copytree(STORED / "ply" / "model", f"results/mlartifacts/{OLD_RUN}/artifacts/model")
+    before = client().get_run(OLD_RUN)
+    curve = client().get_metric_history(OLD_RUN, "train_loss")
+    assert daydream.load(f"runs:/{OLD_RUN}/model").hash == before.data.params["model_sha256"]
+    track()
+    (after,) = runs().values()
+    for name in ("run_id", "run_name", "status", "start_time", "end_time"):
+        assert getattr(after.info, name) == getattr(before.info, name)
+    assert (after.data.metrics, after.data.params) == (before.data.metrics, before.data.params)
+    assert client().get_metric_history(OLD_RUN, "train_loss") == curve
+    assert (len(after.inputs.dataset_inputs), len(after.outputs.model_outputs)) == (1, 1)
+
+
+def test_a_store_of_another_mlflow_is_left_alone_with_the_command_that_upgrades_it(tier):
+    with closing(sqlite3.connect("results/mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '451aebb31d03'")
+    before = Path("results/mlflow.db").read_bytes()
+    with pytest.raises(DaydreamError, match=r"run: mlflow db upgrade 'sqlite:///.*mlflow\.db'$") as caught:
+        track()
+    assert "daydream track" not in str(caught.value)
+    assert Path("results/mlflow.db").read_bytes() == before

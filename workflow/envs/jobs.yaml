@@ -1,0 +1,20 @@
+# What a job needs under --use-conda. Daydream itself is the copy that Snakemake runs.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pytorch-cpu=2.13
+  - jinja2
+  - matplotlib-base
+  - numba
+  - pandas
+  - pyarrow
+  - pydantic
+  - pyyaml
+  - requests
+  - safetensors
+  - scipy
+  - tqdm
+  - pip
+  - pip:
+      - chess>=2.0,<3
+      - pyffish==0.0.90
