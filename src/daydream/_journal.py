@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from daydream._errors import DaydreamError
 from daydream._files import read_json, sha256, write_json
-from daydream._locks import is_locked, lock
+from daydream._locks import hold, is_locked
 
 RUNNING = "RUNNING"
 FINISHED = "FINISHED"
@@ -29,7 +29,7 @@ class Journal:
 
     def __enter__(self) -> Self:
         # A run that is killed outright writes nothing more. Its free lock tells.
-        self._lock = lock(self._path.with_suffix(".lock"))
+        self._lock = hold(self._path.with_suffix(".lock"))
         self.write(status=RUNNING)
         return self
 
@@ -40,7 +40,6 @@ class Journal:
             else:
                 self.write(status=KILLED if error else FINISHED)
         self._path.with_suffix(".lock").unlink(missing_ok=True)
-        assert self._lock
         self._lock.close()
 
     def write(self, **news: Any) -> None:

@@ -56,9 +56,7 @@ def tier(project, built):
 
 
 def track(grids=None, **settings):
-    changed = sync(Store(Path("results"), TrackingSettings(**settings)), grids or {})[1]
-    mlflow.set_tracking_uri(None)
-    return changed
+    return sync(Store(Path("results"), TrackingSettings(**settings)), grids or {})[1]
 
 
 def client():
@@ -96,6 +94,7 @@ def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
     (output,) = run.outputs.model_outputs
     uris = [f"runs:/{run.info.run_id}/model", f"models:/{output.model_id}"]
     assert {daydream.load(uri).hash for uri in [*uris, f"runs:/{run.info.run_id}"]} == {dreamer.hash}
+    assert not mlflow.is_tracking_uri_set()
     mlflow.set_tracking_uri(client().tracking_uri)
     for uri, rows in zip(uris, [games, pd.DataFrame({"moves": games})], strict=True):
         attempts = mlflow.pyfunc.load_model(uri).predict(rows, params={"seed": 3, "temperature": 1.5})
@@ -160,8 +159,10 @@ def test_a_run_says_that_it_is_running_failed_killed_or_resumed(project):
         assert status() == ("RUNNING", None)
         raise DaydreamError("No GPU.")
     assert status() == ("FAILED", "No GPU.")
-    killed = f"import os, pathlib, daydream._journal as j; j.Journal(pathlib.Path('{path}'), {record}).__enter__(); os._exit(9)"
-    subprocess.run([sys.executable, "-c", killed], check=False)
+    killed = f"with j.Journal(pathlib.Path('{path}'), {record}): os._exit(9)"
+    subprocess.run(
+        [sys.executable, "-c", f"import os, pathlib, daydream._journal as j\n{killed}"], check=False
+    )
     assert status() == ("KILLED", None)
     with Journal(path, record):
         assert status() == ("RUNNING", None)

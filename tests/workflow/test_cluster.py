@@ -3,16 +3,25 @@
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 
 pytestmark = pytest.mark.cluster
 PROGRAMS = ["munged", "slurmctld", "slurmd", "sbatch"]
+ON_SLURM = [
+    "--workflow-profile=slurm",
+    "--slurm-status-command=squeue",
+    "--slurm-init-seconds-before-status-checks=1",
+]
+MODEL = "results/micro/model"
 CONFIG = """
 ClusterName=daydream
 SlurmctldHost={host}(127.0.0.1)
@@ -29,6 +38,7 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
+MinJobAge=3600
 SlurmdParameters=config_overrides
 MailProg=/bin/true
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
@@ -76,7 +86,7 @@ def slurm(project):
         start("slurmd", "-D")
         project.wait_for(lambda: ask("sinfo", "-h", "-o", "%T").strip() == "idle", 60)
         stack.callback(ask, "scancel", "--partition=main")
-        yield
+        yield ask
 
 
 def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, slurm, mlflow_server):
@@ -89,12 +99,9 @@ def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, 
     local.configure(settings)
     project.configure(settings)
     project.configure(f"tracking: {{uri: '{uri}'}}")
-    options = ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=1"]
     with (
         (project.folder / "build.log").open("w+") as log,
-        project.start(
-            "run", "results/micro/gate.json", "--workflow-profile", "slurm", *options, to=log
-        ) as build,
+        project.start("run", "results/micro/gate.json", *ON_SLURM, to=log) as build,
     ):
         try:
             project.wait_for(
@@ -108,6 +115,8 @@ def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, 
     output = (project.folder / "build.log").read_text()
     assert build.returncode == 0, output[-6000:]
     assert "TIMEOUT" in output
+    limits = slurm("squeue", "-h", "--states=all", "--sort=i", "-o", "%k %l").splitlines()
+    assert [line.split()[1] for line in limits if "rule_train" in line] == ["1:00", "2:00"]
     assert "Resuming from step" in (project.results / "micro" / "logs" / "train.log").read_text()
 
     local.run("results/micro/gate.json")
@@ -118,3 +127,56 @@ def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, 
     (run,) = project.runs(uri)
     assert run.data.metrics["legal_move_rate"] == project.read("micro/gate.json")["legal_move_rate"]["rate"]
     assert not (project.results / "mlflow.db").exists()
+
+
+@pytest.fixture
+def ready(project):
+    """All that training needs is built, locally."""
+    project.configure("tiers: {micro: {training: {steps: 100000}, resources: {threads: 1}}}")
+    project.run("results/micro/corpus.parquet", "results/micro/tokenizer.json")
+    return project
+
+
+def test_a_killed_scheduler_leaves_no_job_and_the_next_never_runs_beside_one(ready, slurm):
+    def queue():
+        return slurm("squeue", "-h", "-o", "%i").split()
+
+    with ready.start("run", MODEL, *ON_SLURM) as build:
+        ready.wait_for(lambda: any(ready.results.rglob("checkpoint-*")))
+        os.killpg(build.pid, signal.SIGKILL)
+    ready.wait_for(lambda: not queue() and not ready.jobs("train"), 60)
+
+    # As when the login node goes down, and nothing is left to cancel the job.
+    with ready.start("run", MODEL, *ON_SLURM) as build:
+        ready.wait_for(lambda: ready.jobs("train"))
+        for process in psutil.Process(build.pid).children(recursive=True):
+            process.kill()
+        build.kill()
+    time.sleep(3)
+    (orphan,) = queue()
+    ready.configure("tiers: {micro: {training: {steps: 40}}}")
+    with ready.start("run", MODEL, *ON_SLURM) as build:
+        while build.poll() is None:
+            assert len(queue()) <= 1 and len(ready.jobs("train")) <= 1
+            time.sleep(0.3)
+        output = build.stdout.read()
+    assert build.returncode == 0, output
+    assert "Cancelling the SLURM jobs" in output
+    assert slurm("squeue", "-h", "--states=all", "-j", orphan, "-o", "%T").strip() == "CANCELLED"
+    assert ready.read("micro/model/model.json")["training"]["steps"] == 40
+
+
+def test_a_plain_error_is_submitted_once(ready, slurm):
+    ready.configure("tiers: {micro: {training: {device: mps}}}")
+    assert 'training.device is "mps"' in ready.run(MODEL, *ON_SLURM, ok=False).splitlines()[-1]
+    assert slurm("squeue", "-h", "--states=all", "-o", "%T").split() == ["FAILED"]
+
+
+@pytest.mark.parametrize("how", [ON_SLURM, ["--executor=slurm", "--jobs=5", *ON_SLURM[1:]]])
+def test_a_job_asks_for_more_cpus_than_the_login_node_has(ready, slurm, how):
+    ready.configure("tiers: {micro: {resources: {threads: 500}}}")
+    slurm("scontrol", "update", "PartitionName=main", "State=DOWN")
+    with ready.start("run", MODEL, *how) as build:
+        asked = ready.wait_for(lambda: build.poll() is not None or slurm("squeue", "-h", "-o", "%C").strip())
+        os.killpg(build.pid, signal.SIGKILL)
+        assert asked == "500", build.stdout.read()

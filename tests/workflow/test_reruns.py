@@ -47,7 +47,7 @@ def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(
     copy = new_project()
     shutil.copytree(first.results, copy.results)
     for file in copy.results.rglob("*"):  # each input is now newer than what was made from it
-        os.utime(file, (0, 4e9 - file.stat().st_mtime))
+        os.utime(file, (0, 2e9 - file.stat().st_mtime / 2))
     untouched = {path: path.stat().st_mtime_ns for path in first.results.rglob("*")}
     assert copy.due(GATE) == set()
 

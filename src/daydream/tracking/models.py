@@ -48,9 +48,6 @@ def _describe(folder: Path, run_id: str, model_id: str) -> None:
 
 def register(client: Any, name: str, run_id: str, model_id: str) -> str:
     """Returns the new version, which takes the alias."""
-    import mlflow
-
-    mlflow.set_tracking_uri(client.tracking_uri)  # the registry looks for the logged model there
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
     version = str(client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version)
@@ -84,7 +81,7 @@ def fetched(uri: str) -> Iterator[Path]:
         with store.client(f"fetch {uri} from MLflow", way_out):
             from mlflow.artifacts import download_artifacts
 
-            folder = download_artifacts(uri, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri)
+            folder = download_artifacts(uri, dst_path=scratch)
         if not Path(folder, "model.json").is_file():
             raise DaydreamError(f"{uri} is not a Daydream model. {way_out}")
         yield Path(folder)

@@ -75,10 +75,13 @@ class Store:
         """Any failure becomes one message: what we were `doing`, the cause, and the `way_out`."""
         for name, value in ENVIRONMENT.items():
             os.environ.setdefault(name, value)
-        from mlflow import MlflowClient
+        import mlflow
 
+        # Whatever a client is given, MLflow looks a models:/ URI up in the process's own store.
+        users_own = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         try:
-            client = MlflowClient(self.uri)
+            mlflow.set_tracking_uri(self.uri)
+            client = mlflow.MlflowClient()
             self._follow_the_project()
             yield client
         except DaydreamError:
@@ -91,6 +94,8 @@ class Store:
                     f"Nothing is lost. Back it up, and run: mlflow db upgrade {shlex.quote(str(self))}"
                 ) from error
             raise DaydreamError(f"Could not {doing} at {self} ({cause[:200]}). {way_out}") from error
+        finally:
+            mlflow.set_tracking_uri(users_own)
 
     def turn(self) -> FileLock:
         """Processes that open a new SQLite store together trip over each other's migrations."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import IO
 
-from daydream._locks import lock
+from daydream._locks import hold
 from daydream._paths import RESULTS
 
 _LOCKS = RESULTS / ".locks"
@@ -15,9 +15,7 @@ _LOCKS = RESULTS / ".locks"
 
 def working_in(place: str) -> IO[str]:
     """Held by each job. The next build waits until the last has let go."""
-    held = lock(_LOCKS / f"{place}.jobs", shared=True)
-    assert held
-    return held
+    return hold(_LOCKS / f"{place}.jobs", shared=True)
 
 
 class Claims:
@@ -62,11 +60,7 @@ class Claims:
             self._held.popitem()[1].close()
 
     def _wait_for(self, name: str, holder: str) -> IO[str]:
-        if not (held := lock(_LOCKS / name, wait=False)):
-            self._say(f"Waiting for {holder} to end.")
-            held = lock(_LOCKS / name)
-        assert held
-        return held
+        return hold(_LOCKS / name, waiting=lambda: self._say(f"Waiting for {holder} to end."))
 
     def _cancel_orphans(self, place: str) -> None:
         file = self._held[place]

@@ -3,17 +3,15 @@
 import atexit
 import logging
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError, describe
-from daydream._locks import lock
+from daydream._locks import hold
 from daydream._machine import usable_cpus
 from daydream.config import load_config
 from daydream.workflow import feeds
@@ -47,7 +45,6 @@ class Hooks:
         self._steps: dict[Job, Step] = {}
         self._settled: set[Job] | None = None
         self._causes: dict[str, None] = {}
-        self._held = ExitStack()
         # With no --cores, a build takes the whole machine, and a cluster job the threads that it asks for.
         if workflow.resource_settings.cores is None:
             workflow.resource_settings.cores = sys.maxsize
@@ -89,9 +86,8 @@ class Hooks:
         # Threads that spin while they wait make a job many times slower on a machine that is busy.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         os.environ[ENGINE_TIMEOUT] = str(self.request.config.engine.timeout)
-        with self._held, tempfile.NamedTemporaryFile(prefix="daydream-") as pulse:
+        with tempfile.NamedTemporaryFile(prefix="daydream-") as pulse, hold(Path(pulse.name)):
             os.environ[PULSE] = pulse.name
-            self._hold(Path(pulse.name))
             if workflow.is_main_process:
                 self._narrator.active = not executor_plugin.common_settings.dryrun_exec
             try:
@@ -108,11 +104,6 @@ class Hooks:
                 say(line)
         return outcome
 
-    def _hold(self, path: Path, shared: bool = False) -> None:
-        held = lock(path, shared)
-        assert held
-        self._held.enter_context(held)
-
     def _create_report(self, create_report: Callable[..., None], *args: Any, **options: Any) -> None:
         self.request.reporting = True
         create_report(*args, **options)
@@ -128,7 +119,9 @@ class Hooks:
             sys.exit(130)
         if not self._building:
             return
-        self._clear_stale_lock()
+        # Claims do the work of Snakemake's lock, which a kill leaves behind, and any other build deletes.
+        if all(step.call or not job.output for job, step in self._steps.items()):
+            workflow.persistence.lock = workflow.persistence.noop
         due = [job for job in self._steps if job in dag.jobs and dag.needrun(job) and self._steps[job].call]
         if workflow.touch:
             vouch_for([self._steps[job] for job in due])
@@ -174,22 +167,13 @@ class Hooks:
             self._build.require_room(found.due, here=workflow.local_exec and not workflow.dryrun)
         if self._building:
             found = self._build.prepare(steps, found, ignored, replacing=not workflow.touch)
-            workflow.iocache.clear()
+            workflow.iocache.deactivate()  # files may have come and gone
         for job, step in self._steps.items():
             if step in found.due and step.call:
                 _give_reason(dag.reason(job), job, found.due[step])
             if self.request.reporting and step.call:
                 _keep_out_of_report(job, stale=step in found.stale or step in found.restore)
         return {job for job, step in self._steps.items() if step not in found.due and job not in foreign}
-
-    def _clear_stale_lock(self) -> None:
-        """A killed Snakemake leaves its lock. Every live one holds this file, which a kill does release."""
-        alive = Path(".snakemake/daydream.alive")
-        if alone := lock(alive, wait=False):
-            with alone:
-                shutil.rmtree(".snakemake/locks", ignore_errors=True)
-                Path(".snakemake/locks").mkdir()
-        self._hold(alive, shared=True)
 
     def _take_over_the_terminal(self) -> Narrator:
         """Unless the user has asked Snakemake for more, for less or for another logger."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from daydream._errors import DaydreamError, describe
-from daydream._locks import lock
+from daydream._locks import hold
 from daydream._provenance import Provenance, content_hash, source_of
 from daydream._startup import collect_less
 from daydream.workflow import feeds, kept
@@ -56,7 +56,7 @@ def main() -> None:
 
 def _end_with_snakemake() -> None:
     """A job that outlived a killed Snakemake would race with the next build for its files."""
-    lock(Path(os.environ[PULSE]), shared=True)
+    hold(Path(os.environ[PULSE]), shared=True)
     os._exit(1)
 
 
