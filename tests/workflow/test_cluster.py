@@ -1,6 +1,7 @@
 """A small tier through a real single-node SLURM on loopback. Run it with `make test-cluster`, as root."""
 
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -175,8 +176,6 @@ def test_a_plain_error_is_submitted_once(ready, slurm):
 @pytest.mark.parametrize("how", [ON_SLURM, ["--executor=slurm", "--jobs=5", *ON_SLURM[1:]]])
 def test_a_job_asks_for_more_cpus_than_the_login_node_has(ready, slurm, how):
     ready.configure("tiers: {micro: {resources: {threads: 500}}}")
-    slurm("scontrol", "update", "PartitionName=main", "State=DOWN")
-    with ready.start("run", MODEL, *how) as build:
-        asked = ready.wait_for(lambda: build.poll() is not None or slurm("squeue", "-h", "-o", "%C").strip())
-        os.killpg(build.pid, signal.SIGKILL)
-        assert asked == "500", build.stdout.read()
+    assert "resources" in ready.run(MODEL, *how, ok=False).splitlines()[-1]  # this node refuses so many
+    log = max((ready.folder / ".snakemake" / "log").iterdir()).read_text()
+    assert re.findall(r"--cpus-per-task=(\d+)", log) == ["500"]

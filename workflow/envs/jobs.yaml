@@ -1,5 +1,5 @@
 # What a job needs under --use-conda. Daydream itself is the copy that Snakemake runs.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pytorch-cpu=2.13

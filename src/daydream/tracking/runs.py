@@ -17,30 +17,34 @@ _WAY_OUT = "The results are safe: once it answers, `daydream track` or the next 
 
 def sync(store: Store, grids: dict[str, str]) -> tuple[str, int]:
     """Bring the store up to date. Returns the experiment's id and the number of runs that changed."""
-    changed = 0
     with store.turn():
         builds = read_builds(store.results)
         with store.client("log to MLflow", _WAY_OUT) as client:
             experiment = Experiment(client, store)
+            logged = []
+            changed = set()
             for build in builds:
                 if run := experiment.run_for(build, grids.get(build.tier)):
-                    changed += _copy(client, experiment, run, build)
+                    logged.append((run.info.run_id, build))
+                    changed |= {run.info.run_id} if _copy(client, experiment, run, build) else set()
             experiment.close()
-    return experiment.id, changed
+            # Last, so that a registry that refuses us holds no run back.
+            changed |= {run_id for run_id, build in logged if _release(client, experiment, run_id, build)}
+    return experiment.id, len(changed)
 
 
 def _copy(client: Any, experiment: Experiment, run: Run, build: Build) -> bool:
     files = {file: sha256(file) for file in build.artifacts}
     state = fingerprint([build.status, len(build.history), build.metrics, list(files.values())])
-    changed = run.data.tags.get("daydream.state") != state
-    if changed:
-        numbers = _copy_numbers(client, run, build)
-        if _copy_files(client, run, build, files) or numbers or run.info.status != build.status:
-            _set_status(client, experiment, run, build)
-        _name(client, experiment, experiment.refresh(run), build)
-        client.set_tag(run.info.run_id, "daydream.state", state)
-        run = experiment.refresh(run)
-    return _release(client, experiment, run, build) or changed
+    if run.data.tags.get("daydream.state") == state:
+        return False
+    numbers = _copy_numbers(client, run, build)
+    if _copy_files(client, run, build, files) or numbers or run.info.status != build.status:
+        _set_status(client, experiment, run, build)
+    _name(client, experiment, experiment.refresh(run), build)
+    client.set_tag(run.info.run_id, "daydream.state", state)
+    experiment.refresh(run)
+    return True
 
 
 def _copy_numbers(client: Any, run: Run, build: Build) -> bool:
@@ -137,9 +141,10 @@ def _name(client: Any, experiment: Experiment, run: Run, build: Build) -> None:
         client.set_tag(run.info.run_id, "daydream.named", "for good")
 
 
-def _release(client: Any, experiment: Experiment, run: Run, build: Build) -> bool:
+def _release(client: Any, experiment: Experiment, run_id: str, build: Build) -> bool:
     """The alias follows results/<tier>/release. It moves only when that does, so a user may move it too."""
-    run_id, tags = run.info.run_id, run.data.tags
+    run = experiment.runs[run_id]
+    tags = run.data.tags
     has_it = tags.get("daydream.released") == "yes"
     if build.released and not has_it:
         if version := tags.get("daydream.version"):

@@ -37,6 +37,7 @@ def _of_one_model(folder: Path) -> bool:
     model = _read(folder / "model" / "model.json", MODEL_FORMAT)
     return (
         (folder / "attempts.parquet").is_file()
+        and bool(harness)
         and all(gate.get(name) == value for name, value in harness.items())
         and model.get("sha256", gate["model_sha256"]) == gate["model_sha256"]
         and _read(folder / "rules.json").get("definition", {}).get("name") == gate["rules"]

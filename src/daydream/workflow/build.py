@@ -1,6 +1,7 @@
 """One build, around its jobs: its claims, what it keeps and restores, its tracking and its last words."""
 
 import os
+import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -81,12 +82,17 @@ def last_words(steps: list[Step]) -> list[str]:
     asked = [path for step in steps for path in (step.targets if step.call else step.producers)]
     gates = sorted(path for path in outputs if path.name == "gate.json" and path.exists())
     lines = [verdict(read_json(gate)) for gate in gates]
-    lines += [f"Open {Path(path).absolute()}" for path in sorted(asked) if path.endswith(_TO_LOOK_AT)]
+    pages = [Path(path) for path in sorted(set(asked)) if path.endswith(_TO_LOOK_AT)]
+    lines += [f"Open {page.absolute()}" for page in pages if page.exists()]
     return lines + (["Compare runs in MLflow with `daydream ui`."] if gates else [])
 
 
-def cause_in(log: Path) -> str | None:
-    """The error that a job reported itself. One that was killed, or ran out of time, reports none."""
+def cause_of(log: Path, status: str) -> str | None:
+    """Why a job failed, unless it was cut short. `status` is what a cluster said of it."""
+    if "sbatch failed" in status:
+        refusal = "; ".join(re.findall(r"sbatch: error: ([^\n']*)", status)) or status
+        way_out = "Check the tier's resources, the account and the partition."
+        return f"{job.FAILED}SLURM refused a job ({refusal}). {way_out}"
     text = "\n" + log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
     _, found, cause = text.rpartition(f"\n{job.FAILED}")
-    return (found + cause).strip() if found else None
+    return (found + cause).strip() if found and "TIMEOUT" not in status else None

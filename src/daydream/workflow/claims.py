@@ -1,10 +1,12 @@
 """One build at a time writes a tier. A claim also names the build's SLURM jobs, so that none outlives it."""
 
 import json
+import resource
 import shutil
 import subprocess
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import IO
 
 from daydream._locks import hold
@@ -22,6 +24,7 @@ class Claims:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
         self._held: dict[str, IO[str]] = {}
+        self._gone: set[str] = set()  # names of which SLURM has no job
         self._watchdog: subprocess.Popen[bytes] | None = None
 
     @property
@@ -32,6 +35,7 @@ class Claims:
         """Hold these too. All are taken anew and in order, so that two builds never wait for each other."""
         wanted = sorted({*places, *self._held})
         self._let_go()
+        _allow_open_files(len(wanted))
         for place in wanted:
             self._held[place] = self._wait_for(f"{place}.build", f"another build of {RESULTS / place}")
             self._cancel_orphans(place)
@@ -68,12 +72,21 @@ class Claims:
         if (text := file.read()) and shutil.which("scancel"):
             results, name = json.loads(text)
             # In a copy of the project, they are the original's jobs.
-            if results == str(RESULTS.resolve()) and _queued(name):
+            if results == str(RESULTS.resolve()) and name not in self._gone and _queued(name):
                 self._say(f"Cancelling the SLURM jobs that an earlier build left in {RESULTS / place}.")
                 subprocess.run(["scancel", f"--name={name}"], check=False)
                 while _queued(name):
                     time.sleep(1)
+            self._gone.add(name)
         file.truncate(0)
+
+
+def _allow_open_files(count: int) -> None:
+    """A large grid has more members than a process may open files by default."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < count + 256:
+        with suppress(ValueError):  # above the hard limit
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count + 256, hard))
 
 
 def _queued(name: str) -> bool:

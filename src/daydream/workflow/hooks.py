@@ -15,7 +15,7 @@ from daydream._locks import hold
 from daydream._machine import usable_cpus
 from daydream.config import load_config
 from daydream.workflow import feeds
-from daydream.workflow.build import Build, cause_in, last_words, say
+from daydream.workflow.build import Build, cause_of, last_words, say
 from daydream.workflow.calls import ENGINE_TIMEOUT
 from daydream.workflow.directives import call_of
 from daydream.workflow.earlier import is_sound_download
@@ -75,7 +75,8 @@ class Hooks:
     @property
     def _building(self) -> bool:
         workflow = self._workflow
-        return workflow.is_main_process and workflow.executor_plugin is not None and not workflow.dryrun
+        executing = workflow.executor_plugin is not None and not self.request.reporting
+        return workflow.is_main_process and executing and not workflow.dryrun
 
     def _execute(self, execute: Callable[..., Any], executor_plugin: Any, **options: Any) -> Any:
         workflow = self._workflow
@@ -100,16 +101,19 @@ class Hooks:
                     for cause in self._causes:
                         atexit.register(say, cause)
         if self._building and not workflow.output_settings.quiet and not workflow.touch:
-            for line in last_words(list(self._steps.values())):
+            for line in last_words([step for job, step in self._steps.items() if job in workflow.dag.jobs]):
                 say(line)
         return outcome
 
     def _create_report(self, create_report: Callable[..., None], *args: Any, **options: Any) -> None:
         self.request.reporting = True
+        self._narrator.active = False
         create_report(*args, **options)
 
     def _build_dag(self, build_dag: Callable[[], None]) -> None:
         workflow, dag = self._workflow, self._workflow.dag
+        self._steps = {}
+        self._settled = None
         _around(dag, "update_needrun", partial(self._update_needrun, set(dag.forcefiles)))
         try:
             build_dag()
@@ -163,7 +167,7 @@ class Hooks:
         if self._building:
             vouch_for([step for step in steps if step.call and is_sound_download(step.call)])
         found = decide(steps, ignored)
-        if workflow.executor_plugin is not None and not workflow.touch:
+        if (self._building or workflow.dryrun) and not workflow.touch:
             self._build.require_room(found.due, here=workflow.local_exec and not workflow.dryrun)
         if self._building:
             found = self._build.prepare(steps, found, ignored, replacing=not workflow.touch)
@@ -192,10 +196,8 @@ class Hooks:
         news = vars(record)
         if news.get("event") == "job_error":
             job = next(job for job in self._workflow.dag.jobs if job.jobid == news["jobid"])
-            status = news["rule_msg"] or ""
-            cause = cause_in(Path(job.log[0])) if job.log and "TIMEOUT" not in status else None
-            if cause or "sbatch failed" in status:
-                self._causes[cause or status] = None
+            if job.log and (cause := cause_of(Path(job.log[0]), news["rule_msg"] or "")):
+                self._causes[cause] = None
                 job.attempt = job.restart_times + 1
         return True
 

@@ -76,4 +76,7 @@ def run(call: Call, threads: int) -> None:
     made = replace(wanted, outputs=outputs, ended=same.made.ended if same else time.time())
     made.attach(call.folder)
     if call.keep:
-        kept.keep(call.folder, made)
+        try:
+            kept.keep(call.folder, made)
+        except OSError as error:  # a failure would cost the result itself
+            log.warning("No copy was kept: %s", describe(error))

@@ -37,11 +37,10 @@ def _needs(given: dict[str, Any]) -> Iterator[tuple[str, int]]:
     if "training" in given:
         model, training = given["model"], given["training"]
         layers, width = len(model["layers"]), model["width"]
-        yield named("model", "width", "mlp_ratio"), layers * 2 * model["mlp_ratio"] * width**2 * _TRAINED
-        yield (
-            named("model", "sight_width", "sight_blocks"),
-            (model["sight_blocks"] * model["sight_width"] ** 2 * _TRAINED),
-        )
+        matrices = 2 * model["mlp_ratio"] * layers + 4 * model["layers"].count("attention")
+        yield named("model", "width", "mlp_ratio"), matrices * width**2 * _TRAINED
+        head = 4 * model["sight_blocks"] * model["sight_width"] ** 2
+        yield named("model", "sight_width", "sight_blocks"), head * _TRAINED
         if "recurrence" in model["layers"]:
             yield named("model", "memory", "width"), model["memory"] * width * _SQUARES * _TRAINED
         if "attention" in model["layers"]:

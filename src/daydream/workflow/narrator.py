@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from daydream.workflow.build import cause_in, say
+from daydream.workflow.build import cause_of, say
 
 if TYPE_CHECKING:
     from daydream.workflow.display import Display
@@ -45,10 +45,8 @@ class Narrator:
             elif event in ("job_finished", "job_error"):
                 self._display.ended(job, well=event == "job_finished")
             label, log = self._jobs[job]
-            if event == "job_error" and (news["rule_msg"] or not cause_in(log)):
-                self._display.say(
-                    f"{label} stopped. {news['rule_msg'] or ''} Its log is {log}.".replace("  ", " ")
-                )
+            if event == "job_error" and not cause_of(log, status := news["rule_msg"] or ""):
+                self._say(f"{label} was cut short; see {log}. {''.join(status.splitlines()[:1])}".strip())
         elif event == "job_error":  # of a user's own rule
             return True
         elif record.levelno >= logging.WARNING:
