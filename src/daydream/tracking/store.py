@@ -80,6 +80,10 @@ class Store:
         # Whatever a client is given, MLflow looks a models:/ URI up in the process's own store.
         users_own = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         try:
+            if self.uri.startswith(("postgresql", "mysql", "mssql")):
+                import sqlalchemy
+
+                sqlalchemy.create_engine(self.uri).connect().close()  # MLflow would try for minutes
             mlflow.set_tracking_uri(self.uri)
             client = mlflow.MlflowClient()
             self._follow_the_project()

@@ -26,13 +26,20 @@ class _Stage:
     finished: int = 0
     shares: dict[int, float] = field(default_factory=dict)  # of its running jobs
     words: str = ""
+    # Time and share at the first sign of progress. Starting up, or resuming, says nothing of the pace.
+    first: tuple[float, float] | None = None
+
+    @property
+    def share(self) -> float:
+        return (self.finished + sum(self.shares.values())) / self.jobs
 
     def line(self, width: int) -> Text:
-        share = min(1, (self.finished + sum(self.shares.values())) / self.jobs)
+        share = self.share
         seconds = time.monotonic() - self.began
         notes = [f"{self.finished}/{self.jobs} jobs" if self.jobs > 1 else self.words]
-        if 0.02 < share < 1:
-            notes.append(f"{_clock(seconds * (1 - share) / share)} left")
+        if self.first and self.first[1] + 0.02 < share < 1:
+            pace = (time.monotonic() - self.first[0]) / (share - self.first[1])
+            notes.append(f"{_clock(pace * (1 - share))} left")
         filled = int(share * _BAR)
         return Text.assemble(
             f"{self.label:<{width}}  ",
@@ -114,6 +121,8 @@ class Display:
             else:
                 stage.shares[job] = min(news["share"], 0.99)
                 stage.words = news["words"]
+        if stage.share and not stage.first:
+            stage.first = time.monotonic(), stage.share
 
     def _draw(self) -> None:
         if self._live.is_started:
