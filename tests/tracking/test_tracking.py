@@ -120,6 +120,24 @@ def test_the_alias_follows_the_release(tier):
         daydream.load("models:/micro@released")
 
 
+def test_a_model_loads_from_the_folder_above_its_project(tier, project, monkeypatch):
+    release()
+    track()
+    before = runs()["micro"].info.artifact_uri
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", client().tracking_uri)
+    monkeypatch.chdir(project.parent)
+    assert daydream.load("models:/micro@released").hash == daydream.load(project / tier).hash
+    monkeypatch.chdir(project)
+    assert runs()["micro"].info.artifact_uri == before
+
+
+def test_a_deleted_logged_model_is_not_registered(tier):
+    track()
+    client().delete_logged_model(runs()["micro"].outputs.model_outputs[0].model_id)
+    release()
+    assert (track(), track(), client().search_registered_models()) == (1, 0, [])
+
+
 def test_a_uri_with_no_store_makes_none(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)

@@ -161,6 +161,7 @@ def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(project):
     used = {"source": "lichess", "games": 40, "sample": False, "lichess": lichess, "filter": limits}
     (folder / "corpus.json").write_text(json.dumps({"format": 1, "settings": used}))
     project.configure(json.dumps({"tiers": {"regular": {"corpus": {"lichess": lichess}}}}))
+    assert project.due("results/regular/corpus.parquet") == {"corpus regular"}
     assert stages(project.run("results/regular/corpus.parquet")) == {"corpus"}
     other = "tiers={regular: {corpus: {games: 30}}}"
     assert "download regular" in project.due("results/regular/corpus.parquet", "--config", other)

@@ -44,7 +44,7 @@ def calls(new_project):
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )
     commands = [shlex.split(line) for line in re.findall(r"launch\.py'? (daydream\..*)", output)]
-    return {stage: Call.parse(stage, given, False) for stage, given, *_ in commands}
+    return {stage: Call.parse(stage, given, False) for stage, *_, given in commands}
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -54,9 +54,24 @@ def test_a_rule_gives_its_function_every_argument_and_no_setting_is_dropped(call
     function, arguments = call.bind(threads=1)
     assert f"{function.__module__}.{function.__name__}" == stage
     assert {name: str(arguments[name]) for name in call.outputs} == call.outputs
-    assert call.inputs.keys() - arguments.keys() <= {"built"}
+    assert call.inputs.keys() - arguments.keys() <= {"read"}
     with pytest.raises(TypeError, match="no argument for extra"):
         Call(stage, call.inputs, call.outputs, call.settings | {"extra": 1}).bind(threads=1)
+
+
+def test_a_function_cannot_change_the_settings_that_are_recorded(calls):
+    call = calls["daydream.dream.release.write_release"]
+    call.bind(threads=1)[1]["settings"]["training"]["device"] = "changed"
+    assert call.settings["settings"]["training"]["device"] == "cpu"
+
+
+def test_a_job_takes_more_files_than_a_command_line_holds(project):
+    names = [f"{number:0200}.pgn" for number in range(400)]
+    for name in names:
+        (project.folder / name).write_text("1. e4 e5 1-0\n")
+    project.configure(json.dumps({"tiers": {"many": {"corpus": {"source": names}}}}))
+    project.run("results/many/parts/files.parquet")
+    assert len(project.read("many/parts/.provenance/files.parquet.json")["inputs"]["paths"]) == 400
 
 
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():

@@ -99,7 +99,18 @@ def test_a_file_may_be_gone_only_while_its_games_are_not_read_again(project):
     (project.folder / "mes parties.pgn").unlink()
     assert project.due(GATES[1]) == set()
     other = "tiers={regular: {corpus: {filter: {min_plies: 12}}}}"
-    assert 'no file "mes parties.pgn"' in project.run(GATES[1], "--config", other, ok=False)
+    for change in (other, "tiers={regular: {rules: torpedo}}"):
+        assert 'no file "mes parties.pgn"' in project.run(GATES[1], "--config", change, ok=False)
+
+
+def test_a_table_of_tiers_is_never_stale_without_a_word(project):
+    table, warmer = "results/summary.csv", "tiers={micro: {harness: {temperature: 1.5}}}"
+    output = project.run(table, "results/report.html", "--config", warmer)
+    assert "Nothing to be done" in output
+    assert "other settings than the config's: micro." in output
+    assert "summary summary.csv" in project.due(table, "results/micro/games.pgn", "--config", warmer)
+    project.run(GATES[0], "--config", warmer)
+    assert f"{table} is not what the config" in project.run("--report", "all.zip", "--config", warmer)
 
 
 def test_the_rating_filter_reached_the_import(first):

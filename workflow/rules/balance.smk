@@ -59,7 +59,7 @@ rule balance_page:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(files=balance.to_show, _read=balance.read_as_they_are),
+        settings=sections(files=balance.to_show, reads=balance.to_show),
     shell:
         stage("daydream.views.balance.write_balance_page")
 

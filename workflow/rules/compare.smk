@@ -13,9 +13,7 @@ rule report:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(
-            tiers=compare.folders, members=compare.grid_members, _read=compare.REPORT.read_as_they_are
-        ),
+        settings=sections(tiers=compare.folders, members=compare.grid_members, reads=compare.REPORT.reads),
     shell:
         stage("daydream.views.report.write_report")
 
@@ -35,7 +33,7 @@ rule summary:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(results="results", tiers=compare.places, _read=compare.SUMMARY.read_as_they_are),
+        settings=sections(results="results", tiers=compare.places, reads=compare.SUMMARY.reads),
     shell:
         stage("daydream.views.summary.write_summary")
 

@@ -1,5 +1,6 @@
 """A model in MLflow: logged beside its run, registered when it is released, and fetched by its URI."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -21,13 +22,14 @@ def log_model(client: Any, run: Any, folder: Path, step: int) -> str:
     from mlflow.entities import LoggedModelOutput
 
     run_id = run.info.run_id
-    logged = client.create_logged_model(run.info.experiment_id, "model", run_id)
+    # Not called "model": listing the run's folder of that name would then need MLflow's global tracking URI.
+    name = re.sub(r"[^\w-]", "_", run.data.tags["tier"])
+    logged = client.create_logged_model(run.info.experiment_id, name, run_id)
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
-        if "daydream.file.model" not in run.data.tags:
-            client.log_artifacts(run_id, scratch, "model")
         _describe(Path(scratch), run_id, logged.model_id)
         client.log_model_artifacts(logged.model_id, scratch)
+        client.log_artifacts(run_id, scratch, "model")
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step)])
     return logged.model_id
@@ -47,7 +49,15 @@ def _describe(folder: Path, run_id: str, model_id: str) -> None:
 
 
 def register(client: Any, name: str, run_id: str, model_id: str) -> str:
-    """Returns the new version, which takes the alias."""
+    """Returns the new version, which takes the alias. A logged model that a user has deleted gets none."""
+    from mlflow import MlflowException
+
+    try:
+        client.get_logged_model(model_id)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return "none"
+        raise
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
     version = str(client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version)

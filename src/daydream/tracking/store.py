@@ -58,17 +58,7 @@ class Store:
     @property
     def artifacts(self) -> Path | None:
         """Where a new experiment's files go. Any store but an SQLite file has a place of its own."""
-        if not self.file:
-            return None
-        return (
-            self._own_artifacts
-            if self.file.is_relative_to(Path.cwd())
-            else self.file.with_name("mlartifacts")
-        )
-
-    @property
-    def _own_artifacts(self) -> Path:
-        return self.results.absolute() / "mlartifacts"
+        return self.file and self.file.with_name("mlartifacts")
 
     @contextmanager
     def client(self, doing: str, way_out: str) -> Iterator[Any]:
@@ -120,11 +110,8 @@ class Store:
                 " WHERE artifact_location LIKE 'file:%/results/mlartifacts'"
             )
             for (old,) in found.fetchall():
-                place = Path(unquote(urlsplit(old).path))
-                if place in (self.artifacts, self._own_artifacts):
+                if not self._brought_here(Path(unquote(urlsplit(old).path))):
                     continue
-                if self.artifacts != self._own_artifacts:  # a store outside the project, which copies share
-                    self._bring(place if place.exists() else self._own_artifacts)
                 for table, column in _LOCATIONS.items():
                     database.execute(
                         f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
@@ -132,6 +119,15 @@ class Store:
                         {"old": old, "new": self.artifacts.as_uri()},
                     )
 
-    def _bring(self, artifacts: Path) -> None:
-        if self.artifacts and artifacts.exists():
-            shutil.copytree(artifacts, self.artifacts, dirs_exist_ok=True)
+    def _brought_here(self, place: Path) -> bool:
+        """Whether artifacts that the store has at another place are now beside it."""
+        assert self.artifacts
+        ours = self.results.absolute() / "mlartifacts"
+        if place in (self.artifacts, ours):
+            return False
+        if self.artifacts.parent.name == self.results.name:  # they came along
+            return True
+        # An earlier release left the artifacts of a store outside results/ in the project's results/.
+        if source := next((folder for folder in (place, ours) if folder.exists()), None):
+            shutil.copytree(source, self.artifacts, dirs_exist_ok=True)
+        return source is not None

@@ -9,6 +9,8 @@ from pathlib import Path
 from daydream._files import read_json
 from daydream._machine import usable_memory
 from daydream._paths import RESULTS
+from daydream._provenance import provenance_of
+from daydream._trees import flatten
 from daydream.config import Config
 from daydream.dream.verdict import verdict
 from daydream.tracking.follower import Follower
@@ -76,15 +78,32 @@ def _places(steps: list[Step]) -> set[str]:
     return {step.call.place for step in steps if step.call}
 
 
-def last_words(steps: list[Step]) -> list[str]:
+def last_words(steps: list[Step], config: Config) -> list[str]:
     """The verdict of each gate, and where to look."""
     outputs = [Path(path) for step in steps if step.call for path in step.call.outputs.values()]
     asked = [path for step in steps for path in (step.targets if step.call else step.producers)]
     gates = sorted(path for path in outputs if path.name == "gate.json" and path.exists())
     lines = [verdict(read_json(gate)) for gate in gates]
+    read = (Path(path) for step in steps if step.call for path in step.call.inputs.get("read", []))
+    shown = {path.parts[1] for path in read} & config.tiers.keys() - _places(steps)
+    if outdated := sorted(tier for tier in shown if _has_other_settings(tier, config)):
+        lines.append(
+            f"Shown as built, with other settings than the config's: {', '.join(outdated)}. "
+            "Name a tier's gate.json among the targets to build it again."
+        )
     pages = [Path(path) for path in sorted(set(asked)) if path.endswith(_TO_LOOK_AT)]
     lines += [f"Open {page.absolute()}" for page in pages if page.exists()]
     return lines + (["Compare runs in MLflow with `daydream ui`."] if gates else [])
+
+
+def _has_other_settings(tier: str, config: Config) -> bool:
+    corpus = config.tier(config.corpus_owner(tier)).corpus
+    wanted = flatten(config.tier(tier).model_dump(mode="json") | {"corpus": corpus.model_dump(mode="json")})
+    results = ("corpus.parquet", "model", "harness.json", "gate.json", "probe.json", "balance.json")
+    records = filter(None, (provenance_of(RESULTS / tier / result) for result in results))
+    return any(
+        wanted.get(key, used) != used for made in records for key, used in flatten(made.settings).items()
+    )
 
 
 def cause_of(log: Path, status: str) -> str | None:

@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -54,13 +55,13 @@ class Call:
         """The function and its arguments.
 
         An argument is matched by name, but one of type XSettings takes the section x. `threads` and `code`
-        go to a function that asks for them. Every setting must be taken, unless its name begins with "_".
+        go to a function that asks for them. Every setting must be taken.
         """
         module, _, name = self.stage.rpartition(".")
         function = getattr(import_module(module), name)
         hints = get_type_hints(function)
         others = self.inputs | self.outputs | {"threads": threads, "code": self.code}
-        left = dict(self.settings)
+        left = deepcopy(self.settings)  # they are recorded afterwards, so the function must not change them
         arguments = {}
         for argument in inspect.signature(function).parameters:
             kind = _without_none(hints[argument])
@@ -69,8 +70,8 @@ class Call:
             else:
                 value = others[argument] if argument in others else left.pop(argument)
                 arguments[argument] = _convert(value, kind)
-        if dropped := [name for name in left if not name.startswith("_")]:
-            raise TypeError(f"{self.stage} has no argument for {', '.join(dropped)}.")
+        if left:
+            raise TypeError(f"{self.stage} has no argument for {', '.join(left)}.")
         return function, arguments
 
 

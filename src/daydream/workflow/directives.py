@@ -16,33 +16,38 @@ from daydream.workflow.request import Request, Wildcards
 
 Plan = Callable[[Request, Wildcards], Any]
 _LAUNCHER = shlex.quote(str(Path(__file__).with_name("launch.py"))).replace("{", "{{").replace("}", "}}")
-_STAGE = re.compile(r" (daydream\.[\w.]+) \{params\.settings:q\}")
+_STAGE = re.compile(r" (daydream\.[\w.]+) (--keep )?--threads .* <<< ")
 
 
 def stage(function: str, keep: bool = False) -> str:
     """The command that calls `function` with the rule's inputs, outputs and settings, matched by name.
 
     With `keep`, each finished result is kept, and comes back in place of being made again. A `script:`
-    would load Snakemake in every job.
+    would load Snakemake in every job, and an argument has no room for thousands of shards.
     """
-    flags = "--threads {threads} --log {log:q}" + " --keep" * keep
-    return f"python -P {_LAUNCHER} {function} {{params.settings:q}} {flags}"
+    flags = "--keep " * keep + "--threads {threads} --log {log:q}"
+    return f"python -P {_LAUNCHER} {function} {flags} <<< {{params.settings:q}}"
 
 
 def call_of(command: str | None, params: Any) -> Call | None:
     """What a job will call, if its rule is a stage."""
     if not command or not (match := _STAGE.search(command)):
         return None
-    return Call.parse(match[1], params.settings, keep=command.endswith("--keep"))
+    return Call.parse(match[1], params.settings, keep=bool(match[2]))
 
 
 def sections(
-    request: Request, *names: str, without: Sequence[str] = (), **others: str | Plan
+    request: Request,
+    *names: str,
+    without: Sequence[str] = (),
+    reads: Plan | None = None,
+    **others: str | Plan,
 ) -> Callable[..., str]:
     """What a stage is given: these parts of the config, less the dotted keys that it is `without`.
 
     `others` are patterns such as "{tier}", or plans. The names of the rule's files travel with them, since
-    a shell line has its files only by position.
+    a shell line has its files only by position. If a stage `reads` more than it waits for, those files are
+    recorded in place of its inputs.
     """
 
     def gather(request: Request, wildcards: Wildcards) -> dict[str, Any]:
@@ -59,6 +64,8 @@ def sections(
 
     def as_json(wildcards: Wildcards, input: Any, output: Any) -> str:
         inputs = {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in input.items()}
+        if reads:
+            inputs = {"read": planned(request, reads)(wildcards)}
         settings = planned(request, gather)(wildcards)
         return json.dumps({"inputs": inputs, "outputs": dict(output.items()), "settings": settings})
 

@@ -101,7 +101,8 @@ class Hooks:
                     for cause in self._causes:
                         atexit.register(say, cause)
         if self._building and not workflow.output_settings.quiet and not workflow.touch:
-            for line in last_words([step for job, step in self._steps.items() if job in workflow.dag.jobs]):
+            steps = [step for job, step in self._steps.items() if job in workflow.dag.jobs]
+            for line in last_words(steps, self.request.config):
                 say(line)
         return outcome
 
@@ -172,6 +173,9 @@ class Hooks:
         if self._building:
             found = self._build.prepare(steps, found, ignored, replacing=not workflow.touch)
             workflow.iocache.deactivate()  # files may have come and gone
+        elif workflow.dryrun:
+            for entry in (entry for entry in found.restore.values() if entry.is_costly):
+                say(f"{entry.result} would come back as it was kept.")
         for job, step in self._steps.items():
             if step in found.due and step.call:
                 _give_reason(dag.reason(job), job, found.due[step])
@@ -221,9 +225,8 @@ def _give_reason(reason: Any, job: Job, why: Why) -> None:
 
 
 def _keep_out_of_report(job: Job, stale: bool) -> None:
-    """A page across tiers checks what it shows by itself."""
     for path in job.output:
-        if "report" in path.flags and ((stale and job.wildcards) or not Path(path).exists()):
+        if "report" in path.flags and (stale or not Path(path).exists()):
             del path.flags["report"]
             if Path(path).exists():
                 say(f"{path} is not what the config and the code make, and is left out. Build it again.")

@@ -29,7 +29,6 @@ def main() -> None:
     collect_less()
     parser = argparse.ArgumentParser()
     parser.add_argument("stage")
-    parser.add_argument("given")
     parser.add_argument("--keep", action="store_true")
     parser.add_argument("--log", type=Path)
     parser.add_argument("--threads", type=int)
@@ -39,7 +38,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         feeds.report_to(args.log)
-        call = Call.parse(args.stage, args.given, args.keep)
+        call = Call.parse(args.stage, sys.stdin.read(), args.keep)
         with working_in(call.place):
             run(call, args.threads)
     except (DaydreamError, OSError) as error:

@@ -9,6 +9,7 @@ from daydream._provenance import Provenance, Source, content_hash, provenance_of
 from daydream._trees import flatten
 from daydream.workflow import kept
 from daydream.workflow.calls import Call
+from daydream.workflow.earlier import is_sound_download
 
 
 class Why(NamedTuple):
@@ -55,10 +56,7 @@ def _same(used: Source, source: Source) -> bool:
 def changes(old: dict[str, Any], new: dict[str, Any]) -> str:
     old, new = flatten(old), flatten(new)
     changed = [name for name in old | new if old.get(name) != new.get(name)]
-    return ", ".join(
-        "a file that it reads" if name.startswith("_") else f"{name} {old.get(name)} → {new.get(name)}"
-        for name in changed
-    )
+    return ", ".join(f"{name} {old.get(name)} → {new.get(name)}" for name in changed)
 
 
 def decide(steps: list[Step], ignored: Collection[str] = ()) -> Verdict:
@@ -116,6 +114,8 @@ def _compare(steps: list[Step], ignored: Collection[str]) -> tuple[dict[Step, Wh
         inputs = {name: [sources[path] for path in paths] for name, paths in call.inputs.items()}
         wanted = Provenance(call.stage, call.code, call.settings, inputs, {})
         made = provenance_of(next(iter(call.results.values()))) or replace(wanted, stage="")
+        if is_sound_download(call):
+            made = replace(wanted, outputs={name: content_hash(path) for name, path in call.results.items()})
         why = difference(made, wanted, ignored) or _tampered(call, made)
         if call.keep and (why or not all(path.exists() for path in call.results.values())):
             for entry in kept.entries(call.folder):

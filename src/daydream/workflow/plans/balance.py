@@ -1,11 +1,9 @@
 """The balance lab's runs, their shards, and the tiers of its page."""
 
-from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError, suggest
 from daydream._paths import RESULTS
-from daydream._provenance import content_hash
 from daydream.game.variants import OWN_OPTIONS
 from daydream.settings import BalanceSettings
 from daydream.workflow.limits import require_few_jobs
@@ -77,8 +75,3 @@ def to_show(request: Request, _: Wildcards = None) -> list[str]:
     built = to_build(request)
     files = (RESULTS / name / "balance.json" for name in request.config.tiers)
     return [str(file) for file in files if str(file) in built or file.exists()]
-
-
-def read_as_they_are(request: Request, _: Wildcards = None) -> list[str]:
-    built = to_build(request)
-    return [content_hash(Path(file)) for file in to_show(request) if file not in built]

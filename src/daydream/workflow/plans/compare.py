@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from daydream._paths import RESULTS
-from daydream._provenance import content_hash
 from daydream.workflow.request import Request, Wildcards
 
 _BY_DEFAULT = ("gate.json", "heldout.json", "dream.html")
@@ -34,10 +33,10 @@ class Comparison:
         extras = [file for file in asked if Path(file).name in self.may_read]
         return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
 
-    def read_as_they_are(self, request: Request, _: Wildcards = None) -> list[str]:
-        files = {f"results/{tier}/{file}" for tier in places(request) for file in self.needs + self.may_read}
-        others = sorted(files - set(self.inputs(request)))
-        return [content_hash(path) for path in map(Path, others) if path.exists()]
+    def reads(self, request: Request, _: Wildcards = None) -> list[str]:
+        inputs = set(self.inputs(request))
+        files = _files(request, places(request), self.needs + self.may_read)
+        return [file for file in files if file in inputs or Path(file).exists()]
 
 
 REPORT = Comparison(
@@ -90,12 +89,15 @@ def _built() -> list[str]:
 
 
 def _own(request: Request) -> list[str]:
-    """The tiers and grids whose gates this command builds."""
+    """The tiers and grids whose gates this command builds, or that it works on otherwise."""
     config, targets = request.config, request.targets
     if request.reporting:
         return []
     names = request.tiers_asked_for("gate.json", "release", "scaling.svg")
     names += [target for target in targets if target in config.grids]
+    # A tier that is shown must not change under the page.
+    named = {Path(target).parts[1] for target in targets if len(Path(target).parts) > 2}
+    names += sorted(named.intersection(_built(), config.tiers))
     return names + config.default_tiers if "all" in targets or not (names or _built()) else names
 
 

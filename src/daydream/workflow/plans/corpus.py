@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError
+from daydream._files import read_json
 from daydream._paths import RESULTS
+from daydream._provenance import content_hash
 from daydream.game.variants import Definition
 from daydream.settings import SharedCorpus
 from daydream.workflow.earlier import corpus_was_made_with
@@ -53,16 +55,25 @@ def shard(_: Request, wildcards: Wildcards) -> list[int]:
 def raw_files(request: Request, wildcards: Wildcards) -> list[str]:
     """A file may be gone once its games are in the corpus, for as long as nothing has to read it again."""
     source = request.config.tier(wildcards.tier).corpus.source
+    files = [Path(name).expanduser() for name in source] if isinstance(source, list) else []
+    gone = [file for file in files if not file.is_file()]
+    if gone and not _already_read(request, wildcards, [file for file in files if file not in gone]):
+        raise DaydreamError(
+            f'tiers.{wildcards.tier}.corpus.source: there is no file "{gone[0]}". '
+            f"Paths start from {Path.cwd()}."
+        )
+    return list(map(str, files))
+
+
+def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -> bool:
+    """Snakemake drops a job whose input is gone, so its provenance is never looked at."""
     folder = RESULTS / wildcards.tier
-    files = [str(Path(name).expanduser()) for name in source] if isinstance(source, list) else []
     needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
-    for file in files:
-        if not Path(file).is_file() and not corpus_was_made_with(folder, needed(request, wildcards)):
-            raise DaydreamError(
-                f'tiers.{wildcards.tier}.corpus.source: there is no file "{file}". '
-                f"Paths start from {Path.cwd()}."
-            )
-    return files
+    if not corpus_was_made_with(folder, needed(request, wildcards)) or not (folder / "rules.json").exists():
+        return False
+    hashes = read_json(folder / "corpus.json")["raw_inputs"].values()
+    same_rules = read_json(folder / "rules.json")["definition"] == definition(request, wildcards)
+    return same_rules and all(content_hash(file) in hashes for file in present)
 
 
 def parts(request: Request, wildcards: Wildcards) -> list[str]:
