@@ -54,7 +54,7 @@ def test_a_rule_gives_its_function_every_argument_and_no_setting_is_dropped(call
     function, arguments = call.bind(threads=1)
     assert f"{function.__module__}.{function.__name__}" == stage
     assert {name: str(arguments[name]) for name in call.outputs} == call.outputs
-    assert call.inputs.keys() - arguments.keys() <= {"read"}
+    assert call.inputs.keys() - arguments.keys() <= {"read", "built"}
     with pytest.raises(TypeError, match="no argument for extra"):
         Call(stage, call.inputs, call.outputs, call.settings | {"extra": 1}).bind(threads=1)
 

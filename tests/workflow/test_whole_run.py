@@ -99,8 +99,9 @@ def test_a_file_may_be_gone_only_while_its_games_are_not_read_again(project):
     (project.folder / "mes parties.pgn").unlink()
     assert project.due(GATES[1]) == set()
     other = "tiers={regular: {corpus: {filter: {min_plies: 12}}}}"
-    for change in (other, "tiers={regular: {rules: torpedo}}"):
-        assert 'no file "mes parties.pgn"' in project.run(GATES[1], "--config", change, ok=False)
+    assert 'no file "mes parties.pgn"' in project.run(GATES[1], "--config", other, ok=False)
+    (project.folder / "config" / "variants.ini").write_text("[chess:chess]\ndoubleStep = false\n")
+    assert 'no file "mes parties.pgn"' in project.run(GATES[1], ok=False)
 
 
 def test_a_table_of_tiers_is_never_stale_without_a_word(project):
