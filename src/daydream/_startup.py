@@ -1,4 +1,4 @@
-"""For the short-lived processes that a build starts."""
+"""For a build, and the short-lived processes that it starts."""
 
 import atexit
 import gc

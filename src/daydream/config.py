@@ -84,7 +84,9 @@ class _Invalid(Exception):
 
 
 def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the command line") -> Config:
-    files = [SHIPPED / OWN_FILE, *([OWN_FILE] if OWN_FILE.is_file() else [])]
+    files = [OWN_FILE] if OWN_FILE.is_file() else []
+    if not files or not OWN_FILE.samefile(SHIPPED / OWN_FILE):  # in a checkout they are one
+        files.insert(0, SHIPPED / OWN_FILE)
     layers = [(str(path), read_yaml(path)) for path in files] + [(origin, dict(overrides or {}))]
     merged: Tree = {}
     for _, layer in layers:

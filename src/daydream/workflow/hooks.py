@@ -13,6 +13,7 @@ from typing import Any
 from daydream._errors import DaydreamError, describe
 from daydream._locks import hold
 from daydream._machine import usable_cpus
+from daydream._startup import collect_less
 from daydream.config import load_config
 from daydream.workflow import feeds
 from daydream.workflow.build import Build, cause_of, last_words, say
@@ -34,6 +35,7 @@ def _around(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
 class Hooks:
     def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        collect_less()
         origin = " or ".join([*map(str, workflow.overwrite_configfiles or []), "--config"])
         try:
             config = load_config(overrides, origin)

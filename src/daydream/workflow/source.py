@@ -27,9 +27,11 @@ def code_hash(module: str) -> str:
 def files_of(module: str) -> list[Path]:
     """The modules that `module` runs, and the files that they name beside themselves, such as templates."""
     files = [_path(module)]
+    seen = set(files)
     for path in files:  # grows as it goes
         if _is_code(path):
-            files += [other for other in _needs(path) if other not in files]
+            files += [other for other in _needs(path) if other not in seen]
+            seen.update(_needs(path))
     return files
 
 
