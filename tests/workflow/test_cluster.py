@@ -1,7 +1,6 @@
 """A small tier through a real single-node SLURM on loopback. Run it with `make test-cluster`, as root."""
 
 import os
-import re
 import secrets
 import shutil
 import signal
@@ -176,6 +175,15 @@ def test_a_plain_error_is_submitted_once(ready, slurm):
 @pytest.mark.parametrize("how", [ON_SLURM, ["--executor=slurm", "--jobs=5", *ON_SLURM[1:]]])
 def test_a_job_asks_for_more_cpus_than_the_login_node_has(ready, slurm, how):
     ready.configure("tiers: {micro: {resources: {threads: 500}}}")
-    assert "resources" in ready.run(MODEL, *how, ok=False).splitlines()[-1]  # this node refuses so many
-    log = max((ready.folder / ".snakemake" / "log").iterdir()).read_text()
-    assert re.findall(r"--cpus-per-task=(\d+)", log) == ["500"]
+    with ready.start("run", MODEL, *how) as build:
+        try:
+            asked = ready.wait_for(lambda: slurm("squeue", "-h", "-o", "%C").strip(), 90)
+        finally:
+            build.kill()
+    assert asked == "500"
+
+
+def test_a_job_that_slurm_refuses_is_one_message_and_one_try(ready, slurm):
+    ready.configure("tiers: {micro: {resources: {gpus: 1}}}")
+    assert ready.run(MODEL, *ON_SLURM, ok=False).splitlines()[-1].startswith("Error: SLURM refused a job")
+    assert max((ready.folder / ".snakemake" / "log").iterdir()).read_text().count("\nrule train:") == 1
