@@ -17,8 +17,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_lower.values())}."
 
 
-def describe(error: OSError) -> str:
-    """One line for a failed read or write."""
+def describe(error: DaydreamError | OSError) -> str:
+    """One line for a failed read or write. Our own errors have theirs already."""
+    if isinstance(error, DaydreamError):
+        return str(error)
     where = f"{error.filename}: " if error.filename else ""
     cause = error.strerror or str(error)
     if "No space left" in cause or "quota exceeded" in cause:

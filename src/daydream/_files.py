@@ -70,6 +70,14 @@ def read_json(path: Path, version: int = 1) -> dict[str, Any]:
     return read_versioned_json(path, version)[1]
 
 
+def read_json_if_there(path: Path, version: int = 1) -> dict[str, Any]:
+    """Empty for a result that is not made yet, or is being made again."""
+    try:
+        return read_json(path, version)
+    except FileNotFoundError:
+        return {}
+
+
 def read_versioned_json(path: Path, version: int) -> tuple[int, dict[str, Any]]:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))

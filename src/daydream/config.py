@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
@@ -58,10 +59,14 @@ class Config:
     tiers: dict[str, Tier]  # a grid's members among them
     grids: dict[str, dict[str, dict[str, str]]]  # grid → member → its label on each axis
 
+    @cached_property
+    def grid_of(self) -> dict[str, str]:
+        """For each member of a grid."""
+        return {member: grid for grid, members in self.grids.items() for member in members}
+
     def tier(self, name: str) -> Tier:
         if name not in self.tiers:
-            members = {member for grid in self.grids.values() for member in grid}
-            written = [tier for tier in self.tiers if tier not in members]
+            written = [tier for tier in self.tiers if tier not in self.grid_of]
             raise DaydreamError(f'The config has no tier "{name}". {suggest(name, written)}')
         return self.tiers[name]
 

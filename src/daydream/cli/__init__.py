@@ -35,7 +35,5 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     try:
         daydream(prog_name="daydream")
-    except DaydreamError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
+    except (DaydreamError, OSError) as error:
         sys.exit(f"Error: {describe(error)}")

@@ -43,7 +43,6 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 def track(configfile: Path | None) -> None:
     """Copy results/ to MLflow. A build does this by itself."""
     from daydream.tracking.builds import read_builds
-    from daydream.tracking.follower import grids_of
     from daydream.tracking.runs import sync
     from daydream.tracking.store import Store
 
@@ -52,7 +51,7 @@ def track(configfile: Path | None) -> None:
             "Nothing is trained in this folder's results/. Try: daydream run results/micro/gate.json"
         )
     config = _config(configfile)
-    _, changed = sync(Store(RESULTS, config.tracking), grids_of(config))
+    _, changed = sync(Store(RESULTS, config.tracking), config.grid_of)
     click.echo(f"MLflow is up to date; {changed} run{'' if changed == 1 else 's'} changed.")
 
 
@@ -62,7 +61,6 @@ def track(configfile: Path | None) -> None:
 def ui(configfile: Path | None, port: int) -> None:
     """Open the MLflow UI on loopback, to compare tiers."""
     from daydream.tracking.experiment import Deleted
-    from daydream.tracking.follower import grids_of
     from daydream.tracking.runs import sync
     from daydream.tracking.store import Store
 
@@ -70,7 +68,7 @@ def ui(configfile: Path | None, port: int) -> None:
     store = Store(RESULTS, config.tracking)
     uri = store.uri
     try:
-        page = f"/#/experiments/{sync(store, grids_of(config))[0]}/runs?compareRunsMode=CHART"
+        page = f"/#/experiments/{sync(store, config.grid_of)[0]}/runs?compareRunsMode=CHART"
     except Deleted as error:
         click.echo(error, err=True)
         page = "/"

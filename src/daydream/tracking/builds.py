@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from daydream._files import fingerprint, read_json, sha256
+from daydream._files import fingerprint, read_json_if_there, sha256
 from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
@@ -41,13 +41,6 @@ class Build:
         self.metrics |= metrics or {}
         self.measured |= dict.fromkeys(metrics or {}, when)
         self.ended = max(self.ended, when)
-
-
-def _read(path: Path, version: int = 1) -> dict[str, Any]:
-    try:
-        return read_json(path, version)
-    except FileNotFoundError:  # not made yet, or being made again
-        return {}
 
 
 def _begin(name: str, key: str, settings: dict[str, Any], path: Path, journal: dict[str, Any]) -> Build:
@@ -90,7 +83,7 @@ def _lab(path: Path) -> Build:
 
 def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
     settings = {name: value for name, value in run.items() if name not in _NOT_SETTINGS}
-    corpus = _read(folder / "corpus.json")
+    corpus = read_json_if_there(folder / "corpus.json")
     described = corpus.get("sha256") == run["corpus_sha256"]
     if described:
         settings["corpus"] = corpus["settings"] | {"games": corpus["games"]}
@@ -101,10 +94,10 @@ def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
 
 def read_build(folder: Path) -> Build | None:
     """A tier's model and its results. Files that another model left behind are passed over."""
-    if not (run := _read(folder / "training" / "run.json")):
+    if not (run := read_json_if_there(folder / "training" / "run.json")):
         return None
     build = _training(folder, folder / "training" / "run.json", run)
-    model = _read(folder / "model" / "model.json", MODEL_FORMAT)
+    model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
     if model.get("key") != build.training_key:
         return build
     build.status = FINISHED
@@ -117,14 +110,14 @@ def read_build(folder: Path) -> Build | None:
     }
     build.measured = dict.fromkeys(build.metrics, build.ended)
     _add_gate(build, folder)
-    heldout = _read(folder / "heldout.json")
+    heldout = read_json_if_there(folder / "heldout.json")
     if heldout.get("model_sha256") == build.model_sha256:
         found = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
         metrics = {name.replace(".", "_").removesuffix("_model"): value for name, value in found.items()}
         build.add(
             folder / "heldout.json", {name: value for name, value in metrics.items() if value is not None}
         )
-    if _read(folder / "probe.json").get("model") == build.model_sha256:
+    if read_json_if_there(folder / "probe.json").get("model") == build.model_sha256:
         build.add(folder / "probe.json")
     sweep = [folder / "sweep.parquet", folder / "sweep.png"]
     if all(map(Path.exists, sweep)) and read_rows(sweep[0])[0]["model"] == build.model_sha256:
@@ -134,12 +127,12 @@ def read_build(folder: Path) -> Build | None:
 
 
 def _add_gate(build: Build, folder: Path) -> None:
-    gate = _read(folder / "gate.json")
+    gate = read_json_if_there(folder / "gate.json")
     if gate.get("model_sha256") != build.model_sha256:
         return
     build.gate_key = fingerprint([build.model_sha256, gate["protocol"], gate["engine"]])
     build.passed = gate["passed"]
-    build.released = _read(folder / "release" / "gate.json") == gate
+    build.released = read_json_if_there(folder / "release" / "gate.json") == gate
     build.settings |= flatten(gate["protocol"], "harness.")
     build.settings |= {"engine": gate["engine"], "model_sha256": build.model_sha256}
     low, high = gate["legal_move_rate"]["interval"]

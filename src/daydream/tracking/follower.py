@@ -34,10 +34,6 @@ _WATCHED = (
 )
 
 
-def grids_of(config: Config) -> dict[str, str]:
-    return {member: grid for grid, members in config.grids.items() for member in members}
-
-
 def _pending(store: Store) -> str | None:
     """A stamp of the results, if there is anything new to copy."""
     files = []
@@ -57,7 +53,7 @@ class Follower:
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        orders = json.dumps([str(self._results), self._config.tracking.model_dump(), grids_of(self._config)])
+        orders = json.dumps([str(self._results), self._config.tracking.model_dump(), self._config.grid_of])
         self._process = subprocess.Popen([sys.executable, "-m", __name__], stdin=subprocess.PIPE, bufsize=0)
         assert self._process.stdin
         self._process.stdin.write(orders.encode() + b"\n")

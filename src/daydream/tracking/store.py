@@ -7,12 +7,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
-from filelock import FileLock
-
 from daydream._errors import DaydreamError
+from daydream._locks import hold
 from daydream.settings import TrackingSettings
 
 ENVIRONMENT = {
@@ -91,10 +90,9 @@ class Store:
         finally:
             mlflow.set_tracking_uri(users_own)
 
-    def turn(self) -> FileLock:
+    def turn(self) -> IO[str]:
         """Processes that open a new SQLite store together trip over each other's migrations."""
-        self.results.mkdir(exist_ok=True)
-        return FileLock(self.results / ".tracking.lock")
+        return hold(self.results / ".tracking.lock")
 
     def _hide_password(self, text: str) -> str:
         password = None if self.file else urlsplit(self.uri).password

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from daydream._files import read_json, write_text
+from daydream._files import read_json, read_json_if_there, write_text
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream.game.rules import Rules
@@ -33,19 +33,15 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
 def _of_one_model(folder: Path) -> bool:
     """Whether the gate, the attempts and the model belong together. A build may have stopped between them."""
     gate = read_json(folder / "gate.json")
-    harness = _read(folder / "harness.json")
-    model = _read(folder / "model" / "model.json", MODEL_FORMAT)
+    harness = read_json_if_there(folder / "harness.json")
+    model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
     return (
         (folder / "attempts.parquet").is_file()
         and bool(harness)
         and all(gate.get(name) == value for name, value in harness.items())
         and model.get("sha256", gate["model_sha256"]) == gate["model_sha256"]
-        and _read(folder / "rules.json").get("definition", {}).get("name") == gate["rules"]
+        and read_json_if_there(folder / "rules.json").get("definition", {}).get("name") == gate["rules"]
     )
-
-
-def _read(path: Path, version: int = 1) -> dict[str, Any]:
-    return read_json(path, version) if path.is_file() else {}
 
 
 def _model_behind(result: Path) -> str | None:
@@ -59,8 +55,8 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
     misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
     moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
     # What an earlier model left behind is passed over.
-    probe = _read(folder / "probe.json")
-    rating = _read(folder / "rating.json")
+    probe = read_json_if_there(folder / "probe.json")
+    rating = read_json_if_there(folder / "rating.json")
     page = folder / "dream.html"
     linkable = (
         page.is_file()

@@ -84,7 +84,7 @@ def planned(request: Request, plan: Plan) -> Callable[[Wildcards], Any]:
             return plan(request, wildcards)
         except (DaydreamError, OSError) as error:
             # Snakemake would bury any other exception, or pass it over if an old result is there.
-            sys.exit(describe(error) if isinstance(error, OSError) else str(error))
+            sys.exit(describe(error))
 
     return follow
 

@@ -40,7 +40,7 @@ class Hooks:
         try:
             config = load_config(overrides, origin)
         except (DaydreamError, OSError) as error:
-            sys.exit(describe(error) if isinstance(error, OSError) else str(error))
+            sys.exit(describe(error))
         self.request = Request(config, lambda: workflow.dag_settings.targets)
         self._workflow = workflow
         self._build = Build(config)
@@ -121,7 +121,7 @@ class Hooks:
         try:
             build_dag()
         except (DaydreamError, OSError) as error:
-            sys.exit(describe(error) if isinstance(error, OSError) else str(error))
+            sys.exit(describe(error))
         except KeyboardInterrupt:
             sys.exit(130)
         if not self._building:

@@ -42,7 +42,7 @@ def main() -> None:
         with working_in(call.place):
             run(call, args.threads)
     except (DaydreamError, OSError) as error:
-        log.error("%s%s", FAILED, describe(error) if isinstance(error, OSError) else error)
+        log.error("%s%s", FAILED, describe(error))
         sys.exit(1)
     except KeyboardInterrupt:
         log.error("Interrupted. The same command goes on from what is finished.")

@@ -34,18 +34,14 @@ class Entry:
 
     @property
     def whole(self) -> bool:
-        return holds(self.path, self.made)
+        return all(
+            (self.path / name).exists() and content_hash(self.path / name) == found
+            for name, found in self.made.outputs.items()
+        )
 
     @property
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
-
-
-def holds(folder: Path, made: Provenance) -> bool:
-    return all(
-        (folder / name).exists() and content_hash(folder / name) == found
-        for name, found in made.outputs.items()
-    )
 
 
 def entries(tier_folder: Path) -> list[Entry]:
@@ -61,29 +57,28 @@ def _entry_for(tier_folder: Path, made: Provenance) -> Entry:
     return Entry(tier_folder / "kept" / f"{Path(next(iter(made.outputs))).stem}-{key}", made)
 
 
-def keep(tier_folder: Path, made: Provenance) -> Entry:
+def keep(tier_folder: Path, made: Provenance) -> None:
     entry = _entry_for(tier_folder, made)
     if not entry.whole:
         with atomic(entry.path) as scratch:
             for name in made.outputs:
                 _copy(tier_folder / name, scratch / name)
     made.write(entry.path / _RECORD)
-    return entry
 
 
-def set_aside(tier_folder: Path, names: list[str]) -> Entry | None:
+def set_aside(tier_folder: Path, names: list[str]) -> None:
     """Keep whatever stands under these names, also if it has no provenance or was changed by hand."""
     present = [name for name in names if (tier_folder / name).exists()]
     if names[0] not in present:
-        return None
+        return
     outputs = {name: content_hash(tier_folder / name) for name in present}
     made = provenance_of(tier_folder / names[0])
-    if made and outputs.items() < made.outputs.items() and (entry := _entry_for(tier_folder, made)).whole:
-        return entry
+    if made and outputs.items() < made.outputs.items() and _entry_for(tier_folder, made).whole:
+        return
     if not made or made.outputs != outputs:
         made = Provenance("", "", {}, {}, outputs, (tier_folder / names[0]).stat().st_mtime)
         made.attach(tier_folder)
-    return keep(tier_folder, made)
+    keep(tier_folder, made)
 
 
 def restore(entry: Entry) -> None:

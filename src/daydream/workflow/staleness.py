@@ -83,9 +83,9 @@ def decide(steps: list[Step], ignored: Collection[str] = ()) -> Verdict:
     relied_on = {step for step in steps if step.targets or not step.call}
     for step in reversed(steps):
         queue += lacking(step, step.targets) if step.call else lacking_for(step)
-        if step in relied_on and step.call:
-            queue += lacking(step, [path for path in step.call.outputs.values() if Path(path).exists()])
         if step in relied_on:
+            outputs = step.call.outputs.values() if step.call else ()
+            queue += lacking(step, [path for path in outputs if Path(path).exists()])
             finished = step.call and step.call.keep and step not in stale
             relied_on |= {
                 producer
