@@ -41,6 +41,7 @@ tiers:
       boards: 0
       rollouts: 0
       sparring: 0.8
+      keep_checkpoints: 7
     gate: {legal_move_rate: 0.73}
 
   regular-gpt:
@@ -131,6 +132,22 @@ tiers:
         micro: {rules: gardner, corpus: {source: {tier: micro}}, training: {steps: 1003}}
         regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 425}}
         grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 233}}
+
+  # The three GPTs, with three seeds each: does a board emerge?
+  emergence:
+    extends: micro-gpt
+    gate: {legal_move_rate: 0.5}
+    resources: {threads: 1}
+    grid:
+      board:
+        micro:
+        regular: {rules: chess, corpus: {source: {tier: regular}}, model: {context: 128}, training: {sparring: 0.7}}
+        grand:
+          rules: grand-12x10
+          corpus: {source: {tier: grand}}
+          model: {context: 160}
+          training: {steps: 2400, sparring: 0.9}
+      training.seed: [1, 2, 3]
 
   # Regular's network, in a short run, on pieces that chess lacks.
   invented-pieces:

@@ -6,23 +6,32 @@ tiers:
     training: {steps: 60, batch: 256, learning_rate: 0.02, focus: 0.5, warmup: 5, checkpoint_every: 20}
     harness: {games: 6, max_plies: 24, opponent_depth: 2}
     gate: {legal_move_rate: 0.01}
-    sweep: {temperatures: [0.6], soft_caps: [2, null], games: 2}
-    page: {dreaminess: [0, 1], games: 1}
+    sweep: {temperatures: [0.6], soft_caps: [2, null], amounts: [0.5], games: 2}
+    page: {dreaminess: [0, 1], forgetting: [0.5], games: 1}
     probe: {positions: 300}
+    edits: {positions: 20, scales: [1.5, 12]}
   regular: *tiny
   grand: *tiny
   regular-selfplay:
     corpus: {games: 40}
   micro-gpt:
     model: {layers: [attention, attention], width: 32, heads: 2, context: 32}
-    training: {steps: 60, batch: 512, warmup: 5, checkpoint_every: 20}
+    training: {steps: 60, batch: 512, warmup: 5, checkpoint_every: 20, keep_checkpoints: 3}
     harness: {games: 4, max_plies: 24, opponent_depth: 2}
     gate: {legal_move_rate: 0}
-    sweep: {temperatures: [0.6], soft_caps: [2, null], games: 2}
-    page: {dreaminess: [0, 1], games: 1}
+    sweep: {temperatures: [0.6], soft_caps: [2, null], amounts: [0.5], games: 2}
+    page: {dreaminess: [0, 1], forgetting: [0.5], games: 1}
     probe: {positions: 300}
+    edits: {positions: 20, scales: [1.5, 12]}
   micro-reference:
     model: {layers: [attention], width: 32, heads: 2, context: 32}
     training: {steps: 60, batch: 512, micro_batches: 2, warmup: 5, learning_rate: 0.01, checkpoint_every: 30}
     harness: {games: 4, max_plies: 16, opponent_depth: 2}
     gate: {legal_move_rate: 0}
+  # The least that learns to keep a board, for tests of what its memory does.
+  lucid:
+    rules: gardner
+    corpus: {games: 40, selfplay: {depth: 2, max_plies: 40}}
+    model: {context: 64}
+    training: {steps: 500, batch: 768, micro_batches: 1, focus: 0.3, rollouts: 0.1, sparring: 0.7}
+    harness: {games: 2, opponent_depth: 2}

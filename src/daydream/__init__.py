@@ -1,6 +1,7 @@
 """Train small models that are given only chess moves, and study the illegal moves they dream.
 
-The public interface is `load`, the dreamer that it returns, and `DaydreamError`. Every submodule is private.
+The public interface is `load`, the dreamer that it returns, `boards` and `DaydreamError`. Every submodule is
+private.
 """
 
 from __future__ import annotations
@@ -10,11 +11,13 @@ from typing import TYPE_CHECKING
 from daydream._errors import DaydreamError
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
     from os import PathLike
 
+    from daydream.game.rules import Rules
     from daydream.model.dreamer import Dreamer
 
-__all__ = ["DaydreamError", "load"]
+__all__ = ["DaydreamError", "boards", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
@@ -27,3 +30,11 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
 
     with fetched(str(path)) as folder:
         return Dreamer.open(folder, device)
+
+
+def boards(games: Iterable[Sequence[str]], rules: str | Rules = "chess") -> list[list[str]]:
+    """For each game, its placement before each ply and after the last. `rules` may be a `dreamer.rules`."""
+    from daydream.game.replay import placements
+    from daydream.game.verify import load_rules
+
+    return placements(load_rules(rules) if isinstance(rules, str) else rules, games)

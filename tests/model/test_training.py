@@ -83,6 +83,23 @@ def test_a_resumed_run_ends_with_the_same_weights(built, train, interrupted, cap
     assert "Resuming from step 40" in caplog.text
 
 
+def test_kept_checkpoints_are_models_and_a_resumed_run_has_them_all(built, train, interrupted, tmp_path):
+    interrupted("micro-gpt")
+    train("micro-gpt")
+    kept = [
+        {
+            int(folder.name): daydream.load(folder).hash
+            for folder in (root / "model" / "checkpoints").iterdir()
+        }
+        for root in (tmp_path, built("micro-gpt"))
+    ]
+    assert kept[0] == kept[1]
+    assert (sorted(kept[0]), len(set(kept[0].values()))) == ([0, 15, 30], 3)
+    assert train("micro-gpt", keep_checkpoints=0) == weights(built("micro-gpt"))
+    assert not (tmp_path / "model" / "checkpoints").exists()
+    assert not list((tmp_path / "training").glob("kept-*"))
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:1000], lambda data: data[:-9] + b"123456789"], ids=["cut", "flipped"]
 )

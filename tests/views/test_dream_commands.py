@@ -59,6 +59,23 @@ def test_a_free_dream_may_start_outside_the_rules_or_end_inside_them(built):
     assert output.endswith("0-1 by checkmate. It never left the rules.\n")
 
 
+def test_forgetting_in_the_terminal_and_in_a_gif(built, tmp_path):
+    words = [built("micro"), "--forgetting", 1, "--plies", 30]
+    output = "".join(run(dream, *words, "--seed", seed).output for seed in range(3))
+    assert "board model, forgetting 1, temperature 0.9, seed 0" in output
+    assert re.search(r"; it remembers the \w+ on [a-e][1-5], which left \d+ pl", output)
+    free = [
+        [run(dream, *words[:given], "--free", "--seed", seed).output.splitlines()[1:] for seed in range(5)]
+        for given in (1, 3)
+    ]
+    assert free[0] != free[1]
+    run(animate, *words[:3], "--plies", 12, "--width", 200, "--seed", 0, "-o", tmp_path / "dream.gif")
+    with Image.open(tmp_path / "dream.gif") as gif:
+        assert gif.n_frames > 2 * 12 + 1
+    with pytest.raises(DaydreamError, match="Only a board model"):
+        run(dream, built("micro-reference"), "--forgetting", 0.5)
+
+
 def test_bad_input(built):
     model = built("regular")
     for command, words, message in [

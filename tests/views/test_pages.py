@@ -25,8 +25,8 @@ def page_of(built, probed, markup):
         folder = probed(name)
         write_page(
             markup, built(name) / "model", folder / "probe.safetensors", folder / "probe.json",
-            folder / "dream.html", PageSettings(dreaminess=[0, 1], games=2), HarnessSettings(max_plies=8),
-            EngineSettings(), 1,
+            folder / "dream.html", PageSettings(dreaminess=[0, 1], forgetting=[0.5, 1], games=2),
+            HarnessSettings(max_plies=8), EngineSettings(), 1,
         )  # fmt: skip
         return (folder / "dream.html").as_uri()
 
@@ -70,7 +70,7 @@ def test_stepping_shows_each_position_with_its_ghosts(built, page_of, visit, mar
 
 def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(page_of, visit):
     turns = {
-        f"?dreaminess={level['dreaminess']}&game={number}&ply={index}": ply["misses"]
+        f"?{level['way']}={level['amount']}&game={number}&ply={index}": ply["misses"]
         for level in visit(page_of("micro")).setup["levels"]
         for number, game in enumerate(level["games"], 1)
         for index, ply in enumerate(game["plies"])
@@ -94,6 +94,7 @@ def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(p
 
 def test_choosing_a_game_the_timeline_and_the_believed_board(page_of, visit, probed):
     page = visit(page_of("regular"))
+    page.locator("#ways button", has_text="Dreaminess").click()
     page.locator("#levels button").last.click()
     page.locator("#games button").last.click()
     page.locator("#ply").fill("5")
@@ -103,8 +104,33 @@ def test_choosing_a_game_the_timeline_and_the_believed_board(page_of, visit, pro
     assert drawn(page, "believed") == pieces(page, position["belief"]["board"])
     expect(page.locator("#believed")).to_be_visible()
     expect(page.locator("#probe")).to_contain_text(
-        f"{read_json(probed('regular') / 'probe.json')['accuracy']:.1%}"
+        f"{read_json(probed('regular') / 'probe.json')['own_memory']['whole_board']['rate']:.1%}"
     )
+
+
+def test_a_board_model_opens_with_forgetting_and_a_gpt_with_dreaminess(page_of, visit):
+    pressed = ":is(#ways, #levels) [aria-pressed=true]"
+    assert visit(page_of("micro")).locator(pressed).all_text_contents() == ["Forgetting", "0.5"]
+    page = visit(page_of("micro-reference") + "?forgetting=1&belief")
+    assert page.locator(pressed).all_text_contents() == ["0"]
+    expect(page.locator("#probe")).to_contain_text("A linear probe reads")
+
+
+def test_a_ghost_shows_its_false_memories_and_its_own_belief(page_of, visit):
+    number, ply, index, miss = next(
+        (number, ply, index, miss)
+        for number, game in enumerate(visit(page_of("micro")).setup["levels"][-1]["games"], 1)
+        for ply, played in enumerate(game["plies"])
+        for index, miss in enumerate(played["misses"])
+        if miss["memories"]
+    )
+    page = visit(page_of("micro") + f"?forgetting=1&game={number}&ply={ply}&belief")
+    assert page.locator("#real .memory").count() >= len(miss["memories"])
+    page.locator("#ledger li").nth(index).hover()
+    marks = page.eval_on_selector_all("#real .memory", "all => all.map(one => one.dataset.memory)")
+    assert set(marks) == {each["symbol"] + page.setup["squares"][each["square"]] for each in miss["memories"]}
+    assert drawn(page, "believed") == pieces(page, miss["belief"])
+    expect(page.locator(f"#believed .ghost[data-move={miss['move']}]")).to_have_count(1)
 
 
 @pytest.mark.parametrize("motion", ["reduce", "no-preference"])

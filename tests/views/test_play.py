@@ -43,6 +43,9 @@ def test_bad_requests_get_a_clear_refusal(serve):
         (400, "Invalid JSON", "/api/reply", b"\xff{", {}),
         (400, "moves.0", "/api/reply", {"moves": [4]}, {}),
         (400, "dreaminess", "/api/reply", start | {"dreaminess": 2}, {}),
+        (400, "forgetting", "/api/reply", start | {"forgetting": -1}, {}),
+        (422, '"j9" is not a square', "/api/mind", start | {"edits": {"j9": None}}, {}),
+        (422, "is not a piece", "/api/reply", start | {"edits": {"e4": "<b>"}}, {}),
         (422, '"e2e4" is not legal at ply 1', "/api/reply", {"moves": ["e2e4", "e2e4"]}, {}),
         (422, "blocked by the pawn on d2", "/api/move", start | {"move": "c1e3"}, {}),
         (422, "ended by checkmate", "/api/reply", {"moves": MATE}, {}),
@@ -112,7 +115,13 @@ def test_playing_by_click_and_drag_with_undo_and_download(serve, visit, markup):
         page.mouse.click(*centre(page, "e2"))
         assert page.locator(".reachable").count() == 2
         page.mouse.click(*centre(page, "e4"))
-    assert asked.value.post_data_json == {"moves": ["e2e4"], "game": 0, "dreaminess": 0.9}
+    assert asked.value.post_data_json == {
+        "moves": ["e2e4"],
+        "game": 0,
+        "dreaminess": 0.9,
+        "forgetting": 0.5,
+        "edits": {},
+    }
     await_turn(page)
     assert page.locator(".ghost").count() == len(asked.value.response().json()["ply"]["misses"])
 
@@ -132,6 +141,48 @@ def test_playing_by_click_and_drag_with_undo_and_download(serve, visit, markup):
         page.click("#pgn")
     moves = list(chess.pgn.read_game(io.StringIO(download.value.path().read_text())).mainline_moves())
     assert (len(moves), moves[0].uci()) == (2, "e2e4")
+
+
+def test_a_piece_is_taken_out_of_its_mind_and_another_planted(serve, visit, built):
+    page, dreamer = visit(serve("micro")), daydream.load(built("micro"))
+    page.click("#edit")
+    page.mouse.click(*centre(page, "b1"))
+    page.get_by_label("Plant a black queen").click()
+    edits = {"b1": None, "c3": "q"}
+    with page.expect_response(lambda response: response.request.post_data_json["edits"] == edits) as answer:
+        page.mouse.click(*centre(page, "c3"))
+    moves, shown = zip(
+        *((each["move"], each["probability"]) for each in answer.value.json()["choices"]), strict=True
+    )
+    assert shown == pytest.approx(dreamer.probabilities([], moves, edits=edits), rel=0.01)
+    assert shown != pytest.approx(dreamer.probabilities([], moves), rel=0.01)
+    expect(page.locator("#ledger li code")).to_have_text(list(moves))
+    expect(page.locator(".edits [data-memory='.b1'], .edits [data-memory=qc3]")).to_have_count(2)
+
+    # Its reply is made with the edits, less the one whose square the move has changed.
+    page.click("#edit")
+    with page.expect_request("**/api/reply") as asked:
+        page.mouse.click(*centre(page, "b1"))
+        page.mouse.click(*centre(page, "a3"))
+    assert asked.value.post_data_json["edits"] == {"c3": "q"}
+    await_turn(page)
+    page.click("[value=white]")
+    expect(page.locator(".edits .memory")).to_have_count(0)
+
+
+def test_a_gpt_has_no_mind_to_edit(serve, visit):
+    url = serve("micro-reference")
+    assert visit(url).locator("#forgetting, #edit").count() == 0
+    for route, request in [("reply", {"forgetting": 0.5}), ("mind", {})]:
+        status, answer = ask(url, f"/api/{route}", {"moves": []} | request)
+        assert (status, answer["error"][:18]) == (422, "Only a board model")
+
+
+@pytest.mark.parametrize(
+    ("given", "first"), [({}, 0.5), ({"dreaminess": 0.3}, 0), ({"forgetting": 0.2}, 0.2)]
+)
+def test_the_page_opens_with_forgetting_unless_told_otherwise(built, given, first):
+    assert f'"forgetting":{first},' in Table(daydream.load(built("micro")), "tiny", Knobs(1, **given)).page()
 
 
 def test_a_promotion_is_chosen_and_may_be_declined(serve, visit, built):

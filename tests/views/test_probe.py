@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import chess
 import numpy as np
@@ -7,10 +8,14 @@ import pytest
 import daydream
 from daydream._files import read_json
 from daydream._tables import read_rows
-from daydream.dream.belief import Probe, legal_as_believed
-from daydream.dream.probe import fit_probe
-from daydream.dream.regression import Positions, fit, predict
+from daydream.dream.belief import Probe
+from daydream.dream.memories import legal_as_believed
+from daydream.dream.positions import Positions, encode
+from daydream.dream.probe import Study, _with_one_map, fit_probe
+from daydream.dream.regression import Examples, best_layer, fit, predict
+from daydream.dream.scores import breakdowns, overall
 from daydream.game.games import new_game
+from daydream.game.replay import boards_of
 from daydream.settings import ProbeSettings
 
 
@@ -22,27 +27,48 @@ def test_the_probe_finds_a_board_planted_in_one_layer_as_mine_and_theirs():
     states[1] = 0.1 * states[1] + np.eye(3)[as_the_mover_sees].reshape(1500, 12) @ random.normal(
         size=(12, 16)
     )
-    seen, unseen = (Positions(states, plies, boards).rows(rows) for rows in (slice(1000), slice(1000, None)))
+    layers = [Examples(own, plies, boards) for own in states]
+    assert best_layer(layers, ".Pp") == 1
+    probe, blind = (fit(layers[layer].rows(slice(1000)), ".Pp", random) for layer in (1, 2))
+    assert (predict(probe, layers[1])[1000:] == boards[1000:]).mean() > 0.99
+    assert probe.beliefs(states[1])[1001].board == "".join(".Pp"[code] for code in boards[1001])
+    assert (predict(blind, layers[2])[1000:] == boards[1000:]).mean() < 0.4
 
-    probe = fit(seen, ".Pp", random)
-    assert probe.layer == 1
-    assert (predict(probe, unseen) == unseen.boards).mean() > 0.99
-    assert probe.beliefs(states)[1001].board == "".join(".Pp"[code] for code in boards[1001])
+    # One map for both sides reads it only if it may say "mine" and "theirs".
+    study = Study(SimpleNamespace(symbols=".Pp"), None, 0)
+    absolute, relative = (
+        (_with_one_map(study, layers[1].rows(slice(1000)), layers[1], each) == boards)[1000:].mean()
+        for each in (False, True)
+    )
+    assert absolute < 0.72 < 0.99 < relative
 
-    blind = fit(seen._replace(states=seen.states[::2]), ".Pp", random)
-    assert (predict(blind, unseen._replace(states=unseen.states[::2])) == unseen.boards).mean() < 0.4
+    # Taking a piece's direction away takes that piece off that square.
+    mine = layers[1].rows((boards[:, 2] == 1) & (plies % 2 == 0))
+    moved = mine._replace(states=mine.states - 6 * probe.direction(0, "P", 2))
+    assert (predict(probe, moved)[:, 2] != 1).all()
 
 
 def test_one_map_reads_every_slot_of_a_memory():
     random = np.random.default_rng(0)
     boards = random.integers(3, size=(600, 5)).astype(np.uint8)
-    states = (random.normal(size=(3, 4))[boards] + 0.05 * random.normal(size=(600, 5, 4))).astype(np.float32)[
-        None
-    ]
-    positions = Positions(states, np.arange(600), boards)
-    probe = fit(positions.rows(slice(400)), ".Pp", random)
-    assert (predict(probe, positions)[400:] == boards[400:]).mean() > 0.99
+    states = (random.normal(size=(3, 4))[boards] + 0.05 * random.normal(size=(600, 5, 4))).astype(np.float32)
+    examples = Examples(states, np.arange(600), boards)
+    probe = fit(examples.rows(slice(400)), ".Pp", random)
+    assert (predict(probe, examples)[400:] == boards[400:]).mean() > 0.99
     assert probe.beliefs(states)[501].board == "".join(".Pp"[code] for code in boards[501])
+
+
+def test_scores_of_a_reader_that_never_sees_a_move(rules_of):
+    rules, moves = rules_of("chess"), (["g1f3", "g8f6", "f3g1", "f6g8"] * 3)[:10]
+    boards = encode(rules, boards_of(rules, moves))
+    plies = np.array([1, 4, 10])
+    positions = Positions(rules, [moves] * 3, np.arange(3), plies, boards[plies])
+    found = {"all": overall(positions, boards[0]), **breakdowns(positions, boards[0])}
+    rates = {table: {name: share["rate"] for name, share in own.items()} for table, own in found.items()}
+    assert rates["all"] == {"squares": 186 / 192, "changed_squares": 0, "whole_board": 1 / 3}
+    assert [rates["by_square"][name] for name in ("g1", "f6", "a1")] == [1 / 3, 2 / 3, 1]
+    assert [rates["by_piece"][symbol] for symbol in "NnQ"] == [4 / 6, 5 / 6, 1]
+    assert rates["by_ply"] == {"0-9": 126 / 128, "10-19": 60 / 64}
 
 
 def test_legal_moves_on_a_believed_board(rules_of):
@@ -57,15 +83,13 @@ def test_legal_moves_on_a_believed_board(rules_of):
 def test_the_report_counts_near_misses_that_python_chess_allows_on_the_believed_board(built, probed):
     tier, folder = built("regular"), probed("regular")
     dreamer, report = daydream.load(tier / "model"), read_json(folder / "probe.json")
-    probe = Probe.read(folder / "probe.safetensors", dreamer.hash)
     games = {row["game"]: row["moves"] for row in read_rows(tier / "games.parquet")}
-    beliefs = {number: probe.beliefs(dreamer.probed(moves)) for number, moves in games.items()}
     misses, sure, doubtful = [row for row in read_rows(tier / "attempts.parquet") if not row["legal"]], 0, 0
     for miss in misses:
         board = chess.Board()
         for move in games[miss["game"]][: miss["ply"]]:
             board.push_uci(move)
-        believed = dreamer.rules.grid.placement(beliefs[miss["game"]][miss["ply"]].board)
+        believed = dreamer.belief(games[miss["game"]][: miss["ply"]])
         board = chess.Board(f"{believed} {board.fen().split(maxsplit=1)[1]}")
         if board.kings.bit_count() == 2 and board.king(board.turn) is not None:
             sure += miss["move"] in {move.uci() for move in board.legal_moves}
@@ -75,6 +99,12 @@ def test_the_report_counts_near_misses_that_python_chess_allows_on_the_believed_
     assert sure <= report["near_misses"]["legal_as_believed"] <= sure + doubtful
     assert report["trained_on_boards"] == dreamer.trained_on_boards
     assert report["reads"] == "memory"
+    assert (
+        list(report["trained"]["layers"])
+        == list(report["untrained"]["layers"])
+        == ["layer.0", "layer.1", "layer.2", "memory"]
+    )
+    assert report["trained"]["layers"]["memory"]["squares"]["rate"] == report["accuracy"]
     assert report["accuracy"] != report["untrained_accuracy"]
     assert report["changed_squares"]["majority_accuracy"] < report["majority_accuracy"] < 1
 

@@ -2,7 +2,7 @@ from PIL import Image, ImageColor
 
 from daydream._tables import read_rows
 from daydream.dream.reasons import REASONS
-from daydream.dream.sweep import gather_cells, play_cell
+from daydream.dream.sweep import gather_cells, play_cell, play_ways
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 from daydream.views.palette import REASON_COLOURS
 from daydream.views.plots import plot_sweep
@@ -24,7 +24,15 @@ def test_cells_are_played_gathered_and_plotted(built, tmp_path):
         assert row["low"] <= row["legal_move_rate"] == row["legal"] / row["moves"] <= row["high"]
         assert sum(row[reason] for reason in REASONS) == row["near_misses"] >= 20 * row["forced_moves"]
 
-    plot_sweep(tmp_path / "sweep.parquet", tmp_path / "sweep.png")
+    for name in ("micro-gpt", "micro"):
+        play_ways(built(name) / "model", tmp_path / f"{name}.parquet", "0.5", *settings, 1)
+    [softened] = read_rows(tmp_path / "micro-gpt.parquet")
+    assert (softened["way"], softened["legal_as_believed"]) == ("dreaminess", None)
+    forgetful, softened = read_rows(tmp_path / "micro.parquet")
+    assert (forgetful["way"], forgetful["soft_cap"], softened["temperature"]) == ("forgetting", None, 0.8)
+    assert 0 < forgetful["legal_as_believed"] < forgetful["near_misses"]
+
+    plot_sweep(tmp_path / "sweep.parquet", tmp_path / "micro.parquet", tmp_path / "sweep.png")
     with Image.open(tmp_path / "sweep.png") as picture:
         painted = {colour for count, colour in picture.convert("RGB").getcolors(1 << 20) if count > 2000}
     assert ImageColor.getrgb(REASON_COLOURS["own_target"]) in painted

@@ -5,6 +5,7 @@ import chess.engine
 import pytest
 
 import daydream
+from daydream.corpus.schema import read_games
 from daydream.game.games import new_game
 from daydream.views.knobs import Knobs
 from daydream.views.uci import serve_uci
@@ -94,3 +95,21 @@ def test_bad_input_is_explained_and_a_search_still_ends(talk, line, words, answe
     assert words in said[0]
     assert said[-1].startswith("bestmove ")
     assert (said[-1] != "bestmove (none)") == answered
+
+
+def test_forgetting_is_an_option_of_a_board_model_alone(talk, built):
+    moves, _ = max(read_games(built("micro") / "corpus.parquet", "train", 9), key=lambda game: len(game[0]))
+    lines = [
+        "uci",
+        "setoption name Forgetting value 1",
+        f"position startpos moves {' '.join(moves[:14])}",
+        *["go"] * 20,
+    ]
+    said = "\n".join(talk("micro", *lines))
+    assert ("option name Forgetting" in said, "; it remembers the" in said) == (True, True)
+    said = "\n".join(talk("micro-reference", *lines[:4]))
+    assert ("option name Forgetting" in said, "Only a board model" in said, "bestmove" in said) == (
+        False,
+        True,
+        True,
+    )

@@ -1,33 +1,16 @@
 # The page and the sweep set these themselves.
-SAMPLING = ["harness.temperature", "harness.soft_cap", "harness.dreaminess", "harness.games"]
-
-
-rule probe:
-    """Fit a linear probe for the board that the model believes in."""
-    input:
-        model="results/{tier}/model",
-        corpus="results/{tier}/corpus.parquet",
-        attempts="results/{tier}/attempts.parquet",
-        games="results/{tier}/games.parquet",
-    output:
-        weights_out="results/{tier}/probe.safetensors",
-        report_out=report("results/{tier}/probe.json", category="Probes", labels={"tier": "{tier}"}),
-    log:
-        "results/{tier}/logs/probe.log",
-    conda:
-        ENVIRONMENT
-    threads: setting("resources.threads")
-    resources:
-        mem_mb=4000,
-        runtime=minutes(30),
-    params:
-        settings=sections("probe"),
-    shell:
-        stage("daydream.dream.probe.fit_probe")
+SAMPLING = [
+    "harness.temperature",
+    "harness.soft_cap",
+    "harness.dreaminess",
+    "harness.forgetting",
+    "harness.games",
+]
+SWEPT = ["sweep.temperatures", "sweep.soft_caps", "sweep.amounts"]
 
 
 rule page:
-    """Draw games at several levels of dreaminess."""
+    """Draw games at several levels of forgetting and dreaminess."""
     input:
         model="results/{tier}/model",
         probe_weights="results/{tier}/probe.safetensors",
@@ -66,7 +49,7 @@ rule sweep_cell:
             "sweep",
             "harness",
             "engine",
-            without=["sweep.temperatures", "sweep.soft_caps", *SAMPLING],
+            without=[*SWEPT, *SAMPLING],
             temperature="{temperature}",
             cap="{cap}",
         ),
@@ -74,12 +57,33 @@ rule sweep_cell:
         stage("daydream.dream.sweep.play_cell")
 
 
+rule sweep_ways:
+    """Play the games of one amount of forgetting, and of as much dreaminess."""
+    input:
+        model="results/{tier}/model",
+    output:
+        out="results/{tier}/sweep/ways-{amount}.parquet",
+    log:
+        "results/{tier}/logs/sweep-ways-{amount}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=minutes(30),
+    params:
+        settings=sections("sweep", "harness", "engine", without=[*SWEPT, *SAMPLING], amount="{amount}"),
+    shell:
+        stage("daydream.dream.sweep.play_ways")
+
+
 rule sweep:
     """Gather the cells and plot them."""
     input:
         cells=planned(dream.cells),
+        ways=planned(dream.ways),
     output:
         table="results/{tier}/sweep.parquet",
+        ways_table="results/{tier}/ways.parquet",
         plot=report("results/{tier}/sweep.png", category="Sweeps", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/sweep.log",

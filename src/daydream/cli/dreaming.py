@@ -24,6 +24,9 @@ _SEEDS = 2**31
 def _takes_model(command: Command) -> Command:
     decorators = [
         click.argument("model", type=click.Path(path_type=Path)),
+        click.option(
+            "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
+        ),
         click.option("--dreaminess", type=click.FloatRange(0, 1), help="From lucid to nearly all dream."),
         click.option(
             "--temperature", type=click.FloatRange(0), help="0 takes the likeliest.  [default: 0.9]"

@@ -1,6 +1,7 @@
-"""The board that a model believes in: a linear map from its state to what stands on each square."""
+"""The board that a model believes in: from its own memory, or else through a linear probe."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,16 @@ from safetensors.numpy import save
 
 from daydream._errors import DaydreamError
 from daydream._files import atomic, check_format
-from daydream.game.games import Game, GeneratorGame
+from daydream.model.board.calibration import contents
+from daydream.model.dreamer import Dreamer
+from daydream.model.network import layer_name
 
 FORMAT = 1
 
 
 class Belief(NamedTuple):
     board: str  # as in `Game.board`
-    certainty: np.ndarray  # the probe's probability for its choice, by square
+    certainty: np.ndarray  # the probability of each square's content
 
 
 @dataclass(frozen=True)
@@ -28,30 +31,32 @@ class Probe:
     On a memory with a slot for each square, one map serves every slot, and `squares` below is 1.
     """
 
-    layer: int
+    layer: int  # 0 on a memory
     symbols: str  # what a square can hold
     weight: np.ndarray  # [side, width, symbols, squares]
     bias: np.ndarray  # [side, symbols, squares]
 
     def logits(self, states: np.ndarray, plies: np.ndarray) -> np.ndarray:
-        """[layers, positions, (squares,) width], at these plies → [positions, symbols, squares]"""
-        if states.ndim == 4:
-            slots = self.logits(
-                states.reshape(len(states), -1, states.shape[3]), plies.repeat(states.shape[2])
-            )
-            return slots.reshape(*states.shape[1:3], -1).transpose(0, 2, 1)
+        """[positions, (squares,) width], at these plies → [positions, symbols, squares]"""
+        if states.ndim == 3:
+            slots = self.logits(states.reshape(-1, states.shape[2]), plies.repeat(states.shape[1]))
+            return slots.reshape(*states.shape[:2], -1).transpose(0, 2, 1)
         logits = self.bias[plies % 2]
         for side in (0, 1):
             rows = plies % 2 == side
-            logits[rows] += np.tensordot(states[self.layer, rows], self.weight[side], 1)
+            logits[rows] += np.tensordot(states[rows], self.weight[side], 1)
         return logits
 
     def beliefs(self, states: np.ndarray) -> list[Belief]:
-        """A belief for each position of one game's `Dreamer.probed`."""
-        logits = self.logits(states, np.arange(states.shape[1]))
-        certainty = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
-        boards = np.frombuffer(self.symbols.encode(), np.uint8)[logits.argmax(1)]
-        return [Belief(board.tobytes().decode(), sure) for board, sure in zip(boards, certainty, strict=True)]
+        """A belief for each position of one game."""
+        return _beliefs(self.logits(states, np.arange(len(states))), self.symbols)
+
+    def direction(self, ply: int, symbol: str, square: int) -> np.ndarray:
+        """The unit vector along which that square reads as holding that piece."""
+        weights = self.weight[ply % 2, :, :, square]  # [width, symbols]
+        # A softmax is blind to what its weights share.
+        direction = weights[:, self.symbols.index(symbol)] - weights.mean(1)
+        return direction / max(np.linalg.norm(direction), np.float32(1e-12))
 
     def write(self, path: Path, model_hash: str) -> None:
         # Under one key, because safetensors writes several in no fixed order.
@@ -79,15 +84,25 @@ class Probe:
         return probe
 
 
-def legal_as_believed(game: Game, board: str) -> list[str] | None:
-    """The legal moves on `board`, with the game's own side to move, castling rights and en passant square.
+def probed_name(dreamer: Dreamer, layer: int) -> str:
+    """The activation that a dreamer's probe reads."""
+    return "memory" if dreamer.network.probed_in_memory else layer_name(layer)
 
-    None where the engine serves the rule set: a believed board may lack a king, which the engine cannot take.
-    """
-    if game.rules.served_by != "generator":
-        return None
-    if board == game.board:
-        return game.legal
-    return GeneratorGame(
-        game.rules, f"{game.rules.grid.placement(board)} {game.fen.split(maxsplit=1)[1]}"
-    ).legal
+
+def remembered(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
+    """A board model's own belief, before each ply and after the last."""
+    [memory] = dreamer.activations([list(moves)])["memory"]
+    return _beliefs(dreamer.memory().logits(memory), contents(dreamer.rules))
+
+
+def believed(dreamer: Dreamer, probe: Probe, moves: Sequence[str]) -> list[Belief]:
+    """The same for any dreamer."""
+    if dreamer.has_beliefs:
+        return remembered(dreamer, moves)
+    return probe.beliefs(dreamer.activations([list(moves)])[probed_name(dreamer, probe.layer)][0])
+
+
+def _beliefs(logits: np.ndarray, symbols: str) -> list[Belief]:
+    certainty = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
+    boards = np.frombuffer(symbols.encode(), np.uint8)[logits.argmax(1)]
+    return [Belief(board.tobytes().decode(), sure) for board, sure in zip(boards, certainty, strict=True)]

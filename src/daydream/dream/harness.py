@@ -21,6 +21,7 @@ from daydream.game.games import EngineGame, Game, GeneratorGame, Outcome
 from daydream.game.opponents import Opponent, open_opponent
 from daydream.game.players import EnginePlayer, stopped
 from daydream.model.dreamer import Dreamer
+from daydream.model.sampling import Sampling
 from daydream.settings import EngineSettings, HarnessSettings
 
 log = logging.getLogger(__name__)
@@ -83,6 +84,10 @@ class _Match:
         return Played(self.number, self.moves, self.dreamer_white, *self.outcome, self.fault, self.turns)
 
 
+def sampling_of(dreamer: Dreamer, settings: HarnessSettings) -> Sampling:
+    return dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess, settings.forgetting)
+
+
 def play_games(
     dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
 ) -> list[Played]:
@@ -124,9 +129,9 @@ def _play_together(
     opponents: list[Opponent], pool: ThreadPoolExecutor, bar: tqdm,
 ) -> None:  # fmt: skip
     """Ply by ply: the network takes all its turns in one batch, then each opponent serves its own games."""
-    sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
+    sampling = sampling_of(dreamer, settings)
     going = [match for match in matches if not match.outcome]
-    cursor = dreamer.cursor(games=len(going))
+    cursor = dreamer.cursor(games=len(going), sampling=sampling)
 
     def serve(opponent: Opponent) -> None:
         for match in going:

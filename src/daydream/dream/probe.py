@@ -9,114 +9,145 @@ import numpy as np
 from daydream._files import write_json
 from daydream._seeds import stream
 from daydream._tables import read_rows
-from daydream.corpus.schema import Split, read_games
-from daydream.dream.belief import Probe, legal_as_believed
-from daydream.dream.regression import Positions, commonest, fit, predict
+from daydream.dream.belief import Probe, believed, probed_name
+from daydream.dream.memories import legal_as_believed
+from daydream.dream.positions import Positions, choose_positions
+from daydream.dream.regression import Examples, best_layer, commonest, fit, predict
+from daydream.dream.scores import breakdowns, overall
 from daydream.game.games import new_game
-from daydream.game.notation import read_placement
-from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.settings import ProbeSettings
 
 
-class _Excerpt(NamedTuple):
-    moves: list[str]
-    plies: np.ndarray
-    boards: list[str]  # after each of those plies
+class Study(NamedTuple):
+    """Positions of training games to fit on, and of validation games to score on."""
+
+    seen: Positions
+    unseen: Positions
+    seed: int
+
+    @classmethod
+    def of(cls, dreamer: Dreamer, corpus: Path, settings: ProbeSettings) -> "Study":
+        return cls(
+            choose_positions(dreamer, corpus, "train", settings.positions, settings.seed),
+            choose_positions(dreamer, corpus, "validation", settings.positions // 4, settings.seed),
+            settings.seed,
+        )
+
+    def fit(self, examples: Examples, layer: int = 0) -> Probe:
+        return fit(examples, self.seen.symbols, stream(self.seed, "probe batches"), layer)
+
+    def choose_layer(self, dreamer: Dreamer, seen: dict[str, Examples]) -> int:
+        if dreamer.network.probed_in_memory:
+            return 0
+        return best_layer([seen[name] for name in dreamer.layer_names], self.seen.symbols)
+
+
+def probed_names(dreamer: Dreamer) -> list[str]:
+    return list(dict.fromkeys([*dreamer.layer_names, probed_name(dreamer, 0)]))
 
 
 def fit_probe(
     model: Path, corpus: Path, attempts: Path, games: Path, weights_out: Path, report_out: Path,
     settings: ProbeSettings,
 ) -> None:  # fmt: skip
-    """Fit on training games, score on validation games, and do the same for an untrained network."""
+    """Probe every layer, and do the same for an untrained network."""
     dreamer = Dreamer.open(model)
-    symbols = _symbols(dreamer.rules)
-    played, tried = read_rows(games), read_rows(attempts)
-    start = _encode(symbols, [read_placement(dreamer.rules.start_fen)[1]])
-    report: dict[str, Any] = {"model": dreamer.hash, "trained_on_boards": dreamer.trained_on_boards}
-    changed: dict[str, Any] = {}
-    training = _choose(dreamer, corpus, "train", settings.positions, settings.seed)
-    validation = _choose(dreamer, corpus, "validation", settings.positions // 4, settings.seed)
+    study = Study.of(dreamer, corpus, settings)
+    played = read_rows(games)
+    tried = read_rows(attempts)
+    majority = overall(study.unseen, commonest(study.seen.boards, study.seen.symbols))
+    report: dict[str, Any] = {
+        "model": dreamer.hash,
+        "trained_on_boards": dreamer.trained_on_boards,
+        "reads": "memory" if dreamer.network.probed_in_memory else "hidden state",
+        "positions": {"fitted": len(study.seen.plies), "unseen": len(study.unseen.plies)},
+        "majority": majority,
+    }
+    headlines = {"majority_": majority}
     # The trained network goes last, as its probe is the one to keep.
-    for prefix, network in (("untrained_", dreamer.untrained(settings.seed)), ("", dreamer)):
-        seen, unseen = _read(network, training), _read(network, validation)
-        probe = fit(seen, symbols, stream(settings.seed, "probe batches"))
-        for name, guess in ((prefix, predict(probe, unseen)), ("majority_", commonest(seen, symbols))):
-            right = guess == unseen.boards
-            report[f"{name}accuracy"] = float(right.mean())
-            changed[f"{name}accuracy"] = _share(
-                right[unseen.boards != start].sum(), (unseen.boards != start).sum()
-            )
+    for name, prefix, network in (
+        ("untrained", "untrained_", dreamer.untrained(settings.seed)),
+        ("trained", "", dreamer),
+    ):
+        probe, report[name] = _examine(network, study)
+        headlines[prefix] = report[name]
         report[f"{prefix}layer"] = probe.layer
         report[f"{prefix}near_misses"] = _explain(network, probe, played, tried)
-    report |= {
-        "reads": "memory" if seen.by_square else "hidden state",
-        "changed_squares": changed,
-        "positions": {"fitted": len(seen.plies), "unseen": len(unseen.plies)},
+    report |= {f"{prefix}accuracy": scores["squares"]["rate"] for prefix, scores in headlines.items()}
+    report["changed_squares"] = {
+        f"{prefix}accuracy": scores.get("changed_squares", {}).get("rate")
+        for prefix, scores in headlines.items()
     }
+    if dreamer.has_beliefs:
+        memory = study.unseen.examples(dreamer, ["memory"])["memory"].states
+        report["own_memory"] = overall(study.unseen, dreamer.memory().logits(memory).argmax(1))
     probe.write(weights_out, dreamer.hash)
     write_json(report_out, dict(sorted(report.items())))
 
 
-def _share(part: int, whole: int) -> float | None:
-    return float(part / whole) if whole else None
+def _examine(dreamer: Dreamer, study: Study) -> tuple[Probe, dict[str, Any]]:
+    """The probe of the best layer, and every score."""
+    seen = study.seen.examples(dreamer, probed_names(dreamer))
+    unseen = study.unseen.examples(dreamer, probed_names(dreamer))
+    layer = study.choose_layer(dreamer, seen)
+    best = probed_name(dreamer, layer)
+    probes = {name: study.fit(examples, layer) for name, examples in seen.items()}
+    read = {name: predict(probe, unseen[name]) for name, probe in probes.items()}
+    layers = {name: overall(study.unseen, boards) for name, boards in read.items()}
+    frames = {
+        name: overall(study.unseen, _with_one_map(study, seen[best], unseen[best], relative))
+        for name, relative in (("white_or_black", False), ("mine_or_theirs", True))
+    }
+    return probes[best], {
+        **layers[best],
+        "layers": layers,
+        "frames": frames,
+        **breakdowns(study.unseen, read[best]),
+    }
 
 
-def _symbols(rules: Rules) -> str:
-    walls = "*" if "*" in rules.start_fen else ""
-    return "." + walls + "".join(letter.upper() + letter for letter in rules.pieces)
+def _with_one_map(study: Study, seen: Examples, unseen: Examples, relative: bool) -> np.ndarray:
+    """The unseen boards, read by one map for both sides, which if `relative` learns "mine" and "theirs"."""
+    symbols = study.seen.symbols
+    swapped = np.array([symbols.index(symbol.swapcase()) for symbol in symbols], np.uint8)
 
+    def turned(boards: np.ndarray, plies: np.ndarray) -> np.ndarray:
+        return np.where((relative & (plies % 2 == 1))[:, None], swapped[boards], boards)
 
-def _encode(symbols: str, boards: list[str]) -> np.ndarray:
-    table = bytes.maketrans(symbols.encode(), bytes(range(len(symbols))))
-    return np.frombuffer("".join(boards).encode().translate(table), np.uint8).reshape(len(boards), -1)
-
-
-def _choose(dreamer: Dreamer, corpus: Path, split: Split, wanted: int, seed: int) -> list[_Excerpt]:
-    """Half the positions of each game: neighbours are nearly the same, so more games teach more."""
-    random, games = stream(seed, f"probe {split}"), read_games(corpus, split, wanted // 4)
-    excerpts = []
-    for index in random.permutation(len(games)):
-        moves, game = games[index][0][: dreamer.context_plies], new_game(dreamer.rules)
-        plies = 1 + np.sort(random.permutation(len(moves))[: min(wanted, (len(moves) + 1) // 2)])
-        boards = [game.extend(moves[len(game.moves) : ply]).board for ply in plies]
-        excerpts.append(_Excerpt(moves, plies, boards))
-        if not (wanted := wanted - len(plies)):
-            break
-    return excerpts
-
-
-def _read(dreamer: Dreamer, excerpts: list[_Excerpt]) -> Positions:
-    return Positions(
-        np.concatenate([dreamer.probed(moves)[:, plies] for moves, plies, _ in excerpts], 1),
-        np.concatenate([excerpt.plies for excerpt in excerpts]),
-        _encode(_symbols(dreamer.rules), [board for excerpt in excerpts for board in excerpt.boards]),
-    )
+    probe = study.fit(Examples(seen.states, 0 * seen.plies, turned(seen.boards, seen.plies)))
+    return turned(predict(probe, unseen), unseen.plies)
 
 
 def _explain(
     dreamer: Dreamer, probe: Probe, games: list[dict[str, Any]], attempts: list[dict[str, Any]]
 ) -> dict[str, Any]:
-    """How many of the harness's near-misses are legal on the board that the probe reads at their ply."""
+    """How many of the harness's near-misses are legal on the board that the dreamer believed in."""
     turns: dict[int, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for attempt in attempts:
         if not attempt["legal"]:
             turns[attempt["game"]][attempt["ply"]].append(attempt)
-    judged, believed = Counter[str](), Counter[str]()
+    judged, allowed = Counter[str](), Counter[str]()
+
+    def is_allowed(miss: dict[str, Any], legal: list[str]) -> bool:
+        """Under forgetting, an attempt was made on a belief of its own."""
+        return (
+            miss["legal_as_believed"] if miss.get("belief") and dreamer.has_beliefs else miss["move"] in legal
+        )
+
     for row in games:
         if not (misses := turns.get(row["game"])):
             continue
-        beliefs = probe.beliefs(dreamer.probed(row["moves"][: max(misses)]))
+        beliefs = believed(dreamer, probe, row["moves"][: max(misses)])
         game = new_game(dreamer.rules)
         for ply in sorted(misses):
             legal = legal_as_believed(game.extend(row["moves"][len(game.moves) : ply]), beliefs[ply].board)
             if legal is not None:
                 judged.update(miss["reason"] for miss in misses[ply])
-                believed.update(miss["reason"] for miss in misses[ply] if miss["move"] in legal)
+                allowed.update(miss["reason"] for miss in misses[ply] if is_allowed(miss, legal))
 
     def tally(part: int, whole: int) -> dict[str, Any]:
-        return {"legal_as_believed": part, "judged": whole, "share": _share(part, whole)}
+        return {"legal_as_believed": part, "judged": whole, "share": part / whole if whole else None}
 
-    by_reason = {reason: tally(believed[reason], count) for reason, count in judged.most_common()}
-    return tally(believed.total(), judged.total()) | {"by_reason": by_reason}
+    by_reason = {reason: tally(allowed[reason], count) for reason, count in judged.most_common()}
+    return tally(allowed.total(), judged.total()) | {"by_reason": by_reason}

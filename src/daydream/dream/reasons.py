@@ -1,11 +1,13 @@
 """Near-misses explained: why each is illegal, its nearest legal move, and when it was last legal."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from daydream.dream.faults import find_fault
+from daydream.dream.memories import FalseMemory, false_memories, in_words
 from daydream.game.engine import Engine
 from daydream.game.games import new_game
 from daydream.game.notation import Grid, Move
@@ -23,6 +25,7 @@ class NearMiss(NamedTuple):
     sentence: str
     nearest: str | None  # None where no move is legal
     legal_plies_ago: int | None  # None if it never was legal in this game
+    memories: list[FalseMemory]  # that make it legal as the dreamer believed the board to be
 
 
 class Explainer:
@@ -31,21 +34,29 @@ class Explainer:
     def __init__(self, rules: Rules, engine: Engine | None = None) -> None:
         self.game = new_game(rules, engine)
         self._last_legal: dict[str, int] = {}
+        self._boards = [self.game.board]
 
     def push(self, move: str) -> None:
         were_legal, ply = self.game.legal, len(self.game.moves)
         self.game.push(move)
         self._last_legal.update(dict.fromkeys(were_legal, ply))
+        self._boards.append(self.game.board)
 
-    def explain(self, attempt: str) -> NearMiss:
+    def explain(self, attempt: str, belief: str | None = None, edited: Collection[int] = ()) -> NearMiss:
+        """`belief` is the board that the attempt was made on, where the dreamer forgot or was edited."""
         game, grid = self.game, self.game.rules.grid
         if attempt in game.legal:
             raise ValueError(f'"{attempt}" is legal at ply {len(game.moves)}, so there is nothing to explain')
         last = self._last_legal.get(attempt)
+        reason, sentence = find_fault(game, attempt)
+        if memories := false_memories(game, attempt, belief) if belief else []:
+            sentence += f"; {in_words(game.rules, self._boards, memories, edited)}"
         return NearMiss(
-            *find_fault(game, attempt),
+            reason,
+            sentence,
             nearest=_nearest(grid, attempt, game.legal),
             legal_plies_ago=None if last is None else len(game.moves) - last,
+            memories=memories,
         )
 
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from daydream._files import write_json, write_text
 from daydream._tables import versioned, write_rows
-from daydream.dream.harness import Played, play_games
+from daydream.dream.harness import Played, play_games, sampling_of
+from daydream.dream.memories import imagined
 from daydream.dream.reasons import Explainer
 from daydream.game.opponents import GENERATOR, open_opponent
 from daydream.game.pgn import write_game
@@ -39,6 +40,8 @@ ATTEMPTS = versioned(
         ("sentence", pa.string()),
         ("nearest", pa.string()),
         ("legal_plies_ago", pa.int32()),
+        ("belief", pa.string()),
+        ("legal_as_believed", pa.bool_()),
     ]
 )
 
@@ -57,8 +60,10 @@ def run_harness(
     played = play_games(dreamer, settings, engine, threads)
     with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
         version = opponent.name
-    sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
-    protocol = settings.model_dump() | {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
+    sampling = sampling_of(dreamer, settings)
+    # A protocol without forgetting does not name it, so a gate keeps its identity in MLflow across releases.
+    protocol = settings.model_dump(exclude=None if settings.forgetting else {"forgetting"})
+    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
     write_rows(attempts, [row for game in played for row in _attempt_rows(dreamer.rules, game)], ATTEMPTS)
     write_rows(games, [_game_row(game) for game in played], GAMES)
     write_text(pgn, "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played))
@@ -84,8 +89,13 @@ def _attempt_rows(rules: Rules, game: Played) -> list[dict[str, Any]]:
             explainer.push(move)
         ply = turn.ply
         for number, attempt in enumerate(turn.attempts, 1):
-            why = {} if attempt.legal else explainer.explain(attempt.move)._asdict()
-            rows.append({"game": game.game, "ply": ply, "attempt": number, **attempt._asdict(), **why})
+            row = {"game": game.game, "ply": ply, "attempt": number, **attempt._asdict()}
+            if not attempt.legal:
+                row |= explainer.explain(attempt.move, attempt.belief)._asdict()
+            if attempt.belief:
+                row["belief"] = rules.grid.placement(attempt.belief)
+                row["legal_as_believed"] = attempt.move in imagined(explainer.game, attempt.belief).legal
+            rows.append(row)
     return rows
 
 

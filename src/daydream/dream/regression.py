@@ -1,9 +1,11 @@
 """Fitting a board probe to hidden states, or to the slots of a memory."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -12,70 +14,71 @@ from daydream.dream.belief import Probe
 _MOST_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
 
 
-class Positions(NamedTuple):
-    states: np.ndarray  # [layers, positions, width], or [1, positions, squares, channels]
+class Examples(NamedTuple):
+    states: np.ndarray  # [positions, width], or [positions, squares, channels]
     plies: np.ndarray  # [positions]
     boards: np.ndarray  # [positions, squares], as indices into the symbols
 
-    @property
-    def by_square(self) -> bool:
-        return self.states.ndim == 4
-
-    def rows(self, chosen: np.ndarray | slice) -> "Positions":
-        return Positions(self.states[:, chosen], self.plies[chosen], self.boards[chosen])
+    def rows(self, chosen: np.ndarray | slice) -> "Examples":
+        return Examples(*(part[chosen] for part in self))
 
 
-def fit(positions: Positions, symbols: str, random: np.random.Generator) -> Probe:
-    """Softmax regression on the layer where least squares, which is far cheaper, reads the board best."""
-    if positions.by_square:
-        _, _, squares, channels = positions.states.shape
-        slots = Positions(
-            positions.states.reshape(1, -1, channels),
-            positions.plies.repeat(squares),
-            positions.boards.reshape(-1, 1),
+def fit(examples: Examples, symbols: str, random: Generator | None, layer: int = 0) -> Probe:
+    """By softmax regression, or without `random` to order its batches, by least squares."""
+    batch = _BATCH
+    if examples.states.ndim == 3:
+        _, squares, channels = examples.states.shape
+        batch *= squares
+        examples = Examples(
+            examples.states.reshape(-1, channels),
+            examples.plies.repeat(squares),
+            examples.boards.reshape(-1, 1),
         )
-        return _fit_layer(slots, symbols, 0, random, _BATCH * squares)
-    cut = len(positions.plies) * 4 // 5
-    early, late = positions.rows(slice(cut)), positions.rows(slice(cut, None))
-
-    def merit(layer: int) -> float:
-        return float((predict(_fit_layer(early, symbols, layer, None), late) == late.boards).mean())
-
-    return _fit_layer(positions, symbols, max(range(len(positions.states)), key=merit), random)
+    sides = [examples.plies % 2 == side for side in (0, 1)]
+    maps = [_fit_map(examples.rows(rows), symbols, random, batch) for rows in sides if rows.any()]
+    # Where the examples have one side to move, its map stands for both.
+    weight, bias = (np.stack(pair) for pair in zip(maps[0], maps[-1], strict=True))
+    return Probe(layer, symbols, weight, bias)
 
 
-def predict(probe: Probe, positions: Positions) -> np.ndarray:
-    return probe.logits(positions.states, positions.plies).argmax(1)
+def best_layer(layers: Sequence[Examples], symbols: str) -> int:
+    """Where least squares, which is cheap, reads the board best in a held-back fifth of the examples."""
+
+    def merit(examples: Examples) -> float:
+        cut = len(examples.plies) * 4 // 5
+        late = examples.rows(slice(cut, None))
+        return float((predict(fit(examples.rows(slice(cut)), symbols, None), late) == late.boards).mean())
+
+    return int(np.argmax([merit(examples) for examples in layers]))
 
 
-def commonest(positions: Positions, symbols: str) -> np.ndarray:
+def predict(probe: Probe, examples: Examples) -> np.ndarray:
+    return probe.logits(examples.states, examples.plies).argmax(1)
+
+
+def commonest(boards: np.ndarray, symbols: str) -> np.ndarray:
     """What each square holds most often."""
-    return np.stack([(positions.boards == symbol).sum(0) for symbol in range(len(symbols))]).argmax(0)
+    return np.stack([(boards == symbol).sum(0) for symbol in range(len(symbols))]).argmax(0)
 
 
-def _fit_layer(
-    positions: Positions, symbols: str, layer: int, random: np.random.Generator | None, batch: int = _BATCH
-) -> Probe:
-    """By least squares, or with `random` to order the batches, by softmax regression."""
-    weights, biases = [], []
-    for side in (0, 1):
-        rows = positions.plies % 2 == side
-        rows = rows if rows.any() else ~rows  # in a corpus of a few plies, one side must stand for both
-        states, boards = (
-            torch.from_numpy(positions.states[layer, rows]),
-            torch.from_numpy(positions.boards[rows]),
-        )
-        mean, whitening = states.mean(0), _whitening(states)
-        features = (states - mean) @ whitening
-        one_hot = (boards[:, None] == torch.arange(len(symbols))[:, None]).flatten(1).float()
-        # The features are uncorrelated and of unit variance, so least squares is a product.
-        weight, bias = features.T @ one_hot / len(features), one_hot.mean(0)
-        if random is not None:
-            weight, bias = _descend(features, boards.long(), weight, (bias + 1e-4).log(), random, batch)
-        weight = whitening @ weight
-        weights.append(weight.view(len(mean), len(symbols), -1))
-        biases.append((bias - mean @ weight).view(len(symbols), -1))
-    return Probe(layer, symbols, torch.stack(weights).numpy(), torch.stack(biases).numpy())
+def _fit_map(
+    examples: Examples, symbols: str, random: Generator | None, batch: int
+) -> tuple[np.ndarray, np.ndarray]:
+    states = torch.from_numpy(examples.states)
+    boards = torch.from_numpy(examples.boards)
+    mean = states.mean(0)
+    whitening = _whitening(states)
+    features = (states - mean) @ whitening
+    one_hot = (boards[:, None] == torch.arange(len(symbols))[:, None]).flatten(1).float()
+    # The features are uncorrelated and of unit variance, so least squares is a product.
+    weight = features.T @ one_hot / len(features)
+    bias = one_hot.mean(0)
+    if random is not None:
+        weight, bias = _descend(features, boards.long(), weight, (bias + 1e-4).log(), random, batch)
+    weight = whitening @ weight
+    return weight.view(len(mean), len(symbols), -1).numpy(), (bias - mean @ weight).view(
+        len(symbols), -1
+    ).numpy()
 
 
 def _whitening(states: Tensor) -> Tensor:
@@ -85,7 +88,7 @@ def _whitening(states: Tensor) -> Tensor:
 
 @torch.enable_grad()
 def _descend(
-    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: np.random.Generator, batch: int
+    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: Generator, batch: int
 ) -> tuple[Tensor, Tensor]:
     optimizer = torch.optim.AdamW([weight.requires_grad_()], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})

@@ -13,7 +13,7 @@ from daydream._files import atomic, read_json, write_json, write_text
 from daydream.dream.verdict import verdict
 from daydream.game.rules import Rules
 from daydream.game.variants import to_ini
-from daydream.model.kinds import MODEL_FORMAT, describe_folder
+from daydream.model.kinds import CHECKPOINTS, MODEL_FORMAT, describe_folder
 from daydream.settings import EngineSettings
 
 PACKAGES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
@@ -29,8 +29,8 @@ It was not trained to win.
 
 - Given, when it plays: {given}.
 - Taught: {taught}, on {read}.
-- Protocol: temperature {protocol[temperature]}, soft cap {cap}, {protocol[resample_cap]} attempts a turn,
-  against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
+- Protocol: temperature {protocol[temperature]}, soft cap {cap}{forgets}, {protocol[resample_cap]} attempts
+  a turn, against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
 - Corpus: {games:,} games from {source}.
 - Training: {positions:,} positions, on {device} with {threads} threads.
 
@@ -108,18 +108,20 @@ def write_release(
         "corpus_sha256": corpus["sha256"],
         "model_sha256": model["sha256"],
     }
+    forgetting = gate["protocol"].get("forgetting")
     card = CARD.format(
         **(gate | model),
         verdict=verdict(gate),
         files=rules.grid.files,
         ranks=rules.grid.ranks,
         cap=gate["protocol"]["soft_cap"] or "none",
+        forgets=f", forgetting {forgetting}" if forgetting else "",
         games=corpus["games"],
         source=origin,
         **describe_folder(model_folder),
     )
     with atomic(out) as scratch:
-        shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*"))
+        shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*", CHECKPOINTS))
         shutil.copyfile(gate_file, scratch / "gate.json")
         write_text(scratch / "README.md", card)
         write_text(

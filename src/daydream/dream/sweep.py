@@ -1,29 +1,39 @@
-"""The dreaminess sweep: the harness at each temperature and soft cap."""
+"""The sweep: the harness at each temperature and soft cap, and at like amounts of the two ways to dream."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from daydream._tables import read_rows, versioned, write_rows
+from daydream.dream.belief import remembered
 from daydream.dream.faults import find_fault
-from daydream.dream.harness import Played, legal_move_rate, play_games
+from daydream.dream.harness import Played, legal_move_rate, play_games, sampling_of
+from daydream.dream.memories import imagined
 from daydream.dream.reasons import REASONS
 from daydream.game.games import new_game
-from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 
-SCHEMA = versioned(
+_MEASURES = [
+    pa.field("model", pa.string(), nullable=False),  # its hash
+    pa.field("temperature", pa.float64(), nullable=False),
+    pa.field("soft_cap", pa.float64()),  # null for none
+    *(pa.field(name, pa.float64(), nullable=False) for name in ("legal_move_rate", "low", "high")),
+    *(
+        pa.field(name, pa.int64(), nullable=False)
+        for name in ("games", "clean", "moves", "legal", "forced_moves", "near_misses", *REASONS)
+    ),
+]
+SCHEMA = versioned(_MEASURES)
+WAYS = versioned(
     [
-        pa.field("model", pa.string(), nullable=False),  # its hash
-        pa.field("temperature", pa.float64(), nullable=False),
-        pa.field("soft_cap", pa.float64()),  # null for none
-        *(pa.field(name, pa.float64(), nullable=False) for name in ("legal_move_rate", "low", "high")),
-        *(
-            pa.field(name, pa.int64(), nullable=False)
-            for name in ("games", "clean", "moves", "legal", "forced_moves", "near_misses", *REASONS)
-        ),
+        pa.field("way", pa.string(), nullable=False),
+        pa.field("amount", pa.float64(), nullable=False),
+        *_MEASURES,
+        pa.field("legal_as_believed", pa.int64()),  # null for a model that cannot show its belief
     ]
 )
 
@@ -40,13 +50,35 @@ def play_cell(
 ) -> None:
     """Play one cell of the grid, and write its row. All cells share their seeds, which the gate does not."""
     cell = {"temperature": temperature, "soft_cap": None if cap == "none" else cap, "games": sweep.games}
-    settings = HarnessSettings.model_validate(harness.model_dump() | cell)
+    write_rows(out, [_play(Dreamer.open(model), harness.model_dump() | cell, engine, threads)], SCHEMA)
+
+
+def play_ways(
+    model: Path,
+    out: Path,
+    amount: str,
+    sweep: SweepSettings,
+    harness: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+) -> None:
+    """A row for each way that the model can dream, at one amount."""
     dreamer = Dreamer.open(model)
-    sampling = dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess)
+    protocol = harness.model_dump() | {"games": sweep.games}
+    rows = [
+        {"way": way, "amount": float(amount), **_play(dreamer, protocol | {way: amount}, engine, threads)}
+        for way in dreamer.ways
+    ]
+    write_rows(out, rows, WAYS)
+
+
+def _play(dreamer: Dreamer, protocol: dict[str, Any], engine: EngineSettings, threads: int) -> dict[str, Any]:
+    settings = HarnessSettings.model_validate(protocol)
+    sampling = sampling_of(dreamer, settings)
     played = play_games(dreamer, settings, engine, threads, "sweep")
     rate = legal_move_rate(played)
-    reasons = sum((_reasons(dreamer.rules, game) for game in played), Counter[str]())
-    row = {
+    reasons, believed = _near_misses(dreamer, played)
+    return {
         "model": dreamer.hash,
         "temperature": sampling.temperature,
         "soft_cap": sampling.soft_cap,
@@ -59,16 +91,29 @@ def play_cell(
         "legal": rate["legal"],
         "forced_moves": sum(turn.forced for game in played for turn in game.turns),
         "near_misses": reasons.total(),
-    }
-    write_rows(out, [row | {reason: reasons[reason] for reason in REASONS}], SCHEMA)
+        "legal_as_believed": believed if dreamer.has_beliefs else None,
+    } | {reason: reasons[reason] for reason in REASONS}
 
 
-def _reasons(rules: Rules, played: Played) -> Counter[str]:
-    game, reasons = new_game(rules), Counter[str]()
-    for turn in played.turns:
-        game.extend(played.moves[len(game.moves) : turn.ply])
-        reasons.update(find_fault(game, attempt.move)[0] for attempt in turn.attempts if not attempt.legal)
-    return reasons
+def _near_misses(dreamer: Dreamer, games: Sequence[Played]) -> tuple[Counter[str], int]:
+    """Their reasons, and how many are legal on the board that the dreamer believed in."""
+    reasons = Counter[str]()
+    believed = 0
+    for played in games:
+        game = new_game(dreamer.rules)
+        beliefs = remembered(dreamer, played.moves) if dreamer.has_beliefs else []
+        for turn in played.turns:
+            game.extend(played.moves[len(game.moves) : turn.ply])
+            for miss in (attempt for attempt in turn.attempts if not attempt.legal):
+                reasons[find_fault(game, miss.move)[0]] += 1
+                if beliefs:
+                    believed += miss.move in imagined(game, miss.belief or beliefs[turn.ply].board).legal
+    return reasons, believed
+
+
+def gather_ways(parts: list[Path], out: Path) -> None:
+    rows = [row for part in parts for row in read_rows(part)]
+    write_rows(out, sorted(rows, key=lambda row: (row["way"], row["amount"])), WAYS)
 
 
 def gather_cells(cells: list[Path], out: Path) -> None:

@@ -32,6 +32,10 @@ class Grid:
         x, y = FILE_LETTERS.find(file), int(rank) - 1
         return y * self.files + x if 0 <= x < self.files and 0 <= y < self.ranks else None
 
+    def named(self, name: object) -> int | None:
+        match = re.fullmatch(r"([a-l])(10|[1-9])", name) if isinstance(name, str) else None
+        return self.square(match[1], match[2]) if match else None
+
     def offset(self, origin: int, target: int) -> tuple[int, int]:
         """Files to the right and ranks up, as White sees them."""
         return target % self.files - origin % self.files, target // self.files - origin // self.files

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from daydream._files import atomic
+from daydream._files import atomic, remove
 
 log = logging.getLogger(__name__)
 FORMAT = "1"
@@ -64,6 +64,11 @@ def read_checkpoint(folder: Path, key: str) -> Checkpoint | None:
     return None
 
 
+def kept_folder(folder: Path, key: str) -> Path:
+    """Where the checkpoints that are kept as models wait for the end of training."""
+    return folder / f"kept-{key}"
+
+
 def discard_checkpoints(folder: Path, key: str) -> None:
-    for path in _files(folder, key):
-        path.unlink()
+    for path in [*_files(folder, key), kept_folder(folder, key)]:
+        remove(path)

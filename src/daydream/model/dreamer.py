@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -18,11 +19,17 @@ from safetensors.torch import load_file, save
 
 from daydream._errors import DaydreamError
 from daydream._files import atomic, read_versioned_json, sha256, write_json
+from daydream._seeds import stream
+from daydream.game.replay import listed, listed_games
 from daydream.game.rules import Rules
+from daydream.model.activations import activations
+from daydream.model.board.memory import BoardMemory
+from daydream.model.board.mind import Believed, as_believed
+from daydream.model.board.readable import Edits, ReadableMemory
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network
-from daydream.model.kinds import MODEL_FORMAT, Description, describe
-from daydream.model.network import Cursor, Network
+from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
+from daydream.model.network import Cursor, Network, layer_name
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
@@ -32,12 +39,15 @@ DREAM_TEMPERATURE = 0.8  # dreaminess turns the soft cap, at this temperature
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dreamer:
-    """Samples moves from a transcript alone. Public: `sample`, `probabilities` and `hidden_states`."""
+    """Samples moves from a transcript alone.
+
+    Public: `sample`, `probabilities`, `belief`, `activations`, `hidden_states`, and `rules` to pass on.
+    """
 
     rules: Rules
     tokenizer: Tokenizer
     network: Network
-    notes: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its dreaminess scale
+    notes: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its calibrations
 
     @classmethod
     def new(cls, rules: Rules, tokenizer: Tokenizer, settings: ModelSettings, seed: int = 0) -> Dreamer:
@@ -57,12 +67,17 @@ class Dreamer:
         soft_cap: float | None = None,
         seed: int | None = None,
         dreaminess: float | None = None,
+        forgetting: float | None = None,
+        edits: Edits | None = None,
     ) -> list[str]:
-        """`n` raw attempts at the next move, legal or not. `dreaminess` replaces the other two knobs."""
+        """`n` raw attempts at the next move, legal or not, all on one `belief`.
+
+        `dreaminess` replaces the temperature and the soft cap.
+        """
         if n < 0:
             raise DaydreamError(f"n is {n}. Ask for 0 or more attempts.")
-        cursor = self.cursor(moves)
-        sampling = self.sampling(temperature, soft_cap, dreaminess)
+        sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
+        cursor = _believed(self.cursor(moves, sampling=sampling), moves, sampling, seed).cursor
         uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS))
         chunk = self.network.attempts_at_once
         parts = (cursor.draw([0], uniforms[:, at : at + chunk], sampling)[0] for at in range(0, n, chunk))
@@ -75,11 +90,14 @@ class Dreamer:
         temperature: float = 1.0,
         soft_cap: float | None = None,
         dreaminess: float | None = None,
+        forgetting: float | None = None,
+        seed: int | None = None,
+        edits: Edits | None = None,
     ) -> list[float]:
         """The probability that one attempt after `moves` is each candidate; 0 for what none can be."""
-        cursor = self.cursor(moves)
-        sampling = self.sampling(temperature, soft_cap, dreaminess)
-        candidates = _listed(candidates)
+        sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
+        cursor = _believed(self.cursor(moves, sampling=sampling), moves, sampling, seed).cursor
+        candidates = listed(candidates)
         chunk = self.network.attempts_at_once
         parts = (
             cursor.score([0], [candidates[at : at + chunk]], sampling)[0]
@@ -87,29 +105,87 @@ class Dreamer:
         )
         return [probability for part in parts for probability in part.tolist()]
 
+    def belief(
+        self,
+        moves: Sequence[str],
+        forgetting: float | None = None,
+        seed: int | None = None,
+        edits: Edits | None = None,
+    ) -> str:
+        """The placement that a board model's memory holds after `moves`."""
+        mind = self.memory("show its belief").mind(listed(moves), 1)
+        [board] = _believed(mind, moves, self.sampling(forgetting=forgetting, edits=edits), seed).boards
+        assert board
+        return self.rules.grid.placement(board)
+
+    def activations(self, games: Iterable[Sequence[str]]) -> dict[str, Sequence[np.ndarray]]:
+        """By name, an array for each game, whose index p follows p plies. Each is computed when read."""
+        games = listed_games(games)
+        self.tokenizer.check(sorted(set().union(*games)))
+        return activations(self.network, games)
+
     @torch.no_grad()
     def hidden_states(self, moves: Sequence[str]) -> np.ndarray:
         """[layers + 1, plies + 1, width]: layer 0 is the embedding, and index p follows p plies."""
-        return self.network.hidden_states(_listed(moves)).cpu().numpy()
+        named = self.network.activations([listed(moves)])
+        return torch.stack([named[name] for name in self.layer_names]).cpu().numpy()
 
-    @torch.no_grad()
-    def probed(self, moves: Sequence[str]) -> np.ndarray:
-        return self.network.probed(moves).cpu().numpy()
-
-    def cursor(self, moves: Sequence[str] = (), games: int = 1) -> Cursor:
-        """`games` games that have all begun with `moves`."""
-        return FAMILIES[self.tokenizer.kind].cursor(self.network, _listed(moves), games)
+    def cursor(self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None) -> Cursor:
+        """`games` games that have all begun with `moves`. Give the `sampling` if it may forget or edit."""
+        if sampling and (sampling.stale or sampling.edits):
+            return self.memory().mind(listed(moves), games)
+        return FAMILIES[self.tokenizer.kind].cursor(self.network, listed(moves), games)
 
     def sampling(
-        self, temperature: float = 0.9, soft_cap: float | None = None, dreaminess: float | None = None
+        self,
+        temperature: float = 0.9,
+        soft_cap: float | None = None,
+        dreaminess: float | None = None,
+        forgetting: float | None = None,
+        edits: Edits | None = None,
     ) -> Sampling:
-        if dreaminess is None:
-            return Sampling(temperature, soft_cap)
-        if not 0 <= dreaminess <= 1:
-            raise DaydreamError(f"The dreaminess is {dreaminess}. Give a number from 0 to 1.")
-        scale = self.notes["dreaminess"]
-        softness = float(np.interp(dreaminess, scale["levels"], scale["softness"]))
-        return Sampling(scale["temperature"], 1 / softness if softness > 1e-6 else None)
+        if dreaminess is not None:
+            scale = self.notes["dreaminess"]
+            softness = np.interp(_amount("dreaminess", dreaminess), scale["levels"], scale["softness"])
+            temperature = scale["temperature"]
+            soft_cap = 1 / float(softness) if softness > 1e-6 else None
+        forgets = forgetting is not None and _amount("forgetting", forgetting)
+        return Sampling(
+            temperature,
+            soft_cap,
+            stale=self.memory("forget").stale_shares(forgets) if forgets else (),
+            edits=self.memory("take edits").edits(edits) if edits else (),
+        )
+
+    def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
+        if not self._memory:
+            kind = self.description["kind"]
+            which = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
+            raise DaydreamError(
+                f"Only a board model that was taught boards can {purpose}, and this one {which}. "
+                "Use a model such as micro, regular or grand. Every kind takes dreaminess, and can be probed."
+            )
+        return self._memory
+
+    @cached_property
+    def _memory(self) -> ReadableMemory | None:
+        if isinstance(self.network, BoardMemory) and self.trained_on_boards:
+            return ReadableMemory(self.network, self.rules, self.notes)
+        return None
+
+    @property
+    def has_beliefs(self) -> bool:
+        """Whether its memory can be read, and so made to forget or edited."""
+        return self._memory is not None
+
+    @property
+    def ways(self) -> list[str]:
+        """In which it can dream, the most telling first."""
+        return ["forgetting"] * self.has_beliefs + ["dreaminess"]
+
+    @property
+    def layer_names(self) -> list[str]:
+        return [layer_name(layer) for layer in range(len(self.network.settings.layers) + 1)]
 
     @property
     def description(self) -> Description:
@@ -137,9 +213,12 @@ class Dreamer:
         weights = self.network.state_dict()
         return save({_stored_name(name): tensor.cpu().contiguous() for name, tensor in weights.items()})
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, checkpoints: Path | None = None) -> None:
+        """`checkpoints` is a folder of earlier models, to be copied in."""
         with atomic(folder) as scratch:
             scratch.mkdir()
+            if checkpoints:
+                shutil.copytree(checkpoints, scratch / CHECKPOINTS, ignore=shutil.ignore_patterns(".*"))
             (scratch / "weights.safetensors").write_bytes(self._weights())
             content = {
                 "model": self.network.settings.model_dump(),
@@ -183,5 +262,16 @@ def _stored_name(name: str) -> str:
     return re.sub(r"\.(qkv|fc)\.", ".read.", name).replace(".proj.", ".write.")
 
 
-def _listed(moves: Sequence[str]) -> list[str]:
-    return moves.split() if isinstance(moves, str) else list(moves)
+def _amount(name: str, value: float) -> float:
+    try:
+        if 0 <= value <= 1:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise DaydreamError(f"The {name} is {value!r}. Give a number from 0 to 1.")
+
+
+def _believed(cursor: Cursor, moves: Sequence[str], sampling: Sampling, seed: int | None) -> Believed:
+    """The moves seed the belief too, or one seed would have the same squares forget in every position."""
+    own = int(np.random.default_rng(seed).integers(2**63)) if sampling.stale else 0
+    return as_believed(cursor, [0], sampling, [stream(own, f"belief {' '.join(listed(moves))}")])

@@ -21,6 +21,7 @@ class Stop(NamedTuple):
     cursor: Cursor
     ply: int
     rows: list[int]
+    games: list[int]  # each row's place among the games
     legal: list[list[str]]
     played: list[str]
     chosen: list[bool]  # whether a player chose the move, as against the random opening
@@ -35,7 +36,8 @@ def walk(dreamer: Dreamer, games: Games, max_plies: int, text_stride: int) -> It
         if rows := [row for row, (number, *_) in enumerate(going) if (number + ply) % stride == 0]:
             here = [going[row] for row in rows]
             legal, played = [game.legal for _, game, _, _ in here], [moves[ply] for _, _, moves, _ in here]
-            yield Stop(cursor, ply, rows, legal, played, [ply >= random_plies for *_, random_plies in here])
+            chosen = [ply >= random_plies for *_, random_plies in here]
+            yield Stop(cursor, ply, rows, [number for number, *_ in here], legal, played, chosen)
         kept = [row for row, (_, _, moves, _) in enumerate(going) if len(moves) > ply + 1]
         if not (going := [going[row] for row in kept]):
             return

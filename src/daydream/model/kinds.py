@@ -8,6 +8,7 @@ from daydream._files import read_json
 from daydream.game.rules import Rules
 
 MODEL_FORMAT = 2
+CHECKPOINTS = "checkpoints"  # in a model's folder: a model for each step that was kept
 BOARD_MODEL = "board model"
 GPT = "GPT"
 

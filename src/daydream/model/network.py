@@ -1,6 +1,7 @@
 """What a family of models provides. Nothing outside `model/` asks which family it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -36,12 +37,14 @@ class Network(nn.Module):
     version: ClassVar[int] = MODEL_FORMAT
     attempts_at_once: ClassVar[int] = 4096
     rereads: ClassVar[bool] = False  # whether each turn costs a pass over the whole game
+    probed_in_memory: ClassVar[bool] = False  # whether the board is looked for there, or in the layers
 
     def __init__(self, settings: ModelSettings, tokenizer: Any, kinds: int) -> None:
         """For an army of `kinds` kinds of piece. The weights mean nothing until they are drawn or loaded."""
         super().__init__()
         self.settings = settings
         self.tokenizer = tokenizer
+        self._offsets: dict[int, Tensor] = {}
 
     @classmethod
     def blank(cls, settings: ModelSettings, tokenizer: Any, kinds: int) -> Self:
@@ -71,13 +74,26 @@ class Network(nn.Module):
     def init_std(self, name: str, parameter: Tensor) -> float:
         raise NotImplementedError
 
-    def hidden_states(self, moves: Sequence[str]) -> Tensor:
-        """[layers + 1, plies + 1, width]"""
+    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+        """Each is [positions, …], for the games end to end: a position before each ply and after the last."""
         raise NotImplementedError
 
-    def probed(self, moves: Sequence[str]) -> Tensor:
-        """Where to probe for the board: the hidden states, or [1, plies + 1, squares, channels]."""
-        return self.hidden_states(moves)
+    @contextmanager
+    def steering(self, offsets: dict[int, Tensor]) -> Iterator[None]:
+        """Add a vector to each of these layers' output, at every position."""
+        self._offsets = offsets
+        try:
+            yield
+        finally:
+            self._offsets = {}
+
+    def steered(self, layer: int, x: Tensor) -> Tensor:
+        return x + self._offsets[layer] if layer in self._offsets else x
+
+
+def layer_name(layer: int) -> str:
+    """Among the activations. Layer 0 is the embedding."""
+    return f"layer.{layer}"
 
 
 class Objective(Protocol):

@@ -1,7 +1,7 @@
-"""Temperature, soft cap, and drawing from the result."""
+"""How attempts are drawn: temperature, soft cap, and what is done to a board model's memory first."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +18,33 @@ class Draw(NamedTuple):
     probability: float
 
 
+class Edit(NamedTuple):
+    square: int
+    symbol: str  # as in `Game.board`
+    slot: list[float]
+
+
 @dataclass(frozen=True)
 class Sampling:
     temperature: float = 0.9
     soft_cap: float | None = None
+    stale: tuple[
+        tuple[int, float], ...
+    ] = ()  # at some plies, the share of squares that recall an earlier one
+    edits: tuple[Edit, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.temperature < math.inf:
             raise DaydreamError(f"The temperature is {self.temperature}. Give 0 or more.")
         if self.soft_cap is not None and not 0 < self.soft_cap < math.inf:
             raise DaydreamError(f"The soft cap is {self.soft_cap}. Give more than 0, or none.")
+
+    def stale_share(self, ply: int) -> float:
+        return float(np.interp(ply, *np.transpose(self.stale))) if self.stale else 0
+
+    def waking(self, part: float) -> "Sampling":
+        """With that part of the forgetting gone."""
+        return replace(self, stale=tuple((ply, share * (1 - part)) for ply, share in self.stale))
 
     def probabilities(self, logits: Tensor, centre: bool = True) -> np.ndarray:
         """Centre, cap, divide by the temperature. The reference's single head is not centred."""

@@ -28,6 +28,9 @@ class CharacterTokenizer:
             )
         return self._ids[np.frombuffer(text.encode(), np.uint8)]
 
+    def check(self, moves: Sequence[str]) -> None:
+        self.encode("".join(moves))
+
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(self.vocabulary[token] for token in ids)
 
@@ -58,13 +61,17 @@ class PlyTokenizer:
         return move.origin, move.target, self.promotions.find(move.promotion) + 1 if move.promotion else 0
 
     def encode(self, moves: Sequence[str]) -> np.ndarray:
-        rows = [self.tokens(move) for move in moves]
+        spelt = {move: self.tokens(move) for move in set(moves)}
+        rows = [spelt[move] for move in moves]
         if None in rows:
             raise DaydreamError(
                 f'"{moves[rows.index(None)]}" is not a move on a {self.files}×{self.ranks} board. '
                 'Give moves in UCI, like "a2a3".'
             )
         return np.array(rows, np.int64).reshape(-1, 3)
+
+    def check(self, moves: Sequence[str]) -> None:
+        self.encode(moves)
 
     def table(self, candidates: Sequence[Sequence[str]]) -> tuple[np.ndarray, np.ndarray]:
         """Lists of any text as padded tokens [lists, longest, 3], and which entries spell a move."""
@@ -104,6 +111,9 @@ class SquareTokenizer:
 
     def encode(self, moves: Sequence[str]) -> np.ndarray:
         return self.from_plies(self.plies.encode(moves))
+
+    def check(self, moves: Sequence[str]) -> None:
+        self.encode(moves)
 
     def from_plies(self, plies: np.ndarray) -> np.ndarray:
         """[plies, 3] → [2 · plies]"""

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,13 @@ from daydream._journal import Journal
 from daydream._progress import progress
 from daydream.corpus.schema import read_games
 from daydream.game.rules import Rules
-from daydream.model.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
+from daydream.model.checkpoints import (
+    Checkpoint,
+    discard_checkpoints,
+    kept_folder,
+    read_checkpoint,
+    write_checkpoint,
+)
 from daydream.model.devices import choose_device
 from daydream.model.dreamer import Dreamer
 from daydream.model.evaluation import Games, calibrate_dreaminess, sampled_legal_rates
@@ -63,9 +70,6 @@ def train(
         journal.write(device=device.type)
         objective = FAMILIES[kind].objective(dreamer.network.to(device), corpus, rule_set, settings, folder)
         games = read_games(corpus, "validation", VALIDATION_GAMES)
-        with Trainer(dreamer.network, objective, settings, threads) as trainer:
-            _run(trainer, dreamer, games, folder, key, journal)
-            dreaminess = calibrate_dreaminess(dreamer, games[:16])
         notes = {
             "training": record["training"],
             "corpus_sha256": record["corpus_sha256"],
@@ -74,21 +78,48 @@ def train(
             "threads": threads,
             "trained_on_boards": rule_set.served_by == "generator" and settings.boards > 0,
             "multiplies": objective.multiplies,
-            "positions": settings.steps * settings.batch,
-            "dreaminess": dreaminess,
         }
-        replace(dreamer, notes=notes).write(out)
+
+        def write(step: int, place: Path, checkpoints: Path | None = None) -> None:
+            own = {
+                "step": step,
+                "positions": step * settings.batch,
+                "dreaminess": calibrate_dreaminess(dreamer, games[:16]),
+            }
+            noted = replace(dreamer, notes=notes | own)
+            # A checkpoint is seldom asked to forget, and calibrates itself when it is.
+            if noted.has_beliefs and place == out:
+                noted.notes.update(noted.memory().calibrations())
+            noted.write(place, checkpoints)
+
+        def keep(step: int) -> None:
+            if step in settings.kept_steps:
+                write(step, kept_folder(folder, key) / str(step))
+
+        with Trainer(dreamer.network, objective, settings, threads) as trainer:
+            _run(trainer, dreamer, games, folder, key, journal, keep)
+            write(settings.steps, out, kept_folder(folder, key) if settings.kept_steps else None)
     write_json(run, journal.content)
     discard_checkpoints(folder, key)
 
 
-def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, key: str, journal: Journal) -> None:
+def _run(
+    trainer: Trainer,
+    dreamer: Dreamer,
+    games: Games,
+    folder: Path,
+    key: str,
+    journal: Journal,
+    keep: Callable[[int], None],
+) -> None:
     settings = trainer.settings
     first, history = 0, []
     if checkpoint := read_checkpoint(folder, key):
         log.info("Resuming from step %d of %d.", checkpoint.step, settings.steps)
         trainer.restore(checkpoint.tensors)
         first, history = checkpoint.step, checkpoint.history
+    else:
+        keep(0)
     journal.write(history=history)
     began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     recent: list[float] = []
@@ -101,6 +132,7 @@ def _run(trainer: Trainer, dreamer: Dreamer, games: Games, folder: Path, key: st
                 )
             recent.append(loss)
             bar.update()
+            keep(step)  # before the checkpoint, so that a resumed run has missed none
             if step % settings.checkpoint_every == 0 or step == settings.steps:
                 measured = {
                     "train_loss": float(np.mean(recent)),

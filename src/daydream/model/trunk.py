@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from daydream.model.layers import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
 from daydream.model.layout import Layout
-from daydream.model.network import Network
+from daydream.model.network import Network, layer_name
 from daydream.model.scan import scan
 from daydream.settings import ModelSettings
 
@@ -23,6 +23,9 @@ class Memory(NamedTuple):
 
     slots: Tensor  # [positions, channels, slots]
     written: Tensor  # [positions, channels]
+    query: Tensor  # [positions, slots], as are the two gates
+    erase: Tensor
+    write: Tensor
 
 
 class Output(NamedTuple):
@@ -94,9 +97,12 @@ class Recurrence(nn.Module):
         query, gates, value = logits.split(self.sizes, 1)
         erase, write = torch.sigmoid(gates - SHUT).chunk(2, 1)  # [positions, slots]
         initial = self.initial.expand(layout.rectangle[0], -1, -1) if past is None else past
-        memory, recalled = scan(query.softmax(1), (1 - erase) * (1 - write), write, value, initial, layout)
+        query = query.softmax(1)
+        memory, recalled = scan(query, (1 - erase) * (1 - write), write, value, initial, layout)
         written = recalled + value  # [positions, channels]
-        return self.proj(memory.flatten(1)) + written @ self.recall, Memory(memory, written)
+        return self.proj(memory.flatten(1)) + written @ self.recall, Memory(
+            memory, written, query, erase, write
+        )
 
 
 class Block(nn.Module):
@@ -142,12 +148,25 @@ class Trunk(Network):
         new_state = []
         for index, block in enumerate(self.blocks):
             x, memory = block(layers[-1], rows, layout, state[index] if state else None, dropout)
-            layers.append(x)
+            layers.append(self.steered(index + 1, x))
             if isinstance(memory, Memory):
                 memories.append(memory)
             if not torch.is_grad_enabled():
                 new_state.append(layout.last(memory.slots) if isinstance(memory, Memory) else memory)
         return Output(rows, layers, self.norm(layers[-1]), memories, new_state)
+
+    def named(self, output: Output) -> dict[str, Tensor]:
+        found = {layer_name(layer): x for layer, x in enumerate(output.layers)}
+        recurrences = [layer for layer, kind in enumerate(self.settings.layers, 1) if kind == "recurrence"]
+        for layer, memory in zip(recurrences, output.memories, strict=True):
+            parts = {
+                "memory": memory.slots.mT,
+                "query": memory.query,
+                "erase": memory.erase,
+                "write": memory.write,
+            }
+            found |= {f"{layer_name(layer)}.{part}": tensor for part, tensor in parts.items()}
+        return found
 
 
 def select(state: State, rows: list[int]) -> State:

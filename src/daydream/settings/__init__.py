@@ -13,7 +13,14 @@ from daydream.settings.corpus import (
     SelfPlaySettings,
     SharedCorpus,
 )
-from daydream.settings.dream import GateSettings, HarnessSettings, PageSettings, ProbeSettings, SweepSettings
+from daydream.settings.dream import (
+    EditsSettings,
+    GateSettings,
+    HarnessSettings,
+    PageSettings,
+    ProbeSettings,
+    SweepSettings,
+)
 from daydream.settings.model import ModelSettings, ResourceSettings, TrainingSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
@@ -22,6 +29,7 @@ __all__ = [
     "BalanceSettings",
     "CalibrationSettings",
     "CorpusSettings",
+    "EditsSettings",
     "EngineSettings",
     "FilterSettings",
     "GateSettings",
@@ -56,6 +64,7 @@ class Tier(Settings):
     sweep: SweepSettings = SweepSettings()
     page: PageSettings = PageSettings()
     probe: ProbeSettings = ProbeSettings()
+    edits: EditsSettings = EditsSettings()
     balance: BalanceSettings = BalanceSettings()
     alphazero: AlphaZeroSettings = AlphaZeroSettings()
     rating: RatingSettings = RatingSettings()
@@ -74,6 +83,11 @@ class Tier(Settings):
         if self.tokenizer == "square" and "recurrence" in self.model.layers:
             raise ValueError(
                 "a GPT has only attention. Take recurrence out of model.layers, or extend a -gpt tier"
+            )
+        if self.harness.forgetting and not self.training.boards:
+            raise ValueError(
+                "only a board model that is taught boards can forget. "
+                "Use harness.dreaminess, which every kind takes"
             )
         return self
 

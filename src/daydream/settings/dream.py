@@ -6,6 +6,8 @@ from pydantic import Field, field_validator
 
 from daydream.settings.base import Seed, Settings
 
+Amount = Annotated[float, Field(ge=0, le=1)]
+
 
 class HarnessSettings(Settings):
     games: int = Field(default=200, ge=1)
@@ -16,6 +18,8 @@ class HarnessSettings(Settings):
     """Squeezes logits into ±cap before the temperature. Lower is dreamier."""
     dreaminess: float | None = Field(default=None, ge=0, le=1)
     """From 0 (lucid) to 1 (nearly all dream). If set, it replaces temperature and soft cap."""
+    forgetting: float = Field(default=0, ge=0, le=1)
+    """How much a board model misremembers, from 0 to 1. At 0.5, about half its attempts are illegal."""
     resample_cap: int = Field(default=20, ge=1)
     """Attempts in a turn before a random legal move is forced."""
     max_plies: int = Field(default=200, ge=2)
@@ -40,6 +44,8 @@ class SweepSettings(Settings):
     """The sweep's temperatures."""
     soft_caps: list[Annotated[float, Field(gt=0)] | None] = Field(default=[2, 4, 8, None], min_length=1)
     """The sweep's soft caps; null is none."""
+    amounts: list[Amount] = Field(default=[0.25, 0.5, 0.75, 1], min_length=1)
+    """The amounts at which the sweep sets forgetting beside dreaminess."""
     games: int = Field(default=50, ge=1)
     """Games in each cell."""
 
@@ -54,10 +60,10 @@ class SweepSettings(Settings):
 
 
 class PageSettings(Settings):
-    dreaminess: list[Annotated[float, Field(ge=0, le=1)]] = Field(
-        default=[0, 0.25, 0.5, 0.75, 1], min_length=1
-    )
+    dreaminess: list[Amount] = Field(default=[0, 0.25, 0.5, 0.75, 1], min_length=1)
     """The levels that `dream.html` offers."""
+    forgetting: list[Amount] = Field(default=[0.25, 0.5, 0.75, 1])
+    """The levels of forgetting that it offers too, for a board model."""
     games: int = Field(default=4, ge=1)
     """Games at each level."""
 
@@ -67,3 +73,14 @@ class ProbeSettings(Settings):
     """Positions that the board probe is fitted on."""
     seed: Seed = 1
     """Seeds the choice of games, and the untrained network."""
+
+
+class EditsSettings(Settings):
+    positions: int = Field(default=500, ge=1)
+    """Positions of unseen games that are edited."""
+    scales: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(
+        default=[1.5, 3, 6, 12, 24], min_length=1
+    )
+    """For a GPT: the multiples of a unit probe direction to try. Training games choose among them."""
+    seed: Seed = 1
+    """Seeds the choice of positions and squares, and the samples."""

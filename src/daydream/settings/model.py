@@ -81,6 +81,14 @@ class TrainingSettings(Settings):
     """Where it trains. `auto` takes CUDA, then MPS, then the CPU."""
     checkpoint_every: int = Field(default=500, ge=1)
     """Steps between checkpoints, each with a validation."""
+    keep_checkpoints: int = Field(default=0, ge=0, le=32)
+    """Models to keep from along the way: the untrained one, then at half the steps, a quarter, and so on."""
+
+    @property
+    def kept_steps(self) -> list[int]:
+        """They double, since most of what is learned comes early."""
+        halves = (self.steps >> halvings for halvings in range(1, self.keep_checkpoints))
+        return sorted({0, *halves}) if self.keep_checkpoints else []
 
     @model_validator(mode="after")
     def _shares(self) -> Self:

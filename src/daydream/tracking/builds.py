@@ -117,8 +117,9 @@ def read_build(folder: Path) -> Build | None:
         build.add(
             folder / "heldout.json", {name: value for name, value in metrics.items() if value is not None}
         )
-    if read_json_if_there(folder / "probe.json").get("model") == build.model_sha256:
-        build.add(folder / "probe.json")
+    for file in (folder / name for name in ("probe.json", "edits.json", "checkpoints.json")):
+        if read_json_if_there(file).get("model") == build.model_sha256:
+            build.add(file)
     sweep = [folder / "sweep.parquet", folder / "sweep.png"]
     if all(map(Path.exists, sweep)) and read_rows(sweep[0])[0]["model"] == build.model_sha256:
         for file in sweep:

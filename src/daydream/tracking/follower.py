@@ -27,6 +27,8 @@ _WATCHED = (
     "gate.json",
     "heldout.json",
     "probe.json",
+    "edits.json",
+    "checkpoints.json",
     "sweep.png",
     "release/gate.json",
     "record.*",

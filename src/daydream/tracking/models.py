@@ -11,6 +11,7 @@ from typing import Any
 from daydream._errors import DaydreamError
 from daydream._paths import RESULTS
 from daydream.config import load_config
+from daydream.model.kinds import CHECKPOINTS
 from daydream.tracking.store import Store
 
 ALIAS = "released"
@@ -26,7 +27,7 @@ def log_model(client: Any, run: Any, folder: Path, step: int) -> str:
     name = re.sub(r"[^\w-]", "_", run.data.tags["tier"])
     logged = client.create_logged_model(run.info.experiment_id, name, run_id)
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+        shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*", CHECKPOINTS), dirs_exist_ok=True)
         _describe(Path(scratch), run_id, logged.model_id)
         client.log_model_artifacts(logged.model_id, scratch)
         client.log_artifacts(run_id, scratch, "model")

@@ -53,6 +53,10 @@ def _frames(
         likeliest = max(ply["misses"], key=lambda miss: miss["probability"])
         canvas.caption(still, likeliest["sentence"], likeliest["reason"])
         ghosts = [miss for miss in ply["misses"] if miss["origin"] is not None]
+        for square, symbol in {
+            each["square"]: each["symbol"] for miss in ghosts for each in miss["memories"]
+        }.items():
+            canvas.false_memory(still, square, symbol)
         for part in _DRIFT:
             picture = still.copy()
             for miss in ghosts:

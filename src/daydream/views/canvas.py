@@ -104,12 +104,25 @@ class Canvas:
         letter = (miss["piece"] or "").lower()
         self._paste(picture, self._sprite(letter, ink(reason, 0.45 * glow), ink(reason, glow**0.5)), at)
 
+    def false_memory(self, picture: Image.Image, square: int, symbol: str) -> None:
+        """What is really there fades, and what the dreamer remembers stands in a frame."""
+        light = sum(divmod(square, self._grid.files)) % 2
+        self.tile(picture, square, ink("light-square" if light else "dark-square", 2 / 3), "empty_origin")
+        if symbol.isalpha():
+            fill = ink("white-fill" if symbol.isupper() else "black-fill", 0.5)
+            self._paste(picture, self._sprite(symbol.lower(), fill, ink("empty_origin")), self.centre(square))
+
     def caption(self, picture: Image.Image, text: str, colour: str) -> None:
+        """A false memory gets a line of its own."""
+        lines = text.replace("; ", ";\n").splitlines()
         size = self._margin * 4 // 5
-        if (length := _font("Italic", size).getlength(text)) > (room := self._size[0] - self._margin):
+        length = max(map(_font("Italic", size).getlength, lines))
+        if length > (room := self._size[0] - self._margin):
             size = int(size * room / length)
         at = self._size[0] / 2, self._size[1] - 1.15 * self._margin
-        ImageDraw.Draw(picture).text(at, text, _INKS[colour], _font("Italic", size), "mm")
+        ImageDraw.Draw(picture).text(
+            at, "\n".join(lines), _INKS[colour], _font("Italic", size), "mm", align="center"
+        )
 
     def _paste(self, picture: Image.Image, sprite: Image.Image, at: complex) -> None:
         picture.paste(sprite, (round(at.real - sprite.width / 2), round(at.imag - sprite.height / 2)), sprite)

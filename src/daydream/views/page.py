@@ -1,10 +1,11 @@
-"""dream.html: games at several levels of dreaminess, with their near-misses and the believed board."""
+"""dream.html: games at levels of forgetting and dreaminess, with their near-misses and the believed board."""
 
 from pathlib import Path
 
 from daydream._files import read_json, write_text
-from daydream.dream.belief import Belief, Probe, legal_as_believed
+from daydream.dream.belief import Belief, Probe, believed
 from daydream.dream.harness import Played, legal_move_rate, play_games
+from daydream.dream.memories import legal_as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
 from daydream.views.scenes import Narrator, Scene
@@ -17,30 +18,31 @@ def write_page(
 ) -> None:  # fmt: skip
     dreamer = Dreamer.open(model)
     probe, report = Probe.read(probe_weights, dreamer.hash), read_json(probe_report)
+    offered = {"dreaminess": settings.dreaminess, "forgetting": settings.forgetting * dreamer.has_beliefs}
     levels = []
-    for dreaminess in sorted(set(settings.dreaminess)):
-        protocol = harness.model_copy(update={"games": settings.games, "dreaminess": dreaminess})
-        played = play_games(dreamer, protocol, engine, threads, f"page {dreaminess:g}")
-        games = [_game(dreamer, probe, game) for game in played]
-        levels.append({"dreaminess": dreaminess, "rate": legal_move_rate(played)["rate"], "games": games})
-    write_text(
-        out,
-        render_stage(
-            "dream.html", tier, dreamer.rules, dreamer.description, {"levels": levels}, probe=report
-        ),
-    )
+    for way, amounts in offered.items():
+        for amount in sorted(set(amounts)):
+            protocol = harness.model_copy(update={"games": settings.games, way: amount})
+            played = play_games(dreamer, protocol, engine, threads, f"page {amount:g}")
+            games = [_game(dreamer, probe, game) for game in played]
+            levels.append(
+                {"way": way, "amount": amount, "rate": legal_move_rate(played)["rate"], "games": games}
+            )
+    setup = {"levels": levels}
+    write_text(out, render_stage("dream.html", tier, dreamer.rules, dreamer.description, setup, probe=report))
 
 
 def _game(dreamer: Dreamer, probe: Probe, played: Played) -> Scene:
     narrator, turns = Narrator(dreamer.rules), {turn.ply: turn for turn in played.turns}
-    beliefs = probe.beliefs(dreamer.probed(played.moves))
+    beliefs = believed(dreamer, probe, played.moves)
     positions, plies = [], []
     for ply, move in enumerate(played.moves):
         positions.append(_position(narrator, beliefs[ply]))
-        believed = legal_as_believed(narrator.game, beliefs[ply].board) or []
+        allowed = legal_as_believed(narrator.game, beliefs[ply].board) or []
         plies.append(narrator.play(turns.get(ply, move)))
         for miss in plies[-1]["misses"]:
-            miss["believed"] = miss["move"] in believed
+            if not miss["belief"]:
+                miss["believed"] = miss["move"] in allowed
     return {
         "dreamer_white": played.dreamer_white,
         "ending": played.ending,

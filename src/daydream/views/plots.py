@@ -1,5 +1,6 @@
-"""sweep.png: legal rate, forced moves and the mix of reasons, by temperature and soft cap."""
+"""sweep.png: the two ways to dream side by side, then the grid of temperatures and soft caps."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from daydream._files import atomic
 from daydream._tables import read_rows
-from daydream.dream.sweep import gather_cells
+from daydream.dream.sweep import gather_cells, gather_ways
 from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
 
 Cells = list[dict[str, Any]]
@@ -29,23 +30,45 @@ _DREAMY_TO_LUCID = LinearSegmentedColormap.from_list(
 )
 
 
-def write_sweep(cells: list[Path], table: Path, plot: Path) -> None:
+def write_sweep(cells: list[Path], ways: list[Path], table: Path, ways_table: Path, plot: Path) -> None:
     gather_cells(cells, table)
-    plot_sweep(table, plot)
+    gather_ways(ways, ways_table)
+    plot_sweep(table, ways_table, plot)
 
 
-def plot_sweep(sweep: Path, out: Path) -> None:
+def plot_sweep(sweep: Path, ways: Path, out: Path) -> None:
     by_cap: dict[str, Cells] = {}
     for cell in read_rows(sweep):
         by_cap.setdefault("no cap" if cell["soft_cap"] is None else f"cap {cell['soft_cap']:g}", []).append(
             cell
         )
     with matplotlib.rc_context(STYLE), atomic(out) as scratch:
-        figure = Figure((11, 7.5), layout="constrained")
-        axes = figure.subplot_mosaic([["legal", "forced"], ["mix", "mix"]])
+        figure = Figure((11, 12), layout="constrained")
+        axes = figure.subplot_mosaic([["ways", "ways"], ["legal", "forced"], ["mix", "mix"]])
+        _ways(axes["ways"], read_rows(ways))
         _curves(axes["legal"], axes["forced"], by_cap)
-        _mix(axes["mix"], by_cap)
+        _mix(axes["mix"], by_cap, "temperature", lambda cell: f"{cell['near_misses']:,}")
+        axes["mix"].set_title("Near-misses by reason, at each temperature and cap")
         figure.savefig(scratch, format="png", dpi=130)
+
+
+def _ways(axes: Axes, rows: Cells) -> None:
+    by_way: dict[str, Cells] = {}
+    for row in sorted(rows, key=lambda row: row["way"] != "forgetting"):
+        by_way.setdefault(row["way"], []).append(row)
+
+    def note(row: dict[str, Any]) -> str:
+        text = f"{1 - row['legal_move_rate']:.0%} illegal"
+        if row["legal_as_believed"] is None or not row["near_misses"]:
+            return text
+        return f"{text}\n{row['legal_as_believed'] / row['near_misses']:.0%} as believed"
+
+    _mix(axes, by_way, "amount", note)
+    axes.set(ylim=(0, 1.16), title=f"Near-misses by reason, under {' and '.join(by_way)}")
+    legend = "Above each bar: the share of first attempts that are illegal"
+    if "forgetting" in by_way:
+        legend += ", and the share of near-misses that are legal on the board that it believes in"
+    axes.set_xlabel(legend, labelpad=24)
 
 
 def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
@@ -70,14 +93,14 @@ def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
         axes.grid(axis="y")
 
 
-def _mix(axes: Axes, by_cap: dict[str, Cells]) -> None:
+def _mix(axes: Axes, groups: dict[str, Cells], tick: str, note: Callable[[dict[str, Any]], str]) -> None:
     places, cells = list[int](), Cells()
-    for gaps, (cap, group) in enumerate(by_cap.items()):
+    for gaps, (name, group) in enumerate(groups.items()):
         first = len(cells) + gaps
         places += range(first, first + len(group))
         cells += group
         middle = first + (len(group) - 1) / 2
-        axes.text(middle, -0.14, cap, ha="center", va="top", transform=axes.get_xaxis_transform())
+        axes.text(middle, -0.11, name, ha="center", va="top", transform=axes.get_xaxis_transform())
     filled = [0.0] * len(cells)
     for reason, colour in REASON_COLOURS.items():
         shares = [cell[reason] / max(cell["near_misses"], 1) for cell in cells]
@@ -85,9 +108,9 @@ def _mix(axes: Axes, by_cap: dict[str, Cells]) -> None:
             axes.bar(places, shares, 0.82, filled, color=colour, label=reason_label(reason))
             filled = [below + share for below, share in zip(filled, shares, strict=True)]
     for place, cell in zip(places, cells, strict=True):
-        axes.text(place, 1.02, f"{cell['near_misses']:,}", ha="center", size=7.5, color=COLOURS["muted"])
-    axes.set_xticks(places, [f"{cell['temperature']:g}" for cell in cells])
-    axes.set(title="Near-misses by reason, at each temperature and cap", ylim=(0, 1.08))
+        axes.text(place, 1.02, note(cell), ha="center", size=7.5, color=COLOURS["muted"])
+    axes.set_xticks(places, [f"{cell[tick]:g}" for cell in cells])
+    axes.set(ylim=(0, 1.08))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if any(filled):
         axes.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -1,5 +1,6 @@
 """report.html: the built tiers side by side."""
 
+import base64
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -10,6 +11,8 @@ from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream.game.rules import Rules
 from daydream.model.kinds import GPT, MODEL_FORMAT, describe_folder, sentence
+from daydream.views.emergence import draw
+from daydream.views.findings import WHOLE, groups
 from daydream.views.palette import REASON_COLOURS, reason_label
 from daydream.views.templates import render
 
@@ -26,8 +29,22 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
     found = {reason for tier in drawn for reason in tier["reasons"]}
     labels = {reason: reason_label(reason) for reason in REASON_COLOURS if reason in found}
     plies = max((band["to"] + 1 for tier in drawn for band in tier["bands"]), default=1)
-    page = render("report.html", tiers=described, drawn=drawn, labels=labels, plies=plies, mixed=mixed)
+    studies = _studies([folder for folder in tiers if folder.name not in mixed])
+    page = render(
+        "report.html", tiers=described, drawn=drawn, labels=labels, plies=plies, mixed=mixed, **studies
+    )
     write_text(out, page)
+
+
+def _studies(folders: list[Path]) -> dict[str, Any]:
+    found = groups(folders)
+    gpts = [group for group in found if group.kind == GPT]
+    return {
+        "gpts": gpts,
+        "edited": sorted((group for group in found if group.edited), key=lambda group: group.kind != GPT),
+        "whole": WHOLE,
+        "emergence_plot": base64.b64encode(draw(gpts)).decode() if gpts else None,
+    }
 
 
 def _of_one_model(folder: Path) -> bool:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from daydream.dream.reasons import Explainer
@@ -65,28 +65,36 @@ class Narrator(Explainer):
             "target": move.target if move else None,
         }
 
-    def play(self, played: Turn | str) -> Scene:
+    def play(self, played: Turn | str, edited: Collection[int] = ()) -> Scene:
         """Describe the dreamer's turn, or anyone else's move, and make it."""
         turn = Turn(len(self.game.moves), [], played, False) if isinstance(played, str) else played
         tries = Counter(attempt.move for attempt in turn.attempts)
-        distinct = {attempt.move: attempt for attempt in turn.attempts if not attempt.legal}
+        distinct: dict[str, Attempt] = {}
+        for attempt in turn.attempts:
+            if not attempt.legal:
+                distinct.setdefault(attempt.move, attempt)
         ply = self.ends(turn.move) | {
             "dreamed": bool(turn.attempts),
             "forced": turn.forced,
             "attempts": len(turn.attempts),
             "probability": turn.attempts[-1].probability if turn.attempts and not turn.forced else None,
-            "misses": [self._miss(attempt, tries[move]) for move, attempt in distinct.items()],
+            "misses": [self.miss(attempt, tries[move], edited) for move, attempt in distinct.items()],
         }
         self.push(turn.move)
         return ply
 
-    def _miss(self, attempt: Attempt, count: int) -> Scene:
-        explained, ends = self.explain(attempt.move), self.ends(attempt.move)
-        # A move from an empty square is made by the ghost of whatever last stood there.
-        piece = "." if ends["origin"] is None else self._last_held[ends["origin"]]
+    def miss(self, attempt: Attempt, count: int = 1, edited: Collection[int] = ()) -> Scene:
+        explained = self.explain(attempt.move, attempt.belief, edited)
+        ends = self.ends(attempt.move)
+        # A move from an empty square is made by the ghost of what is remembered there, or last stood there.
+        board = attempt.belief if attempt.belief and explained.memories else self._last_held
+        piece = "." if ends["origin"] is None else board[ends["origin"]]
         return {
             **ends,
             **explained._asdict(),
+            "memories": [memory._asdict() for memory in explained.memories],
+            "belief": attempt.belief,
+            "believed": bool(explained.memories),
             "nearest": self.ends(explained.nearest) if explained.nearest else None,
             "piece": piece if piece.isalpha() else None,
             "count": count,

@@ -36,8 +36,10 @@ class _Refusal(Exception):
 class PlayServer(ThreadingHTTPServer):
     def __init__(self, table: Table, port: int) -> None:
         self.page, self.lock = table.page().encode(), threading.Lock()
-        self.routes = {"/api/move": table.move, "/api/reply": table.reply, "/api/pgn": table.pgn}
-        table.reply(b'{"moves": []}')  # so that the first real reply pays for no warming up
+        self.routes = {
+            f"/api/{route.__name__}": route for route in (table.move, table.reply, table.mind, table.pgn)
+        }
+        table.warm_up()
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:

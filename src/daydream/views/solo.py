@@ -12,7 +12,7 @@ from daydream.views.scenes import Narrator, Scene
 def play_alone(dreamer: Dreamer, narrator: Narrator, knobs: Knobs, plies: int) -> Iterator[Scene]:
     """Carry the narrator's game on for `plies` more, or to its end."""
     game, random, sampling = narrator.game, stream(knobs.seed, "alone"), knobs.sampling(dreamer)
-    cursor = dreamer.cursor(game.moves)
+    cursor = dreamer.cursor(game.moves, sampling=sampling)
     for _ in range(plies):
         if game.outcome():
             return

@@ -1,5 +1,6 @@
 """What the play page may ask for. Each request carries its moves, so tabs cannot disturb each other."""
 
+import json
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, Literal
@@ -8,14 +9,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from daydream._errors import DaydreamError
 from daydream._seeds import stream
-from daydream.dream.turns import take_turn
+from daydream.dream.turns import Attempt, take_turn
 from daydream.game.pgn import write_game
 from daydream.model.dreamer import Dreamer
+from daydream.model.sampling import UNIFORMS
 from daydream.views.knobs import PROTOCOL, Knobs
 from daydream.views.scenes import Narrator, Scene
 from daydream.views.templates import render_stage
 
 Word = Annotated[str, Field(max_length=8)]
+_FORGETTING = 0.5
+_CHOICES = 5
+_LOOKS = 512  # attempts, among which the likeliest moves are all but sure to be
 
 
 class Request(BaseModel):
@@ -30,6 +35,12 @@ class MoveRequest(Request):
 class ReplyRequest(Request):
     game: int = Field(0, ge=0)
     dreaminess: float | None = Field(None, ge=0, le=1)
+    forgetting: float | None = Field(None, ge=0, le=1)
+    edits: dict[Word, Word | None] = {}
+
+
+class MindRequest(Request):
+    edits: dict[Word, Word | None] = {}
 
 
 class PgnRequest(Request):
@@ -48,10 +59,15 @@ class Table:
         setup = {
             "start": _position(self._after([])),
             "dreaminess": self._knobs.dreaminess,
-            "sampling": str(self._knobs),
+            "sampling": self._knobs.softening,
+            "forgetting": self._first_forgetting(),
             "watch_plies": PROTOCOL.max_plies,
         }
         return render_stage("play.html", self._name, self._dreamer.rules, self._dreamer.description, setup)
+
+    def warm_up(self) -> None:
+        """So that the first real reply waits for no compiling or calibrating."""
+        self.reply(json.dumps({"moves": [], "forgetting": self._first_forgetting()}).encode())
 
     def move(self, body: bytes) -> Scene:
         """The person's move."""
@@ -66,13 +82,31 @@ class Table:
         """The dreamer's turn."""
         request = ReplyRequest.model_validate_json(body)
         narrator, knobs = self._going_on(request.moves), self._knobs
-        if request.dreaminess is not None:
-            knobs = replace(knobs, dreaminess=request.dreaminess)
+        knobs = replace(knobs, **request.model_dump(include={"dreaminess", "forgetting"}, exclude_none=True))
+        sampling = knobs.sampling(self._dreamer, request.edits)
         random = stream(knobs.seed, "play", request.game, len(request.moves))
-        turn = take_turn(
-            self._dreamer, narrator.game, knobs.sampling(self._dreamer), knobs.resample_cap, random
-        )
-        return {"ply": narrator.play(turn), "position": _position(narrator)}
+        turn = take_turn(self._dreamer, narrator.game, sampling, knobs.resample_cap, random)
+        ply = narrator.play(turn, [edit.square for edit in sampling.edits])
+        return {"ply": ply, "position": _position(narrator)}
+
+    def mind(self, body: bytes) -> Scene:
+        """The moves that the dreamer likes best for the side to move, with its memory edited."""
+        request = MindRequest.model_validate_json(body)
+        narrator = self._going_on(request.moves)
+        sampling = self._dreamer.sampling(temperature=1, edits=request.edits)
+        random = stream(0, "mind")
+        mind = self._dreamer.memory("take edits").mind(request.moves, 1)
+        cursor, rows, [belief] = mind.believe([0], sampling, [random])
+        [draws] = cursor.draw(rows, random.random((1, _LOOKS, UNIFORMS)), sampling)
+        edited = [edit.square for edit in sampling.edits]
+        return {
+            "choices": [
+                narrator.ends(move) | {"legal": True, "probability": probability}
+                if move in narrator.game.legal
+                else narrator.miss(Attempt(move, False, probability, belief), 1, edited) | {"legal": False}
+                for move, probability in sorted(dict(draws).items(), key=lambda draw: -draw[1])[:_CHOICES]
+            ]
+        }
 
     def pgn(self, body: bytes) -> dict[str, Any]:
         request = PgnRequest.model_validate_json(body)
@@ -87,6 +121,16 @@ class Table:
         }
         result = outcome.result if outcome else "*"
         return {"pgn": write_game(self._dreamer.rules, request.moves, result, tags, comments)}
+
+    def _first_forgetting(self) -> float | None:
+        """Where the page's slider starts, if it has one. Any other option that is given stands alone."""
+        if not self._dreamer.has_beliefs:
+            return None
+        if self._knobs.forgetting is not None:
+            return self._knobs.forgetting
+        if self._knobs != Knobs(self._knobs.seed):
+            return 0
+        return _FORGETTING
 
     def _after(self, moves: list[str]) -> Narrator:
         """A request mostly carries on from the last, which spares replaying a game that the engine serves."""

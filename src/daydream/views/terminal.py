@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from daydream._seeds import stream
-from daydream.dream.faults import find_fault
-from daydream.game.games import Game, new_game
+from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS
+from daydream.model.board.mind import as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS
 from daydream.views.knobs import Knobs
@@ -37,34 +37,43 @@ def refereed(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -
 
 def free(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -> Iterator[str]:
     """Every first attempt joins the transcript. The rules only watch, until it leaves them."""
-    game, transcript = new_game(dreamer.rules), _transcript(dreamer, moves, knobs, plies)
+    narrator = Narrator(dreamer.rules)
+    game = narrator.game
+    transcript, beliefs = _transcript(dreamer, moves, knobs, plies)
     yield _heading(dreamer, knobs)
     for ply, move in enumerate(transcript):
         if move not in game.legal:
-            yield _numbered(
-                ply, style(f"{move}  <- leaves the rules: {find_fault(game, move)[1]}", fg="magenta")
-            )
+            sentence = narrator.explain(move, beliefs[ply]).sentence
+            yield _numbered(ply, style(f"{move}  <- leaves the rules: {sentence}", fg="magenta"))
             rest = textwrap.wrap(" ".join(transcript[ply + 1 :]), 70)
             yield from (style(f"{_INDENT}~ {line}", dim=True) for line in rest)
             yield f"It kept to the rules for {ply} of {len(transcript)} plies."
             return
-        game.push(move)
+        narrator.push(move)
         yield _numbered(ply, style(move, bold=True))
         if game.outcome() and ply >= len(moves) - 1:
             break
     yield f"{_ending(game)} It never left the rules."
 
 
-def _transcript(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -> list[str]:
-    cursor, random, sampling = dreamer.cursor(moves), stream(knobs.seed, "free"), knobs.sampling(dreamer)
+def _transcript(
+    dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int
+) -> tuple[list[str], list[str | None]]:
+    """The moves, and the belief on which each was made."""
+    random = stream(knobs.seed, "free")
+    sampling = knobs.sampling(dreamer)
+    cursor = dreamer.cursor(moves, sampling=sampling)
     transcript = list(moves)
+    beliefs: list[str | None] = [None] * len(moves)
     for _ in range(plies):
-        move = cursor.draw([0], random.random((1, 1, UNIFORMS)), sampling)[0][0].move
+        believed = as_believed(cursor, [0], sampling, [random])
+        move = believed.cursor.draw([0], random.random((1, 1, UNIFORMS)), sampling)[0][0].move
+        beliefs.append(believed.boards[0])
         if not move:  # a GPT has ended its line
             break
         transcript.append(move)
         cursor.advance([0], [move])
-    return transcript
+    return transcript, beliefs
 
 
 def _heading(dreamer: Dreamer, knobs: Knobs) -> str:

@@ -16,7 +16,12 @@ from daydream.views.knobs import Knobs
 from daydream.views.scenes import Narrator, miss_in_words
 
 # UCI has no type for fractions, so these are strings.
-_FRACTIONS = {"Dreaminess": "dreaminess", "Temperature": "temperature", "SoftCap": "soft_cap"}
+_FRACTIONS = {
+    "Forgetting": "forgetting",
+    "Dreaminess": "dreaminess",
+    "Temperature": "temperature",
+    "SoftCap": "soft_cap",
+}
 _SPINS = {"ResampleCap": ("resample_cap", 1, 1000), "Seed": ("seed", 0, 2**31 - 1)}
 _UNSET = ("none", "<empty>", "")
 _FEN = re.compile(r"\S+ [wb]( \S+( \S+( \d{1,4}( \d{1,4})?)?)?)?")
@@ -75,6 +80,8 @@ class _Session:
         self.say(f"id name Daydream {self.rules.name}")
         self.say("id author the Daydream project")
         for name, field in _FRACTIONS.items():
+            if field == "forgetting" and not self.dreamer.has_beliefs:
+                continue
             self.say(f"option name {name} type string default {str(getattr(self.knobs, field)).lower()}")
         for name, (field, least, most) in _SPINS.items():
             self.say(

@@ -56,7 +56,7 @@ class Head(Protocol):
 
 
 class BoardHead(nn.Module):
-    """Serves training's board targets. Sampling never reads it."""
+    """Reads a slot as what stands on its square. Board targets teach it. No move is chosen through it."""
 
     head_start: Tensor
 
@@ -80,6 +80,7 @@ class BoardMemory(Trunk):
     gated_promotions: ClassVar[bool] = True
     tokenizer: PlyTokenizer
     head: Head
+    board_head: BoardHead
     firsts: Tensor
     steps: Tensor
 
@@ -122,13 +123,17 @@ class BoardMemory(Trunk):
         tokens = output.rows[rows] - self.firsts
         return View(hidden, cells, tokens[:, :2] % self.squares, tokens[:, 4])
 
-    def read(self, moves: Sequence[str]) -> Output:
-        """One game, with a position before each ply and one after the last."""
-        tokens = np.concatenate([np.zeros((1, 3), np.int64), self.tokenizer.encode(moves)])
-        return self(self.tensor(tokens), Layout(np.array([len(tokens)]), self.device))
+    def read(self, *games: Sequence[str]) -> Output:
+        """Each game has a position before each ply and one after the last."""
+        lengths = np.array([len(moves) for moves in games])
+        moved = self.tokenizer.encode([move for moves in games for move in moves])
+        tokens = np.insert(moved, lengths.cumsum() - lengths, 0, axis=0)
+        return self(self.tensor(tokens), Layout(lengths + 1, self.device))
 
-    def hidden_states(self, moves: Sequence[str]) -> Tensor:
-        return torch.stack(self.read(moves).layers)
+    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+        output = self.read(*games)
+        cells = self.view(output, torch.arange(len(output.hidden), device=self.device)).cells
+        return self.named(output) | {"memory": cells.mT}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         if name.endswith(("proj.weight", "origin.weight", "target.weight")):

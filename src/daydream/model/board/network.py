@@ -1,8 +1,5 @@
 """The board model: the memory under a head."""
 
-from collections.abc import Sequence
-
-import torch
 from torch import Tensor
 
 from daydream.model.board.memory import BoardHead, BoardMemory
@@ -10,15 +7,13 @@ from daydream.model.board.sight import SightHead
 
 
 class BoardNetwork(BoardMemory):
+    # The head reads each square from its slot, so the narrow hidden state need not hold the board.
+    probed_in_memory = True
     head: SightHead
 
     def add_heads(self, kinds: int) -> None:
         self.head = SightHead(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
         self.board_head = BoardHead(kinds, self.settings)
-
-    def probed(self, moves: Sequence[str]) -> Tensor:
-        """The head reads each square from its slot, so the narrow hidden state need not hold the board."""
-        return self.view(self.read(moves), torch.arange(len(moves) + 1, device=self.device)).cells.mT[None]
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         return self.head.init_std(name, parameter) or super().init_std(name, parameter)

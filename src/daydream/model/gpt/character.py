@@ -39,13 +39,17 @@ class CharacterNetwork(Trunk):
         tokens = self.tokenizer.encode(text[UNIFORMS - self.settings.context :])
         return self(self.tensor(tokens), Layout(np.array([len(tokens)]), self.device))
 
-    def hidden_states(self, moves: Sequence[str]) -> Tensor:
-        # One pass serves every ply whose line fits the context. Each later ply has a window of its own.
-        ends = np.cumsum([0, *(len(move) + 1 for move in moves)])
-        fit = int((ends < self.settings.context - UNIFORMS).sum())
-        early = torch.stack(self.read(moves[: fit - 1]).layers)[:, ends[:fit]]
-        late = [torch.stack(self.read(moves[:ply]).layers)[:, -1:] for ply in range(fit, len(ends))]
-        return torch.cat([early, *late], 1)
+    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+        """At the space that ends each move."""
+        parts = []
+        for moves in games:
+            # One pass serves every ply whose line fits the context. Each later ply has a window of its own.
+            ends = np.cumsum([0, *(len(move) + 1 for move in moves)])
+            fit = int((ends < self.settings.context - UNIFORMS).sum())
+            passes = [(fit - 1, ends[:fit].tolist()), *((ply, [-1]) for ply in range(fit, len(ends)))]
+            for plies, places in passes:
+                parts.append({name: x[places] for name, x in self.named(self.read(moves[:plies])).items()})
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         """GPT-2's."""
@@ -63,7 +67,7 @@ class CharacterCursor:
         self._tokenizer = network.tokenizer
         self._games = [list(moves) for _ in range(games)]
         self._stops = self._tokenizer.encode(" \n")
-        self._tokenizer.encode("".join(moves))  # refuses a stray character, even one before the window
+        self._tokenizer.check(moves)  # refuses a stray character, even one before the window
 
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         self._games = [[*self._games[row], move] for row, move in zip(rows, moves, strict=True)]

@@ -94,7 +94,7 @@ class GPTCursor:
         network = self._network
         rotate = Rotary(tokens.new_tensor([self._read]), network.head_size)
         x = network.embedding.rows[tokens]
-        for block, cache in zip(network.blocks, caches, strict=True):
+        for layer, (block, cache) in enumerate(zip(network.blocks, caches, strict=True), 1):
             query, key, value = (
                 part.transpose(1, 2) for part in block.before(x, rotate)
             )  # [rows, heads, k, size]
@@ -104,5 +104,5 @@ class GPTCursor:
             attended = torch.addcmul(weights[..., :-1] @ values, weights[..., -1:], value)
             if keep:
                 cache[:, :, :, self._read % self._ring] = torch.stack([key, value])[:, :, :, 0]
-            x = block.after(x, attended.transpose(1, 2))
+            x = network.steered(layer, block.after(x, attended.transpose(1, 2)))
         return x

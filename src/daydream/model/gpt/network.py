@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from daydream.model.layers import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
 from daydream.model.layout import Layout
-from daydream.model.network import Network
+from daydream.model.network import Network, layer_name
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.settings import ModelSettings
 
@@ -68,19 +68,22 @@ class GPT(Network):
                 layout.pad(part).transpose(1, 2) for part in block.before(layers[-1], rotate)
             )
             attended = causal_attention(query, key, value, self.settings.context, dropout)
-            layers.append(block.after(layers[-1], layout.unpad(attended.transpose(1, 2)), dropout))
+            x = block.after(layers[-1], layout.unpad(attended.transpose(1, 2)), dropout)
+            layers.append(self.steered(len(layers), x))
         return layers
 
     def logits(self, x: Tensor) -> Tensor:
         """[…, width] → […, vocabulary]"""
         return F.linear(self.norm(x), self.unembedding).float()
 
-    def read(self, moves: Sequence[str]) -> list[Tensor]:
-        tokens = np.concatenate([[self.tokenizer.START], self.tokenizer.encode(moves)])
-        return self(self.tensor(tokens), Layout(np.array([len(tokens)]), self.device))
+    def read(self, *games: Sequence[str]) -> list[Tensor]:
+        lines = [np.concatenate([[self.tokenizer.START], self.tokenizer.encode(moves)]) for moves in games]
+        return self(self.tensor(np.concatenate(lines)), Layout(np.array([*map(len, lines)]), self.device))
 
-    def hidden_states(self, moves: Sequence[str]) -> Tensor:
-        return torch.stack(self.read(moves))[:, ::2]
+    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+        """At the token that ends each move, from which the next origin is drawn."""
+        ends = self.tensor(np.concatenate([np.arange(2 * len(moves) + 1) % 2 == 0 for moves in games]))
+        return {layer_name(layer): x[ends] for layer, x in enumerate(self.read(*games))}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         if name.endswith("_out.weight"):

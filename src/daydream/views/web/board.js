@@ -1,9 +1,11 @@
 // One board. Positions, plies and near-misses arrive in the shapes that scenes.py gives them.
 
+const NO_MISSES = [];
 const SQUARE = 100;
 const MARGIN = 35;
 const AFTERIMAGES = 260;
 const DRIFT_MS = 1100;
+const LAYERS = "squares afterimage marks pieces veil edits memories offers ghosts hints".split(" ");
 
 const translate = ({ x, y }) => `translate(${x}px, ${y}px)`;
 const isWhite = (symbol) => symbol !== symbol.toLowerCase();
@@ -54,7 +56,7 @@ class Board {
       viewBox: `${-MARGIN} ${-MARGIN} ${width + 2 * MARGIN} ${height + 2 * MARGIN}`,
     });
     this.layers = {};
-    for (const name of ["squares", "afterimage", "marks", "pieces", "veil", "ghosts", "hints"]) {
+    for (const name of LAYERS) {
       this.layers[name] = this.root.appendChild(svg("g", { class: name }));
     }
     this.onPoint = onPoint;
@@ -152,10 +154,11 @@ class Board {
     return svg("g", { style: `transform: ${translate(this.centre(square))}` }, light);
   }
 
-  /** Show a believed board: faint where the probe is unsure, and marked where it differs from the real one. */
+  /** Show a believed board: faint where it is unsure, and marked where it differs from the real one. */
   believe({ board, certainty }, real) {
     this.place(board);
-    for (const [square, piece] of this.pieces) piece.style.opacity = 0.25 + (0.75 * certainty[square]) / 9;
+    for (const [square, piece] of this.pieces)
+      piece.style.opacity = 0.25 + (0.75 * (certainty?.[square] ?? 9)) / 9;
     const wrong = [...board].flatMap((symbol, square) => (symbol === real[square] ? [] : [square]));
     this.layers.marks.replaceChildren(...wrong.map((square) => this.tile(square, "mark mistaken", 3)));
   }
@@ -163,6 +166,7 @@ class Board {
   /** Show a turn's near-misses: drifting in if the turn is still going on, and fading if it is over. */
   haunt(misses, dreaming) {
     this.root.classList.toggle("dreaming", dreaming && misses.length > 0);
+    this.misremember(misses);
     if (misses === this.misses && this.layers.ghosts.hasChildNodes()) return;
     this.misses = misses;
     this.ghosts.clear();
@@ -174,6 +178,33 @@ class Board {
       this.ghosts.set(miss, this.ghost(miss, crowd, dreaming ? index * stagger(misses) : null));
     });
     this.layers.ghosts.replaceChildren(...this.ghosts.values());
+  }
+
+  /** Draw the false memories that these near-misses rest on. Where two disagree, the first is shown. */
+  misremember(misses) {
+    const bySquare = new Map();
+    for (const memory of misses.toReversed().flatMap((miss) => miss.memories)) bySquare.set(memory.square, memory);
+    const wrong = [...bySquare.values()].filter(({ square, symbol }) => symbol !== this.board[square]);
+    this.layers.memories.replaceChildren(...wrong.map((memory) => this.falseMemory(memory)));
+  }
+
+  /** What is really on the square fades, and what the dreamer believes is there stands in a dashed frame. */
+  falseMemory({ square, symbol }) {
+    const look = `memory ${this.board[square] === "." ? "" : "hiding"}`;
+    const mark = svg("g", { class: look, "data-memory": symbol + setup.squares[square] });
+    mark.append(this.tile(square, "fog", 4));
+    if (symbol !== ".")
+      mark.append(svg("g", { style: `transform: ${translate(this.centre(square))}` }, solidFigure(symbol)));
+    return mark;
+  }
+
+  /** Straight arrows for legal moves, each as wide as it is likely. */
+  offer(moves) {
+    const arrows = moves.map(({ move, origin, target, probability }) => {
+      const shaft = samples(bow(this.centre(origin), this.centre(target), 0), 0.85);
+      return svg("path", { d: arrow(shaft, 2 + 7 * Math.sqrt(probability)), "data-move": move });
+    });
+    this.layers.offers.replaceChildren(...arrows);
   }
 
   ghost(miss, crowd, delay) {
@@ -223,6 +254,7 @@ class Board {
     const ghost = this.ghosts.get(miss);
     this.root.classList.toggle("pointing", Boolean(ghost));
     for (const other of this.ghosts.values()) other.classList.toggle("pointed", other === ghost);
+    this.misremember(ghost ? [miss] : (this.misses ?? NO_MISSES));
     this.layers.hints.querySelector(".nearest")?.remove();
     if (ghost && miss.nearest)
       this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));

@@ -2,29 +2,45 @@
 
 const PAUSE_MS = { opponent: 750, lucid: 650, ghosts: 1100, ending: 4000 };
 
-const stage = new Stage();
+const stage = new Stage(showBelief);
 const believed = new Board($("believed"));
-const view = { level: 0, game: 0, played: 0, playing: false, timer: null };
-const currentGame = () => setup.levels[view.level].games[view.game];
+const WAYS = ["forgetting", "dreaminess"].filter((way) => setup.levels.some((level) => level.way === way));
+const view = { way: WAYS[0], level: 0, game: 0, played: 0, playing: false, timer: null };
+const levels = () => setup.levels.filter((level) => level.way === view.way);
+const currentGame = () => levels()[view.level].games[view.game];
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
 
 function offer(host, labels, chosen, choose) {
-  if (host.children.length !== labels.length)
-    host.replaceChildren(...labels.map((label) => html("button", {}, label)));
+  if (host.children.length !== labels.length) host.replaceChildren(...labels.map(() => html("button")));
   [...host.children].forEach((button, index) => {
+    button.textContent = labels[index];
     button.setAttribute("aria-pressed", index === chosen);
     button.onclick = () => choose(index);
   });
 }
 
+/** At the level that is nearest to the amount. */
+function openWay(way, amount, number, played = 0) {
+  view.way = way;
+  const gaps = levels().map((level) => Math.abs(level.amount - amount));
+  openGame(gaps.indexOf(Math.min(...gaps)), number, played);
+}
+
 function openGame(level, number, played = 0) {
-  view.level = clamp(level, setup.levels.length - 1);
-  const { games, rate } = setup.levels[view.level];
+  view.level = clamp(level, levels().length - 1);
+  const { games, rate, amount } = levels()[view.level];
   view.game = clamp(number, games.length - 1);
   const game = currentGame();
+  if ($("ways"))
+    offer(
+      $("ways"),
+      WAYS.map((way) => way[0].toUpperCase() + way.slice(1)),
+      WAYS.indexOf(view.way),
+      (index) => openWay(WAYS[index], amount, view.game),
+    );
   offer(
     $("levels"),
-    setup.levels.map((each) => each.dreaminess),
+    levels().map((each) => each.amount),
     view.level,
     (index) => openGame(index, view.game),
   );
@@ -37,29 +53,36 @@ function openGame(level, number, played = 0) {
   $("rate").textContent = `${Math.round(100 * rate)}% legal at the first attempt`;
   $("about").textContent = `It plays ${game.dreamer_white ? "White" : "Black"}. ${ending(game)}`;
   for (const board of [stage.board, believed]) board.orient(game.dreamer_white);
+  view.believed = null;
   drawTimeline(game.plies);
   goTo(played);
 }
 
 /** The next game of this level, or the first of the next, for ever. */
 function openNextGame() {
-  if (view.game + 1 < setup.levels[view.level].games.length) openGame(view.level, view.game + 1);
-  else openGame((view.level + 1) % setup.levels.length, 0);
+  if (view.game + 1 < levels()[view.level].games.length) openGame(view.level, view.game + 1);
+  else openGame((view.level + 1) % levels().length, 0);
 }
 
 function goTo(played) {
   const game = currentGame();
   view.played = clamp(played, game.plies.length);
-  const position = game.positions[view.played];
   stage.show(game, view.played);
-  believed.believe(position.belief, position.board);
-  believed.haunt(
-    stage.board.misses.filter((miss) => miss.believed),
-    Boolean(game.plies[view.played]?.dreamed),
-  );
   moveTimeline(view.played);
   caption(game);
   schedule();
+}
+
+/** Under forgetting each attempt has a belief of its own: show that of the ghost pointed at, or the first. */
+function showBelief(pointed) {
+  const position = currentGame().positions[view.played];
+  const misses = currentGame().plies[view.played]?.misses ?? NO_MISSES;
+  const board = (misses.includes(pointed) ? pointed : misses[0])?.belief ?? null;
+  if (view.believed?.position === position && view.believed.board === board) return;
+  view.believed = { position, board };
+  const shown = misses.filter((miss) => miss.believed && miss.belief === board);
+  believed.believe(board ? { board } : position.belief, position.board);
+  believed.haunt(shown, true);
 }
 
 /** The one line of the kiosk and the phone: the likeliest near-miss on the board, or how the game ended. */
@@ -139,13 +162,13 @@ $("ply").oninput = () => stepTo(Number($("ply").value));
 $("real").ondblclick = KEYS.Escape;
 document.onfullscreenchange = () => document.fullscreenElement || setKiosk(false);
 
-/** Start where the address says, as in dream.html?dreaminess=0.75&game=2&ply=30&belief&kiosk. */
+/** Start where the address says, as in dream.html?forgetting=0.75&game=2&ply=30&belief&kiosk. */
 function start() {
   const asked = new URLSearchParams(location.search);
   const number = (name, otherwise) =>
     Number.isFinite(parseFloat(asked.get(name))) ? parseFloat(asked.get(name)) : otherwise;
-  const gaps = setup.levels.map((level) => Math.abs(level.dreaminess - number("dreaminess", 0.5)));
-  openGame(gaps.indexOf(Math.min(...gaps)), Math.round(number("game", 1)) - 1, Math.round(number("ply", 0)));
+  const way = WAYS.find((each) => asked.has(each)) ?? WAYS[0];
+  openWay(way, number(way, 0.5), Math.round(number("game", 1)) - 1, Math.round(number("ply", 0)));
   setBelief(asked.has("belief"));
   setPlaying(!asked.has("ply") && !stillness.matches);
   if (asked.has("kiosk")) setKiosk(true);

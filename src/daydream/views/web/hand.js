@@ -1,9 +1,9 @@
-// Moving a piece by two clicks or by a drag.
+// Moving a piece by two clicks or by a drag. While the dreamer's mind is open, a click edits that instead.
 
 class Hand {
   /** `onMove` gets the legal moves between the two chosen squares: several if there is a promotion to choose. */
-  constructor(board, onMove) {
-    Object.assign(this, { board, onMove, legal: [], held: null, dragged: null });
+  constructor(board, onMove, mind) {
+    Object.assign(this, { board, onMove, mind, legal: [], held: null, dragged: null });
     board.root.onpointerdown = (event) => this.press(event);
     board.root.onpointermove = (event) => this.drag(event);
     board.root.onpointerup = (event) => this.release(this.squareAt(event));
@@ -62,6 +62,7 @@ class Hand {
 
   press(event) {
     const square = this.squareAt(event);
+    if (this.mind.open) return event.button === 0 && square >= 0 && this.mind.touch(square);
     if (event.button !== 0 || this.put(square)) return;
     this.hold(square === this.held ? null : square);
     if (this.held === null) return;

@@ -1,7 +1,5 @@
 // The words for a turn: a list beside the board, and a note on whichever ghost is pointed at.
 
-const NO_MISSES = [];
-
 function footnotes(miss) {
   const tries = miss.count > 1 ? `, tried ${miss.count} times` : "";
   return [
@@ -19,7 +17,9 @@ function verdict(ply) {
 
 /** A board with its ledger. */
 class Stage {
-  constructor() {
+  /** `onPoint` hears of the near-miss that is pointed at, or null. */
+  constructor(onPoint = () => {}) {
+    this.onPoint = onPoint;
     this.board = new Board($("real"), (miss) => this.point(miss));
     this.rows = new Map();
     this.pointed = null;
@@ -38,6 +38,7 @@ class Stage {
     const ply = plies[turn];
     this.board.show(positions[played], plies[played - 1]);
     this.board.haunt(ply && turn >= played - 1 ? ply.misses : NO_MISSES, turn === played);
+    this.board.offer([]);
     this.board.remember(plies.slice(0, played).flatMap((earlier) => earlier.misses));
     this.rows = new Map((ply?.misses ?? []).map((miss) => [miss, this.row(miss)]));
     if (!ply) return $("ledger").replaceChildren();
@@ -60,6 +61,27 @@ class Stage {
     );
   }
 
+  /** Show the moves that the dreamer likes best here, in place of its last turn. */
+  suggest(choices) {
+    const misses = choices.filter((choice) => !choice.legal);
+    this.point(null);
+    this.board.haunt(misses, true);
+    this.board.offer(choices.filter((choice) => choice.legal));
+    this.rows = new Map(misses.map((miss) => [miss, this.row(miss)]));
+    const legalRow = ({ move, probability }) =>
+      html(
+        "li",
+        { style: "color: var(--lucid); --glow: 0.4" },
+        html("code", {}, move),
+        html("span", {}, "legal"),
+        html("small", {}, percent(probability)),
+      );
+    $("ledger").replaceChildren(
+      html("h2", {}, "In your place it would play"),
+      html("ol", {}, ...choices.map((choice) => this.rows.get(choice) ?? legalRow(choice))),
+    );
+  }
+
   row(miss) {
     const row = html(
       "li",
@@ -77,6 +99,7 @@ class Stage {
     const tooltip = $("tooltip");
     const onBoard = this.board.point(miss);
     this.pointed = miss;
+    this.onPoint(miss);
     for (const [other, row] of this.rows) row.classList.toggle("pointed", other === miss);
     tooltip.hidden = !miss;
     if (!miss) return;

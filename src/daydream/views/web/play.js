@@ -3,7 +3,9 @@
 const PAUSE_MS = { reply: 350, ghosts: 600, ending: 4000 };
 
 const stage = new Stage();
-const hand = new Hand(stage.board, (moves) => guarded(() => move(moves)));
+const mind = new Mind(stage.board, () => guarded(showMind));
+const hand = new Hand(stage.board, (moves) => guarded(() => move(moves)), mind);
+let forgetting = setup.forgetting;
 let dreaminess = setup.dreaminess;
 let gamesBegun = 0;
 // Replaced by a new game or an undo, which is how work on the old one knows to stop.
@@ -51,6 +53,7 @@ async function ask(route, request) {
 }
 
 function record({ ply, position }) {
+  mind.outlive(game.positions.at(-1).board, position.board);
   game.plies.push(ply);
   game.positions.push(position);
 }
@@ -60,6 +63,7 @@ async function carryOn() {
   for (;;) {
     const position = game.positions.at(-1);
     stage.show(game, game.plies.length);
+    mind.draw();
     hand.allow(personMoves(position) && !position.outcome ? position.legal : []);
     $("undo").disabled = !game.positions.slice(0, -1).some(personMoves);
     const capped = game.side === "watch" && game.plies.length >= setup.watch_plies;
@@ -69,10 +73,10 @@ async function carryOn() {
       await pause(PAUSE_MS.ending);
       return begin("watch");
     }
-    if (personMoves(position))
-      return say(position.check === null ? "Your move" : "Your move, and you are in check");
+    if (personMoves(position)) return showMind();
     say(game.side === "watch" ? "It plays itself" : "It dreams…");
-    const asked = ask("reply", { moves: movesSoFar(), game: game.number, dreaminess });
+    const request = { moves: movesSoFar(), game: game.number, dreaminess, forgetting, edits: mind.edits };
+    const asked = ask("reply", request);
     const [reply] = await during(
       Promise.all([asked, pause(PAUSE_MS.reply * (game.side === "watch" ? 2 : 1))]),
     );
@@ -84,7 +88,23 @@ async function carryOn() {
   }
 }
 
+/** On the person's turn: what the dreamer would play in their place, for as long as its mind is open. */
+async function showMind() {
+  const position = game.positions.at(-1);
+  if (!personMoves(position) || position.outcome) return;
+  hand.hold(null);
+  if (!mind.open) {
+    stage.show(game, game.plies.length);
+    return say(position.check === null ? "Your move" : "Your move, and you are in check");
+  }
+  say("Click a square to change what it remembers there. Close its mind to move.");
+  const { edits } = mind;
+  const { choices } = await during(ask("mind", { moves: movesSoFar(), edits }));
+  if (mind.open && mind.edits === edits && game.positions.at(-1) === position) stage.suggest(choices);
+}
+
 function begin(side) {
+  mind.edits = {};
   game = { side, number: gamesBegun++, positions: [setup.start], plies: [] };
   for (const button of $("sides").children) button.setAttribute("aria-pressed", button.value === side);
   stage.board.orient(side !== "black");
@@ -133,15 +153,23 @@ async function savePgn() {
   html("a", { href, download: "daydream.pgn" }).click();
 }
 
-function showDreaminess() {
+function showAmounts() {
+  if (forgetting !== null) $("forgets").textContent = forgetting.toFixed(2);
   $("knob").textContent = dreaminess === null ? setup.sampling : dreaminess.toFixed(2);
 }
 
 $("dreaminess").value = dreaminess ?? 0;
 $("dreaminess").oninput = () => {
   dreaminess = Number($("dreaminess").value);
-  showDreaminess();
+  showAmounts();
 };
+if (forgetting !== null) {
+  $("forgetting").value = forgetting;
+  $("forgetting").oninput = () => {
+    forgetting = Number($("forgetting").value);
+    showAmounts();
+  };
+}
 for (const button of $("sides").children) button.onclick = () => guarded(() => begin(button.value));
 $("undo").onclick = () => guarded(undo);
 $("pgn").onclick = () => guarded(savePgn);
@@ -153,5 +181,5 @@ $("typed").onsubmit = (event) => {
   guarded(() => move([{ move: typed }]));
 };
 
-showDreaminess();
+showAmounts();
 guarded(() => begin("white"));

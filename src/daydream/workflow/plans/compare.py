@@ -10,7 +10,16 @@ from daydream.workflow.request import Request, Wildcards
 
 _BY_DEFAULT = ("gate.json", "heldout.json", "dream.html")
 _ACROSS_TIERS = ("results/report.html", "results/summary.csv")
-_REPORTED = (*_BY_DEFAULT, "probe.json", "sweep.png", "scaling.svg", "balance.json", "rating.json")
+_STUDIED = ("probe.json", "edits.json", "checkpoints.json")
+_REPORTED = (
+    *_BY_DEFAULT,
+    *_STUDIED,
+    "emergence.png",
+    "sweep.png",
+    "scaling.svg",
+    "balance.json",
+    "rating.json",
+)
 
 
 def everything(request: Request, _: Wildcards = None) -> list[str]:
@@ -30,6 +39,11 @@ class Comparison:
 
     def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
         asked = request.targets + (everything(request) if "all" in request.targets else [])
+        studied = request.tiers_asked_for("emergence.png")
+        studied += [
+            name for name in asked if name in request.config.grids and _keep_checkpoints(request, name)
+        ]
+        asked += _studies(request, studied)
         extras = [file for file in asked if Path(file).name in self.may_read]
         return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
 
@@ -49,7 +63,7 @@ REPORT = Comparison(
         "heldout.json",
         "probe.json",
     ),
-    may_read=("rating.json", "dream.html"),
+    may_read=("rating.json", "dream.html", "edits.json", "checkpoints.json"),
 )
 SUMMARY = Comparison(needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"), may_read=())
 
@@ -69,6 +83,34 @@ def grid_members(request: Request, _: Wildcards = None) -> list[str]:
 
 def grid_results(request: Request, wildcards: Wildcards) -> list[str]:
     return _files(request, [wildcards.tier], SUMMARY.needs)
+
+
+def grid_plots(request: Request, grid: str) -> list[str]:
+    """A grid that keeps checkpoints does so to study them."""
+    return [f"results/{grid}/scaling.svg"] + [f"results/{grid}/emergence.png"] * _keep_checkpoints(
+        request, grid
+    )
+
+
+def studies(request: Request, wildcards: Wildcards) -> list[str]:
+    return _studies(request, [wildcards.tier])
+
+
+def member_folders(request: Request, wildcards: Wildcards) -> list[str]:
+    return [f"results/{tier}" for tier in _members(request, [wildcards.tier])]
+
+
+def _studies(request: Request, names: Iterable[str]) -> list[str]:
+    return [
+        f"results/{tier}/{file}"
+        for tier in _members(request, names)
+        for file in _STUDIED
+        if file != "checkpoints.json" or _keep_checkpoints(request, tier)
+    ]
+
+
+def _keep_checkpoints(request: Request, name: str) -> bool:
+    return all(request.config.tier(tier).training.keep_checkpoints for tier in _members(request, [name]))
 
 
 def grid_places(request: Request, wildcards: Wildcards) -> dict[str, dict[str, Any]]:

@@ -15,6 +15,11 @@ def cells(request: Request, wildcards: Wildcards) -> list[str]:
     ]
 
 
+def ways(request: Request, wildcards: Wildcards) -> list[str]:
+    amounts = dict.fromkeys(request.config.tier(wildcards.tier).sweep.amounts)
+    return [f"results/{wildcards.tier}/sweep/ways-{float(amount)}.parquet" for amount in amounts]
+
+
 def whole_tier(request: Request, wildcards: Wildcards) -> dict[str, Any]:
     """With the sections that made its corpus, if it shares another tier's."""
     config = request.config

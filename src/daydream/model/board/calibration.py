@@ -1,0 +1,79 @@
+"""What forgetting and edits need to know of one model: how much to forget, and each piece's typical slot.
+
+Both follow from the weights and the rule set alone, so a model that was stored without them can get them.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from daydream._seeds import stream
+from daydream.game.games import new_game
+from daydream.game.players import random_move
+from daydream.game.rules import Rules
+from daydream.game.tables import symbols
+from daydream.model.board.memory import BoardMemory
+from daydream.model.board.mind import Mind
+from daydream.model.sampling import UNIFORMS, Sampling
+
+GAMES = 48
+PLIES = (2, 6, 12, 24, 48)  # each is measured with the next, so that both sides move
+SHARES = (0, 0.1, 0.25, 0.5, 1)
+ATTEMPTS = 8
+
+
+def contents(rules: Rules) -> str:
+    """What a square can hold, in the order of the board targets."""
+    return symbols(rules)[1:]
+
+
+def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
+    """The share of illegal attempts, by ply and by share of stale squares, in games against itself.
+
+    A longer game has more to misremember, so one share of squares would not do for every ply.
+    """
+    random = stream(0, "forgetting")
+    games = [new_game(rules) for _ in range(GAMES)]
+    mind = Mind(network, [], GAMES, contents(rules))
+    illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)
+    for ply in range(PLIES[-1] + 2):
+        rows = range(len(games))
+        if (measured := ply - ply % 2) in PLIES:
+            for share in SHARES:
+                believed = mind.believe(rows, Sampling(stale=((ply, share),)), [random] * len(games))
+                uniforms = random.random((len(games), ATTEMPTS, UNIFORMS))
+                for game, draws in zip(games, believed.cursor.draw(rows, uniforms, Sampling()), strict=True):
+                    illegal[measured, share] += [draw.move not in game.legal for draw in draws]
+        draws = [own[0] for own in mind.draw(rows, random.random((len(games), 1, UNIFORMS)), Sampling())]
+        for game, draw in zip(games, draws, strict=True):
+            game.push(draw.move if draw.move in game.legal else random_move(game, random))
+        # Late in a game, a draw that could be claimed is played on: it leaves more games to measure.
+        kept = [row for row, game in enumerate(games) if game.legal]
+        if not (games := [games[row] for row in kept]):
+            break
+        mind.advance(kept, [game.moves[-1] for game in games])
+    plies = [ply for ply in PLIES if (ply, 0) in illegal]
+    rates = [np.maximum.accumulate([np.mean(illegal[ply, share]) for share in SHARES]) for ply in plies]
+    return {"plies": plies, "shares": list(SHARES), "illegal": np.round(rates, 4).tolist()}
+
+
+@torch.no_grad()
+def typical_slots(network: BoardMemory, rules: Rules) -> dict[str, list[float]]:
+    """For each content, its mean slot over random games, which promote and capture more than real ones."""
+    random = stream(0, "typical slots")
+    slots = []
+    boards = []
+    for _ in range(24):
+        game = new_game(rules)
+        boards.append(game.board)
+        while game.legal and len(game.moves) < min(network.settings.context, 160):
+            game.push(random_move(game, random))
+            boards.append(game.board)
+        slots.append(network.activations([game.moves])["memory"].flatten(0, 1).cpu().numpy())
+    held = np.array(list("".join(boards)))
+    every = np.concatenate(slots)  # [positions · squares, channels]
+    return {
+        str(symbol): every[held == symbol].mean(0, np.float64).round(6).tolist() for symbol in np.unique(held)
+    }
