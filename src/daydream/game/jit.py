@@ -26,7 +26,11 @@ def boxed(record: Any) -> np.ndarray:
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. The result releases the GIL, so threads run it in parallel."""
+    """Compile on first use. The result releases the GIL, so threads run it in parallel.
+
+    A loop that sums floats must write to no array. One that does both is vectorised only if its arrays happen
+    to lie far enough apart, and the order of its sum then changes from run to run.
+    """
     return _compile(function, _nrt=True)
 
 

@@ -141,9 +141,10 @@ def _backward(
         for t in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
             before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
             for c in range(channels):
-                grad_new = np.float32(0)
                 for s in range(slots):
                     carried[c, s] += grad_memory[t, c, s]
+                grad_new = np.float32(0)
+                for s in range(slots):
                     grad_new += carried[c, s] * write[t, s]
                 grad_value[t, c] = grad_new
                 new = recalled[t, c] + value[t, c]

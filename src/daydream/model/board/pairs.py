@@ -150,9 +150,10 @@ def _backward(
                         + clearness * by_clearness[d]
                     )
                     active[d] = inner if inner > zero else zero
-                grad_clearness = zero
                 for d in range(features):
                     grad[d] = (first * out[0, d] + second * out[1, d]) * np.float32(active[d] > zero)
+                grad_clearness = zero
+                for d in range(features):
                     grad_clearness += grad[d] * by_clearness[d]
                 for d in range(features):
                     grad_out[0, d] += first * active[d]
