@@ -23,11 +23,11 @@ def explain(rules_of, moves, attempt, changes, edited=False):
         ("c2c4", {"c3": "."}, "forgets the knight on c3, which came 2 plies ago"),
         ("a1a3", {"a2": "."}, "overlooks the pawn on a2"),
         ("h4h5", {"h4": "R"}, "imagines a rook on h4"),
+        ("f3g5", {"f3": "N", "g5": "."}, "remembers the knight on f3, which left 4 plies ago for g5"),
         (
-            "f3g5",
-            {"f3": "N", "g5": "."},
-            "remembers the knight on f3, which left 4 plies ago, "
-            "and forgets the knight on g5, which came 4 plies ago",
+            "f3f7",
+            {"f3": "R", "f6": "."},
+            "imagines a rook on f3, and forgets the knight on f6, which came 1 ply ago",
         ),
     ],
 )

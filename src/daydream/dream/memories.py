@@ -51,9 +51,21 @@ def in_words(
     rules: Rules, boards: Sequence[str], memories: Sequence[FalseMemory], edited: Collection[int] = ()
 ) -> str:
     """`boards` are the game's real ones, up to the present."""
-    return "it " + ", and ".join(
-        _clause(rules, boards, memory, memory.square in edited) for memory in memories
-    )
+    if (
+        len(memories) == 2
+        and _one_move(boards, *memories)
+        and not {each.square for each in memories} & {*edited}
+    ):
+        return f"it {_clause(rules, boards, memories[0], False)} for {rules.grid.name(memories[1].square)}"
+    clauses = (_clause(rules, boards, memory, memory.square in edited) for memory in memories)
+    return "it " + ", and ".join(clauses)
+
+
+def _one_move(boards: Sequence[str], left: FalseMemory, reached: FalseMemory) -> bool:
+    """Whether the piece that is remembered went to the square that is thought empty, and stands there still."""
+    before = "".join(board[left.square] for board in boards).rfind(left.symbol)
+    came = len("".join(board[reached.square] for board in boards).rstrip(left.symbol))
+    return left.symbol.isalpha() and reached.symbol == "." and 0 < before + 1 == came < len(boards)
 
 
 def _clause(rules: Rules, boards: Sequence[str], memory: FalseMemory, edited: bool) -> str:

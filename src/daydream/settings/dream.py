@@ -79,7 +79,7 @@ class EditsSettings(Settings):
     positions: int = Field(default=500, ge=1)
     """Positions of unseen games that are edited."""
     scales: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(
-        default=[1.5, 3, 6, 12, 24], min_length=1
+        default=[1.5, 3, 4.5, 6, 12], min_length=1
     )
     """For a GPT: the multiples of a unit probe direction to try. Training games choose among them."""
     seed: Seed = 1

@@ -52,7 +52,7 @@ class Board {
     this.root = svg("svg", {
       class: "board",
       role: "img",
-      "aria-label": host.textContent,
+      "aria-label": host.querySelector("figcaption").textContent,
       viewBox: `${-MARGIN} ${-MARGIN} ${width + 2 * MARGIN} ${height + 2 * MARGIN}`,
     });
     this.layers = {};
@@ -62,7 +62,7 @@ class Board {
     this.onPoint = onPoint;
     this.ghosts = new Map();
     this.pieces = new Map();
-    host.append(this.root);
+    host.querySelector("figcaption").after(this.root);
     this.orient(true);
   }
 
@@ -184,7 +184,10 @@ class Board {
   misremember(misses) {
     const bySquare = new Map();
     for (const memory of misses.toReversed().flatMap((miss) => miss.memories)) bySquare.set(memory.square, memory);
-    const wrong = [...bySquare.values()].filter(({ square, symbol }) => symbol !== this.board[square]);
+    const edited = (square) => this.layers.edits.querySelector(`[data-memory$="${setup.squares[square]}"]`);
+    const wrong = [...bySquare.values()].filter(
+      ({ square, symbol }) => symbol !== this.board[square] && !edited(square),
+    );
     this.layers.memories.replaceChildren(...wrong.map((memory) => this.falseMemory(memory)));
   }
 

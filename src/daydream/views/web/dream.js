@@ -118,7 +118,7 @@ function stepTo(played) {
 }
 
 function setBelief(shown) {
-  $("believed").hidden = $("probe").hidden = !shown;
+  $("believed").hidden = !shown;
   $("belief").setAttribute("aria-pressed", shown);
 }
 

@@ -62,6 +62,7 @@ class Mind {
       this.board.falseMemory({ square: setup.squares.indexOf(name), symbol: symbol ?? "." }),
     );
     this.board.layers.edits.replaceChildren(...marks);
+    this.board.misremember(this.board.misses ?? NO_MISSES); // it leaves the edited squares to us
     if ($("mind")) $("restore").disabled = !marks.length;
   }
 }

@@ -97,7 +97,7 @@ async function showMind() {
     stage.show(game, game.plies.length);
     return say(position.check === null ? "Your move" : "Your move, and you are in check");
   }
-  say("Click a square to change what it remembers there. Close its mind to move.");
+  say("Click a square to edit it. Close its mind to move.");
   const { edits } = mind;
   const { choices } = await during(ask("mind", { moves: movesSoFar(), edits }));
   if (mind.open && mind.edits === edits && game.positions.at(-1) === position) stage.suggest(choices);
