@@ -242,8 +242,22 @@ def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_
 
 
 def test_a_gpt_has_every_target_of_a_board_model(project):
-    files = ["heldout.json", "dream.html", "sweep.png", "release"]
-    project.run(*(f"results/micro-gpt/{file}" for file in files))
+    files = ["heldout.json", "dream.html", "sweep.png", "release", "emergence.png"]
+    targets = [*(f"results/micro-gpt/{file}" for file in files), "results/report.html"]
+    project.run(*targets)
+    assert project.due(*targets) == set()
+    report = (project.results / "report.html").read_text()
+    assert ("Does a board emerge in a GPT?" in report, "Is the board used?" in report) == (True, True)
+    [run] = [run for run in project.runs() if run.info.run_name == "micro-gpt"]
+    logged = [
+        file.path for path in (None, "model") for file in project.client.list_artifacts(run.info.run_id, path)
+    ]
+    assert {"edits.json", "checkpoints.json"} < set(logged)
+    copies = [
+        (project.results / "micro-gpt" / folder / "checkpoints").exists()
+        for folder in ("model", "release/model")
+    ]
+    assert [*copies, "model/checkpoints" in logged] == [True, False, False]
     assert "This GPT is given only moves" in (project.results / "micro-gpt" / "dream.html").read_text()
     assert (
         "Taught: only the next token" in (project.results / "micro-gpt" / "release" / "README.md").read_text()

@@ -62,7 +62,7 @@ def in_words(
 
 
 def _one_move(boards: Sequence[str], left: FalseMemory, reached: FalseMemory) -> bool:
-    """Whether the piece that is remembered went to the square that is thought empty, and stands there still."""
+    """Whether the remembered piece went to the square that is thought empty, and stands there still."""
     before = "".join(board[left.square] for board in boards).rfind(left.symbol)
     came = len("".join(board[reached.square] for board in boards).rstrip(left.symbol))
     return left.symbol.isalpha() and reached.symbol == "." and 0 < before + 1 == came < len(boards)
