@@ -43,6 +43,11 @@ def test_a_check_that_is_forgotten(rules_of):
     assert miss.sentence.endswith("; it forgets the queen on h5, which came 1 ply ago")
 
 
+def test_a_king_that_is_remembered_elsewhere_is_named(rules_of):
+    miss = explain(rules_of, "e2e4 e7e5 e1e2 d8h4 e2f3 h4f4", "a2a3", {"f3": ".", "e1": "K"})
+    assert "it remembers the king on e1, which left 4 plies ago, and forgets the king on f3" in miss.sentence
+
+
 def test_an_edit_is_named_as_one(rules_of):
     miss = explain(rules_of, "", "d4d7", {"d4": "Q", "h2": "."}, edited=True)
     assert miss.sentence == "there is no piece on d4; it was made to see a queen on d4"

@@ -14,6 +14,7 @@ from daydream._files import read_json
 from daydream.dream.edits import measure_edits
 from daydream.dream.growth import measure_checkpoints
 from daydream.dream.rates import shares
+from daydream.dream.trials import SAMPLING, choose_trials, judge
 from daydream.settings import EditsSettings, ProbeSettings
 from daydream.views.emergence import write_plot
 from daydream.views.findings import groups
@@ -43,6 +44,25 @@ def test_an_interval_resamples_whole_games():
             "interval": pytest.approx([0.5 - half_width, 0.5 + half_width], abs=0.011),
         }
     }
+
+
+def test_a_rare_piece_that_is_always_read_right_has_no_interval_down_to_zero():
+    held = np.arange(100) < 2
+    assert shares(np.arange(100), {"rare": (held, held)})["rare"]["interval"] == [1, 1]
+
+
+def test_shunning_the_square_is_not_taken_for_using_the_board(built):
+    dreamer = daydream.load(built("micro-gpt"))
+    trials = choose_trials(dreamer, built("micro-gpt") / "corpus.parquet", "train", 30, 1)["remove"]
+    trial = next(trial for trial in trials if trial.opened.any())
+    cursor = dreamer.cursor(trial.moves)
+    plain = judge(cursor, trial)
+    shunning = cursor._firsts([0], SAMPLING)
+    shunning[0, 1 + next(iter(trial.change))] = 0
+    cursor._firsts = lambda *_: shunning / shunning.sum()
+    shunned = judge(cursor, trial)
+    assert shunned.probability > plain.probability
+    assert shunned.opened == pytest.approx(plain.opened) != 0
 
 
 @pytest.mark.parametrize("name", ["micro-gpt", "micro-reference"])

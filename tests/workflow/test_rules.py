@@ -40,8 +40,9 @@ def calls(new_project):
     files += (
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
+    files += " emergence/emergence.png"
     output = project.run(
-        "-np", "all", "calibration", "scaling", "emergence", *(f"results/{file}" for file in files.split())
+        "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )
     commands = [shlex.split(line) for line in re.findall(r"launch\.py'? (daydream\..*)", output)]
     return {stage: Call.parse(stage, given, False) for stage, *_, given in commands}

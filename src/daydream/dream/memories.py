@@ -27,12 +27,14 @@ def legal_as_believed(game: Game, board: str) -> list[str] | None:
 def false_memories(game: Game, attempt: str, belief: str) -> list[FalseMemory]:
     """Those that the attempt needs, and could not spare one of. None if it is illegal on the belief too."""
     move = game.rules.grid.parse(attempt)
+    king = game.rules.letter("king").upper() if game.white_to_move else game.rules.letter("king")
 
     def allows(squares: Collection[int]) -> bool:
         board = "".join(
             belief[square] if square in squares else real for square, real in enumerate(game.board)
         )
-        return attempt in (legal_as_believed(game, board) or ())
+        # Without its king nothing is check, which would explain any such attempt by half of a false memory.
+        return (king in board or king not in belief) and attempt in (legal_as_believed(game, board) or ())
 
     wrong = {square for square, real in enumerate(game.board) if belief[square] != real}
     if move is None or not allows(wrong):

@@ -18,7 +18,10 @@ def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     counts = np.stack([parts, wholes], 1)
     random = stream(0, "bootstrap")
     totals = np.array([counts[random.integers(len(parts), size=len(parts))].sum(0) for _ in range(RESAMPLES)])
-    return np.quantile(totals[:, 0] / np.maximum(totals[:, 1], 1), [0.025, 0.975], axis=0)
+    # A resample with nothing to count says nothing, unless there is never anything.
+    empty = (totals[:, 1] == 0) & wholes.any(0)
+    rates = np.where(empty, np.nan, totals[:, 0] / np.maximum(totals[:, 1], 1))
+    return np.nanquantile(rates, [0.025, 0.975], axis=0)
 
 
 def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> dict[str, Any]:

@@ -39,7 +39,9 @@ class Outcome(NamedTuple):
 
     legal: float  # the share of the samples
     probability: float  # of a legal move
-    opened: float  # the probability of a move that only the change allows
+    # Of that probability, the share on moves that only the change allows. Merely shunning the square makes
+    # every other move likelier, these too, but leaves this share as it was.
+    opened: float
 
 
 def choose_trials(
@@ -100,7 +102,8 @@ def judge(cursor: Cursor, trial: Trial) -> Outcome:
     [draws] = cursor.draw([0], trial.uniforms, SAMPLING)
     [probabilities] = cursor.score([0], [trial.legal], SAMPLING)
     legal = sum(draw.move in trial.legal for draw in draws) / SAMPLES
-    return Outcome(legal, probabilities.sum(), probabilities[trial.opened].sum())
+    total = probabilities.sum()
+    return Outcome(legal, total, probabilities[trial.opened].sum() / total if total else 0)
 
 
 def compare(

@@ -34,7 +34,7 @@ def rate_dreamer(
     model: Path, corpus: Path, fitted: Path, shards: Sequence[Path], out: Path, settings: RatingSettings,
     temperature: float, soft_cap: float | None, dreaminess: float | None,
 ) -> None:  # fmt: skip
-    """It samples as the harness does."""
+    """It samples as the harness does, but forgets nothing."""
     knobs: dict[str, Any] = {"temperature": temperature, "soft_cap": soft_cap, "dreaminess": dreaminess}
     dreamer, calibration = Dreamer.open(model), Calibration.read(fitted)
     analysis = eligible(read_analysis(shards, calibration.method))

@@ -54,7 +54,7 @@ def draw(found: Sequence[Group]) -> bytes:
             plots[-1].legend(legend.values(), legend, loc="upper left", bbox_to_anchor=(1.02, 1))
         for group, axes in zip(found, grid[0], strict=True):
             seeds = f"{len(group.runs)} seed{'s' * (len(group.runs) > 1)}"
-            axes.set_title(f"{group.title}\n{group.kind}, {seeds}", parse_math=False)
+            axes.set_title(f"{group.name}\n{group.kind}, {group.board}, {seeds}", parse_math=False)
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()

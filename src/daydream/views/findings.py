@@ -1,5 +1,6 @@
 """Does a board emerge? The probes, edits and checkpoints of several tiers, grouped by seed and summed up."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,9 +43,13 @@ class Group:
     runs: list[Run]
 
     @property
-    def title(self) -> str:
-        grid = self.rules.grid
-        return f"{self.rules.name}, {grid.files}×{grid.ranks}"
+    def name(self) -> str:
+        """Its first tier's, less the seed that a grid adds."""
+        return re.sub(r"-seed\d+", "", self.runs[0].tier)
+
+    @property
+    def board(self) -> str:
+        return f"{self.rules.grid.files}×{self.rules.grid.ranks}"
 
     @property
     def edited(self) -> list[Run]:

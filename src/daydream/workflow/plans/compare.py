@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,7 @@ class Comparison:
 
     def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
         asked = request.targets + (everything(request) if "all" in request.targets else [])
-        studied = request.tiers_asked_for("emergence.png")
-        studied += [
-            name for name in asked if name in request.config.grids and _keep_checkpoints(request, name)
-        ]
-        asked += _studies(request, studied)
+        asked += _studies(request, request.tiers_asked_for("emergence.png"))
         extras = [file for file in asked if Path(file).name in self.may_read]
         return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
 
@@ -85,13 +82,6 @@ def grid_results(request: Request, wildcards: Wildcards) -> list[str]:
     return _files(request, [wildcards.tier], SUMMARY.needs)
 
 
-def grid_plots(request: Request, grid: str) -> list[str]:
-    """A grid that keeps checkpoints does so to study them."""
-    return [f"results/{grid}/scaling.svg"] + [f"results/{grid}/emergence.png"] * _keep_checkpoints(
-        request, grid
-    )
-
-
 def studies(request: Request, wildcards: Wildcards) -> list[str]:
     return _studies(request, [wildcards.tier])
 
@@ -101,16 +91,13 @@ def member_folders(request: Request, wildcards: Wildcards) -> list[str]:
 
 
 def _studies(request: Request, names: Iterable[str]) -> list[str]:
-    return [
-        f"results/{tier}/{file}"
-        for tier in _members(request, names)
-        for file in _STUDIED
-        if file != "checkpoints.json" or _keep_checkpoints(request, tier)
-    ]
-
-
-def _keep_checkpoints(request: Request, name: str) -> bool:
-    return all(request.config.tier(tier).training.keep_checkpoints for tier in _members(request, [name]))
+    """Those that each tier can have."""
+    files = []
+    for name in _members(request, names):
+        tier = request.config.tier(name)
+        can_have = (True, tier.tokenizer != "ply" or tier.training.boards, tier.training.keep_checkpoints)
+        files += _files(request, [name], compress(_STUDIED, can_have))
+    return files
 
 
 def grid_places(request: Request, wildcards: Wildcards) -> dict[str, dict[str, Any]]:
@@ -135,7 +122,7 @@ def _own(request: Request) -> list[str]:
     config, targets = request.config, request.targets
     if request.reporting:
         return []
-    names = request.tiers_asked_for("gate.json", "release", "scaling.svg")
+    names = request.tiers_asked_for("gate.json", "release", "scaling.svg", "emergence.png")
     names += [target for target in targets if target in config.grids]
     # A tier that is shown must not change under the page.
     named = {Path(target).parts[1] for target in targets if len(Path(target).parts) > 2}
