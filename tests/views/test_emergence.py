@@ -51,6 +51,7 @@ def test_a_rare_piece_that_is_always_read_right_has_no_interval_down_to_zero():
     assert shares(np.arange(100), {"rare": (held, held)})["rare"]["interval"] == [1, 1]
 
 
+@torch.no_grad()
 def test_shunning_the_square_is_not_taken_for_using_the_board(built):
     dreamer = daydream.load(built("micro-gpt"))
     trials = choose_trials(dreamer, built("micro-gpt") / "corpus.parquet", "train", 30, 1)["remove"]

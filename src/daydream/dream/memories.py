@@ -33,8 +33,9 @@ def false_memories(game: Game, attempt: str, belief: str) -> list[FalseMemory]:
         board = "".join(
             belief[square] if square in squares else real for square, real in enumerate(game.board)
         )
-        # Without its king nothing is check, which would explain any such attempt by half of a false memory.
-        return (king in board or king not in belief) and attempt in (legal_as_believed(game, board) or ())
+        # Half of a misplaced king, which leaves none or two, would explain away any check.
+        whole = not king or board.count(king) in (1, belief.count(king))
+        return whole and attempt in (legal_as_believed(game, board) or ())
 
     wrong = {square for square, real in enumerate(game.board) if belief[square] != real}
     if move is None or not allows(wrong):
