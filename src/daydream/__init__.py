@@ -1,12 +1,12 @@
 """Train small models that are given only chess moves, and study the illegal moves they dream.
 
-The public interface is `load`, the dreamer that it returns, `boards` and `DaydreamError`. Every submodule is
-private.
+The public interface is `load`, the dreamer that it returns, `boards`, `examine` and `DaydreamError`. Every
+submodule is private.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from daydream._errors import DaydreamError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from daydream.game.rules import Rules
     from daydream.model.dreamer import Dreamer
 
-__all__ = ["DaydreamError", "boards", "load"]
+__all__ = ["DaydreamError", "boards", "examine", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
@@ -38,3 +38,35 @@ def boards(games: Iterable[Sequence[str]], rules: str | Rules = "chess") -> list
     from daydream.game.verify import load_rules
 
     return placements(load_rules(rules) if isinstance(rules, str) else rules, games)
+
+
+def examine(
+    model: Any,
+    out: str | PathLike[str],
+    rules: str | Rules | None = None,
+    notation: str = "uci",
+    games: int = 200,
+    *,
+    temperature: float = 0.9,
+    seed: int = 1,
+    exam_games: int | None = None,
+    task: str | PathLike[str] | None = None,
+    **outside: Any,
+) -> dict[str, Any]:
+    """Write a model's games, gate, exam and pages in `out`, and return the content of gate.json.
+
+    `model` is anything with `sample(moves, n, temperature, seed)`, or a name that `daydream examine` takes.
+    `rules` are the model's own, or else chess. Other keywords are the settings of a tier's `outside`.
+    """
+    from pathlib import Path
+
+    from daydream.workflow.examine import examine
+
+    options = {
+        "games": games,
+        "temperature": temperature,
+        "seed": seed,
+        "exam_games": exam_games,
+        "task": task,
+    }
+    return examine(model, Path(out), rules, options | outside | {"notation": notation}, load)

@@ -4,8 +4,8 @@ import chess
 import numpy as np
 import pytest
 
-from daydream.dream.faults import find_fault
-from daydream.dream.reasons import REASONS, Explainer
+from daydream.dream.faults import REASONS, find_fault
+from daydream.dream.reasons import Explainer
 from daydream.game.games import new_game
 
 

@@ -1,7 +1,7 @@
 from PIL import Image, ImageColor
 
 from daydream._tables import read_rows
-from daydream.dream.reasons import REASONS
+from daydream.dream.faults import REASONS
 from daydream.dream.sweep import gather_cells, play_cell, play_ways
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 from daydream.views.palette import REASON_COLOURS

@@ -17,4 +17,6 @@ dependencies:
   - pip
   - pip:
       - chess>=2.0,<3
+      - openai>=2
+      - transformers>=5.2,<6
       - pyffish==0.0.90

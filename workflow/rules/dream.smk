@@ -13,8 +13,8 @@ rule page:
     """Draw games at several levels of forgetting and dreaminess."""
     input:
         model="results/{tier}/model",
-        probe_weights="results/{tier}/probe.safetensors",
-        probe_report="results/{tier}/probe.json",
+        probe_weights=planned(outside.unless_outside("probe.safetensors")),
+        probe_report=planned(outside.unless_outside("probe.json")),
     output:
         out=report("results/{tier}/dream.html", category="Dream pages", labels={"tier": "{tier}"}),
     log:

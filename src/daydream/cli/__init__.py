@@ -8,6 +8,7 @@ import click
 from daydream._errors import DaydreamError, describe
 from daydream.cli.building import run, track, ui
 from daydream.cli.dreaming import animate, dream, play, uci
+from daydream.cli.examining import examine, explain, export
 from daydream.cli.ingest import ingest
 from daydream.cli.kept import kept
 from daydream.cli.rate import rate
@@ -15,7 +16,7 @@ from daydream.cli.rules import rules
 
 
 @click.group(
-    commands=[run, kept, track, ui, ingest, dream, play, uci, animate, rules, rate],
+    commands=[run, kept, track, ui, ingest, dream, play, uci, animate, examine, explain, export, rules, rate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="daydream")
@@ -24,6 +25,7 @@ def daydream() -> None:
 
     The tiers micro, regular and grand are board models: they are also taught legal moves and boards.
     The tiers that end in -gpt or -reference are plain GPTs, taught only the next token.
+    `examine` and `explain` take outside models, which Daydream did not train.
 
     A MODEL is a folder such as results/micro/model, or runs:/ID/model or models:/TIER@released in MLflow.
     """

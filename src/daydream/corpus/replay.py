@@ -13,7 +13,7 @@ from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.notation import Move
 from daydream.game.rules import Rules
-from daydream.game.tables import build_position, build_tables, kind_of
+from daydream.game.tables import POSITION, build_position, build_tables, kind_of
 
 _tables = lru_cache(maxsize=8)(build_tables)
 
@@ -24,14 +24,16 @@ class Replay(NamedTuple):
     moves: pa.ListArray  # up to the first bad word
     faults: np.ndarray  # MOVE where there is none
     culprits: np.ndarray  # the index of the bad word
+    reached: np.ndarray  # the position after the moves, where the generator serves the rule set
 
 
 def replay(rules: Rules, words: pa.DictionaryArray, word_ends: np.ndarray) -> Replay:
     games = np.zeros((len(word_ends), 3), np.int32)
-    serve = _on_generator if rules.served_by == "generator" else _on_engine
-    moves = serve(rules, words.dictionary.to_pylist(), words.indices.to_numpy(), word_ends, games)
+    reached = np.zeros(len(word_ends), POSITION)
+    given = rules, words.dictionary.to_pylist(), words.indices.to_numpy(), word_ends, games
+    moves = _on_generator(*given, reached) if rules.served_by == "generator" else _on_engine(*given)
     offsets = np.concatenate([[0], games[:, 0]]).astype(np.int32)
-    return Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2])
+    return Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2], reached)
 
 
 def _read(rules: Rules, raw: bytes) -> tuple[int, san.Pattern]:
@@ -54,12 +56,17 @@ def _uci(rules: Rules, code: int) -> str:
 
 
 def _on_generator(
-    rules: Rules, vocabulary: list[bytes], words: np.ndarray, word_ends: np.ndarray, games: np.ndarray
+    rules: Rules,
+    vocabulary: list[bytes],
+    words: np.ndarray,
+    word_ends: np.ndarray,
+    games: np.ndarray,
+    reached: np.ndarray,
 ) -> pa.Array:
     tables, moves = _tables(rules), np.empty(len(words), np.int32)
     packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
     start = build_position(rules, tables, rules.start_fen)
-    resolve.replay(tables, start, packed, words.copy(), word_ends, moves, games)
+    resolve.replay(tables, start, packed, words.copy(), word_ends, moves, games, reached)
     codes = pa.array(moves[: games[-1, 0]]).dictionary_encode()
     names = [_uci(rules, code) for code in codes.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(codes.indices)

@@ -103,8 +103,9 @@ def replay(
     word_ends: np.ndarray,
     moves: np.ndarray,
     games: np.ndarray,
+    reached: np.ndarray,
 ) -> None:
-    """Fill `moves`, and for each game: where its moves end, what stopped it or MOVE, and at which word."""
+    """Fill the last three. `games` gets where the moves end, what stopped them or MOVE, and at which word."""
     position, legal = start.copy(), np.empty(MAX_MOVES, np.int32)
     n = 0
     for game in range(len(word_ends)):
@@ -124,3 +125,4 @@ def replay(
             moves[n] = move
             n += 1
         games[game, 0] = n
+        reached[game] = p

@@ -15,6 +15,7 @@ from daydream._files import atomic, check_format
 from daydream.model.board.calibration import contents
 from daydream.model.dreamer import Dreamer
 from daydream.model.network import layer_name
+from daydream.model.protocol import AnyDreamer
 
 FORMAT = 1
 
@@ -95,10 +96,14 @@ def remembered(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
     return _beliefs(dreamer.memory().logits(memory), contents(dreamer.rules))
 
 
-def believed(dreamer: Dreamer, probe: Probe, moves: Sequence[str]) -> list[Belief]:
-    """The same for any dreamer."""
+def believed(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str]) -> list[Belief]:
+    """The same for any dreamer. Empty for one with neither a memory to read nor a probe."""
+    if not isinstance(dreamer, Dreamer):
+        return []
     if dreamer.has_beliefs:
         return remembered(dreamer, moves)
+    if probe is None:
+        return []
     return probe.beliefs(dreamer.activations([list(moves)])[probed_name(dreamer, probe.layer)][0])
 
 

@@ -10,6 +10,12 @@ from daydream.game.rules import BLACK, WHITE, Rules
 
 Fault = tuple[str, str]
 
+# In the order that they are tested.
+REASONS = (
+    "malformed", "empty_origin", "opponent_piece", "own_target", "wrong_shape",
+    "blocked", "promotion", "castling", "king_in_check", "other",
+)  # fmt: skip
+
 
 class _Route(NamedTuple):
     """One way for a piece to reach a square on an empty board."""
@@ -184,13 +190,24 @@ def _castling_steps(rules: Rules) -> dict[tuple[int, int], str]:
     return steps
 
 
+def castling_fault(game: Game, wing: int) -> tuple[Fault, str | None]:
+    """Why "O-O" or "O-O-O" is illegal, and the king's step if it is at home to try it."""
+    for (origin, target), king in _castling_steps(game.rules).items():
+        if king.isupper() == game.white_to_move and (target > origin) == (wing > 0):
+            if game.board[origin] != king:
+                return ("castling", "the king has moved, so it cannot castle"), None
+            step = Move(origin, target)
+            return ("castling", _why_no_castling(game, step)), game.rules.grid.uci(step)
+    return ("castling", "the king cannot castle here"), None
+
+
 def _why_no_castling(game: Game, move: Move) -> str:
     rules, board, king = game.rules, game.board, game.board[move.origin]
     step = 1 if move.target > move.origin else -1
     right = "K" if step > 0 else "Q"
     if (right if king.isupper() else right.lower()) not in game.fen.split()[2]:
         return f"the king has no right to castle {'kingside' if step > 0 else 'queenside'} any more"
-    if len(game.moves) < 2 * (moves := int(rules.options.get("daydream.castlingAfterMove", 0))):
+    if int(game.fen.split()[-1]) <= (moves := int(rules.options.get("daydream.castlingAfterMove", 0))):
         return f"the king cannot castle in the first {moves} moves"
     first = move.origin - move.origin % rules.grid.files
     wing = range(move.origin + step, first + rules.grid.files if step > 0 else first - 1, step)

@@ -8,7 +8,7 @@ from typing import Any
 from daydream._files import read_json, remove, write_json
 from daydream._tables import read_rows
 from daydream.dream.rates import BAND, rate_with_interval
-from daydream.dream.verdict import verdict
+from daydream.dream.verdict import NON_MOVES, verdict
 from daydream.settings import GateSettings
 
 
@@ -16,13 +16,7 @@ def judge(tier: str, games: Path, attempts: Path, harness: Path, out: Path, sett
     """Write gate.json, whether it passes or not, and return the verdict. A failure takes the release away."""
     played = read_rows(games)
     firsts = [row for row in read_rows(attempts) if row["attempt"] == 1]
-    legal, moves = (
-        Counter(row["game"] for row in firsts if row["legal"]),
-        Counter(row["game"] for row in firsts),
-    )
-    rate = rate_with_interval(
-        [legal[game["game"]] for game in played], [moves[game["game"]] for game in played]
-    )
+    rate = _legal_rate(played, firsts)
     clean = sum(game["fault"] is None for game in played)
     gate = {
         "tier": tier,
@@ -41,10 +35,23 @@ def judge(tier: str, games: Path, attempts: Path, harness: Path, out: Path, sett
         "faults": [{"game": game["game"], "cause": game["fault"]} for game in played if game["fault"]],
         **read_json(harness),
     }
+    if non_moves := Counter(row["reason"] for row in firsts if row["reason"] in NON_MOVES):
+        gate["non_moves"] = dict(non_moves.most_common())
+        gate["legal_among_moves"] = _legal_rate(
+            played, [row for row in firsts if row["reason"] not in NON_MOVES]
+        )
     write_json(out, gate)
     if not gate["passed"]:
         remove(out.with_name("release"))
     return verdict(gate)
+
+
+def _legal_rate(played: Sequence[dict[str, Any]], firsts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    legal = Counter(row["game"] for row in firsts if row["legal"])
+    moves = Counter(row["game"] for row in firsts)
+    return rate_with_interval(
+        [legal[game["game"]] for game in played], [moves[game["game"]] for game in played]
+    )
 
 
 def _by_ply(firsts: Sequence[dict[str, Any]]) -> list[dict[str, int]]:

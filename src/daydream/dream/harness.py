@@ -20,7 +20,7 @@ from daydream.game.engine import EngineFault
 from daydream.game.games import EngineGame, Game, GeneratorGame, Outcome
 from daydream.game.opponents import Opponent, open_opponent
 from daydream.game.players import EnginePlayer, stopped
-from daydream.model.dreamer import Dreamer
+from daydream.model.protocol import AnyDreamer
 from daydream.model.sampling import Sampling
 from daydream.settings import EngineSettings, HarnessSettings
 
@@ -43,7 +43,7 @@ class _Match:
     """One game, with its own random streams."""
 
     def __init__(
-        self, number: int, opponent: Opponent, dreamer: Dreamer, settings: HarnessSettings, purpose: str
+        self, number: int, opponent: Opponent, dreamer: AnyDreamer, settings: HarnessSettings, purpose: str
     ) -> None:
         self.number, self.dreamer_white, self.max_plies = number, number % 2 == 0, settings.max_plies
         self.dreamer_random = stream(settings.seed, f"{purpose} dreamer", number)
@@ -84,12 +84,16 @@ class _Match:
         return Played(self.number, self.moves, self.dreamer_white, *self.outcome, self.fault, self.turns)
 
 
-def sampling_of(dreamer: Dreamer, settings: HarnessSettings) -> Sampling:
+def sampling_of(dreamer: AnyDreamer, settings: HarnessSettings) -> Sampling:
     return dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess, settings.forgetting)
 
 
 def play_games(
-    dreamer: Dreamer, settings: HarnessSettings, engine: EngineSettings, threads: int, purpose: str = "gate"
+    dreamer: AnyDreamer,
+    settings: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+    purpose: str = "gate",
 ) -> list[Played]:
     """A game whose engine fails is replayed once from its seed. Each `purpose` has its own seeds."""
     with ExitStack() as stack:
@@ -125,7 +129,7 @@ def play_games(
 
 
 def _play_together(
-    matches: list[_Match], dreamer: Dreamer, settings: HarnessSettings,
+    matches: list[_Match], dreamer: AnyDreamer, settings: HarnessSettings,
     opponents: list[Opponent], pool: ThreadPoolExecutor, bar: tqdm,
 ) -> None:  # fmt: skip
     """Ply by ply: the network takes all its turns in one batch, then each opponent serves its own games."""

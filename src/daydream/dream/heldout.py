@@ -11,10 +11,10 @@ from daydream.corpus.schema import read_games
 from daydream.dream.rates import BAND
 from daydream.model.dreamer import Dreamer
 from daydream.model.evaluation import legal_draws, walk
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sampling
 
 GAMES, MAX_PLIES, DRAWS = 400, 200, 4
-SAMPLED, GREEDY, PLAIN = Sampling(0.9), Sampling(0), Sampling(1)
+SAMPLED = Sampling(0.9)
 
 
 def measure_heldout(model: Path, corpus: Path, out: Path) -> None:

@@ -8,24 +8,21 @@ import numpy as np
 
 from daydream.dream.faults import find_fault
 from daydream.dream.memories import FalseMemory, false_memories, in_words
+from daydream.dream.written import find_written_fault
+from daydream.game.answers import Written
 from daydream.game.engine import Engine
 from daydream.game.games import new_game
 from daydream.game.notation import Grid, Move
 from daydream.game.rules import Rules
 
-# In the order that they are tested.
-REASONS = (
-    "malformed", "empty_origin", "opponent_piece", "own_target", "wrong_shape",
-    "blocked", "promotion", "castling", "king_in_check", "other",
-)  # fmt: skip
-
 
 class NearMiss(NamedTuple):
     reason: str
     sentence: str
-    nearest: str | None  # None where no move is legal
+    nearest: str | None  # None where no move is legal, or a written answer names no squares
     legal_plies_ago: int | None  # None if it never was legal in this game
     memories: list[FalseMemory]  # that make it legal as the dreamer believed the board to be
+    move: str  # in UCI, where the attempt can be told in UCI
 
 
 class Explainer:
@@ -42,21 +39,32 @@ class Explainer:
         self._last_legal.update(dict.fromkeys(were_legal, ply))
         self._boards.append(self.game.board)
 
-    def explain(self, attempt: str, belief: str | None = None, edited: Collection[int] = ()) -> NearMiss:
+    def explain(
+        self,
+        attempt: str,
+        belief: str | None = None,
+        edited: Collection[int] = (),
+        written: Written | None = None,
+    ) -> NearMiss:
         """`belief` is the board that the attempt was made on, where the dreamer forgot or was edited."""
         game, grid = self.game, self.game.rules.grid
         if attempt in game.legal:
             raise ValueError(f'"{attempt}" is legal at ply {len(game.moves)}, so there is nothing to explain')
-        last = self._last_legal.get(attempt)
-        reason, sentence = find_fault(game, attempt)
+        if written:
+            (reason, sentence), meant = find_written_fault(game, written)
+            attempt = meant or attempt
+        else:
+            reason, sentence = find_fault(game, attempt)
+        last = None if attempt in game.legal else self._last_legal.get(attempt)
         if memories := false_memories(game, attempt, belief) if belief else []:
             sentence += f"; {in_words(game.rules, self._boards, memories, edited)}"
         return NearMiss(
             reason,
             sentence,
-            nearest=_nearest(grid, attempt, game.legal),
+            nearest=None if written and not meant else _nearest(grid, attempt, game.legal),
             legal_plies_ago=None if last is None else len(game.moves) - last,
             memories=memories,
+            move=attempt,
         )
 
 

@@ -13,7 +13,8 @@ from daydream.dream.reasons import Explainer
 from daydream.game.opponents import GENERATOR, open_opponent
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
-from daydream.model.dreamer import Dreamer
+from daydream.model.folders import open_dreamer
+from daydream.model.protocol import AnyDreamer
 from daydream.settings import EngineSettings, HarnessSettings
 
 GAMES = versioned(
@@ -42,6 +43,7 @@ ATTEMPTS = versioned(
         ("legal_plies_ago", pa.int32()),
         ("belief", pa.string()),
         ("legal_as_believed", pa.bool_()),
+        ("written", pa.string()),
     ]
 )
 
@@ -56,14 +58,26 @@ def run_harness(
     engine: EngineSettings,
     threads: int,
 ) -> None:
-    dreamer = Dreamer.open(model)
+    record_games(open_dreamer(model), games, attempts, pgn, about, settings, engine, threads)
+
+
+def record_games(
+    dreamer: AnyDreamer,
+    games: Path,
+    attempts: Path,
+    pgn: Path,
+    about: Path,
+    settings: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+) -> None:
     played = play_games(dreamer, settings, engine, threads)
     with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
         version = opponent.name
     sampling = sampling_of(dreamer, settings)
     # A protocol without forgetting does not name it, so a gate keeps its identity in MLflow across releases.
     protocol = settings.model_dump(exclude=None if settings.forgetting else {"forgetting"})
-    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap}
+    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap} | dreamer.asking
     write_rows(attempts, [row for game in played for row in _attempt_rows(dreamer.rules, game)], ATTEMPTS)
     write_rows(games, [_game_row(game) for game in played], GAMES)
     write_text(pgn, "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played))
@@ -90,8 +104,11 @@ def _attempt_rows(rules: Rules, game: Played) -> list[dict[str, Any]]:
         ply = turn.ply
         for number, attempt in enumerate(turn.attempts, 1):
             row = {"game": game.game, "ply": ply, "attempt": number, **attempt._asdict()}
+            row["written"] = attempt.written and attempt.written.text
             if not attempt.legal:
-                row |= explainer.explain(attempt.move, attempt.belief)._asdict()
+                row |= explainer.explain(attempt.move, attempt.belief, written=attempt.written)._asdict()
+                if row["move"] in explainer.game.legal:  # an ambiguous answer is none of its meanings
+                    row["move"] = attempt.move
             if attempt.belief:
                 row["belief"] = rules.grid.placement(attempt.belief)
                 row["legal_as_believed"] = attempt.move in imagined(explainer.game, attempt.belief).legal

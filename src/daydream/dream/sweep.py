@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from daydream._tables import read_rows, versioned, write_rows
 from daydream.dream.belief import remembered
-from daydream.dream.faults import find_fault
+from daydream.dream.faults import REASONS, find_fault
 from daydream.dream.harness import Played, legal_move_rate, play_games, sampling_of
 from daydream.dream.memories import imagined
-from daydream.dream.reasons import REASONS
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings

@@ -13,7 +13,7 @@ from daydream.dream.memories import imagined
 from daydream.dream.rates import shares
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.model.dreamer import Dreamer
-from daydream.model.network import Cursor
+from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 
 # Karvonen's protocol.

@@ -6,19 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from daydream.game.answers import Written
 from daydream.game.games import Game
 from daydream.game.players import random_move
 from daydream.model.board.mind import as_believed
 from daydream.model.dreamer import Dreamer
-from daydream.model.network import Cursor
+from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 
 
 class Attempt(NamedTuple):
     move: str
     legal: bool
-    probability: float
+    probability: float | None
     belief: str | None = None  # the board that it was made on, under forgetting or edits
+    written: Written | None = None  # an outside model's own words
 
 
 class Turn(NamedTuple):
@@ -37,7 +39,7 @@ def take_turns(
     Attempts are independent, so all are drawn at once and the spare ones dropped. Under forgetting each has
     a belief of its own, nearer the truth than the last, so that a turn wakes before its move must be forced.
     """
-    at_once = 1 if sampling.stale else resample_cap
+    at_once = 1 if sampling.stale or sampling.thrifty else resample_cap
     tried: list[list[Attempt]] = [[] for _ in games]
     going = list(range(len(games)))
     for failed in range(0, resample_cap, at_once):
@@ -48,8 +50,8 @@ def take_turns(
         uniforms = np.stack([random.random((at_once, UNIFORMS)) for random in own])
         drawn = believed.cursor.draw(believed.rows, uniforms, sampling)
         for game, draws, board in zip(going, drawn, believed.boards, strict=True):
-            for move, probability in draws:
-                tried[game].append(Attempt(move, move in games[game].legal, probability, board))
+            for move, probability, written in draws:
+                tried[game].append(Attempt(move, move in games[game].legal, probability, board, written))
                 if tried[game][-1].legal:
                     break
         if not (going := [game for game in going if not tried[game][-1].legal]):

@@ -1,10 +1,11 @@
 """A game in progress: one interface, served by the move generator or by the engine."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Game(ABC):
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.moves: list[str] = []
-        self._seen = Counter([self._identity])
+        self._seen = Counter([self.identity])
         self._recent_fen, self._recent_ply = self.fen, 0
 
     @abstractmethod
@@ -58,7 +59,8 @@ class Game(ABC):
         return int(self.fen.split()[-2])
 
     @property
-    def _identity(self) -> str:
+    def identity(self) -> str:
+        """What two positions share if one repeats the other."""
         return self.fen.rsplit(" ", 2)[0]
 
     def push(self, move: str) -> None:
@@ -70,12 +72,18 @@ class Game(ABC):
         self.moves.append(move)
         if self._clock == 0:
             self._recent_fen, self._recent_ply = self.fen, len(self.moves)
-        self._seen[self._identity] += 1
+        self._seen[self.identity] += 1
 
     def extend(self, moves: Iterable[str]) -> "Game":
         for move in moves:
             self.push(move)
         return self
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.moves = list(self.moves)
+        twin._seen = self._seen.copy()
+        return twin
 
     def recent(self) -> tuple[str, list[str]]:
         """The position after the last irreversible move, and the moves since: all that a search needs."""
@@ -88,7 +96,7 @@ class Game(ABC):
             return self._without_moves()
         if self.rules.served_by == "generator" and self._nobody_can_win():
             return Outcome("insufficient_material", DRAW)
-        if 0 < int(options.get("nFoldRule", 3)) <= self._seen[self._identity]:
+        if 0 < int(options.get("nFoldRule", 3)) <= self._seen[self.identity]:
             return Outcome("repetition", DRAW)
         if 0 < 2 * int(options.get("nMoveRule", 50)) <= self._clock:
             return Outcome("fifty_moves", DRAW)
@@ -140,13 +148,23 @@ def _step(tables: np.ndarray, position: np.ndarray, move: int, out: np.ndarray) 
 class GeneratorGame(Game):
     """For compiled players it also has `tables`, `position`, the legal moves' `codes` and their `names`."""
 
-    def __init__(self, rules: Rules, fen: str | None = None) -> None:
+    def __init__(self, rules: Rules, fen: str | None = None, position: np.ndarray | None = None) -> None:
+        """It starts from a FEN, or else from a `position` in an array of one."""
         self.tables, self.names, self._symbols = _compiled(rules)
-        self.position = build_position(rules, self.tables, fen or rules.start_fen)[0]
+        if position is None:
+            position = build_position(rules, self.tables, fen or rules.start_fen)
+        self.position = position.copy()[0]
         self._buffer, self._grid = np.empty(MAX_MOVES, np.int32), rules.grid
         self._positions: list[bytes] = []
         self._look(-1)
         super().__init__(rules)
+
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin.position = boxed(self.position).copy()[0]
+        twin._buffer = np.empty_like(self._buffer)
+        twin._positions = list(self._positions)
+        return twin
 
     def recent_positions(self, most: int) -> np.ndarray:
         """The positions since the last irreversible move, which alone can recur. The current one is last."""

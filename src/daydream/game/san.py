@@ -71,12 +71,15 @@ def fitting(game: Game, pattern: Pattern) -> list[str]:
 
 def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
     """A game's UCI moves in SAN."""
-    game, written = new_game(rules), []
-    for move in moves:
-        word = _spell(game, move) if move in game.legal else ""
-        game.push(move)
-        written.append(word + ("" if not game.in_check else "+" if game.legal else "#"))
-    return written
+    game = new_game(rules)
+    return [push_spelt(game, move) for move in moves]
+
+
+def push_spelt(game: Game, move: str) -> str:
+    """Make a UCI move, and return its SAN."""
+    word = spell(game, move) if move in game.legal else ""
+    game.push(move)
+    return word + ("" if not game.in_check else "+" if game.legal else "#")
 
 
 def _pawn(rules: Rules) -> str:
@@ -87,7 +90,8 @@ def _king(rules: Rules) -> str:
     return rules.letter("king") or "k"
 
 
-def _wing(game: Game, move: Move) -> int:
+def wing_of(game: Game, move: Move) -> int:
+    """As in `Pattern`."""
     right, up = game.rules.grid.offset(move.origin, move.target)
     if game.board[move.origin].lower() != _king(game.rules) or up or abs(right) < 2:
         return 0
@@ -96,7 +100,7 @@ def _wing(game: Game, move: Move) -> int:
 
 def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
     if pattern.wing:
-        return _wing(game, move) == pattern.wing
+        return wing_of(game, move) == pattern.wing
     rank, file = divmod(move.origin, game.rules.grid.files)
     return (
         (move.target, move.promotion) == (pattern.target, pattern.promotion)
@@ -104,14 +108,14 @@ def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
         and pattern.file in (ANY, file)
         and pattern.rank in (ANY, rank)
         # "Kg1" is a slip, where "e1g1" is how UCI castles.
-        and (ANY not in (pattern.file, pattern.rank) or not _wing(game, move))
+        and (ANY not in (pattern.file, pattern.rank) or not wing_of(game, move))
     )
 
 
-def _spell(game: Game, text: str) -> str:
-    """The shortest spelling that fits this move alone."""
+def spell(game: Game, text: str) -> str:
+    """The shortest spelling that fits no other legal move, with no sign of check. `text` may be illegal."""
     rules, move = game.rules, game.rules.grid.parse(text)
-    if move is None:
+    if move is None or not game.board[move.origin].isalpha():
         return text
     piece, origin = game.board[move.origin].lower(), rules.grid.name(move.origin)
     right, up = rules.grid.offset(move.origin, move.target)
@@ -119,13 +123,14 @@ def _spell(game: Game, text: str) -> str:
     captures = game.board[move.target] != "." or (pawn and right and up)
     tail = "x" * bool(captures) + rules.grid.name(move.target)
     tail += f"={move.promotion.upper()}" if move.promotion else ""
-    if wing := _wing(game, move):
+    if wing := wing_of(game, move):
         words = ["O-O" if wing > 0 else "O-O-O"]
     elif pawn:
         words = [origin[0] * bool(right or captures) + tail, origin + tail]
     else:
         words = [piece.upper() + hint + tail for hint in ("", origin[0], origin[1:], origin)]
+    alone = [text] if text in game.legal else []
     for word in words:
-        if (pattern := parse(rules, word)) and fitting(game, pattern) == [text]:
+        if (pattern := parse(rules, word)) and fitting(game, pattern) == alone:
             return word
     return text

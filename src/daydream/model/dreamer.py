@@ -28,8 +28,9 @@ from daydream.model.board.mind import Believed, as_believed
 from daydream.model.board.readable import Edits, ReadableMemory
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network
-from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
-from daydream.model.network import Cursor, Network, layer_name
+from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, OUTSIDE_FILE, Description, describe
+from daydream.model.network import Network, layer_name
+from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
@@ -184,6 +185,18 @@ class Dreamer:
         return ["forgetting"] * self.has_beliefs + ["dreaminess"]
 
     @property
+    def has_probabilities(self) -> bool:
+        return True
+
+    @property
+    def is_slow(self) -> bool:
+        return self.network.rereads
+
+    @property
+    def asking(self) -> dict[str, Any]:
+        return {}
+
+    @property
     def layer_names(self) -> list[str]:
         return [layer_name(layer) for layer in range(len(self.network.settings.layers) + 1)]
 
@@ -234,6 +247,11 @@ class Dreamer:
         folder = Path(path)
         if (folder / "model" / "model.json").is_file():  # a tier's folder, or a release
             folder /= "model"
+        if any((place / OUTSIDE_FILE).is_file() for place in (folder, folder / "model")):
+            raise DaydreamError(
+                f"{path} is an outside model, and this needs a board model or a GPT. "
+                "An outside model has a gate, an exam and a dream page."
+            )
         for name in ("model.json", "weights.safetensors", "tokenizer.json", "rules.json"):
             if not (folder / name).is_file():
                 raise DaydreamError(

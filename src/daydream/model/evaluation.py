@@ -8,7 +8,7 @@ import numpy as np
 from daydream._seeds import stream
 from daydream.game.games import new_game
 from daydream.model.dreamer import DREAM_TEMPERATURE, Dreamer
-from daydream.model.network import Cursor
+from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 
 Games = Sequence[tuple[list[str], int]]  # each game's moves, and how many of them were random

@@ -14,7 +14,8 @@ from daydream.model.gpt.cursor import GPTCursor
 from daydream.model.gpt.network import GPT
 from daydream.model.gpt.objective import GPTObjective
 from daydream.model.gpt.windows import WindowObjective
-from daydream.model.network import Cursor, Network, Objective
+from daydream.model.network import Network, Objective
+from daydream.model.protocol import Cursor
 from daydream.settings import TrainingSettings
 
 

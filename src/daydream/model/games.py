@@ -34,7 +34,7 @@ class GameDataset:
         self._corpus = corpus
         self._rules = rules
         self._longest = longest
-        self._store = Store(corpus, self._pack, folder)
+        self.store = Store(corpus, self._pack, folder)
         self.promotion_tokens = np.zeros(256, np.int64)
         for token, letter in enumerate(rules.promotions, 1):
             self.promotion_tokens[kind_of(rules, letter)] = token
@@ -76,18 +76,18 @@ class GameDataset:
         )
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
     def _recall(self, room: np.ndarray, random: Generator) -> int:
         """Write a corpus game into `room`, and return its length."""
-        game = self._store.game(int(random.integers(len(self._store))), len(room))
+        game = self.store.game(int(random.integers(len(self.store))), len(room))
         room[: len(game)] = game
         return len(game)
 
     def _play(self, room: np.ndarray, rollout: bool, random: Generator) -> int:
         """Write a fresh game into `room`, and return its length."""
-        opening = self._store.game(
-            int(random.integers(len(self._store))), int(random.integers(OPENING_PLIES + 1))
+        opening = self.store.game(
+            int(random.integers(len(self.store))), int(random.integers(OPENING_PLIES + 1))
         )
         style = ROLLOUT if rollout else WHITE_HUNTS if random.random() < 0.5 else BLACK_HUNTS
         length = play_fresh(self.tables, self.start, opening, style, self._worth, random, room)

@@ -11,6 +11,10 @@ MODEL_FORMAT = 2
 CHECKPOINTS = "checkpoints"  # in a model's folder: a model for each step that was kept
 BOARD_MODEL = "board model"
 GPT = "GPT"
+OUTSIDE_MODEL = "outside model"
+OUTSIDE_FILE = (
+    "outside.json"  # in a model's folder, in place of weights: which model it is, and how it is asked
+)
 
 
 class Description(TypedDict):
@@ -41,4 +45,6 @@ def describe_folder(folder: Path) -> Description:
 
 
 def sentence(description: Description) -> str:
+    if description["kind"] == OUTSIDE_MODEL:
+        return "This {kind} is given {given}. Daydream did not train it.".format(**description)
     return "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**description)

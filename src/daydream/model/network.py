@@ -11,23 +11,7 @@ from torch import Tensor, nn
 
 from daydream._seeds import stream
 from daydream.model.kinds import MODEL_FORMAT
-from daydream.model.sampling import Draw, Sampling
 from daydream.settings import ModelSettings
-
-Candidates = Sequence[Sequence[str]]
-
-
-class Cursor(Protocol):
-    """A network's place in many games at once, all at the same ply. All it is ever told is the moves."""
-
-    def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
-        """Keep only these games, renumbered from 0, and give each its next move."""
-
-    def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
-        """Attempts for each row, from uniforms [rows, attempts, UNIFORMS]."""
-
-    def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
-        """For each row, the probability that one attempt is each of its candidates."""
 
 
 class Network(nn.Module):

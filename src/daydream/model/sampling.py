@@ -9,13 +9,15 @@ import torch
 from torch import Tensor
 
 from daydream._errors import DaydreamError
+from daydream.game.answers import Written
 
 UNIFORMS = 8  # random numbers that one attempt may use: one a character, or one a head
 
 
 class Draw(NamedTuple):
     move: str
-    probability: float
+    probability: float | None  # None from a model that gives none
+    written: Written | None = None  # an outside model's own words
 
 
 class Edit(NamedTuple):
@@ -32,6 +34,7 @@ class Sampling:
         tuple[int, float], ...
     ] = ()  # at some plies, the share of squares that recall an earlier one
     edits: tuple[Edit, ...] = ()
+    thrifty: bool = False  # no attempt is drawn before it is needed
 
     def __post_init__(self) -> None:
         if not 0 <= self.temperature < math.inf:
@@ -57,11 +60,22 @@ class Sampling:
         return ((logits - logits.amax(-1, keepdim=True)) / self.temperature).softmax(-1).numpy()
 
 
+GREEDY = Sampling(0)
+PLAIN = Sampling(1)
+
+
 def pick(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """For probabilities […, options] and uniforms […, draws] in [0, 1), the options drawn: […, draws]."""
     ladder = torch.from_numpy(probabilities).cumsum(-1)
     drawn = torch.searchsorted(ladder, torch.from_numpy(uniforms) * ladder[..., -1:], right=True)
     return drawn.clamp_(max=probabilities.shape[-1] - 1).numpy()
+
+
+def largest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For [rows, …]: each row's largest values in falling order, and their flat indices: [rows, count]."""
+    flat = torch.from_numpy(values).flatten(1)
+    found = flat.topk(min(count, flat.shape[1]))
+    return found.values.numpy(), found.indices.numpy()
 
 
 def distinct(choices: np.ndarray, options: int) -> tuple[np.ndarray, np.ndarray]:

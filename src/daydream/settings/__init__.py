@@ -15,6 +15,7 @@ from daydream.settings.corpus import (
 )
 from daydream.settings.dream import (
     EditsSettings,
+    ExamSettings,
     GateSettings,
     HarnessSettings,
     PageSettings,
@@ -22,6 +23,7 @@ from daydream.settings.dream import (
     SweepSettings,
 )
 from daydream.settings.model import ModelSettings, ResourceSettings, TrainingSettings
+from daydream.settings.outside import OutsideSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
 __all__ = [
@@ -31,12 +33,14 @@ __all__ = [
     "CorpusSettings",
     "EditsSettings",
     "EngineSettings",
+    "ExamSettings",
     "FilterSettings",
     "GateSettings",
     "HarnessSettings",
     "LichessSettings",
     "LossSettings",
     "ModelSettings",
+    "OutsideSettings",
     "PageSettings",
     "ProbeSettings",
     "RatingSettings",
@@ -59,8 +63,10 @@ class Tier(Settings):
     corpus: CorpusSettings = CorpusSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
+    outside: OutsideSettings = OutsideSettings()
     harness: HarnessSettings = HarnessSettings()
     gate: GateSettings = GateSettings()
+    exam: ExamSettings = ExamSettings()
     sweep: SweepSettings = SweepSettings()
     page: PageSettings = PageSettings()
     probe: ProbeSettings = ProbeSettings()
@@ -88,6 +94,13 @@ class Tier(Settings):
             raise ValueError(
                 "only a board model that is taught boards can forget. "
                 "Use harness.dreaminess, which every kind takes"
+            )
+        if self.outside.model and (
+            self.harness.forgetting or self.harness.soft_cap or self.harness.dreaminess is not None
+        ):
+            raise ValueError(
+                "an outside model takes only a temperature. "
+                "Take forgetting, soft_cap and dreaminess out of its harness"
             )
         return self
 

@@ -64,8 +64,19 @@ class PageSettings(Settings):
     """The levels that `dream.html` offers."""
     forgetting: list[Amount] = Field(default=[0.25, 0.5, 0.75, 1])
     """The levels of forgetting that it offers too, for a board model."""
+    temperatures: list[Annotated[float, Field(ge=0)]] = Field(default=[0.5, 1, 1.5], min_length=1)
+    """The levels that it offers for an outside model, which has no dreaminess."""
     games: int = Field(default=4, ge=1)
     """Games at each level."""
+
+
+class ExamSettings(Settings):
+    games: int | None = Field(default=None, ge=1)
+    """Random games; the other parts scale with it. Null is 200, or 20 for an outside or character model."""
+    task: str | None = None
+    """A BIG-bench `chess_state_tracking` task file, to be sat as well."""
+    seed: Seed = 1
+    """Seeds the exam's games."""
 
 
 class ProbeSettings(Settings):

@@ -9,7 +9,8 @@ from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream._trees import flatten
-from daydream.model.kinds import MODEL_FORMAT
+from daydream.dream.exam.figures import figures
+from daydream.model.kinds import MODEL_FORMAT, OUTSIDE_FILE
 
 _NOT_SETTINGS = ("history", "key", "status", "error", "started", "ended")
 
@@ -94,6 +95,8 @@ def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
 
 def read_build(folder: Path) -> Build | None:
     """A tier's model and its results. Files that another model left behind are passed over."""
+    if noted := read_json_if_there(folder / "model" / OUTSIDE_FILE):
+        return _outside(folder, noted)
     if not (run := read_json_if_there(folder / "training" / "run.json")):
         return None
     build = _training(folder, folder / "training" / "run.json", run)
@@ -110,6 +113,7 @@ def read_build(folder: Path) -> Build | None:
     }
     build.measured = dict.fromkeys(build.metrics, build.ended)
     _add_gate(build, folder)
+    _add_exam(build, folder)
     heldout = read_json_if_there(folder / "heldout.json")
     if heldout.get("model_sha256") == build.model_sha256:
         found = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
@@ -125,6 +129,34 @@ def read_build(folder: Path) -> Build | None:
         for file in sweep:
             build.add(file)
     return build
+
+
+def _outside(folder: Path, noted: dict[str, Any]) -> Build:
+    """It has no training, so its run starts when it was first loaded."""
+    path = folder / "model" / OUTSIDE_FILE
+    rules = read_json_if_there(path.with_name("rules.json"))["definition"]["name"]
+    asking = {name: noted["settings"][name] for name in ("model", "notation")}
+    settings = {"rules": rules, "dreamer": noted["dreamer"], "outside": asking}
+    build = _begin(
+        folder.name,
+        fingerprint([noted["sha256"], rules]),
+        settings,
+        path,
+        {"history": [], "status": FINISHED},
+    )
+    build.model_sha256 = noted["sha256"]
+    _add_gate(build, folder)
+    _add_exam(build, folder)
+    return build
+
+
+def _add_exam(build: Build, folder: Path) -> None:
+    exam = read_json_if_there(folder / "exam.json")
+    if exam.get("model_sha256") == build.model_sha256:
+        rates = {row.key: row.figure["rate"] for row in figures(exam) if "rate" in row.figure}
+        build.add(
+            folder / "exam.json", {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()}
+        )
 
 
 def _add_gate(build: Build, folder: Path) -> None:

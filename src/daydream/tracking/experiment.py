@@ -65,7 +65,7 @@ class Experiment:
         """A run begins with training, and the first gate completes it. Another protocol is another run."""
         key = fingerprint([build.tier, build.training_key])
         runs = self.active("daydream.key", key)
-        if build.model:
+        if build.model_sha256:
             runs = [run for run in runs if _model_of(run) in ("", _ANY, build.model_sha256)]
         elif any(map(_model_of, runs)):
             return None  # the same training once more, which is news only if it ends in other weights

@@ -13,6 +13,12 @@ REASON_COLOURS = {
     "wrong_shape": "#b995ff", "blocked": "#ff8fd0", "promotion": "#c5ec7a", "castling": "#e6ecff",
     "king_in_check": "#ffb199", "other": "#6b9c9c",
 }  # fmt: skip
+# Only a written answer has these reasons.
+WRITTEN_COLOURS = {
+    "no_such_piece": "#9be7ff", "ambiguous": "#fff3a8", "result": "#c9b8a0",
+    "resignation": "#b08f8f", "prose": "#8fa88f",
+}  # fmt: skip
+ALL_REASON_COLOURS = REASON_COLOURS | WRITTEN_COLOURS
 
 
 def reason_label(reason: str) -> str:

@@ -6,14 +6,16 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from daydream._files import read_json, read_json_if_there, write_text
+from daydream._files import read_json, read_json_if_there, sha256, write_text
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
+from daydream.dream.exam.figures import figures
 from daydream.game.rules import Rules
-from daydream.model.kinds import GPT, MODEL_FORMAT, describe_folder, sentence
+from daydream.game.situations import RULES
+from daydream.model.kinds import GPT, MODEL_FORMAT, OUTSIDE_FILE, describe_folder, sentence
 from daydream.views.emergence import draw
 from daydream.views.findings import WHOLE, groups
-from daydream.views.palette import REASON_COLOURS, reason_label
+from daydream.views.palette import ALL_REASON_COLOURS, reason_label
 from daydream.views.templates import render
 
 # First-try legal moves and all moves, in 30 games that all ended cleanly, from Romello Goodman's report.
@@ -27,11 +29,21 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
     described.sort(key=lambda tier: (tier["name"] in members, tier["grid"].squares))
     drawn = [tier for tier in described if tier["name"] not in members] or described
     found = {reason for tier in drawn for reason in tier["reasons"]}
-    labels = {reason: reason_label(reason) for reason in REASON_COLOURS if reason in found}
+    labels = {reason: reason_label(reason) for reason in ALL_REASON_COLOURS if reason in found}
     plies = max((band["to"] + 1 for tier in drawn for band in tier["bands"]), default=1)
+    examined = [
+        key.split(".")[1] for tier in described for key in tier["exam"] if key.startswith("rule_by_rule.")
+    ]
     studies = _studies([folder for folder in tiers if folder.name not in mixed])
     page = render(
-        "report.html", tiers=described, drawn=drawn, labels=labels, plies=plies, mixed=mixed, **studies
+        "report.html",
+        tiers=described,
+        drawn=drawn,
+        labels=labels,
+        plies=plies,
+        mixed=mixed,
+        rules_examined=sorted(set(examined), key=RULES.index),
+        **studies,
     )
     write_text(out, page)
 
@@ -52,6 +64,7 @@ def _of_one_model(folder: Path) -> bool:
     gate = read_json(folder / "gate.json")
     harness = read_json_if_there(folder / "harness.json")
     model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
+    model = model or read_json_if_there(folder / "model" / OUTSIDE_FILE)
     return (
         (folder / "attempts.parquet").is_file()
         and bool(harness)
@@ -74,12 +87,10 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
     # What an earlier model left behind is passed over.
     probe = read_json_if_there(folder / "probe.json")
     rating = read_json_if_there(folder / "rating.json")
+    exam = read_json_if_there(folder / "exam.json")
+    examined = exam.get("model_sha256") == gate["model_sha256"]
     page = folder / "dream.html"
-    linkable = (
-        page.is_file()
-        and _model_behind(page) == _model_behind(folder / "attempts.parquet")
-        and folder.resolve().is_relative_to(beside.resolve())
-    )
+    drawn = _model_behind(page) == _model_behind(folder / "attempts.parquet")
     return {
         "name": folder.name,
         "rules": rules.name,
@@ -96,5 +107,18 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
         "targets": Counter(move.target for move in moves),
         "probe": probe if probe.get("model") == gate["model_sha256"] else None,
         "rating": rating if rating.get("model_sha256") == gate["model_sha256"] else None,
-        "page": (folder.resolve().relative_to(beside.resolve()) / page.name).as_posix() if linkable else None,
+        "page": _link(page, beside) if drawn else None,
+        "exam": {row.key: row.figure for row in figures(exam)} if examined else {},
+        "exam_page": _link(folder / "exam.html", beside) if examined and _draws_its_exam(folder) else None,
     }
+
+
+def _draws_its_exam(folder: Path) -> bool:
+    made = provenance_of(folder / "exam.html")
+    return not made or made.inputs["exam"][0].sha256 == sha256(folder / "exam.json")
+
+
+def _link(page: Path, beside: Path) -> str | None:
+    folder = page.parent.resolve()
+    reachable = page.is_file() and folder.is_relative_to(beside.resolve())
+    return (folder.relative_to(beside.resolve()) / page.name).as_posix() if reachable else None

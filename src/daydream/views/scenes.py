@@ -15,9 +15,9 @@ Scene = dict[str, Any]
 _DIMMEST, _DECADES = 0.4, 4
 
 
-def glow(probability: float) -> float:
+def glow(probability: float | None) -> float:
     """A ghost's brightness. It follows the logarithm, as near-misses range over several decades."""
-    likelihood = max(0.0, 1 + math.log10(max(probability, 1e-30)) / _DECADES)
+    likelihood = 0.75 if probability is None else max(0.0, 1 + math.log10(max(probability, 1e-30)) / _DECADES)
     return round(_DIMMEST + (1 - _DIMMEST) * likelihood, 2)
 
 
@@ -84,23 +84,24 @@ class Narrator(Explainer):
         return ply
 
     def miss(self, attempt: Attempt, count: int = 1, edited: Collection[int] = ()) -> Scene:
-        explained = self.explain(attempt.move, attempt.belief, edited)
-        ends = self.ends(attempt.move)
+        explained = self.explain(attempt.move, attempt.belief, edited, attempt.written)
+        ends = self.ends(explained.move)
         # A move from an empty square is made by the ghost of what is remembered there, or last stood there.
         board = attempt.belief if attempt.belief and explained.memories else self._last_held
         piece = "." if ends["origin"] is None else board[ends["origin"]]
         return {
             **ends,
             **explained._asdict(),
+            "move": attempt.written.text if attempt.written else attempt.move,
             "memories": [memory._asdict() for memory in explained.memories],
             "belief": attempt.belief,
             "believed": bool(explained.memories),
             "nearest": self.ends(explained.nearest) if explained.nearest else None,
             "piece": piece if piece.isalpha() else None,
             "count": count,
-            "probability": float(f"{attempt.probability:.3g}"),
+            "probability": attempt.probability and float(f"{attempt.probability:.3g}"),
             "glow": glow(attempt.probability),
-            "bend": _bend(self.game.rules.grid, attempt.move),
+            "bend": _bend(self.game.rules.grid, explained.move),
         }
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
+from daydream._errors import DaydreamError
 from daydream._files import atomic
 from daydream.tracking.builds import read_build
 
@@ -33,7 +34,13 @@ def write_summary(results: Path, tiers: Places, out: Path) -> None:
 
 def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
     """A dot for each run, and the mean and range over seeds. Any other axis gets a line a value."""
-    table = _table(results, tiers).astype({"parameters": int, "legal_move_rate": float})
+    table = _table(results, tiers)
+    if "parameters" not in table or table["parameters"].isna().any():
+        raise DaydreamError(
+            f"{out.parent.name} has outside models, whose sizes are not known. "
+            "Compare them in results/report.html."
+        )
+    table = table.astype({"parameters": int, "legal_move_rate": float})
     axes = [column for column in table if column.startswith("grid.") and not column.endswith("seed")]
     others = [axis for axis in axes if table.groupby("parameters")[axis].nunique().max() > 1]
     figure = Figure(figsize=(6.4, 4), layout="constrained")

@@ -12,6 +12,7 @@ from daydream._seeds import stream
 from daydream.dream.turns import Attempt, take_turn
 from daydream.game.pgn import write_game
 from daydream.model.dreamer import Dreamer
+from daydream.model.kinds import sentence
 from daydream.model.sampling import UNIFORMS
 from daydream.views.knobs import PROTOCOL, Knobs
 from daydream.views.scenes import Narrator, Scene
@@ -63,7 +64,9 @@ class Table:
             "forgetting": self._first_forgetting(),
             "watch_plies": PROTOCOL.max_plies,
         }
-        return render_stage("play.html", self._name, self._dreamer.rules, self._dreamer.description, setup)
+        return render_stage(
+            "play.html", self._name, self._dreamer.rules, sentence(self._dreamer.description), setup
+        )
 
     def warm_up(self) -> None:
         """So that the first real reply waits for no compiling or calibrating."""
@@ -98,13 +101,15 @@ class Table:
         mind = self._dreamer.memory("take edits").mind(request.moves, 1)
         cursor, rows, [belief] = mind.believe([0], sampling, [random])
         [draws] = cursor.draw(rows, random.random((1, _LOOKS, UNIFORMS)), sampling)
+        distinct = {draw.move: draw for draw in draws}.values()
+        best = sorted(distinct, key=lambda draw: -(draw.probability or 0))[:_CHOICES]
         edited = [edit.square for edit in sampling.edits]
         return {
             "choices": [
                 narrator.ends(move) | {"legal": True, "probability": probability}
                 if move in narrator.game.legal
                 else narrator.miss(Attempt(move, False, probability, belief), 1, edited) | {"legal": False}
-                for move, probability in sorted(dict(draws).items(), key=lambda draw: -draw[1])[:_CHOICES]
+                for move, probability, _ in best
             ]
         }
 

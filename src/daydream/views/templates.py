@@ -7,10 +7,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from daydream.dream.exam.figures import share
+from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
-from daydream.model.kinds import Description, sentence
 from daydream.views.glyphs import LETTER_HEIGHT, army, svg_path
-from daydream.views.palette import COLOURS, REASON_COLOURS, reason_label
+from daydream.views.palette import ALL_REASON_COLOURS, COLOURS, reason_label
 
 _WEB = Path(__file__).with_name("web")
 
@@ -24,6 +25,7 @@ def _environment() -> Environment:
     )  # fmt: skip
     environment.filters |= {
         "svg_path": svg_path,
+        "share": share,
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
     }
     environment.globals["verbatim"] = lambda name: Markup((_WEB / name).read_text(encoding="utf-8"))
@@ -32,11 +34,11 @@ def _environment() -> Environment:
 
 
 def render(template: str, **content: Any) -> str:
-    return _environment().get_template(template).render(colours=COLOURS | REASON_COLOURS, **content)
+    return _environment().get_template(template).render(colours=COLOURS | ALL_REASON_COLOURS, **content)
 
 
 def render_stage(
-    template: str, tier: str, rules: Rules, dreamer: Description, setup: dict[str, Any], **content: Any
+    template: str, tier: str, rules: Rules, about: str, setup: dict[str, Any], **content: Any
 ) -> str:
     """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
     grid = rules.grid
@@ -44,13 +46,14 @@ def render_stage(
         "files": grid.files,
         "ranks": grid.ranks,
         "squares": [grid.name(square) for square in range(grid.squares)],
+        "start": read_placement(rules.start_fen)[1],
         "pieces": {letter: piece.name for letter, piece in rules.pieces.items()},
-        "reasons": {reason: reason_label(reason) for reason in REASON_COLOURS},
+        "reasons": {reason: reason_label(reason) for reason in ALL_REASON_COLOURS},
     }
     return render(
         template,
         tier=tier,
-        about=sentence(dreamer),
+        about=about,
         setup=board | setup,
         glyphs=army(rules),
         letter_height=LETTER_HEIGHT,

@@ -59,6 +59,6 @@ def _needs(given: dict[str, Any]) -> Iterator[tuple[str, int]]:
     if "selfplay" in given:
         games = len(range(*given["games"]))
         yield f"{games:,} games in a shard (corpus.games, corpus.selfplay.shard_games)", games * _GAME
-    for section in ("harness", "page", "sweep", "balance"):
-        if "games" in given.get(section, {}):
+    for section in ("harness", "page", "sweep", "balance", "exam"):
+        if given.get(section, {}).get("games"):
             yield named(section, "games"), given[section]["games"] * _GAME

@@ -8,8 +8,8 @@ import torch
 
 from daydream.model.board.memory import BoardMemory
 from daydream.model.layout import Layout
-from daydream.model.network import Candidates
-from daydream.model.sampling import Draw, Sampling, distinct, pick
+from daydream.model.protocol import Candidates
+from daydream.model.sampling import PLAIN, Draw, Sampling, distinct, largest, pick
 from daydream.model.trunk import select
 
 
@@ -72,6 +72,24 @@ class BoardCursor:
             * spelt
         )
         return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
+
+    @torch.no_grad()
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+        scene = self._look(rows)
+        squares = self._network.squares
+        row = np.arange(len(rows))[:, None]
+        of_targets, _ = self._targets(scene, np.tile(np.arange(squares), (len(rows), 1)), PLAIN)
+        of_pairs, pairs = largest(self._origins(scene, PLAIN)[..., None] * of_targets, count)
+        of_promotions = self._promotions(
+            scene, *np.divmod(pairs, squares), PLAIN
+        )  # [rows, count, promotions]
+        probabilities, best = largest(of_pairs[..., None] * of_promotions, count)
+        which, promotions = np.divmod(best, of_promotions.shape[2])
+        tokens = np.stack([*np.divmod(pairs[row, which], squares), promotions], 2).tolist()
+        return [
+            list(map(Draw, self._network.tokenizer.decode(moves), own))
+            for moves, own in zip(tokens, probabilities.tolist(), strict=True)
+        ]
 
     def _look(self, rows: Sequence[int]) -> Any:
         """Looking is most of a turn's cost, and a turn is often asked about under several samplings."""

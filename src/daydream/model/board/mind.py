@@ -14,7 +14,7 @@ from torch import Tensor
 
 from daydream.model.board.cursor import BoardCursor
 from daydream.model.board.memory import BoardMemory
-from daydream.model.network import Cursor
+from daydream.model.protocol import Cursor
 from daydream.model.sampling import Sampling
 
 

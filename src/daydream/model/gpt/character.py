@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from daydream.model.layout import Layout
-from daydream.model.network import Candidates
+from daydream.model.protocol import Candidates, likeliest_sampled
 from daydream.model.sampling import UNIFORMS, Draw, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer
 from daydream.model.trunk import Output, Slots, Trunk, select
@@ -84,6 +84,9 @@ class CharacterCursor:
 
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
         return [self._score(row, own, sampling) for row, own in zip(rows, candidates, strict=True)]
+
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+        return likeliest_sampled(self, rows, count)
 
     def _score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
         letters = set(self._tokenizer.vocabulary) - set(" \n")

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from daydream.model.gpt.network import GPT
 from daydream.model.layers import Rotary
-from daydream.model.network import Candidates
-from daydream.model.sampling import Draw, Sampling, distinct, pick
+from daydream.model.protocol import Candidates
+from daydream.model.sampling import PLAIN, Draw, Sampling, distinct, largest, pick
+
+FIRSTS = 24  # first tokens that a search for the likeliest attempts follows up
 
 
 class GPTCursor:
@@ -26,6 +28,7 @@ class GPTCursor:
         self._ring = settings.context - 1
         places = torch.arange(self._read, device=network.device)[-self._ring :]
         rotate = Rotary(places[:, None], network.head_size)
+        self._shares_cache = False
         self._cache = []  # for each layer: [keys and values, games, heads, ring, size]
         for block, x in zip(network.blocks, layers[:-1], strict=True):
             _, key, value = block.before(x[places], rotate)
@@ -33,10 +36,17 @@ class GPTCursor:
             cache[:, :, :, places % self._ring] = torch.stack([key, value]).transpose(1, 2)[:, None]
             self._cache.append(cache)
 
+    def __copy__(self) -> "GPTCursor":
+        twin = object.__new__(GPTCursor)
+        vars(twin).update(vars(self), _shares_cache=True)
+        self._shares_cache = True
+        return twin
+
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         tokens = self._network.tensor(self._network.tokenizer.encode(moves)).view(-1, 2)
-        self._cache = self._cache_of(rows)
+        self._cache = self._cache_of(rows, fresh=self._shares_cache)
+        self._shares_cache = False
         for column in tokens.T:
             self._last = self._step(column[:, None], self._cache, keep=True)[:, 0]
             self._read += 1
@@ -68,6 +78,23 @@ class GPTCursor:
         probabilities = self._firsts(rows, sampling)[row, firsts] * later * spelt
         return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
 
+    @torch.no_grad()
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+        tokenizer = self._network.tokenizer
+        row = np.arange(len(rows))[:, None]
+        of_firsts, firsts = largest(self._firsts(rows, PLAIN), FIRSTS)
+        of_seconds, which = self._seconds(rows, firsts, PLAIN)
+        later = of_seconds[row, which]  # [rows, FIRSTS, vocabulary]
+        later[~tokenizer.goes_on(firsts)] = np.arange(later.shape[2]) == 0
+        probabilities, best = largest(of_firsts[..., None] * later, count)
+        places, seconds = np.divmod(best, later.shape[2])
+        return [
+            list(map(Draw, map(tokenizer.attempt, *tokens), own))
+            for *tokens, own in zip(
+                firsts[row, places].tolist(), seconds.tolist(), probabilities.tolist(), strict=True
+            )
+        ]
+
     def _firsts(self, rows: Sequence[int], sampling: Sampling) -> np.ndarray:
         return sampling.probabilities(self._network.logits(self._last[list(rows)]))
 
@@ -80,8 +107,8 @@ class GPTCursor:
         x = self._step(network.tensor(asked), self._cache_of(rows), keep=False)
         return sampling.probabilities(network.logits(x)), which
 
-    def _cache_of(self, rows: Sequence[int]) -> list[Tensor]:
-        if list(rows) == list(range(self._cache[0].shape[1])):
+    def _cache_of(self, rows: Sequence[int], fresh: bool = False) -> list[Tensor]:
+        if not fresh and list(rows) == list(range(self._cache[0].shape[1])):
             return self._cache
         filled = min(self._read, self._ring)
         chosen = [cache.new_empty(2, len(rows), *cache.shape[2:]) for cache in self._cache]

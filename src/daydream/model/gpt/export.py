@@ -1,11 +1,127 @@
-"""A GPT in the terms of Hugging Face's `MistralForCausalLM`."""
+"""A GPT as a Hugging Face folder: a `MistralForCausalLM`, its tokenizer and a card."""
 
+import shutil
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
+from daydream._errors import DaydreamError
+from daydream._files import atomic, read_json_if_there, write_text
+from daydream.game.games import new_game
+from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
+from daydream.model.kinds import sentence
 from daydream.model.layers import Norm, Rotary
+from daydream.model.outside.backend import optional
+from daydream.model.tokenizers import SquareTokenizer
+
+START = "<s>"
+SPACE = "▁"
+RULES = "daydream-rules.json"  # in an exported folder, for `daydream examine`
+
+CARD = """\
+---
+library_name: transformers
+pipeline_tag: text-generation
+tags: [chess, daydream]
+---
+
+# A Daydream GPT for `{rules}`
+
+{about} It has {parameters:,} parameters, and plays on a {files}×{ranks} board. Nothing masks its illegal
+moves: it is for studying what a small model knows about a board, and was not trained to win.
+{gate}
+A game is UCI moves with spaces between them. A move is two tokens: its origin, then its target with any
+promotion. It looks back over {context} tokens. The start position is `{fen}`.
+
+```python
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(".")
+model = AutoModelForCausalLM.from_pretrained(".")
+game = tokenizer("{opening}", return_tensors="pt")
+print(tokenizer.decode(model.generate(**game, max_new_tokens=2)[0], skip_special_tokens=True))
+```
+
+The SHA-256 of the Daydream weights is `{hash}`.
+"""
+
+
+def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None) -> None:
+    """The card gives the legal rate of `gate_file`, if that is this model's."""
+    network = dreamer.network
+    if not isinstance(network, GPT):
+        which = "reads characters" if network.rereads else f"is a {dreamer.description['kind']}"
+        raise DaydreamError(
+            f"Only a GPT that reads squares can be exported, and this model {which}. "
+            "Give one such as results/micro-gpt/model."
+        )
+    if out.exists() and not (out / RULES).is_file() and (out.is_file() or any(out.iterdir())):
+        raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder.")
+    transformers = optional("transformers", "hf")
+    transformers.logging.disable_progress_bar()
+    model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
+    model.load_state_dict(mistral_weights(network))
+    model.generation_config.update(do_sample=True, temperature=0.9, top_k=0)
+    # File by file, so that what a user has added to an earlier export stays.
+    with tempfile.TemporaryDirectory() as scratch:
+        made = Path(scratch)
+        model.save_pretrained(made)
+        _tokenizer(network.tokenizer).save_pretrained(made)
+        write_text(made / "README.md", _card(dreamer, read_json_if_there(gate_file) if gate_file else {}))
+        dreamer.rules.write(out / RULES)
+        for file in made.iterdir():
+            with atomic(out / file.name) as place:
+                shutil.copyfile(file, place)
+
+
+def _tokenizer(ours: SquareTokenizer) -> Any:
+    """The same numbers. The space goes before an origin and not after a target, as other models have it."""
+    tokenizers = optional("tokenizers", "hf")
+    split = tokenizers.pre_tokenizers
+    words = [START, *(word.strip() if word.endswith(" ") else SPACE + word for word in ours.vocabulary[1:])]
+    theirs = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({word: token for token, word in enumerate(words)})
+    )
+    origin = split.Split(tokenizers.Regex(rf"{SPACE}[a-l]\d+"), "isolated")
+    theirs.pre_tokenizer = split.Sequence([split.WhitespaceSplit(), split.Metaspace(SPACE), origin])
+    theirs.post_processor = tokenizers.processors.TemplateProcessing(
+        f"{START} $A", special_tokens=[(START, ours.START)]
+    )
+    theirs.decoder = tokenizers.decoders.Metaspace(SPACE)
+    return optional("transformers", "hf").PreTrainedTokenizerFast(
+        tokenizer_object=theirs,
+        bos_token=START,
+        pad_token=START,
+        padding_side="left",
+        model_input_names=["input_ids", "attention_mask"],
+    )
+
+
+def _card(dreamer: Dreamer, gate: dict[str, Any]) -> str:
+    rules, measured = dreamer.rules, ""
+    if gate.get("model_sha256") == dreamer.hash:
+        rate = gate["legal_move_rate"]
+        low, high = rate["interval"]
+        measured = (
+            f"\nAgainst {gate['engine']}, at temperature {gate['protocol']['temperature']}, "
+            f"{rate['rate']:.1%} of "
+            f"{rate['moves']:,} first attempts were legal (95% interval {low:.1%}–{high:.1%}).\n"
+        )
+    return CARD.format(
+        rules=rules.name,
+        about=sentence(dreamer.description),
+        parameters=dreamer.network.size,
+        files=rules.grid.files,
+        ranks=rules.grid.ranks,
+        gate=measured,
+        context=dreamer.network.settings.context,
+        fen=rules.start_fen,
+        opening=new_game(rules).legal[-1],
+        hash=dreamer.hash,
+    )
 
 
 def mistral_config(network: GPT) -> dict[str, Any]:

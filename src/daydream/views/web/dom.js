@@ -17,9 +17,31 @@ function animate(node, keyframes, timing) {
   if (!stillness.matches) node.animate(keyframes, { fill: "backwards", ...timing });
 }
 
+const clamp = (value, most) => Math.max(0, Math.min(value, most));
+
+function offer(host, labels, chosen, choose) {
+  if (host.children.length !== labels.length) host.replaceChildren(...labels.map(() => html("button")));
+  [...host.children].forEach((button, index) => {
+    button.textContent = labels[index];
+    button.setAttribute("aria-pressed", index === chosen);
+    button.onclick = () => choose(index);
+  });
+}
+
+function onKeys(actions) {
+  addEventListener("keydown", (event) => {
+    const action = actions[event.key] ?? actions[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+}
+
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
+/** Nothing for a model that gives no probabilities. */
 function percent(share) {
+  if (share === null) return "";
   if (share < 0.0001) return "<0.01%";
   return `${(100 * share).toFixed(share >= 0.1 ? 0 : share >= 0.001 ? 1 : 2)}%`;
 }

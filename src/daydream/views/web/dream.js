@@ -4,20 +4,12 @@ const PAUSE_MS = { opponent: 750, lucid: 650, ghosts: 1100, ending: 4000 };
 
 const stage = new Stage(showBelief);
 const believed = new Board($("believed"));
-const WAYS = ["forgetting", "dreaminess"].filter((way) => setup.levels.some((level) => level.way === way));
+const WAYS = ["forgetting", "dreaminess", "temperature"].filter((way) =>
+  setup.levels.some((level) => level.way === way),
+);
 const view = { way: WAYS[0], level: 0, game: 0, played: 0, playing: false, timer: null };
 const levels = () => setup.levels.filter((level) => level.way === view.way);
 const currentGame = () => levels()[view.level].games[view.game];
-const clamp = (value, most) => Math.max(0, Math.min(value, most));
-
-function offer(host, labels, chosen, choose) {
-  if (host.children.length !== labels.length) host.replaceChildren(...labels.map(() => html("button")));
-  [...host.children].forEach((button, index) => {
-    button.textContent = labels[index];
-    button.setAttribute("aria-pressed", index === chosen);
-    button.onclick = () => choose(index);
-  });
-}
 
 /** At the level that is nearest to the amount. */
 function openWay(way, amount, number, played = 0) {
@@ -76,6 +68,7 @@ function goTo(played) {
 /** Under forgetting each attempt has a belief of its own: show that of the ghost pointed at, or the first. */
 function showBelief(pointed) {
   const position = currentGame().positions[view.played];
+  if (!position.belief) return;
   const misses = currentGame().plies[view.played]?.misses ?? NO_MISSES;
   const board = (misses.includes(pointed) ? pointed : misses[0])?.belief ?? null;
   if (view.believed?.position === position && view.believed.board === board) return;
@@ -117,7 +110,8 @@ function stepTo(played) {
   goTo(played);
 }
 
-function setBelief(shown) {
+function setBelief(wanted) {
+  const shown = wanted && !$("belief").hidden;
   $("believed").hidden = !shown;
   $("belief").setAttribute("aria-pressed", shown);
 }
@@ -147,12 +141,7 @@ const KEYS = {
   Escape: () => setKiosk(false),
 };
 
-addEventListener("keydown", (event) => {
-  const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  action();
-});
+onKeys(KEYS);
 $("back").onclick = KEYS.ArrowLeft;
 $("forward").onclick = KEYS.ArrowRight;
 $("autoplay").onclick = KEYS[" "];

@@ -1,9 +1,10 @@
 // The words for a turn: a list beside the board, and a note on whichever ghost is pointed at.
 
 function footnotes(miss) {
-  const tries = miss.count > 1 ? `, tried ${miss.count} times` : "";
+  const tries = miss.count > 1 ? `tried ${miss.count} times` : "";
+  const probability = miss.probability === null ? "" : `Probability ${percent(miss.probability)}`;
   return [
-    `Probability ${percent(miss.probability)}${tries}`,
+    [probability, tries].filter(Boolean).join(", "),
     miss.nearest && `Nearest legal move: ${miss.nearest.move}`,
     miss.legal_plies_ago && `It was legal ${count(miss.legal_plies_ago, "ply", "plies")} ago`,
     miss.believed && "Legal on the board that it believes in",
@@ -51,6 +52,9 @@ class Stage {
         html("span", {}, misses ? count(misses, "near-miss", "near-misses") : "lucid"),
       ),
       html("ol", {}, ...this.rows.values()),
+    );
+    if (ply.move === null) return; // the game stops at this attempt
+    $("ledger").append(
       html(
         "p",
         { class: `verdict ${ply.forced ? "forced" : ""} ${turn === played ? "pending" : ""}` },
@@ -88,7 +92,7 @@ class Stage {
       { tabindex: 0, style: `color: var(--${miss.reason}); --glow: ${miss.glow}` },
       html("code", {}, miss.move),
       html("span", {}, miss.sentence),
-      html("small", {}, (miss.count > 1 ? `×${miss.count} · ` : "") + percent(miss.probability)),
+      html("small", {}, [miss.count > 1 && `×${miss.count}`, percent(miss.probability)].filter(Boolean).join(" · ")),
     );
     row.onpointerenter = row.onfocus = () => this.point(miss);
     row.onpointerleave = row.onblur = (event) => event.pointerType === "touch" || this.point(null);

@@ -9,12 +9,21 @@ from typing import Any
 from daydream._paths import RESULTS
 from daydream.workflow.request import Request, Wildcards
 
-_BY_DEFAULT = ("gate.json", "heldout.json", "dream.html")
+_BY_DEFAULT = ("gate.json", "heldout.json", "dream.html", "exam.html")
+_OF_OUR_OWN = (
+    "heldout.json",
+    "training/run.json",
+    "corpus.json",
+    "probe.json",
+    "edits.json",
+    "checkpoints.json",
+)
 _ACROSS_TIERS = ("results/report.html", "results/summary.csv")
 _STUDIED = ("probe.json", "edits.json", "checkpoints.json")
 _REPORTED = (
     *_BY_DEFAULT,
     *_STUDIED,
+    "exam.json",
     "emergence.png",
     "sweep.png",
     "scaling.svg",
@@ -41,6 +50,7 @@ class Comparison:
     def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
         asked = request.targets + (everything(request) if "all" in request.targets else [])
         asked += _studies(request, request.tiers_asked_for("emergence.png"))
+        asked += [file.removesuffix("html") + "json" for file in asked if file.endswith("/exam.html")]
         extras = [file for file in asked if Path(file).name in self.may_read]
         return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
 
@@ -60,9 +70,11 @@ REPORT = Comparison(
         "heldout.json",
         "probe.json",
     ),
-    may_read=("rating.json", "dream.html", "edits.json", "checkpoints.json"),
+    may_read=("rating.json", "dream.html", "edits.json", "checkpoints.json", "exam.json", "exam.html"),
 )
-SUMMARY = Comparison(needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"), may_read=())
+SUMMARY = Comparison(
+    needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"), may_read=("exam.json",)
+)
 
 
 def places(request: Request, _: Wildcards = None) -> dict[str, dict[str, Any]]:
@@ -135,4 +147,11 @@ def _members(request: Request, names: Iterable[str]) -> list[str]:
 
 
 def _files(request: Request, names: Iterable[str], files: Iterable[str]) -> list[str]:
-    return [f"results/{tier}/{file}" for tier in _members(request, names) for file in files]
+    files = list(files)
+    tiers = request.config.tiers
+    return [
+        f"results/{tier}/{file}"
+        for tier in _members(request, names)
+        for file in files
+        if not (file in _OF_OUR_OWN and tier in tiers and tiers[tier].outside.model)
+    ]

@@ -12,6 +12,7 @@ from daydream.settings import SharedCorpus
 from daydream.workflow.earlier import corpus_was_made_with
 from daydream.workflow.limits import require_few_jobs
 from daydream.workflow.plans.balance import SHARD_GAMES
+from daydream.workflow.plans.outside import require_own
 from daydream.workflow.request import Request, Wildcards
 
 _UNUSED = {
@@ -79,6 +80,7 @@ def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -
 def parts(request: Request, wildcards: Wildcards) -> list[str]:
     """The files that a tier's corpus is assembled from."""
     name = wildcards.tier
+    require_own(request, name)
     corpus = request.config.tier(name).corpus
     folder = f"results/{name}/parts"
     if isinstance(corpus.source, SharedCorpus):

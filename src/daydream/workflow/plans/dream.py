@@ -1,13 +1,17 @@
-"""The cells of a sweep, and what a release records."""
+"""The cells of a sweep, an exam's task, and what a release records."""
 
 from importlib import metadata
 from itertools import product
+from pathlib import Path
 from typing import Any
 
+from daydream._errors import DaydreamError
+from daydream.workflow.plans.outside import require_own
 from daydream.workflow.request import Request, Wildcards
 
 
 def cells(request: Request, wildcards: Wildcards) -> list[str]:
+    require_own(request, wildcards.tier)
     sweep = request.config.tier(wildcards.tier).sweep
     return [
         f"results/{wildcards.tier}/sweep/{float(temperature)}_{float(cap) if cap else 'none'}.parquet"
@@ -18,6 +22,15 @@ def cells(request: Request, wildcards: Wildcards) -> list[str]:
 def ways(request: Request, wildcards: Wildcards) -> list[str]:
     amounts = dict.fromkeys(request.config.tier(wildcards.tier).sweep.amounts)
     return [f"results/{wildcards.tier}/sweep/ways-{float(amount)}.parquet" for amount in amounts]
+
+
+def task(request: Request, wildcards: Wildcards) -> list[str]:
+    name = request.config.tier(wildcards.tier).exam.task
+    if name and not Path(name).expanduser().is_file():
+        raise DaydreamError(
+            f'tiers.{wildcards.tier}.exam.task: there is no file "{name}". Paths start from {Path.cwd()}.'
+        )
+    return [str(Path(name).expanduser())] if name else []
 
 
 def whole_tier(request: Request, wildcards: Wildcards) -> dict[str, Any]:

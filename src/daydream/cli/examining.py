@@ -1,0 +1,124 @@
+"""The commands for models that Daydream did not train, and for taking one of its own elsewhere."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import daydream
+from daydream._errors import DaydreamError
+from daydream._files import read_json, read_text
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "-o", "--out", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Where to write."
+)
+@click.option("--rules", metavar="NAME", help="The rule set.  [default: the model's own, or chess]")
+@click.option(
+    "--notation",
+    type=click.Choice(["uci", "san", "pgn", "pgn-compact"], case_sensitive=False),
+    help='"e2e4 e7e5", "e4 e5", "1. e4 e5 2." or ";1.e4 e5 2.".  [default: uci]',
+)
+@click.option("--template", metavar="TEXT", help="A prompt of your own, with {moves} and perhaps {side}.")
+@click.option("--template-file", type=_FILE, help="The same, from a file.")
+@click.option("--chat", is_flag=True, default=None, help="Send the prompt as a chat message.")
+@click.option("--games", type=click.IntRange(1), default=200, show_default=True, help="Games for the gate.")
+@click.option(
+    "--temperature", type=click.FloatRange(0), default=0.9, show_default=True, help="In those games."
+)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+@click.option(
+    "--exam-games",
+    type=click.IntRange(1),
+    help="The exam's size.  [default: 200, or 20 for an outside model; at most --games]",
+)
+@click.option("--task", type=_FILE, help="A BIG-bench chess_state_tracking file, to be sat as well.")
+@click.option(
+    "--max-tokens", type=click.IntRange(1), help="The longest answer.  [default: 16; in a chat, 1024]"
+)
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), help="For hf:.  [default: cpu]")
+@click.option("--trust-remote-code", is_flag=True, default=None, help="Let an hf: model run its own code.")
+@click.option("--url", help="An endpoint's base URL.  [default: $OPENAI_BASE_URL, or OpenAI's]")
+@click.option("--concurrency", type=click.IntRange(1), help="Requests in flight at once.  [default: 4]")
+@click.option("--retries", type=click.IntRange(0), help="Further tries of a request.  [default: 5]")
+@click.option("--max-requests", type=click.IntRange(0), help="With those already saved.  [default: 25000]")
+def examine(model: str, out: Path, template_file: Path | None, **options: Any) -> None:
+    """Put MODEL through the gate and the exam, and draw its near-misses.
+
+    MODEL is a Daydream model, hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT. An endpoint's key is
+    read from OPENAI_API_KEY. Its answers are saved in DIR, and the same command never asks for one twice.
+    """
+    from daydream.dream.exam.figures import figures, in_words
+
+    if template_file:
+        if options["template"]:
+            raise click.UsageError("Give --template or --template-file, not both.")
+        options["template"] = read_text(template_file).replace("\r\n", "\n").rstrip("\n")
+    daydream.examine(model, out, **{name: value for name, value in options.items() if value is not None})
+    part = ""
+    for row in figures(read_json(out / "exam.json")):
+        click.echo(f"{row.part if row.part != part else '':<24}{row.measure:<26}{in_words(row.figure)}")
+        part = row.part
+    for page in ("dream.html", "exam.html"):
+        click.echo(f"Open {(out / page).absolute()}")
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "-o",
+    "--out",
+    metavar="OUT.parquet",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write. The page is OUT.html.",
+)
+@click.option("--rules", default="chess", metavar="NAME", show_default=True, help="The games' rule set.")
+@click.option(
+    "--notation",
+    type=click.Choice(["auto", "uci", "san"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help='Of the attempts. In UCI, "g6" is half a move.',
+)
+def explain(file: Path, out: Path, rules: str, notation: str) -> None:
+    """Judge the attempts in FILE, and say why each illegal one is.
+
+    FILE is JSON Lines, CSV or Parquet. A row has "moves", the game so far, and "attempt", in UCI or SAN.
+    """
+    from daydream.dream.recorded.judging import judge, write_verdicts
+    from daydream.dream.recorded.reading import read_recorded
+    from daydream.game.verify import load_rules
+    from daydream.views.explained import summary, write_page
+
+    if out.suffix.lower() not in (".parquet", ".pq"):
+        raise DaydreamError(f"{out} would be Parquet. Give -o a name that ends in .parquet.")
+    if out.exists() and out.samefile(file):
+        raise DaydreamError(f"{out} is the file to be judged. Give -o another name.")
+    rule_set, recorded = load_rules(rules), read_recorded(file)
+    verdicts = judge(recorded.rows, rule_set, notation)
+    if verdicts and all(verdict.legal is None for verdict in verdicts):
+        raise DaydreamError(
+            f"No row of {file} can be judged; {verdicts[0].sentence}. Check the file and --rules."
+        )
+    write_verdicts(recorded, verdicts, out)
+    write_page(file.name, recorded.rows, verdicts, rule_set, out.with_suffix(".html"))
+    click.echo(f"{summary(verdicts)}\n\nWrote {out}. Open {out.with_suffix('.html').absolute()}")
+
+
+@click.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--out", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Where to write."
+)
+def export(model: Path, out: Path) -> None:
+    """Write a GPT as a Hugging Face folder, which plain transformers loads."""
+    from daydream.model.gpt.export import export
+
+    gates = (folder / "gate.json" for folder in (model, model.parent))
+    export(daydream.load(model), out, next((gate for gate in gates if gate.is_file()), None))
+    click.echo(f"Wrote {out}. Its README.md shows how to load it.")

@@ -1,0 +1,1 @@
+"""Attempts that someone has already recorded, read and judged."""

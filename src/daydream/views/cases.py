@@ -1,0 +1,20 @@
+"""Games that end in an illegal attempt, for the pages of the exam and of `daydream explain`."""
+
+from collections.abc import Sequence
+
+from daydream.dream.turns import Attempt
+from daydream.game.answers import Written
+from daydream.game.rules import Rules
+from daydream.views.scenes import Narrator, Scene
+
+
+def case(rules: Rules, moves: Sequence[str], attempt: str, written: Written | None, about: str) -> Scene:
+    """Its last ply is a turn in which no move was played."""
+    narrator = Narrator(rules)
+    positions, plies = [], []
+    for move in moves:
+        positions.append(narrator.position())
+        plies.append(narrator.play(move))
+    miss = narrator.miss(Attempt(attempt, False, None, written=written))
+    turn = {"move": None, "dreamed": True, "forced": True, "attempts": 1, "misses": [miss]}
+    return {"about": about, "positions": [*positions, narrator.position()], "plies": [*plies, turn]}

@@ -1,0 +1,164 @@
+"""A tier's results for any model, with no workflow: the harness, the gate, the exam and their pages."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from daydream._errors import DaydreamError, suggest
+from daydream._files import read_json, remove, write_json
+from daydream._machine import usable_cpus
+from daydream.config import load_config
+from daydream.dream.exam.stage import default_games, sit
+from daydream.dream.exam.tracking import read_task
+from daydream.dream.gate import judge
+from daydream.dream.records import record_games
+from daydream.game.rules import Rules
+from daydream.game.verify import load_rules
+from daydream.model.dreamer import Dreamer
+from daydream.model.gpt.export import RULES
+from daydream.model.kinds import OUTSIDE_FILE
+from daydream.model.outside.dreamer import OutsideDreamer
+from daydream.model.outside.objects import ObjectBackend, name_of
+from daydream.model.protocol import AnyDreamer
+from daydream.settings import (
+    EngineSettings,
+    ExamSettings,
+    GateSettings,
+    HarnessSettings,
+    OutsideSettings,
+    PageSettings,
+    Settings,
+)
+from daydream.settings.outside import SOURCE
+from daydream.views.exam import write_exam_page
+from daydream.views.page import draw_page
+
+log = logging.getLogger(__name__)
+Section = TypeVar("Section", bound=Settings)
+_AFTER_THE_GAMES = ("gate.json", "exam.json", "exam.html", "dream.html")
+
+
+def examine(
+    model: Any, out: Path, rules: str | Rules | None, options: dict[str, Any], load: Callable[[Any], Dreamer]
+) -> dict[str, Any]:
+    """`options` are those of `daydream.examine`. Returns the content of gate.json."""
+    options = dict(options)
+    harness = _section(
+        HarnessSettings, {name: options.pop(name) for name in ("games", "temperature", "seed")}
+    )
+    task = options.pop("task")
+    exam = _section(ExamSettings, {"games": options.pop("exam_games"), "seed": harness.seed}, "exam_")
+    engine = load_config().engine
+    _check_folder(out)
+    dreamer = _dreamer(model, out, rules, options, load, engine)
+    examples = read_task(Path(task), dreamer.rules) if task else None
+    name, threads = out.resolve().name, usable_cpus()
+
+    out.mkdir(parents=True, exist_ok=True)
+    games, attempts, about = out / "games.parquet", out / "attempts.parquet", out / "harness.json"
+    record_games(dreamer, games, attempts, out / "games.pgn", about, harness, engine, threads)
+    for earlier in ("model", *_AFTER_THE_GAMES):  # nothing may show two models' results as one
+        remove(out / earlier)
+    dreamer.rules.write(out / "rules.json")
+    if isinstance(dreamer, OutsideDreamer):
+        dreamer.write(out / "model")
+    log.info("%s", judge(name, games, attempts, about, out / "gate.json", GateSettings()))
+
+    page = PageSettings(games=min(harness.games, PageSettings().games))
+    draw_page(name, dreamer, None, {}, out / "dream.html", page, harness, engine, threads)
+    exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
+    write_json(out / "exam.json", sit(name, dreamer, _corpus_beside(model), examples, exam, threads))
+    write_exam_page(out / "exam.json", dreamer.rules, out / "exam.html")
+    return {"format": 1} | read_json(out / "gate.json")
+
+
+def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
+    try:
+        return kind(**given)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    name = "".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        raise DaydreamError(
+            f'There is no option "{name}". {suggest(name, kind.model_fields.keys() - {"model"})}'
+        )
+    if error["type"] == "value_error":
+        message = error["msg"].removeprefix("Value error, ")
+        raise DaydreamError(f"{message[0].upper()}{message[1:]}.")
+    raise DaydreamError(
+        f"{prefix}{name} is {error['input']!r}. {error['msg'].replace('Input should', 'It should')}."
+    )
+
+
+def _check_folder(out: Path) -> None:
+    if out.is_file():
+        raise DaydreamError(f"{out} is a file. Give a folder to write in.")
+    others = (out / "model").exists() and not (out / "model" / OUTSIDE_FILE).is_file()
+    unrelated = not (out / "harness.json").exists() and any(
+        (out / name).exists() for name in ("games.pgn", "games.parquet", "attempts.parquet")
+    )
+    if others or unrelated or (out / "model.json").exists():
+        raise DaydreamError(
+            f"{out} holds a trained model or games of its own, which would be written over. "
+            "Give another folder."
+        )
+
+
+def _dreamer(
+    model: Any,
+    out: Path,
+    rules: str | Rules | None,
+    options: dict[str, Any],
+    load: Callable[[Any], Dreamer],
+    engine: EngineSettings,
+) -> AnyDreamer:
+    named = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    if isinstance(model, Dreamer) or (named is not None and not SOURCE.fullmatch(named)):
+        return _own(model, rules, _section(OutsideSettings, options), load)
+    settings = _section(OutsideSettings, options | {"model": named or name_of(model)})
+    exported = Path(named.removeprefix("hf:"), RULES).expanduser() if named else None
+    if rules is None and exported and exported.is_file():
+        rules = Rules.read(exported)
+    rule_set = rules if isinstance(rules, Rules) else load_rules(rules or "chess", engine)
+    if named:
+        return OutsideDreamer.connect(settings, rule_set, out)
+    return OutsideDreamer(rule_set, settings, ObjectBackend(model, name_of(model)))
+
+
+def _own(
+    model: Any, rules: str | Rules | None, settings: OutsideSettings, load: Callable[[Any], Dreamer]
+) -> Dreamer:
+    if not isinstance(model, Dreamer):
+        place = Path(model)
+        if not str(model).startswith(("runs:/", "models:/")) and (
+            not place.exists() or (place / "config.json").exists()
+        ):
+            raise DaydreamError(
+                f"{model} is not a Daydream model's folder. "
+                "Name another kind of model as hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT."
+            )
+    dreamer = model if isinstance(model, Dreamer) else load(model)
+    if given := settings.model_dump(exclude_defaults=True):
+        raise DaydreamError(
+            f"{next(iter(given))} is for outside models, and this is a {dreamer.description['kind']}. "
+            "Leave it out."
+        )
+    wanted = rules.name if isinstance(rules, Rules) else rules
+    if wanted not in (None, dreamer.rules.name):
+        raise DaydreamError(f"This model plays {dreamer.rules.name}, not {wanted}. Leave the rules out.")
+    return dreamer
+
+
+def _corpus_beside(model: Any) -> Path | None:
+    """In the tier's folder, which is the model's own or one that holds it."""
+    if not isinstance(model, str | os.PathLike):
+        return None
+    folder = Path(model).absolute()
+    return next(
+        (file for place in [folder, *folder.parents][:4] if (file := place / "corpus.parquet").is_file()),
+        None,
+    )
