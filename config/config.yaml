@@ -17,6 +17,7 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
+    training: {drills: 0.25}
     gate: {legal_move_rate: 0.993}
 
   grand:
@@ -153,7 +154,7 @@ tiers:
   invented-pieces:
     extends: regular-selfplay
     corpus: {games: 350}
-    training: {steps: 900, batch: 768, micro_batches: 1, checkpoint_every: 1000}
+    training: {steps: 900, batch: 768, micro_batches: 1, drills: 0, checkpoint_every: 1000}
     gate: {legal_move_rate: 0.97}
     resources: {threads: 1}
     grid:

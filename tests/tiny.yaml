@@ -10,6 +10,7 @@ tiers:
     page: {dreaminess: [0, 1], forgetting: [0.5], games: 1}
     probe: {positions: 300}
     edits: {positions: 20, scales: [1.5, 12]}
+    exam: {games: 2}
   regular: *tiny
   grand: *tiny
   regular-selfplay:

@@ -34,13 +34,14 @@ def calls(new_project):
     project = new_project()
     (project.folder / "games.pgn").touch()
     project.configure("calibration: {source: games.pgn}\ntiers: {own: {corpus: {source: games.pgn}}}")
+    project.configure("tiers: {theirs: {outside: {model: 'hf:some/name'}}}")
     files = (
         "micro/release micro/sweep.png micro/rating.json own/corpus.json balance.html torpedo/balance.json"
     )
     files += (
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
-    files += " emergence/emergence.png"
+    files += " emergence/emergence.png theirs/gate.json"
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )

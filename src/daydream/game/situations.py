@@ -31,7 +31,7 @@ def _has(moves: np.ndarray, count: int, move: int) -> bool:
 
 
 @bare_kernel
-def _checkers(t: Record, p: Record) -> int:
+def checkers(t: Record, p: Record) -> int:
     king = wide(p.kings[p.side])
     found = 0
     for direction in range(t.directions if king >= 0 else 0):
@@ -53,8 +53,8 @@ def _king_safety(
     t: Record, p: Record, legal: np.ndarray, count: int, spare: np.ndarray, marks: np.ndarray
 ) -> int:
     """Allowed are a move along a pin, a block or a capture in check, and any way out of a double check."""
-    checkers = _checkers(t, p)
-    rule = PINS if checkers == 0 else CHECKS if checkers == 1 else DOUBLE_CHECKS
+    checks = checkers(t, p)
+    rule = PINS if checks == 0 else CHECKS if checks == 1 else DOUBLE_CHECKS
     king = wide(p.kings[p.side])
     rights = p.rights
     p.kings[p.side] = -1
@@ -67,13 +67,13 @@ def _king_safety(
     for index in range(heedless):  # the legal moves come in the same order
         if at < count and legal[at] == spare[index]:
             at += 1
-        elif checkers or spare[index] & 255 != king:
+        elif checks or spare[index] & 255 != king:
             n = _add(marks, n, wide(spare[index]), rule, FORBIDS)
     forbidden = n
     for index in range(count):
         origin = legal[index] & 255
-        telling = checkers > 1 or (checkers == 1 and origin != king)
-        for other in range(0 if checkers else forbidden):
+        telling = checks > 1 or (checks == 1 and origin != king)
+        for other in range(0 if checks else forbidden):
             telling = telling or marks[other] & 255 == origin
         if telling:
             n = _add(marks, n, wide(legal[index]), rule, ALLOWS)

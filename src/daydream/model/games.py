@@ -1,4 +1,4 @@
-"""The games of a training batch: corpus games, random rollouts and sparring games, laid end to end."""
+"""The games of a training batch: corpus games, rollouts, sparring games and drills, laid end to end."""
 
 import logging
 from pathlib import Path
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from daydream._errors import DaydreamError
 from daydream.game.rules import Rules
 from daydream.game.tables import build_position, build_tables, kind_of, pack
-from daydream.model.sparring import BLACK_HUNTS, ROLLOUT, WHITE_HUNTS, piece_worths, play_fresh
+from daydream.model.sparring import BLACK_HUNTS, DRILL, ROLLOUT, WHITE_HUNTS, piece_worths, play_fresh
 from daydream.model.store import Store
 from daydream.settings import TrainingSettings
 
@@ -52,19 +52,22 @@ class GameDataset:
             )
         self._fresh = (settings.rollouts + settings.sparring) * self.compiled
         self._rollouts = settings.rollouts
+        self._drills = settings.drills
 
     def draw(self, plies: int, random: Generator) -> Games:
         """The corpus has its share of every batch. The rest is all of one style, so that long games fit."""
         packed = np.zeros(plies, np.int32)
         from_corpus = max(1, round((1 - self._fresh) * plies))
-        rollouts = random.random() * self._fresh < self._rollouts
+        style = ROLLOUT if random.random() * self._fresh < self._rollouts else None
+        if self._drills and random.random() < self._drills:
+            style = DRILL
         lengths = []
         at = 0
         while at < plies:
             if at < from_corpus:
                 length = self._recall(packed[at:from_corpus][: self._longest], random)
             else:
-                length = self._play(packed[at:][: self._longest], rollouts, random)
+                length = self._play(packed[at:][: self._longest], style, random)
             lengths.append(length)
             at += length
         moves = np.stack([packed & 255, packed >> 8 & 255, self.promotion_tokens[packed >> 16 & 255]], 1)
@@ -84,12 +87,13 @@ class GameDataset:
         room[: len(game)] = game
         return len(game)
 
-    def _play(self, room: np.ndarray, rollout: bool, random: Generator) -> int:
-        """Write a fresh game into `room`, and return its length."""
+    def _play(self, room: np.ndarray, style: int | None, random: Generator) -> int:
+        """Write a fresh game into `room`, and return its length. With no `style`, it is sparring."""
         opening = self.store.game(
             int(random.integers(len(self.store))), int(random.integers(OPENING_PLIES + 1))
         )
-        style = ROLLOUT if rollout else WHITE_HUNTS if random.random() < 0.5 else BLACK_HUNTS
+        if style is None:
+            style = WHITE_HUNTS if random.random() < 0.5 else BLACK_HUNTS
         length = play_fresh(self.tables, self.start, opening, style, self._worth, random, room)
         if length < 0:
             raise self.not_legal()

@@ -9,8 +9,9 @@ import numpy as np
 from daydream.game.jit import kernel, wide
 from daydream.game.movegen import attacked, generate, in_check, play
 from daydream.game.tables import CASTLES, MAX_MOVES, POSITION, Record
+from daydream.model.drills import drill
 
-ROLLOUT, WHITE_HUNTS, BLACK_HUNTS = range(3)
+ROLLOUT, WHITE_HUNTS, BLACK_HUNTS, DRILL = range(4)
 
 
 def piece_worths(t: Record) -> np.ndarray:
@@ -117,6 +118,8 @@ def play_fresh(
             return ply
         elif style == ROLLOUT:
             index = int(random.random() * len(legal))
+        elif style == DRILL:
+            index = drill(t, start, p, positions[1:], legal, random)
         elif style == WHITE_HUNTS + p.side:
             index = _hunt(t, p, positions[1:], legal, spare, worth, random)
         else:

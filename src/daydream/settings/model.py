@@ -75,6 +75,8 @@ class TrainingSettings(Settings):
     """Share of plies from fresh random games."""
     sparring: float = Field(default=0.55, ge=0, le=1)
     """Share of plies from fresh games in which a hunter chases a careless player."""
+    drills: float = Field(default=0, ge=0, le=1)
+    """Share of those fresh games that give way to drills in double checks, castling and en passant."""
     seed: Seed = 1
     """Seeds the weights and the batches."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"

@@ -29,10 +29,12 @@ def random_adversary(sitting: Sitting) -> Part:
 
 
 def strongest_adversary(sitting: Sitting) -> Part:
-    """It plays few games, since each of its moves asks for a reply to every move that it has."""
+    """It plays fewer games on a larger board, since each of its moves asks for a reply to every move that it has."""
     if not sitting.dreamer.has_probabilities:
         return NEEDS_PROBABILITIES
-    return _attack(sitting, "strongest", _strongest, max(1, sitting.games // 10))
+    return _attack(
+        sitting, "strongest", _strongest, max(1, 12 * sitting.games // sitting.dreamer.rules.grid.squares)
+    )
 
 
 def _openings(sitting: Sitting) -> Iterator[Game]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from daydream.game.jit import kernel, wide
 from daydream.game.movegen import attacked, generate, in_check, play
+from daydream.game.situations import mark, tags
 from daydream.game.tables import MAX_MOVES, POSITION, Record
 from daydream.model.games import GameDataset, Games
 from daydream.model.sparring import find_move
@@ -36,6 +37,11 @@ def replay(games: Games, dataset: GameDataset) -> Replay:
     if not _replay(dataset.tables, dataset.start, games.lengths, games.packed, *found):
         raise dataset.not_legal()
     return found
+
+
+def situations(replayed: Replay, dataset: GameDataset) -> np.ndarray:
+    """For each position, the tags of `situations`."""
+    return _tags(dataset.tables, dataset.start, replayed.positions)
 
 
 def label(games: Games, replayed: Replay, rows: np.ndarray, dataset: GameDataset) -> Labels:
@@ -81,6 +87,18 @@ def _replay(
             play(t, p, wide(moves[index]))
             row += 1
     return True
+
+
+@kernel
+def _tags(t: Record, start: Record, positions: np.ndarray) -> np.ndarray:
+    found = np.empty(len(positions), np.int64)
+    legal = np.empty(MAX_MOVES, np.int32)
+    spare = np.empty(MAX_MOVES, np.int32)
+    marks = np.empty(MAX_MOVES, np.int32)
+    for row in range(len(positions)):
+        p = positions[row]
+        found[row] = tags(marks, mark(t, start, p, legal, generate(t, p, legal), spare, marks))
+    return found
 
 
 @kernel

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from daydream.game.rules import Rules
-from daydream.model.board.labels import Labels, label, replay
+from daydream.game.situations import ALLOWS, CASTLING_THROUGH_CHECK, DOUBLE_CHECKS, EN_PASSANT
+from daydream.model.board.labels import Labels, label, replay, situations
 from daydream.model.board.losses import (
     among_legal,
     imitation_loss,
@@ -33,6 +34,8 @@ from daydream.settings import TrainingSettings
 IN_CHECK = 4
 PROMOTING = 4
 FROM_CORPUS = 2
+DRILLED = 30  # with drills, where one of the rarest situations stands
+_RAREST = sum(1 << 2 * rule + ALLOWS for rule in (DOUBLE_CHECKS, EN_PASSANT, CASTLING_THROUGH_CHECK))
 ORIGINS = 4  # of a position, whose targets are scored
 # Weights within the board loss.
 OCCUPANT = 0.5  # at 0.1, some seeds never learn to carry a piece to the corners
@@ -63,6 +66,8 @@ class BoardObjective:
         if not self._games.compiled:
             return Batch(games, self._focus(weight, random))
         replayed = replay(games, self._games)
+        if self._settings.drills:
+            weight = weight + DRILLED * (situations(replayed, self._games) & _RAREST > 0)
         focus = self._focus(weight + IN_CHECK * replayed.checks, random)
         return Batch(games, focus, label(games, replayed, focus, self._games), replayed.moved)
 
