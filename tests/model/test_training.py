@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import chess
 import numpy as np
@@ -193,6 +194,32 @@ def test_rollouts_have_their_share_and_are_long_even_when_it_is_small(built, rul
     rollouts = [length for rollout, length in played if rollout]
     assert sum(rollouts) / (300 * 400) == pytest.approx(0.1, abs=0.03)
     assert max(rollouts) == 160
+
+
+def test_drills_are_legal_games_that_are_rich_in_the_rare_rules(built, rules_of, tmp_path):
+    rules, corpus = rules_of("chess"), built("regular") / "corpus.parquet"
+    tokenizer = build_tokenizer("ply", rules)
+
+    def met(drills):
+        dataset = GameDataset(corpus, rules, 160, TrainingSettings(sparring=0.9, drills=drills), tmp_path)
+        games = dataset.draw(20_000, stream(0, "test"))
+        found = Counter()
+        for moves in np.split(games.moves, np.cumsum(games.lengths)[:-1]):
+            board = chess.Board()
+            for move in tokenizer.decode(moves.tolist()):
+                found["double check"] += len(board.checkers()) > 1
+                found["en passant"] += board.has_legal_en_passant()
+                heedless = board.copy(stack=False)
+                heedless.set_castling_fen("KQkq")
+                castlings = [len(list(each.generate_castling_moves())) for each in (board, heedless)]
+                found["lost right"] += castlings[0] < castlings[1]
+                board.push_uci(move)
+        return found
+
+    without, drilled = met(0), met(1)
+    assert len(drilled) == 3
+    for rule, count in drilled.items():
+        assert count > 30 + 2 * without[rule], rule
 
 
 @pytest.mark.parametrize(

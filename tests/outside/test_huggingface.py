@@ -63,10 +63,16 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, pl
         assert score == pytest.approx(float(spelt * probabilities[-1, ends].sum()), rel=1e-2)
 
 
-def test_a_prompt_longer_than_the_context_loses_its_start(small_model, rules_of):
-    backend = connect(small_model, rules_of("chess"), notation="pgn").backend
-    [[answer]] = backend.answer([Question(("Nf3", "Nf6", "Ng1", "Ng8") * 80, [0])], 0)
-    assert answer.text == "Nf3"
+def test_a_prompt_longer_than_the_context_loses_its_start(small_model, plain, rules_of):
+    model, tokenizer = plain
+    moves = ("Nf3", "Nf6", "Ng1", "Ng8") * 100
+    tokens = tokenizer(" ".join(moves), return_tensors="pt").input_ids
+    room = model.config.max_position_embeddings - 16
+    assert tokens.shape[1] > model.config.max_position_embeddings
+    written = model.generate(tokens[:, -room:], max_new_tokens=6, do_sample=False)[0, room:]
+    backend = connect(small_model, rules_of("chess"), notation="san").backend
+    [[answer]] = backend.answer([Question(moves, [0])], 0)
+    assert answer.text == tokenizer.decode(written).split()[0]
 
 
 def test_an_export_needs_no_daydream_and_gives_the_same_probabilities(built, exported):

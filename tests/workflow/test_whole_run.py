@@ -73,6 +73,7 @@ def test_a_build_shows_a_line_for_each_stage_then_the_verdicts_and_where_to_look
         "heldout",
         "probe",
         "page",
+        "exam",
     ]
     assert [bars[f"micro {stage}"] for stage in stages] == [1] * len(stages)
     assert len(lines) < 55

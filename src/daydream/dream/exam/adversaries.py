@@ -29,7 +29,7 @@ def random_adversary(sitting: Sitting) -> Part:
 
 
 def strongest_adversary(sitting: Sitting) -> Part:
-    """It plays fewer games on a larger board, since each of its moves asks for a reply to every move that it has."""
+    """It plays fewer games on a larger board, since it asks for a reply to every move that it has."""
     if not sitting.dreamer.has_probabilities:
         return NEEDS_PROBABILITIES
     return _attack(

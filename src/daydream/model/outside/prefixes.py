@@ -1,5 +1,6 @@
 """Running a causal model on a batch of texts, each of which mostly repeats one that it has read before."""
 
+import inspect
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +27,10 @@ class Batch:
     def __init__(self, model: Any, cache: Any, mask: Tensor) -> None:
         self._model = model
         self.cache = cache
+        # transformers has renamed this argument, and a model's own code may know only the old name.
+        self._cache_name = (
+            "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        )
         self._mask = mask  # [rows, positions]
         self.logits = torch.empty(0)  # [rows, vocabulary], of the next token
 
@@ -38,9 +43,9 @@ class Batch:
             input_ids=tokens,
             attention_mask=self._mask,
             position_ids=places,
-            past_key_values=self.cache,
             use_cache=True,
             logits_to_keep=1,
+            **{self._cache_name: self.cache},
         )
         self.logits = output.logits[:, -1].float().cpu()
 
@@ -57,9 +62,8 @@ class Prefixes:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._sorted: list[Tokens] = []  # a text's longest shared prefix is with a neighbour
-        self._states: dict[
-            Tokens, list[Tensor]
-        ] = {}  # by age. For each layer keys, then values: [heads, positions, size]
+        # By age. For each layer keys, then values: [heads, positions, size].
+        self._states: dict[Tokens, list[Tensor]] = {}
         self._bytes = 0
         self._bytes_a_token = 0
         self.read([(0,)])
