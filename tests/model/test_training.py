@@ -201,7 +201,7 @@ def test_drills_are_legal_games_that_are_rich_in_the_rare_rules(built, rules_of,
     tokenizer = build_tokenizer("ply", rules)
 
     def met(drills):
-        dataset = GameDataset(corpus, rules, 160, TrainingSettings(sparring=0.9, drills=drills), tmp_path)
+        dataset = GameDataset(corpus, rules, 160, TrainingSettings(sparring=0.8, drills=drills), tmp_path)
         games = dataset.draw(20_000, stream(0, "test"))
         found = Counter()
         for moves in np.split(games.moves, np.cumsum(games.lengths)[:-1]):
