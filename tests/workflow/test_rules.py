@@ -79,7 +79,8 @@ def test_a_job_takes_more_files_than_a_command_line_holds(project):
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
     layers = ("game", "corpus", "model", "dream")
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("*.py")}
-    assert {path.stem for path in working - HASHED} == {"export", "download"}
+    of_explain = set((PACKAGE / "dream" / "recorded").iterdir())  # a command, and no stage
+    assert {path.stem for path in working - HASHED - of_explain} == {"export", "download"}
     assert PACKAGE / "views" / "web" / "dream.js" in source.files_of("daydream.views.page")
 
 

@@ -77,8 +77,9 @@ def test_a_build_shows_a_line_for_each_stage_then_the_verdicts_and_where_to_look
     ]
     assert [bars[f"micro {stage}"] for stage in stages] == [1] * len(stages)
     assert len(lines) < 55
-    assert ["PASSED" in line for line in lines[-10:-6]] == [False, True, True, True]
-    assert f"Open {first.results / 'micro' / 'dream.html'}" in lines[-6:]
+    assert ["PASSED" in line for line in lines[-13:-9]] == [False, True, True, True]
+    for page in ("dream.html", "exam.html"):
+        assert f"Open {first.results / 'micro' / page}" in lines[-9:]
     assert "localrule train:" in min((first.folder / ".snakemake" / "log").iterdir()).read_text()
     assert "micro PASSED" in (first.results / "micro" / "logs" / "gate.log").read_text()
 
