@@ -3,6 +3,7 @@
 import copy
 import json
 from itertools import product
+from pathlib import Path
 
 import chess
 import numpy as np
@@ -158,10 +159,12 @@ def every_move(rules):
     return ["".join(parts) for parts in product(squares, squares, ["", *rules.promotions])]
 
 
-@pytest.mark.parametrize("tier", ["micro", "micro-gpt"])
-def test_the_likeliest_attempts_are_those_that_score_highest(built, tier):
-    dreamer = daydream.load(built(tier))
-    moves, candidates = ["b2b3", "a4a3"], every_move(dreamer.rules)
+@pytest.mark.parametrize("moves", [["b2b3"], ["b2b3", "a4a3"]])
+@pytest.mark.parametrize("tier", ["micro", "micro-gpt", "format-1"])
+def test_the_likeliest_attempts_are_those_that_score_highest(built, tier, moves):
+    stored = Path(__file__).parents[1] / "stored" / tier / "ply" / "model"
+    dreamer = daydream.load(stored if tier == "format-1" else built(tier))
+    candidates = every_move(dreamer.rules)
     scores = dict(zip(candidates, dreamer.probabilities(moves, candidates), strict=True))
     [found] = dreamer.cursor(moves).likeliest([0], 12)
     assert [draw.probability for draw in found] == pytest.approx(

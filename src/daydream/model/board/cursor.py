@@ -78,8 +78,8 @@ class BoardCursor:
         scene = self._look(rows)
         squares = self._network.squares
         row = np.arange(len(rows))[:, None]
-        of_targets, _ = self._targets(scene, np.tile(np.arange(squares), (len(rows), 1)), PLAIN)
-        of_pairs, pairs = largest(self._origins(scene, PLAIN)[..., None] * of_targets, count)
+        origins, targets = (PLAIN.probabilities(each.logits) for each in self._network.head.every_move(scene))
+        of_pairs, pairs = largest(origins[..., None] * targets, count)
         of_promotions = self._promotions(
             scene, *np.divmod(pairs, squares), PLAIN
         )  # [rows, count, promotions]

@@ -77,6 +77,10 @@ class MoveHead(nn.Module):
         legality = legality + (line @ self.lines).gather(2, from_last[:, None].expand(-1, count, -1))
         return Choice((policy + self.target(inner)).float(), legality.float())
 
+    def every_move(self, view: View) -> tuple[Choice, Choice]:
+        every_square = torch.arange(self.squares, device=view.side.device).expand(len(view.side), -1)
+        return self.origins(view), self.targets(view, every_square)
+
     def promotions(self, view: View, origins: Tensor, targets: Tensor) -> Tensor:
         from_origin = self.details(self._consider(view, origins)).split(self.sizes, -1)[-1]
         return (from_origin + self.by_target(targets.reshape(-1, 1)).view(from_origin.shape)).float()

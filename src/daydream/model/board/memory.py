@@ -51,6 +51,9 @@ class Head(Protocol):
     def targets(self, scene: Any, origins: Tensor) -> Choice:
         """[positions, k] → [positions, k, squares]"""
 
+    def every_move(self, scene: Any) -> tuple[Choice, Choice]:
+        """The origins, and the targets of every one of them."""
+
     def promotions(self, scene: Any, origins: Tensor, targets: Tensor) -> Tensor:
         """Two [positions, k] → [positions, k, promotions + 1]"""
 

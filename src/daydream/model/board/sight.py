@@ -128,11 +128,11 @@ class SightHead(nn.Module):
         return Scene(x, 0.3 * x.amax(1).T, openness_logits.T, frame, view.hidden)
 
     def origins(self, scene: Scene) -> Choice:
-        """A square counts only as far as the network believes in its best target."""
-        glance = self.glance(scene)
-        every_square = torch.arange(len(self.steps), device=scene.frame.device).expand_as(scene.frame)
-        best = self.targets(scene, every_square).legality_logits.amax(2)  # [P, S]
-        return Choice(glance.policy_logits + F.logsigmoid(best), glance.legality_logits)
+        return self._origins(scene, self._pairs(scene, scene.frame))
+
+    def every_move(self, scene: Scene) -> tuple[Choice, Choice]:
+        pairs = self._pairs(scene, scene.frame)
+        return self._origins(scene, pairs), self._targets(scene, pairs)
 
     def glance(self, scene: Scene) -> Choice:
         """Origins, from each square's own features."""
@@ -147,8 +147,24 @@ class SightHead(nn.Module):
         )
 
     def targets(self, scene: Scene, origins: Tensor) -> Choice:
-        """A target is scored by the two squares, the step between them, and how clear the line between is."""
-        origins = scene.frame.gather(1, origins)  # [P, k]
+        return self._targets(scene, self._pairs(scene, scene.frame.gather(1, origins)))
+
+    def _origins(self, scene: Scene, pairs: Choice) -> Choice:
+        """A square counts only as far as the network believes in its best target."""
+        glance = self.glance(scene)
+        best = pairs.legality_logits.amax(2)  # [P, S]
+        return Choice(glance.policy_logits + F.logsigmoid(best), glance.legality_logits)
+
+    def _targets(self, scene: Scene, pairs: Choice) -> Choice:
+        frame = scene.frame[:, None].expand_as(pairs.policy_logits)
+        policy, legality = (logits.gather(2, frame) for logits in pairs)
+        return Choice(policy + self.target(scene.hidden)[:, None], legality)
+
+    def _pairs(self, scene: Scene, origins: Tensor) -> Choice:
+        """A target is scored by the two squares, the step between them, and how clear the line between is.
+
+        [P, k] → [P, k, S], both in the mover's numbers.
+        """
         mover = torch.cat([_at(scene.features, origins), _beside(scene.summary, origins)], 2)
         from_origin, shape = self.from_origin(mover).split([len(scene.features), SHAPES], 2)
         policy, legality = score_pairs(
@@ -164,10 +180,7 @@ class SightHead(nn.Module):
                 out=self.target_out,
             )
         )  # [P, k, S]
-        legality = 2 * legality + (shape @ self.shapes).gather(2, self.steps[origins])
-
-        frame = _beside(scene.frame, origins)
-        return Choice(policy.gather(2, frame) + self.target(scene.hidden)[:, None], legality.gather(2, frame))
+        return Choice(policy, 2 * legality + (shape @ self.shapes).gather(2, self.steps[origins]))
 
     def promotions(self, scene: Scene, origins: Tensor, targets: Tensor) -> Tensor:
         origins = scene.frame.gather(1, origins)
