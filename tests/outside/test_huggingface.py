@@ -65,7 +65,7 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, pl
 
 def test_a_prompt_longer_than_the_context_loses_its_start(small_model, plain, rules_of):
     model, tokenizer = plain
-    moves = ("Nf3", "Nf6", "Ng1", "Ng8") * 100
+    moves = ("Nf3", "Nf6", "Ng1", "Ng8") * 110
     tokens = tokenizer(" ".join(moves), return_tensors="pt").input_ids
     room = model.config.max_position_embeddings - 16
     assert tokens.shape[1] > model.config.max_position_embeddings

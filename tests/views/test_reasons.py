@@ -113,7 +113,9 @@ def test_a_fault_is_found_for_just_the_moves_that_the_generator_refuses(rules_of
 
 def test_nearest_move_and_memory_of_a_board_that_is_gone(rules_of):
     explainer = Explainer(rules_of("chess"))
-    assert explainer.explain("e2e5")[2:] == ("e2e4", None)
+    miss = explainer.explain("e2e5")
+    assert miss.nearest == "e2e4"
+    assert miss.legal_plies_ago is None
     assert explainer.explain("g1f").nearest == "g1f3"
     for move in ["e2e4", "e7e5", "g1f3", "b8c6"]:
         explainer.push(move)
