@@ -24,7 +24,7 @@ tiers:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
     model: {context: 200}
-    training: {steps: 3000, focus: 0.135, rollouts: 0, sparring: 0.65}
+    training: {steps: 3000, focus: 0.135, rollouts: 0, sparring: 0.65, drills: 0.25}
     gate: {legal_move_rate: 0.99}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
