@@ -8,7 +8,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from daydream._files import atomic
 from daydream._tables import read_rows
@@ -89,6 +89,7 @@ def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
     forced.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.02, 1))
     for axes in (legal, forced):
         axes.set(xlabel="temperature", xticks=temperatures)
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # whole percents only
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.grid(axis="y")
 
