@@ -29,6 +29,6 @@ def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
     names = {}
     for example in EXAMPLES[page]:
         exec(example, names)
-    assert len(names["dreamer"].sample([], n=2, temperature=1, seed=0)) == 2
+    assert len(names["dreamer"].sample([], n=2)) == 2
     if page == "docs/probes.md":
         assert names["accuracy"] > 0.8
