@@ -7,12 +7,14 @@ import click
 
 from daydream._errors import DaydreamError, describe
 from daydream.cli.building import run, track, ui
-from daydream.cli.dreaming import animate, dream, play, uci
+from daydream.cli.dreaming import animate, dream
 from daydream.cli.examining import examine, explain, export
 from daydream.cli.ingest import ingest
 from daydream.cli.kept import kept
+from daydream.cli.play import play
 from daydream.cli.rate import rate
 from daydream.cli.rules import rules
+from daydream.cli.uci import uci
 
 
 @click.group(

@@ -1,44 +1,13 @@
-"""The commands that watch or play a model. Heavy imports wait until one runs, to keep --help quick."""
+"""The commands that watch a model play itself."""
 
 from __future__ import annotations
 
-import secrets
-import sys
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from daydream import load
-
-if TYPE_CHECKING:
-    from daydream.model.dreamer import Dreamer
-    from daydream.views.knobs import Knobs
-
-Command = Callable[..., None]
-_SEEDS = 2**31
-
-
-def _takes_model(command: Command) -> Command:
-    decorators = [
-        click.argument("model", type=click.Path(path_type=Path)),
-        click.option(
-            "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
-        ),
-        click.option("--dreaminess", type=click.FloatRange(0, 1), help="From lucid to nearly all dream."),
-        click.option(
-            "--temperature", type=click.FloatRange(0), help="0 takes the likeliest.  [default: 0.9]"
-        ),
-        click.option("--soft-cap", type=click.FloatRange(0, min_open=True), help="Lower is dreamier."),
-        click.option(
-            "--seed", type=click.IntRange(0, _SEEDS - 1), help="Repeats a run.  [default: a new one]"
-        ),
-    ]
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+from daydream.cli.options import Command, open_model, takes_model
 
 
 def _takes_moves(command: Command) -> Command:
@@ -53,25 +22,8 @@ def _listed(moves: str | None, more: tuple[str, ...]) -> list[str]:
     return " ".join([moves or "", *more]).replace(",", " ").split()
 
 
-def _open(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
-    given = {name: value for name, value in options.items() if value is not None}
-    if "dreaminess" in given and given.keys() & {"temperature", "soft_cap"}:
-        raise click.UsageError("--dreaminess sets both --temperature and --soft-cap. Give it or them.")
-
-    import torch
-
-    from daydream.views.knobs import Knobs
-
-    torch.set_num_threads(
-        1
-    )  # one game is too little work to share, and a seed then repeats on any machine size
-    dreamer, knobs = load(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
-    knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
-    return dreamer, knobs
-
-
 @click.command()
-@_takes_model
+@takes_model
 @_takes_moves
 @click.option(
     "--plies", type=click.IntRange(1), default=200, show_default=True, help="The most plies to add."
@@ -82,7 +34,7 @@ def dream(
 ) -> None:
     """Watch MODEL play itself in the terminal, near-misses dimmed."""
     opening = _listed(moves, more_moves)
-    dreamer, knobs = _open(model, options)
+    dreamer, knobs = open_model(model, options)
 
     from daydream.views import terminal
 
@@ -91,35 +43,7 @@ def dream(
 
 
 @click.command()
-@_takes_model
-@click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True, help="0 takes any.")
-def play(model: Path, port: int, **options: Any) -> None:
-    """Play MODEL in a browser, or watch it play itself."""
-    dreamer, knobs = _open(model, options)
-
-    from daydream.views.server import PlayServer
-    from daydream.views.table import Table
-
-    parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
-    name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
-    with PlayServer(Table(dreamer, name, knobs), port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"Open {server.url} to play. Ctrl-C stops the server.")
-        server.serve_forever()
-
-
-@click.command()
-@_takes_model
-def uci(model: Path, **options: Any) -> None:
-    """Run MODEL as a UCI engine, for a chess GUI."""
-    dreamer, knobs = _open(model, options)
-
-    from daydream.views.uci import serve_uci
-
-    serve_uci(dreamer, knobs, (line.decode(errors="replace") for line in sys.stdin.buffer), click.echo)
-
-
-@click.command()
-@_takes_model
+@takes_model
 @_takes_moves
 @click.option(
     "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), default="dream.gif", show_default=True
@@ -141,7 +65,7 @@ def animate(
     if out.suffix.lower() != ".gif":
         raise click.UsageError(f"{out} would be a GIF. Give --out a name that ends in .gif.")
     opening = _listed(moves, more_moves)
-    dreamer, knobs = _open(model, options)
+    dreamer, knobs = open_model(model, options)
 
     from daydream.views.animation import write_animation
 

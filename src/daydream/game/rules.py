@@ -25,14 +25,15 @@ class Piece(NamedTuple):
 class Rules:
     definition: Definition
     start_fen: str
-    served_by: Literal["generator", "engine"]
+    served_by: Literal["generator", "engine"]  # who lists the legal moves
+    own_endings: bool = False  # it ends by rules that the generator lacks, whoever lists its moves
 
     @classmethod
     def read(cls, path: Path) -> "Rules":
         return cls(**read_json(path))
 
     def write(self, path: Path) -> None:
-        write_json(path, asdict(self))
+        write_json(path, {key: value for key, value in asdict(self).items() if value})
 
     @property
     def name(self) -> str:
@@ -55,6 +56,11 @@ class Rules:
     def engine_knows(self) -> bool:
         """False if a `daydream.*` option adds a rule that the engine lacks."""
         return not OWN_OPTIONS.keys() & self.options.keys()
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the generator knows the endings as well as the moves, as the compiled players need."""
+        return self.served_by == "generator" and not self.own_endings
 
     @property
     def is_standard_chess(self) -> bool:

@@ -1,0 +1,56 @@
+"""What the commands that take a model share. Heavy imports wait until one runs, to keep --help quick."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from daydream import load
+
+if TYPE_CHECKING:
+    from daydream.model.dreamer import Dreamer
+    from daydream.views.knobs import Knobs
+
+Command = Callable[..., None]
+_SEEDS = 2**31
+
+
+def takes_model(command: Command) -> Command:
+    decorators = [
+        click.argument("model", type=click.Path(path_type=Path)),
+        click.option(
+            "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
+        ),
+        click.option("--dreaminess", type=click.FloatRange(0, 1), help="From lucid to nearly all dream."),
+        click.option(
+            "--temperature", type=click.FloatRange(0), help="0 takes the likeliest.  [default: 0.9]"
+        ),
+        click.option("--soft-cap", type=click.FloatRange(0, min_open=True), help="Lower is dreamier."),
+        click.option(
+            "--seed", type=click.IntRange(0, _SEEDS - 1), help="Repeats a run.  [default: a new one]"
+        ),
+    ]
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
+    given = {name: value for name, value in options.items() if value is not None}
+    if "dreaminess" in given and given.keys() & {"temperature", "soft_cap"}:
+        raise click.UsageError("--dreaminess sets both --temperature and --soft-cap. Give it or them.")
+
+    import torch
+
+    from daydream.views.knobs import Knobs
+
+    torch.set_num_threads(
+        1
+    )  # one game is too little work to share, and a seed then repeats on any machine size
+    dreamer, knobs = load(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
+    knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
+    return dreamer, knobs
