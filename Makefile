@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: micro demo setup ui lint test test-cluster test-conda test-install bench
+.PHONY: micro demo models setup ui lint test test-cluster test-conda test-install bench
 
 micro demo: setup
 	$(BIN)/snakemake results/$@/gate.json results/$@/dream.html
+
+models: setup
+	$(BIN)/python -m daydream.cli.shipping $(ARGS)
 
 setup: .venv/.installed
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from daydream.dream.release import CARD
+from daydream.dream.release import USE
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()
     for path in [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-} | {"card": CARD}
+} | {"card": USE.format(model="model")}
 EXAMPLES = {
     name: found for name, text in PAGES.items() if (found := re.findall(r"```python\n(.*?)```", text, re.S))
 }

@@ -21,11 +21,15 @@ __all__ = ["DaydreamError", "boards", "examine", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
-    """Open a model: a folder such as `results/grand/model`, `runs:/ID/model` or `models:/grand@released`."""
+    """Open a shipped board model (`micro`, `regular` or `grand`), or a model of your own.
+
+    That is a folder such as `results/grand/model`, or `runs:/ID/model` or `models:/grand@released`.
+    """
     from daydream.model.dreamer import Dreamer
+    from daydream.model.shipped import shipped
 
     if not str(path).startswith(("runs:/", "models:/")):
-        return Dreamer.open(path, device)
+        return Dreamer.open(shipped(path) or path, device)
     from daydream.tracking.models import fetched
 
     with fetched(str(path)) as folder:
@@ -58,10 +62,14 @@ def examine(
     `model` is anything with `sample(moves, n, temperature, seed)`, or a name that `daydream examine` takes.
     `rules` are the model's own, or else chess. Other keywords are the settings of a tier's `outside`.
     """
+    from os import PathLike
     from pathlib import Path
 
+    from daydream.model.shipped import shipped
     from daydream.workflow.examine import examine
 
+    if isinstance(model, str | PathLike) and shipped(model):
+        model = load(model)
     options = {
         "games": games,
         "temperature": temperature,

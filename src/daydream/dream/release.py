@@ -18,6 +18,17 @@ from daydream.settings import EngineSettings
 
 PACKAGES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
 
+USE = """\
+## Use
+
+```python
+import daydream
+
+dreamer = daydream.load("{model}")
+dreamer.sample([], n=20, temperature=0.9, seed=0)
+```
+"""
+
 CARD = """\
 # {tier}
 
@@ -31,18 +42,10 @@ It was not trained to win.
 - Taught: {taught}, on {read}.
 - Protocol: temperature {protocol[temperature]}, soft cap {cap}{forgets}, {protocol[resample_cap]} attempts
   a turn, against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
-- Corpus: {games:,} games from {source}.
+- Corpus: {games:,} games from {source}{ratings}.
 - Training: {positions:,} positions, on {device} with {threads} threads.
 
-## Use
-
-```python
-import daydream
-
-dreamer = daydream.load("model")
-dreamer.sample([], n=20, temperature=0.9, seed=0)
-```
-
+{use}
 ## Rebuild
 
 Copy `config/` into an empty folder, and run there:
@@ -118,6 +121,8 @@ def write_release(
         forgets=f", forgetting {forgetting}" if forgetting else "",
         games=corpus["games"],
         source=origin,
+        ratings=_ratings(settings["corpus"]),
+        use=USE.format(model="model"),
         **describe_folder(model_folder),
     )
     with atomic(out) as scratch:
@@ -129,3 +134,11 @@ def write_release(
         )
         write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
         write_json(scratch / "provenance.json", provenance)
+
+
+def _ratings(corpus: dict[str, Any]) -> str:
+    """The filter on ratings, which only recorded games pass through."""
+    bounds = {"at least": corpus["filter"]["min_elo"], "at most": corpus["filter"]["max_elo"]}
+    limits = " and ".join(f"{words} {elo}" for words, elo in bounds.items() if elo is not None)
+    recorded = corpus["source"] not in ("selfplay", "alphazero")
+    return f", with both players rated {limits}" if limits and recorded else ""

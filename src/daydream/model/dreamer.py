@@ -255,7 +255,8 @@ class Dreamer:
         for name in ("model.json", "weights.safetensors", "tokenizer.json", "rules.json"):
             if not (folder / name).is_file():
                 raise DaydreamError(
-                    f"{path} is not a model: it has no {name}. Give a folder like results/micro/model."
+                    f"{path} is not a model: it has no {name}. "
+                    "Give micro, regular, grand or a folder like results/micro/model."
                 )
         version, notes = read_versioned_json(folder / "model.json", MODEL_FORMAT)
         rules = Rules.read(folder / "rules.json")
