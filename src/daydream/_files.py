@@ -1,6 +1,5 @@
 """Atomic writes, versioned formats and hashes."""
 
-import codecs
 import glob
 import hashlib
 import json
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from daydream._encodings import encoding_of
 from daydream._errors import DaydreamError
 
 
@@ -50,15 +50,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """A small file that a person saved, in whichever encoding their editor chose."""
     raw = path.read_bytes()
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
+    return raw.decode(encoding or encoding_of(raw), errors="replace").removeprefix("\ufeff")
 
 
 def write_json(path: Path, content: dict[str, Any], version: int = 1) -> None:

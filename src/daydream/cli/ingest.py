@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
+from daydream._encodings import checked_encoding
+
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
+encoding_option = click.option(
+    "--encoding",
+    type=checked_encoding,
+    metavar="NAME",
+    help="The files' encoding, such as cp1251.  [default: Unicode, or else Windows-1252]",
+)
 
 
 @click.command()
@@ -18,6 +26,7 @@ SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondenc
     help="Where to write.",
 )
 @click.option("--rules", default="chess", metavar="NAME", show_default=True, help="The games' rule set.")
+@encoding_option
 @click.option("--min-elo", type=int, metavar="N", help="Both players are rated at least this.")
 @click.option("--max-elo", type=int, metavar="N", help="Both players are rated at most this.")
 @click.option("--min-plies", type=click.IntRange(min=1), default=1, metavar="N", help="Drop shorter games.")
@@ -38,6 +47,7 @@ def ingest(
     files: tuple[Path, ...],
     out: Path,
     rules: str,
+    encoding: str | None,
     min_elo: int | None,
     max_elo: int | None,
     min_plies: int,
@@ -78,4 +88,4 @@ def ingest(
         }
     )
     choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
-    import_chosen(files, out, load_rules(rules), choice)
+    import_chosen(files, out, load_rules(rules), choice, encoding)

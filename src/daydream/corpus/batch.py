@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from daydream.corpus import resolve, scan
-from daydream.corpus.replay import replay
+from daydream.corpus.decoding import printable
+from daydream.corpus.replay import replay, spelling
 from daydream.corpus.schema import SCHEMA
 from daydream.corpus.tags import Tags, columns, has_bot, is_other_variant, is_set_up
 from daydream.game.rules import Rules
@@ -65,7 +66,7 @@ def build_batch(
             cause = _BAD_TEXT[found.faults[row]][1]
         elif played.faults[row]:
             offset, end = found.words[played.culprits[row]]
-            cause = _bad_word(rules, scan.decode(text[offset:end]), played.faults[row], plies[row] + 1)
+            cause = _bad_word(rules, spelling(text[offset:end]), played.faults[row], plies[row] + 1)
         else:
             cause = "it has no moves."
         return f"{place(row, int(offset))}: {cause}"
@@ -76,8 +77,7 @@ def build_batch(
 
 
 def _bad_word(rules: Rules, word: str, fault: int, ply: int) -> str:
-    shown = "".join(character if character.isprintable() else "?" for character in word)
-    cause = f'"{shown}" {_BAD_WORD[fault][1].format(rules=rules.name, ply=ply)}.'
+    cause = f'"{printable(word)}" {_BAD_WORD[fault][1].format(rules=rules.name, ply=ply)}.'
     if word[0] in _LANGUAGES and word[0].lower() not in rules.pieces and re.match(r".\w?x?[a-h]\d", word):
         cause += f" The file seems to use {_LANGUAGES[word[0]]} piece letters; export it in English."
     return cause

@@ -17,10 +17,12 @@ from daydream.settings import CorpusSettings
 
 def import_files(paths: list[Path], out: Path, rules: Rules, settings: CorpusSettings) -> Report:
     """A tier's games from its files: filtered, distinct, and the first of them or a sample."""
-    return import_chosen(paths, out, rules, Choice.of(settings))
+    return import_chosen(paths, out, rules, Choice.of(settings), settings.encoding)
 
 
-def import_chosen(paths: Sequence[Path], out: Path, rules: Rules, choice: Choice) -> Report:
+def import_chosen(
+    paths: Sequence[Path], out: Path, rules: Rules, choice: Choice, encoding: str | None = None
+) -> Report:
     _check_paths(paths, out)
     hashes: dict[str, str] = {}
     for number, path in enumerate(paths, 1):
@@ -28,7 +30,11 @@ def import_chosen(paths: Sequence[Path], out: Path, rules: Rules, choice: Choice
         hashes[f"{name} (file {number})" if name in hashes else name] = sha256(path)
     knob = "--rules" if choice.from_options else "the tier's rules"
     advice = f"If these are not games of {rules.name}, name their rule set in {knob}."
-    batches = (batch for path in paths for batch in require_usable(read_file(path, rules), str(path), advice))
+    batches = (
+        batch
+        for path in paths
+        for batch in require_usable(read_file(path, rules, encoding), str(path), advice)
+    )
     return store_chosen(batches, out, choice, hashes)
 
 
@@ -52,7 +58,7 @@ def _name(path: Path) -> str:
     return path.name.encode(errors="replace").decode()
 
 
-def read_file(path: Path, rules: Rules) -> Iterator[Batch]:
+def read_file(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[Batch]:
     origin = f"file:{_name(path)}"
     with path.open("rb") as handle:
         is_parquet = handle.read(4) == b"PAR1"
@@ -60,4 +66,4 @@ def read_file(path: Path, rules: Rules) -> Iterator[Batch]:
         yield from read_parquet(path, origin, rules)
     else:
         for name, blocks in texts(path):
-            yield from read_text(blocks, name, origin, rules)
+            yield from read_text(blocks, name, origin, rules, encoding)

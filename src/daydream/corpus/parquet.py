@@ -12,6 +12,7 @@ from daydream._errors import DaydreamError
 from daydream._files import check_format
 from daydream._tables import FORMAT_KEY
 from daydream.corpus.batch import Batch, build_batch
+from daydream.corpus.decoding import Decoder
 from daydream.corpus.scan import TAGS, scan
 from daydream.corpus.schema import SCHEMA
 from daydream.corpus.store import stream_rows
@@ -50,7 +51,7 @@ def _batches(file: pq.ParquetFile, path: Path, origin: str, rules: Rules) -> Ite
         while len(rows):
             found = scan(text, start, mid_line, True, True)
             start, mid_line, count = found.stop, found.mid_line, len(found.starts)
-            tags = Tags(partial(_as_tag, rows.slice(0, count), names))
+            tags = Tags(partial(_as_tag, rows.slice(0, count), names), Decoder(str(path)))
             batch = build_batch(rules, text, found, tags, origin, partial(_place, path, done))
             games = batch.games
             for name in own:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daydream._encodings import WESTERN, encoding_of
 from daydream.corpus import resolve
 from daydream.corpus.resolve import AMBIGUOUS, ILLEGAL, MOVE, NULL, REMARK, UNREADABLE, WORD
-from daydream.corpus.scan import decode
 from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.notation import Move
@@ -36,8 +36,12 @@ def replay(rules: Rules, words: pa.DictionaryArray, word_ends: np.ndarray) -> Re
     return Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2], reached)
 
 
+def spelling(word: bytes) -> str:
+    return word.decode("ascii" if word.isascii() else encoding_of(word, ("utf-8", WESTERN)), errors="replace")
+
+
 def _read(rules: Rules, raw: bytes) -> tuple[int, san.Pattern]:
-    word = decode(raw)
+    word = spelling(raw)
     if pattern := san.parse(rules, word):
         return MOVE, pattern
     return NULL if san.is_null(word) else REMARK if san.is_remark(word) else UNREADABLE, san.Pattern()

@@ -74,14 +74,6 @@ def cut_out(text: bytes, spans: np.ndarray) -> pa.DictionaryArray:
     return pa.Array.from_buffers(pa.binary(), len(spans), buffers).dictionary_encode()
 
 
-def decode(raw: bytes) -> str:
-    """Value by value, since a file that was joined from several may mix encodings."""
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
-
-
 @kernel
 def _gather(text: np.ndarray, spans: np.ndarray, out: np.ndarray) -> None:
     n = 0

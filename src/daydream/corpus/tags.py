@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.corpus.scan import RESULTS, TAGS, cut_out, decode
+from daydream.corpus.decoding import Decoder
+from daydream.corpus.scan import RESULTS, TAGS, cut_out
 from daydream.game.rules import Rules
 
 _UNKNOWN = {"", "?", "??", "????.??.??"}
@@ -21,16 +22,20 @@ _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 class Tags:
     """The tags of many games. A tag that is absent, empty or "?" is null."""
 
-    def __init__(self, values: Callable[[str], pa.DictionaryArray]) -> None:
+    def __init__(self, values: Callable[[str], pa.DictionaryArray], decode: Decoder) -> None:
         self._values = values
+        self._decode = decode
 
     @classmethod
-    def of_text(cls, text: bytes, spans: np.ndarray) -> "Tags":
-        return cls(lambda name: cut_out(text, spans[:, TAGS.index(name)]))
+    def of_text(cls, text: bytes, spans: np.ndarray, decode: Decoder) -> "Tags":
+        return cls(lambda name: cut_out(text, spans[:, TAGS.index(name)]), decode)
 
     def get(self, name: str, read: Callable[[str], Any] = str, kind: pa.DataType = None) -> pa.Array:
         values = self._values(name)
-        texts = [decode(raw).strip() for raw in values.dictionary.to_pylist()]
+        texts = [
+            (raw.decode() if raw.isascii() else self._decode(raw)).strip()
+            for raw in values.dictionary.to_pylist()
+        ]
         known = [
             None if text in _UNKNOWN else read(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
             for text in texts

@@ -1,6 +1,5 @@
 """Reading PGN and move lists from a stream of bytes."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,6 +7,7 @@ from itertools import chain
 
 from daydream._errors import DaydreamError
 from daydream.corpus.batch import Batch, build_batch
+from daydream.corpus.decoding import Decoder, as_utf8
 from daydream.corpus.scan import scan
 from daydream.corpus.tags import Tags
 from daydream.game.rules import Rules
@@ -17,12 +17,17 @@ _FIRST_MOVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*1[ \t]?\.", re.MULTILINE)
 _RESULT = re.compile(rb"\s(?:1-0|0-1|1/2-1/2|\*)\s")
 
 
-def read_text(blocks: Iterable[bytes], name: str, origin: str, rules: Rules) -> Iterator[Batch]:
+def read_text(
+    blocks: Iterable[bytes], name: str, origin: str, rules: Rules, encoding: str | None = None
+) -> Iterator[Batch]:
     """The games of one file. Its first block decides the encoding, and whether it is PGN."""
     text, start, mid_line, games, line = b"", 0, False, 0, 1
+    decode = Decoder(name)
     by_line: bool | None = None
-    for block in chain(_unix_lines(_narrow(iter(blocks), name)), [None]):
+    for block in chain(_unix_lines(as_utf8(iter(blocks), name, encoding)), [None]):
         if by_line is None:
+            if b"\0" in (block or b"")[:1024].rstrip(b"\0"):
+                raise DaydreamError(f"{name} is not text. Export the games as PGN, and import that.")
             by_line = _is_move_list(block or b"")
         line += text.count(b"\n", 0, start)
         text, start = text[start:] + (b"\n" if block is None else block), 0
@@ -32,7 +37,7 @@ def read_text(blocks: Iterable[bytes], name: str, origin: str, rules: Rules) -> 
             if not len(found.starts):
                 break
             place = partial(_place, name, text, games, line)
-            yield build_batch(rules, text, found, Tags.of_text(text, found.tags), origin, place)
+            yield build_batch(rules, text, found, Tags.of_text(text, found.tags, decode), origin, place)
             games += len(found.starts)
 
 
@@ -47,31 +52,6 @@ def _is_move_list(head: bytes) -> bool:
     numbered = len(_FIRST_MOVE.findall(head))
     lines = sum(bool(line.strip()) for line in head.splitlines())
     return not numbered or (numbered == lines and not _RESULT.search(head + b"\n"))
-
-
-def _narrow(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """UTF-16 and UTF-32 become UTF-8. Other encodings agree on ASCII, and pass as they are."""
-    head = next(blocks, b"")
-    encoding = _wide_encoding(head[:1024])
-    if encoding is None and b"\0" in head[:1024].rstrip(b"\0"):
-        raise DaydreamError(f"{name} is not text. Export the games as PGN, and import that.")
-    if encoding is None:
-        return chain([head], blocks)
-    return (text.encode() for text in codecs.iterdecode(chain([head], blocks), encoding, errors="replace"))
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for encoding, high, low in (
-        ("utf-16-le", head[1::2], head[::2]),
-        ("utf-16-be", head[::2], head[1::2]),
-    ):
-        if 2 * high.count(0) > len(high) and 0 not in low:
-            return encoding
-    return None
 
 
 def _unix_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from daydream._encodings import checked_encoding
 from daydream.settings.base import Seed, Settings
 
 Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence"]
@@ -59,6 +60,8 @@ class CorpusSettings(Settings):
         Literal["selfplay", "lichess", "alphazero"] | Annotated[list[str], Field(min_length=1)] | SharedCorpus
     ) = "selfplay"
     """`selfplay`, `lichess`, `alphazero`, a file, a list of files, or `{tier: NAME}` to share a corpus."""
+    encoding: str | None = None
+    """The files' encoding, such as `cp1251`. Null reads Unicode, and anything else as Windows-1252."""
     games: int | None = Field(default=2000, ge=2)
     """The quota of distinct games. Null takes every game of the files or months."""
     sample: bool = False
@@ -75,6 +78,11 @@ class CorpusSettings(Settings):
     @classmethod
     def _one_file(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) and ("." in value or "/" in value) else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        return name if name is None else checked_encoding(name)
 
     @model_validator(mode="after")
     def _finite(self) -> Self:

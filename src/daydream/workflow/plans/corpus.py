@@ -32,6 +32,8 @@ def settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
     corpus = request.config.tier(request.config.corpus_owner(wildcards.tier)).corpus
     kind = corpus.source if isinstance(corpus.source, str) else "files"
     used = corpus.model_dump(mode="json", exclude=_UNUSED[kind])
+    if kind != "files" or corpus.encoding is None:
+        del used["encoding"]
     used.get("selfplay", {}).pop("shard_games", None)
     return used
 
@@ -72,9 +74,11 @@ def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -
     needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
     if not corpus_was_made_with(folder, needed(request, wildcards)) or not (folder / "rules.json").exists():
         return False
-    hashes = read_json(folder / "corpus.json")["raw_inputs"].values()
+    made = read_json(folder / "corpus.json")
+    same_encoding = made["settings"].get("encoding") == settings(request, wildcards).get("encoding")
     same_rules = read_json(folder / "rules.json")["definition"] == definition(request, wildcards)
-    return same_rules and all(content_hash(file) in hashes for file in present)
+    hashes = made["raw_inputs"].values()
+    return same_encoding and same_rules and all(content_hash(file) in hashes for file in present)
 
 
 def parts(request: Request, wildcards: Wildcards) -> list[str]:
