@@ -20,8 +20,11 @@ _SEEDS = 2**31
 
 
 def takes_model(command: Command) -> Command:
+    return click.argument("model", type=click.Path(path_type=Path))(takes_sampling(command))
+
+
+def takes_sampling(command: Command) -> Command:
     decorators = [
-        click.argument("model", type=click.Path(path_type=Path)),
         click.option(
             "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
         ),
