@@ -12,7 +12,8 @@ from daydream.dream.heldout import measure_heldout
 from daydream.dream.records import run_harness
 from daydream.game.engine import Engine
 from daydream.game.players import EnginePlayer
-from daydream.game.verify import load_rules
+from daydream.game.variants import define
+from daydream.game.verify import load_rules, verify
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
 from daydream.model.training import train
 
@@ -29,6 +30,17 @@ def pytest_collection_modifyitems(items):
 def rules_of():
     """Verified rules by name: gardner, chess, grand-12x10 and so on."""
     return cache(load_rules)
+
+
+@pytest.fixture
+def written_rules(tmp_path):
+    """The verified section "mine" of a variants.ini with this text."""
+
+    def load(text):
+        (tmp_path / "variants.ini").write_text(text)
+        return verify(define("mine", [tmp_path / "variants.ini"]))
+
+    return load
 
 
 @pytest.fixture(scope="session")

@@ -104,7 +104,7 @@ def test_half_a_move_among_uci_attempts_is_no_pawn_move(judged):
     assert judged(lines(rows[:3]))["legal"][:2] == [True, True]
 
 
-@pytest.mark.parametrize("rules", ["gardner", "kingofthehill"])
+@pytest.mark.parametrize("rules", ["gardner", "kingofthehill", "atomic"])
 def test_other_rule_sets(judged, rules):
     found = judged(lines({"moves": "b2b3", "attempt": text} for text in ("a4b3", "a7a6")), "--rules", rules)
     assert found["legal"] == [rules == "gardner", rules != "gardner"]

@@ -2,12 +2,7 @@ import pytest
 
 from daydream import DaydreamError
 from daydream.game.variants import define
-from daydream.game.verify import load_rules, verify
-
-
-def load(tmp_path, text):
-    (tmp_path / "variants.ini").write_text(text)
-    return verify(define("mine", [tmp_path / "variants.ini"]))
+from daydream.game.verify import load_rules
 
 
 @pytest.mark.parametrize(
@@ -30,9 +25,9 @@ def load(tmp_path, text):
         ("[mine:chess]\nstartFen = 4k3/p7/8/8/8/8/P7/4K3 w KQkq - 0 1", "startFen"),
     ],
 )
-def test_a_mistake_is_refused_by_name(tmp_path, text, words):
+def test_a_mistake_is_refused_by_name(written_rules, text, words):
     with pytest.raises(DaydreamError, match=words) as caught:
-        load(tmp_path, text)
+        written_rules(text)
     assert "\n" not in str(caught.value)
 
 

@@ -4,18 +4,21 @@ import chess
 import pytest
 
 from daydream._paths import variant_files
+from daydream.game.agreement import disagreement
 from daydream.game.engine import Engine
 from daydream.game.games import EngineGame, GeneratorGame, IllegalMove, new_game
 from daydream.game.movegen import perft
 from daydream.game.tables import build_position, build_tables
-from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition, define, read_sections
-from daydream.game.verify import disagreement, verify
+from daydream.game.variants import BUILT_IN, ENDING_OTHERWISE, OWN_OPTIONS, Definition, define, read_sections
+from daydream.game.verify import verify
 
 SHIPPED = read_sections(variant_files()[0])
 ENGINE_KNOWS = [
     name
     for name in [*BUILT_IN, *SHIPPED]
-    if not OWN_OPTIONS.keys() & define(name, variant_files())["options"]
+    if name
+    and name not in ENDING_OTHERWISE
+    and not OWN_OPTIONS.keys() & define(name, variant_files())["options"]
 ]
 
 # The six chess positions are the Chess Programming Wiki's.
@@ -156,8 +159,9 @@ def test_an_invented_army_of_leapers_and_riders_runs_on_the_generator():
 
 
 def test_rules_that_the_generator_cannot_express_run_on_the_engine(rules_of):
+    assert rules_of("atomic").served_by == "engine"
     rules = rules_of("kingofthehill")
-    assert rules.served_by == "engine"
+    assert (rules.served_by, rules.compiled) == ("generator", False)
     game = new_game(rules).extend(["e2e3", "a7a6", "e1e2", "a6a5", "e2d3", "a5a4"])
     assert game.outcome() is None
     assert game.extend(["d3d4"]).outcome() == ("variant_end", "1-0")

@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, r
 
 def test_a_description_claims_nothing_that_training_lacked(rules_of):
     recipe = TrainingSettings().model_dump()
-    on_the_engine = describe("ply", ["recurrence"], recipe, rules_of("kingofthehill"))
+    on_the_engine = describe("ply", ["recurrence"], recipe, replace(rules_of("atomic"), army={}))
     assert (on_the_engine["taught"], on_the_engine["read"]) == ("the next move", "corpus games")
     without_boards = describe("ply", ["attention"], recipe | {"boards": 0}, rules_of("chess"))
     assert (without_boards["kind"], without_boards["taught"]) == (

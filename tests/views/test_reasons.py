@@ -89,7 +89,7 @@ GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("self-capture", None, "a1a3", "blocked", "blocked by the pawn on a2"),
         ("self-capture", None, "d1e1", "own_target", "its own king on e1"),
         ("no-castling-10", "4k3/8/8/8/8/8/8/4K2R w K - 0 1", "e1g1", "castling", "first 10 moves"),
-        ("atomic", None, "c1e3", "other", "the rules do not let the piece B on c1 go to e3 here"),
+        ("atomic", None, "c1e3", "other", "the rules do not let the bishop on c1 go to e3 here"),
     ],
 )  # fmt: skip
 def test_sentences(rules_of, name, fen, attempt, reason, sentence):

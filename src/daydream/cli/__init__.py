@@ -29,7 +29,8 @@ def daydream() -> None:
     The tiers that end in -gpt or -reference are plain GPTs, taught only the next token.
     `examine` and `explain` take outside models, which Daydream did not train.
 
-    A MODEL is a folder such as results/micro/model, or runs:/ID/model or models:/TIER@released in MLflow.
+    A MODEL is micro, regular or grand, which come trained; a folder such as results/micro/model; or
+    runs:/ID/model or models:/TIER@released in MLflow.
     """
 
 

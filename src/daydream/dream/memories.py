@@ -51,7 +51,11 @@ def false_memories(game: Game, attempt: str, belief: str) -> list[FalseMemory]:
 
 
 def in_words(
-    rules: Rules, boards: Sequence[str], memories: Sequence[FalseMemory], edited: Collection[int] = ()
+    rules: Rules,
+    boards: Sequence[str],
+    memories: Sequence[FalseMemory],
+    edited: Collection[int] = (),
+    white_first: bool = True,
 ) -> str:
     """`boards` are the game's real ones, up to the present."""
     if (
@@ -59,8 +63,9 @@ def in_words(
         and _one_move(boards, *memories)
         and not {each.square for each in memories} & {*edited}
     ):
-        return f"it {_clause(rules, boards, memories[0], False)} for {rules.grid.name(memories[1].square)}"
-    clauses = (_clause(rules, boards, memory, memory.square in edited) for memory in memories)
+        reached = rules.grid.name(memories[1].square)
+        return f"it {_clause(rules, boards, memories[0], False, white_first)} for {reached}"
+    clauses = (_clause(rules, boards, memory, memory.square in edited, white_first) for memory in memories)
     return "it " + ", and ".join(clauses)
 
 
@@ -71,7 +76,7 @@ def _one_move(boards: Sequence[str], left: FalseMemory, reached: FalseMemory) ->
     return left.symbol.isalpha() and reached.symbol == "." and 0 < before + 1 == came < len(boards)
 
 
-def _clause(rules: Rules, boards: Sequence[str], memory: FalseMemory, edited: bool) -> str:
+def _clause(rules: Rules, boards: Sequence[str], memory: FalseMemory, edited: bool, white_first: bool) -> str:
     held = "".join(board[memory.square] for board in boards)  # by ply
     empty = memory.symbol == "."
     symbol = held[-1] if empty else memory.symbol
@@ -88,7 +93,7 @@ def _clause(rules: Rules, boards: Sequence[str], memory: FalseMemory, edited: bo
         return f"forgets the {piece}, which came {_ago(len(held) - len(held.rstrip(symbol)))}"
     last = held.rindex(symbol)
     # A piece that goes on the other side's move was taken.
-    white_moved = (last % 2 == 0) == (rules.start_fen.split()[1] == "w")
+    white_moved = (last % 2 == 0) == white_first
     fate = "left" if white_moved == symbol.isupper() else "was taken"
     return f"remembers the {piece}, which {fate} {_ago(len(held) - 1 - last)}"
 

@@ -63,7 +63,7 @@ def choose_positions(dreamer: Dreamer, corpus: Path, split: Split, wanted: int, 
 
 
 def symbols_of(rules: Rules) -> str:
-    walls = "*" if "*" in rules.start_fen else ""
+    walls = "*" if rules.walls or "*" in rules.start_fen else ""
     return "." + walls + "".join(letter.upper() + letter for letter in rules.pieces)
 
 

@@ -28,8 +28,9 @@ class NearMiss(NamedTuple):
 class Explainer:
     """Follows one game, in `game`, and explains illegal attempts in its current position."""
 
-    def __init__(self, rules: Rules, engine: Engine | None = None) -> None:
-        self.game = new_game(rules, engine)
+    def __init__(self, rules: Rules, engine: Engine | None = None, fen: str | None = None) -> None:
+        self.game = new_game(rules, engine, fen)
+        self._white_first = self.game.white_to_move
         self._last_legal: dict[str, int] = {}
         self._boards = [self.game.board]
 
@@ -57,7 +58,7 @@ class Explainer:
             reason, sentence = find_fault(game, attempt)
         last = None if attempt in game.legal else self._last_legal.get(attempt)
         if memories := false_memories(game, attempt, belief) if belief else []:
-            sentence += f"; {in_words(game.rules, self._boards, memories, edited)}"
+            sentence += f"; {in_words(game.rules, self._boards, memories, edited, self._white_first)}"
         return NearMiss(
             reason,
             sentence,

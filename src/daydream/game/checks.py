@@ -3,10 +3,15 @@
 import re
 
 from daydream._errors import DaydreamError, suggest
+from daydream._seeds import stream
 from daydream.game.engine import Engine
+from daydream.game.games import EngineGame
 from daydream.game.notation import MAX_FILES, MAX_RANKS, read_placement
+from daydream.game.pieces import ORTHODOX, declares_piece
+from daydream.game.players import random_move
+from daydream.game.referee import Referee
 from daydream.game.rules import Rules
-from daydream.game.variants import OWN_OPTIONS, Definition
+from daydream.game.variants import OWN_OPTIONS, PIECE_NAMES, Definition, for_engine
 
 _NOT_BETZA = re.compile(r"[^WFDNAHCLZJGKRBQmcepgnifbrlvsh\d]")
 # An option, and the switch without which it does nothing.
@@ -24,9 +29,16 @@ def _refusal(name: str, problem: str) -> DaydreamError:
 def check_text(definition: Definition) -> None:
     """What can be seen before the engine is started."""
     name = definition["name"]
+    if not definition["base"] and not any(map(declares_piece, definition["options"])):
+        raise _refusal(name, f" has no parent, and so no pieces. To build on chess, write [{name}:chess].")
+    ours = [*OWN_OPTIONS, PIECE_NAMES]
     for key, value in definition["options"].items():
-        if key.startswith("daydream.") and key not in OWN_OPTIONS:
-            raise _refusal(name, f' has no option "{key}". {suggest(key, OWN_OPTIONS)}')
+        if key.startswith("daydream.") and key not in ours:
+            raise _refusal(name, f' has no option "{key}". {suggest(key, ours)}')
+        if key == PIECE_NAMES and not re.fullmatch(r"([A-Za-z]:[\w'-]+\s*)+", value):
+            raise _refusal(
+                name, f': {key} is "{value}". Give a letter and a word for each, as in z:zebra c:camel.'
+            )
         if key in OWN_OPTIONS and not re.fullmatch(OWN_OPTIONS[key], value):
             wanted = "true or false" if "true" in OWN_OPTIONS[key] else "a number of moves"
             raise _refusal(name, f': {key} is "{value}". Give {wanted}.')
@@ -51,10 +63,35 @@ def check_text(definition: Definition) -> None:
                 )
 
 
+def check_army(definition: Definition, referee: Referee) -> None:
+    """What the engine says of its pieces."""
+    name, army = definition["name"], referee.army
+    if referee.has_drops or any("@" in betza for betza in army.values()):
+        raise _refusal(name, " has drops, which a from-to move cannot spell. Choose another.")
+    if promoted := [letter[1].upper() for letter in army if letter.startswith("+")]:
+        raise _refusal(
+            name,
+            f' promotes {", ".join(promoted)} as shogi does, by a move like "h2h7+", which a dreamer cannot '
+            "spell. Choose another, or use promotionPieceTypes in place of promotedPieceType.",
+        )
+    given = re.findall(r"([a-z]):(\S+)", definition["options"].get(PIECE_NAMES, "").lower())
+    plain = Rules(
+        definition | {"options": for_engine(definition["options"])}, referee.start_fen, "engine", army=army
+    )
+    for letter, word in given:
+        if letter not in army:
+            raise _refusal(
+                name, f': {PIECE_NAMES} names "{letter}", which is no piece. Use one of {" ".join(army)}.'
+            )
+        if word in ORTHODOX or plain.pieces[letter].name in ORTHODOX:
+            raise _refusal(
+                name,
+                f': {PIECE_NAMES} cannot make {letter} a "{word}". Leave the six names of chess as they are.',
+            )
+
+
 def check_start(rules: Rules, engine: Engine) -> None:
     name, fields, (files, ranks) = rules.name, rules.start_fen.split(), engine.size
-    if engine.has_drops or rules.flag("pieceDrops"):
-        raise _refusal(name, " has drops, which a from-to move cannot spell. Choose another.")
     try:
         grid = read_placement(rules.start_fen)[0]
     except ValueError:
@@ -71,9 +108,33 @@ def check_start(rules: Rules, engine: Engine) -> None:
         raise _refusal(name, ": in startFen White can take Black's king. Move one of the pieces.")
     if not (moves := engine.legal_moves(rules.start_fen)):
         raise _refusal(name, ": in startFen the game is already over. Give White a legal move.")
+    _check_spelling(rules, moves)
+
+
+def check_play(rules: Rules, engine: Engine) -> bool:
+    """Look for moves that cannot be spelled in some random games. Returns whether a wall stood in any."""
+    random = stream(0, "checks")
+    game, walls = EngineGame(rules, engine), False
+    for _ in range(600):
+        _check_spelling(rules, game.legal)
+        walls = walls or "*" in game.board
+        if game.legal and len(game.moves) < 200:
+            game.push(random_move(game, random))
+        else:
+            game = EngineGame(rules, engine)
+    return walls or "petrifyOnCaptureTypes" in rules.options
+
+
+def _check_spelling(rules: Rules, moves: list[str]) -> None:
     for move in moves:
-        if grid.parse(move) is None:
-            raise _refusal(name, f' has moves like "{move}", which are not from-to. Choose another.')
+        if rules.grid.parse(move) is None:
+            does = (
+                "also places a wall" if "," in move else "drops a piece" if "@" in move else "is not from-to"
+            )
+            raise _refusal(
+                rules.name,
+                f' has moves like "{move}", which {does}. A dreamer cannot spell them: choose another.',
+            )
 
 
 def check_effect(rules: Rules) -> None:
@@ -90,7 +151,8 @@ def check_effect(rules: Rules) -> None:
         castles = key == "daydream.castlingAfterMove" or (key, value) == ("castling", "true")
         if castles and rules.start_fen.split()[2:3] == ["-"]:
             raise _refusal(rules.name, f"{ignored} startFen gives no castling rights. Put KQkq in it.")
-        if "Region" in key and (outside := [word for word in value.split() if word not in places]):
+        outside = [word for word in value.split() if word not in places]
+        if "Region" in key and outside and outside == value.split():
             raise _refusal(
                 rules.name,
                 f': {key} names "{outside[0]}", which is not on its {grid.files}×{grid.ranks} board. '

@@ -7,23 +7,30 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import weakref
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache, partial
 from importlib import machinery, metadata
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from daydream._configured import configured_engine
 from daydream._errors import DaydreamError, suggest
 from daydream._paths import variant_files
 from daydream.game.notation import MAX_FILES, MAX_RANKS
-from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition, read_sections, to_ini
+from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition, for_engine, read_sections, to_ini
 from daydream.settings import EngineSettings
 
 MATE = 32_000
+VARIANT = "daydream"  # a name of our own, as the engine does not announce the variants that it deems standard
 _PAWN = 208  # the engine's own units in 100 centipawns
 _LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
-_PERFT = re.compile(r"^(\S+): \d+\r?$", re.MULTILINE)
+_PERFT = re.compile(r"^(?!Key)(\S+): \d+\r?$", re.MULTILINE)
+_FIELDS = re.compile(r"^(Fen|Checkers):(.*)$", re.MULTILINE)
 
 
 class EngineFault(DaydreamError):
@@ -33,6 +40,14 @@ class EngineFault(DaydreamError):
 class Line(NamedTuple):
     move: str
     score: int  # for the side to move, in the engine's own units
+
+
+class Sight(NamedTuple):
+    """A position as the engine sees it."""
+
+    fen: str
+    checkers: list[str]  # squares
+    legal: list[str]  # sorted
 
 
 def _command(path: str | None) -> list[str]:
@@ -47,13 +62,31 @@ def _command(path: str | None) -> list[str]:
     raise DaydreamError("pyffish has no engine library. Reinstall pyffish, or set engine.path to a binary.")
 
 
+@cache
+def _starter(_pid: int) -> ThreadPoolExecutor:
+    """A binary ends with the thread that started it, so one that lasts starts them all."""
+    return ThreadPoolExecutor(1)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    with suppress(BrokenPipeError), process:
+        pass
+
+
 class Engine:
     """One engine process on one rule set. A request returns only once the engine is idle again."""
 
-    def __init__(self, definition: Definition, settings: EngineSettings | None = None) -> None:
-        self._definition, self._settings = definition, settings or EngineSettings()
+    def __init__(
+        self, definition: Definition, settings: EngineSettings | None = None, checked: bool = True
+    ) -> None:
+        self._definition = definition
+        self._checked = checked
+        self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
+        self.settings = settings or configured_engine()
         self.version = self.start_fen = ""
+        self.built_in: list[str] = []
         self.size, self.has_drops = (0, 0), False
         self._start()
 
@@ -64,11 +97,15 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        if process := self._process:
+        if self._process:
             self._process = None
-            process.kill()
-            with suppress(BrokenPipeError), process:
-                pass
+            self._end()
+
+    def look(self, fen: str, moves: Sequence[str] = ()) -> Sight:
+        """After `moves`, which must be legal."""
+        reply = self._ask(f"{_position(fen, moves)}\nd\ngo perft 1", "Nodes searched")
+        fields = dict(_FIELDS.findall(reply))
+        return Sight(fields["Fen"].strip(), fields["Checkers"].split(), sorted(set(_PERFT.findall(reply))))
 
     def legal_moves(self, fen: str, moves: Sequence[str] = ()) -> list[str]:
         return _PERFT.findall(self._ask(f"{_position(fen, moves)}\ngo perft 1", "Nodes searched"))
@@ -79,7 +116,7 @@ class Engine:
     def describe(self, fen: str, moves: Sequence[str] = ()) -> tuple[str, bool]:
         """The FEN after `moves`, which must be legal, and whether the side to move is in check."""
         reply = self._ask(f"{_position(fen, moves)}\nd\nisready", "readyok")
-        fields = dict(re.findall(r"^(Fen|Checkers):(.*)$", reply, re.MULTILINE))
+        fields = dict(_FIELDS.findall(reply))
         return fields["Fen"].strip(), bool(fields["Checkers"].strip())
 
     def forget(self) -> None:
@@ -105,12 +142,17 @@ class Engine:
         return [last[rank] for rank in sorted(last)], max((int(line[0]) for line in found), default=0)
 
     def _start(self) -> None:
-        self._process = subprocess.Popen(
-            _command(self._settings.path),
+        start = partial(
+            subprocess.Popen, _command(self.settings.path),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0,
             # In a session of its own it never sees Ctrl-C, which would pass for an engine fault.
             start_new_session=True,
         )  # fmt: skip
+        self._process = process = (
+            _starter(os.getpid()).submit(start).result() if self.settings.path else start()
+        )
+        self._end = weakref.finalize(self, _end, process)
+        self._end.atexit = False
         try:
             self._load(self._ask("uci", "uciok", patience=30))
             self._ask("setoption name Hash value 1\nisready", "readyok")
@@ -122,24 +164,22 @@ class Engine:
         """Select the rule set, and make sure of it: left alone, the engine plays chess in silence."""
         name, base = self._definition["name"], self._definition["base"]
         self.version = "".join(re.findall(r"id name (.*)", greeting)[:1]).strip()
-        built_in = re.findall(r" var (\S+)", "".join(re.findall(r"name UCI_Variant .*", greeting)))
+        self.built_in = built_in = re.findall(
+            r" var (\S+)", "".join(re.findall(r"name UCI_Variant .*", greeting))
+        )
         if not built_in:
             raise DaydreamError(
-                f'engine.path: "{self._settings.path}" is not Fairy-Stockfish. Set it to null.'
+                f'engine.path: "{self.settings.path}" is not Fairy-Stockfish. Set it to null.'
             )
-        if base not in built_in:
+        if base and base not in built_in:
             written = [section for path in variant_files() for section in read_sections(path)]
             raise DaydreamError(
                 f'Rule set "{base}" is neither in variants.ini nor built into {self.version}. '
                 + suggest(base, [other for other in (*built_in, *written) if other not in (name, base)])
             )
-        options = {key: value for key, value in self._definition["options"].items() if key not in OWN_OPTIONS}
-        # Under a name of our own, because the engine does not announce the variants that it deems standard.
-        # The table is for XBoard alone, yet the engine's check wants every new piece in it.
-        variant = "daydream"
-        self._define(Definition(name=variant, base=base, options=options | {"pieceToCharTable": "-"}))
-        reply = self._ask(f"setoption name UCI_Variant value {variant}\nisready", "readyok")
-        loaded = re.search(rf"variant {variant} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
+        self._define(base, for_engine(self._definition["options"]))
+        reply = self._ask(f"setoption name UCI_Variant value {VARIANT}\nisready", "readyok")
+        loaded = re.search(rf"variant {VARIANT} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
         if not loaded:
             raise DaydreamError(
                 f'{self.version} did not load rule set "{name}". Boards go up to {MAX_FILES} files × '
@@ -148,34 +188,48 @@ class Engine:
         self.size, self.start_fen = (int(loaded[1]), int(loaded[2])), loaded[4].strip()
         self.has_drops = int(loaded[3]) > 0 or "[" in self.start_fen
 
-    def _define(self, definition: Definition) -> None:
+    def _define(self, base: str, options: dict[str, str]) -> None:
         # A private copy, as the engine trips on a BOM and on a colon in the path.
         with tempfile.TemporaryDirectory() as folder:
-            ini = Path(folder, "variants.ini")
-            ini.write_text(to_ini(definition), encoding="utf-8")
-            report = self._ask(f"check {ini}\nisready", "readyok").splitlines()
-            complaints = [
-                line.strip() for line in report if line.strip() and not line.startswith(("Parsing", "ready"))
-            ]
-            if complaints:
-                said = "; ".join(complaints)
-                raise DaydreamError(
-                    f'Rule set "{self._definition["name"]}": the engine says "{said}". {_advice(said)}'
-                )
-            self._ask(f"setoption name VariantPath value {ini}\nisready", "readyok")
+
+            def written(options: dict[str, str]) -> Path:
+                # The table is for XBoard alone, yet the engine's check wants every new piece in it.
+                definition = Definition(name=VARIANT, base=base, options=options | {"pieceToCharTable": "-"})
+                Path(folder, "variants.ini").write_text(to_ini(definition), encoding="utf-8")
+                return Path(folder, "variants.ini")
+
+            if self._checked and (complaints := self._complaints(written(options))):
+                # The engine finds fault with some of its own variants, and plays them all the same.
+                inherited = self._complaints(written({})) if base else []
+                if said := "; ".join(line for line in complaints if line not in inherited):
+                    raise DaydreamError(
+                        f'Rule set "{self._definition["name"]}": the engine says "{said}". {_advice(said)}'
+                    )
+            self._ask(f"setoption name VariantPath value {written(options)}\nisready", "readyok")
+
+    def _complaints(self, ini: Path) -> list[str]:
+        report = map(str.strip, self._ask(f"check {ini}\nisready", "readyok").splitlines())
+        return [line for line in report if line and not line.startswith(("Parsing", "ready"))]
 
     def _ask(self, commands: str, last: str, patience: float = 0) -> str:
         """Send commands and read up to the end of the line that starts with `last`."""
+        with self._lock:
+            try:
+                return self._exchange(commands, last, patience)
+            except BaseException:
+                self.close()  # half an answer would pass for the next one's
+                raise
+
+    def _exchange(self, commands: str, last: str, patience: float) -> str:
         if self._process is None:
             self._start()
         assert self._process and self._process.stdin and self._process.stdout
-        timeout = max(self._settings.timeout, patience)
+        timeout = max(self.settings.timeout, patience)
         deadline, reply, marker = time.monotonic() + timeout, b"\n", b"\n" + last.encode()
         with suppress(BrokenPipeError):  # the read below reports it
             self._process.stdin.write(f"{commands}\n".encode())
         while (start := reply.rfind(marker)) < 0 or reply.find(b"\n", start + 1) < 0:
             if not select.select([self._process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
-                self.close()
                 raise EngineFault(
                     f"The engine did not answer within {timeout:g} s. "
                     "If it is only slow, raise engine.timeout."

@@ -15,11 +15,14 @@ from daydream.game.jit import bare_kernel, boxed
 from daydream.game.movegen import generate, in_check, play
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
+from daydream.game.spare import ENDLESS, UNCLAIMED, spare_engine, spare_referee, uncounted
 from daydream.game.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
-from daydream.game.variants import Definition, to_ini
+from daydream.settings import EngineSettings
 
 
 class Outcome(NamedTuple):
+    """Any ending may be decisive. `fifty_moves` is a rule set's limit on quiet moves, whatever its number."""
+
     ending: str  # checkmate, stalemate, repetition, fifty_moves, insufficient_material, variant_end, ply_cap
     result: str  # 1-0, 0-1, 1/2-1/2, or * for a game that was stopped
 
@@ -39,11 +42,13 @@ class Game(ABC):
     board: str  # a character a square, as in `read_placement`
     in_check: bool
     legal: list[str]  # sorted, so that a seeded choice is the same whoever serves the game
+    _engine_settings: EngineSettings | None = None
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.moves: list[str] = []
         self._seen = Counter([self.identity])
+        self._first_fen = self.fen
         self._recent_fen, self._recent_ply = self.fen, 0
 
     @abstractmethod
@@ -70,7 +75,7 @@ class Game(ABC):
             )
         self._advance(move)
         self.moves.append(move)
-        if self._clock == 0:
+        if self._clock == 0 and (self.rules.rooks_in_corners or self.fen.split()[2] == "-"):
             self._recent_fen, self._recent_ply = self.fen, len(self.moves)
         self._seen[self.identity] += 1
 
@@ -92,15 +97,34 @@ class Game(ABC):
     def outcome(self) -> Outcome | None:
         """How the game has ended, or None. Draws that a player could claim end it at once."""
         options = self.rules.options
+        if not self.rules.compiled:
+            return self._refereed(self._engine_settings)
         if not self.legal:
             return self._without_moves()
-        if self.rules.served_by == "generator" and self._nobody_can_win():
+        if self._nobody_can_win():
             return Outcome("insufficient_material", DRAW)
         if 0 < int(options.get("nFoldRule", 3)) <= self._seen[self.identity]:
             return Outcome("repetition", DRAW)
         if 0 < 2 * int(options.get("nMoveRule", 50)) <= self._clock:
             return Outcome("fifty_moves", DRAW)
         return None
+
+    def _refereed(self, settings: EngineSettings | None) -> Outcome | None:
+        """The result is the engine's. It gives no cause, so it is asked what else would have happened."""
+        referee = spare_referee(self.rules, settings=settings)
+        if not (result := referee.result(self._first_fen, self.moves)):
+            return None
+        if not self.legal:
+            return Outcome(self._why_no_moves(settings), result)
+        if not referee.result(self.fen):  # a FEN has the clock, and no history
+            return Outcome("repetition", result)
+        counting = self.fen.split()[3].isdigit()
+        return Outcome("variant_end" if counting or not self._clock else "fifty_moves", result)
+
+    def _why_no_moves(self, settings: EngineSettings | None) -> str:
+        has_pieces = any(map(str.isupper if self.white_to_move else str.islower, self.board))
+        plain = spare_referee(self.rules, (*ENDLESS, *UNCLAIMED), settings).result(uncounted(self.fen))
+        return "variant_end" if not (plain and has_pieces) else "stalemate" if plain == DRAW else "checkmate"
 
     def _result(self, for_mover: str) -> str:
         return DRAW if for_mover == "draw" else "1-0" if (for_mover == "win") == self.white_to_move else "0-1"
@@ -189,45 +213,27 @@ class GeneratorGame(Game):
 
 
 class EngineGame(Game):
-    """Many games may share one engine, from one thread at a time."""
+    """Many games may share one engine."""
 
     def __init__(self, rules: Rules, engine: Engine, fen: str | None = None) -> None:
         self.engine = engine
+        self._engine_settings = engine.settings
         self._look(fen or rules.start_fen, [])
         super().__init__(rules)
 
     def _advance(self, move: str) -> None:
-        self._look(self.fen, [move])
+        # Some endings, such as a second pass, depend on the move before.
+        fen, moves = self.recent()
+        self._look(fen, [*moves, move])
 
     def _look(self, fen: str, moves: list[str]) -> None:
-        fen, checked = self.engine.describe(fen, moves)
-        self.legal = sorted(self.engine.legal_moves(fen))
-        self.fen, self.in_check, self.board = fen, checked, read_placement(fen)[1]
-
-    def _without_moves(self) -> Outcome:
-        if self.rules.served_by == "generator":
-            return super()._without_moves()
-        # Under other goals, UCI gives "mate 0" for a win and a loss alike; the library tells them apart.
-        import pyffish
-
-        definition, name = self.rules.definition, f"daydream{self.rules.key}"
-        if name not in pyffish.variants():
-            pyffish.load_variant_config(
-                to_ini(Definition(name=name, base=definition["base"], options=definition["options"]))
-            )
-        value = pyffish.game_result(name, self.fen, [])
-        special = pyffish.is_immediate_game_end(name, self.fen, [])[0]
-        ending = "variant_end" if special else "checkmate" if self.in_check else "stalemate"
-        return Outcome(ending, self._result("win" if value > 0 else "loss" if value < 0 else "draw"))
+        self.fen, checkers, self.legal = self.engine.look(fen, moves)
+        self.in_check = bool(checkers)
+        self.board = read_placement(self.fen)[1]
 
 
 def new_game(rules: Rules, engine: Engine | None = None, fen: str | None = None) -> Game:
-    """A game on whatever serves the rule set. Where that is the engine and none is given, one is shared."""
-    if rules.served_by == "generator":
+    """A game on whatever knows both its moves and its endings. If no engine is given, one is shared."""
+    if rules.compiled:
         return GeneratorGame(rules, fen)
-    return EngineGame(rules, engine or _spare_engine(rules), fen)
-
-
-@lru_cache(maxsize=4)
-def _spare_engine(rules: Rules) -> Engine:
-    return Engine(rules.definition)
+    return EngineGame(rules, engine or spare_engine(rules), fen)

@@ -49,6 +49,8 @@ def _compile(function: Function, **options: bool) -> Function:
     called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
     numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(called).hexdigest()[:16])
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast, **options)(function)
+        return numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath=fast, no_cfunc_wrapper=True, **options
+        )(function)
     finally:
         numba.config.CACHE_DIR = users_own

@@ -114,7 +114,7 @@ def _add_castling(t: Record, p: Record, out: np.ndarray, n: int) -> int:
 @bare_kernel
 def generate(t: Record, p: Record, out: np.ndarray) -> int:
     """Write the legal moves to `out`, grouped by origin except for castling, and return their number."""
-    n, checked = 0, in_check(t, p)
+    n, checked = wide(0), in_check(t, p)
     low, high = _shields(t, p) if p.kings[p.side] >= 0 else (0, 0)
     forward = _forward(t, p)
     for origin in range(t.squares):
@@ -140,7 +140,7 @@ def generate(t: Record, p: Record, out: np.ndarray) -> int:
                     allowed = mode & MOVES != 0
                 allowed = allowed and t.may_enter[code, target] != 0
                 if allowed and (risky or victim != target):
-                    allowed = _keeps_king_safe(t, p, origin, target, victim)
+                    allowed = _keeps_king_safe(t, p, origin, wide(target), wide(victim))
                 if allowed and t.overlaps[code]:
                     for earlier in range(first, n):
                         allowed = allowed and out[earlier] >> 8 & 255 != target

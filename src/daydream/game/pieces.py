@@ -15,6 +15,20 @@ NAMED = {
     "knibis": "mNcB", "biskni": "mBcN", "kniroo": "mNcR", "rookni": "mRcN",
 }  # fmt: skip
 
+# The engine's other pieces, which the generator does not play.
+_ENGINES_OWN = {
+    "shogiPawn": "fW", "lance": "fR", "shogiKnight": "fN", "clobber": "cW", "breakthrough": "fmWfF",
+    "immobile": "", "cannon": "mRcpR", "janggiCannon": "pR", "soldier": "fsW", "horse": "nN",
+    "elephant": "nA", "janggiElephant": "mafsmafW", "banner": "RcpRnN",
+}  # fmt: skip
+# What problemists call a piece that has one leap, or repeats it.
+_FAIRY = {
+    "W": "wazir", "F": "fers", "D": "dabbaba", "N": "knight", "A": "alfil", "H": "threeleaper", "C": "camel",
+    "L": "camel", "Z": "zebra", "J": "zebra", "G": "tripper", "K": "commoner", "R": "rook", "B": "bishop",
+    "Q": "queen", "NN": "nightrider", "gQ": "grasshopper",
+}  # fmt: skip
+ORTHODOX = ("pawn", "knight", "bishop", "rook", "queen", "king")
+
 _LEAPS = {
     "W": (1, 0), "F": (1, 1), "D": (2, 0), "N": (2, 1), "A": (2, 2), "H": (3, 0),
     "C": (3, 1), "L": (3, 1), "Z": (3, 2), "J": (3, 2), "G": (3, 3),
@@ -31,6 +45,24 @@ class Stride(NamedTuple):
     reach: int
     moves: bool
     captures: bool
+
+
+def declares_piece(option: str) -> bool:
+    return option in NAMED or option in _ENGINES_OWN or option.startswith("customPiece")
+
+
+def spaced(option: str) -> str:
+    """Such as "dragon horse", for dragonHorse."""
+    return re.sub(r"[A-Z]", lambda capital: f" {capital[0].lower()}", option)
+
+
+def name_by_moves(betza: str) -> str:
+    """The name that the engine or the problemists have for such a piece, or else those of its parts."""
+    for option, moves in (NAMED | _ENGINES_OWN).items():
+        if option != "king" and betza in (moves, moves.removesuffix(DOUBLE_STEP)):
+            return spaced(option)
+    parts = re.findall("NN|gQ|[WFDNAHCLZJGKRBQ]", betza)
+    return "-".join(dict.fromkeys(_FAIRY[part] for part in parts))
 
 
 def strides(betza: str) -> list[Stride] | None:

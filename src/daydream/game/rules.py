@@ -1,23 +1,23 @@
 """A rule set as data: its board, its army and its options."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from daydream._files import fingerprint, read_json, write_json
 from daydream.game.notation import Grid, read_placement
-from daydream.game.pieces import DOUBLE_STEP, NAMED, Stride, strides
-from daydream.game.variants import BUILT_IN, OWN_OPTIONS, Definition
+from daydream.game.pieces import DOUBLE_STEP, NAMED, ORTHODOX, Stride, name_by_moves, spaced, strides
+from daydream.game.variants import BUILT_IN, ENDING_OTHERWISE, OWN_OPTIONS, PIECE_NAMES, Definition, inherit
 
 WHITE, BLACK = 0, 1
 _COLOURS = ("White", "Black")
 
 
 class Piece(NamedTuple):
-    name: str  # "bishop"; an invented piece is "piece Z"
-    option: str  # the ini option that declares it
+    name: str  # "bishop" or "zebra"; no two are alike
+    option: str  # the ini option that declares it, or would
     strides: list[Stride] | None  # None where only the engine knows
 
 
@@ -27,6 +27,9 @@ class Rules:
     start_fen: str
     served_by: Literal["generator", "engine"]  # who lists the legal moves
     own_endings: bool = False  # it ends by rules that the generator lacks, whoever lists its moves
+    # Where the engine lists the moves: how it says that each piece moves, in Betza's notation.
+    army: dict[str, str] = field(default_factory=dict)
+    walls: bool = False  # whether a square can hold one, at the start or later
 
     @classmethod
     def read(cls, path: Path) -> "Rules":
@@ -50,7 +53,7 @@ class Rules:
     @cached_property
     def options(self) -> dict[str, str]:
         """Every option that we know the value of. Empty under a built-in variant that we do not restate."""
-        return BUILT_IN.get(self.definition["base"], {}) | self.definition["options"]
+        return inherit(BUILT_IN.get(self.definition["base"], {}), self.definition["options"])
 
     @property
     def engine_knows(self) -> bool:
@@ -63,25 +66,67 @@ class Rules:
         return self.served_by == "generator" and not self.own_endings
 
     @property
+    def labelled(self) -> bool:
+        """False for one that format 1 stored for the engine, whose models read their corpus alone."""
+        return self.served_by == "generator" or bool(self.army)
+
+    @property
     def is_standard_chess(self) -> bool:
         return self.definition["base"] == "chess" and not self.definition["options"]
 
     @cached_property
     def pieces(self) -> dict[str, Piece]:
         """The army, by lower-case letter, in alphabetical order."""
+        army = self._as_the_engine_has_them() if self.army else self._as_declared()
+        given = dict(re.findall(r"([a-z]):(\S+)", self.options.get(PIECE_NAMES, "").lower()))
+        named: dict[str, Piece] = {}
+        # An orthodox name tells of a role, so it goes to the piece that has the role.
+        for letter, piece in sorted(army.items(), key=lambda item: item[1].option not in ORTHODOX):
+            name = given.get(letter, piece.name)
+            if any(name == other.name for other in named.values()):
+                name = f"{name} {letter.upper()}"
+            named[letter] = piece._replace(name=name)
+        return dict(sorted(named.items()))
+
+    def _as_declared(self) -> dict[str, Piece]:
         on_board = {letter.lower() for letter in read_placement(self.start_fen)[1] if letter.isalpha()}
-        if self.definition["base"] not in BUILT_IN:
-            on_board |= set("nbrq")  # what such a variant promotes to is not ours to know
+        if not self.labelled and self.definition["base"] not in BUILT_IN.keys() - ENDING_OTHERWISE.keys():
+            on_board |= set("nbrq")  # a stored model has room for them
         army = {letter: Piece(f"piece {letter.upper()}", "", None) for letter in on_board}
         for option, value in self.options.items():
-            letter, _, betza = value.lower()[:1], *value.partition(":")[1:]
+            letter, betza = value.lower()[:1], value.partition(":")[2]
             if option in NAMED and letter.isalpha():
-                name = re.sub(r"[A-Z]", lambda capital: f" {capital[0].lower()}", option)
-                army[letter] = Piece(name, option, strides(betza or NAMED[option]))
+                army[letter] = Piece(spaced(option), option, strides(betza or NAMED[option]))
             elif option.startswith("customPiece") and letter.isalpha():
-                name = "pawn" if letter == "p" and DOUBLE_STEP in betza else f"piece {letter.upper()}"
+                name = name_by_moves(betza)
+                if letter == "p" and DOUBLE_STEP in betza:
+                    name = "pawn"
+                elif name in ("", *ORTHODOX):  # it moves like one, but neither castles nor promotes
+                    name = f"{name or 'piece'} {letter.upper()}"
                 army[letter] = Piece(name, option, strides(betza))
-        return dict(sorted(army.items()))
+        return army
+
+    def _as_the_engine_has_them(self) -> dict[str, Piece]:
+        declared = {letter: piece for letter, piece in self._as_declared().items() if piece.option}
+        army = {}
+        for letter, betza in self.army.items():
+            name = name_by_moves(betza)
+            if letter in declared and declared[letter].option in NAMED:
+                name = declared[letter].name
+            elif letter == "k" and (name == "commoner" or "K" not in self.army.values()):
+                name = "king"
+            elif letter == "p":
+                name = "pawn"
+            option = next((option for option in NAMED if spaced(option) == name), "")
+            army[letter] = Piece(
+                name, declared[letter].option if letter in declared else option, strides(betza)
+            )
+        return army
+
+    @property
+    def kinds(self) -> int:
+        """Of thing that a square can hold."""
+        return len(self.pieces) + self.walls
 
     def letter(self, name: str) -> str:
         """The letter of the "pawn", "king" or other named piece, or "" if the army has none."""
@@ -93,8 +138,14 @@ class Rules:
         listed = "".join(
             value for key, value in self.options.items() if key.startswith("promotionPieceTypes")
         )
-        known = self.definition["base"] in BUILT_IN
+        known = self.served_by == "generator"
         return "".join(letter for letter in self.pieces if not known or letter in listed.lower())
+
+    @cached_property
+    def rooks_in_corners(self) -> bool:
+        """If not, a FEN's "KQkq" can fail to say which rook may castle."""
+        board, files = read_placement(self.start_fen)[1].lower(), self.grid.files
+        return {board[0], board[files - 1], board[-files], board[-1]} == {self.letter("rook")}
 
     def flag(self, option: str) -> bool:
         return self.options.get(option) == "true"

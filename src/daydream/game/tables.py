@@ -14,7 +14,7 @@ import numpy as np
 from daydream.game.notation import FILE_LETTERS, MAX_FILES, MAX_RANKS, Move, read_placement
 from daydream.game.pieces import NAMED
 from daydream.game.rules import BLACK, WHITE, Rules
-from daydream.game.variants import BUILT_IN, OWN_OPTIONS
+from daydream.game.variants import BUILT_IN, OWN_OPTIONS, PIECE_NAMES
 
 Record = Any
 SQUARES, CODES, DIRECTIONS, MAX_MOVES = MAX_FILES * MAX_RANKS, 54, 48, 2048
@@ -61,19 +61,31 @@ _UNDERSTOOD = {
     *BUILT_IN["chess"],
     *NAMED,
     *OWN_OPTIONS,
+    PIECE_NAMES,
     "maxFile",
     "maxRank",
     "pieceToCharTable",
     "variantTemplate",
 }
+# These end a game, and never make a move legal or illegal while it lasts.
+_ENDING = re.compile(
+    r"flag\w+|(white|black)Flag|connect\w+|collinearN|checkCounting|castlingWins|adjudicateFullBoard"
+    r"|extinction(Value|Claim|PieceTypes|PieceCount|OpponentPieceCount)|checkmateValue|stalematePieceCount"
+    r"|shatarMateRule|materialCounting|countingRule|chasingRule|nFoldValue\w*|(perpetualCheck|moveRepetition)Illegal"
+)
+
+
+def ending_options(rules: Rules) -> list[str]:
+    """Those that end a game in a way that only the engine knows."""
+    return [option for option in rules.options if _ENDING.fullmatch(option)]
 
 
 def obstacle(rules: Rules) -> str | None:
-    """Why the generator cannot express this rule set, or None if it can."""
+    """Why the generator cannot list this rule set's moves, or None if it can."""
     if rules.definition["base"] not in BUILT_IN:
         return f'it builds on the engine\'s "{rules.definition["base"]}"'
     for option in rules.options:
-        if option not in _UNDERSTOOD and not re.fullmatch(
+        if option not in {*_UNDERSTOOD, *ending_options(rules)} and not re.fullmatch(
             r"(customPiece|mobilityRegion|pieceValue)\w+", option
         ):
             return f'it uses the option "{option}"'
@@ -81,6 +93,8 @@ def obstacle(rules: Rules) -> str | None:
         if piece.strides is None:
             return f"{piece.name} is no plain leaper or rider"
     king, board = rules.letter("king"), read_placement(rules.start_fen)[1]
+    if "*" in board:
+        return "it has walls"
     if not king or board.count(king) != 1 or board.count(king.upper()) != 1:
         return "a side has no king, or several"
     return None
@@ -92,7 +106,7 @@ def kind_of(rules: Rules, letter: str) -> int:
 
 def symbols(rules: Rules) -> str:
     """The board character of each piece code."""
-    return ".." + "".join(letter.upper() + letter for letter in rules.pieces)
+    return ".." + "".join(letter.upper() + letter for letter in rules.pieces) + "**" * rules.walls
 
 
 def pack(rules: Rules, move: Move) -> int:
@@ -170,7 +184,7 @@ def _lay_out_castling(rules: Rules, tables: Record) -> None:
 def build_position(rules: Rules, tables: Record, fen: str) -> np.ndarray:
     """An array of one position. A side may lack its king, as on a board that a model believes in."""
     board, codes = read_placement(fen)[1], symbols(rules)
-    given = fen.split()[1:6]
+    given = [field for field in fen.split()[1:] if "+" not in field][:5]  # less a count of checks
     side, rights, passed, clock, number = given + ["w", "-", "-", "0", "1"][len(given) :]
     array = np.zeros(1, POSITION)
     position: Record = array[0]

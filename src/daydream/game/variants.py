@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
 from daydream._errors import DaydreamError
 from daydream._files import read_text
+from daydream.game.pieces import declares_piece
 
 _CHESS = {
     "pawn": "p", "knight": "n", "bishop": "b", "rook": "r", "queen": "q", "king": "k",
@@ -19,9 +21,22 @@ _CHESS = {
 }  # fmt: skip
 _SMALL = _CHESS | {"doubleStep": "false", "castling": "false"}
 _COMPOUND = _CHESS | {"archbishop": "a", "chancellor": "c", "promotionPieceTypes": "nbrqac"}
+_PARENTLESS = {key: value for key, value in _CHESS.items() if not declares_piece(key)}
+_COUNTING = _CHESS | {"checkCounting": "true"}
+
+# Chess, but for how it ends.
+ENDING_OTHERWISE = {
+    "armageddon": _CHESS | {"materialCounting": "blackdrawodds"},
+    "kingofthehill": _CHESS | {"flagPiece": "k", "flagRegion": "d4 e4 d5 e5"},
+    "misere": _CHESS | {"checkmateValue": "win"},
+    "3check": _COUNTING,
+    "5check": _COUNTING,
+}
 
 # The engine cannot list a built-in variant's options, so those that the generator needs are restated here.
 BUILT_IN: dict[str, dict[str, str]] = {
+    **ENDING_OTHERWISE,
+    "": _PARENTLESS | {"promotionPieceTypes": ""},
     "chess": _CHESS,
     "nocastle": _CHESS | {"castling": "false"},
     "torpedo": _CHESS | {"doubleStepRegionWhite": "**", "doubleStepRegionBlack": "**"},
@@ -44,6 +59,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
 
 # Rules that the engine lacks, and the values that they take.
 OWN_OPTIONS = {"daydream.selfCapture": "true|false", "daydream.castlingAfterMove": r"\d{1,3}"}
+PIECE_NAMES = "daydream.pieceNames"  # it changes no rule
 _SWITCHED_OFF = {("daydream.selfCapture", "false"), ("daydream.castlingAfterMove", "0")}
 
 
@@ -51,29 +67,35 @@ class Definition(TypedDict):
     """A rule set flattened to one built-in variant and the options that change it."""
 
     name: str
-    base: str
+    base: str  # empty for a section with no parent, which has no pieces but its own
     options: dict[str, str]
 
 
-def read_sections(path: Path) -> dict[str, Definition]:
-    sections: dict[str, Definition] = {}
-    options: dict[str, str] | None = None
+@dataclass
+class Section:
+    base: str
+    options: dict[str, str] = field(default_factory=dict)
+    mistakes: list[str] = field(default_factory=list)  # they matter only if the section is used
+
+
+def read_sections(path: Path) -> dict[str, Section]:
+    sections: dict[str, Section] = {}
+    section = Section("")  # for what comes before the first, which the engine skips too
     for number, raw in enumerate(read_text(path).splitlines(), 1):
-        line = re.sub(r"(^|\s)[#;].*", "", raw).strip()
-        if header := re.fullmatch(r"\[\s*([\w.-]+)\s*(?::\s*([\w.-]+)\s*)?\]", line):
+        line, place = re.sub(r"(^|\s)[#;].*", "", raw).strip(), f"{path}, line {number}"
+        unreadable = f'{place}: cannot read "{line}". Write "[name:parent]", then "option = value" lines.'
+        if header := re.match(r"\[\s*([\w.-]*)\s*(?::\s*([\w.-]*)\s*)?(\]$)?", line):
+            section = Section(header[2] or "")
+            if not header[3]:
+                section.mistakes.append(unreadable)
             if header[1] in sections:
-                raise DaydreamError(f'{path}, line {number}: "{header[1]}" is defined twice. Rename one.')
-            options = {}
-            sections[header[1]] = Definition(name=header[1], base=header[2] or "chess", options=options)
-        elif options is not None and (option := re.fullmatch(r"([\w.]+)\s*=\s*(.*)", line)):
-            if option[1] in options:
-                raise DaydreamError(f'{path}, line {number}: "{option[1]}" is set twice. Remove one.')
-            options[option[1]] = option[2]
+                section.mistakes.append(f'{place}: "{header[1]}" is defined twice. Rename one.')
+            sections[header[1]] = section
+        elif option := re.fullmatch(r"([\w.]+)\s*=\s*(.*)", line):
+            if section.options.setdefault(option[1], option[2]) != option[2]:
+                section.mistakes.append(f'{place}: "{option[1]}" is set twice. Remove one.')
         elif line:
-            raise DaydreamError(
-                f'{path}, line {number}: cannot read "{line}". '
-                'Write "[name:parent]", then "option = value" lines.'
-            )
+            section.mistakes.append(unreadable)
     return sections
 
 
@@ -82,13 +104,34 @@ def define(name: str, files: Sequence[Path]) -> Definition:
     sections = {key: section for path in files for key, section in read_sections(path).items()}
     base, options = name, dict[str, str]()
     # Popping lets `[grand:grand]` mean the built-in parent, and ends a cycle.
-    while section := sections.pop(base, None):
-        base, options = section["base"], section["options"] | options
+    while base and (section := sections.pop(base, None)):
+        if section.mistakes:
+            raise DaydreamError(section.mistakes[0])
+        base, options = section.base, inherit(section.options, options)
     # One of our own rules that is switched off leaves a game that the engine can play.
     kept = {key: value for key, value in options.items() if (key, value) not in _SWITCHED_OFF}
     return Definition(name=name, base=base, options=kept)
 
 
+def inherit(parent: dict[str, str], child: dict[str, str]) -> dict[str, str]:
+    """One section that means what the two do. Within a section the engine lets the narrower option win."""
+    wider = set(child) | (
+        {"promotionPawnTypes", "enPassantTypes", "nMoveRuleTypes"} if "pawnTypes" in child else set()
+    )
+    letters = {value[:1].lower() for key, value in child.items() if declares_piece(key)}
+    kept = {}
+    for key, value in parent.items():
+        if declares_piece(key) and value[:1].lower() in letters:
+            kept[key] = "-"  # the child gives its letter to another piece
+        elif key in child or re.sub("(White|Black)$", "", key) not in wider:
+            kept[key] = value
+    return kept | child
+
+
+def for_engine(options: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in options.items() if key not in (*OWN_OPTIONS, PIECE_NAMES)}
+
+
 def to_ini(definition: Definition) -> str:
-    lines = [f"[{definition['name']}:{definition['base']}]"]
+    lines = ["[" + ":".join(filter(None, [definition["name"], definition["base"]])) + "]"]
     return "\n".join(lines + [f"{key} = {value}" for key, value in definition["options"].items()]) + "\n"

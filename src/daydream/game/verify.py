@@ -1,18 +1,20 @@
 """From a written definition to rules that can be trusted."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from daydream._errors import DaydreamError
 from daydream._paths import variant_files
-from daydream._seeds import stream
-from daydream.game.checks import check_effect, check_start, check_text
+from daydream.game.agreement import disagreement, other_ending
+from daydream.game.checks import check_army, check_effect, check_play, check_start, check_text
 from daydream.game.engine import Engine
-from daydream.game.games import EngineGame, GeneratorGame
+from daydream.game.referee import Referee
 from daydream.game.rules import Rules
-from daydream.game.tables import obstacle
-from daydream.game.variants import OWN_OPTIONS, Definition, define
+from daydream.game.spare import ENDLESS, changed
+from daydream.game.tables import ending_options, obstacle
+from daydream.game.variants import Definition, define, for_engine
 from daydream.settings import EngineSettings
 
 log = logging.getLogger(__name__)
@@ -28,17 +30,23 @@ def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> No
 
 
 def verify(definition: Definition, settings: EngineSettings | None = None) -> Rules:
-    """Have the engine load the rule set, and let the generator serve it if the two agree."""
+    """Have the engine load the rule set, and let the generator serve as much of it as the two agree on."""
     check_text(definition)
-    with Engine(definition, settings) as engine:
-        rules = Rules(definition, engine.start_fen, "generator")
+    with Engine(definition, settings) as engine, Referee(definition, settings) as referee:
+        check_army(definition, referee)
+        rules = Rules(definition, _whole(engine), "generator")
         check_start(rules, engine)
         check_effect(rules)
-        shared = {key: value for key, value in definition["options"].items() if key not in OWN_OPTIONS}
-        as_the_engine_has_it = replace(
-            rules, definition=Definition(name=rules.name, base=definition["base"], options=shared)
-        )
-        reason = obstacle(rules) or disagreement(as_the_engine_has_it, engine, plies=600)
+        shared = replace(rules, definition=definition | {"options": for_engine(definition["options"])})
+        if reason := obstacle(rules) or _other_moves(shared, engine):
+            # The engine adds castling to a king's moves, and it is no stride.
+            army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.army.items()}
+            rules = replace(rules, served_by="engine", army=army)
+            rules = replace(rules, walls=check_play(rules, engine))
+        elif endings := ending_options(rules):
+            reason = f'it uses the option "{endings[0]}"'
+        else:
+            reason = other_ending(shared, referee)
     if reason is None:
         return rules
     if not rules.engine_knows:
@@ -46,21 +54,21 @@ def verify(definition: Definition, settings: EngineSettings | None = None) -> Ru
             f'Rule set "{rules.name}" has a daydream.* option, which only the move generator plays, '
             f"but {reason}. Remove one or the other."
         )
+    if rules.served_by == "generator":
+        return replace(rules, own_endings=True)
     log.warning('Rule set "%s" runs on the engine, not the move generator, because %s.', rules.name, reason)
-    return replace(rules, served_by="engine")
+    return rules
 
 
-def disagreement(rules: Rules, engine: Engine, plies: int, seed: int = 0) -> str | None:
-    """The first difference between generator and engine in seeded random games, or None."""
-    random = stream(seed, "agreement")
-    ours, theirs = GeneratorGame(rules), EngineGame(rules, engine)
-    for _ in range(plies):
-        if (ours.legal, ours.board, ours.in_check) != (theirs.legal, theirs.board, theirs.in_check):
-            return f'the two disagree at "{theirs.fen}"'
-        if not ours.legal or len(ours.moves) >= 300:
-            ours, theirs = GeneratorGame(rules), EngineGame(rules, engine)
-            continue
-        move = ours.legal[random.integers(len(ours.legal))]
-        ours.push(move)
-        theirs.push(move)
-    return None
+def _whole(engine: Engine) -> str:
+    """The start position, with the engine's defaults for any fields that were left out."""
+    return engine.start_fen if len(engine.start_fen.split()) >= 6 else engine.describe(engine.start_fen)[0]
+
+
+def _other_moves(rules: Rules, engine: Engine) -> str | None:
+    if not ending_options(rules):
+        return disagreement(rules, engine, plies=600)
+    # Once a game has ended by a rule of its own, the engine lists no moves.
+    endless = changed(rules.definition, (*ENDLESS, ("countingRule", "none")))
+    with Engine(endless, engine.settings, checked=False) as other:
+        return disagreement(rules, other, plies=600)

@@ -38,7 +38,10 @@ class Seen:
         self.plies += len(keys)
 
     def __contains__(self, game: Game) -> bool:
-        return self.plies > 0 and isinstance(game, GeneratorGame) and self.has(boxed(game.position))
+        if not self.plies:
+            return False
+        compiled = game if isinstance(game, GeneratorGame) else GeneratorGame(game.rules, game.fen)
+        return self.has(boxed(compiled.position))
 
     def has(self, position: np.ndarray) -> bool:
         """For an array of one."""

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,12 +11,11 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
+from daydream._configured import configured_engine
 from daydream._paths import RESULTS
 from daydream.game.rules import Rules
 from daydream.settings import EngineSettings, Settings
 from daydream.workflow.source import code_hash
-
-ENGINE_TIMEOUT = "DAYDREAM_ENGINE_TIMEOUT"  # not among a call's settings, as it changes no result
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,8 @@ def _without_none(hint: Any) -> Any:
 
 
 def _section(kind: type[Settings], content: dict[str, Any]) -> Settings:
-    if kind is EngineSettings and ENGINE_TIMEOUT in os.environ:
-        content = content | {"timeout": os.environ[ENGINE_TIMEOUT]}
+    if kind is EngineSettings:  # its timeout is not among a call's settings, as it changes no result
+        content = content | {"timeout": configured_engine().timeout}
     return kind(**content)
 
 

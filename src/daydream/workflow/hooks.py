@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from daydream._configured import ENGINE
 from daydream._errors import DaydreamError, describe
 from daydream._locks import hold
 from daydream._machine import usable_cpus
@@ -17,7 +18,6 @@ from daydream._startup import collect_less
 from daydream.config import load_config
 from daydream.workflow import feeds
 from daydream.workflow.build import Build, cause_of, last_words, say
-from daydream.workflow.calls import ENGINE_TIMEOUT
 from daydream.workflow.directives import call_of
 from daydream.workflow.earlier import is_sound_download
 from daydream.workflow.job import PULSE
@@ -88,7 +88,7 @@ class Hooks:
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         # Threads that spin while they wait make a job many times slower on a machine that is busy.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-        os.environ[ENGINE_TIMEOUT] = str(self.request.config.engine.timeout)
+        os.environ[ENGINE] = self.request.config.engine.model_dump_json()
         with tempfile.NamedTemporaryFile(prefix="daydream-") as pulse, hold(Path(pulse.name)):
             os.environ[PULSE] = pulse.name
             if workflow.is_main_process:

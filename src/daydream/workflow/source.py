@@ -10,7 +10,17 @@ from daydream._memo import remembered
 from daydream._paths import PACKAGE
 
 # Settings reach a stage by value. The rest shape no result: messages, paths, reports and transport.
-_UNHASHED = ("settings", "_errors", "_journal", "_locks", "_memo", "_paths", "_progress", "corpus.download")
+_UNHASHED = (
+    "settings",
+    "_configured",
+    "_errors",
+    "_journal",
+    "_locks",
+    "_memo",
+    "_paths",
+    "_progress",
+    "corpus.download",
+)
 
 
 @cache

@@ -67,7 +67,7 @@ def sit(
     }
     # A small network gains more from parts side by side than from threads within one product, and its sums
     # then are the same on any machine size. A slow model has threads of its own, and an engine serves one.
-    alone = dreamer.is_slow or dreamer.rules.served_by == "engine"
+    alone = dreamer.is_slow or not dreamer.rules.compiled
     with ExitStack() as stack:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)

@@ -1,0 +1,44 @@
+"""What the engine tells only a GUI that speaks XBoard's protocol: how a game ends, and how pieces move."""
+
+import re
+from collections.abc import Sequence
+
+from daydream._errors import DaydreamError
+from daydream.game.engine import VARIANT, Engine
+from daydream.game.notation import MAX_RANKS
+
+_RESULT = re.compile(r"^(1-0|0-1|1/2-1/2) \{", re.MULTILINE)
+_PIECE = re.compile(r"^piece (\+?\w)& (\S*)", re.MULTILINE)
+
+
+class Referee(Engine):
+    """Over UCI the engine never claims a repetition, and says "mate 0" of a win and a loss alike."""
+
+    army: dict[str, str]  # Betza's notation, by lower-case letter; a "+" marks a piece's promoted form
+    _held: Sequence[str] = ()  # the game that it has set up: a FEN, and then moves
+
+    def result(self, fen: str, moves: Sequence[str] = ()) -> str | None:
+        """The result after `moves`, or None if the game goes on. A result that may be claimed counts."""
+        with self._lock:
+            held, self._held = self._held, []
+            game = [fen, *moves]
+            known = len(held) if self._process and game[: len(held)] == held else 0
+            commands = [f"usermove {self._spelled(move)}" for move in game[known or 1 :]]
+            setup = [] if known else [f"setboard {fen}"]
+            # Analysis begins by announcing an end, and makes no move of its own.
+            reply = self._ask("\n".join([*setup, *commands, "analyze", "exit", "ping"]), "pong")
+            if refused := re.search(r"Illegal move: (\S+)", reply):
+                raise DaydreamError(
+                    f'{self.version} refuses "{refused[1]}" after "{fen}". Check engine.path.'
+                )
+            self._held = game
+        return found[1] if (found := _RESULT.search(reply)) else None
+
+    def _spelled(self, move: str) -> str:
+        """XBoard counts from 0 on a board of ten ranks."""
+        return re.sub(r"\d+", lambda rank: str(int(rank[0]) - 1), move) if self.size[1] == MAX_RANKS else move
+
+    def _start(self) -> None:
+        super()._start()
+        reply = self._ask(f"xboard\nvariant {VARIANT}\nforce\nping", "pong")
+        self.army = {letter.lower(): betza for letter, betza in _PIECE.findall(reply)}
