@@ -115,7 +115,7 @@ def test_a_data_frames_parquet_is_checked_like_any_file(read_back):
 
 
 def test_parquet_that_we_cannot_use(read_back):
-    with pytest.raises(DaydreamError, match=r'no column "moves".*pgn'):
-        read_back(parquet(pa.table({"pgn": ["1. e4"]})))
+    with pytest.raises(DaydreamError, match=r'no column "moves".*only: opening'):
+        read_back(parquet(pa.table({"opening": ["Sicilian"]})))
     with pytest.raises(DaydreamError, match="Upgrade"):
         read_back(parquet(pa.table({"moves": GAMES}, metadata={FORMAT_KEY: "99"})))

@@ -81,6 +81,22 @@ FORMS = {
     .replace("O-O 1/2-1/2", "O-O ½-½")
     .encode("cp1252"),
     "result only in the tag": swap("# 0-1", "# *"),
+    "results only in the tags": swap(" 1/2-1/2\n", "\n").replace("# 0-1", "#"),
+    "results only in comments": re.sub(r"\[Result .*\n", "", swap(" 1/2-1/2\n", " {Agreed, ½-½}\n")).replace(
+        "# 0-1", "# { 0-1 Black mates. }"
+    ),
+    "a comment on another game": swap(" 1/2-1/2\n", " {As in the first round, 1-0}\n"),
+    "king takes rook": swap("O-O", "e1h1"),
+    "king takes rook, in long algebraic": swap("O-O", "Ke1xh1"),
+    **{
+        f"rights as {rights}": swap(
+            '[Event "b"]', f'[FEN "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w {rights} - 0 1"]'
+        )
+        for rights in ("HAha", "AHah", "KAkq")
+    },
+    "decomposed accents": swap("ü", "u\u0308"),
+    "day first": swap("2018.01.02", "02.01.2018"),
+    "a title that names a column": "Moves\n\n" + CLEAN,
     "question marks": swap('[Event "b"]', '[White "?"]\n[WhiteElo "?"]\n[BlackElo ""]\n[Date "????.??.??"]'),
     "no tags": swap('[Event "b"]\n[Result "0-1"]\n', ""),
     "loose tags": swap('[WhiteElo "1500"]', "[whiteelo 1500]").replace('[Black "O', '[ Black  "O'),
@@ -112,12 +128,17 @@ BAD = [
     ("1. Nf3 e5 2. d3 e4 3. Nd2 *", "ambiguous move", '"Nd2"'),
     *((f"1. e4 {null} 2. d4 *", "null move", null) for null in ("--", "Z0", "0000")),
     ("1. e4 e5 2. Sf3 *", "unreadable move", "German piece letters"),
-    ("1. e4 e5 2. Nf3", "cut short", "line 14): it is cut short"),
     ("1. e4 e5 { never closed", "cut short", "cut short"),
     ("1. e4 e5 ( 1... c5 1-0", "unpaired bracket", "brackets"),
     ("1. e4 ) e5 *", "unpaired bracket", "brackets"),
     ('[White "only tags"]', "cut short", "cut short"),
     ("1-0", "no moves", "no moves"),
+    *((f'[Result "{mark}"]\n\n{mark}', "forfeit", "forfeit") for mark in ("+/-", "-/+", "--+", "+:-", "0-0")),
+    *((f'[Result "+/-"]\n\n{end}', "forfeit", "forfeit") for end in ("", "*", "{no show} 1-0")),
+    ('[Result "*"]\n\n+/-', "forfeit", "forfeit"),
+    ("1. e4 e5 2. Nf3 Nf6 3. e1h1 *", "illegal move", '"e1h1"'),
+    ("1. e4 e5 2. Nf3 Nf6 3. Be2 Be7 4. Kh1 *", "illegal move", '"Kh1"'),
+    ('[FEN "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w Hha - 0 1"]\n1. e4 *', "set-up position", "FEN"),
     ('[Variant "Atomic"]\n1. e4 *', "another variant", '"Atomic"'),
     ('[FEN "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBN1 w Qkq - 0 1"]\n1. e4 *', "set-up position", "FEN"),
     ('[FEN "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w - - 0 1"]\n1. e4 *', "set-up position", "FEN"),
@@ -144,6 +165,39 @@ def test_variations_may_nest_up_to_the_limit(read_back):
 def test_a_file_cut_anywhere_gives_only_whole_games(read_back):
     for cut in range(1, len(FIRST.rstrip()) - len("1/2-1/2") + 1, 3):
         assert read_back(SECOND + FIRST[:cut])[0] == ROWS[1:], cut
+
+
+@pytest.mark.parametrize(
+    ("ending", "result"),
+    [("{1-0}", "1-0"), ("{Black resigns. 1-0}", "1-0"), ("; 0-1", "0-1"), ("(½-½)", "1/2-1/2"), ("{*}", "*")],
+)
+def test_a_result_in_a_comment_ends_the_last_game(read_back, ending, result):
+    rows, _ = read_back(f'[Event "a"]\n\n1. e4 e5 {ending}')
+    assert [(row["moves"], row["result"]) for row in rows] == [(["e2e4", "e7e5"], result)]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["", "+/-", "{1/2 an hour left}", "{1-0} 2. Nf3", "(1... c5 2. c3 0-1)", "2. Qh5#"],
+)
+def test_a_last_game_with_no_result_and_no_mate_is_cut_short(read_back, ending):
+    rows, report = read_back(f'{CLEAN}[Result "1-0"]\n\n1. e4 e5 {ending}')
+    assert (rows, report.skipped) == (ROWS, {"cut short": 1})
+
+
+def test_a_file_joined_to_a_cut_one_does_not_make_its_game_whole(read_back):
+    rows, report = read_back('[Event "a"]\n\n1. e4 e5 2. Nf3' + CLEAN)
+    assert (rows, report.skipped) == (ROWS, {"cut short": 1})
+
+
+def test_games_with_neither_tags_nor_results_end_at_the_next_first_move(read_back):
+    rows, _ = read_back("1. e4 !\n1... e5\n2. Nf3\n\n1. f3 e5\n2. g4 Qh4")
+    assert moves_of(rows) == [["e2e4", "e7e5", "g1f3"], MATE]
+
+
+def test_a_game_forfeited_in_play_keeps_its_moves(read_back):
+    (row,), _ = read_back('[Result "-/+"]\n\n1. e4 e5 -/+')
+    assert (row["moves"], row["result"], row["termination"]) == (["e2e4", "e7e5"], "0-1", "forfeit")
 
 
 def test_only_the_first_few_bad_games_are_named(read_back, caplog):
@@ -174,6 +228,13 @@ def test_more_games_than_one_scan_holds(read_back):
         f"\ufeff# my games\r\n\r\n{UCI.upper()} \r\n\r\nf3 e5 g4 Qh4# 0-1\r\n",
         f'{UCI.replace(" ", ",")},,\n"f2f3";"e7e5";"g2g4";"d8h4"\n',
         f"1. {UCI}\n1. f3 e5 2. g4 Qh4#\n",
+        f"1. {UCI}\n1. f3 e5 2. g4 Qh4# 0-1\n",
+        f"{UCI.split()}\n{MATE}\n",
+        f"# id, moves\n{UCI}\n; a remark\nf3 e5 g4 Qh4#\n",
+        f";1.{UCI}\n;1.f3 e5 2.g4 Qh4#\n",
+        f";1.{UCI} 1/2-1/2;1.f3 e5 2.g4 Qh4#",
+        f"; 1. {UCI} ;1.f3 e5 2.g4 Qh4#",
+        f"transcript\n;1.{UCI}\n;1.f3 e5 2.g4 Qh4#\n",
     ],
 )
 def test_move_lists(read_back, text):

@@ -16,10 +16,19 @@ from daydream.game.games import IllegalMove, new_game
 from daydream.game.pgn import write_game
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
+ONTO_ROOK = {
+    f"{king}{rank}{target}{rank}": f"{king}{rank}{rook}{rank}"
+    for king, target, rook in ("egh", "eca", "fij", "fca")
+    for rank in "18"
+}
 RULE_SETS = [
     "gardner", "grand-12x10", "capablanca", "torpedo", "pawn-back", "pawn-sideways", "self-capture",
     "no-castling-10",
 ]  # fmt: skip
+
+
+def castles(game, move):
+    return game.board[game.rules.grid.parse(move).origin] in "Kk"
 
 
 def test_san_is_python_chesss(rules_of, read_back):
@@ -67,7 +76,11 @@ def test_the_compiled_reader_takes_the_legal_moves_and_no_other(rules_of, read_b
             origins = [square for square, piece in zip(squares, game.board, strict=True) if piece != "."]
             tries = {origin + target for origin in origins for target in squares} | set(game.legal)
             lines += [" ".join([*game.moves, word]) for word in sorted(tries)]
-            wanted += [[*game.moves, word] for word in game.legal]
+            meant = {word: word for word in game.legal}
+            meant |= {
+                alias: word for word in game.legal if (alias := ONTO_ROOK.get(word)) and castles(game, word)
+            }
+            wanted += [[*game.moves, meant[word]] for word in sorted(meant)]
         game.push(move)
     assert moves_of(read_back("\n".join(lines), name)[0]) == wanted
 

@@ -74,7 +74,7 @@ def _first(batches: Iterable[Batch], choice: Choice, report: Report) -> Iterator
             report.filtered.update(filter(None, rejected[:read]))
             report.duplicates += int((rows[~new] < read).sum())
             bar.update(len(kept))
-            yield batch.games.take(kept)
+            yield batch.games if len(kept) == len(batch.games) else batch.games.take(kept)
             if room == 0:
                 return
 

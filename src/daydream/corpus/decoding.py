@@ -16,6 +16,9 @@ def as_utf8(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterato
     """With no `encoding`, bytes that are not Unicode pass as they are, for a `Decoder`."""
     head = next(blocks, b"")
     codec = encoding or encoding_of(head[:_HEAD], (*UNICODE, "utf-8"))
+    if codec == "utf-8" and not encoding:
+        yield from chain([head], blocks)
+        return
     errors = "strict" if encoding else "surrogateescape"
     try:
         for text in codecs.iterdecode(chain([head], blocks), codec, errors):

@@ -1,6 +1,7 @@
 """Which usable games a filter turns away."""
 
 import re
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,8 @@ SETTINGS = {
     "another speed": ("speeds",),
 }
 _SPEEDS: dict[Speed, int] = {"ultrabullet": 30, "bullet": 180, "blitz": 480, "rapid": 1500}
+# A table may give a game's speed in place of its clock.
+_NAMED: dict[str, Speed] = {name: name for name in get_args(Speed)} | {"daily": "correspondence"}
 _DAY = 86_400
 
 
@@ -28,6 +31,8 @@ def speed(time_control: str) -> Speed | None:
     """Lichess's name for a TimeControl tag. It counts the clock and 40 increments."""
     if time_control == "-":
         return "correspondence"
+    if time_control.lower() in _NAMED:
+        return _NAMED[time_control.lower()]
     match = re.match(r"(?:(\d{1,9})/)?(\d{1,9})(?:\+(\d{1,9}))?(?:$|[:.])", time_control)
     if not match:
         return None

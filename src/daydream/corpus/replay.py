@@ -13,9 +13,7 @@ from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.notation import Move
 from daydream.game.rules import Rules
-from daydream.game.tables import POSITION, build_position, build_tables, kind_of
-
-_tables = lru_cache(maxsize=8)(build_tables)
+from daydream.game.tables import POSITION, Record, build_position, build_tables, kind_of
 
 
 class Replay(NamedTuple):
@@ -59,6 +57,12 @@ def _uci(rules: Rules, code: int) -> str:
     return rules.grid.uci(Move(code & 255, code >> 8 & 255, ["", *rules.pieces][code >> 16 & 255]))
 
 
+@lru_cache(maxsize=8)
+def _tables(rules: Rules) -> tuple[Record, np.ndarray]:
+    tables = build_tables(rules)
+    return tables, resolve.lines_of_sight(tables)
+
+
 def _on_generator(
     rules: Rules,
     vocabulary: list[bytes],
@@ -67,10 +71,11 @@ def _on_generator(
     games: np.ndarray,
     reached: np.ndarray,
 ) -> pa.Array:
-    tables, moves = _tables(rules), np.empty(len(words), np.int32)
+    tables, lines = _tables(rules)
+    moves = np.empty(len(words), np.int32)
     packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
     start = build_position(rules, tables, rules.start_fen)
-    resolve.replay(tables, start, packed, words.copy(), word_ends, moves, games, reached)
+    resolve.replay(tables, lines, start, packed, words.copy(), word_ends, moves, games, reached)
     codes = pa.array(moves[: games[-1, 0]]).dictionary_encode()
     names = [_uci(rules, code) for code in codes.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(codes.indices)

@@ -59,7 +59,9 @@ def require_usable(batches: Iterable[Batch], name: str, advice: str) -> Iterator
         own.count(batch, len(batch.games))
         yield batch
     if not own.read:
-        raise DaydreamError(f"{name} holds no game. Give PGN, a list of games with one a line, or Parquet.")
+        raise DaydreamError(
+            f"{name} holds no game. Give PGN, a list of games with one a line, CSV, JSON or Parquet."
+        )
     if own.read == own.skipped.total():
         other_board = own.skipped.keys() & {"another variant", "illegal move", "unreadable move"}
         raise DaydreamError(

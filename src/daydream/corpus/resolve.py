@@ -8,8 +8,8 @@ import numpy as np
 from numba import int64
 
 from daydream.game import movegen
-from daydream.game.jit import kernel
-from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, Record
+from daydream.game.jit import bare_kernel, kernel
+from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, SQUARES, Record
 
 # A word's role, or what is wrong with it. The last two depend on the position.
 MOVE, REMARK, NULL, UNREADABLE, ILLEGAL, AMBIGUOUS = range(6)
@@ -17,16 +17,17 @@ MOVE, REMARK, NULL, UNREADABLE, ILLEGAL, AMBIGUOUS = range(6)
 WORD = np.dtype([(name, "i4") for name in ("role", "piece", "file", "rank", "target", "promotion", "wing")])
 
 
-@kernel
+@bare_kernel
 def _starts_there(t: Record, word: Record, origin: int) -> bool:
     return (word.file < 0 or word.file == origin % t.files) and (
         word.rank < 0 or word.rank == origin // t.files
     )
 
 
-@kernel
+@bare_kernel
 def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
-    found = -ILLEGAL
+    found = onto_rook = -ILLEGAL
+    has_origin = word.file >= 0 and word.rank >= 0
     for index in range(movegen.generate(t, p, legal)):
         move = int64(legal[index])
         origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
@@ -34,28 +35,57 @@ def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
             fits = castles and (target > origin) == (word.wing > 0)
         else:
             fits = (
-                target == word.target
-                and move >> 16 & 255 == word.promotion
+                move >> 16 & 255 == word.promotion
                 and (word.piece == 0 or word.piece == p.board[origin] >> 1)
                 and _starts_there(t, word, origin)
-                and (not castles or (word.file >= 0 and word.rank >= 0))
+                and (has_origin or not castles)
             )
+            if fits and castles and word.target == t.castles[2 * p.side + (target < origin), 2]:
+                onto_rook = move
+            fits = fits and target == word.target
         if fits:
             found = move if found == -ILLEGAL else -AMBIGUOUS
-    return found
+    return onto_rook if found == -ILLEGAL else found
 
 
-@kernel
-def _is_safe(t: Record, p: Record, origin: int, target: int) -> bool:
+def lines_of_sight(t: Record) -> np.ndarray:
+    """For two squares, a bit for each direction that leads from the first to the second."""
+    lines = np.zeros((SQUARES, SQUARES), np.int64)
+    for direction in range(t["directions"]):
+        origins = reached = np.arange(t["squares"])
+        while len(origins):
+            reached = t["step"][direction, reached]
+            origins, reached = origins[reached >= 0], reached[reached >= 0]
+            lines[origins, reached] |= 1 << direction
+    return lines
+
+
+@bare_kernel
+def _sees_enemy(t: Record, p: Record, king: int, directions: int) -> bool:
+    for direction in range(t.directions if directions else 0):
+        if directions >> direction & 1:
+            at = int64(t.step[direction, king])
+            while at >= 0 and not p.board[at]:
+                at = int64(t.step[direction, at])
+            if at >= 0 and p.board[at] & 1 != p.side and t.capture_reach[p.board[at], t.opposite[direction]]:
+                return True
+    return False
+
+
+@bare_kernel
+def _is_safe(t: Record, p: Record, origin: int, target: int, lines: np.ndarray, last: int) -> bool:
+    """The king was safe before the `last` move, so only a line that has changed since can threaten it."""
     mover, taken, king = p.board[origin], p.board[target], int64(p.kings[p.side])
     p.board[origin], p.board[target] = 0, mover
-    attacked = movegen.attacked(t, p, target if origin == king else king, 1 - p.side)
+    changed = lines[king, origin] | lines[king, last & 255] | lines[king, last >> 8 & 255]
+    doubtful = origin == king or last == 0 or _sees_enemy(t, p, king, changed)
+    attacked = doubtful and movegen.attacked(t, p, target if origin == king else king, 1 - p.side)
     p.board[origin], p.board[target] = mover, taken
     return not attacked
 
 
-@kernel
-def _traced(t: Record, p: Record, word: Record) -> int:
+@bare_kernel
+def _traced(t: Record, p: Record, word: Record, lines: np.ndarray, last: int) -> int:
     """The packed move that `word` means, or minus what is wrong with it. 0 if it may be a special move."""
     side, target, has_origin = int64(p.side), int64(word.target), word.file >= 0 and word.rank >= 0
     kind = int64(word.piece or p.board[word.rank * t.files + word.file] >> 1)
@@ -89,7 +119,7 @@ def _traced(t: Record, p: Record, word: Record) -> int:
         if origin < 0 or p.board[origin] != code or not _starts_there(t, word, origin):
             continue
         move = origin | target << 8
-        if move != found and _is_safe(t, p, origin, target):
+        if move != found and _is_safe(t, p, origin, target, lines, last):
             found = move if found == -ILLEGAL else -AMBIGUOUS
     return found
 
@@ -97,6 +127,7 @@ def _traced(t: Record, p: Record, word: Record) -> int:
 @kernel
 def replay(
     t: Record,
+    lines: np.ndarray,
     start: np.ndarray,
     vocabulary: np.ndarray,
     words: np.ndarray,
@@ -111,11 +142,13 @@ def replay(
     for game in range(len(word_ends)):
         position[0] = start[0]
         p = position[0]
+        last = int64(0)  # the last move, if it changed only its own two squares
         for at in range(word_ends[game - 1] if game else 0, word_ends[game]):
             word = vocabulary[words[at]]
             if word.role == REMARK:
                 continue
-            move = _traced(t, p, word) if word.role == MOVE else -int64(word.role)
+            move = _traced(t, p, word, lines, last) if word.role == MOVE else -int64(word.role)
+            last = move
             if move == 0:
                 move = _among_all(t, p, word, legal)
             if move < 0:

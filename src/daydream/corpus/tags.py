@@ -1,7 +1,11 @@
-"""What a game's tags say: the corpus's columns, and whether the game belongs to the rule set."""
+"""What a game's tags say, as the corpus's columns."""
 
 import re
+import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,56 +13,88 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daydream.corpus.decoding import Decoder
-from daydream.corpus.scan import RESULTS, TAGS, cut_out
-from daydream.game.rules import Rules
+from daydream.corpus.marks import RESULTS, TAGS
+from daydream.corpus.scan import Scan, cut_out
 
-_UNKNOWN = {"", "?", "??", "????.??.??"}
-_STANDARD = {"standard", "chess", "normal", "classical", "standardchess", "orthodox"}
+# How a game that was not played is marked, and the result that stands for it.
+FORFEITS = {
+    **dict.fromkeys(("+/-", "+-", "+:-", "+--", "1f-0f", "1-0ff", "1-0f"), "1-0"),
+    **dict.fromkeys(("-/+", "-+", "-:+", "--+", "0f-1f", "0-1ff", "0-1f"), "0-1"),
+    **dict.fromkeys(("-/-", "-:-", "---", "0-0", "0:0", "0f-0f"), "*"),
+}
+_UNKNOWN = pa.array(["", "?", "??", "????.??.??"])
 _ESCAPE = re.compile(r'\\(["\\])')
-_ADDRESS = re.compile(r"(?:lichess\.org/|chess\.com/(?:\w+/)+)(\w{8}(?=/|#|$)|\d+$)")
+_ADDRESS = r"(?:lichess\.org/|chess\.com/(?:\w+/)+)(?:(?P<code>\w{8})(?:/|#|$)|(?P<number>\d+)$)"
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
+# 01/02/2024 may be either of two days, and stays as it is written.
+_OTHER_DATES = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+# Seconds or milliseconds since 1970, perhaps as a spreadsheet shortens them.
+_TIMESTAMP = re.compile(r"(\d{10}|\d{13})(\.\d*)?|\d[.,]\d+[eE]\+(0?9|12)")
 
 
 class Tags:
     """The tags of many games. A tag that is absent, empty or "?" is null."""
 
-    def __init__(self, values: Callable[[str], pa.DictionaryArray], decode: Decoder) -> None:
+    def __init__(self, values: Callable[[str], pa.BinaryArray], decode: Decoder) -> None:
         self._values = values
         self._decode = decode
 
-    @classmethod
-    def of_text(cls, text: bytes, spans: np.ndarray, decode: Decoder) -> "Tags":
-        return cls(lambda name: cut_out(text, spans[:, TAGS.index(name)]), decode)
-
-    def get(self, name: str, read: Callable[[str], Any] = str, kind: pa.DataType = None) -> pa.Array:
-        values = self._values(name)
-        texts = [
-            (raw.decode() if raw.isascii() else self._decode(raw)).strip()
-            for raw in values.dictionary.to_pylist()
-        ]
-        known = [
-            None if text in _UNKNOWN else read(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
-            for text in texts
-        ]
-        return pa.array(known, kind or pa.string()).take(values.indices)
+    def get(self, name: str, read: Callable[[str], Any] | None = None, kind: pa.DataType = None) -> pa.Array:
+        texts = self._texts(self._values(name))
+        if read is None:
+            return texts
+        # Each different text is held once, so Python need only look at those.
+        distinct = texts.dictionary_encode()
+        values = [read(text) for text in distinct.dictionary.to_pylist()]
+        return pa.array(values, kind or pa.string()).take(distinct.indices)
 
     def test(self, name: str, holds: Callable[[str], bool]) -> np.ndarray:
         return self.get(name, holds, pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
 
+    def _texts(self, raw: pa.BinaryArray) -> pa.Array:
+        texts = raw.view(pa.string())
+        special = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.match_substring(raw, "\\"))
+        if special.true_count:
+            distinct = raw.filter(special).dictionary_encode()
+            plain = [_plain(self._decode(value)) for value in distinct.dictionary.to_pylist()]
+            texts = pc.replace_with_mask(texts, special, pa.array(plain, pa.string()).take(distinct.indices))
+        texts = pc.utf8_trim_whitespace(texts)
+        return pc.if_else(pc.is_in(texts, _UNKNOWN), None, texts)
 
-def columns(tags: Tags, endings: np.ndarray) -> dict[str, pa.Array]:
-    """`endings` are the results that close the movetexts. The Result tag stands in for a "*"."""
-    ending = pa.array(endings, pa.string())
+
+def _plain(value: str) -> str:
+    """One spelling for a name, whichever program saved it."""
+    return unicodedata.normalize("NFC", _ESCAPE.sub(r"\1", value)).replace("\xa0", " ")
+
+
+def in_header(text: bytes, found: Scan, name: str) -> pa.BinaryArray:
+    return cut_out(text, found.tags[:, TAGS.index(name)])
+
+
+def forfeit_result(mark: str) -> str | None:
+    """None unless it is the mark of a forfeit."""
+    return FORFEITS.get(re.sub("[–—−]", "-", mark).replace(" ", "").lower())
+
+
+def result_of(text: str) -> str | None:
+    """None where it does not say who won."""
+    result = RESULTS.get(text) or forfeit_result(text)
+    return None if result == "*" else result
+
+
+def columns(tags: Tags, found: Scan) -> dict[str, pa.Array]:
+    ending = pa.array(np.where(found.results == "*", None, found.results), pa.string())
+    forfeit = tags.get("result", lambda text: forfeit_result(text) and "forfeit")
     return {
-        "result": pc.if_else(pc.equal(ending, "*"), tags.get("result", RESULTS.get).fill_null("*"), ending),
-        "id": pc.coalesce(tags.get("gameid"), tags.get("site", _id), tags.get("link", _id)),
+        "result": pc.coalesce(ending, tags.get("result", result_of), pa.array(found.noted, pa.string()), "*"),
+        "id": pc.coalesce(tags.get("gameid"), _ids(tags.get("site")), _ids(tags.get("link"))),
         "white": tags.get("white"),
         "black": tags.get("black"),
         "white_elo": tags.get("whiteelo", _elo, pa.int32()),
         "black_elo": tags.get("blackelo", _elo, pa.int32()),
         "date": pc.coalesce(tags.get("date", _date), tags.get("utcdate", _date)),
         "time_control": tags.get("timecontrol"),
-        "termination": tags.get("termination"),
+        "termination": pc.coalesce(tags.get("termination"), forfeit),
     }
 
 
@@ -69,34 +105,24 @@ def has_bot(tags: Tags) -> np.ndarray:
     return white | black
 
 
-def is_other_variant(tags: Tags, rules: Rules) -> np.ndarray:
-    names = {_squeeze(rules.name), "fromposition"}
-    base = rules.definition["base"]
-    if not rules.definition["options"]:
-        names |= _STANDARD if base == "chess" else {base}
-    return tags.test("variant", lambda name: _squeeze(name) not in names)
+def _ids(addresses: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*pc.extract_regex(addresses, _ADDRESS).flatten(), "")
 
 
-def is_set_up(tags: Tags, rules: Rules) -> np.ndarray:
-    start = rules.start_fen.split()[:3]
-    return tags.test("fen", lambda fen: fen.split()[:3] != start[: len(fen.split())])
-
-
-def _squeeze(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def _id(address: str) -> str | None:
-    match = _ADDRESS.search(address)
-    return match[1] if match else None
-
-
+@lru_cache(maxsize=1 << 13)
 def _elo(text: str) -> int | None:
-    # Lichess marks a provisional rating with "?", data frames add ".0", and 0 means unrated.
-    match = re.fullmatch(r"([0-9]{1,4})(\?|\.0*)?", text)
-    return (int(match[1]) or None) if match else None
+    # Lichess marks a provisional rating with "?", and 0 means unrated. Spreadsheets add the rest.
+    match = re.fullmatch(r"([1-9][.,'\s][0-9]{3}|[0-9]{1,4})(\?|[.,][0-9]*)?", text)
+    return (int(re.sub(r"\D", "", match[1])) or None) if match else None
 
 
 def _date(text: str) -> str:
-    match = _DATE.match(text)
-    return f"{match[1]}.{match[2]:0>2}.{match[3]:0>2}" if match else text
+    if _TIMESTAMP.fullmatch(text):
+        stamp = float(text.replace(",", "."))
+        return f"{datetime.fromtimestamp(stamp / 1000 if stamp > 1e11 else stamp, UTC):%Y.%m.%d}"
+    if match := _DATE.match(text):
+        return f"{match[1]}.{match[2]:0>2}.{match[3]:0>2}"
+    for form in _OTHER_DATES:
+        with suppress(ValueError):
+            return f"{datetime.strptime(text, form):%Y.%m.%d}"
+    return text

@@ -1,5 +1,6 @@
-"""Reading PGN and move lists from a stream of bytes."""
+"""Reading games from a stream of bytes: PGN, move lists, tables and JSON."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -8,10 +9,16 @@ from itertools import chain
 from daydream._errors import DaydreamError
 from daydream.corpus.batch import Batch, build_batch
 from daydream.corpus.decoding import Decoder, as_utf8
-from daydream.corpus.scan import scan
-from daydream.corpus.tags import Tags
+from daydream.corpus.delimited import find_header, read_table
+from daydream.corpus.objects import is_json, read_objects
+from daydream.corpus.rows import RowReader, grouped
+from daydream.corpus.scan import LINES, PGN, scan
+from daydream.corpus.tags import Tags, in_header
 from daydream.game.rules import Rules
 
+_HEAD = 1 << 17  # bytes in which to look for a table
+# Within a table's cell, a tag's quotes are doubled.
+_TAG_LINE = re.compile(r'^[ \t]*\[\w+ "[^"]', re.MULTILINE)
 _TAG = re.compile(rb'\[[ \t]*(?:[A-Za-z]\w{0,40}[ \t]*"|Event )')
 _FIRST_MOVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*1[ \t]?\.", re.MULTILINE)
 _RESULT = re.compile(rb"\s(?:1-0|0-1|1/2-1/2|\*)\s")
@@ -20,24 +27,39 @@ _RESULT = re.compile(rb"\s(?:1-0|0-1|1/2-1/2|\*)\s")
 def read_text(
     blocks: Iterable[bytes], name: str, origin: str, rules: Rules, encoding: str | None = None
 ) -> Iterator[Batch]:
-    """The games of one file. Its first block decides the encoding, and whether it is PGN."""
+    """The games of one file. Its first block tells its format."""
+    rest = _unix_lines(as_utf8(iter(blocks), name, encoding))
+    first = next(rest, b"").removeprefix(codecs.BOM_UTF8)
+    if b"\0" in first[:1024].rstrip(b"\0"):
+        raise DaydreamError(f"{name} is not text. Export the games as PGN, and import that.")
+    head = first[:_HEAD].decode(errors="surrogateescape")
+    blocks = chain([first], rest)
+    texts = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
+    is_pgn = _TAG_LINE.search(head)
+    if not is_pgn and is_json(head):
+        rows = read_objects(texts)
+    elif not is_pgn and (header := find_header(head)):
+        rows = read_table(texts, header)
+    else:
+        yield from _lexed(blocks, LINES if _is_move_list(first) else PGN, name, origin, rules)
+        return
+    reader = RowReader(name, origin, rules)
+    yield from (batch for group in grouped(rows) for batch, _ in reader.read(group))
+
+
+def _lexed(blocks: Iterable[bytes], layout: int, name: str, origin: str, rules: Rules) -> Iterator[Batch]:
     text, start, mid_line, games, line = b"", 0, False, 0, 1
     decode = Decoder(name)
-    by_line: bool | None = None
-    for block in chain(_unix_lines(as_utf8(iter(blocks), name, encoding)), [None]):
-        if by_line is None:
-            if b"\0" in (block or b"")[:1024].rstrip(b"\0"):
-                raise DaydreamError(f"{name} is not text. Export the games as PGN, and import that.")
-            by_line = _is_move_list(block or b"")
+    for block in chain(blocks, [None]):
         line += text.count(b"\n", 0, start)
         text, start = text[start:] + (b"\n" if block is None else block), 0
         while True:
-            found = scan(text, start, mid_line, block is None, by_line)
+            found = scan(text, start, mid_line, block is None, layout)
             start, mid_line = found.stop, found.mid_line
             if not len(found.starts):
                 break
-            place = partial(_place, name, text, games, line)
-            yield build_batch(rules, text, found, Tags.of_text(text, found.tags, decode), origin, place)
+            tags = Tags(partial(in_header, text, found), decode)
+            yield build_batch(rules, text, found, tags, origin, partial(_place, name, text, games, line))
             games += len(found.starts)
 
 

@@ -1,4 +1,4 @@
-"""Writing a game as PGN."""
+"""Writing a game in PGN's export format."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,13 @@ from daydream.game.san import to_san
 
 _ROSTER = {"Event": "?", "Site": "?", "Date": "????.??.??", "Round": "?", "White": "?", "Black": "?"}
 _WIDTH = 79
+_TERMINATIONS = (
+    "abandoned", "adjudication", "death", "emergency", "normal", "rules infraction", "time forfeit",
+    "unterminated",
+)  # fmt: skip
+# Lichess and python-chess know these variants by other names than the engine's.
+_VARIANTS = {"3check": "Three-check", "kingofthehill": "King of the Hill", "racingkings": "Racing Kings"}
+_GLUE = "\0"  # a space at which no line may end
 
 
 def write_game(
@@ -17,18 +24,33 @@ def write_game(
     tags: Mapping[str, str],
     comments: Mapping[int, str] = {},
 ) -> str:
-    """One game, ending in a blank line. A comment's key is the ply that it follows, from 0."""
-    header = {**_ROSTER, "Result": result, **tags} | {"Result": result}
+    """One game, ending in a blank line. A comment's key is the ply that it follows, from 0.
+
+    A Termination tag may hold one of our endings, such as "checkmate".
+    """
+    header = {**tags, "Result": result}
+    if "Termination" in tags:
+        header |= _termination(tags["Termination"], result)
     if not rules.is_standard_chess:
-        header |= {"Variant": rules.name, "SetUp": "1", "FEN": rules.start_fen}
+        header |= {"Variant": _VARIANTS.get(rules.name, rules.name), "SetUp": "1", "FEN": rules.start_fen}
+    ordered = _ROSTER | {"Result": result} | dict(sorted(header.items()))
+    first = int(rules.start_fen.split()[-1])
     words = []
     for ply, san in enumerate(to_san(rules, moves)):
-        number = f"{ply // 2 + 1}. " if ply % 2 == 0 else f"{ply // 2 + 1}... " if ply - 1 in comments else ""
-        words.append(number + san)
+        dots = "." if ply % 2 == 0 else "..." if ply - 1 in comments else ""
+        words.append(f"{first + ply // 2}{dots}{_GLUE}{san}" if dots else san)
         if ply in comments:
             words.append(_comment(comments[ply]))
-    lines = [f'[{name} "{_escape(value)}"]' for name, value in header.items()]
-    return "\n".join([*lines, "", *_wrap([*words, result]), "", ""])
+    lines = [f'[{name} "{_escape(value)}"]' for name, value in ordered.items()]
+    return "\n".join([*lines, "", *_wrap(" ".join([*words, result])), "", ""])
+
+
+def _termination(ending: str, result: str) -> dict[str, str]:
+    """The standard has few values. Cute Chess puts the rest in TerminationDetails, and so do we."""
+    if ending.lower() in _TERMINATIONS:
+        return {"Termination": ending.lower()}
+    unfinished = "emergency" if ending == "engine_fault" else "unterminated"
+    return {"Termination": unfinished if result == "*" else "normal", "TerminationDetails": ending}
 
 
 def _one_line(text: str) -> str:
@@ -41,15 +63,29 @@ def _escape(value: str) -> str:
 
 def _comment(text: str) -> str:
     # PGN has no escape for a brace.
-    return "{ " + _one_line(text).replace("{", "(").replace("}", ")") + " }"
+    inside = _one_line(text).replace("{", "(").replace("}", ")").strip()
+    return f"{{{_GLUE}{inside}{_GLUE}}}"
 
 
-def _wrap(words: list[str]) -> list[str]:
-    """A comment is never broken, as readers take a line that starts with "[" or "%" for something else."""
-    lines = words[:1]
-    for word in words[1:]:
-        if len(lines[-1]) + len(word) < _WIDTH:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
-    return lines
+def _wrap(movetext: str) -> list[str]:
+    """Lines of under 80 bytes. Only a comment can hold a word too long for one, and that is broken."""
+    lines = [""]
+    for word in movetext.split(" "):
+        for piece in _pieces(word):
+            if lines[-1] and _size(lines[-1]) + _size(piece) < _WIDTH:
+                lines[-1] += " " + piece
+            else:
+                # Readers take a line that starts with "[" for a tag, and pass over one that starts with "%".
+                lines.append(" " + piece if piece[0] in "[%" else piece)
+    return [line.replace(_GLUE, " ") for line in lines[1:]]
+
+
+def _pieces(word: str) -> list[str]:
+    if _size(word) < _WIDTH:
+        return [word]
+    longest = _WIDTH - 1 if word.isascii() else _WIDTH // 4  # a character takes up to four bytes
+    return [word[at : at + longest] for at in range(0, len(word), longest)]
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
