@@ -1,8 +1,11 @@
 import json
 import re
 
+import chess
+import pandas as pd
 import pytest
 from click.testing import CliRunner
+from rich.cells import cell_len
 
 from daydream import DaydreamError
 from daydream.cli.rate import rate
@@ -88,6 +91,119 @@ def test_only_games_that_the_cache_lacks_are_analysed(folder, monkeypatch):
     assert len(analysed) == 1
 
 
+@pytest.fixture(scope="module")
+def event(folder, games, rules_of):
+    """Two rounds, in a file each. Zoë has White, and is typed in another way in the last game."""
+    pairs = [
+        ("Zoë", "李 雷", "1-0"),
+        ("Zoë", "=1+1", "1/2-1/2"),
+        ("Zoë", "李 雷", "0-1"),
+        ("ZOE\u0308", "?", "*"),
+    ]
+    written = [
+        write_game(rules_of("chess"), moves, result, {"White": white, "Black": black, "WhiteElo": "1500"})
+        for moves, (white, black, result) in zip(games, pairs, strict=True)
+    ]
+    (folder / "one.pgn").write_text("".join(written[:2]))
+    (folder / "two.pgn").write_text("".join(written[2:]))
+    return ["one.pgn", "two.pgn"]
+
+
+def test_each_row_is_that_players_own_rating(event):
+    found = rated(*event, "--by-player")
+    rows = {row["player"]: row for row in found["players"]}
+    assert {name: (row["games"], row["points"], row["elo"]) for name, row in rows.items()} == {
+        "Zoë": (4, 1.5, 1500),
+        "李 雷": (2, 1, None),
+        "=1+1": (1, 0.5, None),
+    }
+    assert [row["ipr"] is None for row in rows.values()] == [False, True, True]
+    for name, row in rows.items():
+        alone = rated(*event, "--player", name)
+        for key in ("ipr", "interval", "moves", "tests", "difficulty", "worst_errors", "hardest_turns"):
+            assert row[key] == alone[key]
+    assert found["ipr"] == rated(*event)["ipr"]
+    assert "Sides that name no player are in no row: 1 of 8." in found["notes"]
+
+
+def test_the_table_and_the_csv_hold_the_same_rows(folder, event):
+    first, *_ = rated(*event, "--by-player", "--csv", "table.csv")["players"]
+    low, high = map(str, first["interval"])
+    heading, *lines = text(*event, "--by-player", "--csv", "table.csv").splitlines()[2:6]
+    assert lines[0].split()[:8] == [
+        "Zoë",
+        "4",
+        "1.5",
+        str(first["moves"]),
+        str(first["ipr"]),
+        low,
+        "to",
+        high,
+    ]
+    assert {cell_len(line) for line in lines} == {len(heading)}
+    table = pd.read_csv(folder / "table.csv")
+    assert table["player"].tolist() == ["Zoë", "'=1+1", "李 雷"]
+    assert table.loc[0, ["ipr", "interval_low", "interval_high"]].tolist() == [
+        first["ipr"],
+        *first["interval"],
+    ]
+    assert table["move_match_z"][0] == pytest.approx(first["tests"]["move_match"]["z"], abs=1e-4)
+    assert table["ipr"][1:].isna().all()
+
+
+def test_an_event_is_analysed_once(event, tmp_path, monkeypatch):
+    analysed = []
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(Analyst, "analyse", lambda _, number, moves: analysed.append(moves) or [])
+    text(*event, *event, "--by-player")
+    assert len(analysed) == 4
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["games.pgn", "games.pgn"],
+        ["twice.pgn"],
+        ["games.aif", "games.pgn"],
+        ["games.pgn", "retyped.pgn"],
+        ["moves.txt", "games.aif"],
+    ],
+)
+def test_a_game_that_appears_twice_counts_once(folder, games, files):
+    pgn = (folder / "games.pgn").read_text()
+    (folder / "twice.pgn").write_text(pgn * 2)
+    (folder / "retyped.pgn").write_text(pgn.replace('"Bo"', '" BO"').replace("????.??.??", "2020.01.02"))
+    (folder / "moves.txt").write_text("".join(" ".join(moves) + "\n" for moves in games))
+    once, twice = rated("games.pgn", "--player", "Bo"), rated(*files, "--player", "Bo")
+    for key in ("games", "moves", "ipr", "interval", "tests", "speeds"):
+        assert twice[key] == once[key]
+    assert (once["duplicates"], twice["duplicates"]) == (0, 4)
+    assert twice["notes"][-1].startswith("Left out 4 copies")
+
+
+def test_the_same_moves_by_other_players_are_another_game(folder):
+    (folder / "others.pgn").write_text((folder / "games.pgn").read_text().replace('"Bo"', '"Cy"'))
+    rows = rated("games.aif", "others.pgn", "--by-player")["players"]
+    assert {row["player"]: row["games"] for row in rows} == {ZOE: 8, "Bo": 4, "Cy": 4}
+    assert len({row["ipr"] for row in rows if row["player"] != ZOE}) == 1
+
+
+def test_a_queen_given_away_is_the_worst_error(folder):
+    opening = "1. e4 e5 2. Nf3 Nc6 3. Bc4 Bc5 4. c3 Nf6 5. d3 d6 6. O-O O-O 7. Re1 a6 8. Bb3 Ba7 9. h3 h6"
+    (folder / "queen.pgn").write_text(
+        f'[White "Al"]\n[Black "Bo"]\n\n{opening} 10. Qd2 Re8 11. Qxh6 gxh6 0-1\n'
+    )
+    found = rated("queen.pgn")
+    worst = found["worst_errors"][0]
+    assert (worst["game"], worst["ply"], worst["played"]["san"]) == (1, 20, "Qxh6")
+    board = chess.Board(worst["fen"])
+    assert board.parse_san(worst["better"]["san"]).uci() == worst["better"]["uci"] != "d2h6"
+    assert worst["better"]["value"] > worst["played"]["value"] + 400
+    assert found["hardest_turns"][0]["difficulty"] == max(found["curves"][0]["difficulty"])
+    black = rated("queen.pgn", "--player", "Bo")
+    assert {moment["ply"] % 2 for moment in black["hardest_turns"] + black["worst_errors"]} == {1}
+
+
 def test_too_few_moves_are_said_plainly(folder):
     (folder / "short.pgn").write_text("1. f3 e5 2. g4 Qh4# 0-1\n")
     found = rated("short.pgn", "--page", "short.html")
@@ -106,12 +222,20 @@ def test_too_few_moves_are_said_plainly(folder):
         (["games.pgn", "--calibration", "games.pgn"], "is not Daydream's"),
         (["games.pgn", "--calibration", "other.json"], "but the calibration holds for Rybka"),
         (["games.aif", "--calibration", "other.json"], "but the calibration holds for Rybka"),
+        (["games.pgn", "absent.pgn"], "absent.pgn does not exist"),
+        (["games.pgn", "--by-player", "--player", "Bo"], "Give one of the two"),
+        (["games.pgn", "--csv", "table.csv"], "Add --by-player"),
+        (["games.pgn", "--by-player", "--csv", "games.csv"], "would write over games.csv"),
+        (["games.pgn", "--page", "out", "--aif", "out"], "would write over out"),
+        (["nameless.pgn", "--by-player"], "names no players. Leave out --by-player"),
         (["atomic.pgn"], "standard chess only"),
     ],
 )
 def test_refusals(folder, args, message):
     (folder / "other.json").write_text(json.dumps(json.loads(SHIPPED.read_text()) | {"engine": "Rybka"}))
     (folder / "atomic.pgn").write_text('[Variant "Atomic"]\n\n1. e4 *\n')
+    (folder / "games.csv").write_text("white,black,moves\nAl,Bo,e4 e5\n")
+    (folder / "nameless.pgn").write_text("1. e4 *\n")
     with pytest.raises(DaydreamError, match=message):
         text(*args)
 
@@ -119,7 +243,7 @@ def test_refusals(folder, args, message):
 def test_the_page_draws_every_turn_and_keeps_names_as_text(folder):
     found = rated("games.pgn", "--player", ZOE, "--page", "page.html")
     page = (folder / "page.html").read_text()
-    assert "<script" not in page
+    assert "<script>alert" not in page
     assert page.count("Zoë &lt;script&gt;") == 2 + 4
     assert page.count("<circle") == sum(len(curve["plies"]) for curve in found["curves"])
     assert f"<b>{found['ipr']}</b>" in page

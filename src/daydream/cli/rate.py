@@ -2,17 +2,20 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from daydream._errors import DaydreamError
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
+_SUFFIXES = {"--csv": (".csv",), "--page": (".html", ".htm"), "--aif": (".aif",)}
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--player", metavar="NAME", help="Rate this player's moves.  [default: all moves together]")
+@click.option("--by-player", is_flag=True, help="Rate every player, in a table.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option(
     "--rating",
@@ -32,7 +35,13 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
     show_default=True,
     help="With expectation, difficulty is in points and the tests weigh each turn by it.",
 )
-@click.option("--page", type=_OUT, metavar="OUT.html", help="Write a page with each game's difficulty curve.")
+@click.option("--csv", type=_OUT, metavar="OUT.csv", help="Write the table of --by-player as CSV.")
+@click.option(
+    "--page",
+    type=_OUT,
+    metavar="OUT.html",
+    help="Write a page with the worst errors, the hardest turns and each game's difficulty curve.",
+)
 @click.option("--aif", type=_OUT, metavar="OUT.aif", help="Write the analysis as AIF.")
 @click.option(
     "--calibration",
@@ -41,54 +50,91 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
     help="A calibration.json of your own.",
 )
 def rate(
-    file: Path,
+    files: tuple[Path, ...],
     player: str | None,
+    by_player: bool,
     as_json: bool,
     rating: int | None,
     speed: str | None,
     weights: str,
+    csv: Path | None,
     page: Path | None,
     aif: Path | None,
     fitted: Path | None,
 ) -> None:
-    """Rate the play in FILE by its moves, with Regan's model.
+    """Rate the play in each FILE by its moves, with Regan's model.
 
-    FILE holds games of standard chess in any form that `ingest` reads, or their analysis as AIF.
+    A FILE holds games of standard chess in any form that `ingest` reads, or their analysis as AIF.
+    A game that appears twice counts once.
     """
-    # Guards against `--page *.pgn`, which would write over a file of games.
-    for option, out, suffixes in (("--page", page, (".html", ".htm")), ("--aif", aif, (".aif",))):
-        if out and out.exists() and (out.suffix.lower() not in suffixes or out.resolve() == file.resolve()):
-            raise DaydreamError(
-                f"{option} would write over {out}. Give it a new name ending in {suffixes[0]}."
-            )
+    if by_player and player is not None:
+        raise DaydreamError("--player rates one player, and --by-player all of them. Give one of the two.")
+    if csv and not by_player:
+        raise DaydreamError("--csv writes a row for each player. Add --by-player.")
+    _check_outputs({"--csv": csv, "--page": page, "--aif": aif}, files)
 
     from daydream._machine import usable_cpus
     from daydream.config import load_config
     from daydream.game.verify import load_rules
     from daydream.rating.cache import analyse_games
     from daydream.rating.calibration import SHIPPED, Calibration
-    from daydream.rating.exchange import holds_aif, read_aif, write_aif
-    from daydream.rating.games import read_games, require_file
-    from daydream.rating.player import rate_moves, sides_of
-    from daydream.views.rating import as_text, write_page
+    from daydream.rating.collection import collect
+    from daydream.rating.event import players_of, rate_players, sides_of, table_notes
+    from daydream.rating.exchange import write_aif
+    from daydream.rating.player import rate_moves
+    from daydream.views.rating import as_text
+    from daydream.views.rating_page import write_page
+    from daydream.views.rating_table import write_csv
 
-    require_file(file)
-    calibration, engine = Calibration.read(fitted or SHIPPED), load_config().engine
-    rules, method = load_rules("chess", engine), calibration.method
-    games, analysis = (
-        read_aif(file, method) if holds_aif(file) else (dict(enumerate(read_games(file, rules))), None)
-    )
-    sides = sides_of(games, player, file)
-    games = {number: games[number] | ({"speed": speed} if speed else {}) for number in sides}
-    if analysis is None:
-        moves = {number: game["moves"] for number, game in games.items()}
-        analysis = analyse_games(moves, rules, method, engine, usable_cpus())
-    result = {"format": 1, "player": player} | rate_moves(
-        games, sides, analysis, calibration, rating, weights
-    )
-    title = player or click.format_filename(file.name)
+    calibration = Calibration.read(fitted or SHIPPED)
+    engine = load_config().engine
+    rules = load_rules("chess", engine)
+    collection = collect(files, rules, calibration.method)
+    where = str(files[0]) if len(files) == 1 else f"The set of {len(files)} files"
+    sides = sides_of(collection.games, player, where)
+    players = players_of(collection.games, where, "--by-player") if by_player else {}
+    games = {number: collection.games[number] | ({"speed": speed} if speed else {}) for number in sides}
+    moves = {number: game["moves"] for number, game in games.items() if number not in collection.analysed}
+    fresh = analyse_games(moves, rules, calibration.method, engine, usable_cpus())
+    analysis = collection.with_analysed(fresh)
+
+    result: dict[str, Any] = {"format": 1, "player": player, "duplicates": collection.duplicates}
+    result |= rate_moves(games, sides, analysis, calibration, rating, weights)
+    if by_player:
+        result["players"] = rate_players(games, players, analysis, calibration, rating, weights)
+        result["notes"] = table_notes(games, result["players"], result["speeds"], calibration)
+    result["notes"] += collection.notes()
+
+    more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+    title = player or click.format_filename(files[0].name) + more
     click.echo(json.dumps(result) if as_json else as_text(title, result))
+    if csv:
+        write_csv(result["players"], csv)
     if aif:
-        write_aif(aif, games, analysis, rules, method)
+        write_aif(aif, games, analysis, rules, calibration.method)
     if page:
-        write_page(title, result, page)
+        write_page(title, result, rules, page)
+
+
+def _check_outputs(outputs: dict[str, Path | None], files: tuple[Path, ...]) -> None:
+    """Guards against `--page *.pgn` and `--csv *.csv`, which would write over a file of games."""
+    taken = {file.resolve() for file in files}
+    for option, out in outputs.items():
+        if out is None:
+            continue
+        if out.resolve() in taken or (out.exists() and not _is_earlier_output(option, out)):
+            raise DaydreamError(
+                f"{option} would write over {out}. Give it a new name ending in {_SUFFIXES[option][0]}."
+            )
+        taken.add(out.resolve())
+
+
+def _is_earlier_output(option: str, out: Path) -> bool:
+    if out.suffix.lower() not in _SUFFIXES[option]:
+        return False
+    if option != "--csv":
+        return True
+    # Games come as CSV too, so the suffix does not tell.
+    with out.open(encoding="utf-8-sig", errors="replace") as handle:
+        first = handle.readline()
+    return not first or first.startswith("player,games,")

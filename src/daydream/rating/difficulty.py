@@ -10,9 +10,13 @@ def projected_error(choices: Choices) -> np.ndarray:
     return choices.turns.total(choices.chances() * choices.errors)
 
 
-def expectation_loss(choices: Choices) -> np.ndarray:
-    """By turn, in points."""
+def points_lost(choices: Choices) -> np.ndarray:
+    """By move: how far it lowers the points that the mover can expect."""
     turns = choices.turns
     points = expectation(turns.values[:, -1], choices.player)
-    lost = turns.spread(np.maximum.reduceat(points, turns.starts)) - points
-    return turns.total(choices.chances() * lost)
+    return turns.spread(np.maximum.reduceat(points, turns.starts)) - points
+
+
+def expectation_loss(choices: Choices) -> np.ndarray:
+    """By turn, in points."""
+    return choices.turns.total(choices.chances() * points_lost(choices))

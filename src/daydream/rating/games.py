@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from daydream.game.rules import Rules
 
 log = logging.getLogger(__name__)
 UNKNOWN = "unknown"
+COLOURS = ("white", "black")
+WHITE_POINTS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5}
 _IN_EVENT = re.compile(r"\b(ultrabullet|bullet|blitz|rapid|classical|correspondence)\b")
 
 
@@ -21,6 +24,11 @@ def speed_of(time_control: str | None, event: str | None) -> str:
     """From the TimeControl tag, or else from an event such as "Rated Blitz game"."""
     named = _IN_EVENT.search((event or "").lower())
     return speed(time_control or "") or (named[1] if named else UNKNOWN)
+
+
+def name_key(name: str | None) -> str:
+    """The same for every way to type one name: in any case, spacing, or composition of its accents."""
+    return "".join(unicodedata.normalize("NFD", name or "").casefold().split())
 
 
 def require_file(path: Path) -> None:

@@ -1,56 +1,39 @@
 """All that `daydream rate` says about the moves of one player, or of everyone in a file."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from daydream._errors import DaydreamError, suggest
 from daydream.rating.calibration import Calibration
 from daydream.rating.difficulty import expectation_loss, projected_error
 from daydream.rating.exchange import Games
 from daydream.rating.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE
+from daydream.rating.games import COLOURS
 from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
 from daydream.rating.model import Choices
+from daydream.rating.moments import moments_of
 from daydream.rating.performance import run_tests
-from daydream.rating.turns import Turns
+from daydream.rating.turns import Turns, eligible
 
 CAUTION = (
     "A z-score does not prove cheating. Honest players reach high ones by chance, by preparation, "
     "or by being underrated."
 )
-_FEW_MOVES = 1000
-_COLOURS = ("white", "black")
-
-
-def sides_of(games: Games, player: str | None, where: object) -> dict[int, list[int]]:
-    """For each game that the player is in, the sides to rate: 0 for White, 1 for Black."""
-    if player is None:
-        return {number: [0, 1] for number in games}
-    wanted = player.strip().casefold()
-    sides = {
-        number: [side for side, colour in enumerate(_COLOURS) if (game[colour] or "").casefold() == wanted]
-        for number, game in games.items()
-    }
-    if not wanted or not any(sides.values()):
-        names = Counter(game[colour] for game in games.values() for colour in _COLOURS if game[colour])
-        if not names:
-            raise DaydreamError(f"{where} names no players. Leave out --player, to rate all its moves.")
-        advice = suggest(player, names)
-        if len(advice) > 200:
-            advice = f"Those with the most games are: {'; '.join(name for name, _ in names.most_common(5))}."
-        raise DaydreamError(f'{where} has no player "{player}". {advice}')
-    return {number: own for number, own in sides.items() if own}
+FEW_MOVES = 1000
+Sides = dict[int, list[int]]  # for each game, the sides to rate: 0 for White, 1 for Black
 
 
 def rate_moves(
-    games: Games, sides: dict[int, list[int]], analysis: pa.Table, calibration: Calibration,
+    games: Games, sides: Sides, analysis: pa.Table, calibration: Calibration,
     rating: int | None = None, weights: str = "unit",
 ) -> dict[str, Any]:  # fmt: skip
     """The tests are run at `rating`, or else at the mean of the games' Elo tags, which the IPR never sees."""
+    analysis = eligible(analysis.filter(pc.is_in(analysis["game"], pa.array(sides, pa.int32()))))
     turns = Turns.of(analysis, calibration.method.depth)
-    turns = turns.take(np.isin(turns.game, list(sides)))
     movers = list(zip(turns.game.tolist(), (turns.ply % 2).tolist(), strict=True))
     own = np.array([side in sides[game] for game, side in movers], bool)
     rated = [mover for mover, is_own in zip(movers, own, strict=True) if is_own]
@@ -71,13 +54,14 @@ def rate_moves(
             "ipr_by_speed": {name: round(level - shift) for name, shift in calibration.speeds.items()},
         }
         notes += range_note(round(ipr), calibration)
-        tags = [games[game][f"{_COLOURS[side]}_elo"] for game, side in rated]
+        tags = [games[game][f"{COLOURS[side]}_elo"] for game, side in rated]
         if rating is None and 2 * tags.count(None) < len(tags):
             rating = round(float(np.mean([elo for elo in tags if elo is not None])))
         if rating is not None:
             scores = run_tests(turns.take(own), calibration, rating + offset, weights)
             result["tests"] = {"rating": rating, "weights": weights, **scores}
             notes += [f"The tests' rating of {note}" for note in range_note(rating, calibration)] + [CAUTION]
+    result |= {"hardest_turns": [], "worst_errors": []}
     curves = []
     if len(turns):
         choices = Choices(turns, calibration.player(level))
@@ -88,6 +72,7 @@ def rate_moves(
         posed = np.array([1 - side in sides[game] for game, side in movers])
         faced, created = _mean(difficulty[own]), _mean(difficulty[posed])
         result["difficulty"] = {"weights": weights, "faced": faced, "challenge_created": created}
+        result |= moments_of(games, analysis, choices, difficulty, own)
         curves = [_curve(number, games[number], choices, difficulty) for number in sides]
     about = {**calibration.method._asdict(), "range": list(calibration.rated), "pool": calibration.pool}
     return result | {
@@ -105,13 +90,16 @@ def _notes(moves: int, speeds: Counter[str], calibration: Calibration) -> list[s
             f"Only moves {FIRST_MOVE} to {LAST_MOVE} count, where neither side is more than "
             f"{DECIDED // 100} pawns ahead. Give more games."
         ]
-    notes = (
-        [f"{moves} moves are too few for a firm rating: go by the interval."] if moves < _FEW_MOVES else []
-    )
-    for name, count in speeds.items():
-        if (taken := calibration.speed(name)) != name:
-            notes.append(f"{count:,} moves at {name} speed are rated as {taken}. --speed sets another.")
-    return notes
+    notes = [f"{moves} moves are too few for a firm rating: go by the interval."] if moves < FEW_MOVES else []
+    return notes + speed_notes(speeds, calibration)
+
+
+def speed_notes(speeds: Mapping[str, int], calibration: Calibration) -> list[str]:
+    return [
+        f"{count:,} moves at {name} speed are rated as {calibration.speed(name)}. --speed sets another."
+        for name, count in speeds.items()
+        if calibration.speed(name) != name
+    ]
 
 
 def _mean(values: np.ndarray) -> float | None:

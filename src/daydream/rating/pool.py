@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from daydream.rating.games import WHITE_POINTS
 from daydream.rating.sample import BAND
 from daydream.rating.turns import Turns
 
 SIDES = 9  # games in a sample for the performance tests, as in a tournament
-_WHITE_POINTS = {"1-0": 1.0, "0-1": 0.0, "1/2-1/2": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,5 +57,5 @@ def _movers(
     games: list[dict[str, Any]], game: np.ndarray, ply: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     elo = np.array([[row["white_elo"], row["black_elo"]] for row in games])[game, ply % 2]
-    white = np.array([_WHITE_POINTS.get(row["result"], np.nan) for row in games])[game]
+    white = np.array([WHITE_POINTS.get(row["result"], np.nan) for row in games])[game]
     return elo, np.array([row["speed"] for row in games])[game], np.where(ply % 2, 1 - white, white)
