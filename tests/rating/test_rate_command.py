@@ -204,6 +204,14 @@ def test_a_queen_given_away_is_the_worst_error(folder):
     assert {moment["ply"] % 2 for moment in black["hardest_turns"] + black["worst_errors"]} == {1}
 
 
+@pytest.mark.parametrize("source", ["games.pgn", "games.aif"])
+def test_names_are_read_in_the_encoding_that_is_given(folder, source):
+    saved = folder / f"koi8-{source}"
+    saved.write_text((folder / source).read_text().replace(ZOE, "Таль"), encoding="koi8-r")
+    rows = rated(saved.name, "--by-player", "--encoding", "koi8-r")["players"]
+    assert {row["player"] for row in rows} == {"Таль", "Bo"}
+
+
 def test_too_few_moves_are_said_plainly(folder):
     (folder / "short.pgn").write_text("1. f3 e5 2. g4 Qh4# 0-1\n")
     found = rated("short.pgn", "--page", "short.html")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from daydream._errors import DaydreamError
+from daydream.cli.ingest import encoding_option
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
 _SUFFIXES = {"--csv": (".csv",), "--page": (".html", ".htm"), "--aif": (".aif",)}
@@ -49,6 +50,7 @@ _SUFFIXES = {"--csv": (".csv",), "--page": (".html", ".htm"), "--aif": (".aif",)
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A calibration.json of your own.",
 )
+@encoding_option
 def rate(
     files: tuple[Path, ...],
     player: str | None,
@@ -61,6 +63,7 @@ def rate(
     page: Path | None,
     aif: Path | None,
     fitted: Path | None,
+    encoding: str | None,
 ) -> None:
     """Rate the play in each FILE by its moves, with Regan's model.
 
@@ -89,7 +92,7 @@ def rate(
     calibration = Calibration.read(fitted or SHIPPED)
     engine = load_config().engine
     rules = load_rules("chess", engine)
-    collection = collect(files, rules, calibration.method)
+    collection = collect(files, rules, calibration.method, encoding)
     where = str(files[0]) if len(files) == 1 else f"The set of {len(files)} files"
     sides = sides_of(collection.games, player, where)
     players = players_of(collection.games, where, "--by-player") if by_player else {}

@@ -30,7 +30,7 @@ class Collection(NamedTuple):
         return [f"Left out {copies}: a game with the same moves and players as another counts once."]
 
 
-def collect(paths: Sequence[Path], rules: Rules, method: Method) -> Collection:
+def collect(paths: Sequence[Path], rules: Rules, method: Method, encoding: str | None) -> Collection:
     """A game with the moves and the players of an earlier one is that game again, whatever its other tags."""
     for path in paths:
         require_file(path)
@@ -38,7 +38,7 @@ def collect(paths: Sequence[Path], rules: Rules, method: Method) -> Collection:
     analysed: dict[int, list[Row]] = {}
     by_moves: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     duplicates = 0
-    found = (one for path in paths for one in _read(path, rules, method))
+    found = (one for path in paths for one in _read(path, rules, method, encoding))
     for number, (game, rows) in enumerate(found):
         # AIF may leave out a game's moves, and then its turns tell it from another.
         moves = game["moves"] or [f"{row['fen']} {row['played']}" for row in rows or []]
@@ -54,11 +54,13 @@ def collect(paths: Sequence[Path], rules: Rules, method: Method) -> Collection:
     return Collection(games, analysed, duplicates)
 
 
-def _read(path: Path, rules: Rules, method: Method) -> Iterator[tuple[dict[str, Any], list[Row] | None]]:
+def _read(
+    path: Path, rules: Rules, method: Method, encoding: str | None
+) -> Iterator[tuple[dict[str, Any], list[Row] | None]]:
     if not holds_aif(path):
-        yield from ((game, None) for game in read_games(path, rules))
+        yield from ((game, None) for game in read_games(path, rules, encoding))
         return
-    games, analysis = read_aif(path, method)
+    games, analysis = read_aif(path, method, encoding)
     rows = defaultdict(list)
     for row in analysis.to_pylist():
         rows[row["game"]].append(row)

@@ -66,9 +66,9 @@ def _block(row: Row, game: str, method: Method) -> aif.Block:
     )
 
 
-def read_aif(path: Path, method: Method) -> tuple[Games, pa.Table]:
+def read_aif(path: Path, method: Method, encoding: str | None = None) -> tuple[Games, pa.Table]:
     """Analysis by another engine, or to another depth, is refused."""
-    records, rows = aif.parse(read_text(path), str(path)), []
+    records, rows = aif.parse(read_text(path, encoding), str(path)), []
     for number, record in enumerate(records):
         for block in record.blocks:
             place = f"{path}, line {block.line:,}"

@@ -39,11 +39,13 @@ def require_file(path: Path) -> None:
         raise DaydreamError(f"{path} {cause}.")
 
 
-def read_games(path: Path, rules: Rules) -> Iterator[dict[str, Any]]:
+def read_games(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[dict[str, Any]]:
     """The usable games of any file that can be imported: the corpus's columns, `speed` and `bot`."""
     require_file(path)
     report = Report()
-    for batch in require_usable(read_file(path, rules), str(path), "Elo applies to standard chess only."):
+    for batch in require_usable(
+        read_file(path, rules, encoding), str(path), "Elo applies to standard chess only."
+    ):
         report.count(batch, len(batch.games))
         columns = batch.games.to_pylist(), batch.tags.get("event").to_pylist(), batch.bots, batch.reasons
         for game, event, bot, unusable in zip(*columns, strict=True):
