@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: micro demo models setup ui lint test test-cluster test-conda test-install bench
+.PHONY: micro demo models setup ui lint test test-cluster test-conda test-install test-variants bench
 
 micro demo: setup
 	$(BIN)/snakemake results/$@/gate.json results/$@/dream.html
@@ -38,6 +38,9 @@ test-conda: setup
 
 test-install: setup
 	$(BIN)/pytest -m install
+
+test-variants: setup
+	$(BIN)/pytest -m variants --numprocesses auto
 
 bench: setup
 	$(BIN)/python -m benchmarks

@@ -52,7 +52,7 @@ class Dreamer:
 
     @classmethod
     def new(cls, rules: Rules, tokenizer: Tokenizer, settings: ModelSettings, seed: int = 0) -> Dreamer:
-        network = FAMILIES[tokenizer.kind].network.untrained(settings, tokenizer, len(rules.pieces), seed)
+        network = FAMILIES[tokenizer.kind].network.untrained(settings, tokenizer, rules.kinds, seed)
         return cls(rules, tokenizer, network)
 
     def __repr__(self) -> str:
@@ -219,7 +219,7 @@ class Dreamer:
         return hashlib.sha256(self._weights()).hexdigest()
 
     def untrained(self, seed: int) -> Dreamer:
-        network = self.network.untrained(self.network.settings, self.tokenizer, len(self.rules.pieces), seed)
+        network = self.network.untrained(self.network.settings, self.tokenizer, self.rules.kinds, seed)
         return replace(self, network=network.to(self.network.device), notes={})
 
     def _weights(self) -> bytes:
@@ -262,7 +262,7 @@ class Dreamer:
         rules = Rules.read(folder / "rules.json")
         tokenizer = read_tokenizer(folder / "tokenizer.json")
         settings = ModelSettings(**notes.pop("model"))
-        network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, len(rules.pieces))
+        network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, rules.kinds)
         weights = folder / "weights.safetensors"
         try:
             if notes.pop("sha256") != sha256(weights):
