@@ -39,8 +39,8 @@ def _bend(grid: Grid, text: str) -> float:
 class Narrator(Explainer):
     """Follows one game, and describes each position and ply."""
 
-    def __init__(self, rules: Rules, moves: Sequence[str] = ()) -> None:
-        super().__init__(rules)
+    def __init__(self, rules: Rules, moves: Sequence[str] = (), fen: str | None = None) -> None:
+        super().__init__(rules, fen=fen)
         self._last_held = self.game.board  # by square: what stands there, or last did
         for move in moves:
             self.push(move)
