@@ -6,10 +6,12 @@
 import argparse
 import io
 import itertools
+import logging
 import os
 import random
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,6 +24,12 @@ import chess.pgn
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from daydream.corpus.choose import Choice
+from daydream.corpus.files import import_chosen
+from daydream.game.verify import load_rules
+from daydream.settings import FilterSettings
+
+UNIT, TURNS = "games a CPU second", 8
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data" / "lichess"
 INGEST = "from daydream.cli.ingest import ingest; ingest(sys.argv[1:], standalone_mode=False)"
 ASSEMBLE = """
@@ -62,10 +70,14 @@ class Cost(NamedTuple):
 def sample_games() -> list[bytes]:
     """Real games where the samples are present, else random ones. Shuffled, so any slice is typical."""
     text = b"\n".join(pa.input_stream(path).read() for path in sorted(SAMPLES.glob("*.pgn.zst")))
-    games = [b"[Event " + game for game in text.split(b"[Event ")[1:] if b"\n1. " in game]
+    games = [game for game in _split(text) if b"\n1. " in game]
     games = games or [_random_game(seed) for seed in range(500)]
     random.Random(0).shuffle(games)
     return games
+
+
+def _split(text: bytes) -> list[bytes]:
+    return [b"[Event " + game for game in text.split(b"[Event ")[1:]]
 
 
 def _random_game(seed: int) -> bytes:
@@ -95,40 +107,63 @@ def _python(label: str, code: str, *arguments: str | Path) -> Cost:
     return cost
 
 
-def _python_chess_rate(games: list[bytes]) -> float:
-    stream, count = io.StringIO(b"".join(games).decode(errors="replace")), 0
-    start, cpu = time.perf_counter(), time.process_time()
+def _python_chess(games: list[bytes]) -> float:
+    """CPU seconds to read these games."""
+    stream = io.StringIO(b"".join(games).decode(errors="replace"))
+    start = time.process_time()
     while chess.pgn.read_game(stream) is not None:
-        count += 1
-    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
-    print(f"python-chess: {count:,} games, {wall:.1f} s, {cpu:.1f} CPU s", file=sys.stderr)
-    return count / wall
+        pass
+    return time.process_time() - start
+
+
+def _against_python_chess(folder: Path) -> dict[str, Any]:
+    """Both read one whole file, in this process, and by turns, so that a busy moment slows both."""
+    path, rules = SAMPLES / "monthly-sample.pgn.zst", load_rules("chess")
+    if not path.exists():
+        path = folder / "random.pgn"
+        path.write_bytes(b"".join(sample_games() * 16))
+    games = _split(pa.input_stream(path).read())
+    everything = Choice(FilterSettings(), None, False, 1, distinct=False)
+    ours, theirs = [], 0.0
+    import_chosen([path], folder / "sample.parquet", rules, everything)  # loads the compiled code
+    for turn in range(TURNS):
+        start = time.process_time()
+        report = import_chosen([path], folder / "sample.parquet", rules, everything)
+        ours.append(time.process_time() - start)
+        theirs += _python_chess(games[turn::TURNS])
+    if report.read != len(games):
+        raise RuntimeError("The import lost games.")
+    return {
+        "work": f"Import {path.name}, without start-up",
+        "unit": UNIT,
+        "ours": len(games) / statistics.mean(ours),
+        "baseline": len(games) / theirs,
+        "baseline_name": "python-chess read_game",
+        "target": 30,
+    }
+
+
+def _against_pgn_extract(folder: Path, count: int = 200_000) -> dict[str, Any]:
+    """Whole processes, on one plain file."""
+    pgn, out = folder / "games.pgn", folder / "games.parquet"
+    with pgn.open("wb") as handle:
+        handle.writelines(itertools.islice(itertools.cycle(sample_games()), count))
+    ours = count / _python("daydream ingest", INGEST, pgn, "-o", out).cpu
+    if pq.read_metadata(out).num_rows != count:
+        raise RuntimeError("The import lost games.")
+    row = {"work": f"Import {count:,} games, with start-up", "unit": UNIT, "ours": ours, "baseline": None}
+    if not (extract := shutil.which("pgn-extract") or shutil.which("/usr/games/pgn-extract")):
+        print("pgn-extract is not installed, so it was not timed.", file=sys.stderr)
+        return row
+    cost = _timed(extract, "-s", "-Wuci", "-o", folder / "games.uci", pgn)
+    print(f"pgn-extract: {count:,} games, {cost.wall:.1f} s, {cost.cpu:.1f} CPU s", file=sys.stderr)
+    return row | {"baseline": count / cost.cpu, "baseline_name": "pgn-extract -Wuci", "target": 2}
 
 
 def run() -> list[dict[str, Any]]:
-    count, subset = 200_000, 3000
-    games = sample_games()
+    logging.getLogger("daydream.corpus").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
-        pgn, out = Path(folder, "games.pgn"), Path(folder, "games.parquet")
-        pgn.write_bytes(games[0])
-        _python("compiling", INGEST, pgn, "-o", out)
-        with pgn.open("wb") as handle:
-            handle.writelines(itertools.islice(itertools.cycle(games), count))
-        ours = count / _python("daydream ingest", INGEST, pgn, "-o", out).wall
-        if pq.read_metadata(out).num_rows != count:
-            raise RuntimeError("The import lost games.")
-        timed = games[:subset]
-        baselines = [(f"python-chess read_game, on {len(timed):,} of them", _python_chess_rate(timed), 30)]
-        if extract := shutil.which("pgn-extract") or shutil.which("/usr/games/pgn-extract"):
-            cost = _timed(extract, "-s", "-Wuci", "-o", Path(folder, "games.uci"), pgn)
-            print(f"pgn-extract: {count:,} games, {cost.wall:.1f} s, {cost.cpu:.1f} CPU s", file=sys.stderr)
-            baselines.append(("pgn-extract -Wuci", count / cost.wall, 1))
-        else:
-            print("pgn-extract is not installed, so it was not timed.", file=sys.stderr)
-    work = {"work": f"Import {count:,} games, PGN to Parquet", "unit": "games/s", "ours": ours}
-    return [
-        work | {"baseline": rate, "baseline_name": name, "target": goal} for name, rate, goal in baselines
-    ]
+        return [_against_python_chess(Path(folder)), _against_pgn_extract(Path(folder))]
 
 
 def memory(count: int) -> None:

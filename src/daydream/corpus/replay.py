@@ -13,6 +13,7 @@ from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.notation import Move
 from daydream.game.rules import Rules
+from daydream.game.spare import spare_engine
 from daydream.game.tables import POSITION, Record, build_position, build_tables, kind_of
 
 
@@ -31,7 +32,27 @@ def replay(rules: Rules, words: pa.DictionaryArray, word_ends: np.ndarray) -> Re
     given = rules, words.dictionary.to_pylist(), words.indices.to_numpy(), word_ends, games
     moves = _on_generator(*given, reached) if rules.served_by == "generator" else _on_engine(*given)
     offsets = np.concatenate([[0], games[:, 0]]).astype(np.int32)
-    return Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2], reached)
+    played = Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2], reached)
+    return _stopped_at_endings(rules, played, words, word_ends) if rules.own_endings else played
+
+
+def _stopped_at_endings(
+    rules: Rules, played: Replay, words: pa.DictionaryArray, word_ends: np.ndarray
+) -> Replay:
+    """The generator plays on after an ending that it does not know. The engine stops reading there."""
+    engine, games = spare_engine(rules), played.moves.to_pylist()
+    for row, moves in enumerate(games):
+        plies = _ply(engine.describe(rules.start_fen, moves)[0]) - _ply(rules.start_fen)
+        if plies < len(moves):
+            own = range(word_ends[row - 1] if row else 0, word_ends[row])
+            played.culprits[row] = [at for at in own if _read(rules, words[at].as_py())[0] != REMARK][plies]
+            played.faults[row] = ILLEGAL
+            del moves[plies:]
+    return played._replace(moves=pa.array(games, played.moves.type))
+
+
+def _ply(fen: str) -> int:
+    return 2 * int(fen.split()[-1]) + (fen.split()[1] == "b")
 
 
 def spelling(word: bytes) -> str:
@@ -72,9 +93,9 @@ def _on_generator(
     reached: np.ndarray,
 ) -> pa.Array:
     tables, lines = _tables(rules)
-    moves = np.empty(len(words), np.int32)
-    packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
     start = build_position(rules, tables, rules.start_fen)
+    packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
+    moves = np.empty(len(words), np.int32)
     resolve.replay(tables, lines, start, packed, words.copy(), word_ends, moves, games, reached)
     codes = pa.array(moves[: games[-1, 0]]).dictionary_encode()
     names = [_uci(rules, code) for code in codes.dictionary.to_pylist()]
@@ -90,7 +111,11 @@ def _on_engine(
         game = new_game(rules)
         for at in range(word_ends[row - 1] if row else 0, end):
             role, pattern = meanings[words[at]]
-            fitting = san.fitting(game, pattern) if role == MOVE else []
+            fitting = (
+                (san.fitting(game, pattern) or san.castlings_spelt_otherwise(game, pattern))
+                if role == MOVE
+                else []
+            )
             if len(fitting) == 1:
                 game.push(fitting[0])
             elif role != REMARK:

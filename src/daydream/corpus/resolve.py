@@ -32,7 +32,7 @@ def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
         move = int64(legal[index])
         origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
         if word.wing:
-            fits = castles and (target > origin) == (word.wing > 0)
+            fits = castles and (target >= origin) == (word.wing > 0)
         else:
             fits = (
                 move >> 16 & 255 == word.promotion

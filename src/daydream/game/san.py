@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from daydream.game.castling import castling_of
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
 from daydream.game.rules import Rules
+from daydream.game.spare import ENDLESS, spare_engine, uncounted
 
 ANY = -1
+_MAY_PASS = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))
 _PLAIN = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟–—‑−×", "KQRBNPKQRBNP----x", "\ufe0e\ufe0f")
+_SYNONYMS = {"h": "horse", "e": "elephant"}  # xiangqi's SAN and its FEN give these different letters
 _GLYPHS = r"[-+#!?=/~†‡±∓⩲⩱∞‼⁇⁈⁉□]"
 _REMARK = re.compile(rf"(?:{_GLYPHS}|e\.?p\.?|[ND]$)*")
 _NULL = re.compile(r"(--|Z0|0000|@@@@|null)[+!?]*")
@@ -49,6 +53,8 @@ def parse(rules: Rules, word: str) -> Pattern | None:
     if match.re is _CASTLING:
         return Pattern(_king(rules), wing=-1 if match[1] else 1)
     piece, file, rank, target_file, target_rank, promotion = (part.lower() for part in match.groups(""))
+    if piece in _SYNONYMS and piece not in rules.pieces:
+        piece = next((own for own, kind in rules.pieces.items() if _SYNONYMS[piece] in kind.name), piece)
     if not piece and not (file and rank):
         piece, file = _pawn(rules), file or target_file
     target = rules.grid.square(target_file, target_rank)
@@ -69,6 +75,20 @@ def fitting(game: Game, pattern: Pattern) -> list[str]:
     return [text for text, move in near if move and _fits(game, pattern, move)]
 
 
+def castlings_spelt_otherwise(game: Game, pattern: Pattern) -> list[str]:
+    """The castlings that other programs would write as `pattern`: "e1h1" for "e1g1", or the reverse."""
+    if ANY in (pattern.file, pattern.rank) or pattern.promotion:
+        return []
+    origin = pattern.rank * game.rules.grid.files + pattern.file
+    if pattern.piece not in ("", game.board[origin].lower()) or pattern.target == origin:
+        return []
+    moves = ((text, game.rules.grid.parse(text)) for text in game.legal)
+    castlings = {text: castling_of(game, move) for text, move in moves if move and move.origin == origin}
+    return [
+        text for text, found in castlings.items() if found and pattern.target in (found.rook, found.landing)
+    ]
+
+
 def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
     """A game's UCI moves in SAN."""
     game = new_game(rules)
@@ -79,7 +99,17 @@ def push_spelt(game: Game, move: str) -> str:
     """Make a UCI move, and return its SAN."""
     word = spell(game, move) if move in game.legal else ""
     game.push(move)
-    return word + ("" if not game.in_check else "+" if game.legal else "#")
+    return word + ("" if not _is_check(game) else "+" if game.legal else "#")
+
+
+def _is_check(game: Game) -> bool:
+    """The engine names no checker where a king can be taken, as in atomic. But check forbids a pass."""
+    if game.in_check or game.rules.served_by == "generator":
+        return game.in_check
+    if not any(map(str.isupper if game.white_to_move else str.islower, game.board)):
+        return False
+    legal = spare_engine(game.rules, _MAY_PASS).legal_moves(uncounted(game.fen))
+    return not any(move and move.origin == move.target for move in map(game.rules.grid.parse, legal))
 
 
 def _pawn(rules: Rules) -> str:
@@ -91,11 +121,30 @@ def _king(rules: Rules) -> str:
 
 
 def wing_of(game: Game, move: Move) -> int:
-    """As in `Pattern`."""
-    right, up = game.rules.grid.offset(move.origin, move.target)
-    if game.board[move.origin].lower() != _king(game.rules) or up or abs(right) < 2:
+    """As in `Pattern`. An illegal move counts as castling if it looks like it."""
+    rules = game.rules
+    right, up = rules.grid.offset(move.origin, move.target)
+    if up:
         return 0
-    return 0 if game.rules.options.get("castling") == "false" else right // abs(right)
+    if rules.grid.uci(move) in game.legal:
+        castling = castling_of(game, move)
+        return castling.wing if castling else 0
+    has_castling = rules.options.get("castling") != "false" and rules.start_fen.split()[2] != "-"
+    looks_so = game.board[move.origin].lower() == _king(rules) and abs(right) > 1
+    return right // abs(right) if has_castling and looks_so else 0
+
+
+def _captures(game: Game, move: Move) -> bool:
+    grid = game.rules.grid
+    if game.board[move.target] != ".":
+        return game.board[move.target].isalpha() and move.target != move.origin
+    if grid.uci(move) not in game.legal:
+        is_pawn = game.board[move.origin].lower() == _pawn(game.rules)
+        return is_pawn and all(grid.offset(move.origin, move.target))
+    # Not every move to the en passant square takes, and not only a pawn's may.
+    if grid.name(move.target) not in game.fen.split()[3]:
+        return False
+    return game.copy().extend([grid.uci(move)]).board.count(".") > game.board.count(".")
 
 
 def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
@@ -118,14 +167,13 @@ def spell(game: Game, text: str) -> str:
     if move is None or not game.board[move.origin].isalpha():
         return text
     piece, origin = game.board[move.origin].lower(), rules.grid.name(move.origin)
-    right, up = rules.grid.offset(move.origin, move.target)
-    pawn = piece == _pawn(rules)
-    captures = game.board[move.target] != "." or (pawn and right and up)
-    tail = "x" * bool(captures) + rules.grid.name(move.target)
+    right = rules.grid.offset(move.origin, move.target)[0]
+    captures = _captures(game, move)
+    tail = "x" * captures + rules.grid.name(move.target)
     tail += f"={move.promotion.upper()}" if move.promotion else ""
     if wing := wing_of(game, move):
         words = ["O-O" if wing > 0 else "O-O-O"]
-    elif pawn:
+    elif piece == _pawn(rules):
         words = [origin[0] * bool(right or captures) + tail, origin + tail]
     else:
         words = [piece.upper() + hint + tail for hint in ("", origin[0], origin[1:], origin)]
