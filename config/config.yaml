@@ -164,7 +164,7 @@ tiers:
         nightrider: {rules: with-nightrider}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
-  classical: {extends: regular-selfplay, balance: {baseline: classical, engine_games: 100}}
+  classical: {extends: regular-selfplay, balance: {baseline: classical, precision: 0.035}}
   no-castling: {extends: classical, rules: no-castling}
   no-castling-10: {extends: classical, rules: no-castling-10}
   pawn-one-square: {extends: classical, rules: pawn-one-square}
@@ -175,12 +175,17 @@ tiers:
   pawn-sideways: {extends: classical, rules: pawn-sideways}
   self-capture: {extends: classical, rules: self-capture}
 
+  # The balance lab's calibration: it must find the first move's edge, and two planted handicaps.
+  first-move: {extends: regular-selfplay, balance: {precision: 0.015, games: 4000}}
+  pawn-odds: {extends: regular-selfplay, rules: pawn-odds, balance: {precision: 0.04}}
+  move-odds: {extends: regular-selfplay, rules: move-odds, balance: {precision: 0.02, games: 2000}}
+
   # AlphaZero plays these tiers' corpus and balance games. Its own target is results/TIER/alphazero/strength.json.
   micro-alphazero:
     extends: micro
     corpus: {source: alphazero}
     gate: {legal_move_rate: 0.95}
-    balance: {player: alphazero, nodes: 16, games: 200, baseline: micro-alphazero}
+    balance: {player: alphazero, nodes: 16, ladder: [10], games: 200, baseline: micro-alphazero}
   micro-self-capture: {extends: micro-alphazero, rules: gardner-self-capture}
 
   # The recipe of the reference system, Romello Goodman's Daydream. A batch is 64 or 48 windows of the context.

@@ -223,7 +223,11 @@ def test_it_plays_a_corpus_and_the_balance_games(rules_of, trained, tmp_path):
     for row in read_rows(out):
         outcome = GeneratorGame(rules).extend(row["moves"]).outcome() or ("ply_cap", "*")
         assert outcome == (row["termination"], row["result"])
-    games.balance_shard(rules, weights, out, range(4), BalanceSettings(nodes=4, max_plies=30))
+    games.balance_shard(rules, weights, out, range(4), BalanceSettings(nodes=4, ladder=[4], max_plies=30))
+    assert [row["nodes"] for row in read_rows(out)] == [4, 4, 4, 4, 16]
+    idle = tmp_path / "idle.parquet"
+    games.balance_shard(rules, weights, idle, range(4, 8), BalanceSettings(precision=0.45), [out])
+    assert read_rows(idle) == []
     found = summarise(rules, rules_of("gardner"), read_rows(out))
     assert (found["player"]["kind"], found["opening_diversity"]["measure"]) == ("alphazero", "prior_entropy")
     assert found["special_move"]["share_of_moves"] > 0

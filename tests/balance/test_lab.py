@@ -7,7 +7,7 @@ import pytest
 
 from daydream import DaydreamError
 from daydream._tables import read_rows, write_rows
-from daydream.balance.census import replay, take_census
+from daydream.balance.census import comparable, replay, take_census
 from daydream.balance.duel import ENDINGS
 from daydream.balance.games import play_shard
 from daydream.balance.shards import SCHEMA
@@ -27,8 +27,10 @@ STUDY = [
 
 @pytest.fixture
 def play(rules_of, tmp_path):
+    cheap = {"nodes": 100, "ladder": [], "player": "alphabeta"}
+
     def play(name, games, **settings):
-        play_shard(rules_of(name), tmp_path / "shard.parquet", games, BalanceSettings(nodes=100, **settings))
+        play_shard(rules_of(name), tmp_path / "shard.parquet", games, BalanceSettings(**cheap | settings))
         return read_rows(tmp_path / "shard.parquet")
 
     return play
@@ -109,17 +111,14 @@ def test_the_compiled_census_matches_the_plain_one(play, rules_of, name, baselin
 def test_a_game_that_only_the_engine_knows_gets_its_file_and_many_capped_games_a_warning(
     play, rules_of, tmp_path, caplog
 ):
-    games = play("kingofthehill", range(2), max_plies=6)
-    shards, out = [tmp_path / "main-low-0-2.parquet"], tmp_path / "balance.json"
+    games = play("kingofthehill", range(2), max_plies=6, player="auto")
+    shards, out = [tmp_path / "main-0-2.parquet"], tmp_path / "balance.json"
     write_rows(shards[0], games, SCHEMA)
     write_balance("hill", rules_of("kingofthehill"), rules_of("gardner"), shards, out, BalanceSettings())
     found = json.loads(out.read_text())
-    assert (found["player"]["kind"], found["arbiter"], found["capped"], found["draws"]) == (
-        "engine",
-        "engine",
-        2,
-        0,
-    )
+    assert (found["player"]["kind"], found["capped"], found["draws"]) == ("engine", 2, 0)
+    assert found["verdict"]["edge"] == "cannot_tell"
+    assert found["engine"]["white_score"] == found["white_score"]
     assert found["special_move"] is found["piece_values"] is found["higher_budget"] is None
     assert "Raise balance.max_plies" in caplog.text
 
@@ -138,16 +137,38 @@ def test_the_page_builds_the_study_or_else_the_tiers_named_beside_it():
     assert built("results/torpedo/balance.json") == ["torpedo", "classical"]
 
 
-def test_the_engine_plays_the_eight_that_it_knows_and_nothing_is_trained():
+def test_the_engine_plays_the_eight_that_it_knows_and_the_baseline_gets_both_players():
     request = Request(load_config())
+    players = {
+        name: plans.run_settings(request, SimpleNamespace(tier=name, run="main"))["player"] for name in STUDY
+    }
+    assert [name for name in STUDY if players[name] != "engine"] == ["no-castling-10", "self-capture"]
     files = {name: " ".join(plans.shards(request, SimpleNamespace(tier=name))) for name in STUDY}
-    assert [name for name in STUDY if "engine-low" not in files[name]] == ["no-castling-10", "self-capture"]
+    assert [name for name in STUDY if "/alphabeta-" in files[name]] == ["classical"]
     assert not any(word in text for text in files.values() for word in ("model", "corpus", "alphazero"))
-    low, high = (
-        plans.run_settings(request, SimpleNamespace(tier="torpedo", run=run))
-        for run in ("main-low", "main-high")
-    )
-    assert high["nodes"] == 10 * low["nodes"]
+
+
+def test_shards_wait_for_each_other_only_for_a_precision():
+    def planned(**balance):
+        request = Request(load_config({"tiers": {"micro": {"balance": {"games": 2500, **balance}}}}))
+        last = SimpleNamespace(tier="micro", run="main", start="2000")
+        return plans.shards(request, last), plans.earlier(request, last)
+
+    shards, earlier = planned(precision=0.01)
+    assert (len(shards), earlier) == (3, shards[:2])
+    assert planned()[1] == []
+    assert planned(player="alphabeta", engine_games=30)[0][-1] == "results/micro/balance/engine-0-30.parquet"
+
+
+def test_the_quick_preset_gives_way_to_what_is_written():
+    quick = BalanceSettings(preset="quick", book_nodes=7)
+    assert quick.games < BalanceSettings().games
+    assert quick.book_nodes == 7
+
+
+@pytest.mark.parametrize(("name", "expected"), [("torpedo", True), ("shatranj", False), ("horde", False)])
+def test_special_moves_are_counted_only_against_a_baseline_with_the_same_army(rules_of, name, expected):
+    assert comparable(rules_of(name), rules_of("chess")) == expected
 
 
 def test_a_misspelled_baseline_is_refused_before_any_work():

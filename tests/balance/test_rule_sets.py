@@ -50,6 +50,12 @@ def test_zones_left_behind_by_a_taller_board_are_warned_of(draw):
     assert "double-step zones do not match: White's is rank 2 and Black's is rank 7" in output
 
 
+def test_the_command_warns_and_says_who_ends_the_games(draw):
+    output = draw("summit", "[summit:kingofthehill]\nstartFen = 4k3/pppppppp/8/8/8/8/PPPPKPPP/8 w - - 0 1")
+    assert "on moves, and serves those. The engine ends the games." in output
+    assert re.search(r"Warning: White can force a win in 2 moves: e2[def]3 \w+ [def]3[de]4\.", output)
+
+
 def test_the_engine_is_asked_how_its_own_pieces_move(draw):
     output = draw("shatranj")
     assert "Served by the engine" in output

@@ -1,24 +1,50 @@
-# What says how many games there are, or what they are compared with, changes no shard.
-COUNTS = ["balance.games", "balance.engine_games", "balance.baseline"]
+# What says how many games there are, what they are compared with or how the book is made changes no shard.
+NOT_PLAYED = [
+    f"balance.{key}" for key in ("preset", "games", "engine_games", "baseline", "book_positions", "book_nodes")
+]
 
 
-rule balance_games:
-    """Play one shard of a rule set's games, with the alpha-beta player or the engine."""
+rule balance_book:
+    """Search the opening deeply, once for all of the engine's games."""
     input:
         rules="results/{tier}/rules.json",
     output:
-        out="results/{tier}/balance/{run}-{start}-{stop}.parquet",
+        out="results/{tier}/balance/book.json",
     log:
-        "results/{tier}/logs/balance-{run}-{start}-{stop}.log",
-    wildcard_constraints:
-        run="(main|engine)-(low|high)",
+        "results/{tier}/logs/balance-book.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=minutes(240),
     params:
-        settings=sections("engine", balance=balance.run_settings, without=COUNTS, games=corpus.shard),
+        settings=sections("balance.book_positions", "balance.book_nodes", "balance.opening_margin", "engine"),
+    shell:
+        stage("daydream.balance.book.write_book")
+
+
+rule balance_games:
+    """Play one shard of a rule set's games, with the engine or the alpha-beta player."""
+    input:
+        rules="results/{tier}/rules.json",
+        book=planned(balance.book),
+        earlier=planned(balance.earlier),
+    output:
+        out="results/{tier}/balance/{run}-{start}-{stop}.parquet",
+    log:
+        "results/{tier}/logs/balance-{run}-{start}-{stop}.log",
+    wildcard_constraints:
+        run="main|engine|alphabeta",
+    conda:
+        ENVIRONMENT
+    threads: 4  # more would wait for Python, which takes a quarter of a game's time
+    resources:
+        mem_mb=2000,
+        runtime=minutes(240),
+    params:
+        settings=sections(
+            "engine", balance=balance.run_settings, without=NOT_PLAYED, games=corpus.shard, run="{run}"
+        ),
     shell:
         stage("daydream.balance.games.play_shard")
 
@@ -39,7 +65,7 @@ rule balance:
         mem_mb=2000,
         runtime=minutes(60),
     params:
-        settings=sections("balance", tier="{tier}"),
+        settings=sections("balance", "engine", tier="{tier}"),
     shell:
         stage("daydream.balance.summary.write_balance")
 
@@ -139,18 +165,19 @@ rule alphazero_balance:
     input:
         rules="results/{tier}/rules.json",
         weights="results/{tier}/alphazero/network.safetensors",
+        earlier=planned(balance.earlier),
     output:
         out="results/{tier}/alphazero/{run}-{start}-{stop}.parquet",
     log:
         "results/{tier}/logs/alphazero-{run}-{start}-{stop}.log",
     wildcard_constraints:
-        run="(main|engine)-(low|high)",
+        run="main|engine|alphabeta",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=4000,
         runtime=minutes(240),
     params:
-        settings=sections(balance=balance.run_settings, without=COUNTS, games=corpus.shard),
+        settings=sections(balance=balance.run_settings, without=NOT_PLAYED, games=corpus.shard),
     shell:
         stage("daydream.balance.alphazero.games.balance_shard")

@@ -10,6 +10,7 @@ from daydream._errors import DaydreamError
 from daydream.game.games import GeneratorGame, new_game
 from daydream.game.jit import kernel, wide
 from daydream.game.movegen import generate, play
+from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.game.tables import CASTLES, MAX_MOVES, POSITION, Record, pack
 
@@ -22,12 +23,19 @@ class Census(NamedTuple):
 
 def comparable(rules: Rules, baseline: Rules) -> bool:
     """Whether every position of `rules` is also one of `baseline`."""
-    return rules.grid == baseline.grid and list(rules.pieces) == list(baseline.pieces)
+    return rules.grid == baseline.grid and _army(rules) == _army(baseline) and not rules.walls
+
+
+def _army(rules: Rules) -> tuple[dict[str, str], list[str]]:
+    """The pieces' names, and the kings that start."""
+    king = rules.letter("king")
+    kings = sorted(symbol for symbol in read_placement(rules.start_fen)[1] if symbol.lower() == king)
+    return {letter: piece.name for letter, piece in rules.pieces.items()}, kings
 
 
 def take_census(rules: Rules, baseline: Rules, games: Sequence[Sequence[str]]) -> Iterator[Census]:
     """`baseline` must be comparable, and may be `rules` itself."""
-    if "engine" in (rules.served_by, baseline.served_by):
+    if not (rules.compiled and baseline.compiled):
         yield from (replay(rules, baseline, moves) for moves in games)
         return
     start, other = GeneratorGame(rules), GeneratorGame(baseline).tables

@@ -1,99 +1,91 @@
-"""The lab's games, as the alpha-beta player or the engine plays them.
+"""A shard of the lab's games: at every budget of the ladder, until White's score is known well enough."""
 
-Random opening moves would decide many games by a blunder, and reward whoever moves first after them. So the
-games differ by a random choice from a shortlist: the moves that the player itself finds nearly best.
-"""
-
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from queue import SimpleQueue
 
 import numpy as np
-from numpy.random import Generator
 
 from daydream._errors import DaydreamError
 from daydream._progress import progress
 from daydream._tables import write_rows
-from daydream.balance.duel import ENDINGS, duel
-from daydream.balance.shards import OPENING_PLIES, SCHEMA, game_row, game_stream
-from daydream.game.alphabeta import AlphaBetaPlayer
-from daydream.game.engine import Engine, from_centipawns
-from daydream.game.games import DRAW, PLY_CAP, GeneratorGame, Outcome, new_game
-from daydream.game.jit import boxed
-from daydream.game.players import stopped
+from daydream.balance.book import read_book
+from daydream.balance.outcomes import precise_enough, tally_of
+from daydream.balance.players import AlphaBetaSelfPlay, EngineSelfPlay
+from daydream.balance.shards import SCHEMA, Row, game_row, game_stream, read_games, rungs
+from daydream.game.engine import Engine
 from daydream.game.rules import Rules
 from daydream.settings import BalanceSettings, EngineSettings
 
-ENGINE_LINES = 4  # each takes a share of the engine's nodes
-
-
-class Played(NamedTuple):
-    outcome: Outcome
-    moves: list[str]
-    shortlists: list[int]  # their sizes
-    depths: list[int]
+ROUND_GAMES = 50  # at the lowest budget, between two looks at the interval
 
 
 def play_shard(
-    rules: Rules, out: Path, games: range, settings: BalanceSettings, engine: EngineSettings | None = None
+    rules: Rules,
+    out: Path,
+    games: range,
+    settings: BalanceSettings,
+    engine: EngineSettings | None = None,
+    book: Path | None = None,
+    earlier: Sequence[Path] = (),
+    run: str = "main",
+    threads: int = 1,
 ) -> None:
-    kind, rows = _kind(rules, settings.player), []
+    """`earlier` holds the run's games before these. The shard is empty if they are enough."""
+    rows: list[Row] = []
+    # The run "alphabeta" is there for other tiers to compare with, and they can do without it.
+    if run == "alphabeta" and not rules.compiled:
+        write_rows(out, rows, SCHEMA)
+        return
+    kind = _kind(rules, settings.player)
+    before = read_games(earlier)
+    idle: SimpleQueue[EngineSelfPlay | AlphaBetaSelfPlay] = SimpleQueue()
+
+    def play(task: tuple[int, int]) -> Row:
+        nodes, number = task
+        player = idle.get()
+        try:
+            game = player.play(nodes, game_stream(rules, nodes, settings.seed, number))
+        finally:
+            idle.put(player)
+        about = {
+            "kind": kind,
+            "player": player.name,
+            "nodes": nodes,
+            "depth": float(np.median(game.depths)) if game.depths else None,
+            "opening_entropy": float(np.log(game.shortlists).sum()),
+        }
+        return game_row(number, game.moves, game.outcome, **about)
+
     with ExitStack() as stack:
-        if kind == "engine":
-            started = stack.enter_context(Engine(rules.definition, engine))
-            name, play = started.version, partial(_engine_game, rules, started)
-        else:
-            player = AlphaBetaPlayer(rules, settings.nodes)
-            name, play = player.name, partial(_alphabeta_game, GeneratorGame(rules), player)
-        bar = stack.enter_context(progress(f"{rules.name} at {settings.nodes} nodes", len(games), "games"))
-        for number in games:
-            game = play(game_stream(rules, settings.nodes, settings.seed, number), settings)
-            about = {
-                "kind": kind,
-                "player": name,
-                "nodes": settings.nodes,
-                "depth": float(np.median(game.depths)) if game.moves else None,
-                "opening_entropy": float(np.log(game.shortlists).sum()),
-            }
-            rows.append(game_row(number, game.moves, game.outcome, **about))
-            bar.update()
+        for _ in range(threads):
+            if kind == "engine":
+                started = stack.enter_context(Engine(rules.definition, engine))
+                idle.put(EngineSelfPlay(rules, settings, started, read_book(book) if book else {}))
+            else:
+                idle.put(AlphaBetaSelfPlay(rules, settings))
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
+        bar = stack.enter_context(progress(rules.name, len(_tasks(games, settings)), "games"))
+        for start in range(0, len(games), ROUND_GAMES):
+            if (before or rows) and precise_enough(tally_of(before + rows), settings.precision):
+                break
+            for row in pool.map(play, _tasks(games[start : start + ROUND_GAMES], settings)):
+                rows.append(row)
+                bar.update()
     write_rows(out, rows, SCHEMA)
 
 
+def _tasks(games: range, settings: BalanceSettings) -> list[tuple[int, int]]:
+    """Each game's budget and number. The longest come first, so that the threads finish together."""
+    return [(nodes, number) for nodes, numbers in reversed([*rungs(games, settings)]) for number in numbers]
+
+
 def _kind(rules: Rules, wanted: str) -> str:
-    able = ["alphabeta"] * (rules.served_by == "generator") + ["engine"] * rules.engine_knows
+    able = ["engine"] * rules.engine_knows + ["alphabeta"] * rules.compiled
     if wanted != "auto" and wanted not in able:
         raise DaydreamError(
             f'balance.player is "{wanted}", which cannot play rule set "{rules.name}". Set it to auto.'
         )
     return able[0] if wanted == "auto" else wanted
-
-
-def _alphabeta_game(
-    start: GeneratorGame, player: AlphaBetaPlayer, random: Generator, settings: BalanceSettings
-) -> Played:
-    player.forget()
-    record = np.empty((settings.max_plies, 3), np.int64)
-    plies, ending, for_mover = duel(
-        *player.arrays, boxed(start.position), settings.nodes, OPENING_PLIES, settings.opening_margin, random,
-        record,
-    )  # fmt: skip
-    result = {1: "1-0", 0: DRAW, -1: "0-1"}[for_mover * (-1) ** plies]
-    codes, shortlists, depths = record[:plies].T.tolist()
-    outcome = Outcome(ENDINGS[ending], result) if ending else PLY_CAP
-    return Played(outcome, [start.names[code] for code in codes], shortlists, depths)
-
-
-def _engine_game(rules: Rules, engine: Engine, random: Generator, settings: BalanceSettings) -> Played:
-    engine.forget()
-    game, shortlists, depths = new_game(rules, engine), [], []
-    while not (outcome := stopped(game, settings.max_plies)):
-        wanted = ENGINE_LINES if len(game.moves) < OPENING_PLIES else 1
-        lines, depth = engine.search_nodes(*game.recent(), settings.nodes, wanted)
-        floor = lines[0].score - from_centipawns(settings.opening_margin)
-        moves = list(dict.fromkeys(line.move for line in lines if line.score >= floor))
-        game.push(moves[random.integers(len(moves))])
-        shortlists.append(len(moves))
-        depths.append(depth)
-    return Played(outcome, game.moves, shortlists, depths)

@@ -1,29 +1,51 @@
 """The balance lab."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from daydream.settings.base import Seed, Settings
 
+_QUICK = {"games": 200, "precision": 0.06, "book_positions": 40, "book_nodes": 50_000}
+
 
 class BalanceSettings(Settings):
+    preset: Literal["full", "quick"] = "full"
+    """`quick` takes about a minute. It lowers the defaults of `games`, `precision` and the book's size."""
     player: Literal["auto", "alphabeta", "engine", "alphazero"] = "auto"
-    """Who plays both sides. `auto` is `alphabeta` if the move generator serves the rules, else `engine`."""
+    """Who plays both sides. `auto` is `engine` if it knows the rules, else `alphabeta`."""
     games: int = Field(default=1000, ge=1)
-    """Games at `nodes`. A tenth as many are played at ten times the nodes."""
+    """The most games at `nodes`."""
     nodes: int = Field(default=200, ge=1, le=10**12)
-    """The budget for a move. For `alphazero` a node is a simulation."""
+    """The lowest budget for a move. For `alphazero` a node is a simulation."""
+    ladder: list[Annotated[int, Field(ge=2, le=10**6)]] = Field(default=[3, 10])
+    """Higher budgets, as multiples of `nodes`. Ten times the nodes get a tenth of the games."""
+    precision: float | None = Field(default=None, gt=0, lt=0.5)
+    """Stop once White's score is known to ± this, where 0.02 is 2 points. Null plays all the `games`."""
     engine_games: int = Field(default=0, ge=0)
-    """Games for a second table, played by the engine if it knows the rules."""
+    """Games for a second table, by the engine, where it knows the rules and is not the `player`."""
     baseline: str | None = None
     """The tier to compare with. A move that its rules forbid is a special move."""
     opening_margin: int = Field(default=15, ge=0, le=10_000)
-    """For 20 plies, `alphabeta` and `engine` pick among moves within these centipawns of the best."""
+    """An opening move is picked among those within these centipawns of the best."""
+    book_positions: int = Field(default=150, ge=0, le=100_000)
+    """Positions in the engine's opening book."""
+    book_nodes: int = Field(default=100_000, ge=1, le=10**12)
+    """The engine's budget for each of them."""
     max_plies: int = Field(default=600, ge=2, le=100_000)
     """A game that reaches this length is stopped, and counted apart from the results."""
     seed: Seed = 1
     """Seeds the games."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _under_preset(cls, given: Any) -> Any:
+        return _QUICK | given if isinstance(given, dict) and given.get("preset") == "quick" else given
+
+    @field_validator("ladder")
+    @classmethod
+    def _ascending(cls, ladder: list[int]) -> list[int]:
+        return sorted(set(ladder))
 
 
 class AlphaZeroSettings(Settings):

@@ -1,42 +1,58 @@
 """balance.html: rule sets side by side, in a table for each player."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 from daydream._files import read_json, write_text
 from daydream.balance.outcomes import Tally, compare, estimates
-from daydream.balance.summary import MOST_CAPPED
+from daydream.balance.published import PUBLISHED, PUBLISHED_USE, PUBLISHED_VALUES, agreement
+from daydream.balance.verdict import MOST_CAPPED, tally_in, verdict
+from daydream.views.balance_samples import sample_set
+from daydream.views.glyphs import LETTER_HEIGHT
 from daydream.views.templates import render
 
-# AlphaZero against itself at a second a move, by rule set, from Tomašev, Paquet, Hassabis and Kramnik.
-PUBLISHED = {
-    "chess": Tally(772, 8820, 409), "no-castling": Tally(1110, 8441, 449),
-    "no-castling-10": Tally(604, 9002, 394), "pawn-one-square": Tally(709, 8891, 400),
-    "stalemate-win": Tally(1000, 8606, 394), "torpedo": Tally(2086, 7191, 723),
-    "semi-torpedo": Tally(1306, 8103, 591), "pawn-back": Tally(532, 9160, 308),
-    "pawn-sideways": Tally(872, 8815, 313), "self-capture": Tally(871, 8783, 346),
-}  # fmt: skip
-PUBLISHED_USE = {"torpedo": (0.94, 0.024), "pawn-sideways": (0.996, 0.114), "self-capture": (0.525, 0.007)}
-PUBLISHED_VALUES = {"chess": {"knight": 3.05, "bishop": 3.33, "rook": 5.63, "queen": 9.5}}
-_KINDS = ("alphabeta", "engine", "alphazero")
+_KINDS = ("engine", "alphabeta", "alphazero")
+_COUNTS = ("games", "distinct_games", "white_wins", "draws", "black_wins", "capped")
 Run = dict[str, Any]
 
 
 def write_balance_page(files: list[Path], out: Path) -> None:
-    # Results meet in a table, and so in a comparison, only if one player made them on one budget.
-    groups: dict[tuple[int, str, int, int], dict[str, Run]] = {}
-    for tier in map(read_json, files):
-        for run in filter(None, (tier, tier["engine"])):
-            player = run["player"]
-            key = (
-                _KINDS.index(player["kind"]),
-                player["name"],
-                player["nodes"],
-                tier["protocol"]["opening_margin"],
-            )
-            groups.setdefault(key, {}).setdefault(tier["tier"], tier | run)
-    tables = [_table(groups[key]) for key in sorted(groups, key=lambda key: (key[0], -len(groups[key])))]
-    write_text(out, render("balance.html", tables=tables, most_capped=MOST_CAPPED))
+    results = [read_json(file) for file in files]
+    groups: dict[tuple[Any, ...], dict[str, Run]] = {}
+    for result in results:
+        for table in filter(None, (result, result["engine"], result.get("alphabeta"))):
+            run = {"warnings": []} | result | _with_ladder(table)
+            groups.setdefault(_conditions(run), {}).setdefault(result["tier"], run)
+    order = sorted(groups, key=lambda key: (_KINDS.index(key[0]), -len(groups[key])))
+    samples = [sample_set(result) for result in results if "samples" in result]
+    page = render(
+        "balance.html",
+        tables=[_table(groups[key]) for key in order],
+        most_capped=MOST_CAPPED,
+        setup={"sets": [games for games, _ in samples]},
+        armies=[glyphs for _, glyphs in samples],
+        letter_height=LETTER_HEIGHT,
+    )
+    write_text(out, page)
+
+
+def _with_ladder(table: Run) -> Run:
+    """An older file has no ladder and no verdict, but its two budgets give both."""
+    if "ladder" in table:
+        return table
+    ladder = [run | run["player"] for run in (table, table["higher_budget"]) if run]
+    overall: Run = {count: sum(rung[count] for rung in ladder) for count in _COUNTS}
+    overall["white_score"], overall["draw_rate"] = estimates(tally_in(overall))
+    return table | {"ladder": ladder, "overall": overall, "verdict": verdict(overall, ladder)}
+
+
+def _conditions(run: Run) -> tuple[Any, ...]:
+    """Results meet in a table, and so in a comparison, only if they were played alike."""
+    player = run["player"]
+    keys = ("opening_margin", "book_positions", "book_nodes")[: 3 if player["kind"] == "engine" else 1]
+    budgets = [rung["nodes"] for rung in run["ladder"]]
+    return player["kind"], player["name"], *map(run["protocol"].get, keys), *budgets
 
 
 def _table(runs: dict[str, Run]) -> dict[str, Any]:
@@ -45,11 +61,18 @@ def _table(runs: dict[str, Run]) -> dict[str, Any]:
         for name, run in runs.items()
     ]
     values = [value for run in runs.values() for value in (run["piece_values"] or {}).items()]
+    rungs = [rung for run in runs.values() for rung in run["ladder"]]
+    furthest = max(abs(end - 0.5) for rung in rungs for end in rung["white_score"]["interval"])
+    reach = math.ceil(10 * furthest) / 10
+    most_draws = math.ceil(10 * max(rung["draw_rate"]["interval"][1] for rung in rungs)) / 10
     return {
         "player": rows[0]["player"],
-        "margin": rows[0]["protocol"]["opening_margin"],
+        "protocol": rows[0]["protocol"],
+        "budgets": [rung["nodes"] for rung in rows[0]["ladder"]],
         "rows": rows,
+        "ticks": {"white_score": (0.5 - reach, 0.5, 0.5 + reach), "draw_rate": (0, most_draws)},
         "published": any(row["published"] for row in rows),
+        "agreement": agreement({run["rules"]: tally_in(run["overall"]) for run in runs.values()}),
         "pieces": list(dict.fromkeys(name for name, _ in sorted(values, key=_worth))),
         "endings": list(dict.fromkeys(ending for run in runs.values() for ending in run["endings"])),
     }
@@ -60,24 +83,21 @@ def _worth(piece: tuple[str, Any]) -> float:
 
 
 def _row(run: Run, baseline: Run | None) -> Run:
+    overall = run["overall"]
     published = PUBLISHED.get(run["rules"])
+    logs = [math.log(rung["nodes"]) for rung in run["ladder"]]
     return run | {
         "compared": baseline is not None,
-        "low": _measured(run, baseline),
-        "high": _measured(run["higher_budget"], baseline and baseline["higher_budget"]),
+        "measured": _outcomes(
+            tally_in(overall), tally_in(baseline["overall"]) if baseline else None, overall["capped"]
+        ),
+        # Where each rung stands along a plot, from 0 to 1.
+        "places": [(log - logs[0]) / (logs[-1] - logs[0]) if len(logs) > 1 else 0.5 for log in logs],
         "published": published
         and _outcomes(published, PUBLISHED.get(baseline["rules"]) if baseline else None),
         "published_use": PUBLISHED_USE.get(run["rules"]),
         "published_values": PUBLISHED_VALUES.get(run["rules"], {}),
     }
-
-
-def _tally(run: Run) -> Tally:
-    return Tally(run["white_wins"], run["draws"], run["black_wins"])
-
-
-def _measured(run: Run | None, baseline: Run | None) -> dict[str, Any] | None:
-    return run and _outcomes(_tally(run), _tally(baseline) if baseline else None, run["capped"])
 
 
 def _outcomes(tally: Tally, baseline: Tally | None, capped: int = 0) -> dict[str, Any]:

@@ -3,24 +3,18 @@
 from collections.abc import Mapping
 from itertools import zip_longest
 
+from daydream.balance.review import Review
 from daydream.balance.survey import Survey
 from daydream.game.notation import FILE_LETTERS, Grid
-from daydream.game.rules import BLACK, WHITE
+from daydream.game.rules import BLACK, WHITE, Rules
 from daydream.game.variants import OWN_OPTIONS
 
 WIDTH = 80
 Panel = list[str]
 
 
-def draw_rules(survey: Survey) -> str:
+def draw_rules(survey: Survey, review: Review) -> str:
     rules, grid = survey.rules, survey.grid
-    if rules.served_by == "engine":
-        server = "Served by the engine."
-    elif rules.engine_knows:
-        server = "Served by the move generator, which agreed with the engine in random games."
-    else:
-        own = ", ".join(f"{key} = {value}" for key, value in rules.options.items() if key in OWN_OPTIONS)
-        server = f"Served by the move generator alone: the engine lacks {own}."
     boards = [_panel(grid, "Start", dict(enumerate(survey.start)))]
     zones = []
     for colour, side in ((WHITE, "White"), (BLACK, "Black")):
@@ -36,14 +30,33 @@ def draw_rules(survey: Survey) -> str:
         )
     parts = [
         f"{rules.name}: {grid.files} files × {grid.ranks} ranks, built on {rules.definition['base']}.\n"
-        + server,
+        + _who_serves(rules),
         _side_by_side(boards),
         "\n".join(zones),
         "White's pieces on an empty board: * moves or captures, o only moves, x only captures.",
         _side_by_side([_piece(survey, letter) for letter in survey.letters]),
-        "\n".join(f"Warning: {text}" for text in survey.asymmetries()) or "Both sides have the same rules.",
+        _findings(survey.asymmetries(), review),
     ]
     return "\n\n".join(parts)
+
+
+def _who_serves(rules: Rules) -> str:
+    if rules.served_by == "engine":
+        return "Served by the engine, for moves and endings alike."
+    if not rules.engine_knows:
+        own = ", ".join(f"{key} = {value}" for key, value in rules.options.items() if key in OWN_OPTIONS)
+        return f"Served by the move generator alone: the engine lacks {own}."
+    if rules.compiled:
+        return "Served by the move generator, which agreed with the engine on moves and endings."
+    return "The move generator agreed with the engine on moves, and serves those. The engine ends the games."
+
+
+def _findings(asymmetries: list[str], review: Review) -> str:
+    lines = [] if asymmetries else ["Both sides have the same rules."]
+    if not review.warnings:
+        lines.append("Found no quick forced win, losing first move, exposed piece or stuck piece.")
+    lines += [f"Warning: {text}" for text in (*asymmetries, *review.warnings)]
+    return "\n".join(lines + review.notes)
 
 
 def _piece(survey: Survey, letter: str) -> Panel:

@@ -22,9 +22,9 @@ class Encoding(NamedTuple):
 
 
 def build_encoding(rules: Rules) -> Encoding:
-    if rules.served_by != "generator":
+    if not rules.compiled:
         raise DaydreamError(
-            f'AlphaZero needs the move generator, which does not serve rule set "{rules.name}". '
+            f'AlphaZero needs the move generator, which cannot play and end rule set "{rules.name}". '
             f"`daydream rules {rules.name}` says why. Choose another player or rule set."
         )
     grid, moves = rules.grid, set()

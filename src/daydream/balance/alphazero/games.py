@@ -12,6 +12,7 @@ from daydream._tables import write_rows
 from daydream.balance import shards
 from daydream.balance.alphazero.network import read_network
 from daydream.balance.alphazero.player import TreeSearch, play_together
+from daydream.balance.outcomes import precise_enough, tally_of
 from daydream.corpus import schema, selfplay
 from daydream.game.games import Game, Outcome, new_game
 from daydream.game.rules import Rules
@@ -34,17 +35,29 @@ def corpus_shard(
     write_rows(out, rows, schema.SCHEMA)
 
 
-def balance_shard(rules: Rules, weights: Path, out: Path, games: range, settings: BalanceSettings) -> None:
+def balance_shard(
+    rules: Rules,
+    weights: Path,
+    out: Path,
+    games: range,
+    settings: BalanceSettings,
+    earlier: Sequence[Path] = (),
+) -> None:
+    """A rung's games are searched in one batch, so the shard is played whole, or not at all."""
     network, trained = read_network(weights, rules)
-    search, played = TreeSearch(rules, network.judge), [new_game(rules) for _ in games]
-    randoms = [shards.game_stream(rules, settings.nodes, settings.seed, number) for number in games]
-    outcomes = _play(search, played, randoms, settings.nodes, trained.sampled_plies, settings.max_plies)
-    entropies = prior_entropies(rules, search, randoms, shards.OPENING_PLIES)
-    about = {"kind": "alphazero", "player": _name(trained), "nodes": settings.nodes}
-    rows = [
-        shards.game_row(number, game.moves, outcome, opening_entropy=entropy, **about)
-        for number, game, outcome, entropy in zip(games, played, outcomes, entropies, strict=True)
-    ]
+    search = TreeSearch(rules, network.judge)
+    enough = bool(earlier) and precise_enough(tally_of(shards.read_games(earlier)), settings.precision)
+    rows = []
+    for nodes, numbers in [] if enough else shards.rungs(games, settings):
+        played = [new_game(rules) for _ in numbers]
+        randoms = [shards.game_stream(rules, nodes, settings.seed, number) for number in numbers]
+        outcomes = _play(search, played, randoms, nodes, trained.sampled_plies, settings.max_plies)
+        entropies = prior_entropies(rules, search, randoms, shards.OPENING_PLIES)
+        about = {"kind": "alphazero", "player": _name(trained), "nodes": nodes}
+        rows += [
+            shards.game_row(number, game.moves, outcome, opening_entropy=entropy, **about)
+            for number, game, outcome, entropy in zip(numbers, played, outcomes, entropies, strict=True)
+        ]
     write_rows(out, rows, shards.SCHEMA)
 
 

@@ -1,5 +1,6 @@
 """The balance lab's runs, their shards, and the tiers of its page."""
 
+from contextlib import suppress
 from typing import Any
 
 from daydream._errors import DaydreamError, suggest
@@ -13,32 +14,78 @@ from daydream.workflow.request import Request, Wildcards
 SHARD_GAMES = 1000
 
 
+def _engine_knows(request: Request, name: str) -> bool:
+    return not OWN_OPTIONS.keys() & request.definition(name)["options"].keys()
+
+
+def _main_run(request: Request, name: str) -> BalanceSettings:
+    settings = request.config.tier(name).balance
+    if settings.player != "auto":
+        return settings
+    return settings.model_copy(update={"player": "engine" if _engine_knows(request, name) else "alphabeta"})
+
+
 def _runs(request: Request, name: str) -> dict[str, BalanceSettings]:
-    """Each player and budget of a tier, as the settings that it is played with."""
-    main = request.config.tier(name).balance
-    tables = {"main": main}
-    if main.player != "engine" and not OWN_OPTIONS.keys() & request.definition(name)["options"].keys():
-        tables["engine"] = main.model_copy(update={"player": "engine", "games": main.engine_games})
-    runs = {}
-    for table, low in tables.items():
-        setting = f"tiers.{name}.balance.{'games' if table == 'main' else 'engine_games'}"
-        require_few_jobs(-(-low.games // SHARD_GAMES), setting, low.games)
-        runs[f"{table}-low"] = low
-        runs[f"{table}-high"] = low.model_copy(update={"games": low.games // 10, "nodes": low.nodes * 10})
+    """Each player of a tier, as the settings that it plays with."""
+    main = _main_run(request, name)
+    require_few_jobs(-(-main.games // SHARD_GAMES), f"tiers.{name}.balance.games", main.games)
+    runs = {"main": main}
+    if main.player != "engine" and main.engine_games and _engine_knows(request, name):
+        games = main.engine_games
+        require_few_jobs(-(-games // SHARD_GAMES), f"tiers.{name}.balance.engine_games", games)
+        runs["engine"] = main.model_copy(update={"player": "engine", "games": games})
+    if main.player == "engine" and (follower := _alphabeta_follower(request, name)):
+        update = follower.model_dump(include={"player", "games", "nodes", "ladder", "precision"})
+        runs["alphabeta"] = main.model_copy(update=update)
     return runs
 
 
+def _alphabeta_follower(request: Request, name: str) -> BalanceSettings | None:
+    """A tier that the alpha-beta player plays compares only with a baseline that it has played too."""
+    for other, tier in request.config.tiers.items():
+        if tier.balance.baseline == name:
+            # A rule set that cannot be read must stop no tier but its own.
+            with suppress(DaydreamError):
+                if (run := _main_run(request, other)).player == "alphabeta":
+                    return run
+    return None
+
+
 def run_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
-    return _runs(request, wildcards.tier)[wildcards.run].model_dump()
+    runs = _runs(request, wildcards.tier)
+    if wildcards.run not in runs:
+        raise DaydreamError(
+            f'tiers.{wildcards.tier} has no balance run "{wildcards.run}". Ask for its balance.json.'
+        )
+    return runs[wildcards.run].model_dump()
+
+
+def _shards(tier: str, run: str, settings: BalanceSettings, games: int) -> list[str]:
+    folder = "alphazero" if settings.player == "alphazero" else "balance"
+    return [
+        f"results/{tier}/{folder}/{run}-{start}-{min(games, start + SHARD_GAMES)}.parquet"
+        for start in range(0, games, SHARD_GAMES)
+    ]
 
 
 def shards(request: Request, wildcards: Wildcards) -> list[str]:
+    runs = _runs(request, wildcards.tier)
     return [
-        f"results/{wildcards.tier}/{'alphazero' if played.player == 'alphazero' else 'balance'}/"
-        f"{run}-{start}-{min(played.games, start + SHARD_GAMES)}.parquet"
-        for run, played in _runs(request, wildcards.tier).items()
-        for start in range(0, played.games, SHARD_GAMES)
+        file for run, played in runs.items() for file in _shards(wildcards.tier, run, played, played.games)
     ]
+
+
+def earlier(request: Request, wildcards: Wildcards) -> list[str]:
+    """With a precision to reach, a shard waits for those before it. Without one, all can run at once."""
+    settings = BalanceSettings(**run_settings(request, wildcards))
+    return (
+        _shards(wildcards.tier, wildcards.run, settings, int(wildcards.start)) if settings.precision else []
+    )
+
+
+def book(request: Request, wildcards: Wildcards) -> list[str]:
+    uses_it = run_settings(request, wildcards)["player"] == "engine"
+    return [f"results/{wildcards.tier}/balance/book.json"] * uses_it
 
 
 def _baseline(request: Request, name: str) -> list[str]:
