@@ -17,12 +17,33 @@ rule tokenizer:
         stage("daydream.model.tokenizers.make_tokenizer", keep=True)
 
 
+rule labels:
+    """Have the engine label one shard of games, for a rule set whose moves only it knows."""
+    input:
+        rules="results/{tier}/rules.json",
+        corpus="results/{tier}/corpus.parquet",
+    output:
+        out="results/{tier}/parts/labels-{start}-{stop}.parquet",
+    log:
+        "results/{tier}/logs/labels-{start}-{stop}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=minutes(60),
+    params:
+        settings=sections("labels", "engine", without=["labels.games", "labels.shard_games"], games=corpus.shard),
+    shell:
+        stage("daydream.model.shards.write_shard")
+
+
 rule train:
     """Train. The checkpoints in training/ are no outputs, so a failed job keeps them."""
     input:
         corpus="results/{tier}/corpus.parquet",
         tokenizer="results/{tier}/tokenizer.json",
         rules="results/{tier}/rules.json",
+        shards=planned(model.shards),
     output:
         out=directory("results/{tier}/model"),
         run="results/{tier}/training/run.json",

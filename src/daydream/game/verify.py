@@ -39,6 +39,11 @@ def verify(definition: Definition, settings: EngineSettings | None = None) -> Ru
         check_effect(rules)
         shared = replace(rules, definition=definition | {"options": for_engine(definition["options"])})
         if reason := obstacle(rules) or _other_moves(shared, engine):
+            if not referee.army:
+                raise DaydreamError(
+                    f'Rule set "{rules.name}" runs on the engine, and {engine.version} does not say how its '
+                    "pieces move. Set engine.path to a later Fairy-Stockfish, or to null."
+                )
             # The engine adds castling to a king's moves, and it is no stride.
             army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.army.items()}
             rules = replace(rules, served_by="engine", army=army)

@@ -1,6 +1,6 @@
 """The families of model. A tier's tokenizer picks one, and nothing else asks which it has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,9 +22,8 @@ from daydream.settings import TrainingSettings
 class Family(NamedTuple):
     network: type[Network]
     cursor: Callable[[Any, list[str], int], Cursor]  # for so many games that have all begun with these moves
-    objective: Callable[
-        [Any, Path, Rules, TrainingSettings, Path], Objective
-    ]  # the corpus, and a scratch folder
+    # Its paths are the corpus, a scratch folder and the engine's shards.
+    objective: Callable[[Any, Path, Rules, TrainingSettings, Path, Sequence[Path]], Objective]
 
 
 FAMILIES = {

@@ -1,6 +1,5 @@
 """The games of a training batch: corpus games, rollouts, sparring games and drills, laid end to end."""
 
-import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,10 @@ from numpy.random import Generator
 from daydream._errors import DaydreamError
 from daydream.game.rules import Rules
 from daydream.game.tables import build_position, build_tables, kind_of, pack
+from daydream.model.shards import OPENING_PLIES
 from daydream.model.sparring import BLACK_HUNTS, DRILL, ROLLOUT, WHITE_HUNTS, piece_worths, play_fresh
 from daydream.model.store import Store
 from daydream.settings import TrainingSettings
-
-log = logging.getLogger(__name__)
-OPENING_PLIES = 16  # at most this much of a training game starts a rollout or a sparring game
 
 
 class Games(NamedTuple):
@@ -23,6 +20,7 @@ class Games(NamedTuple):
     packed: np.ndarray  # [plies], for the move generator
     moves: np.ndarray  # [plies, 3]: origin, target and promotion (0 for none)
     from_corpus: np.ndarray  # [plies]
+    rows: np.ndarray | None = None  # [plies], where the engine's shards hold them
 
 
 class GameDataset:
@@ -39,18 +37,10 @@ class GameDataset:
         for token, letter in enumerate(rules.promotions, 1):
             self.promotion_tokens[kind_of(rules, letter)] = token
 
-        self.compiled = rules.served_by == "generator"
-        if self.compiled:
-            self.tables = build_tables(rules)
-            self.start = build_position(rules, self.tables, rules.start_fen)[0]
-            self._worth = piece_worths(self.tables)
-        else:
-            log.warning(
-                'Only the engine plays "%s", and it is too slow to supply labels or fresh games, '
-                "so training learns from the corpus moves alone.",
-                rules.name,
-            )
-        self._fresh = (settings.rollouts + settings.sparring) * self.compiled
+        self.tables = build_tables(rules)
+        self.start = build_position(rules, self.tables, rules.start_fen)[0]
+        self._worth = piece_worths(self.tables)
+        self._fresh = settings.rollouts + settings.sparring
         self._rollouts = settings.rollouts
         self._drills = settings.drills
 

@@ -25,8 +25,7 @@ class Description(TypedDict):
 
 
 def describe(tokenizer: str, layers: Sequence[str], training: dict[str, Any], rules: Rules) -> Description:
-    # Only the move generator is fast enough to supply labels and fresh games.
-    used = {name for name, value in training.items() if value and rules.served_by == "generator"}
+    used = {name for name, value in training.items() if value and rules.labelled}
     read = "corpus and generated games" if used & {"rollouts", "sparring"} else "corpus games"
     if tokenizer != "ply":
         kind = "character recurrence" if "recurrence" in layers else GPT

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,7 @@ def train(
     settings: TrainingSettings,
     threads: int,
     code: str = "",
+    shards: Sequence[Path] = (),
 ) -> None:
     """`run` gets the settings and the curves. Checkpoints go beside it. `code` is this stage's hash."""
     rule_set = Rules.read(rules)
@@ -60,7 +61,7 @@ def train(
         "corpus_sha256": sha256(corpus),
         "parameters": dreamer.network.size,
     }
-    key = fingerprint([record, rule_set.key, code])
+    key = fingerprint([record, rule_set.key, code, *map(sha256, shards)])
     description = describe(kind, model.layers, record["training"], rule_set)
     record |= {"dreamer": description, "key": key, "code": code, "threads": threads}
     folder = run.parent
@@ -68,7 +69,9 @@ def train(
     with Journal(folder / "runs" / f"{key}.json", record) as journal:
         device = choose_device(settings.device, "training.device")
         journal.write(device=device.type)
-        objective = FAMILIES[kind].objective(dreamer.network.to(device), corpus, rule_set, settings, folder)
+        objective = FAMILIES[kind].objective(
+            dreamer.network.to(device), corpus, rule_set, settings, folder, shards
+        )
         games = read_games(corpus, "validation", VALIDATION_GAMES)
         notes = {
             "training": record["training"],
@@ -76,7 +79,7 @@ def train(
             "key": key,
             "device": device.type,
             "threads": threads,
-            "trained_on_boards": rule_set.served_by == "generator" and settings.boards > 0,
+            "trained_on_boards": settings.boards > 0,
             "multiplies": objective.multiplies,
         }
 

@@ -22,7 +22,7 @@ from daydream.settings.dream import (
     ProbeSettings,
     SweepSettings,
 )
-from daydream.settings.model import ModelSettings, ResourceSettings, TrainingSettings
+from daydream.settings.model import LabelsSettings, ModelSettings, ResourceSettings, TrainingSettings
 from daydream.settings.outside import OutsideSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
@@ -37,6 +37,7 @@ __all__ = [
     "FilterSettings",
     "GateSettings",
     "HarnessSettings",
+    "LabelsSettings",
     "LichessSettings",
     "LossSettings",
     "ModelSettings",
@@ -63,6 +64,7 @@ class Tier(Settings):
     corpus: CorpusSettings = CorpusSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
+    labels: LabelsSettings = LabelsSettings()
     outside: OutsideSettings = OutsideSettings()
     harness: HarnessSettings = HarnessSettings()
     gate: GateSettings = GateSettings()

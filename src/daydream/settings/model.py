@@ -101,6 +101,17 @@ class TrainingSettings(Settings):
         return self
 
 
+class LabelsSettings(Settings):
+    games: int = Field(default=8000, ge=1)
+    """If only the engine knows the moves: its fresh games, and the most corpus games that it labels."""
+    shard_games: int = Field(default=1000, ge=1)
+    """Of those, how many make one job."""
+    max_plies: int = Field(default=160, ge=1)
+    """Where each of them is cut."""
+    seed: Seed = 1
+    """Seeds the fresh games."""
+
+
 class ResourceSettings(Settings):
     threads: int = Field(default=8, ge=1)
     """The most CPUs that training or the harness takes."""

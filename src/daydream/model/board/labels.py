@@ -1,4 +1,4 @@
-"""What the move generator says of a batch's positions. These are targets, and never inputs."""
+"""What the move generator or the engine says of a batch's positions. These are targets, and never inputs."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from daydream.game.movegen import attacked, generate, in_check, play
 from daydream.game.situations import mark, tags
 from daydream.game.tables import MAX_MOVES, POSITION, Record
 from daydream.model.games import GameDataset, Games
+from daydream.model.labelled import LabelledDataset
 from daydream.model.sparring import find_move
 
 
@@ -24,7 +25,8 @@ class Labels(NamedTuple):
     legal: np.ndarray  # [positions, origins, targets]
     promotions: np.ndarray  # [positions, promotions + 1]: what the move played might have ended with
     boards: np.ndarray  # [positions, squares]: 0 for an empty square
-    attacks: np.ndarray  # [positions, squares]: whether the mover's king would be attacked there
+    # [positions, squares]: whether the mover's king would be attacked there. The engine does not say.
+    attacks: np.ndarray | None
     checks: np.ndarray  # [positions]
 
 
@@ -46,17 +48,32 @@ def situations(replayed: Replay, dataset: GameDataset) -> np.ndarray:
 
 def label(games: Games, replayed: Replay, rows: np.ndarray, dataset: GameDataset) -> Labels:
     squares = int(dataset.tables["squares"])
-    labels = Labels(
-        legal=np.zeros((len(rows), squares, squares), np.bool_),
-        promotions=np.zeros((len(rows), dataset.promotion_tokens.max() + 1), np.bool_),
-        boards=np.zeros((len(rows), squares), np.int64),
-        attacks=np.zeros((len(rows), squares), np.bool_),
-        checks=replayed.checks[rows],
-    )
-    _label(
-        dataset.tables, replayed.positions[rows], games.packed[rows], dataset.promotion_tokens, *labels[:4]
-    )
-    return labels
+    legal = np.zeros((len(rows), squares, squares), np.bool_)
+    promotions = np.zeros((len(rows), dataset.promotion_tokens.max() + 1), np.bool_)
+    boards = np.zeros((len(rows), squares), np.int64)
+    attacks = np.zeros((len(rows), squares), np.bool_)
+    given = replayed.positions[rows], games.packed[rows], dataset.promotion_tokens
+    _label(dataset.tables, *given, legal, promotions, boards, attacks)
+    return Labels(legal, promotions, boards, attacks, replayed.checks[rows])
+
+
+def look_up(rows: np.ndarray, dataset: LabelledDataset) -> Labels:
+    """The engine's labels of these rows of its shards."""
+    squares = dataset.rules.grid.squares
+    legal = np.zeros((len(rows), squares, squares), np.bool_)
+    promotions = np.zeros((len(rows), len(dataset.rules.promotions) + 1), np.bool_)
+    places, moves = dataset.legal(rows)
+    legal[places, moves & 255, moves >> 8 & 255] = True
+    played = moves & 0xFFFF == dataset.packed[rows][places] & 0xFFFF
+    promotions[places[played], moves[played] >> 16] = True
+    return Labels(legal, promotions, dataset.boards[rows].astype(np.int64), None, dataset.checks[rows])
+
+
+def look_up_moved(rows: np.ndarray, lengths: np.ndarray, dataset: LabelledDataset) -> np.ndarray:
+    """As `Replay.moved`."""
+    moved = dataset.boards[rows, np.roll(dataset.packed[rows], 1) >> 8 & 255].astype(np.int64)
+    moved[lengths.cumsum() - lengths] = NO_PIECE
+    return moved
 
 
 @kernel

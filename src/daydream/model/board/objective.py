@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from daydream.game.rules import Rules
 from daydream.game.situations import ALLOWS, CASTLING_THROUGH_CHECK, DOUBLE_CHECKS, EN_PASSANT
-from daydream.model.board.labels import Labels, label, replay, situations
+from daydream.model.board.labels import Labels, label, look_up, look_up_moved, replay, situations
 from daydream.model.board.losses import (
     among_legal,
     imitation_loss,
@@ -24,7 +24,8 @@ from daydream.model.board.losses import (
 from daydream.model.board.memory import View
 from daydream.model.board.network import BoardNetwork
 from daydream.model.board.sight import Scene
-from daydream.model.games import GameDataset, Games
+from daydream.model.games import Games
+from daydream.model.labelled import LabelledDataset, open_dataset
 from daydream.model.layers import NO_DROPOUT, Dropout, multiplies
 from daydream.model.layout import Layout
 from daydream.model.trunk import Output
@@ -46,25 +47,34 @@ DANGER = 0.2
 class Batch(NamedTuple):
     games: Games
     focus: np.ndarray  # the positions that the head reads
-    labels: Labels | None = None  # at those positions
-    moved: np.ndarray | None = None  # at every position: `Replay.moved`
+    labels: Labels  # at those positions
+    moved: np.ndarray  # at every position: `Replay.moved`
 
 
 class BoardObjective:
     def __init__(
-        self, network: BoardNetwork, corpus: Path, rules: Rules, settings: TrainingSettings, folder: Path
+        self,
+        network: BoardNetwork,
+        corpus: Path,
+        rules: Rules,
+        settings: TrainingSettings,
+        folder: Path,
+        shards: Sequence[Path] = (),
     ) -> None:
         self._network = network
         self._settings = settings
-        self._games = GameDataset(corpus, rules, network.settings.context, settings, folder)
+        self._games = open_dataset(corpus, shards, rules, network.settings.context, settings, folder)
         trunk = multiplies(network) - multiplies(network.head)
         self.multiplies = trunk + round(settings.focus * network.head.multiplies)
 
     def batch(self, size: int, random: Generator) -> Batch:
         games = self._games.draw(size, random)
         weight = 1 + PROMOTING * (games.moves[:, 2] > 0) + FROM_CORPUS * games.from_corpus
-        if not self._games.compiled:
-            return Batch(games, self._focus(weight, random))
+        if isinstance(self._games, LabelledDataset):
+            assert games.rows is not None
+            focus = self._focus(weight + IN_CHECK * self._games.checks[games.rows], random)
+            moved = look_up_moved(games.rows, games.lengths, self._games)
+            return Batch(games, focus, look_up(games.rows[focus], self._games), moved)
         replayed = replay(games, self._games)
         if self._settings.drills:
             weight = weight + DRILLED * (situations(replayed, self._games) & _RAREST > 0)
@@ -83,8 +93,6 @@ class BoardObjective:
         view = network.view(output, network.tensor(batch.focus))
         scene = network.head.look(view)
         played = network.tensor(games.moves[batch.focus])
-        if batch.labels is None or batch.moved is None:
-            return self._next_move_loss(scene, played)
         labels = batch.labels
         loss = self._choice_loss(scene, played, games.from_corpus[batch.focus], labels, random)
         if self._settings.boards:
@@ -163,10 +171,11 @@ class BoardObjective:
         boards = network.tensor(labels.boards)
         empty = (boards == 0).gather(1, scene.frame).float()
         danger_logits, check_logits = network.head.threats(scene)
+        attacks = labels.attacks
         return (
             OCCUPANT * occupant_loss(network.board_head.occupants(view.cells), boards)
             + OPENNESS * F.binary_cross_entropy_with_logits(scene.openness_logits, empty)
-            + DANGER * set_loss(danger_logits, network.tensor(labels.attacks).float())
+            + (0 if attacks is None else DANGER * set_loss(danger_logits, network.tensor(attacks).float()))
             + F.binary_cross_entropy_with_logits(check_logits, network.tensor(labels.checks).float())
         )
 

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from daydream.game.rules import Rules
-from daydream.model.games import GameDataset, Games
+from daydream.model.games import Games
 from daydream.model.gpt.network import GPT
+from daydream.model.labelled import open_dataset
 from daydream.model.layers import NO_DROPOUT, Dropout, multiplies
 from daydream.model.layout import Layout
 from daydream.settings import TrainingSettings
@@ -31,12 +32,18 @@ def next_token_loss(
 
 class GPTObjective:
     def __init__(
-        self, network: GPT, corpus: Path, rules: Rules, settings: TrainingSettings, folder: Path
+        self,
+        network: GPT,
+        corpus: Path,
+        rules: Rules,
+        settings: TrainingSettings,
+        folder: Path,
+        shards: Sequence[Path] = (),
     ) -> None:
         self._network = network
         self._dropout = settings.dropout
         self._longest = network.settings.context // network.tokens_per_ply
-        self._games = GameDataset(corpus, rules, self._longest, settings, folder)
+        self._games = open_dataset(corpus, shards, rules, self._longest, settings, folder)
         self.multiplies = multiplies(network) + network.unembedding.numel()
 
     def batch(self, size: int, random: Generator) -> Games:

@@ -19,7 +19,13 @@ from daydream.settings import TrainingSettings
 
 class WindowObjective:
     def __init__(
-        self, network: CharacterNetwork, corpus: Path, rules: Rules, settings: TrainingSettings, folder: Path
+        self,
+        network: CharacterNetwork,
+        corpus: Path,
+        rules: Rules,
+        settings: TrainingSettings,
+        folder: Path,
+        shards: Sequence[Path] = (),
     ) -> None:
         self._network = network
         self._context = network.settings.context
