@@ -1,8 +1,10 @@
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
 import pytest
 import torch
+from building import build_tier
 
 from daydream.config import load_config, read_yaml
 from daydream.corpus.assemble import write_corpus
@@ -24,6 +26,14 @@ torch.set_num_threads(1)
 def pytest_collection_modifyitems(items):
     """Whole builds take longest. They go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.stem not in ("test_whole_run", "test_faults", "test_reruns"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """The counts of `make test-variants`."""
+    passed = terminalreporter.stats.get("passed", [])
+    fates = Counter(value for report in passed for name, value in report.user_properties if name == "fate")
+    for fate, count in sorted(fates.items()):
+        terminalreporter.write_line(f"{count:4} variants: {fate}")
 
 
 @pytest.fixture(scope="session")
@@ -64,28 +74,7 @@ def built(tiny, rules_of, tmp_path_factory):
 
     @cache
     def build(name):
-        tier, folder = tiny.tier(name), results / name
-        rules, corpus = rules_of(tier.rules), tiny.tier(tiny.corpus_owner(name)).corpus
-        rules.write(folder / "rules.json")
-        with Engine(rules.definition) as engine:
-            player = EnginePlayer(engine, corpus.selfplay.depth)
-            play_shard(
-                rules, player, folder / "part.parquet", range(corpus.games), corpus.selfplay, corpus.seed
-            )
-        write_corpus(
-            [folder / "part.parquet"], folder / "corpus.parquet", folder / "corpus.json", corpus, False
-        )
-        write_tokenizer(build_tokenizer(tier.tokenizer, rules), folder / "tokenizer.json")
-        inputs = [folder / file for file in ("corpus.parquet", "tokenizer.json", "rules.json")]
-        train(
-            *inputs, folder / "model", folder / "training" / "run.json", tier.model, tier.training, threads=1
-        )
-        games, attempts, pgn, about = (
-            folder / file for file in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")
-        )
-        run_harness(folder / "model", games, attempts, pgn, about, tier.harness, tiny.engine, threads=1)
-        judge(name, games, attempts, about, folder / "gate.json", tier.gate)
-        measure_heldout(folder / "model", folder / "corpus.parquet", folder / "heldout.json")
-        return folder
+        tier, corpus = tiny.tier(name), tiny.tier(tiny.corpus_owner(name)).corpus
+        return build_tier(results / name, tier, rules_of(tier.rules), corpus, tiny.engine)
 
     return build

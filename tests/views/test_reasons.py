@@ -1,12 +1,15 @@
 from collections import Counter
 
 import chess
+import chess.variant
 import numpy as np
 import pytest
 
 from daydream.dream.faults import REASONS, find_fault
 from daydream.dream.reasons import Explainer
 from daydream.game.games import new_game
+
+VARIANTS_OWN = ("must_capture", "explosion", "gives_check")
 
 
 def reason_by_python_chess(board, origin, target, promotion):
@@ -56,7 +59,62 @@ def test_reasons_agree_with_python_chess(rules_of):
             move = random.choice(explainer.game.legal)
             board.push_uci(move)
             explainer.push(move)
-    assert set(seen) == set(REASONS) - {"malformed", "other"}
+    assert set(seen) == set(REASONS) - {"malformed", "other", *VARIANTS_OWN}
+
+
+def variant_reason(board, origin, target, promotion):
+    reason, move = (
+        reason_by_python_chess(board, origin, target, promotion),
+        chess.Move(origin, target, promotion),
+    )
+    if board.uci_variant == "antichess" and reason == "castling":
+        return "wrong_shape"
+    if (
+        reason == "wrong_shape"
+        and board.uci_variant == "horde"
+        and target == origin + 16 < 24
+        and board.piece_type_at(origin) == chess.PAWN
+    ):
+        return "blocked"  # the horde's first rank has a double step too
+    if reason != "king_in_check":
+        return reason
+    if board.uci_variant == "antichess":
+        return "must_capture"
+    after = board.copy()
+    after.push(move)
+    return "king_in_check" if after.king(board.turn) is not None else "explosion"
+
+
+@pytest.mark.parametrize(
+    ("name", "own"), [("atomic", "explosion"), ("antichess", "must_capture"), ("horde", "blocked")]
+)
+def test_the_engines_reasons_agree_with_python_chess(rules_of, name, own):
+    random, seen = np.random.default_rng(2), Counter()
+    game, board = new_game(rules_of(name)), chess.variant.find_variant(name)()
+    while game.legal and board.ply() < 70:
+        mine = list(chess.SquareSet(board.occupied_co[board.turn]))
+        pairs = [(move.from_square, move.to_square) for move in board.pseudo_legal_moves][::2]
+        for origin, target in [
+            *pairs,
+            *((int(random.choice(mine)), int(random.integers(64))) for _ in range(8)),
+        ]:
+            if (text := chess.SQUARE_NAMES[origin] + chess.SQUARE_NAMES[target]) not in game.legal:
+                seen[reason := find_fault(game, text)[0]] += 1
+                assert reason == variant_reason(board, origin, target, None), (board.fen(), text)
+        game.push(random.choice(game.legal))
+        board.push_uci(game.moves[-1])
+    assert {own, "blocked", "wrong_shape"} <= set(seen)
+
+
+def test_walls_and_castling_onto_the_rook_have_their_reasons(written_rules):
+    rules = written_rules(
+        "[mine:chess]\nstartFen = rnqkbbnr/pppppppp/8/8/8/2*5/PPPPPPPP/RNQKBBNR w KQkq - 0 1"
+    )
+    assert [find_fault(new_game(rules), attempt) for attempt in ("c2c3", "c2c4", "d1a1")] == [
+        ("blocked", "the pawn on c2 would land on the wall on c3"),
+        ("blocked", "the pawn on c2 is blocked by the wall on c3"),
+        ("castling", "the king cannot castle past the queen on c1"),
+    ]
 
 
 GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
@@ -89,7 +147,16 @@ GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("self-capture", None, "a1a3", "blocked", "blocked by the pawn on a2"),
         ("self-capture", None, "d1e1", "own_target", "its own king on e1"),
         ("no-castling-10", "4k3/8/8/8/8/8/8/4K2R w K - 0 1", "e1g1", "castling", "first 10 moves"),
-        ("atomic", None, "c1e3", "other", "the rules do not let the bishop on c1 go to e3 here"),
+        ("atomic", None, "c1e3", "blocked", "the bishop on c1 is blocked by the pawn on d2"),
+        ("atomic", "7k/8/8/8/8/8/3p4/3RK3 w - - 0 1", "d1d2", "explosion", "on d2 would blow up its own king"),
+        ("atomic", "4r2k/8/8/8/8/8/4N3/4K3 w - - 0 1", "e2c3", "king_in_check", "e1 would be left in check"),
+        ("atomic", "4k3/8/8/8/8/8/8/RN2K2R w Q - 0 1", "e1c1", "castling", "past the knight on b1"),
+        ("antichess", "8/8/8/p7/1P6/8/4P3/8 w - - 0 1", "e2e3", "must_capture", "compulsory, such as b4a5"),
+        ("racingkings", "8/8/8/8/8/k7/6R1/7K w - - 0 1", "g2g3", "gives_check", "g2 may not give check"),
+        ("xiangqi", None, "b1d2", "blocked", "the horse on b1 is blocked by the elephant on c1"),
+        ("xiangqi", None, "b3b8", "wrong_shape", "the cannon on b3 has nothing to hop over"),
+        ("xiangqi", "4k4/9/9/9/9/9/9/9/9/3K5 w - - 0 1", "d1e1", "king_in_check", "kings would face each other"),
+        ("makruk", None, "a3a5", "wrong_shape", "the pawn on a3 has no move to a5"),
     ],
 )  # fmt: skip
 def test_sentences(rules_of, name, fen, attempt, reason, sentence):

@@ -4,16 +4,16 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from daydream.dream.engine_faults import find_engine_fault
+from daydream.dream.phrases import Fault, a, exposed_king, the
 from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS, Move, read_placement
 from daydream.game.rules import BLACK, WHITE, Rules
 
-Fault = tuple[str, str]
-
 # In the order that they are tested.
 REASONS = (
     "malformed", "empty_origin", "opponent_piece", "own_target", "wrong_shape",
-    "blocked", "promotion", "castling", "king_in_check", "other",
+    "blocked", "promotion", "castling", "king_in_check", "must_capture", "explosion", "gives_check", "other",
 )  # fmt: skip
 
 
@@ -34,20 +34,19 @@ def find_fault(game: Game, attempt: str) -> Fault:
     move = rules.grid.parse(attempt)
     if move is None or (move.promotion and move.promotion not in rules.pieces):
         return "malformed", f'"{attempt}" is not a move on this board' if attempt else "the attempt is empty"
+    piece = game.board[move.origin]
+    castles = _castling_steps(rules).get((move.origin, move.target)) == piece
     fault = _wrong_ends(game, move)
-    if fault is None and rules.pieces[game.board[move.origin].lower()].strides is not None:
-        if _castling_steps(rules).get((move.origin, move.target)) == game.board[move.origin]:
-            fault = _wrong_promotion(game, move) or ("castling", _why_no_castling(game, move))
-        else:
-            fault = _wrong_route(game, move) or _wrong_promotion(game, move) or _exposed_king(game, move)
+    if castles and (fault is None or _onto_its_rook(game, move)):
+        fault = _wrong_promotion(game, move) or ("castling", _why_no_castling(game, move))
+    elif fault is None and rules.served_by == "engine":
+        fault = find_engine_fault(game, move)
+    elif fault is None:
+        fault = _wrong_route(game, move) or _wrong_promotion(game, move) or _exposed_king(game, move)
     return fault or (
         "other",
-        f"the rules do not let {_the(game, move.origin)} go to {rules.grid.name(move.target)} here",
+        f"the rules do not let {the(game, move.origin)} go to {rules.grid.name(move.target)} here",
     )
-
-
-def _the(game: Game, square: int) -> str:
-    return f"the {game.rules.pieces[game.board[square].lower()].name} on {game.rules.grid.name(square)}"
 
 
 def _colour(symbol: str) -> int:
@@ -60,13 +59,15 @@ def _wrong_ends(game: Game, move: Move) -> Fault | None:
         return "empty_origin", f"there is no piece on {rules.grid.name(move.origin)}"
     if piece.isupper() != game.white_to_move:
         owner = "White" if piece.isupper() else "Black"
-        return "opponent_piece", f"{_the(game, move.origin)} belongs to {owner}"
+        return "opponent_piece", f"{the(game, move.origin)} belongs to {owner}"
     if move.origin == move.target:
-        return "own_target", f"{_the(game, move.origin)} would not leave its square"
+        return "own_target", f"{the(game, move.origin)} would not leave its square"
+    if taken == "*":
+        return "blocked", f"{the(game, move.origin)} would land on {the(game, move.target)}"
     fair_game = rules.flag("daydream.selfCapture") and taken.lower() != rules.letter("king")
     if taken.isalpha() and _colour(taken) == _colour(piece) and not fair_game:
-        victim = _the(game, move.target).replace("the", "its own", 1)
-        return "own_target", f"{_the(game, move.origin)} would land on {victim}"
+        victim = the(game, move.target).replace("the", "its own", 1)
+        return "own_target", f"{the(game, move.origin)} would land on {victim}"
     return None
 
 
@@ -101,7 +102,7 @@ def _takes_en_passant(game: Game, move: Move) -> bool:
 
 
 def _wrong_route(game: Game, move: Move) -> Fault | None:
-    board, mover, target = game.board, _the(game, move.origin), game.rules.grid.name(move.target)
+    board, mover, target = game.board, the(game, move.origin), game.rules.grid.name(move.target)
     routes = _routes(game.rules, board[move.origin], move.origin).get(move.target)
     if not routes:
         return "wrong_shape", f"{mover} has no move to {target}"
@@ -118,12 +119,12 @@ def _wrong_route(game: Game, move: Move) -> Fault | None:
     if not all(obstacles):
         return None
     first = obstacles[0][0]
-    return "blocked", f"{mover} is blocked" + (f" by {_the(game, first)}" if board[first].isalpha() else "")
+    return "blocked", f"{mover} is blocked" + (f" by {the(game, first)}" if board[first].isalpha() else "")
 
 
 def _wrong_promotion(game: Game, move: Move) -> Fault | None:
     rules, piece, letter = game.rules, game.board[move.origin], move.promotion
-    mover, target, colour = _the(game, move.origin), rules.grid.name(move.target), _colour(piece)
+    mover, target, colour = the(game, move.origin), rules.grid.name(move.target), _colour(piece)
     if rules.pieces[piece.lower()].name != "pawn":
         return ("promotion", f"{mover} is not a pawn, so it cannot promote") if letter else None
     in_zone = move.target in _region(rules, "promotionRegion", colour)
@@ -133,8 +134,7 @@ def _wrong_promotion(game: Game, move: Move) -> Fault | None:
             last_rank and rules.flag("immobilityIllegal")
         )
         return ("promotion", f"{mover} must promote on {target}") if must else None
-    name = rules.pieces[letter].name
-    wanted = f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+    wanted = a(rules.pieces[letter].name)
     if not in_zone:
         return "promotion", f"{mover} cannot promote on {target}"
     if letter not in rules.promotions:
@@ -165,29 +165,43 @@ def _exposed_king(game: Game, move: Move) -> Fault | None:
     if king not in after:
         return None
     attacker = _attacker(rules, "".join(after), after.index(king), 1 - _colour(piece))
-    if attacker is None:
-        return None
-    threat = _the(game, attacker)
-    if piece == king:
-        return "king_in_check", f"the king would be in check on {rules.grid.name(move.target)}, from {threat}"
-    if game.in_check:
-        return "king_in_check", f"{_the(game, after.index(king))} would still be in check, from {threat}"
-    return "king_in_check", f"{_the(game, move.origin)} is pinned to its king by {threat}"
+    return None if attacker is None else exposed_king(game, move, game.board.index(king), attacker)
 
 
 @lru_cache(maxsize=32)
 def _castling_steps(rules: Rules) -> dict[tuple[int, int], str]:
     """The king that castles by each origin and target."""
-    board, king, steps = read_placement(rules.start_fen)[1], rules.letter("king"), {}
-    for symbol in (king.upper(), king) if king and rules.flag("castling") else ():
-        home = board.find(symbol)
-        for option in ("castlingKingsideFile", "castlingQueensideFile"):
-            file = rules.options[option]
-            target = home - home % rules.grid.files
-            target += int(file) - 1 if file.isdigit() else FILE_LETTERS.index(file)
+    board, king, files = read_placement(rules.start_fen)[1], rules.letter("king"), rules.grid.files
+    # Of a variant that is built into the engine we know only the rights that it starts with.
+    castles = rules.flag("castling") if "castling" in rules.options else rules.start_fen.split()[2] != "-"
+    steps = {}
+    for symbol in (king.upper(), king) if king and castles else ():
+        if (home := board.find(symbol)) < 0:
+            continue
+        first = home - home % files
+        rook = rules.letter("rook").upper() if symbol.isupper() else rules.letter("rook")
+        for option, usual, corner in (
+            ("castlingKingsideFile", files - 1, first + files - 1),
+            ("castlingQueensideFile", 3, first),
+        ):
+            file = rules.options.get(option, str(usual))
+            target = first + (int(file) - 1 if file.isdigit() else FILE_LETTERS.index(file))
             if abs(target - home) > 1:
                 steps[home, target] = symbol
+            elif abs(target - home) == 1:  # as that would be a king's step, it is spelled king-takes-rook
+                wing = range(corner, home, 1 if corner < home else -1)
+                steps |= {
+                    (home, square): symbol
+                    for square in [square for square in wing if board[square] == rook][:1]
+                }
     return steps
+
+
+def _onto_its_rook(game: Game, move: Move) -> bool:
+    start = read_placement(game.rules.start_fen)[1]
+    return game.board[move.target] == start[move.target] and start[move.target].lower() == game.rules.letter(
+        "rook"
+    )
 
 
 def castling_fault(game: Game, wing: int) -> tuple[Fault, str | None]:
@@ -211,11 +225,11 @@ def _why_no_castling(game: Game, move: Move) -> str:
         return f"the king cannot castle in the first {moves} moves"
     first = move.origin - move.origin % rules.grid.files
     wing = range(move.origin + step, first + rules.grid.files if step > 0 else first - 1, step)
-    for square in [square for square in wing if board[square].isalpha()][:-1]:  # the last is the rook
-        return f"the king cannot castle past {_the(game, square)}"
+    for square in [square for square in wing if board[square] != "."][:-1]:  # the last is the rook
+        return f"the king cannot castle past {the(game, square)}"
     if game.in_check:
         return "the king cannot castle out of check"
     for square in range(move.origin + step, move.target + step, step):
         if (attacker := _attacker(rules, board, square, 1 - _colour(king))) is not None:
-            return f"the king cannot castle while {_the(game, attacker)} attacks {rules.grid.name(square)}"
+            return f"the king cannot castle while {the(game, attacker)} attacks {rules.grid.name(square)}"
     return "the king cannot castle here"

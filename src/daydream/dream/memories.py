@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from daydream.dream.phrases import a
 from daydream.game.games import Game, GeneratorGame
 from daydream.game.rules import Rules
 
@@ -84,11 +85,10 @@ def _clause(rules: Rules, boards: Sequence[str], memory: FalseMemory, edited: bo
     if not empty and symbol.swapcase() == held[-1]:
         name = f"{'white' if symbol.isupper() else 'black'} {name}"
     piece = f"{name} on {rules.grid.name(memory.square)}"
-    article = "an" if name[0] in "aeiou" else "a"
     if edited:
-        return f"was made to forget the {piece}" if empty else f"was made to see {article} {piece}"
+        return f"was made to forget the {piece}" if empty else f"was made to see {a(piece)}"
     if memory.symbol not in held:
-        return f"overlooks the {piece}" if empty else f"imagines {article} {piece}"
+        return f"overlooks the {piece}" if empty else f"imagines {a(piece)}"
     if empty:
         return f"forgets the {piece}, which came {_ago(len(held) - len(held.rstrip(symbol)))}"
     last = held.rindex(symbol)

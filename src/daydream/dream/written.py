@@ -2,7 +2,8 @@
 
 import re
 
-from daydream.dream.faults import REASONS, Fault, castling_fault, find_fault
+from daydream.dream.faults import REASONS, castling_fault, find_fault
+from daydream.dream.phrases import Fault
 from daydream.dream.verdict import NON_MOVES
 from daydream.game import san
 from daydream.game.answers import Written, meanings

@@ -42,7 +42,7 @@ class Game(ABC):
     board: str  # a character a square, as in `read_placement`
     in_check: bool
     legal: list[str]  # sorted, so that a seeded choice is the same whoever serves the game
-    _engine_settings: EngineSettings | None = None
+    engine_settings: EngineSettings | None = None
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -98,7 +98,7 @@ class Game(ABC):
         """How the game has ended, or None. Draws that a player could claim end it at once."""
         options = self.rules.options
         if not self.rules.compiled:
-            return self._refereed(self._engine_settings)
+            return self._refereed(self.engine_settings)
         if not self.legal:
             return self._without_moves()
         if self._nobody_can_win():
@@ -217,7 +217,7 @@ class EngineGame(Game):
 
     def __init__(self, rules: Rules, engine: Engine, fen: str | None = None) -> None:
         self.engine = engine
-        self._engine_settings = engine.settings
+        self.engine_settings = engine.settings
         self._look(fen or rules.start_fen, [])
         super().__init__(rules)
 
