@@ -7,17 +7,8 @@ import torch
 from building import build_tier
 
 from daydream.config import load_config, read_yaml
-from daydream.corpus.assemble import write_corpus
-from daydream.corpus.selfplay import play_shard
-from daydream.dream.gate import judge
-from daydream.dream.heldout import measure_heldout
-from daydream.dream.records import run_harness
-from daydream.game.engine import Engine
-from daydream.game.players import EnginePlayer
 from daydream.game.variants import define
 from daydream.game.verify import load_rules, verify
-from daydream.model.tokenizers import build_tokenizer, write_tokenizer
-from daydream.model.training import train
 
 ROOT = Path(__file__).parent.parent
 torch.set_num_threads(1)

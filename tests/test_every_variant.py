@@ -15,7 +15,7 @@ from building import build_tier
 from daydream import DaydreamError
 from daydream._tables import read_rows
 from daydream.config import load_config
-from daydream.dream.probe import probe
+from daydream.dream.probe import fit_probe
 from daydream.game.games import new_game
 from daydream.game.variants import define, read_sections
 from daydream.game.verify import verify
@@ -28,14 +28,19 @@ NAMES = list(dict.fromkeys([*BUILT_IN, *(name for file in FILES for name in read
 SAMPLE = {"3check", "petrified", "xiangqi", "orda", "chak", "crazyhouse", "duck", "chessvshp", "crusade"}
 
 TIER = {
-    "corpus": {"source": "selfplay", "games": 8, "validation": 0.25, "selfplay": {"depth": 1, "max_plies": 30, "opening_plies": 2}},
+    "corpus": {
+        "source": "selfplay",
+        "games": 8,
+        "validation": 0.25,
+        "selfplay": {"depth": 1, "max_plies": 30, "opening_plies": 2},
+    },
     "model": {"layers": ["recurrence"], "width": 16, "heads": 2, "sight_width": 8, "context": 24},
     "training": {"steps": 4, "batch": 64, "micro_batches": 1, "warmup": 1},
     "labels": {"games": 6, "max_plies": 24},
     "harness": {"games": 2, "max_plies": 10, "opponent_depth": 1, "resample_cap": 6},
     "gate": {"legal_move_rate": 0},
     "page": {"dreaminess": [1], "forgetting": [0.5], "games": 1},
-    "probe": {"positions": 40},
+    "probe": {"positions": 100},
 }
 
 
@@ -123,8 +128,10 @@ def test_a_variant_is_played_rightly_or_refused_for_a_true_cause(name, config, t
     assert gate["dreamer"]["taught"] == "the next move, legal moves and boards"
 
     model, weights, report = folder / "model", folder / "probe.safetensors", folder / "probe.json"
-    PROBE
+    played = (folder / f"{table}.parquet" for table in ("corpus", "attempts", "games"))
+    fit_probe(model, *played, weights, report, tier.probe)
     write_page(name, model, weights, report, folder / "dream.html", tier.page, tier.harness, config.engine, 1)
-    assert rules.grid.placement(new_game(rules).board) in (folder / "dream.html").read_text()
+    assert new_game(rules).board in (folder / "dream.html").read_text()
     moves = "the generator" if rules.served_by == "generator" else "the engine"
-    record_property("fate", f"played, with moves by {moves} and endings by {'the generator' if rules.compiled else 'the engine'}")
+    endings = "the generator" if rules.compiled else "the engine"
+    record_property("fate", f"played, with moves by {moves} and endings by {endings}")
