@@ -32,7 +32,7 @@ TIER = {
         "source": "selfplay",
         "games": 8,
         "validation": 0.25,
-        "selfplay": {"depth": 1, "max_plies": 30, "opening_plies": 2},
+        "selfplay": {"depth": 1, "max_plies": 16, "opening_plies": 2},
     },
     "model": {"layers": ["recurrence"], "width": 16, "heads": 2, "sight_width": 8, "context": 24},
     "training": {"steps": 4, "batch": 64, "micro_batches": 1, "warmup": 1},
@@ -49,6 +49,15 @@ def config():
     for file in FILES:
         pyffish.load_variant_config(file.read_text())
     return load_config({"tiers": {"any": TIER}})
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    """These have no setting, and would take most of a tiny build's time."""
+    monkeypatch.setattr("daydream.model.board.calibration.GAMES", 4)
+    monkeypatch.setattr("daydream.model.board.calibration.PLIES", (2, 6))
+    monkeypatch.setattr("daydream.dream.regression._MOST_STEPS", 5)
+    monkeypatch.setattr("daydream.dream.rates.RESAMPLES", 20)
 
 
 def result_by_pyffish(name, moves):

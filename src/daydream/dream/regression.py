@@ -93,6 +93,7 @@ def _descend(
     optimizer = torch.optim.AdamW([weight.requires_grad_()], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})
     steps = min(_MOST_STEPS, 20 + len(features) // 20)
+    batch = min(batch, len(features))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     for rows in torch.from_numpy(random.integers(len(features), size=(steps, batch))):
         logits = torch.addmm(bias, features[rows], weight).view(batch, -1, boards.shape[1])
