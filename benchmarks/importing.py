@@ -26,7 +26,7 @@ import pyarrow.parquet as pq
 
 from daydream.corpus.choose import Choice
 from daydream.corpus.files import import_chosen
-from daydream.game.verify import load_rules
+from daydream.corpus.standard import CHESS
 from daydream.settings import FilterSettings
 
 UNIT, TURNS = "games a CPU second", 8
@@ -118,17 +118,17 @@ def _python_chess(games: list[bytes]) -> float:
 
 def _against_python_chess(folder: Path) -> dict[str, Any]:
     """Both read one whole file, in this process, and by turns, so that a busy moment slows both."""
-    path, rules = SAMPLES / "monthly-sample.pgn.zst", load_rules("chess")
+    path = SAMPLES / "monthly-sample.pgn.zst"
     if not path.exists():
         path = folder / "random.pgn"
         path.write_bytes(b"".join(sample_games() * 16))
     games = _split(pa.input_stream(path).read())
     everything = Choice(FilterSettings(), None, False, 1, distinct=False)
     ours, theirs = [], 0.0
-    import_chosen([path], folder / "sample.parquet", rules, everything)  # loads the compiled code
+    import_chosen([path], folder / "sample.parquet", CHESS, everything)  # loads the compiled code
     for turn in range(TURNS):
         start = time.process_time()
-        report = import_chosen([path], folder / "sample.parquet", rules, everything)
+        report = import_chosen([path], folder / "sample.parquet", CHESS, everything)
         ours.append(time.process_time() - start)
         theirs += _python_chess(games[turn::TURNS])
     if report.read != len(games):

@@ -14,7 +14,8 @@ from sample_games import dump, pzstd
 from daydream._errors import DaydreamError
 from daydream._tables import read_rows
 from daydream.corpus import download, unpack
-from daydream.corpus.lichess import CHESS, download_month
+from daydream.corpus.lichess import download_month
+from daydream.corpus.standard import CHESS
 from daydream.corpus.store import raw_inputs
 from daydream.settings import CorpusSettings
 

@@ -2,14 +2,18 @@
 
 import io
 import random
+from dataclasses import asdict
 from functools import cache
 
 import chess.pgn
 import chess.variant
 import pyffish
 import pytest
+from click.testing import CliRunner
 from sample_games import moves_of
 
+from daydream.cli.ingest import ingest
+from daydream.corpus.standard import CHESS
 from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.pgn import write_game
@@ -123,3 +127,17 @@ def test_only_en_passant_takes_on_an_empty_square(rules_of, read_back):
 
 def test_xiangqis_own_letters_are_read(read_back):
     assert moves_of(read_back("Hc3 Ege8 Ng3", "xiangqi")[0]) == [["b1c3", "g10e8", "h1g3"]]
+
+
+def test_the_chess_that_needs_no_engine_is_the_chess_that_the_engine_passes(rules_of):
+    assert asdict(CHESS) == asdict(rules_of("chess"))
+
+
+@pytest.mark.parametrize("name", ["chess", "atomic"])
+def test_an_import_uses_the_configured_engine(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "config.yaml").write_text("engine: {path: ./my-engine}")
+    (tmp_path / "games.pgn").write_text("1. e4 *")
+    done = CliRunner().invoke(ingest, ["games.pgn", "--rules", name, "-o", "out.parquet"])
+    assert 'engine.path: "./my-engine" is not a program' in str(done.exception)

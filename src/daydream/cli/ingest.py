@@ -61,13 +61,14 @@ def ingest(
 ) -> None:
     """Import games into one Parquet file.
 
-    A FILE is PGN or a list of games with one a line, plain or packed (zst, gz, bz2, xz, zip), or Parquet.
+    A FILE is PGN, a list of games with one a line, CSV or JSON, plain or packed (zst, gz, bz2, xz, zip),
+    or else Parquet.
     Every usable game is kept, duplicates too, unless an option says otherwise.
     """
     from daydream._errors import DaydreamError
     from daydream.corpus.choose import Choice
     from daydream.corpus.files import import_chosen
-    from daydream.game.verify import load_rules
+    from daydream.corpus.standard import rules_to_read
     from daydream.settings import FilterSettings
 
     # Guards against `-o *.pgn`, which would write over the first file.
@@ -88,4 +89,4 @@ def ingest(
         }
     )
     choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
-    import_chosen(files, out, load_rules(rules), choice, encoding)
+    import_chosen(files, out, rules_to_read(rules), choice, encoding)

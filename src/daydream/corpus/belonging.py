@@ -56,7 +56,7 @@ def _is_start(fen: list[str], start: list[str]) -> bool:
 def _rooks(rights: str, placement: str) -> set[str]:
     """Castling rights by the rooks' files, as Shredder-FEN has them: "KQkq" is "HAha" on the usual start."""
     grid, board = read_placement(placement)
-    files = {}
+    files: dict[str, str] = {}
     for king, queen, rook in ("KQR", "kqr"):
         first = board.find(king) // grid.files * grid.files
         rank = board[first : first + grid.files]

@@ -10,14 +10,12 @@ from daydream._errors import DaydreamError
 from daydream.corpus.choose import Choice, store_chosen
 from daydream.corpus.download import Download, Forbidden, NotFound, Unreachable
 from daydream.corpus.report import require_usable
+from daydream.corpus.standard import CHESS
 from daydream.corpus.text import read_text
 from daydream.corpus.unpack import blocks, open_zstd
-from daydream.game.rules import Rules
-from daydream.game.variants import BUILT_IN, Definition
 from daydream.settings import CorpusSettings
 
 log = logging.getLogger(__name__)
-CHESS = Rules(Definition(name="chess", base="chess", options={}), BUILT_IN["chess"]["startFen"], "generator")
 
 
 def download_month(month: str, out: Path, settings: CorpusSettings) -> None:

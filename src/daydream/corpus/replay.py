@@ -9,6 +9,7 @@ import pyarrow as pa
 from daydream._encodings import WESTERN, encoding_of
 from daydream.corpus import resolve
 from daydream.corpus.resolve import AMBIGUOUS, ILLEGAL, MOVE, NULL, REMARK, UNREADABLE, WORD
+from daydream.corpus.tracing import lines_of, sources_of
 from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.notation import Move
@@ -79,9 +80,9 @@ def _uci(rules: Rules, code: int) -> str:
 
 
 @lru_cache(maxsize=8)
-def _tables(rules: Rules) -> tuple[Record, np.ndarray]:
+def _tables(rules: Rules) -> tuple[Record, np.ndarray, np.ndarray]:
     tables = build_tables(rules)
-    return tables, resolve.lines_of_sight(tables)
+    return tables, sources_of(tables), lines_of(tables)
 
 
 def _on_generator(
@@ -92,11 +93,11 @@ def _on_generator(
     games: np.ndarray,
     reached: np.ndarray,
 ) -> pa.Array:
-    tables, lines = _tables(rules)
+    tables, sources, lines = _tables(rules)
     start = build_position(rules, tables, rules.start_fen)
     packed = np.frombuffer(b"".join([_packed(rules, raw) for raw in vocabulary]), WORD).copy()
     moves = np.empty(len(words), np.int32)
-    resolve.replay(tables, lines, start, packed, words.copy(), word_ends, moves, games, reached)
+    resolve.replay(tables, sources, lines, start, packed, words.copy(), word_ends, moves, games, reached)
     codes = pa.array(moves[: games[-1, 0]]).dictionary_encode()
     names = [_uci(rules, code) for code in codes.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(codes.indices)

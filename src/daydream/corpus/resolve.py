@@ -1,15 +1,18 @@
 """Compiled replay of written moves.
 
 Listing every legal move at every ply would be most of an import's time. So an ordinary move is traced back
-from its target, and only castling, promotion and en passant ask the move generator.
+from its target, and only castling, promotion and en passant ask the move generator. `sources` and `lines` are
+from `tracing.py`.
 """
+
+import math
 
 import numpy as np
 from numba import int64
 
 from daydream.game import movegen
 from daydream.game.jit import bare_kernel, kernel
-from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, SQUARES, Record
+from daydream.game.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, Record
 
 # A word's role, or what is wrong with it. The last two depend on the position.
 MOVE, REMARK, NULL, UNREADABLE, ILLEGAL, AMBIGUOUS = range(6)
@@ -48,27 +51,18 @@ def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
     return onto_rook if found == -ILLEGAL else found
 
 
-def lines_of_sight(t: Record) -> np.ndarray:
-    """For two squares, a bit for each direction that leads from the first to the second."""
-    lines = np.zeros((SQUARES, SQUARES), np.int64)
-    for direction in range(t["directions"]):
-        origins = reached = np.arange(t["squares"])
-        while len(origins):
-            reached = t["step"][direction, reached]
-            origins, reached = origins[reached >= 0], reached[reached >= 0]
-            lines[origins, reached] |= 1 << direction
-    return lines
-
-
 @bare_kernel
 def _sees_enemy(t: Record, p: Record, king: int, directions: int) -> bool:
-    for direction in range(t.directions if directions else 0):
-        if directions >> direction & 1:
-            at = int64(t.step[direction, king])
-            while at >= 0 and not p.board[at]:
-                at = int64(t.step[direction, at])
-            if at >= 0 and p.board[at] & 1 != p.side and t.capture_reach[p.board[at], t.opposite[direction]]:
-                return True
+    while directions:
+        lowest = directions & -directions
+        directions ^= lowest
+        direction = int64(math.log2(lowest))
+        back = t.opposite[direction]
+        at = int64(t.step[back, king])
+        while at >= 0 and not p.board[at]:
+            at = int64(t.step[back, at])
+        if at >= 0 and p.board[at] & 1 != p.side and t.capture_reach[p.board[at], direction]:
+            return True
     return False
 
 
@@ -85,7 +79,7 @@ def _is_safe(t: Record, p: Record, origin: int, target: int, lines: np.ndarray, 
 
 
 @bare_kernel
-def _traced(t: Record, p: Record, word: Record, lines: np.ndarray, last: int) -> int:
+def _traced(t: Record, p: Record, word: Record, sources: np.ndarray, lines: np.ndarray, last: int) -> int:
     """The packed move that `word` means, or minus what is wrong with it. 0 if it may be a special move."""
     side, target, has_origin = int64(p.side), int64(word.target), word.file >= 0 and word.rank >= 0
     kind = int64(word.piece or p.board[word.rank * t.files + word.file] >> 1)
@@ -95,28 +89,19 @@ def _traced(t: Record, p: Record, word: Record, lines: np.ndarray, last: int) ->
     if pawn and (target == p.en_passant or t.promotes[side, target] or not 0 <= target + forward < t.squares):
         return 0
     other, found = p.board[target], -ILLEGAL
-    if not t.may_enter[code, target]:
-        return found
     if other and other & 1 == side and (not t.self_capture or other >> 1 == t.king):
         return found
-    strides = int64(t.stride_count[code])
-    for slot in range(strides + pawn):
-        origin = target
-        if slot == strides:
-            origin -= 2 * forward
-            if other or not 0 <= origin < t.squares or not t.double_step[side, origin]:
-                continue
-            if p.board[origin + forward]:
-                continue
-        elif t.strides[code, slot, 2] & (CAPTURES if other else MOVES):
-            back = t.opposite[t.strides[code, slot, 0]]
-            for _ in range(t.strides[code, slot, 1]):
-                origin = int64(t.step[back, origin])
-                if origin < 0 or p.board[origin]:
-                    break
-        else:
+    for slot in range(sources.shape[2]):
+        source = sources[code, target, slot]
+        if not source.mode:
+            break
+        origin = int64(source.origin)
+        if p.board[origin] != code or not source.mode & (CAPTURES if other else MOVES):
             continue
-        if origin < 0 or p.board[origin] != code or not _starts_there(t, word, origin):
+        at = origin + source.step
+        while at != target and not p.board[at]:
+            at += source.step
+        if at != target or not _starts_there(t, word, origin):
             continue
         move = origin | target << 8
         if move != found and _is_safe(t, p, origin, target, lines, last):
@@ -127,6 +112,7 @@ def _traced(t: Record, p: Record, word: Record, lines: np.ndarray, last: int) ->
 @kernel
 def replay(
     t: Record,
+    sources: np.ndarray,
     lines: np.ndarray,
     start: np.ndarray,
     vocabulary: np.ndarray,
@@ -147,7 +133,7 @@ def replay(
             word = vocabulary[words[at]]
             if word.role == REMARK:
                 continue
-            move = _traced(t, p, word, lines, last) if word.role == MOVE else -int64(word.role)
+            move = _traced(t, p, word, sources, lines, last) if word.role == MOVE else -int64(word.role)
             last = move
             if move == 0:
                 move = _among_all(t, p, word, legal)

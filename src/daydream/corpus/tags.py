@@ -83,7 +83,7 @@ def result_of(text: str) -> str | None:
 
 
 def columns(tags: Tags, found: Scan) -> dict[str, pa.Array]:
-    ending = pa.array(np.where(found.results == "*", None, found.results), pa.string())
+    ending = pa.array(found.results, pa.string(), mask=found.results == "*")
     forfeit = tags.get("result", lambda text: forfeit_result(text) and "forfeit")
     return {
         "result": pc.coalesce(ending, tags.get("result", result_of), pa.array(found.noted, pa.string()), "*"),
@@ -116,6 +116,7 @@ def _elo(text: str) -> int | None:
     return (int(re.sub(r"\D", "", match[1])) or None) if match else None
 
 
+@lru_cache(maxsize=1 << 13)
 def _date(text: str) -> str:
     if _TIMESTAMP.fullmatch(text):
         stamp = float(text.replace(",", "."))

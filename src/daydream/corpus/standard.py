@@ -1,0 +1,20 @@
+"""Standard chess, which an import can read without starting the engine."""
+
+from daydream._configured import configured_engine
+from daydream._paths import variant_files
+from daydream.game.rules import Rules
+from daydream.game.variants import BUILT_IN, Definition, define
+from daydream.game.verify import verify
+
+CHESS = Rules(Definition(name="chess", base="chess", options={}), BUILT_IN["chess"]["startFen"], "generator")
+
+
+def rules_to_read(name: str) -> Rules:
+    """Checking the generator against the engine takes as long as reading 50,000 games.
+
+    The tests do that for chess and the engine that we ship. Any other pair is checked here.
+    """
+    definition = define(name, variant_files())
+    return (
+        CHESS if definition == CHESS.definition and configured_engine().path is None else verify(definition)
+    )
