@@ -25,14 +25,10 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
 
     That is a folder such as `results/grand/model`, or `runs:/ID/model` or `models:/grand@released`.
     """
+    from daydream._locating import located
     from daydream.model.dreamer import Dreamer
-    from daydream.model.shipped import shipped
 
-    if not str(path).startswith(("runs:/", "models:/")):
-        return Dreamer.open(shipped(path) or path, device)
-    from daydream.tracking.models import fetched
-
-    with fetched(str(path)) as folder:
+    with located(path) as folder:
         return Dreamer.open(folder, device)
 
 

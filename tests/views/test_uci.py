@@ -1,7 +1,6 @@
-import sys
+import re
 
 import chess
-import chess.engine
 import pytest
 
 import daydream
@@ -9,6 +8,8 @@ from daydream.corpus.schema import read_games
 from daydream.game.games import new_game
 from daydream.views.knobs import Knobs
 from daydream.views.uci import serve_uci
+from daydream.views.uci_positions import read_position
+from daydream.views.uci_wire import introduction
 
 ENDGAME = "8/5k2/8/8/8/2K5/4R3/8 w - - 0 1"
 
@@ -23,33 +24,17 @@ def talk(built):
     return send
 
 
-def test_python_chess_plays_it(built):
-    command = [
-        sys.executable,
-        "-c",
-        "from daydream.cli import main; main()",
-        "uci",
-        str(built("regular") / "model"),
-    ]
-    limit, board, notes = chess.engine.Limit(depth=1), chess.Board(), []
-    with chess.engine.SimpleEngine.popen_uci(command, timeout=120) as engine:
-        engine.configure({"Dreaminess": 0.9, "Seed": 3})
-        while len(board.move_stack) < 30 and not board.is_game_over():
-            played = engine.play(board, limit, info=chess.engine.INFO_ALL)
-            assert played.move in board.legal_moves
-            board.push(played.move)
-            notes.append(played.info.get("string", ""))
-        assert any(note.startswith(("near-miss", "forced")) for note in notes)
+@pytest.fixture(scope="module")
+def ask():
+    """The shipped Regular."""
+    dreamer = daydream.load("regular")
 
-        played = engine.play(chess.Board(ENDGAME), limit, info=chess.engine.INFO_ALL)
-        assert played.move in chess.Board(ENDGAME).legal_moves
-        assert "no moves from the start" in played.info["string"]
+    def send(*lines):
+        said = []
+        serve_uci(dreamer, Knobs(seed=1), lines, said.append)
+        return said
 
-        wanted = [chess.Move.from_uci("h2h3")]
-        assert engine.play(chess.Board(), limit, root_moves=wanted).move == wanted[0]
-        with engine.analysis(chess.Board()) as analysis:
-            analysis.stop()
-            assert analysis.wait().move in chess.Board().legal_moves
+    return send
 
 
 @pytest.mark.parametrize("tier", ["micro", "grand", "micro-reference"])
@@ -85,14 +70,21 @@ def test_an_endless_search_answers_only_when_stopped(talk):
         ("position startpos moves f2f3 e7e5 g2g4 d8h4", "game is over", False),
         ("position fen 8/8/8/8/8/8/8/8 w - - 0 1", "not a position of chess", False),
         ("position fen rnbqk/ppppp/5/PPPPP/RNBQK w - - 0 1", "not a position of chess", False),
-        (f"position fen {ENDGAME[:-1]}x", "not a position of chess", False),
+        ("position fen 7k/8/8/8/8/8/8/K6R w - - 0 1", "has just moved is in check", False),
+        ("position fen 7k/8/8/8/8/8/8/K5Z1 w - - 0 1", 'no piece "z"', False),
+        ("position fen 7k/8/8/8/8/8/8/K5R w - - 0 1", "ranks differ in length", False),
+        (f"position fen {ENDGAME.split()[0]}", "w or b to move", False),
+        ("position startpos moves 0000", '"0000" is not legal', False),
+        (f"position fen {ENDGAME[:-1]}x", "Skipped in the position", True),
+        ("setoption Threads 4", "names no option", True),
         ("position", "not a position of chess", False),
     ],
 )
-def test_bad_input_is_explained_and_a_search_still_ends(talk, line, words, answered):
-    said = talk("regular", line, "go")
+def test_bad_input_is_explained_and_a_search_still_ends(ask, line, words, answered):
+    said = ask(line, "go")
     assert said[0].startswith("info string ")
     assert words in said[0]
+    assert re.match(r"info depth \d score (cp|mate) -?\d+", said[-2])
     assert said[-1].startswith("bestmove ")
     assert (said[-1] != "bestmove (none)") == answered
 
@@ -113,3 +105,84 @@ def test_forgetting_is_an_option_of_a_board_model_alone(talk, built):
         True,
         True,
     )
+
+
+def test_unknown_tokens_are_skipped(ask):
+    plain = ["setoption name Seed value 5", "position startpos moves e2e4 e7e5", "go wtime 9", "isready"]
+    noisy = [
+        "joho setoption joho name seed value 5",
+        "\tjoho  position joho startpos joho moves e2e4 joho E7E5\r\n",
+        "joho go joho h2h3 wtime 9",
+        "joho debug on",
+        "joho isready",
+        "joho quit",
+        "isready",
+    ]
+    note, *rest = ask(*noisy)
+    assert note.endswith(": joho joho joho")
+    assert rest == ask(*plain)
+
+
+def test_the_defaults_sent_back_change_nothing_and_fix_no_seed(ask):
+    """As Cute Chess does at every start."""
+    greeting = introduction("chess", daydream.load("regular").description, True, {})
+    defaults = re.findall(
+        r"option name (.+) type \w+ default (.+?)(?: min .*| var .*)?$", "\n".join(greeting), re.M
+    )
+    assert len(defaults) == sum(line.startswith("option") for line in greeting)
+    sent = [f"setoption name {name} value {value}" for name, value in defaults]
+    assert ask(*sent) == []
+    assert ask(*sent, *["go"] * 60) != ask(*sent, *["go"] * 60)
+    assert ask(*sent, "setoption name Seed value 1", *["go"] * 20) == ask(*["go"] * 20)
+
+
+@pytest.mark.parametrize(
+    ("fen", "move", "score"),
+    [
+        ("4k3/pp6/8/8/8/8/P7/4K3 w", "e1e2", "cp -100"),
+        ("4k3/pp6/8/8/8/8/P7/4K3 b", "e8e7", "cp 100"),
+        ("4k3/8/8/3pP3/8/8/8/4K3 w - d6 0 2", "e5d6", "cp 100"),
+        ("r5k1/8/8/8/8/8/5PPP/6K1 b - - 0 0", "a8a1", "mate 1"),
+        ("7k/8/5Q2/8/8/8/8/K7 b - - 0 1 moves h8g8 f6g6 g8h8", "g6f7", "cp 0"),
+    ],
+)
+def test_the_score_is_the_movers_material_after_its_move(ask, fen, move, score):
+    said = ask(f"position fen {fen}", f"go searchmoves {move}")
+    assert said[-2:] == [f"info depth 1 score {score} pv {move}", f"bestmove {move}"]
+
+
+def test_a_set_up_position_is_played_and_not_drawn_by_lot(ask):
+    """With one attempt a turn, any miss would be forced."""
+    board = chess.Board("r1bqk2r/pppp1ppp/2n2n2/2b1p3/2B1P3/2PP1N2/PP3PPP/RNBQK2R b KQkq - 0 5")
+    said = ask("setoption name ResampleCap value 1", f"position fen {board.fen()}", *["go"] * 40)
+    assert not [line for line in said if line.startswith("info string")]
+    moves = [line.split()[1] for line in said if line.startswith("bestmove")]
+    assert set(moves) <= {move.uci() for move in board.legal_moves}
+    assert max(map(moves.count, moves)) >= 8  # of 40, among 37 legal moves
+
+
+def test_it_forgets_what_happened_since_a_set_up_position(ask):
+    position = "position fen 4k3/8/8/8/8/8/8/4K3 b - - 0 1 moves e8d7 e1e2 d7c6 e2f3 c6b5 f3g4"
+    said = "\n".join(ask("setoption name Forgetting value 1", position, *["go"] * 60))
+    assert re.search(r"it remembers the king on [c-e][6-8], which left", said)
+
+
+@pytest.mark.parametrize("tier", ["micro-gpt", "micro-reference"])
+def test_a_gpt_says_that_it_cannot_read_a_set_up_position(talk, tier):
+    said = talk(tier, "position fen 4k/5/5/5/K4 b - - 0 1", "go")
+    assert "this GPT has no memory of a board" in said[0]
+    assert said[-1] in ("bestmove e5e4", "bestmove e5d5", "bestmove e5d4")
+
+
+@pytest.mark.parametrize(
+    ("given", "fen", "moves"),
+    [
+        ("r3k3/8/8/8/8/8/8/4K2R w KQkq - 3 9", "r3k3/8/8/8/8/8/8/4K2R w Kq - 3 9", []),
+        ("r3k2r/8/8/8/8/8/8/R3K2R w Ah", "r3k2r/8/8/8/8/8/8/R3K2R w Qk - 0 1", []),
+        ("4k3/8/8/4P3/8/8/8/4K3 w - d6 0 2", "4k3/8/8/4P3/8/8/8/4K3 w - - 0 2", []),
+        ("4k3/8/8/3pP3/8/8/8/4K3 w - d6 0 2", "4k3/3p4/8/4P3/8/8/8/4K3 b - - 0 2", ["d7d5"]),
+        ("rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b HAha e3 0 1 moves e7e5", None, ["e2e4", "e7e5"]),
+    ],
+)
+def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of, given, fen, moves):
+    assert read_position(rules_of("chess"), ["fen", *given.split()]) == (fen, moves, [])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from daydream import load
+from daydream._startup import collect_less
 
 if TYPE_CHECKING:
     from daydream.model.dreamer import Dreamer
@@ -42,18 +43,24 @@ def takes_sampling(command: Command) -> Command:
     return command
 
 
-def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
+def chosen(options: dict[str, Any]) -> dict[str, Any]:
+    """The sampling options that were given."""
     given = {name: value for name, value in options.items() if value is not None}
     if "dreaminess" in given and given.keys() & {"temperature", "soft_cap"}:
         raise click.UsageError("--dreaminess sets both --temperature and --soft-cap. Give it or them.")
+    return given
+
+
+def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
+    given = chosen(options)
+    collect_less()
 
     import torch
 
     from daydream.views.knobs import Knobs
 
-    torch.set_num_threads(
-        1
-    )  # one game is too little work to share, and a seed then repeats on any machine size
+    # One game is too little work to share, and a seed then repeats on any machine size.
+    torch.set_num_threads(1)
     dreamer, knobs = load(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
     knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
     return dreamer, knobs

@@ -23,15 +23,18 @@ from daydream._seeds import stream
 from daydream.game.replay import listed, listed_games
 from daydream.game.rules import Rules
 from daydream.model.activations import activations
+from daydream.model.board.calibration import contents
 from daydream.model.board.memory import BoardMemory
-from daydream.model.board.mind import Believed, as_believed
+from daydream.model.board.mind import Believed, Mind, as_believed
 from daydream.model.board.readable import Edits, ReadableMemory
+from daydream.model.board.setup import SetUps
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network
-from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, OUTSIDE_FILE, Description, describe
+from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
 from daydream.model.network import Network, layer_name
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.stored import model_folder
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
 
@@ -136,6 +139,26 @@ class Dreamer:
         if sampling and (sampling.stale or sampling.edits):
             return self.memory().mind(listed(moves), games)
         return FAMILIES[self.tokenizer.kind].cursor(self.network, listed(moves), games)
+
+    def cursor_from(self, fen: str, moves: Sequence[str] = ()) -> Cursor:
+        """One game that has gone on with `moves` from a set-up position."""
+        if not self.takes_set_ups:
+            kind = self.description["kind"]
+            raise DaydreamError(
+                f"This position comes with no moves from the start, and this {kind} has no memory of a board "
+                "to write it in."
+            )
+        network = self.memory().network
+        return Mind(network, listed(moves), 1, contents(self.rules), self._set_ups.start(fen))
+
+    @property
+    def takes_set_ups(self) -> bool:
+        """Attention alone keeps no slots to write a position in."""
+        return self.has_beliefs and "recurrence" in self.network.settings.layers
+
+    @cached_property
+    def _set_ups(self) -> SetUps:
+        return SetUps(self.memory().network, self.rules)
 
     def sampling(
         self,
@@ -244,20 +267,7 @@ class Dreamer:
 
     @classmethod
     def open(cls, path: str | PathLike[str], device: str = "cpu") -> Dreamer:
-        folder = Path(path)
-        if (folder / "model" / "model.json").is_file():  # a tier's folder, or a release
-            folder /= "model"
-        if any((place / OUTSIDE_FILE).is_file() for place in (folder, folder / "model")):
-            raise DaydreamError(
-                f"{path} is an outside model, and this needs a board model or a GPT. "
-                "An outside model has a gate, an exam and a dream page."
-            )
-        for name in ("model.json", "weights.safetensors", "tokenizer.json", "rules.json"):
-            if not (folder / name).is_file():
-                raise DaydreamError(
-                    f"{path} is not a model: it has no {name}. "
-                    "Give micro, regular, grand or a folder like results/micro/model."
-                )
+        folder = model_folder(path)
         version, notes = read_versioned_json(folder / "model.json", MODEL_FORMAT)
         rules = Rules.read(folder / "rules.json")
         tokenizer = read_tokenizer(folder / "tokenizer.json")

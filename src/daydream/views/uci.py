@@ -1,65 +1,72 @@
 """A dreamer as a UCI engine."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+import secrets
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 
 from daydream._errors import DaydreamError, suggest
 from daydream._seeds import stream
-from daydream.dream.turns import take_turn
-from daydream.game.games import Game, new_game
-from daydream.game.notation import read_placement
-from daydream.game.players import random_move
+from daydream.dream.turns import take_turns
+from daydream.game.evaluation import PAWN, build_weights
+from daydream.game.games import Game, GeneratorGame
 from daydream.game.rules import Rules
+from daydream.game.tables import symbols
 from daydream.model.dreamer import Dreamer
+from daydream.model.protocol import Cursor
+from daydream.model.sampling import PLAIN, Sampling
 from daydream.views.knobs import Knobs
 from daydream.views.scenes import Narrator, miss_in_words
+from daydream.views.uci_positions import Position, read_position
+from daydream.views.uci_wire import CUSTOMARY, FRACTIONS, NO_SEED, SPINS, Say, introduction, read_command
 
-# UCI has no type for fractions, so these are strings.
-_FRACTIONS = {
-    "Forgetting": "forgetting",
-    "Dreaminess": "dreaminess",
-    "Temperature": "temperature",
-    "SoftCap": "soft_cap",
-}
-_SPINS = {"ResampleCap": ("resample_cap", 1, 1000), "Seed": ("seed", 0, 2**31 - 1)}
 _UNSET = ("none", "<empty>", "")
-_FEN = re.compile(r"\S+ [wb]( \S+( \S+( \d{1,4}( \d{1,4})?)?)?)?")
-_NO_HISTORY = (
-    "This position comes with no moves from the start, and moves are all that the dreamer can read. "
-    "It plays a random legal move. Send the game from its first move to hear it dream."
-)
+_OPTION = re.compile(r"(?:^| )name (?P<name>.+?)(?: value(?: (?P<value>.*))?)?$")
 
 
-def serve_uci(dreamer: Dreamer, knobs: Knobs, lines: Iterable[str], say: Callable[[str], None]) -> None:
-    """Answer commands until "quit" or the end of `lines`."""
-    session = _Session(dreamer, knobs, say)
+def serve_uci(
+    dreamer: Dreamer, knobs: Knobs, lines: Iterable[str], say: Say, greeting: list[str] | None = None
+) -> None:
+    """Answer commands until "quit" or the end of `lines`. `greeting` is the answer to "uci"."""
+    about = dreamer.description
+    greeting = greeting or introduction(dreamer.rules.name, about, dreamer.has_beliefs, asdict(knobs))
+    session = _Session(dreamer, knobs, say, greeting)
     for line in lines:
-        command, *words = line.split() or [""]
+        command, words = read_command(line)
         if command == "quit":
             break
         try:
             session.obey(command, words)
         except DaydreamError as error:
-            say(f"info string {error}")
+            session.tell(str(error))
 
 
 class _Session:
-    def __init__(self, dreamer: Dreamer, knobs: Knobs, say: Callable[[str], None]) -> None:
-        self.dreamer, self.rules, self.knobs, self.say = dreamer, dreamer.rules, knobs, say
+    def __init__(self, dreamer: Dreamer, knobs: Knobs, say: Say, greeting: list[str]) -> None:
+        self.dreamer = dreamer
+        self.rules = dreamer.rules
+        self.knobs = knobs
+        self.say = say
+        self.greeting = greeting
         self.random = stream(knobs.seed, "uci")
         self.position = ["startpos"]
         self.withheld: str | None = None  # the answer to an endless search, which must wait for "stop"
+        self.narrator = Narrator(self.rules)
+        self.root: str | None = None  # the FEN that the narrator's game began with
+        self.worth = _worth(self.rules)
+        self._warm_up()
 
     def obey(self, command: str, words: list[str]) -> None:
         match command:
             case "uci":
-                self._introduce()
+                for line in self.greeting:
+                    self.say(line)
             case "isready":
                 self.say("readyok")
             case "setoption":
-                name, _, value = " ".join(words[1:]).partition(" value")
-                self._set(name, value.strip())
+                if not (option := _OPTION.search(" ".join(words))):
+                    raise DaydreamError('This names no option. Send "setoption name NAME value VALUE".')
+                self._set(option["name"], option["value"] or "")
             case "ucinewgame":
                 self.position = ["startpos"]
             case "position":
@@ -71,48 +78,45 @@ class _Session:
                     self._answer()
             case "stop" | "ponderhit":
                 self._answer()
-            case "" | "debug" | "register":
-                pass
-            case _:
-                raise DaydreamError(f'"{command}" is not a UCI command. Send uci, position, go or quit.')
+            case "" if words:
+                raise DaydreamError(f'"{words[0]}" is not a UCI command. Send uci, position, go or quit.')
 
-    def _introduce(self) -> None:
-        self.say(f"id name Daydream {self.rules.name}")
-        self.say("id author the Daydream project")
-        for name, field in _FRACTIONS.items():
-            if field == "forgetting" and not self.dreamer.has_beliefs:
-                continue
-            self.say(f"option name {name} type string default {str(getattr(self.knobs, field)).lower()}")
-        for name, (field, least, most) in _SPINS.items():
-            self.say(
-                f"option name {name} type spin default {getattr(self.knobs, field)} min {least} max {most}"
-            )
-        self.say(f"option name UCI_Variant type combo default {self.rules.name} var {self.rules.name}")
-        self.say("uciok")
+    def tell(self, text: str) -> None:
+        self.say(f"info string {' '.join(text.split())}")
+
+    def _warm_up(self) -> None:
+        """The clock starts right after "readyok", so what is compiled or measured once comes first."""
+        game = self.narrator.game
+        self.dreamer.sample([], seed=0)
+        if self.dreamer.has_beliefs:
+            self.dreamer.belief(game.legal[:1], forgetting=1, seed=0)
+        if self.dreamer.takes_set_ups:
+            self.dreamer.cursor_from(game.fen)
 
     def _set(self, given: str, value: str) -> None:
-        names = [*_FRACTIONS, *_SPINS, "UCI_Variant"]
+        names = [*FRACTIONS, *SPINS, "UCI_Variant", "UCI_EngineAbout", *CUSTOMARY]
         name = next((name for name in names if name.lower() == given.lower()), None)
         if name is None:
             raise DaydreamError(f'There is no option "{given}". {suggest(given, names)}')
-        if name in _SPINS:
-            field, least, most = _SPINS[name]
-            if not re.fullmatch(r"[0-9]{1,10}", value) or not least <= int(value) <= most:
+        if name in SPINS:
+            field, least, most = SPINS[name]
+            if not re.fullmatch(r"-?[0-9]{1,10}", value) or not least <= int(value) <= most:
                 raise DaydreamError(f'{name} is "{value}". Give a whole number from {least} to {most}.')
-            self.knobs = replace(self.knobs, **{field: int(value)})
+            whole = secrets.randbelow(most) if int(value) == NO_SEED else int(value)
+            self.knobs = replace(self.knobs, **{field: whole})
             if name == "Seed":
                 self.random = stream(self.knobs.seed, "uci")
-        elif name in _FRACTIONS:
+        elif name in FRACTIONS:
             try:
                 number = None if value.lower() in _UNSET and name != "Temperature" else float(value)
             except ValueError:
                 raise DaydreamError(f'{name} is "{value}". Give a number, such as 0.5.') from None
-            knobs = replace(self.knobs, **{_FRACTIONS[name]: number})  # type: ignore[arg-type]
+            knobs = replace(self.knobs, **{FRACTIONS[name]: number})  # type: ignore[arg-type]
             # Each raises for a value out of range, also one that the dreaminess hides for now.
             knobs.sampling(self.dreamer)
             replace(knobs, dreaminess=None).sampling(self.dreamer)
             self.knobs = knobs
-        elif value != self.rules.name:
+        elif name == "UCI_Variant" and value.lower() != self.rules.name.lower():
             raise DaydreamError(
                 f'This model plays only {self.rules.name}. Start a model of "{value}" instead.'
             )
@@ -123,55 +127,80 @@ class _Session:
         self.withheld = None
 
     def _choose(self, words: list[str]) -> str:
-        """Whatever is wrong with the position, a search has an answer."""
+        """Whatever is wrong with the position, a search has a score and an answer."""
         try:
-            move = self._search(words)
+            position = read_position(self.rules, self.position)
+            if position.skipped:
+                self.tell(f"Skipped in the position, as no part of UCI: {' '.join(position.skipped)}")
+            game = self._follow(position)
+            if not game.legal:
+                self.tell("The game is over: there is no legal move.")
+                self.say(f"info depth 0 score {'mate 0' if _is_lost(game) else 'cp 0'}")
+                return "(none)"
+            listed = words[words.index("searchmoves") :] if "searchmoves" in words else []
+            move = self._move(position, [move for move in game.legal if move in listed])
+            score = self._score(self._follow(position._replace(moves=[*position.moves, move])))
         except DaydreamError as error:
-            self.say(f"info string {error}")
+            self.tell(str(error))
+            self.say("info depth 0 score cp 0")
             return "(none)"
-        self.say(f"info depth 1 pv {move}")
+        self.say(f"info depth 1 score {score} pv {move}")
         return move
 
-    def _search(self, words: list[str]) -> str:
-        start, _, moves = " ".join(self.position).partition(" moves")
-        root = _root(self.rules, start)
-        # The en passant square and the clocks do not make a start position another one.
-        has_history = root.fen.split()[:3] == new_game(self.rules).fen.split()[:3]
-        narrator = Narrator(self.rules, moves.split()) if has_history else None
-        game = narrator.game if narrator else root.extend(moves.split())
-        if not game.legal:
-            raise DaydreamError("The game is over: there is no legal move.")
-        wanted = [move for move in game.legal if move in words]  # searchmoves
-        if narrator is None:
-            self.say(f"info string {_NO_HISTORY}")
-            return wanted[self.random.integers(len(wanted))] if wanted else random_move(game, self.random)
+    def _follow(self, position: Position) -> Game:
+        """A client sends the whole game each turn. Where the engine serves it, a replay costs a clock."""
+        known = self.narrator.game.moves
+        if position.fen != self.root or position.moves[: len(known)] != known:
+            self.narrator = Narrator(self.rules, fen=position.fen)
+            self.root = position.fen
+        for move in position.moves[len(self.narrator.game.moves) :]:
+            self.narrator.push(move)
+        return self.narrator.game
+
+    def _move(self, position: Position, wanted: list[str]) -> str:
+        game = self.narrator.game
         sampling = self.knobs.sampling(self.dreamer)
-        ply = narrator.play(take_turn(self.dreamer, game, sampling, self.knobs.resample_cap, self.random))
-        for miss in ply["misses"]:
-            self.say(f"info string near-miss {miss_in_words(miss)}")
-        if wanted and ply["move"] not in wanted:
-            return max(zip(self.dreamer.probabilities(moves.split(), wanted), wanted, strict=True))[1]
-        if ply["forced"]:
-            self.say(
-                f"info string forced: no legal move in {ply['attempts']} attempts, so this one is random"
-            )
-        return ply["move"]
+        try:
+            cursor = self._cursor(position, sampling)
+        except DaydreamError as error:
+            self.tell(f"{error} It plays a random legal move. Send the game from its first move instead.")
+            choices = wanted or game.legal
+            return choices[self.random.integers(len(choices))]
+        [turn] = take_turns(cursor, [0], [game], [self.random], sampling, self.knobs.resample_cap)
+        for miss in self.narrator.play(turn)["misses"]:
+            self.tell(f"near-miss {miss_in_words(miss)}")
+        if wanted and turn.move not in wanted:
+            return wanted[cursor.score([0], [wanted], PLAIN)[0].argmax()]
+        if turn.forced:
+            self.tell(f"forced: no legal move in {len(turn.attempts)} attempts, so this one is random")
+        return turn.move
+
+    def _cursor(self, position: Position, sampling: Sampling) -> Cursor:
+        if position.fen is None:
+            return self.dreamer.cursor(position.moves, sampling=sampling)
+        return self.dreamer.cursor_from(position.fen, position.moves)
+
+    def _score(self, game: Game) -> str:
+        """For the side that has just moved. A dreamer judges no position, so this counts material."""
+        if not game.legal:
+            return "mate 1" if _is_lost(game) else "cp 0"
+        for_white = sum(self.worth.get(symbol, 0) for symbol in game.board)
+        return f"cp {-for_white if game.white_to_move else for_white}"
 
 
-def _root(rules: Rules, start: str) -> Game:
-    """The game that "startpos" or "fen ..." names."""
-    if start == "startpos":
-        return new_game(rules)
-    fen = start.removeprefix("fen ")
-    try:
-        grid, board = read_placement(fen)
-    except ValueError:
-        grid, board = None, ""
-    known = set(board.lower()) <= {*rules.pieces, *read_placement(rules.start_fen)[1], "."}
-    king = rules.letter("king")
-    kings = not king or board.count(king) == board.count(king.upper()) == 1
-    if not (grid == rules.grid and known and kings and (_FEN.fullmatch(fen) or fen == rules.start_fen)):
-        raise DaydreamError(
-            f'"{start}" is not a position of {rules.name}. Send "position startpos moves ...".'
-        )
-    return new_game(rules, fen=fen)
+def _is_lost(game: Game) -> bool:
+    """By the side to move."""
+    outcome = game.outcome()
+    return outcome is not None and outcome.result == ("0-1" if game.white_to_move else "1-0")
+
+
+def _worth(rules: Rules) -> dict[str, int]:
+    """In centipawns for White. Where only the engine knows how pieces move, each counts as a pawn."""
+    worth = dict.fromkeys(rules.pieces, PAWN)
+    if rules.served_by == "generator":
+        game = GeneratorGame(rules)
+        by_code = build_weights(game.tables, game.position)["worth"]
+        worth = {letter: int(by_code[symbols(rules).index(letter)]) for letter in rules.pieces}
+    return {letter.upper(): value for letter, value in worth.items()} | {
+        letter: -value for letter, value in worth.items()
+    }

@@ -6,29 +6,35 @@ from typing import Any
 import numpy as np
 import torch
 
-from daydream.model.board.memory import BoardMemory
+from daydream.model.board.memory import BoardMemory, Start
 from daydream.model.layout import Layout
 from daydream.model.protocol import Candidates
 from daydream.model.sampling import PLAIN, Draw, Sampling, distinct, largest, pick
-from daydream.model.trunk import select
+from daydream.model.trunk import Output, select
 
 
 class BoardCursor:
     """Keeps each game's state, so that a ply costs one position however long the game is."""
 
     @torch.no_grad()
-    def __init__(self, network: BoardMemory, moves: Sequence[str], games: int) -> None:
+    def __init__(
+        self, network: BoardMemory, moves: Sequence[str], games: int, start: Start | None = None
+    ) -> None:
         self._network = network
-        self._positions = len(moves) + 1
-        output = network.read(moves)
-        self._view = network.view(output, network.tensor(np.full(games, len(moves))))
+        self._first_ply = start.ply if start else 0
+        self._begin(network.read_from(start, moves) if start else network.read(moves), games)
+
+    def _begin(self, output: Output, games: int) -> None:
+        network = self._network
+        self._positions = len(output.hidden)
+        self._view = network.view(output, network.tensor(np.full(games, self._positions - 1)))
         self._state = select(output.state, [0] * games)
         self._looked: tuple[list[int], Any] | None = None
 
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         network = self._network
-        layout = Layout(np.ones(len(rows), np.int64), network.device, self._positions)
+        layout = Layout(np.ones(len(rows), np.int64), network.device, self._first_ply + self._positions)
         tokens = network.tensor(network.tokenizer.encode(moves))
         output = network(tokens, layout, select(self._state, list(rows)))
         self._view = network.view(output, layout.sequences)

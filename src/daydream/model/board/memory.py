@@ -12,7 +12,7 @@ from daydream.model.board.geometry import displacements, step_count
 from daydream.model.layers import Linear
 from daydream.model.layout import Layout
 from daydream.model.tokenizers import PlyTokenizer
-from daydream.model.trunk import Output, Slots, Trunk
+from daydream.model.trunk import Memory, Output, Slots, Trunk
 from daydream.settings import ModelSettings
 
 
@@ -26,6 +26,19 @@ class View(NamedTuple):
 
     def take(self, rows: Tensor) -> "View":
         return View(*(part.index_select(0, rows) for part in self))
+
+
+class Start(NamedTuple):
+    """A position to read on from, in place of the rule set's own."""
+
+    slots: Tensor  # [recurrences, channels, squares]
+    white: bool  # to move
+    mark: int  # the square on which the last move is taken to have ended
+
+    @property
+    def ply(self) -> int:
+        """One of the right parity. Ply 0 would stand for the rule set's own start."""
+        return 2 if self.white else 1
 
 
 class Choice(NamedTuple):
@@ -133,6 +146,27 @@ class BoardMemory(Trunk):
         tokens = np.insert(moved, lengths.cumsum() - lengths, 0, axis=0)
         return self(self.tensor(tokens), Layout(lengths + 1, self.device))
 
+    def read_from(self, start: Start, moves: Sequence[str]) -> Output:
+        """A position for the start, and one after each move. Not for training."""
+        recurrences = [layer for layer, kind in enumerate(self.settings.layers) if kind == "recurrence"]
+        held = dict(zip(recurrences, start.slots[:, None], strict=True))  # each [1, channels, squares]
+        state: list[Any] = [held.get(layer) for layer in range(len(self.blocks))]
+
+        # The hidden state comes only from reading a move. It reads one that goes nowhere, and is not kept.
+        nowhere = self.tensor(np.array([[start.mark, start.mark, 0]]))
+        first = self(nowhere, Layout(np.ones(1, np.int64), self.device, start.ply), state)
+        first = first._replace(
+            memories=[
+                memory._replace(slots=slots)
+                for memory, slots in zip(first.memories, held.values(), strict=True)
+            ],
+            state=[held.get(layer, cache) for layer, cache in enumerate(first.state)],
+        )
+        if not moves:
+            return first
+        layout = Layout(np.array([len(moves)]), self.device, start.ply + 1)
+        return _joined(first, self(self.tensor(self.tokenizer.encode(moves)), layout, first.state))
+
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         output = self.read(*games)
         cells = self.view(output, torch.arange(len(output.hidden), device=self.device)).cells
@@ -142,3 +176,18 @@ class BoardMemory(Trunk):
         if name.endswith(("proj.weight", "origin.weight", "target.weight")):
             return 0.2 * parameter.shape[1] ** -0.5
         return parameter.shape[1] ** -0.5 if name.endswith("weight") else 0.3
+
+
+def _joined(first: Output, rest: Output) -> Output:
+    """Two stretches of one game."""
+
+    def join(early: Sequence[Tensor], late: Sequence[Tensor]) -> list[Tensor]:
+        return [torch.cat(pair) for pair in zip(early, late, strict=True)]
+
+    return Output(
+        rows=torch.cat([first.rows, rest.rows]),
+        layers=join(first.layers, rest.layers),
+        hidden=torch.cat([first.hidden, rest.hidden]),
+        memories=[Memory(*join(*pair)) for pair in zip(first.memories, rest.memories, strict=True)],
+        state=rest.state,
+    )

@@ -13,9 +13,10 @@ from numpy.random import Generator
 from torch import Tensor
 
 from daydream.model.board.cursor import BoardCursor
-from daydream.model.board.memory import BoardMemory
+from daydream.model.board.memory import BoardMemory, Start
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import Sampling
+from daydream.model.trunk import Output
 
 
 class Believed(NamedTuple):
@@ -29,12 +30,17 @@ class Believed(NamedTuple):
 class Mind(BoardCursor):
     """A cursor that also keeps what each slot held at every earlier ply."""
 
-    @torch.no_grad()
-    def __init__(self, network: BoardMemory, moves: Sequence[str], games: int, symbols: str) -> None:
-        super().__init__(network, moves, games)
+    def __init__(
+        self, network: BoardMemory, moves: Sequence[str], games: int, symbols: str, start: Start | None = None
+    ) -> None:
         self._symbols = np.array(list(symbols))
+        super().__init__(network, moves, games, start)
+
+    def _begin(self, output: Output, games: int) -> None:
+        super()._begin(output, games)
+        network = self._network
         self._games = np.arange(games)  # each row's place in `_past`
-        cells = network.view(network.read(moves), torch.arange(len(moves) + 1, device=network.device)).cells
+        cells = network.view(output, torch.arange(self._positions, device=network.device)).cells
         self._past = cells[:, None].repeat(1, games, 1, 1)  # [plies, games, channels, squares]
 
         contents = self._read(cells)  # [plies, squares]
