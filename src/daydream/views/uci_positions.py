@@ -73,7 +73,7 @@ def _fault(rules: Rules, placement: str, side: str) -> str | None:
         return str(error)
     if grid != rules.grid:
         return f"its board is {grid.files}x{grid.ranks}"
-    if strangers := set(board.lower()) - {*rules.pieces, *home.lower(), "."}:
+    if strangers := set(board.lower()) - {*rules.pieces, ".", *"*" * rules.walls}:
         return f'there is no piece "{min(strangers)}"'
     king = rules.letter("king")
     if king and any(board.count(own) != home.count(own) for own in (king, king.upper())):
