@@ -72,7 +72,9 @@ def _packed(tier: str, release: Path, credit: str | None) -> tuple[dict[str, Any
 
 def _differences(tier: str, settings: dict[str, Any]) -> str:
     own = flatten(settings)
-    default = flatten(load_config().tier(tier).model_dump(mode="json"))
+    config = load_config()
+    corpus = config.tier(config.corpus_owner(tier)).corpus
+    default = flatten(config.tier(tier).model_copy(update={"corpus": corpus}).model_dump(mode="json"))
     # A release names the device that "auto" chose.
     names = sorted(default.keys() - {"training.device"})
     rows = [
