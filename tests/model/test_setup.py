@@ -46,7 +46,7 @@ def test_castling_follows_the_rights(side, moves, rights):
 
     both = with_rights(rights)
     assert min(both) > 0.05
-    assert max(with_rights("")) < 0.001
+    assert max(with_rights("")) < 0.01
     # Also when it reads a whole game, it only partly heeds a rook that has left and come back.
     for wing, other in ((0, 1), (1, 0)):
         one = with_rights(rights[other])

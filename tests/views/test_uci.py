@@ -6,6 +6,8 @@ import pytest
 import daydream
 from daydream.corpus.schema import read_games
 from daydream.game.games import new_game
+from daydream.model.dreamer import Dreamer
+from daydream.model.tokenizers import build_tokenizer
 from daydream.views.knobs import Knobs
 from daydream.views.uci import serve_uci
 from daydream.views.uci_positions import read_position
@@ -164,7 +166,7 @@ def test_a_set_up_position_is_played_and_not_drawn_by_lot(ask):
 def test_it_forgets_what_happened_since_a_set_up_position(ask):
     position = "position fen 4k3/8/8/8/8/8/8/4K3 b - - 0 1 moves e8d7 e1e2 d7c6 e2f3 c6b5 f3g4"
     said = "\n".join(ask("setoption name Forgetting value 1", position, *["go"] * 60))
-    assert re.search(r"it remembers the king on [c-e][6-8], which left", said)
+    assert re.search(r"it remembers the king on e8, which left", said)
 
 
 @pytest.mark.parametrize("tier", ["micro-gpt", "micro-reference"])
@@ -186,3 +188,20 @@ def test_a_gpt_says_that_it_cannot_read_a_set_up_position(talk, tier):
 )
 def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of, given, fen, moves):
     assert read_position(rules_of("chess"), ["fen", *given.split()]) == (fen, moves, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "fen", "move", "score"),
+    [
+        ("atomic", "4k3/4p3/8/8/8/8/8/K3R3 w KQkq - 0 1", "e1e7", "mate 1"),
+        ("antichess", "8/8/8/3p4/4P3/8/p7/8 b - - 0 1", "d5e4", "cp 0"),
+        ("3check", "4k3/8/8/8/8/8/8/KR6 w - - 1+3 0 1", "b1e1", "mate 1"),
+    ],
+)
+def test_a_rule_set_that_the_engine_ends(rules_of, tiny, name, fen, move, score):
+    rules, said = rules_of(name), []
+    dreamer = Dreamer.new(rules, build_tokenizer("ply", rules), tiny.tier("micro").model)
+    serve_uci(dreamer, Knobs(seed=1), ["go", f"position fen {fen}", f"go searchmoves {move}"], said.append)
+    first = next(line for line in said if line.startswith("bestmove "))
+    assert first.split()[1] in new_game(rules).legal
+    assert said[-2:] == [f"info depth 1 score {score} pv {move}", f"bestmove {move}"]
