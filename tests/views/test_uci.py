@@ -195,6 +195,7 @@ def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of,
     [
         ("atomic", "4k3/4p3/8/8/8/8/8/K3R3 w KQkq - 0 1", "e1e7", "mate 1"),
         ("antichess", "8/8/8/3p4/4P3/8/p7/8 b - - 0 1", "d5e4", "cp 0"),
+        ("atomic", "4k3/8/8/3pP3/8/8/8/K7 w - d6 0 2", "e5d6", "cp 0"),
         ("3check", "4k3/8/8/8/8/8/8/KR6 w - - 1+3 0 1", "b1e1", "mate 1"),
     ],
 )

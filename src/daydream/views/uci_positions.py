@@ -47,10 +47,11 @@ def read_position(rules: Rules, words: list[str]) -> Position:
     rights = _rights(rules, placement, found["rights"] or "-")
     passed = found["passed"] or "-"
     counts = found["counts"] or " 0 1"
-    if rules.served_by == "generator" and passed != "-":
-        if before := _before_double_step(rules, placement, side, passed):
-            placement, side, step = before
-            moves.insert(0, step)
+    if before := _before_double_step(rules, placement, side, passed):
+        placement, side, step = before
+        moves.insert(0, step)
+    # The engine checks this field for itself, and has other uses for it.
+    if before or rules.served_by == "generator":
         passed = "-"
     fen = f"{placement} {side} {rights} {passed}{counts}"
     # The clocks do not make a start position another one.
@@ -66,7 +67,6 @@ def _refusal(rules: Rules, words: list[str], fault: str) -> DaydreamError:
 
 
 def _fault(rules: Rules, placement: str, side: str) -> str | None:
-    home = read_placement(rules.start_fen)[1]
     try:
         grid, board = read_placement(placement)
     except ValueError as error:
@@ -76,7 +76,8 @@ def _fault(rules: Rules, placement: str, side: str) -> str | None:
     if strangers := set(board.lower()) - {*rules.pieces, ".", *"*" * rules.walls}:
         return f'there is no piece "{min(strangers)}"'
     king = rules.letter("king")
-    if king and any(board.count(own) != home.count(own) for own in (king, king.upper())):
+    # Under other rule sets, such as antichess, a king may be a piece like any other.
+    if rules.served_by == "generator" and not board.count(king) == board.count(king.upper()) == 1:
         return "a king is missing, or there is one too many"
     if new_game(rules, fen=f"{placement} {_other(side)} - - 0 1").in_check:
         return "the side that has just moved is in check"
