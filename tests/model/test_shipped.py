@@ -13,7 +13,7 @@ from daydream.dream.gate import judge
 from daydream.dream.records import run_harness
 from daydream.dream.verdict import verdict
 from daydream.model.shipped import MODELS, NAMES
-from daydream.settings import EngineSettings
+from daydream.settings import EngineSettings, TrainingSettings
 
 
 def settings_of(name):
@@ -32,7 +32,7 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
 
     settings = settings_of(name)
     assert dreamer.network.settings == settings.model == default.model
-    assert dreamer.notes["training"] == default.training.model_dump() | {"device": dreamer.notes["device"]}
+    assert TrainingSettings(**dreamer.notes["training"] | {"device": "auto"}) == default.training
     assert (settings.harness, settings.gate) == (default.harness, default.gate)
     assert ("| A rebuild |" in card) == (settings.corpus != default.corpus)
 
