@@ -4,6 +4,7 @@ import json
 import random
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import chess
 import pytest
@@ -186,18 +187,31 @@ def test_a_rule_set_of_format_1_keeps_the_letters_that_its_model_has_room_for(
     assert new_game(rules).legal == new_game(rules_of(base)).legal
 
 
-def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
-    """The binary here is the real engine, behind a script that notes what it is asked."""
-    launcher = engine_module._command(None)
-    binary, asked = tmp_path / "engine", tmp_path / "asked"
+def configure_engine(folder, reader):
+    """The real engine as `engine.path`, with its input passed through the command `reader`."""
+    launcher, binary = engine_module._command(None), folder / "engine"
     binary.write_text(
-        f"#!/bin/bash\nexec {sys.executable} {launcher[3]} $PPID library {launcher[-1]} < <(tee -a {asked})\n"
+        f"#!/bin/bash\nexec {sys.executable} {launcher[3]} $PPID library {launcher[-1]} < <({reader})\n"
     )
     binary.chmod(0o755)
-    (tmp_path / "config").mkdir()
-    (tmp_path / "config" / "config.yaml").write_text(f"engine: {{path: {binary}}}")
+    (folder / "config").mkdir()
+    (folder / "config" / "config.yaml").write_text(f"engine: {{path: {binary}}}")
+
+
+def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
+    configure_engine(tmp_path, f"tee -a {tmp_path / 'asked'}")
     monkeypatch.chdir(tmp_path)
-    assert new_game(load_rules("atomic")).extend(["h2h4"]).outcome() is None
-    assert {"moves h2h4", "usermove h2h4"} <= {
-        line[line.rfind("moves") :] if "moves" in line else line for line in asked.read_text().splitlines()
-    }
+    with ThreadPoolExecutor(1) as request:  # a server's thread, which the shared engine must outlive
+        game = request.submit(new_game, load_rules("atomic")).result()
+    assert game.extend(["h2h4", "a7a5", "h4h5"]).outcome() is None
+    game.engine.forget()
+    asked = (tmp_path / "asked").read_text()
+    assert "moves h4h5" in asked
+    assert "usermove a7a5" in asked
+
+
+def test_a_binary_that_cannot_tell_a_repetition_is_not_asked_for_endings(tmp_path, monkeypatch, caplog):
+    configure_engine(tmp_path, "grep --line-buffered -v usermove")
+    monkeypatch.chdir(tmp_path)
+    assert load_rules("chess").compiled
+    assert "cannot tell a repetition" in caplog.text

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib import machinery, metadata
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -66,6 +66,18 @@ def _command(path: str | None) -> list[str]:
 def _starter(_pid: int) -> ThreadPoolExecutor:
     """A binary ends with the thread that started it, so one that lasts starts them all."""
     return ThreadPoolExecutor(1)
+
+
+def _spawn(command: list[str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+        # In a session of its own it never sees Ctrl-C, which would pass for an engine fault.
+        start_new_session=True,
+    )
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -142,15 +154,11 @@ class Engine:
         return [last[rank] for rank in sorted(last)], max((int(line[0]) for line in found), default=0)
 
     def _start(self) -> None:
-        start = partial(
-            subprocess.Popen, _command(self.settings.path),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0,
-            # In a session of its own it never sees Ctrl-C, which would pass for an engine fault.
-            start_new_session=True,
-        )  # fmt: skip
-        self._process = process = (
-            _starter(os.getpid()).submit(start).result() if self.settings.path else start()
+        command = _command(self.settings.path)
+        process = (
+            _starter(os.getpid()).submit(_spawn, command).result() if self.settings.path else _spawn(command)
         )
+        self._process = process
         self._end = weakref.finalize(self, _end, process)
         self._end.atexit = False
         try:

@@ -1,12 +1,17 @@
 """What the engine tells only a GUI that speaks XBoard's protocol: how a game ends, and how pieces move."""
 
+import logging
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from daydream._errors import DaydreamError
 from daydream.game.engine import VARIANT, Engine
 from daydream.game.notation import MAX_RANKS
+from daydream.game.variants import Definition
+from daydream.settings import EngineSettings
 
+log = logging.getLogger(__name__)
 _RESULT = re.compile(r"^(1-0|0-1|1/2-1/2) \{", re.MULTILINE)
 _PIECE = re.compile(r"^piece (\+?\w)& (\S*)", re.MULTILINE)
 
@@ -42,3 +47,16 @@ class Referee(Engine):
         super()._start()
         reply = self._ask(f"xboard\nvariant {VARIANT}\nforce\nping", "pong")
         self.army = {letter.lower(): betza for letter, betza in _PIECE.findall(reply)}
+
+
+@cache
+def able_to_referee(settings: EngineSettings) -> EngineSettings:
+    """These, unless their binary misses a repetition in plain chess, as version 11.1 does."""
+    if settings.path:
+        with Referee(Definition(name="chess", base="chess", options={}), settings) as referee:
+            if not referee.result(referee.start_fen, ["g1f3", "g8f6", "f3g1", "f6g8"] * 2):
+                log.warning(
+                    "%s cannot tell a repetition, so pyffish's engine says how games end.", referee.version
+                )
+                return settings.model_copy(update={"path": None})
+    return settings

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from daydream._configured import configured_engine
 from daydream.game.engine import Engine
-from daydream.game.referee import Referee
+from daydream.game.referee import Referee, able_to_referee
 from daydream.game.rules import Rules
 from daydream.game.variants import Definition
 from daydream.settings import EngineSettings
@@ -47,7 +47,11 @@ def spare_engine(rules: Rules, changes: Changes = (), settings: EngineSettings |
 
 def spare_referee(rules: Rules, changes: Changes = (), settings: EngineSettings | None = None) -> Referee:
     return _shared(
-        Referee, json.dumps(rules.definition), changes, settings or configured_engine(), os.getpid()
+        Referee,
+        json.dumps(rules.definition),
+        changes,
+        able_to_referee(settings or configured_engine()),
+        os.getpid(),
     )
 
 

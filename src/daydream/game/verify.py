@@ -10,7 +10,7 @@ from daydream._paths import variant_files
 from daydream.game.agreement import disagreement, other_ending
 from daydream.game.checks import check_army, check_effect, check_play, check_start, check_text
 from daydream.game.engine import Engine
-from daydream.game.referee import Referee
+from daydream.game.referee import Referee, able_to_referee
 from daydream.game.rules import Rules
 from daydream.game.spare import ENDLESS, changed
 from daydream.game.tables import ending_options, obstacle
@@ -32,18 +32,16 @@ def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> No
 def verify(definition: Definition, settings: EngineSettings | None = None) -> Rules:
     """Have the engine load the rule set, and let the generator serve as much of it as the two agree on."""
     check_text(definition)
-    with Engine(definition, settings) as engine, Referee(definition, settings) as referee:
+    with (
+        Engine(definition, settings) as engine,
+        Referee(definition, able_to_referee(engine.settings)) as referee,
+    ):
         check_army(definition, referee)
         rules = Rules(definition, _whole(engine), "generator")
         check_start(rules, engine)
         check_effect(rules)
         shared = replace(rules, definition=definition | {"options": for_engine(definition["options"])})
         if reason := obstacle(rules) or _other_moves(shared, engine):
-            if not referee.army:
-                raise DaydreamError(
-                    f'Rule set "{rules.name}" runs on the engine, and {engine.version} does not say how its '
-                    "pieces move. Set engine.path to a later Fairy-Stockfish, or to null."
-                )
             # The engine adds castling to a king's moves, and it is no stride.
             army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.army.items()}
             rules = replace(rules, served_by="engine", army=army)
