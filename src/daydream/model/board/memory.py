@@ -152,7 +152,7 @@ class BoardMemory(Trunk):
         held = dict(zip(recurrences, start.slots[:, None], strict=True))  # each [1, channels, squares]
         state: list[Any] = [held.get(layer) for layer in range(len(self.blocks))]
 
-        # The hidden state comes only from reading a move. It reads one that goes nowhere, and is not kept.
+        # A hidden state needs a move to read. This one goes nowhere, and what it writes is dropped.
         nowhere = self.tensor(np.array([[start.mark, start.mark, 0]]))
         first = self(nowhere, Layout(np.ones(1, np.int64), self.device, start.ply), state)
         first = first._replace(
