@@ -1,5 +1,8 @@
 """`daydream ingest`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -13,6 +16,17 @@ encoding_option = click.option(
     metavar="NAME",
     help="The files' encoding, such as cp1251.  [default: Unicode, or else Windows-1252]",
 )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects that last, and Python would search them for garbage again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @click.command()
@@ -65,11 +79,12 @@ def ingest(
     or else Parquet.
     Every usable game is kept, duplicates too, unless an option says otherwise.
     """
-    from daydream._errors import DaydreamError
-    from daydream.corpus.choose import Choice
-    from daydream.corpus.files import import_chosen
-    from daydream.corpus.standard import rules_to_read
-    from daydream.settings import FilterSettings
+    with _collector_paused():
+        from daydream._errors import DaydreamError
+        from daydream.corpus.choose import Choice
+        from daydream.corpus.files import import_chosen
+        from daydream.corpus.standard import rules_to_read
+        from daydream.settings import FilterSettings
 
     # Guards against `-o *.pgn`, which would write over the first file.
     if out.suffix.lower() not in (".parquet", ".pq") and out.is_file():

@@ -28,14 +28,19 @@ def _starts_there(t: Record, word: Record, origin: int) -> bool:
 
 
 @bare_kernel
+def _castlings(t: Record, p: Record, legal: np.ndarray) -> int:
+    return movegen._add_castling(t, p, legal, 0) if p.ply >= t.castling_from_ply else 0
+
+
+@bare_kernel
 def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
     found = onto_rook = -ILLEGAL
     has_origin = word.file >= 0 and word.rank >= 0
-    for index in range(movegen.generate(t, p, legal)):
+    for index in range(_castlings(t, p, legal) if word.wing else movegen.generate(t, p, legal)):
         move = int64(legal[index])
         origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
         if word.wing:
-            fits = castles and (target >= origin) == (word.wing > 0)
+            fits = (target >= origin) == (word.wing > 0)
         else:
             fits = (
                 move >> 16 & 255 == word.promotion

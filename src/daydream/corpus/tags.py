@@ -38,9 +38,12 @@ class Tags:
     def __init__(self, values: Callable[[str], pa.BinaryArray], decode: Decoder) -> None:
         self._values = values
         self._decode = decode
+        self._read: dict[str, pa.Array] = {}
 
     def get(self, name: str, read: Callable[[str], Any] | None = None, kind: pa.DataType = None) -> pa.Array:
-        texts = self._texts(self._values(name))
+        if name not in self._read:
+            self._read[name] = self._texts(self._values(name))
+        texts = self._read[name]
         if read is None:
             return texts
         # Each different text is held once, so Python need only look at those.
@@ -52,9 +55,11 @@ class Tags:
         return self.get(name, holds, pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
 
     def _texts(self, raw: pa.BinaryArray) -> pa.Array:
-        texts = raw.view(pa.string())
-        special = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.match_substring(raw, "\\"))
-        if special.true_count:
+        if not raw.total_values_length:
+            return pa.nulls(len(raw), pa.string())
+        texts, joined = raw.view(pa.string()), raw.buffers()[2].to_pybytes()
+        if not joined.isascii() or b"\\" in joined:
+            special = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.match_substring(raw, "\\"))
             distinct = raw.filter(special).dictionary_encode()
             plain = [_plain(self._decode(value)) for value in distinct.dictionary.to_pylist()]
             texts = pc.replace_with_mask(texts, special, pa.array(plain, pa.string()).take(distinct.indices))
