@@ -178,7 +178,7 @@ tiers:
   # The balance lab's calibration: it must find the first move's edge, and two planted handicaps.
   first-move: {extends: regular-selfplay, balance: {precision: 0.015, games: 4000}}
   pawn-odds: {extends: regular-selfplay, rules: pawn-odds, balance: {precision: 0.04}}
-  move-odds: {extends: regular-selfplay, rules: move-odds, balance: {precision: 0.02, games: 2000}}
+  move-odds: {extends: regular-selfplay, rules: move-odds}
 
   # AlphaZero plays these tiers' corpus and balance games. Its own target is results/TIER/alphazero/strength.json.
   micro-alphazero:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import count
 
 import numpy as np
 import pyffish
@@ -17,6 +18,7 @@ from daydream.balance.outcomes import Tally, estimates, precise_enough, tally_of
 from daydream.balance.published import PUBLISHED, agreement
 from daydream.balance.summary import write_balance
 from daydream.balance.verdict import verdict
+from daydream.game.engine import Engine
 from daydream.settings import BalanceSettings, EngineSettings
 
 
@@ -147,6 +149,19 @@ def test_a_repetition_is_a_draw_only_where_the_rules_say_so(play, invent, option
     rules = invent("gardner", startFen="k1*2/***2/4*/**1*p/K1*1P w - - 0 1", **options)
     (row,) = read_rows(play(rules, range(1)))
     assert (row["ending"], row["result"] == "1/2-1/2") == ("repetition", drawn)
+
+
+def test_an_engine_that_dies_once_changes_no_game(play, rules_of, monkeypatch):
+    expected = read_rows(play(rules_of("gardner"), range(2)))
+    search, calls = Engine.search_nodes, count()
+
+    def mortal(engine, *arguments):
+        if next(calls) == 5:
+            engine._process.kill()
+        return search(engine, *arguments)
+
+    monkeypatch.setattr(Engine, "search_nodes", mortal)
+    assert read_rows(play(rules_of("gardner"), range(2))) == expected
 
 
 def test_the_book_and_the_games_use_the_engine_that_is_named(play, rules_of, tmp_path):

@@ -1,6 +1,7 @@
 # What says how many games there are, what they are compared with or how the book is made changes no shard.
 NOT_PLAYED = [
-    f"balance.{key}" for key in ("preset", "games", "engine_games", "baseline", "book_positions", "book_nodes")
+    f"balance.{key}"
+    for key in ("preset", "games", "engine_games", "baseline", "book_positions", "book_nodes")
 ]
 
 

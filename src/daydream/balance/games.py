@@ -15,7 +15,7 @@ from daydream.balance.book import read_book
 from daydream.balance.outcomes import precise_enough, tally_of
 from daydream.balance.players import AlphaBetaSelfPlay, EngineSelfPlay
 from daydream.balance.shards import SCHEMA, Row, game_row, game_stream, read_games, rungs
-from daydream.game.engine import Engine
+from daydream.game.engine import Engine, EngineFault
 from daydream.game.rules import Rules
 from daydream.settings import BalanceSettings, EngineSettings
 
@@ -47,6 +47,9 @@ def play_shard(
         nodes, number = task
         player = idle.get()
         try:
+            game = player.play(nodes, game_stream(rules, nodes, settings.seed, number))
+        except EngineFault:
+            # A new engine plays the same game, so a rare crash need not cost the shard.
             game = player.play(nodes, game_stream(rules, nodes, settings.seed, number))
         finally:
             idle.put(player)
