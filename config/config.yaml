@@ -163,6 +163,22 @@ tiers:
         camel: {rules: with-camel}
         nightrider: {rules: with-nightrider}
 
+  # Regular's network on five of the engine's own variants.
+  engine-variants:
+    extends: regular-selfplay
+    corpus: {games: 1000, selfplay: {depth: 4}}
+    training: {steps: 1500, batch: 1024, micro_batches: 1, drills: 0, checkpoint_every: 1500}
+    labels: {games: 5000}
+    gate: {legal_move_rate: 0.8}
+    resources: {threads: 1}
+    grid:
+      variant:
+        hill: {rules: kingofthehill, gate: {legal_move_rate: 0.97}}
+        three-check: {rules: 3check, gate: {legal_move_rate: 0.97}}
+        atomic: {rules: atomic}
+        antichess: {rules: antichess}
+        horde: {rules: horde}
+
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
   classical: {extends: regular-selfplay, balance: {baseline: classical, precision: 0.035}}
   no-castling: {extends: classical, rules: no-castling}
