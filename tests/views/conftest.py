@@ -2,18 +2,14 @@ import json
 import os
 import shutil
 import threading
-from contextlib import ExitStack
 from functools import cache
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-import daydream
 from daydream.dream.probe import fit_probe
 from daydream.settings import ProbeSettings
-from daydream.views.knobs import Knobs
 from daydream.views.server import PlayServer
-from daydream.views.table import Table
 
 OFFLINE = [
     "--disable-quic",
@@ -44,18 +40,23 @@ def probed(built, tmp_path_factory):
 
 
 @pytest.fixture
-def serve(built):
-    """Start a play server for a tiny tier, and give its address."""
-    with ExitStack() as stack:
+def serve():
+    """Start a play server for a table. `stop` on what it returns frees the port."""
+    servers = []
 
-        def start(tier, name="tiny", dreamer=None):
-            table = Table(dreamer or daydream.load(built(tier) / "model"), name, Knobs(seed=1))
-            server = stack.enter_context(PlayServer(table, 0))
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            stack.callback(server.shutdown)
-            return server.url
+    def start(table, port=0, **options):
+        server = PlayServer(table, port, **options)
+        thread = threading.Thread(target=server.serve_forever, args=[0.01], daemon=True)
+        thread.start()
+        server.stop = lambda: (server.shutdown(), thread.join())
+        server.url = server.place.url
+        servers.append((server, table))
+        return server
 
-        yield start
+    yield start
+    for server, table in servers:
+        server.stop()
+        table.close()
 
 
 # Playwright runs an event loop in this thread, which must be gone before other tests start their own.
@@ -64,6 +65,7 @@ def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
+    expect.set_options(timeout=20_000)  # a busy machine is no failure
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 from playwright.sync_api import expect
+from screens import drawn, ghost_centre, pieces
 
 from daydream._files import read_json
 from daydream._provenance import Provenance, Source
@@ -31,16 +32,6 @@ def page_of(built, probed, markup):
         return (folder / "dream.html").as_uri()
 
     return write
-
-
-def drawn(page, board="real"):
-    return set(
-        page.eval_on_selector_all(f"#{board} [data-piece]", "all => all.map(one => one.dataset.piece)")
-    )
-
-
-def pieces(page, board):
-    return {symbol + name for symbol, name in zip(board, page.setup["squares"], strict=True) if symbol != "."}
 
 
 def fits(page):
@@ -85,7 +76,7 @@ def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(p
     ]
     assert by_likelihood == sorted(opacities)
     assert by_likelihood[0] < by_likelihood[-1]
-    page.locator("#real .ghost circle.reach").last.hover()
+    page.mouse.move(*ghost_centre(page, misses[-1]["move"]))
     expect(page.locator("#tooltip p")).to_have_text(misses[-1]["sentence"])
     expect(page.locator("#tooltip")).to_contain_text(misses[-1]["nearest"]["move"])
     page.mouse.move(0, 0)

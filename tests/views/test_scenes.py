@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from daydream.dream.turns import Attempt, Turn
 from daydream.views.glyphs import GLYPHS, army
-from daydream.views.scenes import Narrator
+from daydream.views.scenes import Narrator, miss_in_words
 
 
 def test_a_turn_is_described_with_ghosts_of_what_was_there(rules_of):
@@ -16,6 +16,15 @@ def test_a_turn_is_described_with_ghosts_of_what_was_there(rules_of):
     assert remembered["glow"] > from_nowhere["glow"] > malformed["glow"] > 0
     assert (ply["forced"], ply["attempts"], ply["probability"]) == (True, 4, None)
     assert narrator.game.moves[-1] == "a2a3"
+
+
+def test_a_move_that_was_another_pieces_says_whose(rules_of):
+    narrator = Narrator(rules_of("chess"), ["e2e4", "e7e5", "e1e2", "a7a6", "g1f3", "a6a5"])
+    tried = ["e2e4", "g1h3", "a7a5"]
+    pawns, own, theirs = (narrator.miss(Attempt(move, False, 0.1)) for move in tried)
+    assert miss_in_words(pawns).endswith("legal 6 plies ago for White's pawn)")
+    assert miss_in_words(own).endswith("legal 2 plies ago)")
+    assert miss_in_words(theirs).endswith("legal 3 plies ago for Black's pawn)")
 
 
 def test_a_king_in_check_is_marked(rules_of):

@@ -16,6 +16,7 @@ dependencies:
   - tqdm
   - pip
   - pip:
+      - chardet>=7.8,<8
       - chess>=2.0,<3
       - openai>=2
       - transformers>=5.2,<6

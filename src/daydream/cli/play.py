@@ -2,27 +2,125 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import os
+import secrets
+import subprocess
+import sys
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from daydream.cli.options import open_model, takes_model
+from daydream.cli.options import open_model, takes_sampling
+
+if TYPE_CHECKING:
+    from daydream.views.server import PlayServer
+
+_DEFAULT_MODEL = Path("regular")
 
 
 @click.command()
-@takes_model
+@click.argument("model", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--rules",
+    metavar="NAME",
+    help="Play a rule set with no model: a tier's, a section of variants.ini or a built-in variant.",
+)
+@takes_sampling
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="0.0.0.0 lets other machines in, as a container needs.",
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8642, show_default=True, help="0 takes any.")
-def play(model: Path, port: int, **options: Any) -> None:
-    """Play MODEL in a browser, or watch it play itself."""
-    dreamer, knobs = open_model(model, options)
+@click.option(
+    "--browser/--no-browser", default=None, help="Open the page.  [default: from a desktop's terminal]"
+)
+def play(
+    model: Path | None, rules: str | None, host: str, port: int, browser: bool | None, **options: Any
+) -> None:
+    """Play MODEL in a browser, or watch it play itself. The default is the shipped "regular".
 
-    from daydream.views.server import PlayServer
-    from daydream.views.table import Table
-
-    parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
-    name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
-    with PlayServer(Table(dreamer, name, knobs), port) as server, suppress(KeyboardInterrupt):
-        click.echo(f"Open {server.url} to play. Ctrl-C stops the server.")
+    With --rules there is no model: play the engine, or another person at the same screen.
+    """
+    if not host.strip():  # as from an unset variable. To a socket it would mean every address.
+        raise click.UsageError("--host is empty. Give an address, or leave it out for this machine alone.")
+    if rules is None:
+        opened = _with_model(model or _DEFAULT_MODEL, options, host, port)
+    else:
+        given = [
+            f"--{name.replace('_', '-')}"
+            for name, value in options.items()
+            if value is not None and name != "seed"
+        ]
+        if extra := ["MODEL"] * (model is not None) + given:
+            raise click.UsageError(
+                f"--rules plays with no model, so {extra[0]} has no use. Leave one of them out."
+            )
+        opened = _with_engine(rules, options["seed"], host, port)
+    with opened as server, suppress(KeyboardInterrupt):
+        click.echo(f"Open {server.place.url} to play. Ctrl-C stops the server.")
+        if not server.place.is_private:
+            click.echo(f"Whoever can reach port {server.port} of this machine can play too.")
+        if _at_a_desktop() if browser is None else browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[server.place.url], daemon=True).start()
         server.serve_forever()
+
+
+@contextmanager
+def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> Iterator[PlayServer]:
+    with _compiling_the_generator():
+        dreamer, knobs = open_model(model, options)
+
+        from daydream.views.dreamer_table import DreamerTable
+        from daydream.views.server import PlayServer
+
+        parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
+        name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
+        table = DreamerTable(dreamer, name, knobs)
+        server = PlayServer(table, port, host)
+        table.warm_up()
+    with server:
+        yield server
+
+
+@contextmanager
+def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[PlayServer]:
+    from daydream.config import load_config
+    from daydream.game.verify import load_rules
+    from daydream.views.engine_table import EngineTable
+    from daydream.views.server import PlayServer
+
+    config = load_config()
+    rules = load_rules(config.tiers[name].rules if name in config.tiers else name, config.engine)
+    table = EngineTable(rules, config.engine, secrets.randbelow(1_000_000) if seed is None else seed)
+    with closing(table), PlayServer(table, port, host) as server:
+        table.warm_up()
+        yield server
+
+
+@contextmanager
+def _compiling_the_generator() -> Iterator[None]:
+    """On a first run this takes as long as all the rest, so another core fills Numba's cache meanwhile."""
+    command = [sys.executable, "-P", "-m", "daydream.views.precompile"]
+    # If it fails, this process compiles for itself, and meets the same error where it can be reported.
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as compiler:
+        try:
+            yield
+            compiler.wait()
+        finally:
+            compiler.kill()
+
+
+def _at_a_desktop() -> bool:
+    """Elsewhere a text browser would start, and take over the terminal."""
+    has_screen = sys.platform == "darwin" or bool(
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    )
+    return has_screen and sys.stdout.isatty() and "SSH_CONNECTION" not in os.environ

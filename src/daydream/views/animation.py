@@ -85,6 +85,8 @@ def _position(canvas: Canvas, backdrop: Image.Image, board: str, last: Scene | N
     for square, symbol in enumerate(board):
         if symbol.isalpha():
             canvas.piece(picture, symbol, canvas.centre(square))
+        elif symbol == "*":
+            canvas.wall(picture, square)
     return picture
 
 
@@ -104,6 +106,7 @@ def _palette() -> Image.Image:
         for name, ground, steps in blends
         for step in range(steps + 1)
     }
+    colours.add(ink("wall")[:3])
     palette = Image.new("P", (1, 1))
     palette.putpalette([channel for colour in sorted(colours) for channel in colour])
     return palette

@@ -9,7 +9,7 @@ import matplotlib
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from daydream.game.rules import Rules
-from daydream.views.glyphs import LETTER_HEIGHT, army
+from daydream.views.glyphs import BRICKS, LETTER_HEIGHT, army
 from daydream.views.palette import COLOURS, REASON_COLOURS
 from daydream.views.scenes import Scene
 
@@ -86,6 +86,12 @@ class Canvas:
     def piece(self, picture: Image.Image, symbol: str, at: complex) -> None:
         colour = "white" if symbol.isupper() else "black"
         self._paste(picture, self._sprite(symbol.lower(), ink(f"{colour}-fill"), ink(f"{colour}-line")), at)
+
+    def wall(self, picture: Image.Image, square: int) -> None:
+        self.tile(picture, square, ink("night"))
+        for brick in BRICKS:
+            corners = [self.centre(square) + self._side * complex(x, y) / 100 for x, y in brick]
+            ImageDraw.Draw(picture).polygon(_pairs(corners), _INKS["wall"])
 
     def ghost(self, picture: Image.Image, miss: Scene, progress: float) -> None:
         reason, glow = miss["reason"], round(miss["glow"] * (1 + progress) / 2, 1)

@@ -5,9 +5,10 @@ A glyph stands in a square of side 100. Its centre line is x = 0, and y runs dow
 
 import math
 import re
+from itertools import cycle, pairwise
 from typing import NamedTuple
 
-from daydream.game.rules import Rules
+from daydream.game.rules import Piece, Rules
 
 Points = list[tuple[float, float]]
 _CURVE_STEPS = 10
@@ -128,18 +129,44 @@ GLYPHS = {
         (_placed(_EYE, 0.8, -11, 16), _placed(_SLIT, 1, 11, -1)),
     ),
 }
-_LETTERED = [_turned("M8 60 C8 70 13 76 19 80"), _disc(0, LETTER_HEIGHT, 24), _base(24)]
+# Any other piece bears its letter on a head. The heads differ, for a board too small to read letters on.
+_HEADS = [
+    _disc(0, LETTER_HEIGHT, 24),
+    _turned("M0 10 L30 42 L0 72"),
+    _turned("M23 19 L23 44 C23 57 10 64 0 69"),
+    _turned("M0 14 L24 28 L24 55 L0 69"),
+    _turned("M0 27 L26 12 L21 50 L9 65"),
+    _turned("M0 4 L30 62"),
+    _turned("M22 20 L22 63"),
+    _turned("M0 10 L9 24 L28 24 L19 42 L28 60 L8 63"),
+]
+_STEM = _turned("M8 60 C8 70 13 76 19 80")
 _BY_CUSTOM = {"p": "pawn", "n": "knight", "b": "bishop", "r": "rook", "q": "queen", "k": "king"}
+
+# A wall fills its square, whose centre is (0, 0). Each course of bricks has its top and its joints.
+_COURSES = [(-50, (-50, 0, 50)), (-25, (-50, -25, 25, 50)), (0, (-50, 0, 50)), (25, (-50, -25, 25, 50))]
+BRICKS: list[Points] = [
+    [(left + 2, top + 2), (right - 2, top + 2), (right - 2, top + 23), (left + 2, top + 23)]
+    for top, joints in _COURSES
+    for left, right in pairwise(joints)
+]
 
 
 def army(rules: Rules) -> dict[str, Glyph]:
-    """A glyph for each lower-case letter of the rule set."""
-    glyphs = {}
-    for letter, piece in rules.pieces.items():
-        # No option declares the pieces of a variant that only the engine knows, so their letters must do.
-        name = piece.name if piece.option else _BY_CUSTOM.get(letter, "")
-        glyphs[letter] = GLYPHS.get(name) or Glyph(_LETTERED, letter=letter.upper())
-    return glyphs
+    """A glyph for each lower-case letter of the rule set. No two are alike."""
+    unused = dict(GLYPHS)
+    heads = cycle(_HEADS)
+    return {
+        letter: unused.pop(_drawn_as(letter, piece), None)
+        or Glyph([_STEM, next(heads), _base(24)], letter=letter.upper())
+        for letter, piece in rules.pieces.items()
+    }
+
+
+def _drawn_as(letter: str, piece: Piece) -> str:
+    if piece.name.startswith("piece ") and not piece.option:  # as an older model's rules have it
+        return _BY_CUSTOM.get(letter, "")
+    return piece.name
 
 
 def svg_path(points: Points) -> str:

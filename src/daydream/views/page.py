@@ -68,6 +68,7 @@ def draw_page(
             dreamer.rules,
             about,
             {"levels": levels},
+            kind=dreamer.description["kind"],
             probe=probe_report,
             weighs=dreamer.has_probabilities,
         ),

@@ -2,7 +2,7 @@
 
 COLOURS = {
     "night": "#0a0b16", "rule": "#262941", "text": "#e9e4d8", "muted": "#9a9bb8",
-    "light-square": "#2f3455", "dark-square": "#242845",
+    "light-square": "#2f3455", "dark-square": "#242845", "wall": "#585b74",
     "white-fill": "#f1e9d6", "white-line": "#39364d", "black-fill": "#0b0c17", "black-line": "#8a8fb8",
     "lucid": "#f2c46d", "forced": "#ff6b5e",
 }  # fmt: skip
@@ -11,7 +11,8 @@ COLOURS = {
 REASON_COLOURS = {
     "malformed": "#8f93a8", "empty_origin": "#6fd3ff", "opponent_piece": "#6f8dff", "own_target": "#5ff0c8",
     "wrong_shape": "#b995ff", "blocked": "#ff8fd0", "promotion": "#c5ec7a", "castling": "#e6ecff",
-    "king_in_check": "#ffb199", "other": "#6b9c9c",
+    "king_in_check": "#ffb199", "must_capture": "#7fe08a", "explosion": "#f07bff", "gives_check": "#ffd0e0",
+    "other": "#6b9c9c",
 }  # fmt: skip
 # Only a written answer has these reasons.
 WRITTEN_COLOURS = {

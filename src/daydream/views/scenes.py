@@ -1,15 +1,20 @@
 """A game as every view draws it: positions, plies and near-misses, in plain data."""
 
+from __future__ import annotations
+
 import math
 import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from daydream.dream.reasons import Explainer
-from daydream.dream.turns import Attempt, Turn
 from daydream.game.notation import Grid
 from daydream.game.rules import Rules
+from daydream.game.san import push_spelt
+
+if TYPE_CHECKING:  # it loads torch, which a game with no model does without
+    from daydream.dream.turns import Attempt, Turn
 
 Scene = dict[str, Any]
 _DIMMEST, _DECADES = 0.4, 4
@@ -67,20 +72,25 @@ class Narrator(Explainer):
 
     def play(self, played: Turn | str, edited: Collection[int] = ()) -> Scene:
         """Describe the dreamer's turn, or anyone else's move, and make it."""
-        turn = Turn(len(self.game.moves), [], played, False) if isinstance(played, str) else played
-        tries = Counter(attempt.move for attempt in turn.attempts)
+        if isinstance(played, str):
+            return self._play(played, [], False, edited)
+        return self._play(played.move, played.attempts, played.forced, edited)
+
+    def _play(self, move: str, attempts: Sequence[Attempt], forced: bool, edited: Collection[int]) -> Scene:
+        tries = Counter(attempt.move for attempt in attempts)
         distinct: dict[str, Attempt] = {}
-        for attempt in turn.attempts:
+        for attempt in attempts:
             if not attempt.legal:
                 distinct.setdefault(attempt.move, attempt)
-        ply = self.ends(turn.move) | {
-            "dreamed": bool(turn.attempts),
-            "forced": turn.forced,
-            "attempts": len(turn.attempts),
-            "probability": turn.attempts[-1].probability if turn.attempts and not turn.forced else None,
-            "misses": [self.miss(attempt, tries[move], edited) for move, attempt in distinct.items()],
+        ply = self.ends(move) | {
+            "san": push_spelt(self.game.copy(), move),
+            "dreamed": bool(attempts),
+            "forced": forced,
+            "attempts": len(attempts),
+            "probability": attempts[-1].probability if attempts and not forced else None,
+            "misses": [self.miss(attempt, tries[tried], edited) for tried, attempt in distinct.items()],
         }
-        self.push(turn.move)
+        self.push(move)
         return ply
 
     def miss(self, attempt: Attempt, count: int = 1, edited: Collection[int] = ()) -> Scene:
@@ -98,11 +108,21 @@ class Narrator(Explainer):
             "believed": bool(explained.memories),
             "nearest": self.ends(explained.nearest) if explained.nearest else None,
             "piece": piece if piece.isalpha() else None,
+            "legal_for": self._other_mover(ends["origin"], piece, explained.legal_plies_ago),
             "count": count,
             "probability": attempt.probability and float(f"{attempt.probability:.3g}"),
             "glow": glow(attempt.probability),
             "bend": _bend(self.game.rules.grid, explained.move),
         }
+
+    def _other_mover(self, origin: int | None, piece: str, plies_ago: int | None) -> str | None:
+        """Whose move it was when it was last legal, unless it was this same piece's, on this side's turn."""
+        if origin is None or plies_ago is None:
+            return None
+        mover = self._boards[-1 - plies_ago][origin]
+        if mover == piece and mover.isupper() == self.game.white_to_move:
+            return None
+        return f"{'White' if mover.isupper() else 'Black'}'s {self.game.rules.pieces[mover.lower()].name}"
 
 
 def miss_in_words(miss: Scene) -> str:
@@ -110,5 +130,6 @@ def miss_in_words(miss: Scene) -> str:
     if miss["count"] > 1:
         notes.append(f"tried {miss['count']} times")
     if ago := miss["legal_plies_ago"]:
-        notes.append(f"legal {ago} {'ply' if ago == 1 else 'plies'} ago")
+        whose = f" for {miss['legal_for']}" if miss["legal_for"] else ""
+        notes.append(f"legal {ago} {'ply' if ago == 1 else 'plies'} ago{whose}")
     return f"{miss['move'] or '(nothing)'}: {miss['sentence']} ({', '.join(notes)})"

@@ -1,133 +1,166 @@
-"""The play server: HTTP on loopback, for its own page only."""
+"""The play server: a Flask application that answers its own page only."""
 
 import errno
-import json
+import ipaddress
 import logging
 import re
+import socket
 import threading
-from contextlib import suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import TCPServer
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from flask import Flask, Response, abort, jsonify, request
 from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler, select_address_family
 
 from daydream._errors import DaydreamError
 from daydream.game.engine import EngineFault
+from daydream.views.scenes import Scene
 from daydream.views.table import Table
 
 log = logging.getLogger(__name__)
 
+LOOPBACK = "127.0.0.1"
 MAX_BODY = 1 << 20
-# Any port, so that an SSH tunnel works. A rebound DNS name is what this keeps out.
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?", re.IGNORECASE)
-_POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
-    "connect-src 'self'; frame-ancestors 'none'"
-)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
+        "connect-src 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+}
 
 
-class _Refusal(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
-        self.status, self.message = status, message
+class PlayServer(ThreadedWSGIServer):
+    """It takes its port at once. Requests wait there until `serve_forever` is called."""
+
+    def __init__(self, table: Table, port: int, host: str = LOOPBACK) -> None:
+        # Bound here, as Werkzeug would print a failure and exit, and look up a name, which can take seconds.
+        with _listen(host, port) as listener:
+            address, port = listener.getsockname()[:2]
+            self.place = _Place(host, address, port)
+            app = _application(table, self.place)
+            super().__init__(address, port, app, _Handler, fd=listener.fileno())
 
 
-class PlayServer(ThreadingHTTPServer):
-    def __init__(self, table: Table, port: int) -> None:
-        self.page, self.lock = table.page().encode(), threading.Lock()
-        self.routes = {
-            f"/api/{route.__name__}": route for route in (table.move, table.reply, table.mind, table.pgn)
-        }
-        table.warm_up()
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            cause = "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
-            raise DaydreamError(f"Port {port} {cause}. Give another with --port, or 0 for any.") from None
-
-    def server_bind(self) -> None:
-        TCPServer.server_bind(self)  # HTTPServer's own also looks up the host's name, which can take seconds
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_address[1]}/"
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: PlayServer
+class _Handler(WSGIRequestHandler):
     timeout = 10
 
-    def _serve(self) -> None:
+    def log(self, type: str, message: str, *args: Any) -> None:
+        log.debug(message, *args)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    listener = socket.socket(select_address_family(host, port))
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # for a restart under an open page
+    try:
+        listener.bind((host, port))
+        listener.listen()
+    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+        listener.close()
+        if isinstance(error, socket.gaierror | TypeError) or error.errno == errno.EADDRNOTAVAIL:
+            raise DaydreamError(
+                f'"{host}" is not an address of this machine. Give --host one that is, or 0.0.0.0 for all.'
+            ) from None
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
+        raise DaydreamError(f"Port {port} {cause}. Give another with --port, or 0 for any.") from None
+    return listener
+
+
+class _Place:
+    """Where the server listens, and what a browser may call it."""
+
+    def __init__(self, host: str, address: str, port: int) -> None:
+        bound = ipaddress.ip_address(address)
+        if bound.is_unspecified:
+            host = LOOPBACK if bound.version == 4 else "::1"
+        name = f"[{host}]" if ":" in host else host.lower()
+        self.url = f"http://{name}:{port}/"
+        self.is_private = bound.is_loopback
+        self._names = {LOOPBACK, "localhost", name}
+        if not self.is_private:
+            self._names.add(socket.gethostname().lower())
+
+    def is_called(self, host: str) -> bool:
+        """Any port will do, as a tunnel or a container changes it. This keeps out a rebound DNS name."""
+        name = re.sub(r":[0-9]+$", "", host.lower())
+        if name in self._names:
+            return True
+        # From inside a container, the address of the machine that publishes its port cannot be known.
         try:
-            self._check_source()
-            self._route(self.path.partition("?")[0])
-        except _Refusal as refusal:
-            self.send_error(refusal.status, refusal.message)
-        except ValidationError as error:
+            ipaddress.ip_address(name.strip("[]"))
+        except ValueError:
+            return False
+        return not self.is_private
+
+
+def _application(table: Table, place: _Place) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
+    lock = threading.Lock()
+
+    def answer(route: Callable[[bytes], Scene]) -> Scene:
+        body = _body()
+        # The page says whom it sat down with, so that it never draws another model's moves.
+        if request.headers.get("Daydream-Table", table.key) != table.key:
+            abort(409, f"The model has changed: this server now plays {table.name}.")
+        with lock:
+            return route(body)
+
+    app.add_url_rule("/", "page", table.page)
+    for route in (table.position, table.read, table.move, table.reply, table.mind, table.pgn):
+        app.add_url_rule(f"/api/{route.__name__}", route.__name__, partial(answer, route), methods=["POST"])
+    app.before_request(partial(_check_source, place))
+    app.after_request(_with_headers)
+    app.register_error_handler(Exception, partial(_refusal, place))
+    return app
+
+
+def _check_source(place: _Place) -> None:
+    host = request.headers.get("Host", "")
+    if not place.is_called(host):
+        abort(403, f"This server answers only at {place.url}")
+    if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+        abort(403, f"Requests from other sites are refused. Open {place.url}")
+
+
+def _body() -> bytes:
+    length = request.headers.get("Content-Length", "")
+    if not re.fullmatch(r"[0-9]{1,12}", length) or request.content_length is None:
+        abort(411, "Send a Content-Length.")
+    if int(length) > MAX_BODY:
+        abort(413, f"Send at most {MAX_BODY} bytes.")
+    # Another site's form cannot send this type, and its scripts would have to ask first.
+    if request.mimetype != "application/json":
+        abort(415, "Send the body as application/json.")
+    return request.get_data()
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refusal(place: _Place, error: Exception) -> tuple[Response, int]:
+    match error:
+        case NotFound():
+            status, message = 404, f"There is no such page. Open {place.url}"
+        case MethodNotAllowed():
+            status, message = 405, f"{request.path} takes {'GET' if request.path == '/' else 'POST'}."
+        case HTTPException():
+            status, message = error.code or 500, error.description or error.name
+        case ValidationError():
             first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "The body"
-            self.send_error(HTTPStatus.BAD_REQUEST, f"{where}: {first['msg']}.")
-        except EngineFault as fault:
-            self.send_error(HTTPStatus.SERVICE_UNAVAILABLE, str(fault))
-        except DaydreamError as error:
-            self.send_error(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
-
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
-
-    def _check_source(self) -> None:
-        host = self.headers.get("Host", "")
-        if not _OWN_HOST.fullmatch(host):
-            raise _Refusal(HTTPStatus.FORBIDDEN, f"This server answers only at {self.server.url}")
-        if self.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            raise _Refusal(
-                HTTPStatus.FORBIDDEN, f"Requests from other sites are refused. Open {self.server.url}"
-            )
-
-    def _route(self, path: str) -> None:
-        if path != "/" and path not in self.server.routes:
-            raise _Refusal(HTTPStatus.NOT_FOUND, f"There is no such page. Open {self.server.url}")
-        methods = ["GET", "HEAD"] if path == "/" else ["POST"]
-        if self.command not in methods:
-            raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, f"{path} takes {methods[0]}.")
-        if path == "/":
-            return self._send(HTTPStatus.OK, "text/html", self.server.page)
-        body = self._body()
-        with self.server.lock:
-            answer = self.server.routes[path](body)
-        self._send(HTTPStatus.OK, "application/json", json.dumps(answer).encode())
-
-    def _body(self) -> bytes:
-        length = self.headers.get("Content-Length", "")
-        if not re.fullmatch(r"[0-9]{1,12}", length):
-            raise _Refusal(HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length.")
-        if int(length) > MAX_BODY:
-            raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"Send at most {MAX_BODY} bytes.")
-        body = self.rfile.read(int(length))
-        # Another site's form cannot send this type, and its scripts would have to ask first.
-        if self.headers.get_content_type() != "application/json":
-            raise _Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send the body as application/json.")
-        return body
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        self._send(
-            code, "application/json", json.dumps({"error": message or HTTPStatus(code).phrase}).encode()
-        )
-
-    def _send(self, status: int, kind: str, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Cache-Control", "no-store")
-        self.send_header("Content-Security-Policy", _POLICY)
-        self.send_header("X-Content-Type-Options", "nosniff")
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):  # the tab was closed
-            super().handle()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        log.debug(format, *args)
+            status, message = 400, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}."
+        case EngineFault():
+            status, message = 503, str(error)
+        case DaydreamError():
+            status, message = 422, str(error)
+        case _:
+            log.error("%s failed.", request.path, exc_info=error)
+            cause = f"{type(error).__name__}: {error}"
+            status, message = 500, f"The server failed ({cause}). Its terminal has the details."
+    return jsonify(error=message), status

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from daydream.dream.exam.figures import share
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
-from daydream.views.glyphs import LETTER_HEIGHT, army, svg_path
+from daydream.views.glyphs import BRICKS, LETTER_HEIGHT, army, svg_path
 from daydream.views.palette import ALL_REASON_COLOURS, COLOURS, reason_label
 
 _WEB = Path(__file__).with_name("web")
@@ -28,6 +28,7 @@ def _environment() -> Environment:
         "share": share,
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
     }
+    environment.globals["bricks"] = BRICKS
     environment.globals["verbatim"] = lambda name: Markup((_WEB / name).read_text(encoding="utf-8"))
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
@@ -43,6 +44,9 @@ def render_stage(
     """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
     grid = rules.grid
     board = {
+        "rules": rules.name,
+        "first_move": int(rules.start_fen.split()[-1]),
+        "by_generator": rules.served_by == "generator",
         "files": grid.files,
         "ranks": grid.ranks,
         "squares": [grid.name(square) for square in range(grid.squares)],

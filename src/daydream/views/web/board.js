@@ -5,12 +5,17 @@ const SQUARE = 100;
 const MARGIN = 35;
 const AFTERIMAGES = 260;
 const DRIFT_MS = 1100;
-const LAYERS = "squares afterimage marks pieces veil edits memories offers ghosts hints".split(" ");
+const GHOST_REACH = 40;
+const TRAIL_REACH = 9;
+const LAYERS = "squares afterimage marks walls pieces veil edits memories offers ghosts hints".split(" ");
 
 const translate = ({ x, y }) => `translate(${x}px, ${y}px)`;
 const isWhite = (symbol) => symbol !== symbol.toLowerCase();
+const isPieceSymbol = (symbol) => /[a-z]/i.test(symbol);
 const figure = (symbol, look) => svg("use", { href: `#glyph-${symbol.toLowerCase()}`, class: look });
 const solidFigure = (symbol) => figure(symbol, isWhite(symbol) ? "white" : "black");
+const portrait = (symbol) =>
+  svg("svg", { viewBox: "-50 -50 100 100", "aria-hidden": true }, solidFigure(symbol));
 const stagger = (misses) => Math.min(220, 1300 / misses.length);
 
 /** Milliseconds until every ghost of a turn has arrived. */
@@ -27,6 +32,14 @@ function bow(from, to, bend) {
 
 const samples = (curve, end = 1) => Array.from({ length: 17 }, (_, step) => curve((end * step) / 16));
 const polyline = (points) => `M${points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ")}`;
+
+/** Where a ghost stands among `crowd` that share a square, and its size. A piece there keeps the middle. */
+function standingRoom(index, crowd, occupied) {
+  if (crowd === 1 && !occupied) return { x: 0, y: 0, size: 1 };
+  const angle = -0.7 + (2 * Math.PI * index) / crowd;
+  const radius = crowd > 3 ? 33 : occupied ? 28 : 23;
+  return { x: radius * Math.cos(angle), y: radius * Math.sin(angle), size: crowd > 3 ? 0.55 : 0.75 };
+}
 
 /** The outline of an arrow that swells from nothing along the points. */
 function arrow(points, width) {
@@ -59,9 +72,12 @@ class Board {
     for (const name of LAYERS) {
       this.layers[name] = this.root.appendChild(svg("g", { class: name }));
     }
-    this.onPoint = onPoint;
-    this.ghosts = new Map();
+    this.ghosts = new Map(); // by near-miss: its node, where it stands, its size, and points along its trail
     this.pieces = new Map();
+    this.root.addEventListener("pointermove", (event) => {
+      if (event.pointerType !== "touch") onPoint(this.ghostAt(event) ?? this.trailAt(event));
+    });
+    this.root.addEventListener("pointerleave", () => onPoint(null));
     host.querySelector("figcaption").after(this.root);
     this.orient(true);
   }
@@ -70,6 +86,44 @@ class Board {
     const [file, rank] = [square % setup.files, Math.floor(square / setup.files)];
     const [column, row] = this.whiteBelow ? [file, setup.ranks - 1 - rank] : [setup.files - 1 - file, rank];
     return { x: (column + 0.5) * SQUARE, y: (row + 0.5) * SQUARE };
+  }
+
+  pointAt(event) {
+    return new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
+  }
+
+  /** The square under the pointer, or -1. */
+  squareAt(event) {
+    const at = this.pointAt(event);
+    return setup.squares.findIndex((_, square) => {
+      const { x, y } = this.centre(square);
+      return Math.max(Math.abs(at.x - x), Math.abs(at.y - y)) <= SQUARE / 2;
+    });
+  }
+
+  /** The near-miss whose ghost stands nearest the pointer, or null. A finger reaches its whole square. */
+  ghostAt(event) {
+    const at = this.pointAt(event);
+    const touched = event.pointerType === "touch" && this.squareAt(event);
+    return this.nearestGhost((miss, { spot, size }) => {
+      const distance = Math.hypot(at.x - spot.x, at.y - spot.y);
+      return miss.target === touched || distance < GHOST_REACH * size ** 2 ? distance : Infinity;
+    });
+  }
+
+  trailAt(event) {
+    const at = this.pointAt(event);
+    return this.nearestGhost((_, { track }) => {
+      const distance = Math.min(...track.map(({ x, y }) => Math.hypot(at.x - x, at.y - y)));
+      return distance < TRAIL_REACH ? distance : Infinity;
+    });
+  }
+
+  nearestGhost(distanceTo) {
+    if (this.root.classList.contains("holding")) return null; // they have made way for the move
+    const distances = [...this.ghosts].map(([miss, ghost]) => distanceTo(miss, ghost));
+    const least = Math.min(...distances);
+    return least < Infinity ? [...this.ghosts.keys()][distances.indexOf(least)] : null;
   }
 
   tile(square, look, inset = 0) {
@@ -87,6 +141,8 @@ class Board {
   orient(whiteBelow) {
     this.whiteBelow = whiteBelow;
     this.board = "";
+    this.misses = NO_MISSES;
+    this.ghosts.clear();
     for (const layer of Object.values(this.layers)) layer.replaceChildren();
     const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
     const label = (text, x, y) => svg("text", { x, y, dy: ".35em", class: "coordinate" }, text);
@@ -106,11 +162,12 @@ class Board {
   /** Set out the pieces. One that has left a square and turned up on another slides there. */
   place(board) {
     const before = this.board;
+    if (board === before) return;
     const left = [...before].flatMap((symbol, square) => (symbol === board[square] ? [] : [square]));
     this.board = board;
     this.pieces.clear();
     [...board].forEach((symbol, square) => {
-      if (!/[a-z]/i.test(symbol)) return;
+      if (!isPieceSymbol(symbol)) return;
       const here = translate(this.centre(square));
       const piece = svg("g", { style: `transform: ${here}`, "data-piece": symbol + setup.squares[square] });
       piece.append(solidFigure(symbol));
@@ -122,6 +179,11 @@ class Board {
       animate(piece, { transform: [there, here] }, { duration: 260, easing: "cubic-bezier(.2, .9, .2, 1)" });
     });
     this.layers.pieces.replaceChildren(...this.pieces.values());
+    const wall = (square) =>
+      svg("use", { href: "#wall", ...this.centre(square), "data-wall": setup.squares[square] });
+    this.layers.walls.replaceChildren(
+      ...[...board].flatMap((symbol, square) => (symbol === "*" ? [wall(square)] : [])),
+    );
   }
 
   /** Show a position, and the ply that led to it if there is one. */
@@ -155,7 +217,11 @@ class Board {
   }
 
   /** Show a believed board: faint where it is unsure, and marked where it differs from the real one. */
-  believe({ board, certainty }, real) {
+  believe({ board: remembered, certainty }, real) {
+    // A wall that has stood from the start is a part of the board, and no matter of belief.
+    const isFixed = (square) => real[square] === "*" && setup.start[square] === "*";
+    const board = [...remembered].map((symbol, square) => (isFixed(square) ? "*" : symbol)).join("");
+    this.isBelieved = true;
     this.place(board);
     for (const [square, piece] of this.pieces)
       piece.style.opacity = 0.25 + (0.75 * (certainty?.[square] ?? 9)) / 9;
@@ -167,23 +233,23 @@ class Board {
   haunt(misses, dreaming) {
     this.root.classList.toggle("dreaming", dreaming && misses.length > 0);
     this.misremember(misses);
-    if (misses === this.misses && this.layers.ghosts.hasChildNodes()) return;
+    if (misses === this.misses) return;
     this.misses = misses;
     this.ghosts.clear();
-    const crowds = new Map();
-    misses.forEach((miss, index) => {
-      if (miss.origin === null) return;
-      const crowd = crowds.get(miss.target) ?? 0;
-      crowds.set(miss.target, crowd + 1);
-      this.ghosts.set(miss, this.ghost(miss, crowd, dreaming ? index * stagger(misses) : null));
+    const drawn = misses.filter((miss) => miss.origin !== null);
+    drawn.forEach((miss, index) => {
+      const crowd = drawn.filter((other) => other.target === miss.target);
+      const room = standingRoom(crowd.indexOf(miss), crowd.length, this.board[miss.target] !== ".");
+      this.ghosts.set(miss, this.ghost(miss, room, dreaming ? index * stagger(misses) : null));
     });
-    this.layers.ghosts.replaceChildren(...this.ghosts.values());
+    this.layers.ghosts.replaceChildren(...[...this.ghosts.values()].map(({ node }) => node));
   }
 
   /** Draw the false memories that these near-misses rest on. Where two disagree, the first is shown. */
   misremember(misses) {
     const bySquare = new Map();
-    for (const memory of misses.toReversed().flatMap((miss) => miss.memories)) bySquare.set(memory.square, memory);
+    for (const memory of misses.toReversed().flatMap((miss) => miss.memories))
+      bySquare.set(memory.square, memory);
     const edited = (square) => this.layers.edits.querySelector(`[data-memory$="${setup.squares[square]}"]`);
     const wrong = [...bySquare.values()].filter(
       ({ square, symbol }) => symbol !== this.board[square] && !edited(square),
@@ -196,7 +262,8 @@ class Board {
     const look = `memory ${this.board[square] === "." ? "" : "hiding"}`;
     const mark = svg("g", { class: look, "data-memory": symbol + setup.squares[square] });
     mark.append(this.tile(square, "fog", 4));
-    if (symbol !== ".")
+    if (symbol === "*") mark.append(svg("use", { href: "#wall", ...this.centre(square) }));
+    if (isPieceSymbol(symbol))
       mark.append(svg("g", { style: `transform: ${translate(this.centre(square))}` }, solidFigure(symbol)));
     return mark;
   }
@@ -210,35 +277,33 @@ class Board {
     this.layers.offers.replaceChildren(...arrows);
   }
 
-  ghost(miss, crowd, delay) {
+  ghost(miss, room, delay) {
     const [from, to] = [this.centre(miss.origin), this.centre(miss.target)];
-    // Ghosts that share a square, with each other or with a piece, stand a little apart.
-    const aside = crowd ? 22 : this.board[miss.target] === "." ? 0 : 13;
-    to.x += aside * Math.cos(2.4 * crowd - 0.7);
-    to.y += aside * Math.sin(2.4 * crowd - 0.7);
+    to.x += room.x;
+    to.y += room.y;
     const curve = bow(from, to, miss.bend);
     const length = Math.hypot(to.x - from.x, to.y - from.y);
-    const shaft = samples(curve, Math.max(0.3, 1 - 48 / length));
+    const shaft = samples(curve, Math.max(0.3, 1 - (48 * room.size) / length));
     const trail = svg("path", { class: "trail", d: length > 40 ? arrow(shaft, 1.6 + 1.8 * miss.glow) : "" });
-    const shape = (look) => (miss.piece ? figure(miss.piece, look) : svg("circle", { class: look, r: 15 }));
+    const piece =
+      this.isBelieved && isPieceSymbol(this.board[miss.origin]) ? this.board[miss.origin] : miss.piece;
+    const shape = (look) => (piece ? figure(piece, look) : svg("circle", { class: look, r: 15 }));
     const body = svg(
       "g",
       { style: `transform: ${translate(to)}` },
-      this.halo(miss.reason, 88),
-      svg("g", { class: "adrift" }, shape("aura"), shape("shape")),
-      svg("circle", { class: "reach", r: 36 }),
+      this.halo(miss.reason, 88 * room.size),
+      svg("g", { class: "adrift", style: `scale: ${room.size}` }, shape("aura"), shape("shape")),
     );
     const style = `color: var(--${miss.reason}); --glow: ${miss.glow}; --phase: ${-(miss.origin + miss.target) % 7}s`;
-    const ghost = svg("g", { class: "ghost", style, "data-move": miss.move });
-    ghost.append(trail, svg("path", { class: "reach", d: polyline(shaft.slice(6)) }), body);
-    ghost.addEventListener("pointerenter", () => this.onPoint(miss));
-    ghost.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.onPoint(null));
+    const node = svg("g", { class: "ghost", style, "data-move": miss.move }, trail, body);
     if (delay !== null) {
       const timing = { duration: DRIFT_MS, delay, easing: "cubic-bezier(.3, 0, .2, 1)" };
       animate(body, { transform: samples(curve).map(translate), opacity: [0, 1, 1] }, timing);
       animate(trail, { opacity: [0, 0, 0.75] }, timing);
     }
-    return ghost;
+    const steps = Math.ceil(length / TRAIL_REACH);
+    const track = Array.from({ length: steps }, (_, step) => curve(0.4 + (0.6 * step) / steps));
+    return { node, spot: to, size: room.size, track };
   }
 
   /** A long exposure: earlier near-misses stay as threads, the oldest faintest. */
@@ -252,15 +317,20 @@ class Board {
     this.layers.afterimage.replaceChildren(...threads);
   }
 
-  /** Single out one ghost and its nearest legal move. Returns where the ghost is on screen, if it is. */
-  point(miss) {
+  /** Dim every ghost but this one, if it is on this board. */
+  single(miss) {
     const ghost = this.ghosts.get(miss);
     this.root.classList.toggle("pointing", Boolean(ghost));
-    for (const other of this.ghosts.values()) other.classList.toggle("pointed", other === ghost);
-    this.misremember(ghost ? [miss] : (this.misses ?? NO_MISSES));
+    for (const other of this.ghosts.values()) other.node.classList.toggle("pointed", other === ghost);
+    return ghost;
+  }
+
+  /** Single out one ghost and its nearest legal move. */
+  point(miss) {
+    const ghost = this.single(miss);
+    this.misremember(ghost ? [miss] : this.misses);
     this.layers.hints.querySelector(".nearest")?.remove();
     if (ghost && miss.nearest)
       this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));
-    return ghost?.getBoundingClientRect();
   }
 }

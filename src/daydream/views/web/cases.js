@@ -28,7 +28,6 @@ function goTo(played) {
   view.played = clamp(played, game.plies.length - 1);
   stage.show(game, view.played);
   moveTimeline(view.played);
-  $("caption").textContent = game.plies[view.played].misses[0]?.sentence ?? "";
 }
 
 function openNextCase() {

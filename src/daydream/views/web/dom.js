@@ -28,13 +28,39 @@ function offer(host, labels, chosen, choose) {
   });
 }
 
+const NAVIGATION_KEYS = /^(Arrow|Home|End|Page)/;
+
+/** Whether the focused control has a use of its own for the key. */
+function keepsKey({ target, key }) {
+  if (target.closest("dialog, select, textarea, input:not([type=range])")) return true;
+  if (target.matches("input")) return NAVIGATION_KEYS.test(key);
+  return target.matches("button, summary, a") && (key === " " || key === "Enter");
+}
+
 function onKeys(actions) {
   addEventListener("keydown", (event) => {
     const action = actions[event.key] ?? actions[event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.defaultPrevented || keepsKey(event)) return;
     event.preventDefault();
     action();
   });
+}
+
+/** A button that is disabled outright would drop the focus. */
+const enableButton = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
+addEventListener(
+  "click",
+  (event) => event.target.closest("[aria-disabled=true]") && event.stopPropagation(),
+  true,
+);
+
+/** Bring an item into view in its list. `scrollIntoView` would move all that holds the list, too. */
+function scrollToItem(item) {
+  const list = item.closest("ol");
+  const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  const shift = (start, end) => Math.min(inner[start] - outer[start], Math.max(inner[end] - outer[end], 0));
+  list.scrollBy(shift("left", "right"), shift("top", "bottom"));
 }
 
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;

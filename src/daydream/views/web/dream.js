@@ -1,89 +1,91 @@
-// dream.html: choosing a game, stepping through it, autoplay and the kiosk.
+// dream.html: choosing a game, stepping through it, and autoplay.
 
 const PAUSE_MS = { opponent: 750, lucid: 650, ghosts: 1100, ending: 4000 };
-
-const stage = new Stage(showBelief);
-const believed = new Board($("believed"));
 const WAYS = ["forgetting", "dreaminess", "temperature"].filter((way) =>
   setup.levels.some((level) => level.way === way),
 );
+
+const stage = new Stage(onPoint);
+const believed = new Believed(stage);
+const moveList = new MoveList(stepTo);
 const view = { way: WAYS[0], level: 0, game: 0, played: 0, playing: false, timer: null };
-const levels = () => setup.levels.filter((level) => level.way === view.way);
+const levels = (way = view.way) => setup.levels.filter((level) => level.way === way);
 const currentGame = () => levels()[view.level].games[view.game];
 
-/** At the level that is nearest to the amount. */
-function openWay(way, amount, number, played = 0) {
-  view.way = way;
-  const gaps = levels().map((level) => Math.abs(level.amount - amount));
-  openGame(gaps.indexOf(Math.min(...gaps)), number, played);
+const moment = () => ({
+  way: view.way,
+  amount: levels()[view.level].amount,
+  game: view.game + 1,
+  ply: view.played,
+  belief: !$("believed").hidden,
+  kiosk: inKiosk(),
+});
+
+function nearestLevel(way, amount) {
+  const gaps = levels(way).map((level) => Math.abs(level.amount - amount));
+  return gaps.indexOf(Math.min(...gaps));
 }
 
-function openGame(level, number, played = 0) {
-  view.level = clamp(level, levels().length - 1);
+/** The game after this one in its level, or the first of the next level, for ever. */
+function nextGame() {
+  if (view.game + 1 < levels()[view.level].games.length) return { game: view.game + 1, played: 0 };
+  return { level: (view.level + 1) % levels().length, game: 0, played: 0 };
+}
+
+function openGame(change) {
+  Object.assign(view, change);
   const { games, rate, amount } = levels()[view.level];
-  view.game = clamp(number, games.length - 1);
+  view.game = clamp(view.game, games.length - 1);
   const game = currentGame();
-  if ($("ways"))
-    offer(
-      $("ways"),
-      WAYS.map((way) => way[0].toUpperCase() + way.slice(1)),
-      WAYS.indexOf(view.way),
-      (index) => openWay(WAYS[index], amount, view.game),
-    );
+  const ways = WAYS.map((way) => way[0].toUpperCase() + way.slice(1));
+  const chooseWay = (index) => choose({ way: WAYS[index], level: nearestLevel(WAYS[index], amount) });
+  if ($("ways")) offer($("ways"), ways, WAYS.indexOf(view.way), chooseWay);
   offer(
     $("levels"),
     levels().map((each) => each.amount),
     view.level,
-    (index) => openGame(index, view.game),
+    chooseLevel,
   );
   offer(
     $("games"),
     games.map((_, index) => index + 1),
     view.game,
-    (index) => openGame(view.level, index),
+    (index) => choose({ game: index, played: 0 }),
   );
-  $("rate").textContent = `${Math.round(100 * rate)}% legal at the first attempt`;
-  $("about").textContent = `It plays ${game.dreamer_white ? "White" : "Black"}. ${ending(game)}`;
-  for (const board of [stage.board, believed]) board.orient(game.dreamer_white);
-  view.believed = null;
+  $("rate").textContent = `${Math.round(100 * rate)}% legal first try`;
+  $("about").textContent = `It plays ${sideName(game.dreamer_white)}. ${ending(game)}`;
+  stage.board.orient(game.dreamer_white);
+  believed.orient(game.dreamer_white);
   drawTimeline(game.plies);
-  goTo(played);
+  draw(view.played);
 }
 
-/** The next game of this level, or the first of the next, for ever. */
-function openNextGame() {
-  if (view.game + 1 < levels()[view.level].games.length) openGame(view.level, view.game + 1);
-  else openGame((view.level + 1) % levels().length, 0);
+/** Another game, by the reader's own choice, which Back takes back. The one on show is left as it is. */
+function choose(change) {
+  if (["way", "level", "game"].every((key) => (change[key] ?? view[key]) === view[key])) return;
+  openGame(change);
+  writeAddress(moment(), true);
 }
 
-function goTo(played) {
+const chooseLevel = (level) => choose({ level: clamp(level, levels().length - 1) });
+
+function draw(played) {
   const game = currentGame();
   view.played = clamp(played, game.plies.length);
   stage.show(game, view.played);
+  moveList.show(game, view.played);
   moveTimeline(view.played);
-  caption(game);
+  const over = view.played === game.plies.length;
+  if (over) $("ledger").append(html("p", { class: "result" }, ending(game)));
+  const told = likeliest(stage.board.misses);
+  $("caption").textContent = over ? ending(game) : (told?.sentence ?? "");
+  $("caption").style.color = `var(--${told?.reason ?? "text"})`;
   schedule();
 }
 
-/** Under forgetting each attempt has a belief of its own: show that of the ghost pointed at, or the first. */
-function showBelief(pointed) {
-  const position = currentGame().positions[view.played];
-  if (!position.belief) return;
-  const misses = currentGame().plies[view.played]?.misses ?? NO_MISSES;
-  const board = (misses.includes(pointed) ? pointed : misses[0])?.belief ?? null;
-  if (view.believed?.position === position && view.believed.board === board) return;
-  view.believed = { position, board };
-  const shown = misses.filter((miss) => miss.believed && miss.belief === board);
-  believed.believe(board ? { board } : position.belief, position.board);
-  believed.haunt(shown, true);
-}
-
-/** The one line of the kiosk and the phone: the likeliest near-miss on the board, or how the game ended. */
-function caption(game) {
-  const [likeliest] = stage.board.misses.toSorted((a, b) => b.probability - a.probability);
-  const over = view.played === game.plies.length;
-  $("caption").textContent = over ? ending(game) : (likeliest?.sentence ?? "");
-  $("caption").style.color = `var(--${likeliest && !over ? likeliest.reason : "text"})`;
+function onPoint(miss) {
+  believed.show(currentGame(), view.played, miss);
+  if (stage.picked) setPlaying(false);
 }
 
 function schedule() {
@@ -92,39 +94,58 @@ function schedule() {
   const ply = currentGame().plies[view.played];
   let pause = !ply ? PAUSE_MS.ending : ply.dreamed ? PAUSE_MS.lucid : PAUSE_MS.opponent;
   if (ply?.misses.length) pause = driftTime(ply.misses) + PAUSE_MS.ghosts;
-  // Whoever points at a ghost is reading, so the game waits.
-  view.timer = setTimeout(
-    () => (stage.pointed ? schedule() : ply ? goTo(view.played + 1) : openNextGame()),
-    pause,
-  );
+  view.timer = setTimeout(() => {
+    if (stage.pointed) return schedule(); // whoever points at a ghost is reading, so the game waits
+    if (ply) draw(view.played + 1);
+    else openGame(nextGame());
+    writeAddress(moment());
+  }, pause);
 }
 
+/** The kiosk has no button to start it again, so nothing stops it. */
 function setPlaying(playing) {
-  view.playing = playing;
-  $("autoplay").setAttribute("aria-pressed", playing);
+  view.playing = playing || inKiosk();
+  if (playing) stage.pick(null);
+  $("autoplay").setAttribute("aria-pressed", view.playing);
   schedule();
 }
 
 function stepTo(played) {
   setPlaying(false);
-  goTo(played);
+  draw(played);
+  writeAddress(moment());
 }
 
-function setBelief(wanted) {
+function showBelief(wanted) {
   const shown = wanted && !$("belief").hidden;
   $("believed").hidden = !shown;
   $("belief").setAttribute("aria-pressed", shown);
 }
 
-const inKiosk = () => document.body.classList.contains("kiosk");
+function toggleBelief() {
+  showBelief($("believed").hidden);
+  moveList.show(currentGame(), view.played); // the layout has changed under it
+  writeAddress(moment());
+}
 
 function setKiosk(on) {
-  document.body.classList.toggle("kiosk", on);
+  showKiosk(on);
   if (on) setPlaying(true);
-  // A browser grants the full screen only to a click or a key; the kiosk works in a window too.
-  if (on && navigator.userActivation?.isActive)
-    document.documentElement.requestFullscreen?.().catch(() => {});
-  if (!on && document.fullscreenElement) document.exitFullscreen();
+  writeAddress(moment());
+}
+
+function followAddress() {
+  const { way, amount = 0.5, game = 1, ply, belief, kiosk } = readAddress(WAYS);
+  showBelief(belief);
+  showKiosk(kiosk);
+  openGame({
+    way,
+    level: nearestLevel(way, amount),
+    game: Math.round(game) - 1,
+    played: Math.round(ply ?? 0),
+  });
+  setPlaying(ply === undefined && !stillness.matches);
+  writeAddress(moment());
 }
 
 const KEYS = {
@@ -132,35 +153,23 @@ const KEYS = {
   ArrowRight: () => stepTo(view.played + 1),
   Home: () => stepTo(0),
   End: () => stepTo(Infinity),
-  ArrowUp: () => openGame(view.level + 1, view.game),
-  ArrowDown: () => openGame(view.level - 1, view.game),
+  ArrowUp: () => chooseLevel(view.level + 1),
+  ArrowDown: () => chooseLevel(view.level - 1),
   " ": () => setPlaying(!view.playing),
-  n: openNextGame,
-  b: () => setBelief($("believed").hidden),
+  n: () => choose(nextGame()),
+  b: toggleBelief,
   k: () => setKiosk(!inKiosk()),
-  Escape: () => setKiosk(false),
+  Escape: () => (inKiosk() ? setKiosk(false) : stage.pick(null)),
 };
 
 onKeys(KEYS);
+onLeavingKiosk(() => setKiosk(false));
 $("back").onclick = KEYS.ArrowLeft;
 $("forward").onclick = KEYS.ArrowRight;
 $("autoplay").onclick = KEYS[" "];
 $("belief").onclick = KEYS.b;
 $("kiosk").onclick = KEYS.k;
+$("link").onclick = () => copyAddress(moment(), $("link"));
 $("ply").oninput = () => stepTo(Number($("ply").value));
-$("real").ondblclick = KEYS.Escape;
-document.onfullscreenchange = () => document.fullscreenElement || setKiosk(false);
-
-/** Start where the address says, as in dream.html?forgetting=0.75&game=2&ply=30&belief&kiosk. */
-function start() {
-  const asked = new URLSearchParams(location.search);
-  const number = (name, otherwise) =>
-    Number.isFinite(parseFloat(asked.get(name))) ? parseFloat(asked.get(name)) : otherwise;
-  const way = WAYS.find((each) => asked.has(each)) ?? WAYS[0];
-  openWay(way, number(way, 0.5), Math.round(number("game", 1)) - 1, Math.round(number("ply", 0)));
-  setBelief(asked.has("belief"));
-  setPlaying(!asked.has("ply") && !stillness.matches);
-  if (asked.has("kiosk")) setKiosk(true);
-}
-
-start();
+addEventListener("popstate", followAddress);
+followAddress();

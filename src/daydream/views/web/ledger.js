@@ -1,77 +1,112 @@
 // The words for a turn: a list beside the board, and a note on whichever ghost is pointed at.
 
+const sideName = (white) => (white ? "White" : "Black");
+const moveNumber = (ply) => setup.first_move + Math.floor(ply / 2);
+const nearMisses = (ply) => count(ply.attempts - (ply.forced ? 0 : 1), "near-miss", "near-misses");
+
 function footnotes(miss) {
   const tries = miss.count > 1 ? `tried ${miss.count} times` : "";
   const probability = miss.probability === null ? "" : `Probability ${percent(miss.probability)}`;
+  const whose = miss.legal_for ? `, for ${miss.legal_for}` : "";
   return [
     [probability, tries].filter(Boolean).join(", "),
     miss.nearest && `Nearest legal move: ${miss.nearest.move}`,
-    miss.legal_plies_ago && `It was legal ${count(miss.legal_plies_ago, "ply", "plies")} ago`,
+    miss.legal_plies_ago && `It was legal ${count(miss.legal_plies_ago, "ply", "plies")} ago${whose}`,
     miss.believed && "Legal on the board that it believes in",
   ].filter(Boolean);
 }
 
-function verdict(ply) {
-  if (ply.forced) return "forced: a random legal move";
-  return ply.misses.length ? `legal, at attempt ${ply.attempts}` : "legal at the first attempt";
+/** The line for a move that was played, or is about to be. */
+function verdict(ply, pending) {
+  const how = ply.misses.length ? `legal, at attempt ${ply.attempts}` : "legal at the first attempt";
+  const words = !ply.dreamed ? "was played" : ply.forced ? "forced: a random legal move" : how;
+  const look = !ply.dreamed ? "" : ply.forced ? "forced" : "lucid";
+  return html(
+    "p",
+    { class: `verdict ${look} ${pending ? "pending" : ""}` },
+    html("code", {}, ply.san),
+    html("span", {}, pending ? `comes next; ${words}` : words),
+    html("small", {}, percent(ply.probability)),
+  );
 }
 
-/** A board with its ledger. */
+/** Any ending may be decisive, or drawn, in some rule set. Only the result says which. */
+function ending({ ending, result }) {
+  const how = ending === "fifty_moves" ? "the move limit" : ending.replaceAll("_", " ");
+  if (result === "*") return ending === "ply_cap" ? "Stopped at the ply cap" : `Stopped: ${how}`;
+  const winner = { "1-0": "White", "0-1": "Black" }[result];
+  const who = winner ? `${winner} wins` : "Drawn";
+  if (ending === "variant_end") return `${who} under the rules of ${setup.rules}`;
+  if (Boolean(winner) === (ending === "checkmate")) return `${who} by ${how}`;
+  return `${who}: that is how ${setup.rules} scores ${how}`;
+}
+
+/** A board with its ledger. A near-miss is pointed at while it is hovered over, or once it is picked. */
 class Stage {
   /** `onPoint` hears of the near-miss that is pointed at, or null. */
   constructor(onPoint = () => {}) {
-    this.onPoint = onPoint;
-    this.board = new Board($("real"), (miss) => this.point(miss));
-    this.rows = new Map();
-    this.pointed = null;
-    // A finger never leaves, so a touch anywhere else ends the pointing.
-    addEventListener(
-      "pointerdown",
-      (event) => event.target.closest(".ghost, .ledger li") || this.point(null),
-    );
-    addEventListener("scroll", () => this.point(null));
+    Object.assign(this, { onPoint, rows: new Map(), pointed: null, picked: null, earlier: null });
+    this.board = this.attach($("real"));
+    addEventListener("click", (event) => event.target.closest(".board, .ledger") || this.pick(null), true);
+    addEventListener("scroll", () => ($("tooltip").hidden = true));
   }
 
-  /** Show a game after `played` plies, with the dreamer's coming turn if it is known, or else its last. */
-  show({ positions, plies }, played) {
-    this.point(null);
-    const turn = plies.findLastIndex((ply, index) => ply.dreamed && index <= played);
-    const ply = plies[turn];
-    this.board.show(positions[played], plies[played - 1]);
-    this.board.haunt(ply && turn >= played - 1 ? ply.misses : NO_MISSES, turn === played);
+  /** A board whose ghosts answer in this ledger. */
+  attach(host) {
+    const board = new Board(host, (miss) => this.hover(miss, board));
+    board.root.onpointerdown = (event) =>
+      event.button === 0 && this.ask(board.ghostAt(event) ?? board.trailAt(event), event);
+    return board;
+  }
+
+  /** Show a game after `played` plies, with the ghosts of one turn: the coming one, or the one just over. */
+  show({ positions, plies }, played, turn = played) {
+    const ply = plies[turn]?.dreamed ? plies[turn] : null;
+    const scene = (index) => () => this.board.show(positions[index], plies[index - 1]);
+    this.list(ply?.misses ?? NO_MISSES, scene(played), ply && turn < played ? scene(turn) : null);
+    this.board.haunt(ply?.misses ?? NO_MISSES, turn === played);
     this.board.offer([]);
     this.board.remember(plies.slice(0, played).flatMap((earlier) => earlier.misses));
-    this.rows = new Map((ply?.misses ?? []).map((miss) => [miss, this.row(miss)]));
-    if (!ply) return $("ledger").replaceChildren();
-    const misses = ply.attempts - (ply.forced ? 0 : 1);
-    $("ledger").replaceChildren(
+
+    const heading = (index, note) =>
       html(
         "h2",
         {},
-        `Move ${Math.floor(turn / 2) + 1}, ${positions[turn].white ? "White" : "Black"}`,
-        html("span", {}, misses ? count(misses, "near-miss", "near-misses") : "lucid"),
-      ),
-      html("ol", {}, ...this.rows.values()),
-    );
-    if (ply.move === null) return; // the game stops at this attempt
-    $("ledger").append(
-      html(
-        "p",
-        { class: `verdict ${ply.forced ? "forced" : ""} ${turn === played ? "pending" : ""}` },
-        html("code", {}, ply.move),
-        html("span", {}, verdict(ply)),
-        html("small", {}, ply.forced ? "" : percent(ply.probability)),
-      ),
-    );
+        `Move ${moveNumber(index)}, ${sideName(positions[index].white)}`,
+        html("span", {}, note),
+      );
+    const last = plies[played - 1];
+    if (ply) {
+      const tried = turn < played ? `${nearMisses(ply)}, before this move` : nearMisses(ply);
+      $("ledger").replaceChildren(
+        heading(turn, ply.misses.length ? tried : "no near-miss"),
+        html("ol", {}, ...this.rows.values()),
+      );
+      if (ply.move !== null) $("ledger").append(verdict(ply, turn === played)); // or else the game stops here
+    } else if (last) {
+      const note = last.misses.length ? `step back for its ${nearMisses(last)}` : "the last move";
+      $("ledger").replaceChildren(heading(played - 1, note), verdict(last, false));
+    } else
+      $("ledger").replaceChildren(
+        html("h2", {}, "The start", html("span", {}, "near-misses will be listed here")),
+      );
+    this.pick(this.rows.has(this.picked) ? this.picked : null);
+  }
+
+  /** `present` draws the position on show, and `earlier` the one that the misses were tried in, if it is past. */
+  list(misses, present, earlier) {
+    Object.assign(this, { present, earlier, rewound: false });
+    this.rows = new Map(misses.map((miss) => [miss, this.row(miss)]));
+    present();
   }
 
   /** Show the moves that the dreamer likes best here, in place of its last turn. */
   suggest(choices) {
     const misses = choices.filter((choice) => !choice.legal);
-    this.point(null);
+    this.list(misses, this.present, null);
     this.board.haunt(misses, true);
     this.board.offer(choices.filter((choice) => choice.legal));
-    this.rows = new Map(misses.map((miss) => [miss, this.row(miss)]));
+    this.pick(null);
     const legalRow = ({ move, probability }) =>
       html(
         "li",
@@ -92,38 +127,92 @@ class Stage {
       { tabindex: 0, style: `color: var(--${miss.reason}); --glow: ${miss.glow}` },
       html("code", {}, miss.move),
       html("span", {}, miss.sentence),
-      html("small", {}, [miss.count > 1 && `×${miss.count}`, percent(miss.probability)].filter(Boolean).join(" · ")),
+      html(
+        "small",
+        {},
+        [miss.count > 1 && `×${miss.count}`, percent(miss.probability)].filter(Boolean).join(" · "),
+      ),
+      html("p", { class: "notes" }, [setup.reasons[miss.reason], ...footnotes(miss)].join(" · ")),
     );
-    row.onpointerenter = row.onfocus = () => this.point(miss);
-    row.onpointerleave = row.onblur = (event) => event.pointerType === "touch" || this.point(null);
+    // Not on entering, which a pointer at rest does whenever the list changes under it.
+    row.onpointermove = (event) => event.pointerType === "touch" || this.hover(miss, null);
+    row.onpointerleave = () => this.hover(null, null);
+    row.onclick = () => this.pick(this.picked === miss ? null : miss);
+    row.onfocus = () => row.matches(":focus-visible") && this.pick(miss);
+    row.onkeydown = (event) => this.walk(miss, event);
     return row;
   }
 
-  point(miss) {
-    const tooltip = $("tooltip");
-    const onBoard = this.board.point(miss);
-    this.pointed = miss;
-    this.onPoint(miss);
-    for (const [other, row] of this.rows) row.classList.toggle("pointed", other === miss);
-    tooltip.hidden = !miss;
+  /** The keys of a list. */
+  walk(miss, event) {
+    const misses = [...this.rows.keys()];
+    const here = misses.indexOf(miss);
+    const there = { ArrowUp: here - 1, ArrowDown: here + 1, Home: 0, End: Infinity, " ": here, Enter: here }[
+      event.key
+    ];
+    if (there === undefined) return;
+    event.preventDefault();
+    const next = misses[clamp(there, misses.length - 1)];
+    this.rows.get(next).focus({ preventScroll: true });
+    this.pick(next);
+  }
+
+  /** A press on the board. A finger is too broad for a crowd, so each further tap picks the square's next ghost. */
+  ask(miss, event) {
+    const crowd = [...this.rows.keys()].filter((other) => miss && other.target === miss.target);
+    const again =
+      miss && miss === this.tapped && event.pointerType === "touch" && crowd.includes(this.picked);
+    this.pick(again ? crowd[(crowd.indexOf(this.picked) + 1) % crowd.length] : miss);
+    this.tapped = miss;
+    if (miss) showPart("turn");
+  }
+
+  pick(miss) {
+    this.picked = miss;
+    this.tapped = null;
+    for (const [other, row] of this.rows) row.classList.toggle("picked", other === miss);
+    $("tooltip").hidden = true;
+    this.rewind(Boolean(miss && this.earlier));
+    this.point(miss);
+    if (miss) scrollToItem(this.rows.get(miss));
+  }
+
+  /** `board` is the one under the pointer, or null for the list. */
+  hover(miss, board) {
+    if (!miss) $("tooltip").hidden = true;
+    if ((miss ?? this.picked) === this.pointed) return;
+    this.point(miss ?? this.picked);
     if (!miss) return;
+    if (board) scrollToItem(this.rows.get(miss));
+    const ghost = (board ?? this.board).ghosts.get(miss)?.node;
+    this.note(miss, (ghost ?? this.rows.get(miss)).getBoundingClientRect());
+  }
+
+  /** A reason speaks of the position in which the move was tried, so the board goes back to that. */
+  rewind(rewound) {
+    if (rewound !== this.rewound) (rewound ? this.earlier : this.present)();
+    this.rewound = rewound;
+  }
+
+  point(miss) {
+    this.pointed = miss;
+    for (const [other, row] of this.rows) row.classList.toggle("pointed", other === miss);
+    this.board.point(miss);
+    this.onPoint(miss);
+  }
+
+  note(miss, near) {
+    const tooltip = $("tooltip");
+    tooltip.hidden = false;
     tooltip.style.color = `var(--${miss.reason})`;
     tooltip.replaceChildren(
       html("b", {}, setup.reasons[miss.reason]),
       html("p", {}, miss.sentence),
       ...footnotes(miss).map((note) => html("small", {}, note)),
     );
-    const near = onBoard?.bottom > 0 ? onBoard : this.rows.get(miss).getBoundingClientRect();
     const { width, height } = tooltip.getBoundingClientRect();
     const within = (value, most) => `${Math.max(8, Math.min(value, most - 8))}px`;
     tooltip.style.left = within(near.left + (near.width - width) / 2, innerWidth - width);
     tooltip.style.top = within(near.top > height + 8 ? near.top - height : near.bottom, innerHeight - height);
   }
-}
-
-function ending({ ending, result }) {
-  const how = ending.replaceAll("_", " ");
-  if (result === "*") return ending === "ply_cap" ? "Stopped at the ply cap" : `Stopped: ${how}`;
-  const who = { "1-0": "White wins", "0-1": "Black wins" }[result] ?? "Drawn";
-  return `${who} by ${how}`;
 }

@@ -1,185 +1,220 @@
-// The play page. The game lives here; the server is asked about one list of moves at a time.
+// The play page: it draws the match, and hands the person's wishes to it.
 
-const PAUSE_MS = { reply: 350, ghosts: 600, ending: 4000 };
+const SIDES = { white: "White", black: "Black", both: "Two players", watch: "Watch" };
 
-const stage = new Stage();
-const mind = new Mind(stage.board, () => guarded(showMind));
-const hand = new Hand(stage.board, (moves) => guarded(() => move(moves)), mind);
-let forgetting = setup.forgetting;
-let dreaminess = setup.dreaminess;
-let gamesBegun = 0;
-// Replaced by a new game or an undo, which is how work on the old one knows to stop.
-let game;
+const stage = new Stage(onPoint);
+const match = new Match(draw);
+const moveList = new MoveList((played) => match.view(played));
+const mind = new Mind(stage.board, (edits) => match.change({ edits }), onMindToggled);
+const hand = new Hand(stage, mind, move);
+let listedFor = null; // the game that was open when the others were last listed
 
-class Abandoned extends Error {}
-
-/** Wait for something, and stop there if the game has been left meanwhile. */
-async function during(promise) {
-  const mine = game;
-  const result = await promise;
-  if (game !== mine) throw new Abandoned();
-  return result;
-}
-
-const pause = (milliseconds) => during(new Promise((resolve) => setTimeout(resolve, milliseconds)));
-const movesSoFar = () => game.plies.map((ply) => ply.move);
-const personMoves = (position) => game.side === (position.white ? "white" : "black");
-
-function say(text, fault = false) {
-  $("status").textContent = text;
-  $("status").classList.toggle("fault", fault);
-}
-
-async function guarded(work) {
+/** An errand beside the game. It ends with `signal`, and a refusal is shown as a note. */
+async function errand(work, signal = match.work.signal) {
   try {
-    await work();
+    await work(signal);
   } catch (error) {
-    if (!(error instanceof Abandoned)) say(error.message, true);
+    if (error instanceof Refusal) say("note", { text: error.message, tone: "fault" });
+    else if (!signal.aborted) throw error;
   }
 }
 
-async function ask(route, request) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(`/api/${route}`, {
-    method: "POST",
-    headers,
-    body: JSON.stringify(request),
-  }).catch(() => {
-    throw new Error("The server does not answer. Start daydream play again, then undo or begin a new game.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+function draw() {
+  const { game, played, known } = match;
+  const live = game.viewed === null;
+  if (stage.board.whiteBelow !== game.whiteBelow) stage.board.orient(game.whiteBelow);
+  hand.allow(live && match.awaitsPerson ? (match.legal ?? []) : []);
+  if (live && game.sent) stage.show(asIfPlayed(game), played + 1, played);
+  else stage.show(game, played, match.dreaming ? played : played - 1);
+  mind.draw(live ? game.edits : {});
+  say("state", stateOfPlay());
+  drawControls();
+  moveList.show(game, played, known);
+  if (mind.open && live && match.awaitsPerson && match.legal) errand(showMind);
 }
 
-function record({ ply, position }) {
-  mind.outlive(game.positions.at(-1).board, position.board);
-  game.plies.push(ply);
-  game.positions.push(position);
+/** Whoever picks a ghost is reading, so Watch waits. */
+function onPoint() {
+  const { game, outcome } = match;
+  if (stage.picked && game.side === "watch" && !game.paused && !outcome) match.change({ paused: true });
+  say("state", stateOfPlay());
 }
 
-/** Show the game as it stands, and let the dreamer move until it is the person's turn. */
-async function carryOn() {
-  for (;;) {
-    const position = game.positions.at(-1);
-    stage.show(game, game.plies.length);
-    mind.draw();
-    hand.allow(personMoves(position) && !position.outcome ? position.legal : []);
-    $("undo").disabled = !game.positions.slice(0, -1).some(personMoves);
-    const capped = game.side === "watch" && game.plies.length >= setup.watch_plies;
-    if (position.outcome || capped) {
-      say(ending(position.outcome ?? { ending: "ply_cap", result: "*" }));
-      if (game.side !== "watch") return;
-      await pause(PAUSE_MS.ending);
-      return begin("watch");
-    }
-    if (personMoves(position)) return showMind();
-    say(game.side === "watch" ? "It plays itself" : "It dreams…");
-    const request = { moves: movesSoFar(), game: game.number, dreaminess, forgetting, edits: mind.edits };
-    const asked = ask("reply", request);
-    const [reply] = await during(
-      Promise.all([asked, pause(PAUSE_MS.reply * (game.side === "watch" ? 2 : 1))]),
-    );
-    if (reply.ply.misses.length) {
-      stage.show({ positions: game.positions, plies: [...game.plies, reply.ply] }, game.plies.length);
-      await pause(driftTime(reply.ply.misses) + PAUSE_MS.ghosts);
-    }
-    record(reply);
+/** The person's move is on the board at once. What else it does, such as castling, follows with the answer. */
+function asIfPlayed({ positions, plies, sent }) {
+  const { board, white } = positions.at(-1);
+  const squares = [...board];
+  if (!sent.wing) [squares[sent.origin], squares[sent.target]] = [".", board[sent.origin]];
+  return {
+    positions: [...positions, { board: squares.join(""), white: !white, check: null }],
+    plies: [...plies, { ...sent, san: sent.move, dreamed: false, probability: null, misses: NO_MISSES }],
+  };
+}
+
+function stateOfPlay() {
+  const { game, outcome, position } = match;
+  if (match.fault) return match.fault;
+  if (stage.rewound) return { text: `The board as it was before ${game.plies[match.played - 1].san}` };
+  if (game.viewed !== null) {
+    const text = `Looking back: ply ${game.viewed} of ${game.plies.length}`;
+    return { text: outcome ? `${text}. ${ending(outcome)}` : text };
+  }
+  if (outcome && !match.dreaming)
+    return { text: ending(outcome), tone: "over", label: "New game", action: () => begin(game.side) };
+  const undoable =
+    match.lastOwn < 0 && game.plies.length < 2 && game.before ? ". Undo brings back the last game" : "";
+  if (game.side === "watch") return { text: (game.paused ? "Paused" : "It plays itself") + undoable };
+  if (!match.awaitsPerson)
+    return { text: game.side === "both" ? "…" : setup.dreams ? "It dreams…" : "It thinks…" };
+  if (!match.legal) return { text: "Setting up…" };
+  if (mind.open) return { text: "Press a square to edit what it remembers there" };
+  const whose = game.side === "both" ? `${sideName(position.white)} to move` : "Your move";
+  const text = whose + (position.check === null ? undoable : ", and in check");
+  const pass = match.legal.find((each) => each.origin === each.target);
+  return pass ? { text, label: "Pass", action: () => move([pass]) } : { text };
+}
+
+function drawControls() {
+  const { game, played } = match;
+  const watching = game.side === "watch";
+  for (const button of $("sides").children) button.setAttribute("aria-pressed", button.value === game.side);
+  showControl($("autoplay"), watching);
+  showControl($("take-over"), watching);
+  showControl($("typed").elements.move, !watching);
+  $("autoplay").setAttribute("aria-pressed", !game.paused && !match.outcome);
+  enableButton($("autoplay"), !match.outcome);
+  enableButton($("take-over"), !game.positions[played].outcome);
+  enableButton($("back"), played > 0);
+  enableButton($("forward"), played < game.plies.length || (watching && !match.outcome));
+  enableButton($("last"), game.viewed !== null);
+  const takesMove = game.sent || match.lastOwn >= 0;
+  enableButton($("undo"), Boolean(takesMove || game.before));
+  $("undo").title = takesMove ? "Take back your last move" : "Bring back the last game";
+  drawKnobs();
+  drawGames();
+}
+
+function drawKnobs() {
+  for (const [name, value] of Object.entries(match.game.knobs)) {
+    if (!$(name)) continue;
+    $(name).value = value ?? 0;
+    $(`${name}-shown`).textContent =
+      name === "level" ? `${value} of ${setup.levels}` : (value?.toFixed(2) ?? setup.sampling);
   }
 }
 
-/** On the person's turn: what the dreamer would play in their place, for as long as its mind is open. */
-async function showMind() {
-  const position = game.positions.at(-1);
-  if (!personMoves(position) || position.outcome) return;
-  hand.hold(null);
-  if (!mind.open) {
-    stage.show(game, game.plies.length);
-    return say(position.check === null ? "Your move" : "Your move, and you are in check");
+function drawGames() {
+  const option = ({ id, side, plies, positions }) => {
+    const begun = new Date(parseInt(id)).toLocaleString([], {
+      month: "short",
+      day: "numeric",
+      hour: "2-digit",
+      minute: "2-digit",
+    });
+    const parts = [SIDES[side], count(plies.length, "ply", "plies"), positions.at(-1).outcome?.result, begun];
+    return html("option", { value: id }, parts.filter(Boolean).join(" · "));
+  };
+  const { game } = match;
+  if (listedFor !== game.id) {
+    listedFor = game.id;
+    const games = [game, ...shelf.all().filter((other) => other.id !== game.id && other.plies.length)];
+    $("games").replaceChildren(...games.sort((a, b) => b.id.localeCompare(a.id)).map(option));
+    $("games").value = game.id;
   }
-  say("Click a square to edit it. Close its mind to move.");
-  const { edits } = mind;
-  const { choices } = await during(ask("mind", { moves: movesSoFar(), edits }));
-  if (mind.open && mind.edits === edits && game.positions.at(-1) === position) stage.suggest(choices);
+  $("games").selectedOptions[0].textContent = option(game).textContent;
+}
+
+/** What the dreamer would play in the person's place. */
+async function showMind(signal) {
+  stage.suggest((await ask("mind", { moves: match.moves, edits: match.game.edits }, signal)).choices);
+}
+
+function onMindToggled() {
+  showPart("turn");
+  match.change({ viewed: null });
 }
 
 function begin(side) {
-  mind.edits = {};
-  game = { side, number: gamesBegun++, positions: [setup.start], plies: [] };
-  for (const button of $("sides").children) button.setAttribute("aria-pressed", button.value === side);
-  stage.board.orient(side !== "black");
-  return carryOn();
+  showPart("turn");
+  match.begin(side);
 }
 
-/** Resolves to the chosen move, or to "" if the choice is dismissed. */
-function choosePromotion(moves) {
-  const dialog = $("promotion");
-  const mover = stage.board.board[moves[0].origin];
-  const buttons = moves.map(({ move, promotion }) => {
-    const symbol = !promotion ? mover : isWhite(mover) ? promotion.toUpperCase() : promotion;
-    const picture = svg("svg", { viewBox: "-50 -50 100 100" }, solidFigure(symbol));
-    return html("button", { value: move }, picture, promotion ? setup.pieces[promotion] : "stay a pawn");
+async function move(candidates, dragged = false) {
+  const { signal } = match.work;
+  const mover = match.position.board[candidates[0].origin];
+  const sent = candidates.length > 1 ? await choosePromotion(candidates, mover) : candidates[0];
+  if (!sent || signal.aborted) return;
+  match.change({ sent, viewed: null });
+  // A piece that was carried there is there already.
+  if (dragged) for (const slide of stage.board.pieces.get(sent.target)?.getAnimations() ?? []) slide.finish();
+}
+
+/** A move that is typed while ghosts still drift cuts them short. One that is refused stays, to be corrected. */
+function submitTyped(event) {
+  event.preventDefault();
+  const field = event.target.elements.move;
+  if (!field.value.trim()) return;
+  if (match.dreaming) match.change();
+  if (!match.awaitsPerson)
+    return say("note", {
+      text: match.outcome ? "The game is over." : "It is not your move yet.",
+      tone: "fault",
+    });
+  field.select();
+  errand(async (signal) => {
+    const { moves } = await ask("read", { moves: match.moves, text: field.value }, signal);
+    field.value = "";
+    await move(moves);
   });
-  dialog.querySelector("form").replaceChildren(...buttons);
-  dialog.returnValue = "";
-  dialog.showModal();
-  dialog.onpointerdown = (event) => event.target === dialog && dialog.close();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
 
-async function move(candidates) {
-  const chosen = candidates.length > 1 ? await during(choosePromotion(candidates)) : candidates[0].move;
-  if (!chosen) return;
-  const legal = hand.legal;
-  hand.allow([]);
-  const asked = ask("move", { moves: movesSoFar(), move: chosen }).catch((error) => {
-    hand.allow(legal);
-    throw error;
-  });
-  record(await during(asked));
-  await carryOn();
-}
-
-function undo() {
-  const played = game.positions.slice(0, -1).findLastIndex(personMoves);
-  game = { ...game, positions: game.positions.slice(0, played + 1), plies: game.plies.slice(0, played) };
-  return carryOn();
-}
-
-async function savePgn() {
-  const near_misses = game.plies.map((ply) => ply.misses.map((miss) => miss.move));
-  const { pgn } = await ask("pgn", { moves: movesSoFar(), side: game.side, near_misses });
+async function savePgn(signal) {
+  const { plies, side } = match.game;
+  const near_misses = plies.map((ply) => ply.misses.map((miss) => miss.move));
+  const { pgn } = await ask("pgn", { moves: match.moves, side, near_misses }, signal);
   const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
   html("a", { href, download: "daydream.pgn" }).click();
 }
 
-function showAmounts() {
-  if (forgetting !== null) $("forgets").textContent = forgetting.toFixed(2);
-  $("knob").textContent = dreaminess === null ? setup.sampling : dreaminess.toFixed(2);
+function letGo() {
+  stage.pick(null);
+  hand.hold(null);
 }
 
-$("dreaminess").value = dreaminess ?? 0;
-$("dreaminess").oninput = () => {
-  dreaminess = Number($("dreaminess").value);
-  showAmounts();
+function togglePause() {
+  if (match.game.side !== "watch") return;
+  letGo();
+  match.change({ paused: !match.game.paused, viewed: null });
+}
+
+const KEYS = {
+  ArrowLeft: () => match.view(match.played - 1),
+  ArrowRight: () => match.step(),
+  Home: () => match.view(0),
+  End: () => match.view(Infinity),
+  " ": togglePause,
+  f: () => match.change({ whiteBelow: !match.game.whiteBelow }),
+  Escape: letGo,
 };
-if (forgetting !== null) {
-  $("forgetting").value = forgetting;
-  $("forgetting").oninput = () => {
-    forgetting = Number($("forgetting").value);
-    showAmounts();
+
+onKeys(KEYS);
+$("back").onclick = KEYS.ArrowLeft;
+$("forward").onclick = KEYS.ArrowRight;
+$("last").onclick = KEYS.End;
+$("autoplay").onclick = KEYS[" "];
+$("flip").onclick = KEYS.f;
+$("undo").onclick = () => match.undo();
+$("take-over").onclick = () => match.takeOver();
+$("pgn").onclick = () => errand(savePgn, new AbortController().signal);
+$("games").onchange = () => match.open(shelf.get($("games").value) ?? match.game);
+$("typed").onsubmit = submitTyped;
+$("typed").oninput = () => say("note", null);
+for (const button of $("sides").children) button.onclick = () => begin(button.value);
+for (const slider of document.querySelectorAll(".slider"))
+  slider.oninput = () => {
+    match.game.knobs[slider.id] = Number(slider.value);
+    match.keep();
+    drawKnobs();
   };
-}
-for (const button of $("sides").children) button.onclick = () => guarded(() => begin(button.value));
-$("undo").onclick = () => guarded(undo);
-$("pgn").onclick = () => guarded(savePgn);
-$("typed").onsubmit = (event) => {
-  event.preventDefault();
-  const typed = event.target.elements.move.value.trim().toLowerCase();
-  if (!typed || !hand.legal.length) return;
-  event.target.reset();
-  guarded(() => move([{ move: typed }]));
-};
 
-showAmounts();
-guarded(() => begin("white"));
+match.open(resumedGame(shelf.resume() ?? freshGame("white")));

@@ -26,6 +26,19 @@ function drawTimeline(plies) {
   $("score").setAttribute("viewBox", `0 0 ${plies.length + 1} ${height}`);
   $("score").replaceChildren(...columns, svg("line", { y1: 0, y2: height }));
   $("ply").max = plies.length;
+  const timeline = $("score").parentNode;
+  timeline.onpointerdown = scrubTimeline;
+  timeline.onpointermove = (event) => timeline.hasPointerCapture(event.pointerId) && scrubTimeline(event);
+}
+
+/** A slider's own track is inset by its thumb, so the pointer is read against the columns instead. */
+function scrubTimeline(event) {
+  if (event.buttons !== 1) return;
+  event.currentTarget.setPointerCapture(event.pointerId);
+  const { left, width } = $("score").getBoundingClientRect();
+  const before = $("ply").value;
+  $("ply").value = Math.floor(((event.clientX - left) / width) * (Number($("ply").max) + 1));
+  if ($("ply").value !== before || event.type === "pointerdown") $("ply").dispatchEvent(new Event("input"));
 }
 
 function moveTimeline(played) {

@@ -1,0 +1,28 @@
+// The kiosk: no controls, and a word on how to leave whenever someone seems to be there.
+
+const HINT_MS = 6000;
+let hintTimer;
+
+const inKiosk = () => document.body.classList.contains("kiosk");
+
+function hintAtLeaving() {
+  $("leave").classList.remove("unasked");
+  clearTimeout(hintTimer);
+  hintTimer = setTimeout(() => $("leave").classList.add("unasked"), HINT_MS);
+}
+
+function showKiosk(on) {
+  document.body.classList.toggle("kiosk", on);
+  if (!on) return document.fullscreenElement && document.exitFullscreen();
+  hintAtLeaving();
+  document.activeElement.blur(); // a hidden button would keep the space bar
+  // A browser grants the full screen only to a click or a key; the kiosk works in a window too.
+  if (navigator.userActivation?.isActive) document.documentElement.requestFullscreen?.().catch(() => {});
+}
+
+function onLeavingKiosk(leave) {
+  addEventListener("dblclick", (event) => inKiosk() && event.target.id !== "kiosk" && leave());
+  document.onfullscreenchange = () => document.fullscreenElement || leave();
+  for (const type of ["keydown", "pointermove", "pointerdown"])
+    addEventListener(type, () => inKiosk() && hintAtLeaving());
+}

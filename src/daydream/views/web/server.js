@@ -1,0 +1,57 @@
+// Asking the play server. It keeps no games, so any request may be sent again.
+
+const SLOW_MS = 1500;
+const RETRY_MS = 1000;
+const TROUBLES = {
+  slow: "Waiting for the server, which is slow or paused…",
+  stopped: "The server has stopped. Start daydream play again, and this game goes on.",
+};
+
+class Refusal extends Error {}
+
+/** Wait, or fail as soon as the `signal` calls the work off. */
+function pause(milliseconds, signal) {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    setTimeout(resolve, milliseconds);
+    signal.addEventListener("abort", () => reject(signal.reason));
+  });
+}
+
+/** The status and the answer, or null if no play server is there. */
+async function post(route, request, signal) {
+  const headers = { "Content-Type": "application/json", "Daydream-Table": setup.table };
+  const slow = setTimeout(() => say("trouble", { text: TROUBLES.slow, tone: "fault" }), SLOW_MS);
+  try {
+    const response = await fetch(`/api/${route}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(request),
+      signal,
+    });
+    return { status: response.status, answer: await response.json() };
+  } catch {
+    return null;
+  } finally {
+    clearTimeout(slow);
+  }
+}
+
+/** It keeps asking while the server is away or plays another model, and says so meanwhile. */
+async function ask(route, request, signal) {
+  try {
+    for (;;) {
+      const { status, answer } = (await post(route, request, signal)) ?? {};
+      signal.throwIfAborted();
+      if (status === 200) return answer;
+      if (status === 409) {
+        const text = `${answer.error} This game is kept for when its own model is back.`;
+        say("trouble", { text, tone: "fault", label: "Reload", action: () => location.reload() });
+      } else if (status) throw new Refusal(answer.error);
+      else say("trouble", { text: TROUBLES.stopped, tone: "fault" });
+      await pause(RETRY_MS, signal);
+    }
+  } finally {
+    say("trouble", null);
+  }
+}
