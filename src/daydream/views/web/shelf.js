@@ -46,9 +46,11 @@ const shelf = {
     // The storage is full. Ghosts take most of the room, so the oldest games give up those first.
     const others = shelved(SHELF).filter(([key]) => key !== own);
     for (const [key, other] of others) if (write(key, withoutGhosts(other)) && write(own, game)) return true;
-    for (const [key] of [[], ...others]) {
-      if (key) localStorage.removeItem(key);
-      if (write(own, withoutGhosts(game))) return true;
+    const lean = withoutGhosts(game);
+    if (write(own, lean)) return true;
+    for (const [key] of others) {
+      localStorage.removeItem(key);
+      if (write(own, lean)) return true;
     }
     return false;
   },
