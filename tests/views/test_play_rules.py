@@ -58,8 +58,8 @@ def test_an_invented_piece_has_a_name_and_shows_its_moves_and_the_engine_replies
     rules = rules_of("with-zebra")
     page = sit(rules, "white", **size)
     hurry(page, "Your move")
-    expect(page.locator("#army li").last).to_have_text("zebra Z")
-    in_view(page, "#real .board", "#status", "#army li:last-child", "#undo")
+    expect(page.locator("#army li").first).to_have_text("zebra Z")
+    in_view(page, "#real .board", "#status", "#army li", "#undo")
     press(page, "b1")
     assert set(attributes(page, "#real .reachable", "target")) == {"d4", "e3"}
     with page.expect_request("**/api/reply") as asked:

@@ -24,6 +24,8 @@ class ReplyRequest(Request):
 
 
 class EngineTable(Table):
+    subject = "rule set"
+
     def __init__(self, rules: Rules, settings: EngineSettings, seed: int) -> None:
         rival = "Fairy-Stockfish" if rules.engine_knows else "Daydream alpha-beta"
         super().__init__(rules, rules.name, rival, "engine")

@@ -106,7 +106,7 @@ def _application(table: Table, place: _Place) -> Flask:
         body = _body()
         # The page says whom it sat down with, so that it never draws another model's moves.
         if request.headers.get("Daydream-Table", table.key) != table.key:
-            abort(409, f"The model has changed: this server now plays {table.name}.")
+            abort(409, f"The {table.subject} has changed: this server now plays {table.name}.")
         with lock:
             return route(body)
 

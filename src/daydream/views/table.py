@@ -41,6 +41,8 @@ class PgnRequest(Request):
 class Table(ABC):
     """A rule set, and a rival that waits for an opponent. For one thread at a time."""
 
+    subject = "model"  # what the command was told to play
+
     def __init__(self, rules: Rules, name: str, rival: str, identity: str) -> None:
         """`rival` is its name in a PGN, and `identity` is what tells it from others of that name."""
         self.rules = rules

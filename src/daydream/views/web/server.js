@@ -45,7 +45,7 @@ async function ask(route, request, signal) {
       signal.throwIfAborted();
       if (status === 200) return answer;
       if (status === 409) {
-        const text = `${answer.error} This game is kept for when its own model is back.`;
+        const text = `${answer.error} This game is kept, should the old one return.`;
         say("trouble", { text, tone: "fault", label: "Reload", action: () => location.reload() });
       } else if (status) throw new Refusal(answer.error);
       else say("trouble", { text: TROUBLES.stopped, tone: "fault" });
