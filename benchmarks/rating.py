@@ -19,6 +19,7 @@ POSITIONS = 10_000
 def run() -> list[dict[str, Any]]:
     calibration = Calibration.read()
     turns = calibration.reference.take(np.arange(POSITIONS) % len(calibration.reference))
+    turns.ply[:] = 40
     truth = Choices(turns, calibration.player(2200))
     turns = turns.draw(truth.chances(), stream(0, "benchmark"))
 

@@ -27,6 +27,7 @@ from daydream.workflow.request import Request
 from daydream.workflow.source import files_of
 
 BULLET = -400
+START, MOVES = "4k3/pppppppp/8/8/8/8/PPPPPPPP/4K3 w - - 0 1", [f"{file}2{file}3" for file in "abcdefgh"]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def simulated(shipped):
     counts = np.minimum(reference.counts, 8)
     few = Turns(reference.values[reference.places < 8], counts, *[np.zeros(len(counts), int)] * 3)
     tables = [
-        {str(move): cells for move, cells in enumerate(np.rint(100 * table).astype(int).tolist())}
+        dict(zip(MOVES, np.rint(100 * table).astype(int).tolist(), strict=False))
         for table in np.split(few.values, few.starts[1:])
     ]
     for speed, offset in (("blitz", 0), ("bullet", BULLET)):
@@ -46,7 +47,13 @@ def simulated(shipped):
             for number in range(24):
                 played = few.draw(chances, random).played
                 for ply, turn in enumerate(random.choice(len(few), 90, replace=False), 16):
-                    place = {"game": len(games), "ply": ply, "played": str(played[turn]), "repeats": 0}
+                    place = {
+                        "game": len(games),
+                        "ply": ply,
+                        "fen": START,
+                        "played": MOVES[played[turn]],
+                        "repeats": 0,
+                    }
                     rows.append(turn_row(place, tables[turn]))
                 known = {"moves": [], "result": "1-0", "origin": "file:simulated", "speed": speed}
                 games.append(known | {"white_elo": elo, "black_elo": elo, "held_out": number % 2 == 1})

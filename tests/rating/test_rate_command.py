@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+from pathlib import Path
 
 import chess
 import pandas as pd
@@ -13,6 +15,7 @@ from daydream.game.pgn import write_game
 from daydream.rating.analyst import Analyst
 from daydream.rating.calibration import SHIPPED
 
+STORED = Path(__file__).with_name("stored")
 ZOE = "Zoë <script>alert(1)</script>"
 
 
@@ -66,14 +69,14 @@ def test_the_players_share_the_moves_and_create_each_others_challenge(folder):
         assert white["difficulty"]["challenge_created"] == pytest.approx(sum(posed) / len(posed), abs=1e-4)
 
 
-def test_the_rating_ignores_elo_tags_and_allows_for_the_time_control(folder, shipped):
+def test_the_rating_ignores_elo_tags_and_allows_for_the_time_control(folder):
     (folder / "bare.pgn").write_text(
         re.sub(r"\[(\w+Elo|TimeControl) .*\n", "", (folder / "games.pgn").read_text())
     )
     tagged, bare, bullet = rated("games.pgn"), rated("bare.pgn"), rated("games.pgn", "--speed", "bullet")
     assert (bare["ipr"], bare["tests"]) == (tagged["ipr"], None)
     assert any("unknown speed are rated as blitz" in note for note in bare["notes"])
-    assert bullet["ipr"] == tagged["ipr_by_speed"]["bullet"] == tagged["ipr"] - shipped.speeds["bullet"]
+    assert bullet["ipr"] == tagged["ipr_by_speed"]["bullet"] > tagged["ipr"] + 100
     assert rated("bare.pgn", "--rating", "1400")["tests"]["move_match"]["z"] == pytest.approx(
         tagged["tests"]["move_match"]["z"], abs=0.05
     )
@@ -210,6 +213,36 @@ def test_names_are_read_in_the_encoding_that_is_given(folder, source):
     saved.write_text((folder / source).read_text().replace(ZOE, "Таль"), encoding="koi8-r")
     rows = rated(saved.name, "--by-player", "--encoding", "koi8-r")["players"]
     assert {row["player"] for row in rows} == {"Таль", "Bo"}
+
+
+def test_the_first_releases_calibration_and_cache_give_what_they_gave(folder, tmp_path, monkeypatch):
+    shutil.copytree(STORED / "analysis", tmp_path / "daydream" / "analysis")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.delattr(Analyst, "analyse")
+    found = rated(str(STORED / "games.pgn"), "--calibration", str(STORED / "calibration.json"))
+    for key, value in json.loads((STORED / "expected.json").read_text()).items():
+        assert found[key] == pytest.approx(value, abs=2 * (key != "moves"))
+
+
+def test_the_engine_of_engine_path_does_the_analysis(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "config.yaml").write_text("engine: {path: no-such-engine}\n")
+    with pytest.raises(DaydreamError, match=r'engine\.path: "no-such-engine" is not a program'):
+        text(str(folder / "games.pgn"), "--by-player")
+
+
+@pytest.mark.parametrize("name", ["table.txt", "api.ndjson"])
+def test_tables_and_json_are_rated_as_their_pgn_is(folder, games, name):
+    lines = [chess.Board().variation_san(map(chess.Move.from_uci, moves)) for moves in games]
+    rows = "".join(f"Al;Bo;300+0;{line}\n" for line in lines)
+    (folder / "table.txt").write_text(f"White;Black;TimeControl;Moves\n{rows}")
+    players = {"white": {"user": {"name": "Al"}}, "black": {"user": {"name": "Bo"}}}
+    records = (json.dumps({"speed": "blitz", "players": players, "moves": line}) for line in lines)
+    (folder / "api.ndjson").write_text("\n".join(records))
+    found, expected = rated(name, "--player", "Bo"), rated("games.pgn", "--player", "Bo")
+    assert (found["interval"], found["speeds"]) == (expected["interval"], expected["speeds"])
 
 
 def test_too_few_moves_are_said_plainly(folder):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,10 +145,11 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
     assert exact + 1 < worst(likelihood=1, move_match=0, scaled_difference=0)
 
 
-def test_the_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
-    turns, random = positions(240), np.random.default_rng(1)
+def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
+    turns, random, calibration = positions(240), np.random.default_rng(1), replace(shipped, scales={})
     chances = Choices(turns, shipped.player(1900)).chances()
-    levels, margins = np.array([estimate(turns.draw(chances, random), shipped)[:2] for _ in range(20)]).T
+    found = [estimate(turns.draw(chances, random), calibration) for _ in range(20)]
+    levels, margins = np.array([(one.ipr, one.interval[1] - one.ipr) for one in found]).T
     assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(20)
     assert 0.7 < margins.mean() / (2 * levels.std()) < 1.4
 

@@ -83,7 +83,7 @@ def rate(
     from daydream.rating.calibration import SHIPPED, Calibration
     from daydream.rating.collection import collect
     from daydream.rating.event import players_of, rate_players, sides_of, table_notes
-    from daydream.rating.exchange import write_aif
+    from daydream.rating.exchange import Games, write_aif
     from daydream.rating.player import rate_moves
     from daydream.views.rating import as_text
     from daydream.views.rating_page import write_page
@@ -96,7 +96,9 @@ def rate(
     where = str(files[0]) if len(files) == 1 else f"The set of {len(files)} files"
     sides = sides_of(collection.games, player, where)
     players = players_of(collection.games, where, "--by-player") if by_player else {}
-    games = {number: collection.games[number] | ({"speed": speed} if speed else {}) for number in sides}
+    games: Games = {
+        number: collection.games[number] | ({"speed": speed} if speed else {}) for number in sides
+    }
     moves = {number: game["moves"] for number, game in games.items() if number not in collection.analysed}
     fresh = analyse_games(moves, rules, calibration.method, engine, usable_cpus())
     analysis = collection.with_analysed(fresh)

@@ -1,7 +1,7 @@
 """A fitted calibration: the mappings from Elo to the model's parameters, and what they hold for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from daydream._errors import DaydreamError
 from daydream._files import read_json, write_json
 from daydream.rating.analysis import Method
 from daydream.rating.model import Parameters, log_errors
+from daydream.rating.scale import Scale
 from daydream.rating.turns import Turns
 from daydream.settings import LossSettings
 
@@ -34,6 +35,8 @@ class Calibration:
     multipliers: dict[str, dict[str, float]]  # of σ, by weights and test
     corrections: dict[str, dict[str, float]]  # of the projections, likewise
     reference: Turns
+    # From moves to a rating: by their "values", and by their "kinds" too. A file with none rates by `line`.
+    scales: dict[str, Scale] = field(default_factory=dict)
 
     def at(self, name: str, level: float) -> float:
         return float(np.interp(level, self.mappings["level"], self.mappings[name]))
@@ -69,6 +72,7 @@ class Calibration:
                 for name in ("rated", "anchor", "speeds", "line", "multipliers", "corrections")
             },
             "mappings": self.mappings,
+            "scales": {name: scale._asdict() for name, scale in self.scales.items()},
             "reference": [" ".join(map(str, position.flat)) for position in centipawns],
         }
         write_json(path, content)
@@ -83,9 +87,9 @@ class Calibration:
             ]
             zeros = np.zeros(len(tables), int)
             reference = Turns(np.vstack(tables) / 100, np.array(list(map(len, tables))), zeros, zeros, zeros)
-            calibration = cls(
-                method, loss=LossSettings(**content.pop("loss")), reference=reference, **content
-            )
+            scales = {name: Scale(**stored) for name, stored in content.pop("scales", {}).items()}
+            loss = LossSettings(**content.pop("loss"))
+            calibration = cls(method, loss=loss, reference=reference, scales=scales, **content)
             calibration.player(0)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise DaydreamError(

@@ -38,7 +38,9 @@ def rate_dreamer(
     knobs: dict[str, Any] = {"temperature": temperature, "soft_cap": soft_cap, "dreaminess": dreaminess}
     dreamer, calibration = Dreamer.open(model), Calibration.read(fitted)
     analysis = eligible(read_analysis(shards, calibration.method))
-    turns, is_chess = Turns.of(analysis, calibration.method.depth), dreamer.rules.is_standard_chess
+    is_chess = dreamer.rules.is_standard_chess
+    # The kinds of move that mark a strong person say nothing of a model's strength.
+    turns = Turns.of(analysis, calibration.method.depth, kinds=False)
     rating: dict[str, Any] = dict.fromkeys([*_FIGURES, "random_mover", "difficulty", "near_misses"])
     notes = []
     if len(turns) < max(settings.positions, FEWEST_MOVES):
@@ -95,9 +97,10 @@ def _figures(turns: Turns, calibration: Calibration, is_chess: bool) -> dict[str
     choices = Choices(turns, calibration.player(FIXED_RATING))
     figures: dict[str, Any] = dict.fromkeys(_FIGURES)
     if is_chess:
-        level, margin, player, error = estimate(turns, calibration)
-        figures |= {"ipr": round(level), "interval": [round(level - margin), round(level + margin)]}
-        figures["average_error"] = error
+        found = estimate(turns, calibration)
+        player = found.player
+        figures |= {"ipr": round(found.ipr), "interval": [round(end) for end in found.interval]}
+        figures["average_error"] = found.error
     else:
         player = fit(choices, calibration.loss)
     actual = moments(choices, choices.chances())[0].mean(1).tolist()

@@ -15,7 +15,7 @@ from daydream.settings import LossSettings
 _PIVOT = 0.5
 _BOUNDS = [(-3.0, 3.0), (np.log(0.1), np.log(3.0)), (-1.0, 2.0)]
 _SLIP = 1e-4  # the least chance of any move, or one slip of the mouse would decide the likelihood
-_FEWEST_GROUPS, _STEP = 10, 0.02
+_STEP = 0.02
 
 
 def fit(choices: Choices, loss: LossSettings, free: str = "s c") -> Parameters:
@@ -39,14 +39,9 @@ def fit(choices: Choices, loss: LossSettings, free: str = "s c") -> Parameters:
 def margin(
     choices: Choices, loss: LossSettings, fitted: Parameters, measure: Callable[[Parameters], float]
 ) -> float:
-    """Half the 95% interval of `measure(fitted)`: a jackknife over games, with a Newton step for a refit.
-
-    Where the games are too few for that, stretches of consecutive turns stand in for them.
-    """
-    turns, centre = choices.turns, _point(fitted)[:2]
-    group = np.unique(turns.game, return_inverse=True)[1]
-    if group.max() + 1 < _FEWEST_GROUPS:
-        group = np.arange(len(turns)) * _FEWEST_GROUPS // len(turns)
+    """Half the 95% interval of `measure(fitted)`: a jackknife over games, with a Newton step for a refit."""
+    centre = _point(fitted)[:2]
+    group = choices.turns.groups()
     groups = int(group.max()) + 1
     # On a 3 × 3 stencil: the loss without each group, and last the loss with all of them.
     losses = np.empty((3, 3, groups + 1))

@@ -1,8 +1,11 @@
-"""The intrinsic performance rating, by the two-tier regression."""
+"""The intrinsic performance rating: by the calibration's scale, or else by the two-tier regression."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from daydream.rating.calibration import Calibration
 from daydream.rating.fit import fit, margin
@@ -14,8 +17,10 @@ TOLERANCE, _MOST_ROUNDS = 1, 12
 
 
 class Estimate(NamedTuple):
+    ipr: float
+    interval: tuple[float, float]  # of 95%
+    by_speed: dict[str, float]  # the IPR of the same play at each time control
     level: float
-    margin: float  # half the 95% interval
     player: Parameters
     error: float  # the average error that the player is projected to make on the reference positions
 
@@ -24,14 +29,46 @@ def average_error(reference: Turns, errors: np.ndarray, player: Parameters) -> f
     return max(float(Choices(reference, player).chances() @ errors) / len(reference), 1e-4)
 
 
-def estimate(turns: Turns, calibration: Calibration) -> Estimate:
+def estimate(turns: Turns, calibration: Calibration, speeds: Mapping[str, int] | None = None) -> Estimate:
+    """`speeds` has the number of moves at each time control. Without it, all are at the anchor."""
+    moves = Counter[str]()
+    for name, count in (speeds or {calibration.anchor: 1}).items():
+        moves[calibration.speed(name)] += count
+    scale = calibration.scales.get("kinds" if turns.kinds else "values")
+
+    def rating(measure: float, moves: Mapping[str, int]) -> float:
+        return scale.rating(measure, moves) if scale else measure - calibration.offset(moves)
+
+    if scale:
+        measure, half = _mean_and_margin(scale.score(turns), turns.groups())
+        level = rating(measure, moves) + calibration.offset(moves)
+        player = fit(Choices(turns, calibration.player(level)), calibration.loss)
+    else:
+        level, half, player = _regress(turns, calibration)
+        measure = level
+    return Estimate(
+        rating(measure, moves),
+        (rating(measure - half, moves), rating(measure + half, moves)),
+        {name: rating(measure, {name: 1}) for name in calibration.speeds},
+        level,
+        player,
+        average_error(calibration.reference, calibration.reference_errors, player),
+    )
+
+
+def _mean_and_margin(scores: np.ndarray, group: np.ndarray) -> tuple[float, float]:
+    """With half its 95% interval, by a jackknife over the groups."""
+    without = (scores.sum() - np.bincount(group, scores)) / (len(scores) - np.bincount(group))
+    freedom = len(without) - 1
+    return float(scores.mean()), float(special.stdtrit(freedom, 0.975) * np.sqrt(freedom * without.var()))
+
+
+def _regress(turns: Turns, calibration: Calibration) -> tuple[float, float, Parameters]:
     """Fit s and c as a player of some level sees the turns, find the level that they imply, and repeat."""
 
-    def error(player: Parameters) -> float:
-        return average_error(calibration.reference, calibration.reference_errors, player)
-
     def implied(player: Parameters) -> float:
-        return calibration.line[0] + calibration.line[1] * float(np.log(error(player)))
+        error = average_error(calibration.reference, calibration.reference_errors, player)
+        return calibration.line[0] + calibration.line[1] * float(np.log(error))
 
     level = float(np.mean(calibration.rated))
     player = calibration.player(level)
@@ -42,7 +79,7 @@ def estimate(turns: Turns, calibration: Calibration) -> Estimate:
         before, level = level, implied(player)
         if abs(level - before) < TOLERANCE:
             break
-    return Estimate(level, margin(choices, calibration.loss, player, implied), player, error(player))
+    return level, margin(choices, calibration.loss, player, implied), player
 
 
 def range_note(rating: float, calibration: Calibration) -> list[str]:

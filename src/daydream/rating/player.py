@@ -43,17 +43,17 @@ def rate_moves(
     level, notes = float(np.mean(calibration.rated)), _notes(len(rated), speeds, calibration)
     if len(rated) >= FEWEST_MOVES:
         offset = calibration.offset(speeds)
-        level, margin, player, error = estimate(turns.take(own), calibration)
-        ipr = level - offset
+        found = estimate(turns.take(own), calibration, speeds)
+        level = found.level
         result |= {
-            "ipr": round(ipr),
-            "interval": [round(ipr - margin), round(ipr + margin)],
-            "s": player.s,
-            "c": player.c,
-            "average_error": error,
-            "ipr_by_speed": {name: round(level - shift) for name, shift in calibration.speeds.items()},
+            "ipr": round(found.ipr),
+            "interval": [round(end) for end in found.interval],
+            "s": found.player.s,
+            "c": found.player.c,
+            "average_error": found.error,
+            "ipr_by_speed": {name: round(ipr) for name, ipr in found.by_speed.items()},
         }
-        notes += range_note(round(ipr), calibration)
+        notes += range_note(round(found.ipr), calibration)
         tags = [games[game][f"{COLOURS[side]}_elo"] for game, side in rated]
         if rating is None and 2 * tags.count(None) < len(tags):
             rating = round(float(np.mean([elo for elo in tags if elo is not None])))

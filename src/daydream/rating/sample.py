@@ -32,7 +32,7 @@ def choose_games(paths: Sequence[Path], out: Path, settings: CalibrationSettings
     games = settings.games
     held_out = settings.held_out
     cells: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
-    for game in (game for path in paths for game in read_games(path, rules) if _serves(game)):
+    for game in (game for path in paths for game in read_games(path, rules) if serves(game)):
         band = (game["white_elo"] + game["black_elo"]) // (2 * BAND)
         cell = cells[game["speed"], band]
         cell.setdefault(fingerprint([settings.seed, game["moves"]]), game)
@@ -52,6 +52,6 @@ def choose_games(paths: Sequence[Path], out: Path, settings: CalibrationSettings
     log.info("%s: %s games.", out, f"{len(chosen):,}")
 
 
-def _serves(game: dict[str, Any]) -> bool:
+def serves(game: dict[str, Any]) -> bool:
     rated = game["white_elo"] and game["black_elo"] and not game["bot"]
     return bool(rated) and len(game["moves"]) > PLIES.start and game["speed"] not in _TOO_RARE

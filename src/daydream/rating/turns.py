@@ -1,6 +1,6 @@
 """Eligible turns as flat arrays, so that the model handles thousands of them in one step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daydream.rating.exclusions import is_eligible
+from daydream.rating.kinds import kinds_of
+
+_FEWEST_GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,14 +22,16 @@ class Turns:
     played: np.ndarray  # 0 for the engine's first move
     game: np.ndarray
     ply: np.ndarray
+    kinds: dict[str, np.ndarray] | None = None  # by move. Without them, play is judged by its values alone
 
     @classmethod
-    def of(cls, analysis: pa.Table, depth: int) -> "Turns":
+    def of(cls, analysis: pa.Table, depth: int, kinds: bool = True) -> "Turns":
         table = eligible(analysis)
         values = pc.list_flatten(pc.list_flatten(table["values"])).to_numpy().reshape(-1, depth) / 100
-        return cls(
-            values, *(table[name].to_numpy().astype(int) for name in ("options", "rank", "game", "ply"))
+        counts, played, game, ply = (
+            table[name].to_numpy().astype(int) for name in ("options", "rank", "game", "ply")
         )
+        return cls(values, counts, played, game, ply, kinds_of(table) if kinds else None)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -46,6 +51,13 @@ class Turns:
         """Each move's place in its turn."""
         return np.arange(len(self.values)) - self.spread(self.starts)
 
+    def groups(self) -> np.ndarray:
+        """What an interval resamples, numbered from 0: games or, where they are few, stretches of turns."""
+        group = np.unique(self.game, return_inverse=True)[1]
+        if group.max() + 1 < _FEWEST_GROUPS:
+            return np.arange(len(self)) * _FEWEST_GROUPS // len(self)
+        return group
+
     def spread(self, by_turn: np.ndarray) -> np.ndarray:
         return np.repeat(by_turn, self.counts, axis=0)
 
@@ -56,11 +68,12 @@ class Turns:
         """By a mask, or by numbers."""
         counts = self.counts[which]
         rows = np.repeat(self.starts[which] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        return Turns(self.values[rows], counts, self.played[which], self.game[which], self.ply[which])
+        kinds = self.kinds and {name: values[rows] for name, values in self.kinds.items()}
+        return Turns(self.values[rows], counts, self.played[which], self.game[which], self.ply[which], kinds)
 
     def playing(self, played: np.ndarray) -> "Turns":
         """The same positions, with other moves played."""
-        return Turns(self.values, self.counts, played, self.game, self.ply)
+        return replace(self, played=played)
 
     def draw(self, chances: np.ndarray, random: np.random.Generator) -> "Turns":
         """The same positions, with moves drawn in proportion to `chances`."""
@@ -70,5 +83,11 @@ class Turns:
 
 
 def eligible(analysis: pa.Table) -> pa.Table:
-    turns = analysis.select(["ply", "repeats", "value", "options"]).to_pylist()
-    return analysis.filter(pa.array(map(is_eligible, turns), pa.bool_()))
+    """The rows that count, each with the `previous` move, where the analysis has the turn before."""
+    if "previous" in analysis.column_names:
+        return analysis
+    turns = analysis.select(["game", "ply", "played", "repeats", "value", "options"]).to_pylist()
+    # Only of turns searched in full: AIF holds no others, and must give the same rating as its games.
+    played = {(turn["game"], turn["ply"]): turn["played"] for turn in turns if turn["options"]}
+    previous = pa.array([played.get((turn["game"], turn["ply"] - 1)) for turn in turns], pa.string())
+    return analysis.append_column("previous", previous).filter(pa.array(map(is_eligible, turns), pa.bool_()))

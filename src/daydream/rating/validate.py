@@ -47,7 +47,7 @@ def validate(pool: Pool, calibration: Calibration, seed: int) -> dict[str, Any]:
         "move_match_error": float(np.mean([abs(match["actual"] - match["projected"]) for match in matches])),
         "bands": bands,
         "speeds": {
-            name: _rate(part, calibration)
+            name: _rate_speed(part, calibration)
             for name in calibration.speeds
             if len((part := pool.take(pool.speed == name)).turns) >= FEWEST_MOVES
         },
@@ -74,13 +74,32 @@ def _tests(pool: Pool, turns: Turns, calibration: Calibration, weights: str) -> 
 
 def _rate(pool: Pool, calibration: Calibration) -> dict[str, Any]:
     """The projections are those for the players' real rating, not for the fitted one."""
-    found = estimate(pool.turns, calibration)
+    found = estimate(pool.turns, calibration, Counter(pool.speed.tolist()))
+    low, high = found.interval
     return {
         "moves": len(pool.turns),
         "elo": float(pool.elo.mean()),
-        "ipr": found.level - _offset(pool, calibration),
-        "margin": found.margin,
-        "level": found.level,
+        "ipr": found.ipr,
+        "interval": [low, high],
+        "margin": (high - low) / 2,
+        "level": found.by_speed[calibration.anchor],
+        **_tests(pool, pool.turns, calibration, "unit"),
+    }
+
+
+def _rate_speed(pool: Pool, calibration: Calibration) -> dict[str, Any]:
+    """The mean over its bands. Rated as one, a wide field comes out low, because the scale is curved."""
+    cells = [cell for cell in pool.cells() if len(cell) >= FEWEST_MOVES] or [np.arange(len(pool.turns))]
+    rated = [_rate(pool.take(cell), calibration) for cell in cells]
+    moves = np.array([len(cell) for cell in cells])
+    shares = moves / moves.sum()
+    means = {key: float(shares @ [one[key] for one in rated]) for key in ("elo", "ipr", "level")}
+    margin = float(np.linalg.norm(shares * [one["margin"] for one in rated]))
+    return {
+        "moves": int(moves.sum()),
+        **means,
+        "interval": [means["ipr"] - margin, means["ipr"] + margin],
+        "margin": margin,
         **_tests(pool, pool.turns, calibration, "unit"),
     }
 
@@ -103,7 +122,7 @@ def _coverage(pool: Pool, calibration: Calibration, seed: int) -> dict[str, floa
         "samples": len(rated),
         "moves": float(np.mean([one["moves"] for one in rated])),
         "margin": float(np.median([one["margin"] for one in rated])),
-        "coverage": float(np.mean([abs(one["ipr"] - one["elo"]) <= one["margin"] for one in rated])),
+        "coverage": float(np.mean([one["interval"][0] <= one["elo"] <= one["interval"][1] for one in rated])),
     }
 
 

@@ -40,24 +40,30 @@ def plot_validation(validation: Path, out: Path) -> None:
         figure.savefig(scratch, format="png", dpi=100)
 
 
+def _bars(rated: list[dict[str, Any]]) -> np.ndarray:
+    """How far each interval reaches below its IPR, and above."""
+    return np.abs([np.subtract(one["interval"], one["ipr"]) for one in rated]).T
+
+
 def _ratings(axes: Axes, bands: list[dict[str, Any]]) -> None:
-    elo, ipr, margin = ([band[name] for band in bands] for name in ("elo", "ipr", "margin"))
+    elo, ipr = ([band[name] for band in bands] for name in ("elo", "ipr"))
     ends = [bands[0]["from"], bands[-1]["to"]]
     axes.plot(ends, ends, "--", color=COLOURS["muted"], linewidth=1)
-    axes.errorbar(elo, ipr, margin, fmt="o", color=_GOLD)
+    axes.errorbar(elo, ipr, _bars(bands), fmt="o", color=_GOLD)
     axes.set(title="IPR by rating band, with 95% intervals", xlabel="real rating", ylabel="IPR")
     axes.grid()
 
 
 def _speeds(axes: Axes, speeds: dict[str, dict[str, Any]]) -> None:
-    places, margins = np.arange(len(speeds)), [found["margin"] for found in speeds.values()]
-    for shift, key, colour, label in ((-0.1, "level", _BLUE, "ignored"), (0.1, "ipr", _GOLD, "allowed for")):
-        gaps = [found[key] - found["elo"] for found in speeds.values()]
-        axes.errorbar(places + shift, gaps, margins, fmt="o", color=colour, label=f"time control {label}")
+    places = np.arange(len(speeds))
+    ignored, allowed = ([found[key] - found["elo"] for found in speeds.values()] for key in ("level", "ipr"))
+    axes.plot(places - 0.1, ignored, "o", color=_BLUE, label="time control ignored")
+    bars = _bars(list(speeds.values()))
+    axes.errorbar(places + 0.1, allowed, bars, fmt="o", color=_GOLD, label="time control allowed for")
     axes.axhline(0, linestyle="--", color=COLOURS["muted"], linewidth=1)
     axes.set_xticks(places, list(speeds))
     axes.set(title="IPR less the real rating, by time control", ylabel="Elo")
-    axes.legend()
+    axes.legend(loc="lower right")
     axes.grid(axis="y")
 
 
