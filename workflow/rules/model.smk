@@ -32,7 +32,9 @@ rule labels:
         mem_mb=2000,
         runtime=minutes(60),
     params:
-        settings=sections("labels", "engine", without=["labels.games", "labels.shard_games"], games=corpus.shard),
+        settings=sections(
+            "labels", "engine", without=["labels.games", "labels.shard_games"], games=corpus.shard
+        ),
     shell:
         stage("daydream.model.shards.write_shard")
 

@@ -22,7 +22,7 @@ def write_balance_page(files: list[Path], out: Path) -> None:
     groups: dict[tuple[Any, ...], dict[str, Run]] = {}
     for result in results:
         for table in filter(None, (result, result["engine"], result.get("alphabeta"))):
-            run = {"warnings": []} | result | _with_ladder(table)
+            run: Run = {"warnings": []} | result | _with_ladder(table)
             groups.setdefault(_conditions(run), {}).setdefault(result["tier"], run)
     order = sorted(groups, key=lambda key: (_KINDS.index(key[0]), -len(groups[key])))
     samples = [sample_set(result) for result in results if "samples" in result]

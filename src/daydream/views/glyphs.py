@@ -156,11 +156,11 @@ def army(rules: Rules) -> dict[str, Glyph]:
     """A glyph for each lower-case letter of the rule set. No two are alike."""
     unused = dict(GLYPHS)
     heads = cycle(_HEADS)
-    return {
-        letter: unused.pop(_drawn_as(letter, piece), None)
-        or Glyph([_STEM, next(heads), _base(24)], letter=letter.upper())
-        for letter, piece in rules.pieces.items()
-    }
+    glyphs = {}
+    for letter, piece in rules.pieces.items():
+        drawing = unused.pop(_drawn_as(letter, piece), None)
+        glyphs[letter] = drawing or Glyph([_STEM, next(heads), _base(24)], letter=letter.upper())
+    return glyphs
 
 
 def _drawn_as(letter: str, piece: Piece) -> str:
