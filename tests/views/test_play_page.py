@@ -144,6 +144,14 @@ def test_the_move_list_leads_back_to_any_turns_ghosts(serve, visit, size):
     assert (len(listed(page)), ghosts(page)) == (6, ["f8f6"])
 
 
+def test_the_last_move_stays_in_view_when_the_screen_changes(serve, visit):
+    pushes = {2 * number + 1: f"{file}7{file}6" for number, file in enumerate("abcdefgh")}
+    page = visit(serve(Scripted(pushes)).url, **LAPTOP)
+    play(page, *(f"{file}2{file}3" for file in "abcdefgh"))
+    page.set_viewport_size(PHONE["viewport"])
+    in_view(page, "#moves [aria-current=true]")
+
+
 @on_phone_and_laptop
 def test_asking_a_ghost_never_moves_a_piece(serve, visit, size):
     page = visit(serve(Scripted({1: "d8d2 a8d3 e7e5", 3: "b8c6"})).url, **size)

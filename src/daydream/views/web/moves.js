@@ -4,6 +4,12 @@ class MoveList {
   /** `onChoose` gets the number of plies to show. */
   constructor(onChoose) {
     Object.assign(this, { onChoose, plies: [], buttons: [] });
+    new ResizeObserver(() => this.reveal()).observe($("moves")); // as when a phone is turned
+  }
+
+  reveal() {
+    const current = this.buttons.find((button) => button.tabIndex === 0);
+    if (current) scrollToItem(current.parentNode);
   }
 
   /** List the first `known` plies, and mark the last of the `played` that are on the board. */
@@ -25,7 +31,7 @@ class MoveList {
       button.setAttribute("aria-current", index === played - 1);
       button.tabIndex = button === current ? 0 : -1; // one stop for the Tab key, however long the game
     });
-    if (current) scrollToItem(current.parentNode);
+    this.reveal();
     if (hadFocus) current?.focus({ preventScroll: true });
   }
 
