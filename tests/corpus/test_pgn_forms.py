@@ -77,6 +77,7 @@ FORMS = {
     "tight numbers": re.sub(r"(\d\.) ", r"\1", CLEAN),
     "numbers without dots": re.sub(r"(\d)\. ", r"\1 ", CLEAN),
     "word processor": swap("e4 Nf6", "e4\xa01…Nf6").replace("O-O 1/2-1/2", "O–O ½–½"),
+    "copied from a web page": swap(" ", "\xa0"),
     "windows word processor": swap("e4 Nf6", "e4\xa01…Nf6")
     .replace("O-O 1/2-1/2", "O-O ½-½")
     .encode("cp1252"),

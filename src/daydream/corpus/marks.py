@@ -71,6 +71,8 @@ def tag_at(text: np.ndarray, i: int, end: int) -> tuple[int, int, int, int]:
     while which < OTHER_TAG and _TAG_NUMBERS[which] != number * 64 + i - first:
         which += 1
     start = past_spaces(text, i, end)
+    if start < end and text[start] >= 128:  # a web page's copy has no-break spaces
+        start = past_spaces(text, start + wide_blank(text, start, end), end)
     quoted = start < end and text[start] == QUOTE
     if i == first or (not quoted and (which == OTHER_TAG or start == i)):
         return NO_TAG, 0, 0, 0
