@@ -102,3 +102,33 @@ def test_a_count_runs_out_on_the_ply_that_the_library_names(rules_of):
 def test_the_agreement_check_reaches_each_ending(rules_of, written_rules, option):
     with Referee(written_rules(f"[mine:chess]\n{option}").definition) as referee:
         assert "differently" in other_ending(rules_of("chess"), referee)
+
+
+def test_a_verdict_owes_nothing_to_the_games_before_it(rules_of):
+    with Referee(rules_of("kingofthehill").definition) as referee:
+        for file in "abcdefgh" * 2:
+            fen = f"8/8/4k3/8/8/8/{ord(file) - 97 or ''}P{104 - ord(file) or ''}/K7 w - - 0 1"
+            for first in ("a1b1", f"{file}2{file}3"):
+                assert referee.result(fen, [first]) is None
+                assert referee.result(fen, [first, "e6d5"]) == "0-1"
+
+
+def test_a_new_game_is_not_taken_for_a_pass_in_the_last(rules_of):
+    with Referee(rules_of("janggi").definition) as referee:
+        start = referee.start_fen
+        for fen in (start, start.replace(" 0 1", " 0 2")):
+            assert referee.result(start, ["e2e2"]) is None
+            assert referee.result(fen, ["a4b4"]) is None
+
+
+def test_games_that_take_turns_end_as_they_do_alone(rules_of):
+    choose = random.Random(0).choice
+    games = [(new_game(rules_of("3check")), chess.variant.ThreeCheckBoard()) for _ in range(6)]
+    while going := [(game, board) for game, board in games if not board.is_game_over() and board.ply() < 120]:
+        for game, board in going:
+            assert game.outcome() is None
+            game.push(choose(game.legal))
+            board.push_uci(game.moves[-1])
+    ended = [(game.outcome().result, board.result()) for game, board in games if board.is_game_over()]
+    assert ended
+    assert all(ours == theirs for ours, theirs in ended)

@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
+from operator import eq
 
 from daydream._errors import DaydreamError
 from daydream.game.engine import VARIANT, Engine
@@ -25,19 +27,28 @@ class Referee(Engine):
     def result(self, fen: str, moves: Sequence[str] = ()) -> str | None:
         """The result after `moves`, or None if the game goes on. A result that may be claimed counts."""
         with self._lock:
-            held, self._held = self._held, []
             game = [fen, *moves]
-            known = len(held) if self._process and game[: len(held)] == held else 0
-            commands = [f"usermove {self._spelled(move)}" for move in game[known or 1 :]]
-            setup = [] if known else [f"setboard {fen}"]
+            commands = self._commands_to_reach(game)
+            self._held = []
             # Analysis begins by announcing an end, and makes no move of its own.
-            reply = self._ask("\n".join([*setup, *commands, "analyze", "exit", "ping"]), "pong")
+            reply = self._ask("\n".join([*commands, "analyze", "exit", "ping"]), "pong")
             if refused := re.search(r"Illegal move: (\S+)", reply):
                 raise DaydreamError(
                     f'{self.version} refuses "{refused[1]}" after "{fen}". Check engine.path.'
                 )
             self._held = game
         return found[1] if (found := _RESULT.search(reply)) else None
+
+    def _commands_to_reach(self, game: list[str]) -> list[str]:
+        held = self._held if self._process else []
+        shared = len(list(takewhile(bool, map(eq, held, game))))
+        if shared:
+            back = ["undo"] * (len(held) - shared)
+        else:
+            # Without "new", it may take the FEN for a pass in the last game. And a move straight after
+            # "setboard" frees the position that it is made in, unless some search has come between.
+            back = ["new", "force", "perft 1", f"setboard {game[0]}", "perft 1"]
+        return [*back, *(f"usermove {self._spelled(move)}" for move in game[shared or 1 :])]
 
     def _spelled(self, move: str) -> str:
         """XBoard counts from 0 on a board of ten ranks."""
