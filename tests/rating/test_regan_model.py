@@ -148,9 +148,9 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
     turns, random, calibration = positions(240), np.random.default_rng(1), replace(shipped, scales={})
     chances = Choices(turns, shipped.player(1900)).chances()
-    found = [estimate(turns.draw(chances, random), calibration) for _ in range(20)]
+    found = [estimate(turns.draw(chances, random), calibration) for _ in range(60)]
     levels, margins = np.array([(one.ipr, one.interval[1] - one.ipr) for one in found]).T
-    assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(20)
+    assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(len(found))
     assert 0.7 < margins.mean() / (2 * levels.std()) < 1.4
 
 
