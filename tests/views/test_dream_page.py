@@ -261,6 +261,7 @@ def test_the_kiosk_fits_with_its_longest_caption(richest, size, model):
             box = board.bounding_box()
             assert box["y"] + box["height"] <= page.locator("#caption").bounding_box()["y"] + 1
             assert box["width"] > 0.5 * min(size["viewport"].values())
+        assert page.locator(".boards").bounding_box()["width"] == size["viewport"]["width"]
         page.keyboard.press("b")
 
 
