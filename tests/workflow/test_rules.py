@@ -34,14 +34,14 @@ def calls(new_project):
     project = new_project()
     (project.folder / "games.pgn").touch()
     project.configure("calibration: {source: games.pgn}\ntiers: {own: {corpus: {source: games.pgn}}}")
-    project.configure("tiers: {theirs: {outside: {model: 'hf:some/name'}}}")
+    project.configure("tiers: {theirs: {outside: {model: 'hf:some/name'}}, atomic: {rules: atomic}}")
     files = (
         "micro/release micro/sweep.png micro/rating.json own/corpus.json balance.html torpedo/balance.json"
     )
     files += (
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
-    files += " emergence/emergence.png theirs/gate.json"
+    files += " emergence/emergence.png theirs/gate.json atomic/model"
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )
@@ -80,7 +80,7 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
     layers = ("game", "corpus", "model", "dream")
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("*.py")}
     of_explain = set((PACKAGE / "dream" / "recorded").iterdir())  # a command, and no stage
-    assert {path.stem for path in working - HASHED - of_explain} == {"export", "download"}
+    assert {path.stem for path in working - HASHED - of_explain} == {"export", "download", "shipped"}
     assert PACKAGE / "views" / "web" / "dream.js" in source.files_of("daydream.views.page")
 
 

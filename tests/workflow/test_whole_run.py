@@ -11,7 +11,10 @@ import pandas as pd
 import pytest
 
 from daydream.corpus.files import import_files
-from daydream.settings import CorpusSettings
+from daydream.settings import CorpusSettings, TrackingSettings
+from daydream.tracking.builds import read_build
+from daydream.tracking.follower import _pending
+from daydream.tracking.store import Store
 
 TIERS = ["micro", "regular", "grand"]
 GATES = [f"results/{tier}/gate.json" for tier in TIERS]
@@ -154,6 +157,17 @@ def test_mlflow_has_one_whole_run_for_each_tier(first):
         assert "model/weights.safetensors" in [
             file.path for file in first.client.list_artifacts(run.info.run_id, "model")
         ]
+
+
+def test_whichever_result_comes_last_reaches_mlflow(project):
+    store = Store(project.results, TrackingSettings())
+    (project.results / ".tracked").unlink()
+    files = read_build(project.results / "micro").artifacts
+    assert len(files) > 3
+    for file in files:
+        before = _pending(store)
+        file.touch()
+        assert _pending(store) != before, file
 
 
 def test_a_second_run_does_nothing(first):

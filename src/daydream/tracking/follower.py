@@ -25,6 +25,7 @@ _WATCHED = (
     "training/runs/[!.]*",
     "model/model.json",
     "gate.json",
+    "exam.json",
     "heldout.json",
     "probe.json",
     "edits.json",
