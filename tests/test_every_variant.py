@@ -83,13 +83,14 @@ def assert_as_pyffish_has_it(rules, moves, ending, result):
 
 
 def meets_a_move_like(name, pattern):
-    choose, fen = random.Random(0).choice, pyffish.start_fen(name)
+    choose = random.Random(0).choice
+    fen = start = pyffish.get_fen(name, pyffish.start_fen(name), [])  # with every field
     for _ in range(3000):
         moves = pyffish.legal_moves(name, fen, [])
         if any(re.search(pattern, move) for move in moves):
             return True
         going = moves and int(fen.split()[-1]) < 150
-        fen = pyffish.get_fen(name, fen, [choose(moves)]) if going else pyffish.start_fen(name)
+        fen = pyffish.get_fen(name, fen, [choose(moves)]) if going else start
     return False
 
 
