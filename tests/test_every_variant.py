@@ -108,6 +108,9 @@ def cause_of(name, message):
     if "already over" in message:
         assert not pyffish.legal_moves(name, pyffish.start_fen(name), [])
         return "over at the start"
+    if "White must move first" in message:
+        assert pyffish.start_fen(name).split()[1] == "b"
+        return "Black to move first"
     option = re.search(r'"(\w+)" is set twice', message)
     assert option, message
     section = re.search(rf"^\[{name}[]:].*?(?=^\[|\Z)", COMMUNITY.read_text(), re.M | re.S)[0]
