@@ -179,20 +179,20 @@ tiers:
         antichess: {rules: antichess}
         horde: {rules: horde}
 
-  # The nine variants of the AlphaZero balance study. Their baseline is classical chess.
-  classical: {extends: regular-selfplay, balance: {baseline: classical, precision: 0.035}}
-  no-castling: {extends: classical, rules: no-castling}
-  no-castling-10: {extends: classical, rules: no-castling-10}
-  pawn-one-square: {extends: classical, rules: pawn-one-square}
-  stalemate-win: {extends: classical, rules: stalemate-win}
-  torpedo: {extends: classical, rules: torpedo}
-  semi-torpedo: {extends: classical, rules: semi-torpedo}
-  pawn-back: {extends: classical, rules: pawn-back}
-  pawn-sideways: {extends: classical, rules: pawn-sideways}
-  self-capture: {extends: classical, rules: self-capture}
+  # The nine variants of the AlphaZero balance study. Their baseline is classical chess, which is played
+  # until the first move's edge can be seen.
+  classical: {extends: regular-selfplay, balance: {baseline: classical, precision: 0.015, games: 4000}}
+  no-castling: {extends: classical, rules: no-castling, balance: &roughly {precision: 0.035, games: 1000}}
+  no-castling-10: {extends: classical, rules: no-castling-10, balance: *roughly}
+  pawn-one-square: {extends: classical, rules: pawn-one-square, balance: *roughly}
+  stalemate-win: {extends: classical, rules: stalemate-win, balance: *roughly}
+  torpedo: {extends: classical, rules: torpedo, balance: *roughly}
+  semi-torpedo: {extends: classical, rules: semi-torpedo, balance: *roughly}
+  pawn-back: {extends: classical, rules: pawn-back, balance: *roughly}
+  pawn-sideways: {extends: classical, rules: pawn-sideways, balance: *roughly}
+  self-capture: {extends: classical, rules: self-capture, balance: *roughly}
 
-  # The balance lab's calibration: it must find the first move's edge, and two planted handicaps.
-  first-move: {extends: regular-selfplay, balance: {precision: 0.015, games: 4000}}
+  # Planted handicaps, which the balance lab must find.
   pawn-odds: {extends: regular-selfplay, rules: pawn-odds, balance: {precision: 0.04}}
   move-odds: {extends: regular-selfplay, rules: move-odds}
 
