@@ -28,6 +28,8 @@ def test_an_installed_daydream_builds_in_a_users_folder(project, tmp_path, sourc
     where = subprocess.check_output([python, "-c", "import daydream; print(daydream)"], env=project.env)
     assert str(packages) in where.decode()
     project.command = [environment / "bin" / "daydream"]
+    for tier in ("micro", "regular", "grand"):
+        assert "1." in project.daydream("dream", tier, "--plies", 2, "--seed", 1)
 
     own = (project.folder / "config").rename(tmp_path / "config")
     assert {"selfplay micro", "train micro", "gate micro"} <= project.due("results/micro/gate.json")
