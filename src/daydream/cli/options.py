@@ -1,4 +1,4 @@
-"""What the commands that take a model share. Heavy imports wait until one runs, to keep --help quick."""
+"""What commands that take a model or a rule set share. Heavy imports wait, to keep --help quick."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from daydream import load
 from daydream._startup import collect_less
 
 if TYPE_CHECKING:
+    from daydream.game.rules import Rules
     from daydream.model.dreamer import Dreamer
+    from daydream.settings import EngineSettings
     from daydream.views.knobs import Knobs
 
 Command = Callable[..., None]
@@ -51,6 +53,20 @@ def chosen(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def new_seed() -> int:
+    return secrets.randbelow(1_000_000)
+
+
+def open_rules(name: str) -> tuple[Rules, EngineSettings]:
+    """A tier's rule set, or else the rule set of that name."""
+    from daydream.config import load_config
+    from daydream.game.verify import load_rules
+
+    config = load_config()
+    rules = load_rules(config.tiers[name].rules if name in config.tiers else name, config.engine)
+    return rules, config.engine
+
+
 def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
     given = chosen(options)
     collect_less()
@@ -61,6 +77,6 @@ def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
 
     # One game is too little work to share, and a seed then repeats on any machine size.
     torch.set_num_threads(1)
-    dreamer, knobs = load(model), Knobs(**{"seed": secrets.randbelow(1_000_000), **given})
+    dreamer, knobs = load(model), Knobs(**{"seed": new_seed(), **given})
     knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
     return dreamer, knobs

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import subprocess
 import sys
 import threading
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from daydream.cli.options import open_model, takes_sampling
+from daydream.cli.options import new_seed, open_model, open_rules, takes_sampling
 
 if TYPE_CHECKING:
     from daydream.views.server import PlayServer
@@ -92,14 +91,10 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
 
 @contextmanager
 def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[PlayServer]:
-    from daydream.config import load_config
-    from daydream.game.verify import load_rules
     from daydream.views.engine_table import EngineTable
     from daydream.views.server import PlayServer
 
-    config = load_config()
-    rules = load_rules(config.tiers[name].rules if name in config.tiers else name, config.engine)
-    table = EngineTable(rules, config.engine, secrets.randbelow(1_000_000) if seed is None else seed)
+    table = EngineTable(*open_rules(name), new_seed() if seed is None else seed)
     with closing(table), PlayServer(table, port, host) as server:
         table.warm_up()
         yield server

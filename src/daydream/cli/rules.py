@@ -2,6 +2,8 @@
 
 import click
 
+from daydream.cli.options import open_rules
+
 
 @click.command()
 @click.argument("name")
@@ -13,12 +15,9 @@ def rules(name: str) -> None:
     """
     from daydream.balance.review import review_start
     from daydream.balance.survey import Survey
-    from daydream.config import load_config
     from daydream.game.engine import Engine
-    from daydream.game.verify import load_rules
     from daydream.views.rulecard import draw_rules
 
-    config = load_config()
-    found = load_rules(config.tiers[name].rules if name in config.tiers else name, config.engine)
-    with Engine(found.definition, config.engine) as engine:
+    found, settings = open_rules(name)
+    with Engine(found.definition, settings) as engine:
         click.echo(draw_rules(Survey(found, engine), review_start(found, engine)))

@@ -27,7 +27,7 @@ from daydream.rating.model import Choices, log_errors, raw_errors
 from daydream.rating.performance import TESTS, WEIGHTS, run_tests
 from daydream.rating.pool import SIDES, Pool, outcomes
 from daydream.rating.sample import BAND
-from daydream.rating.scale_fit import fit_scale
+from daydream.rating.scale_fit import fit_scale, rounded
 from daydream.rating.turns import Turns
 from daydream.settings import CalibrationSettings
 
@@ -65,7 +65,7 @@ def calibrate(
     calibration = Calibration(
         method, _describe(settings.pool, games, pool), settings.loss, [low, high], anchor,
         {name: round(offset) for name, offset in speeds.items()},
-        {name: [float(f"{value:.5g}") for value in values] for name, values in mappings.items()},
+        {name: rounded(values) for name, values in mappings.items()},
         [round(term, 1) for term in line], {}, {}, reference, scales,
     )  # fmt: skip
     return _adjust_tests(pool, calibration, settings.seed)

@@ -1,5 +1,6 @@
 """Fitting the scale: the pool's habits, the traits' weights, and the curve from rating to score."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +51,11 @@ def fit_scale(pool: Pool, rated: list[int], anchor: str) -> Scale:
     curve, heights = _fit_curve(games, (games.surplus * weights[fold]).sum(1))
     base = heights[speeds.index(anchor)]
     return Scale(
-        dict(zip(traits, _rounded(habits), strict=True)),
-        dict(zip(traits, _rounded(weights.mean(0)), strict=True)),
-        _rounded(np.linspace(low, high, _KNOTS)),
-        _rounded(base + curve),
-        dict(zip(speeds, _rounded(heights - base), strict=True)),
+        dict(zip(traits, rounded(habits), strict=True)),
+        dict(zip(traits, rounded(weights.mean(0)), strict=True)),
+        rounded(np.linspace(low, high, _KNOTS)),
+        rounded(base + curve),
+        dict(zip(speeds, rounded(heights - base), strict=True)),
     )
 
 
@@ -105,5 +106,6 @@ def _fit_curve(games: _Games, scores: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return rise(np.linspace(0, 1, _KNOTS), *terms[:2]), terms[2:]
 
 
-def _rounded(values: np.ndarray) -> list[float]:
+def rounded(values: Iterable[float]) -> list[float]:
+    """As a calibration stores them."""
     return [float(f"{value:.5g}") for value in values]

@@ -5,10 +5,9 @@ import numpy as np
 from daydream.rating.model import raw_errors
 from daydream.rating.turns import Turns
 
-_MIDDLE_PLY, _USUAL_OPTIONS = (
-    40,
-    30,
-)  # these only centre the products, so that they overlap less with the rest
+# These only centre the products, so that they overlap less with the rest.
+_MIDDLE_PLY = 40
+_USUAL_OPTIONS = 30
 
 
 def traits_of(turns: Turns) -> dict[str, np.ndarray]:

@@ -124,7 +124,6 @@ function showBelief(wanted) {
 
 function toggleBelief() {
   showBelief($("believed").hidden);
-  moveList.show(currentGame(), view.played); // the layout has changed under it
   writeAddress(moment());
 }
 
