@@ -8,7 +8,8 @@ import click
 from daydream._errors import DaydreamError, describe
 from daydream.cli.building import run, track, ui
 from daydream.cli.dreaming import animate, dream
-from daydream.cli.examining import examine, explain, export
+from daydream.cli.examining import examine, export
+from daydream.cli.explain import explain
 from daydream.cli.ingest import ingest
 from daydream.cli.kept import kept
 from daydream.cli.play import play
