@@ -51,12 +51,14 @@ def examine(
     seed: int = 1,
     exam_games: int | None = None,
     task: str | PathLike[str] | None = None,
+    force: bool = False,
     **outside: Any,
 ) -> dict[str, Any]:
     """Write a model's games, gate, exam and pages in `out`, and return the content of gate.json.
 
     `model` is anything with `sample(moves, n, temperature, seed)`, or a name that `daydream examine` takes.
-    `rules` are the model's own, or else chess. Other keywords are the settings of a tier's `outside`.
+    `rules` are the model's own, or else chess. `force` replaces files that an earlier call did not write.
+    Other keywords are the settings of a tier's `outside`.
     """
     from os import PathLike
     from pathlib import Path
@@ -72,5 +74,6 @@ def examine(
         "seed": seed,
         "exam_games": exam_games,
         "task": task,
+        "force": force,
     }
     return examine(model, Path(out), rules, options | outside | {"notation": notation}, load)

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from daydream._text import printable
+
 
 class DaydreamError(Exception):
     """Bad input or a fault outside the program. The message names the cause and the way out."""
@@ -18,7 +20,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def describe(error: DaydreamError | OSError) -> str:
-    """One line for a failed read or write. Our own errors have theirs already."""
+    """The message to show. It may quote a user's file, whose control characters must not reach a terminal."""
+    return "\n".join(map(printable, _message(error).split("\n")))
+
+
+def _message(error: DaydreamError | OSError) -> str:
     if isinstance(error, DaydreamError):
         return str(error)
     where = f"{error.filename}: " if error.filename else ""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from daydream._encodings import encoding_of
+from daydream._encodings import decoded
 from daydream._errors import DaydreamError
 
 
@@ -52,8 +52,7 @@ def write_text(path: Path, text: str) -> None:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A small file that a person saved, in whichever encoding their editor chose."""
-    raw = path.read_bytes()
-    return raw.decode(encoding or encoding_of(raw), errors="replace").removeprefix("\ufeff")
+    return "".join(decoded([path.read_bytes()], str(path), encoding)).removeprefix("\ufeff")
 
 
 def write_json(path: Path, content: dict[str, Any], version: int = 1) -> None:
@@ -77,12 +76,23 @@ def read_versioned_json(path: Path, version: int) -> tuple[int, dict[str, Any]]:
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         found = int(content.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise DaydreamError(
-            f"{path} is damaged or is not Daydream's. Delete it and build it again."
-        ) from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise damaged(path) from None
     check_format(path, found, version)
     return found, content
+
+
+def damaged(path: Path) -> DaydreamError:
+    return DaydreamError(f"{path} is damaged or is not Daydream's. Delete it and build it again.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Around code that uses a result file's content. If that lacks its expected shape, the file is named."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        raise damaged(path) from None
 
 
 def check_format(path: Path, found: int, known: int) -> None:

@@ -39,9 +39,11 @@ class Provenance:
             content = read_json(path)
             listed = content.pop("inputs")
             inputs = {name: [Source(**each) for each in sources] for name, sources in listed.items()}
-            return cls(inputs=inputs, **content)
-        except (OSError, DaydreamError, KeyError, TypeError):
+            made = cls(inputs=inputs, **content)
+        except (OSError, DaydreamError, KeyError, TypeError, AttributeError):
             return None
+        is_sound = isinstance(made.settings, dict) and isinstance(made.outputs, dict)
+        return made if is_sound and isinstance(made.ended, int | float) else None
 
     def write(self, path: Path) -> None:
         write_json(path, asdict(self))
@@ -58,6 +60,12 @@ def _beside(result: Path) -> Path:
 
 def provenance_of(result: Path) -> Provenance | None:
     return Provenance.read(_beside(result))
+
+
+def damaged_record(result: Path) -> Path | None:
+    """The file of a result's provenance, if it is there and cannot be read."""
+    record = _beside(result)
+    return record if record.exists() and not Provenance.read(record) else None
 
 
 def content_hash(path: Path) -> str:

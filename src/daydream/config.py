@@ -9,12 +9,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from daydream._errors import DaydreamError, suggest
-from daydream._files import read_text
 from daydream._paths import SHIPPED
+from daydream._yaml import read_yaml, require_small
 from daydream.settings import (
     CalibrationSettings,
     EngineSettings,
@@ -89,6 +88,7 @@ class _Invalid(Exception):
 
 
 def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the command line") -> Config:
+    require_small(overrides, origin)
     files = [OWN_FILE] if OWN_FILE.is_file() else []
     if not files or not OWN_FILE.samefile(SHIPPED / OWN_FILE):  # in a checkout they are one
         files.insert(0, SHIPPED / OWN_FILE)
@@ -102,36 +102,6 @@ def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the c
         depths = [_depth(layer, invalid.path) for _, layer in layers]
         blamed = layers[max(reversed(range(len(layers))), key=depths.__getitem__)][0]
         raise DaydreamError(f"{blamed}: {invalid.problem}") from None
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        # YAML lets the last of two equal keys win in silence.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f'"{key.value}" is set twice', problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> Tree:
-    # Text pasted from a page brings non-breaking spaces and curly quotes with it.
-    text = read_text(path).translate(str.maketrans("\xa0“”", ' ""'))
-    try:
-        content = yaml.load(re.sub(r"[ \t]+(?=\r?$)", "", text, flags=re.MULTILINE), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "Indent with spaces, not tabs" if "\\t" in str(error.problem) else "Correct the YAML there"
-        raise DaydreamError(f"{path}, line {line}: {error.problem}. {advice}.") from None
-    except (yaml.YAMLError, ValueError):
-        raise DaydreamError(f"{path} is not YAML text. Save it as plain UTF-8.") from None
-    if not isinstance(content, dict | None):
-        raise DaydreamError(f'{path} must hold "key: value" lines, such as "tiers:".')
-    return content or {}
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from daydream import DaydreamError
-from daydream.cli.examining import explain
+from daydream.cli.explain import explain
 
 ROWS = [
     {"moves": "", "attempt": "e2e4"},

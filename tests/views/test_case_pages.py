@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import daydream
-from daydream.cli.examining import explain
+from daydream.cli.explain import explain
 
 
 class Stubborn:

@@ -6,6 +6,7 @@ dependencies:
   - jinja2
   - matplotlib-base
   - numba
+  - openpyxl
   - pandas
   - pyarrow
   - pydantic

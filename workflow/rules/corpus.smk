@@ -37,7 +37,7 @@ rule ingest:
     """Read and filter local files."""
     input:
         rules="results/{tier}/rules.json",
-        paths=planned(corpus.raw_files),
+        paths=user_files(corpus.raw_files),
     output:
         out="results/{tier}/parts/files.parquet",
     log:

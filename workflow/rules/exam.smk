@@ -2,7 +2,7 @@ rule outside:
     """Load someone else's model, and note which it is. It takes the place of training."""
     input:
         rules="results/{tier}/rules.json",
-        built=planned(outside.own_files),
+        built=user_files(outside.own_files),
     output:
         out=directory("results/{tier}/model"),
     log:
@@ -28,7 +28,7 @@ rule exam:
     input:
         model="results/{tier}/model",
         corpus=planned(outside.unless_outside("corpus.parquet")),
-        task=planned(dream.task),
+        task=user_files(dream.task),
     output:
         out=report("results/{tier}/exam.json", category="Exams", labels={"tier": "{tier}"}),
     log:

@@ -7,7 +7,7 @@ OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
 rule calibration_sample:
     """Choose rated games, evenly over ratings and time controls."""
     input:
-        paths=planned(rating.sources),
+        paths=user_files(rating.sources),
     output:
         out="results/calibration/sample.parquet",
     log:
@@ -97,7 +97,7 @@ rule rating_analysis:
     input:
         rules="results/{tier}/rules.json",
         corpus="results/{tier}/corpus.parquet",
-        fitted=planned(rating.tier_calibration),
+        fitted=user_files(rating.tier_calibration),
     output:
         out="results/{tier}/rating/{shard}-of-{shards}.parquet",
     log:
@@ -121,7 +121,7 @@ rule rating:
     input:
         model="results/{tier}/model",
         corpus="results/{tier}/corpus.parquet",
-        fitted=planned(rating.tier_calibration),
+        fitted=user_files(rating.tier_calibration),
         shards=planned(rating.tier_shards),
     output:
         out=report("results/{tier}/rating.json", category="Ratings", labels={"tier": "{tier}"}),

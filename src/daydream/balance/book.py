@@ -30,7 +30,7 @@ def write_book(
     # A line's first item is the odds against a game's following it, so the likeliest is searched first.
     waiting: list[tuple[int, list[str]]] = [(1, [])]
     with (
-        Engine(rules.definition, engine) as searcher,
+        Engine(rules.definition, engine, as_variant=True) as searcher,
         progress(f"{rules.name}'s book", book_positions, "positions") as bar,
     ):
         while waiting and len(book) < book_positions:

@@ -65,7 +65,8 @@ def play_shard(
     with ExitStack() as stack:
         for _ in range(threads):
             if kind == "engine":
-                started = stack.enter_context(Engine(rules.definition, engine))
+                # Chess is the baseline of its variants, so it must be played with the same evaluation.
+                started = stack.enter_context(Engine(rules.definition, engine, as_variant=True))
                 idle.put(EngineSelfPlay(rules, settings, started, read_book(book) if book else {}))
             else:
                 idle.put(AlphaBetaSelfPlay(rules, settings))

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from daydream.cli.options import Command, open_model, takes_model
+from daydream._limits import MOST_PLIES, require_few_plies
+from daydream._outputs import Outputs
+from daydream.cli.options import Command, force_option, open_model, takes_model
 
 
 def _takes_moves(command: Command) -> Command:
@@ -19,14 +21,20 @@ def _takes_moves(command: Command) -> Command:
 def _listed(moves: str | None, more: tuple[str, ...]) -> list[str]:
     if more and moves is None:
         raise click.UsageError(f'"{more[0]}" is unexpected. Put --moves before the moves to start from.')
-    return " ".join([moves or "", *more]).replace(",", " ").split()
+    opening = " ".join([moves or "", *more]).replace(",", " ").split()
+    require_few_plies(len(opening))
+    return opening
 
 
 @click.command()
 @takes_model
 @_takes_moves
 @click.option(
-    "--plies", type=click.IntRange(1), default=200, show_default=True, help="The most plies to add."
+    "--plies",
+    type=click.IntRange(1, MOST_PLIES),
+    default=200,
+    show_default=True,
+    help="The most plies to add.",
 )
 @click.option("--free", is_flag=True, help="No arbiter: every first attempt joins the transcript.")
 def dream(
@@ -52,6 +60,7 @@ def dream(
     "--plies", type=click.IntRange(1, 400), default=24, show_default=True, help="The most plies to show."
 )
 @click.option("--width", type=click.IntRange(200, 1200), default=480, show_default=True, help="In pixels.")
+@force_option
 def animate(
     model: Path,
     moves: str | None,
@@ -59,15 +68,17 @@ def animate(
     out: Path,
     plies: int,
     width: int,
+    force: bool,
     **options: Any,
 ) -> None:
     """Save a game of MODEL against itself as an animated GIF."""
     if out.suffix.lower() != ".gif":
         raise click.UsageError(f"{out} would be a GIF. Give --out a name that ends in .gif.")
     opening = _listed(moves, more_moves)
-    dreamer, knobs = open_model(model, options)
+    with Outputs.of_file("animate", out, force) as output:
+        dreamer, knobs = open_model(model, options)
 
-    from daydream.views.animation import write_animation
+        from daydream.views.animation import write_animation
 
-    write_animation(dreamer, opening, knobs, plies, width, out)
+        write_animation(dreamer, opening, knobs, plies, width, output.scratch_file)
     click.echo(f"Wrote {out} ({out.stat().st_size / 1000:,.0f} kB): {knobs}, seed {knobs.seed}.")

@@ -7,6 +7,7 @@ import click
 
 import daydream
 from daydream._files import read_json, read_text
+from daydream.cli.options import encoding_option, force_option
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -24,6 +25,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--template", metavar="TEXT", help="A prompt of your own, with {moves} and perhaps {side}.")
 @click.option("--template-file", type=_FILE, help="The same, from a file.")
+@encoding_option
 @click.option("--chat", is_flag=True, default=None, help="Send the prompt as a chat message.")
 @click.option("--games", type=click.IntRange(1), default=200, show_default=True, help="Games for the gate.")
 @click.option(
@@ -37,26 +39,32 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--task", type=_FILE, help="A BIG-bench chess_state_tracking file, to be sat as well.")
 @click.option(
-    "--max-tokens", type=click.IntRange(1), help="The longest answer.  [default: 16; in a chat, 1024]"
+    "--max-tokens",
+    type=click.IntRange(1),
+    help="The longest reply, with its thoughts.  [default: 16; in a chat, 32768, or 8192 for hf:]",
 )
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), help="For hf:.  [default: cpu]")
 @click.option("--trust-remote-code", is_flag=True, default=None, help="Let an hf: model run its own code.")
 @click.option("--url", help="An endpoint's base URL.  [default: $OPENAI_BASE_URL, or OpenAI's]")
+@click.option("--api-key-env", metavar="NAME", help="The environment variable with the key for --url.")
 @click.option("--concurrency", type=click.IntRange(1), help="Requests in flight at once.  [default: 4]")
 @click.option("--retries", type=click.IntRange(0), help="Further tries of a request.  [default: 5]")
 @click.option("--max-requests", type=click.IntRange(0), help="With those already saved.  [default: 25000]")
-def examine(model: str, out: Path, template_file: Path | None, **options: Any) -> None:
+@force_option
+def examine(model: str, out: Path, template_file: Path | None, encoding: str | None, **options: Any) -> None:
     """Put MODEL through the gate and the exam, and draw its near-misses.
 
-    MODEL is a Daydream model, hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT. An endpoint's key is
-    read from OPENAI_API_KEY. Its answers are saved in DIR, and the same command never asks for one twice.
+    MODEL is a Daydream model, hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT.
+
+    OPENAI_API_KEY is sent only to OpenAI or to OPENAI_BASE_URL. Any other endpoint gets the key that
+    --api-key-env names. An endpoint's answers are saved in DIR, and are never asked for twice.
     """
     from daydream.dream.exam.figures import figures, in_words
 
     if template_file:
         if options["template"]:
             raise click.UsageError("Give --template or --template-file, not both.")
-        options["template"] = read_text(template_file).replace("\r\n", "\n").rstrip("\n")
+        options["template"] = read_text(template_file, encoding).replace("\r\n", "\n").rstrip("\n")
     daydream.examine(model, out, **{name: value for name, value in options.items() if value is not None})
     part = ""
     for row in figures(read_json(out / "exam.json")):
@@ -71,10 +79,11 @@ def examine(model: str, out: Path, template_file: Path | None, **options: Any) -
 @click.option(
     "-o", "--out", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Where to write."
 )
-def export(model: Path, out: Path) -> None:
+@force_option
+def export(model: Path, out: Path, force: bool) -> None:
     """Write a GPT as a Hugging Face folder, which plain transformers loads."""
     from daydream.model.gpt.export import export
 
     gates = (folder / "gate.json" for folder in (model, model.parent))
-    export(daydream.load(model), out, next((gate for gate in gates if gate.is_file()), None))
+    export(daydream.load(model), out, next((gate for gate in gates if gate.is_file()), None), force)
     click.echo(f"Wrote {out}. Its README.md shows how to load it.")

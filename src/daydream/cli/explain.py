@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from daydream._errors import DaydreamError
+from daydream._outputs import Outputs
+from daydream.cli.options import encoding_option, force_option
 
 
 @click.command()
@@ -25,10 +27,13 @@ from daydream._errors import DaydreamError
     show_default=True,
     help='Of the attempts. In UCI, "g6" is half a move.',
 )
-def explain(file: Path, out: Path, rules: str, notation: str) -> None:
+@encoding_option
+@force_option
+def explain(file: Path, out: Path, rules: str, notation: str, encoding: str | None, force: bool) -> None:
     """Judge the attempts in FILE, and say why each illegal one is.
 
-    FILE is JSON Lines, CSV or Parquet. A row has "moves", the game so far, and "attempt", in UCI or SAN.
+    FILE is JSON Lines, CSV, Parquet or an Excel workbook. A row has an "attempt", with "moves" (the game so
+    far), a "fen", or both. Moves are in UCI or SAN.
     """
     from daydream.dream.recorded.judging import judge, write_verdicts
     from daydream.dream.recorded.reading import read_recorded
@@ -37,14 +42,17 @@ def explain(file: Path, out: Path, rules: str, notation: str) -> None:
 
     if out.suffix.lower() not in (".parquet", ".pq"):
         raise DaydreamError(f"{out} would be Parquet. Give -o a name that ends in .parquet.")
-    if out.exists() and out.samefile(file):
-        raise DaydreamError(f"{out} is the file to be judged. Give -o another name.")
-    rule_set, recorded = load_rules(rules), read_recorded(file)
-    verdicts = judge(recorded.rows, rule_set, notation)
-    if verdicts and all(verdict.legal is None for verdict in verdicts):
-        raise DaydreamError(
-            f"No row of {file} can be judged; {verdicts[0].sentence}. Check the file and --rules."
+    page = out.with_suffix(".html")
+    with Outputs("explain", out.parent, [out.name, page.name], force, [file]) as outputs:
+        rule_set = load_rules(rules)
+        recorded = read_recorded(file, encoding)
+        verdicts = judge(recorded.rows, rule_set, notation)
+        if verdicts and all(verdict.legal is None for verdict in verdicts):
+            raise DaydreamError(
+                f"No row of {file} can be judged; {verdicts[0].sentence}. Check the file and --rules."
+            )
+        write_verdicts(recorded, verdicts, outputs.scratch / out.name)
+        write_page(
+            click.format_filename(file.name), recorded.rows, verdicts, rule_set, outputs.scratch / page.name
         )
-    write_verdicts(recorded, verdicts, out)
-    write_page(file.name, recorded.rows, verdicts, rule_set, out.with_suffix(".html"))
-    click.echo(f"{summary(verdicts)}\n\nWrote {out}. Open {out.with_suffix('.html').absolute()}")
+    click.echo(f"{summary(verdicts)}\n\nWrote {out}. Open {page.absolute()}")

@@ -7,15 +7,10 @@ from pathlib import Path
 
 import click
 
-from daydream._encodings import checked_encoding
+from daydream._outputs import Outputs
+from daydream.cli.options import encoding_option, force_option
 
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
-encoding_option = click.option(
-    "--encoding",
-    type=checked_encoding,
-    metavar="NAME",
-    help="The files' encoding, such as cp1251.  [default: Unicode, or else Windows-1252]",
-)
 
 
 @contextmanager
@@ -57,6 +52,7 @@ def _collector_paused() -> Iterator[None]:
 @click.option("--games", type=click.IntRange(min=1), metavar="N", help="Stop after this many games.")
 @click.option("--sample", is_flag=True, help="Read to the end, and keep --games distinct games at random.")
 @click.option("--seed", type=click.IntRange(min=0), default=1, metavar="N", help="Seeds the sample.")
+@force_option
 def ingest(
     files: tuple[Path, ...],
     out: Path,
@@ -72,11 +68,12 @@ def ingest(
     games: int | None,
     sample: bool,
     seed: int,
+    force: bool,
 ) -> None:
     """Import games into one Parquet file.
 
     A FILE is PGN, a list of games with one a line, CSV or JSON, plain or packed (zst, gz, bz2, xz, zip),
-    or else Parquet.
+    or else Parquet or an Excel workbook (.xlsx).
     Every usable game is kept, duplicates too, unless an option says otherwise.
     """
     with _collector_paused():
@@ -86,9 +83,6 @@ def ingest(
         from daydream.corpus.standard import rules_to_read
         from daydream.settings import FilterSettings
 
-    # Guards against `-o *.pgn`, which would write over the first file.
-    if out.suffix.lower() not in (".parquet", ".pq") and out.is_file():
-        raise DaydreamError(f"{out} exists and is not named .parquet. Give -o another name.")
     if sample and games is None:
         raise DaydreamError("--sample needs the sample's size. Add --games N.")
     if min_elo is not None and max_elo is not None and min_elo > max_elo:
@@ -104,4 +98,5 @@ def ingest(
         }
     )
     choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
-    import_chosen(files, out, rules_to_read(rules), choice, encoding)
+    with Outputs.of_file("ingest", out, force, files) as output:
+        import_chosen(files, out, rules_to_read(rules), choice, encoding, output.scratch_file)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from daydream import load
+from daydream._encodings import checked_encoding
 from daydream._startup import collect_less
 
 if TYPE_CHECKING:
@@ -20,6 +21,16 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 _SEEDS = 2**31
+
+force_option = click.option(
+    "--force", is_flag=True, help="Replace files that this command did not write, or that were edited since."
+)
+encoding_option = click.option(
+    "--encoding",
+    type=checked_encoding,
+    metavar="NAME",
+    help="The encoding of the text files, such as cp1251.  [default: Unicode, or else Windows-1252]",
+)
 
 
 def takes_model(command: Command) -> Command:

@@ -1,16 +1,17 @@
 """`daydream rate`."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
 from daydream._errors import DaydreamError
-from daydream.cli.ingest import encoding_option
+from daydream._outputs import Outputs
+from daydream.cli.options import encoding_option, force_option
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
-_SUFFIXES = {"--csv": (".csv",), "--page": (".html", ".htm"), "--aif": (".aif",)}
 
 
 @click.command()
@@ -51,6 +52,7 @@ _SUFFIXES = {"--csv": (".csv",), "--page": (".html", ".htm"), "--aif": (".aif",)
     help="A calibration.json of your own.",
 )
 @encoding_option
+@force_option
 def rate(
     files: tuple[Path, ...],
     player: str | None,
@@ -64,6 +66,7 @@ def rate(
     aif: Path | None,
     fitted: Path | None,
     encoding: str | None,
+    force: bool,
 ) -> None:
     """Rate the play in each FILE by its moves, with Regan's model.
 
@@ -74,15 +77,40 @@ def rate(
         raise DaydreamError("--player rates one player, and --by-player all of them. Give one of the two.")
     if csv and not by_player:
         raise DaydreamError("--csv writes a row for each player. Add --by-player.")
-    _check_outputs({"--csv": csv, "--page": page, "--aif": aif}, files)
+    given = {"--csv": csv, "--page": page, "--aif": aif}
+    outputs = {option: path for option, path in given.items() if path}
+    if len({path.resolve() for path in outputs.values()}) < len(outputs):
+        raise DaydreamError(f"Two of {', '.join(outputs)} name the same file. Give each a name of its own.")
+    inputs = [*files, fitted] if fitted else files
+    with ExitStack() as stack:
+        scratch = {
+            option: stack.enter_context(Outputs.of_file(f"rate {option}", path, force, inputs)).scratch_file
+            for option, path in outputs.items()
+        }
+        _rate(files, player, by_player, as_json, rating, speed, weights, fitted, encoding, scratch)
 
+
+def _rate(
+    files: tuple[Path, ...],
+    player: str | None,
+    by_player: bool,
+    as_json: bool,
+    rating: int | None,
+    speed: str | None,
+    weights: str,
+    fitted: Path | None,
+    encoding: str | None,
+    outputs: dict[str, Path],
+) -> None:
+    """`outputs` has the file to write for each of --csv, --page and --aif that was given."""
     from daydream._machine import usable_cpus
     from daydream.config import load_config
     from daydream.game.verify import load_rules
     from daydream.rating.cache import analyse_games
     from daydream.rating.calibration import SHIPPED, Calibration
     from daydream.rating.collection import collect
-    from daydream.rating.event import players_of, rate_players, sides_of, table_notes
+    from daydream.rating.errors import check_errors
+    from daydream.rating.event import clock_notes, players_of, rate_players, sides_of, table_notes
     from daydream.rating.exchange import Games, write_aif
     from daydream.rating.player import rate_moves
     from daydream.views.rating import as_text
@@ -102,44 +130,24 @@ def rate(
     moves = {number: game["moves"] for number, game in games.items() if number not in collection.analysed}
     fresh = analyse_games(moves, rules, calibration.method, engine, usable_cpus())
     analysis = collection.with_analysed(fresh)
+    # Only the page and the JSON name single moves, and the deeper search takes longer than the analysis.
+    checks = {}
+    if as_json or "--page" in outputs:
+        checks = check_errors(analysis, games.keys(), rules, engine, usable_cpus())
 
     result: dict[str, Any] = {"format": 1, "player": player, "duplicates": collection.duplicates}
-    result |= rate_moves(games, sides, analysis, calibration, rating, weights)
+    result |= rate_moves(games, sides, analysis, calibration, rating, weights, checks)
     if by_player:
-        result["players"] = rate_players(games, players, analysis, calibration, rating, weights)
+        result["players"] = rate_players(games, players, analysis, calibration, rating, weights, checks)
         result["notes"] = table_notes(games, result["players"], result["speeds"], calibration)
-    result["notes"] += collection.notes()
+    result["notes"] += collection.notes() + ([] if speed else clock_notes(games))
 
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     title = player or click.format_filename(files[0].name) + more
     click.echo(json.dumps(result) if as_json else as_text(title, result))
-    if csv:
+    if csv := outputs.get("--csv"):
         write_csv(result["players"], csv)
-    if aif:
+    if aif := outputs.get("--aif"):
         write_aif(aif, games, analysis, rules, calibration.method)
-    if page:
+    if page := outputs.get("--page"):
         write_page(title, result, rules, page)
-
-
-def _check_outputs(outputs: dict[str, Path | None], files: tuple[Path, ...]) -> None:
-    """Guards against `--page *.pgn` and `--csv *.csv`, which would write over a file of games."""
-    taken = {file.resolve() for file in files}
-    for option, out in outputs.items():
-        if out is None:
-            continue
-        if out.resolve() in taken or (out.exists() and not _is_earlier_output(option, out)):
-            raise DaydreamError(
-                f"{option} would write over {out}. Give it a new name ending in {_SUFFIXES[option][0]}."
-            )
-        taken.add(out.resolve())
-
-
-def _is_earlier_output(option: str, out: Path) -> bool:
-    if out.suffix.lower() not in _SUFFIXES[option]:
-        return False
-    if option != "--csv":
-        return True
-    # Games come as CSV too, so the suffix does not tell.
-    with out.open(encoding="utf-8-sig", errors="replace") as handle:
-        first = handle.readline()
-    return not first or first.startswith("player,games,")

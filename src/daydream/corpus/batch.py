@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daydream._limits import MOST_PLIES
+from daydream._text import printable
 from daydream.corpus import resolve, scan
 from daydream.corpus.belonging import is_other_variant, is_set_up
-from daydream.corpus.decoding import printable
+from daydream.corpus.clocks import in_seconds
 from daydream.corpus.replay import Replay, replay, spelling
 from daydream.corpus.schema import SCHEMA
 from daydream.corpus.tags import Tags, columns, forfeit_result, has_bot
@@ -18,6 +20,7 @@ from daydream.game.rules import Rules
 
 OTHER_VARIANT, SET_UP, NO_MOVES = "another variant", "set-up position", "no moves"
 FORFEIT, BAD_ROW = "forfeit", "unreadable row"
+TOO_LONG = "too long"
 _BAD_WORD = {
     resolve.NULL: ("null move", "is a null move"),
     resolve.UNREADABLE: ("unreadable move", "is not a move in {rules}"),
@@ -27,7 +30,7 @@ _BAD_WORD = {
 _BAD_TEXT = {
     scan.UNENDED: ("cut short", "it is cut short: no result (1-0, 0-1, 1/2-1/2 or *) ends its moves."),
     scan.CUT_SHORT: ("cut short", "it is cut short, before its moves or within a comment or a variation."),
-    scan.TOO_LONG: ("too long", f"it is longer than the limit of {scan.MAX_GAME_BYTES:,} bytes."),
+    scan.TOO_LONG: (TOO_LONG, f"it is longer than the limit of {scan.MAX_GAME_BYTES:,} bytes."),
     scan.TOO_DEEP: ("nested too deep", f"its variations nest deeper than the limit of {scan.MAX_NESTING}."),
     scan.UNBALANCED: ("unpaired bracket", "the brackets of its variations do not pair up."),
 }
@@ -65,6 +68,7 @@ def build_batch(
     for faults, meanings in ((played.faults, _BAD_WORD), (found.faults, _BAD_TEXT)):
         for fault, (reason, _) in meanings.items():
             reasons[faults == fault] = reason
+    reasons[plies > MOST_PLIES] = TOO_LONG
     reasons[forfeits] = FORFEIT
     reasons[is_set_up(tags, rules)] = SET_UP
     reasons[is_other_variant(tags, rules)] = OTHER_VARIANT
@@ -80,6 +84,8 @@ def build_batch(
             cause = f"its FEN tag is not the start position of {rules.name}."
         elif reasons[row] == FORFEIT:
             cause = "it is a forfeit, with no moves."
+        elif plies[row] > MOST_PLIES:
+            cause = f"it is longer than the limit of {MOST_PLIES:,} plies."
         elif found.faults[row]:
             cause = _BAD_TEXT[found.faults[row]][1]
         elif played.faults[row]:
@@ -90,6 +96,7 @@ def build_batch(
         return f"{place(row, int(offset))}: {cause}"
 
     known = {"moves": played.moves, "origin": pa.repeat(origin, count), **columns(tags, found)}
+    known["time_control"] = in_seconds(known["time_control"], text, found)
     games = pa.table([known.get(field.name, pa.nulls(count, field.type)) for field in SCHEMA], schema=SCHEMA)
     return Batch(games, has_bot(tags), reasons, explain, tags)
 

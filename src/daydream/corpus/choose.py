@@ -39,11 +39,17 @@ class Choice:
         return cls(settings.filter, settings.games, settings.sample, settings.seed)
 
 
-def store_chosen(batches: Iterable[Batch], out: Path, choice: Choice, hashes: Mapping[str, str]) -> Report:
+def store_chosen(
+    batches: Iterable[Batch],
+    out: Path,
+    choice: Choice,
+    hashes: Mapping[str, str],
+    scratch: Path | None = None,
+) -> Report:
     """Write the chosen games, reading no further than that takes, and log what became of the rest."""
     report = Report()
     chosen = _sample(batches, out, choice, report) if choice.sample else _first(batches, choice, report)
-    report.kept = write_games(out, _require_some(chosen, choice, report), hashes)
+    report.kept = write_games(scratch or out, _require_some(chosen, choice, report), hashes)
     report.log(out, "dropped" if choice.distinct or choice.sample else "kept; --distinct drops them")
     if choice.quota is not None and report.kept < choice.quota:
         log.warning(

@@ -2,18 +2,26 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
 from daydream.corpus.columns import KNOWN, MOVES, is_movetext, may_be_moves, plain
-from daydream.corpus.rows import Row
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _TITLE_LINES, _SAMPLE_ROWS = 20, 30
 _LATER_MOVE = re.compile(r"^\s*(?!1\.)\d+\.", re.MULTILINE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: Mapping[str, Any]  # They are text, unless the row is `nested`.
+    fault: str = ""  # Why it could not be read.
+    nested: bool = False  # Whether it is a JSON object, whose values are as they were.
+    is_stray: bool = False  # Whether it is a line between JSON objects that is not one of them.
 
 
 class Header(NamedTuple):
@@ -22,15 +30,20 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(head: str) -> Header | None:
-    """None unless the text that starts with `head` is a table."""
-    lines = list(lines_of([head]))
-    options = [
+def possible_headers(head: str) -> list[Header]:
+    """Each of the first lines, split by each separator that it holds."""
+    return [
         Header(at + 1, separator, [name.strip() for name in names])
-        for at, line in enumerate(lines[:_TITLE_LINES])
+        for at, line in enumerate(islice(lines_of([head]), _TITLE_LINES))
         for separator in [mark for mark in _SEPARATORS if mark in line] or [_NO_SEPARATOR]
         for names in _sample([line], separator)
     ]
+
+
+def find_header(head: str) -> Header | None:
+    """None unless the text that starts with `head` is a table of games."""
+    lines = list(lines_of([head]))
+    options = possible_headers(head)
     best_first = sorted(options, key=lambda header: (-_known(header), -len(header.names)))
     for fits in (_names_its_moves, _stands_above_games):
         if header := next((header for header in best_first if fits(header, lines)), None):
@@ -50,27 +63,49 @@ def find_header(head: str) -> Header | None:
 
 
 def read_table(texts: Iterable[str], header: Header) -> Iterator[Row]:
-    reader = _reader(islice(lines_of(texts), header.lines, None), header.separator)
     names = header.names
     # Moves may be parted by the separator, and unquoted, where no other column follows.
     open_ended = plain(names[-1]) in MOVES
-    while True:
-        line = header.lines + reader.line_num + 1
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            last = header.lines + reader.line_num
-            yield Row(line, {}, f"it cannot be read, up to line {last:,} ({error}). Check its quotes")
+    for line, cells in _records(islice(lines_of(texts), header.lines, None), header):
+        if isinstance(cells, str):
+            yield Row(line, {}, cells)
             continue
         if open_ended and len(cells) > len(names) and all(map(may_be_moves, cells[len(names) - 1 :][:2])):
             cells[len(names) - 1 :] = [" ".join(cells[len(names) - 1 :])]
-        cells = [cell.strip() for cell in cells]
-        if any(cells[len(names) :]):
+        joined = "".join(cells).strip()
+        if any(map(str.strip, cells[len(names) :])):
             yield Row(line, {}, f"it has {len(cells)} cells, and the header {len(names)}")
-        elif any(cells) and plain("".join(cells)) != plain("".join(names)):
+        elif joined and plain(joined) != plain("".join(names)):
             yield Row(line, dict(zip(names, cells, strict=False)))
+
+
+def _records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | str]]:
+    """Each record's first line, with its cells or else with why it cannot be read."""
+    again: deque[str] = deque()  # Lines that are to be read once more.
+    taken: list[str] = []  # The lines of the record that is being read.
+
+    def supply() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    reader = _reader(supply(), header.separator)
+    number = header.lines + 1
+    while True:
+        try:
+            yield number, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            # If the next line looks like a row, a quote was left open, and has swallowed the rows after it.
+            if len(taken) > 1 and 0 < len(header.names) - 1 <= taken[1].count(header.separator):
+                again.extendleft(reversed(taken[1:]))
+                del taken[1:]
+            last = number + len(taken) - 1
+            yield number, f"it cannot be read, up to line {last:,} ({error}). Check its quotes"
+            reader = _reader(supply(), header.separator)
+        number += len(taken)
+        taken.clear()
 
 
 def lines_of(texts: Iterable[str]) -> Iterator[str]:

@@ -7,10 +7,11 @@ from daydream._errors import DaydreamError
 from daydream._files import sha256
 from daydream.corpus.batch import Batch
 from daydream.corpus.choose import Choice, store_chosen
+from daydream.corpus.columns import is_movetext
 from daydream.corpus.parquet import read_parquet
 from daydream.corpus.report import Report, require_usable
-from daydream.corpus.text import read_text
-from daydream.corpus.unpack import texts
+from daydream.corpus.sources import is_parquet, texts_in
+from daydream.corpus.text import read_games
 from daydream.game.rules import Rules
 from daydream.settings import CorpusSettings
 
@@ -21,8 +22,14 @@ def import_files(paths: list[Path], out: Path, rules: Rules, settings: CorpusSet
 
 
 def import_chosen(
-    paths: Sequence[Path], out: Path, rules: Rules, choice: Choice, encoding: str | None = None
+    paths: Sequence[Path],
+    out: Path,
+    rules: Rules,
+    choice: Choice,
+    encoding: str | None = None,
+    scratch: Path | None = None,
 ) -> Report:
+    """If a `scratch` file is given the games go there, and the caller moves them to `out`."""
     _check_paths(paths, out)
     hashes: dict[str, str] = {}
     for number, path in enumerate(paths, 1):
@@ -35,7 +42,7 @@ def import_chosen(
         for path in paths
         for batch in require_usable(read_file(path, rules, encoding), str(path), advice)
     )
-    return store_chosen(batches, out, choice, hashes)
+    return store_chosen(batches, out, choice, hashes, scratch)
 
 
 def _check_paths(paths: Sequence[Path], out: Path) -> None:
@@ -60,10 +67,8 @@ def _name(path: Path) -> str:
 
 def read_file(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[Batch]:
     origin = f"file:{_name(path)}"
-    with path.open("rb") as handle:
-        is_parquet = handle.read(4) == b"PAR1"
-    if is_parquet:
+    if is_parquet(path):
         yield from read_parquet(path, origin, rules)
     else:
-        for name, blocks in texts(path):
-            yield from read_text(blocks, name, origin, rules, encoding)
+        for text in texts_in(path, encoding, is_movetext):
+            yield from read_games(text, origin, rules)

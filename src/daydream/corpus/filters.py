@@ -33,6 +33,8 @@ def speed(time_control: str) -> Speed | None:
         return "correspondence"
     if time_control.lower() in _NAMED:
         return _NAMED[time_control.lower()]
+    if minutes := re.match(r"(\d{1,4}) ?(?:['’]|m(?:in\w*)?\.?)(?: ?\+ ?(\d{1,4})|$)", time_control, re.I):
+        return speed(f"{60 * int(minutes[1])}+{minutes[2] or 0}")  # It is written as "90 min + 30 sec".
     match = re.match(r"(?:(\d{1,9})/)?(\d{1,9})(?:\+(\d{1,9}))?(?:$|[:.])", time_control)
     if not match:
         return None

@@ -10,8 +10,9 @@ from daydream._errors import DaydreamError
 from daydream.corpus.choose import Choice, store_chosen
 from daydream.corpus.download import Download, Forbidden, NotFound, Unreachable
 from daydream.corpus.report import require_usable
+from daydream.corpus.sources import Text
 from daydream.corpus.standard import CHESS
-from daydream.corpus.text import read_text
+from daydream.corpus.text import read_games
 from daydream.corpus.unpack import blocks, open_zstd
 from daydream.settings import CorpusSettings
 
@@ -26,7 +27,7 @@ def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
     try:
         published = _published(folder, name)  # first, so that its failure costs no download
         with Download(f"{folder}/{name}") as download:
-            batches = read_text(_text(download, hashes, published), name, f"lichess:{month}", CHESS)
+            batches = read_games(Text.of(name, _text(download, hashes, published)), f"lichess:{month}", CHESS)
             choice = replace(Choice.of(settings), quota=share)
             store_chosen(require_usable(batches, download.url, ""), out, choice, hashes)
     except NotFound as error:

@@ -21,10 +21,10 @@ RESULTS = {
     **{f"{a}{dash}{a}": "1/2-1/2" for a in ("1/2", "½", "0.5") for dash in ("-", "–", ":", " - ")},
     "1/2": "1/2-1/2",
 }  # fmt: skip
-_SPELLINGS = [*(text.encode() for text in RESULTS), "½-½".encode("cp1252")]
+_SPELLINGS = [text.encode() for text in RESULTS]
 _RESULT_BYTES = np.array([list(text.ljust(12, b"\0")) for text in _SPELLINGS], np.uint8)
 _IS_WEAK = np.array([text in (b"*", b"1/2") for text in _SPELLINGS])
-RESULT_NAMES = np.array([*RESULTS.values(), "1/2-1/2", None], object)  # the last stands for none
+RESULT_NAMES = np.array([*RESULTS.values(), None], object)  # the last stands for none
 
 NEWLINE, SPACE, QUOTE, HASH, DOLLAR, PERCENT, STAR, COMMA, DOT, SEMICOLON = b'\n "#$%*,.;'
 OPEN_TAG, CLOSE_TAG, OPEN_COMMENT, CLOSE_COMMENT, OPEN_LINE, CLOSE_LINE = b"[]{}()"
@@ -49,8 +49,6 @@ def past_spaces(text: np.ndarray, i: int, end: int) -> int:
 @bare_kernel
 def wide_blank(text: np.ndarray, i: int, end: int) -> int:
     """The length of a BOM, an ellipsis or a space from outside ASCII at `i`, or 0."""
-    if text[i] == 0xA0 or text[i] == 0x85:  # as Windows's code pages have them
-        return 1
     if i + 2 >= end:
         return 0
     three = int64(text[i]) << 16 | int64(text[i + 1]) << 8 | int64(text[i + 2])
@@ -77,11 +75,14 @@ def tag_at(text: np.ndarray, i: int, end: int) -> tuple[int, int, int, int]:
     if i == first or (not quoted and (which == OTHER_TAG or start == i)):
         return NO_TAG, 0, 0, 0
     i = start = start + quoted
+    opened_late = False
     while i < end and text[i] != NEWLINE:
         if text[i] == QUOTE:
             after = past_spaces(text, i + 1, end)
             if after < end and text[after] == CLOSE_TAG:
-                return which, start, i, after + 1
+                # [White Title "GM"] is a tag with a space in its name, and not White.
+                return OTHER_TAG if opened_late else which, start, i, after + 1
+            opened_late = not quoted
         i += 2 if text[i] == _BACKSLASH and i + 1 < end and text[i + 1] != NEWLINE else 1
     stop = i
     while stop > start and (text[stop - 1] <= SPACE or text[stop - 1] in (CLOSE_TAG, QUOTE)):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from daydream._encodings import WESTERN, encoding_of
 from daydream.corpus import resolve
 from daydream.corpus.resolve import AMBIGUOUS, ILLEGAL, MOVE, NULL, REMARK, UNREADABLE, WORD
 from daydream.corpus.tracing import lines_of, sources_of
@@ -57,7 +56,7 @@ def _ply(fen: str) -> int:
 
 
 def spelling(word: bytes) -> str:
-    return word.decode("ascii" if word.isascii() else encoding_of(word, ("utf-8", WESTERN)), errors="replace")
+    return word.decode(errors="replace")  # The lexer may cut a long word within a character.
 
 
 def _read(rules: Rules, raw: bytes) -> tuple[int, san.Pattern]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from daydream._errors import DaydreamError
+from daydream._text import printable
 from daydream.corpus.batch import Batch
 
 _EXAMPLES = 5
@@ -29,7 +30,7 @@ class Report:
         bad = np.flatnonzero(batch.reasons[:rows] != "")
         self.read += rows
         self.skipped.update(batch.reasons[bad])
-        self.examples += [batch.explain(int(row)) for row in bad[: _EXAMPLES - len(self.examples)]]
+        self.examples += [printable(batch.explain(int(row))) for row in bad[: _EXAMPLES - len(self.examples)]]
 
     def log(self, out: Path, duplicates: str) -> None:
         """`duplicates` says what was done with them."""

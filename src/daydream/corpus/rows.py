@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daydream._errors import DaydreamError
+from daydream._text import printable
 from daydream.corpus.batch import Batch, build_batch
 from daydream.corpus.columns import Cells, Columns
-from daydream.corpus.decoding import Decoder, printable
+from daydream.corpus.delimited import Row
+from daydream.corpus.objects import game_cells
 from daydream.corpus.scan import CELLS, Scan, scan
 from daydream.corpus.store import GROUP
 from daydream.corpus.tags import Tags, in_header
@@ -22,23 +24,26 @@ from daydream.game.rules import Rules
 log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
-    line: int
-    cells: Mapping[str, str]
-    fault: str = ""  # why it could not be read
-
-
 class Rows(NamedTuple):
     table: Mapping[str, Cells]
     places: Sequence[str]  # "line 7"
     faults: Mapping[int, str] = {}
 
 
+def game_rows(rows: Iterator[Row]) -> Iterator[Row]:
+    """A row for each game, with every cell as text. One JSON object may hold many games."""
+    for row in rows:
+        if row.nested:
+            yield from (Row(row.line, cells) for cells in game_cells(row.cells))
+        elif not row.is_stray:
+            yield row
+
+
 def grouped(rows: Iterator[Row]) -> Iterator[Rows]:
     while group := list(islice(rows, GROUP)):
         names = dict.fromkeys(name for row in group for name in row.cells)
         yield Rows(
-            {name: [row.cells.get(name, "") for row in group] for name in names},
+            {name: [row.cells.get(name, "").strip() for row in group] for name in names},
             [f"line {row.line:,}" for row in group],
             {index: row.fault for index, row in enumerate(group) if row.fault},
         )
@@ -51,7 +56,6 @@ class RowReader:
         self._name = name
         self._origin = origin
         self._rules = rules
-        self._decode = Decoder(name)
         self._has_moves = False
         self._warned = False
 
@@ -65,7 +69,7 @@ class RowReader:
         while len((found := scan(text, start, mid_line, True, CELLS)).starts):
             start, mid_line = found.stop, found.mid_line
             sources = np.searchsorted(ends, found.starts, side="right")
-            tags = Tags(partial(_tag, text, found, columns, sources), self._decode)
+            tags = Tags(partial(_tag, text, found, columns, sources))
             place = partial(_place, self._name, rows.places, sources)
             faults = {
                 game: rows.faults[row] for game, row in enumerate(sources.tolist()) if row in rows.faults
@@ -92,11 +96,7 @@ class RowReader:
 
 
 def _bytes(cell: str) -> bytes:
-    """As the file had them, for the `Decoder`."""
-    try:
-        return cell.encode(errors="surrogateescape")
-    except UnicodeEncodeError:  # JSON can spell half of a character
-        return cell.encode(errors="replace")
+    return cell.encode(errors="replace")  # JSON can spell half of a character.
 
 
 def _tag(text: bytes, found: Scan, columns: Columns, sources: np.ndarray, name: str) -> pa.BinaryArray:

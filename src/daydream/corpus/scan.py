@@ -135,7 +135,9 @@ def _header(text: np.ndarray, i: int, end: int, tags: np.ndarray) -> tuple[int, 
                 continue
             if which != OTHER_TAG and tags[which, 0] and (which == EVENT or newlines > 1):
                 return i, False
-            tags[which, 0], tags[which, 1] = start, stop
+            is_sound = text[start - 1] == QUOTE and stop < end and text[stop] == QUOTE
+            if is_sound or not tags[which, 0]:
+                tags[which, 0], tags[which, 1] = start, stop
             i, newlines = after, 0
         else:
             break
@@ -195,8 +197,7 @@ def _movetext(
             continue
         start, i = i, i + 1
         while i < end and not ENDS_WORD[text[i]]:
-            # A byte that follows another wide one may be the middle of a character.
-            if text[i] >= 128 and (text[i] >= 0xC0 or text[i - 1] < 128) and wide_blank(text, i, end):
+            if text[i] >= 128 and wide_blank(text, i, end):
                 break
             i += 1
         if depth == 0:

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.corpus.decoding import Decoder
 from daydream.corpus.marks import RESULTS, TAGS
 from daydream.corpus.scan import Scan, cut_out
 
@@ -35,9 +34,8 @@ _TIMESTAMP = re.compile(r"(\d{10}|\d{13})(\.\d*)?|\d[.,]\d+[eE]\+(0?9|12)")
 class Tags:
     """The tags of many games. A tag that is absent, empty or "?" is null."""
 
-    def __init__(self, values: Callable[[str], pa.BinaryArray], decode: Decoder) -> None:
+    def __init__(self, values: Callable[[str], pa.BinaryArray]) -> None:
         self._values = values
-        self._decode = decode
         self._read: dict[str, pa.Array] = {}
 
     def get(self, name: str, read: Callable[[str], Any] | None = None, kind: pa.DataType = None) -> pa.Array:
@@ -61,7 +59,7 @@ class Tags:
         if not joined.isascii() or b"\\" in joined:
             special = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.match_substring(raw, "\\"))
             distinct = raw.filter(special).dictionary_encode()
-            plain = [_plain(self._decode(value)) for value in distinct.dictionary.to_pylist()]
+            plain = [_plain(value.decode(errors="replace")) for value in distinct.dictionary.to_pylist()]
             texts = pc.replace_with_mask(texts, special, pa.array(plain, pa.string()).take(distinct.indices))
         texts = pc.utf8_trim_whitespace(texts)
         return pc.if_else(pc.is_in(texts, _UNKNOWN), None, texts)

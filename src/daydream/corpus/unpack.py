@@ -14,10 +14,24 @@ from typing import Any
 import pyarrow as pa
 
 from daydream._errors import DaydreamError
+from daydream._text import printable
 
 BLOCK = 4 << 20
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
-_FOREIGN = {rb"7z\xbc\xaf": "7z", rb"Rar!\x1a": "RAR", rb"(?s).{257}ustar": "tar"}
+_UNPACK = "archive. Unpack it, and import what is inside"
+_SAVE_AS = "Save it as .xlsx or CSV, and give that"
+_FOREIGN = {
+    rb"7z\xbc\xaf": f"a 7z {_UNPACK}",
+    rb"Rar!\x1a": f"a RAR {_UNPACK}",
+    rb"(?s).{257}ustar": f"a tar {_UNPACK}",
+    rb"\xd0\xcf\x11\xe0": f"an old or password-protected Office file. {_SAVE_AS}",
+}
+# Office files are zip files, and each kind has a member that tells it.
+_OFFICE_MEMBERS = {
+    "xl/workbook.bin": f"a binary workbook. {_SAVE_AS}",
+    "META-INF/manifest.xml": f"an OpenDocument file. {_SAVE_AS}",
+    "word/document.xml": "a Word document. Save it as plain text, and give that",
+}
 _CHESSBASE = (".cbh", ".cbv", ".cbg", ".2cbh", ".si4", ".si5")
 
 
@@ -44,8 +58,10 @@ def texts(path: Path) -> Iterator[tuple[str, Iterator[bytes]]]:
             return
         with _blaming(str(path)):
             archive = zipfile.ZipFile(handle)
+        for member in _OFFICE_MEMBERS.keys() & set(archive.namelist()):
+            raise DaydreamError(f"{path} is {_OFFICE_MEMBERS[member]}.")
         for member in _members(archive):
-            name = f"{path}/{member}"
+            name = f"{path}/{printable(member)}"
             try:
                 with _blaming(name):
                     stream = archive.open(member)
@@ -78,9 +94,13 @@ def _unpacked(stream: Any, name: str) -> Iterator[bytes]:
         head = stream.peek(8)
     opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, head)), None)
     for number, block in enumerate(blocks(opener(stream) if opener else stream, name)):
+        if number == 0 and block.startswith(b"PK\x03\x04"):
+            raise DaydreamError(
+                f"{name} is a zip file or a workbook within an archive. Unpack it, and give that."
+            )
         for magic, kind in _FOREIGN.items():
             if number == 0 and re.match(magic, block):
-                raise DaydreamError(f"{name} is a {kind} archive. Unpack it, and import what is inside.")
+                raise DaydreamError(f"{name} is {kind}.")
         yield block
 
 

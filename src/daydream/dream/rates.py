@@ -14,13 +14,38 @@ Share = dict[str, Any]  # a "rate", its 95% "interval", and the "count" that it 
 
 
 def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    """From each game's counts, [games, …] → [2, …]. It resamples games, whose moves are not independent."""
+    """The 95% interval of every proportion. From each game's counts, [games, …], it gives [2, …].
+
+    A game's moves are not independent, so whole games are resampled. Resampling sees no doubt where the games
+    agree, as when every move is legal. So the interval is widened to hold Clopper and Pearson's exact one.
+    """
+    exact = _clopper_pearson(parts.sum(0), wholes.sum(0))
+    # The exact interval is for counts. It would be far too wide for a mean of probabilities.
+    is_count = (parts == np.round(parts)).all(0)
+    if len(parts) == 1 or (wholes.max() <= 1 and is_count.all()):  # Resampling has nothing to add.
+        return exact
+    low, high = resampled = _resampled(parts, wholes)
+    widened = np.array([np.minimum(low, exact[0]), np.maximum(high, exact[1])])
+    return np.where(is_count, widened, resampled)
+
+
+def _clopper_pearson(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    from scipy.special import betaincinv  # It is slow to load, and a build's own process needs none of this.
+
+    rest = whole - part
+    low = np.where(part > 0, betaincinv(part, rest + 1, 0.025), 0)
+    high = np.where(rest > 0, betaincinv(part + 1, rest, 0.975), 1)
+    return np.array([low, high])
+
+
+def _resampled(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     counts = np.stack([parts, wholes], 1)
     random = stream(0, "bootstrap")
     totals = np.array([counts[random.integers(len(parts), size=len(parts))].sum(0) for _ in range(RESAMPLES)])
+    part, whole = totals[:, 0], totals[:, 1]
     # A resample with nothing to count says nothing, unless there is never anything.
-    empty = (totals[:, 1] == 0) & wholes.any(0)
-    rates = np.where(empty, np.nan, totals[:, 0] / np.maximum(totals[:, 1], 1))
+    empty = (whole == 0) & wholes.any(0)
+    rates = np.where(empty, np.nan, part / np.maximum(whole, 1))
     return np.nanquantile(rates, [0.025, 0.975], axis=0)
 
 

@@ -72,6 +72,8 @@ def record_games(
     threads: int,
 ) -> None:
     played = play_games(dreamer, settings, engine, threads)
+    service_log = dreamer.take_service_log()
+    service_log.say("The gate")
     with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
         version = opponent.name
     sampling = sampling_of(dreamer, settings)
@@ -89,7 +91,7 @@ def record_games(
         "model_sha256": dreamer.hash,
         "protocol": protocol,
     }
-    write_json(about, description)
+    write_json(about, service_log.recorded_in(description))
 
 
 def _game_row(game: Played) -> dict[str, Any]:

@@ -11,8 +11,11 @@ from daydream.game.games import Game
 from daydream.game.players import random_move
 from daydream.model.board.mind import as_believed
 from daydream.model.dreamer import Dreamer
+from daydream.model.outside.service import keeps_failing
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
+
+MOST_FAILURES = 10  # of an outside model's service, in one turn
 
 
 class Attempt(NamedTuple):
@@ -41,22 +44,32 @@ def take_turns(
     """
     at_once = 1 if sampling.stale or sampling.thrifty else resample_cap
     tried: list[list[Attempt]] = [[] for _ in games]
+    failures = [0] * len(games)
     going = list(range(len(games)))
-    for failed in range(0, resample_cap, at_once):
+    drawn_before = 0
+    while going:
         own = [randoms[game] for game in going]
-        believed = as_believed(
-            cursor, [rows[game] for game in going], sampling.waking(failed / resample_cap), own
-        )
+        woken = sampling.waking(min(1, drawn_before / resample_cap))
+        believed = as_believed(cursor, [rows[game] for game in going], woken, own)
         uniforms = np.stack([random.random((at_once, UNIFORMS)) for random in own])
         drawn = believed.cursor.draw(believed.rows, uniforms, sampling)
         for game, draws, board in zip(going, drawn, believed.boards, strict=True):
-            for move, probability, written in draws:
+            for move, probability, written, failure in draws:
+                if failure:  # A reply that failed is no attempt, so the turn draws another.
+                    failures[game] += 1
+                    if failures[game] == MOST_FAILURES:
+                        raise keeps_failing(failure)
+                    continue
                 tried[game].append(Attempt(move, move in games[game].legal, probability, board, written))
                 if tried[game][-1].legal:
                     break
-        if not (going := [game for game in going if not tried[game][-1].legal]):
-            break
+        drawn_before += at_once
+        going = [game for game in going if not _is_over(tried[game], resample_cap)]
     return list(map(_turn, games, tried, randoms))
+
+
+def _is_over(attempts: list[Attempt], resample_cap: int) -> bool:
+    return bool(attempts) and (attempts[-1].legal or len(attempts) >= resample_cap)
 
 
 def _turn(game: Game, attempts: list[Attempt], random: Generator) -> Turn:

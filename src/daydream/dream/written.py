@@ -1,54 +1,55 @@
 """Why a written answer is no legal move. It may be SAN, which leaves the origin unsaid, or no move at all."""
 
-import re
-
+from daydream._text import printable
 from daydream.dream.faults import REASONS, castling_fault, find_fault
 from daydream.dream.phrases import Fault
 from daydream.dream.verdict import NON_MOVES
 from daydream.game import san
-from daydream.game.answers import Written, meanings
+from daydream.game.answers import Reading, Written, as_uci, meanings, read_answer
 from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS, Move
 
 WRITTEN_REASONS = ("no_such_piece", "ambiguous", *NON_MOVES)
 Judged = tuple[Fault, str | None]  # with the move in UCI, where its origin can be told
 
-# A model that is cut off after a few tokens leaves a part of the result.
-_RESULT = re.compile(
-    r"(?:1-0|0-1|1/2-1/2|½-½|0\.5-0\.5)(?![\w-]).*|[01½]-?|1/(?:2(?:-(?:1/?)?)?)?|-[01]|\*", re.S
-)
-_RESIGNS = re.compile(r"\b(resign|concede|forfeit|surrender|gives? up)", re.I)
 _LONGEST = 40  # characters of an answer that a sentence quotes
+_NON_MOVE_SENTENCES = {
+    "result": "{} is a result, not a move",
+    "resignation": "{} resigns",
+    "prose": "{} is prose, not a move",
+    "no_move": "{} holds no move",
+    "several_moves": "{} holds more than one move",
+}
 
 
 def find_written_fault(game: Game, written: Written) -> Judged:
     """`written` must mean no legal move, or several."""
-    word = written.word
+    reading = read_answer(game, written)
+    if reading.non_move:
+        return _non_move(reading.non_move, reading), None
+    word = reading.text if written.in_san else as_uci(reading.text)
     pattern = san.parse(game.rules, word) if written.in_san else None
     if pattern is None:
         if game.rules.grid.parse(word):
             return find_fault(game, word), word
-        return _no_move(written), None
+        kind = "move" if written.in_san else "UCI move"
+        return ("malformed", f"{_quoted(word)} is not a {kind} on this board"), None
     if pattern.wing:
         return castling_fault(game, pattern.wing)
-    if len(found := meanings(game, written)) > 1:
+    if len(found := meanings(game, word, written.in_san)) > 1:
         return ("ambiguous", f"{word} could be {' or '.join(found)}"), found[0]
     return _likeliest_meant(game, pattern)
 
 
-def _no_move(written: Written) -> Fault:
-    text = " ".join(written.text.split())
-    quoted = f'"{text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"}"'
-    if _RESULT.fullmatch(re.sub(r"\s*[-–—−]\s*", "-", text)):
-        return "result", f"{quoted} is a result, not a move"
-    if _RESIGNS.search(text):
-        return "resignation", f"{quoted} resigns"
-    # A word with a digit in it, or one too short to be English, is a try at a move.
-    if " " in written.word or (re.search(r"[^\W\d_]{3}|^[AI]$", text) and not re.search(r"\d", text)):
-        return "prose", f"{quoted} is prose, not a move"
-    if not text:
-        return "malformed", "the attempt is empty"
-    return "malformed", f"{quoted} is not a {'' if written.in_san else 'UCI '}move on this board"
+def _non_move(reason: str, reading: Reading) -> Fault:
+    if not reading.text:
+        return reason, "the answer is empty"
+    return reason, _NON_MOVE_SENTENCES[reason].format(_quoted(reading.text))
+
+
+def _quoted(text: str) -> str:
+    line = printable(" ".join(text.split()))
+    return f'"{line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"}"'
 
 
 def _likeliest_meant(game: Game, pattern: san.Pattern) -> Judged:

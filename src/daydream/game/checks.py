@@ -14,6 +14,12 @@ from daydream.game.rules import Rules
 from daydream.game.variants import OWN_OPTIONS, PIECE_NAMES, Definition, for_engine
 
 _NOT_BETZA = re.compile(r"[^WFDNAHCLZJGKRBQmcepgnifbrlvsh\d]")
+# The engine drops each of these kinds of move without a word.
+_DROPPED_MOVES = {
+    r"[a-z]*([ADHGCLZJ])(?:\1|\d)": "Only W, F, K, R, B, Q and N can repeat their step",
+    r"[a-z]*[pg][a-z]*[NADHGCLZJ]": "Only W, F, K, R, B and Q can hop",
+    r"[a-z]*n[a-z]*(?:[WFKRBQHGCL]|N[N\d])": "Only one leap of N, A, D or Z can be lame",
+}
 # An option, and the switch without which it does nothing.
 _NEEDS = {
     "doubleStepRegionWhite": "doubleStep", "doubleStepRegionBlack": "doubleStep",
@@ -48,6 +54,8 @@ def check_text(definition: Definition) -> None:
                 f': the engine would ignore "{stray[0]}" in {key} = {value}. '
                 "Spell the moves in Betza's notation, as in z:ZmW.",
             )
+        if declares_piece(key):
+            _check_moves(name, key, value)
         if key == "startFen":
             try:
                 grid = read_placement(value)[0]
@@ -61,6 +69,15 @@ def check_text(definition: Definition) -> None:
                     f": startFen has a {grid.files}×{grid.ranks} board. "
                     f"Keep within {MAX_FILES} files × {MAX_RANKS} ranks.",
                 )
+
+
+def _check_moves(name: str, key: str, value: str) -> None:
+    for pattern, limit in _DROPPED_MOVES.items():
+        if dropped := re.search(pattern, value.partition(":")[2]):
+            raise _refusal(
+                name,
+                f': the engine would ignore "{dropped[0]}" in {key} = {value}. {limit}: change that part.',
+            )
 
 
 def check_army(definition: Definition, referee: Referee) -> None:

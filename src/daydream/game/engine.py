@@ -87,12 +87,22 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 class Engine:
-    """One engine process on one rule set. A request returns only once the engine is idle again."""
+    """One engine process on one rule set. A request returns only once the engine is idle again.
+
+    A rule set is loaded as a copy, under a name of our own. The engine evaluates and searches otherwise under
+    the name "chess" alone, so plain chess is played under that name, unless `as_variant` asks for the
+    evaluation that every other rule set gets.
+    """
 
     def __init__(
-        self, definition: Definition, settings: EngineSettings | None = None, checked: bool = True
+        self,
+        definition: Definition,
+        settings: EngineSettings | None = None,
+        checked: bool = True,
+        as_variant: bool = False,
     ) -> None:
         self._definition = definition
+        self._as_variant = as_variant
         self._checked = checked
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -140,6 +150,12 @@ class Engine:
         if not (found := self._go(fen, moves, f"depth {depth}", lines)[0]):
             raise EngineFault(f'The engine found no move after "{_position(fen, moves)}".')
         return found
+
+    def search_move(self, fen: str, move: str, depth: int) -> Line:
+        """One legal move, searched as if it were the only one."""
+        if not (found := self._go(fen, (), f"depth {depth} searchmoves {move}", 1)[0]):
+            raise EngineFault(f'The engine did not search "{move}" in "{fen}". Check engine.path.')
+        return found[0]
 
     def search_nodes(self, fen: str, moves: Sequence[str], nodes: int, lines: int) -> tuple[list[Line], int]:
         """The best `lines` moves on a budget of nodes, and the depth reached, which is at least 1."""
@@ -195,6 +211,8 @@ class Engine:
             )
         self.size, self.start_fen = (int(loaded[1]), int(loaded[2])), loaded[4].strip()
         self.has_drops = int(loaded[3]) > 0 or "[" in self.start_fen
+        if base == "chess" and not for_engine(self._definition["options"]) and not self._as_variant:
+            self._ask("setoption name UCI_Variant value chess\nisready", "readyok")
 
     def _define(self, base: str, options: dict[str, str]) -> None:
         # A private copy, as the engine trips on a BOM and on a colon in the path.
@@ -268,6 +286,10 @@ def _position(fen: str, moves: Sequence[str]) -> str:
 
 def from_centipawns(value: int) -> int:
     return round(value * _PAWN / 100)
+
+
+def to_centipawns(score: int) -> int:
+    return round(score * 100 / _PAWN)
 
 
 def _score(kind: str, value: int) -> int:

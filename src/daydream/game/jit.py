@@ -1,7 +1,9 @@
 """Numba compilation with a cache that notices a change to the kernels that a kernel calls."""
 
+import atexit
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +11,7 @@ import numba.extending
 import numpy as np
 
 from daydream._paths import cache_folder
+from daydream.game.kernel_cache import discard_damaged
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,10 +50,18 @@ def _compile(function: Function, **options: bool) -> Function:
         Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__
     }
     called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
-    numba.config.CACHE_DIR = str(_CACHE / hashlib.sha256(called).hexdigest()[:16])
+    numba.config.CACHE_DIR = str(_checked_folder(hashlib.sha256(called).hexdigest()[:16]))
     try:
         return numba.njit(
             cache=True, nogil=True, error_model="numpy", fastmath=fast, no_cfunc_wrapper=True, **options
         )(function)
     finally:
         numba.config.CACHE_DIR = users_own
+
+
+@cache
+def _checked_folder(name: str) -> Path:
+    folder = _CACHE / name
+    discard_damaged(folder)
+    atexit.register(discard_damaged, folder)  # This notes the checksums of what this process compiles.
+    return folder

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from daydream._errors import DaydreamError
+from daydream._limits import require_few_plies
 from daydream.game.games import IllegalMove, new_game
 from daydream.game.rules import Rules
 
@@ -11,12 +12,18 @@ def listed(moves: Sequence[str]) -> list[str]:
     return moves.split() if isinstance(moves, str) else list(moves)
 
 
+def listed_game(moves: Sequence[str]) -> list[str]:
+    game = listed(moves)
+    require_few_plies(len(game))
+    return game
+
+
 def listed_games(games: Iterable[Sequence[str]]) -> list[list[str]]:
     given = [games] if isinstance(games, str) else list(games)
     single_moves = given and all(isinstance(game, str) and len(game.split()) == 1 for game in given)
     if isinstance(games, str) or single_moves:
         raise DaydreamError('That is one game. Give a list of games, like [["e2e4", "e7e5"]].')
-    return [listed(moves) for moves in given]
+    return [listed_game(moves) for moves in given]
 
 
 def boards_of(rules: Rules, moves: Sequence[str]) -> list[str]:

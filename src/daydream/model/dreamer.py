@@ -20,7 +20,7 @@ from safetensors.torch import load_file, save
 from daydream._errors import DaydreamError
 from daydream._files import atomic, read_versioned_json, sha256, write_json
 from daydream._seeds import stream
-from daydream.game.replay import listed, listed_games
+from daydream.game.replay import listed, listed_game, listed_games
 from daydream.game.rules import Rules
 from daydream.model.activations import activations
 from daydream.model.board.calibration import contents
@@ -32,6 +32,7 @@ from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network
 from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
 from daydream.model.network import Network, layer_name
+from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.stored import model_folder
@@ -39,6 +40,7 @@ from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
 
 DREAM_TEMPERATURE = 0.8  # dreaminess turns the soft cap, at this temperature
+MOST_ATTEMPTS = 1_000_000  # in one call of `sample`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,8 +80,11 @@ class Dreamer:
 
         `dreaminess` replaces the temperature and the soft cap.
         """
-        if n < 0:
-            raise DaydreamError(f"n is {n}. Ask for 0 or more attempts.")
+        if not 0 <= n <= MOST_ATTEMPTS:
+            raise DaydreamError(
+                f"n is {n:,}. Ask for 0 to {MOST_ATTEMPTS:,} attempts, "
+                "or use `probabilities` for exact shares."
+            )
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
         cursor = _believed(self.cursor(moves, sampling=sampling), moves, sampling, seed).cursor
         uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS))
@@ -117,7 +122,7 @@ class Dreamer:
         edits: Edits | None = None,
     ) -> str:
         """The placement that a board model's memory holds after `moves`."""
-        mind = self.memory("show its belief").mind(listed(moves), 1)
+        mind = self.memory("show its belief").mind(listed_game(moves), 1)
         [board] = _believed(mind, moves, self.sampling(forgetting=forgetting, edits=edits), seed).boards
         assert board
         return self.rules.grid.placement(board)
@@ -131,14 +136,14 @@ class Dreamer:
     @torch.no_grad()
     def hidden_states(self, moves: Sequence[str]) -> np.ndarray:
         """[layers + 1, plies + 1, width]: layer 0 is the embedding, and index p follows p plies."""
-        named = self.network.activations([listed(moves)])
+        named = self.network.activations([listed_game(moves)])
         return torch.stack([named[name] for name in self.layer_names]).cpu().numpy()
 
     def cursor(self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None) -> Cursor:
         """`games` games that have all begun with `moves`. Give the `sampling` if it may forget or edit."""
         if sampling and (sampling.stale or sampling.edits):
-            return self.memory().mind(listed(moves), games)
-        return FAMILIES[self.tokenizer.kind].cursor(self.network, listed(moves), games)
+            return self.memory().mind(listed_game(moves), games)
+        return FAMILIES[self.tokenizer.kind].cursor(self.network, listed_game(moves), games)
 
     def cursor_from(self, fen: str, moves: Sequence[str] = ()) -> Cursor:
         """One game that has gone on with `moves` from a set-up position."""
@@ -149,7 +154,7 @@ class Dreamer:
                 "to write it in."
             )
         network = self.memory().network
-        return Mind(network, listed(moves), 1, contents(self.rules), self._set_ups.start(fen))
+        return Mind(network, listed_game(moves), 1, contents(self.rules), self._set_ups.start(fen))
 
     @property
     def takes_set_ups(self) -> bool:
@@ -218,6 +223,9 @@ class Dreamer:
     @property
     def asking(self) -> dict[str, Any]:
         return {}
+
+    def take_service_log(self) -> ServiceLog:
+        return ServiceLog()
 
     @property
     def layer_names(self) -> list[str]:
@@ -303,4 +311,4 @@ def _amount(name: str, value: float) -> float:
 def _believed(cursor: Cursor, moves: Sequence[str], sampling: Sampling, seed: int | None) -> Believed:
     """The moves seed the belief too, or one seed would have the same squares forget in every position."""
     own = int(np.random.default_rng(seed).integers(2**63)) if sampling.stale else 0
-    return as_believed(cursor, [0], sampling, [stream(own, f"belief {' '.join(listed(moves))}")])
+    return as_believed(cursor, [0], sampling, [stream(own, f"belief {' '.join(listed_game(moves))}")])

@@ -66,7 +66,7 @@ class Optimizer:
     def step(self, step: int, each: Callable[..., Iterable[Any]] = map) -> None:
         """Apply the gradients. `each` may be a thread pool's `map`."""
         rate = self.settings.learning_rate * rate_factor(step, self.settings)
-        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
         jobs = [partial(self._adamw, names, *group) for group, names in self._groups.items()]
         jobs += [partial(self._muon, name) for name in self.momenta]
         list(each(lambda job: job(rate), jobs))

@@ -8,6 +8,7 @@ import numpy as np
 from daydream._seeds import stream
 from daydream.game.rules import Rules
 from daydream.model.kinds import Description
+from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Draw, Sampling
 
 Candidates = Sequence[Sequence[str]]
@@ -64,6 +65,9 @@ class AnyDreamer(Protocol):
     def context_plies(self) -> int | None:
         """The longest game that it trained on, if that is known."""
 
+    def take_service_log(self) -> ServiceLog:
+        """What its service has done since the last call."""
+
     def sampling(
         self,
         temperature: float = ...,
@@ -78,12 +82,13 @@ class AnyDreamer(Protocol):
 
 
 def greedy(cursor: Cursor, rows: Sequence[int]) -> list[Draw]:
-    """Each row's attempt at temperature 0."""
+    """Each row's attempt at temperature 0. A draw with a `failure` must be left out of every figure."""
     return [draw for [draw] in cursor.draw(rows, np.zeros((len(rows), 1, UNIFORMS)), GREEDY)]
 
 
 def likeliest_sampled(cursor: Cursor, rows: Sequence[int], count: int) -> list[list[Draw]]:
     """For a dreamer that spells its attempts, and so has too many to list."""
     uniforms = np.tile(stream(0, "search").random((SEARCHED, UNIFORMS)), (len(rows), 1, 1))
-    found = ({draw.move: draw for draw in draws}.values() for draws in cursor.draw(rows, uniforms, PLAIN))
+    drawn = cursor.draw(rows, uniforms, PLAIN)
+    found = ({draw.move: draw for draw in draws if not draw.failure}.values() for draws in drawn)
     return [sorted(draws, key=lambda draw: -(draw.probability or 0))[:count] for draws in found]

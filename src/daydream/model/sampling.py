@@ -18,6 +18,7 @@ class Draw(NamedTuple):
     move: str
     probability: float | None  # None from a model that gives none
     written: Written | None = None  # an outside model's own words
+    failure: str | None = None  # Set where an outside model's service gave no reply, so this is no attempt.
 
 
 class Edit(NamedTuple):

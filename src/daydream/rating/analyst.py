@@ -26,7 +26,8 @@ class Analyst(Engine):
                 f'A rating needs the engine\'s analysis, and it lacks the daydream.* rule of "{rules.name}". '
                 "Choose a rule set without one."
             )
-        super().__init__(rules.definition, settings)
+        # Every calibration, shipped or stored, was fitted to the values that the engine gives a variant.
+        super().__init__(rules.definition, settings, as_variant=True)
         self.rules = rules
         # The engine names itself after the day it was compiled, which differs between pyffish's wheels.
         name = self.version if settings.path else f"Fairy-Stockfish (pyffish {metadata.version('pyffish')})"

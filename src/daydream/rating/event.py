@@ -8,7 +8,10 @@ import pyarrow as pa
 
 from daydream._errors import DaydreamError, suggest
 from daydream._progress import progress
+from daydream._text import printable
+from daydream.corpus.clocks import may_be_minutes
 from daydream.rating.calibration import Calibration
+from daydream.rating.errors import Checks
 from daydream.rating.exchange import Games
 from daydream.rating.games import COLOURS, WHITE_POINTS, name_key
 from daydream.rating.ipr import FEWEST_MOVES
@@ -43,7 +46,7 @@ def sides_of(games: Games, player: str | None, where: str) -> Sides:
     if len(advice) > 200:
         busiest = sorted(players, key=lambda name: -len(players[name]))[:5]
         advice = f"Those with the most games are: {'; '.join(busiest)}."
-    raise DaydreamError(f'{where} has no player "{player}". {advice}')
+    raise DaydreamError(f'{where} has no player "{printable(player)}". {printable(advice)}')
 
 
 def rate_players(
@@ -53,12 +56,13 @@ def rate_players(
     calibration: Calibration,
     rating: int | None,
     weights: str,
+    checks: Checks,
 ) -> list[dict[str, Any]]:
     """A row for each player, as if they were rated alone. The highest IPR is first, and the unrated last."""
     rows = []
     with progress("Rating", len(players), "players") as bar:
         for name, sides in players.items():
-            found = rate_moves(games, sides, analysis, calibration, rating, weights)
+            found = rate_moves(games, sides, analysis, calibration, rating, weights, checks)
             figures = {key: value for key, value in found.items() if key not in _SAID_ONCE}
             rows.append({"player": name, **figures, **_record(games, sides)})
             bar.update()
@@ -77,6 +81,21 @@ def _record(games: Games, sides: Sides) -> dict[str, Any]:
         "elo": round(float(np.mean(tags))) if tags else None,
         "game_numbers": [number + 1 for number in sides],
     }
+
+
+def clock_notes(games: Games) -> list[str]:
+    """A site's own games have their clocks in seconds. With others it may be impossible to tell."""
+    doubtful = [
+        game["time_control"]
+        for game in games.values()
+        if not game.get("id") and may_be_minutes(game["time_control"])
+    ]
+    if not doubtful:
+        return []
+    return [
+        f'A time control such as "{doubtful[0]}" was read as seconds, as PGN has it, '
+        f"in {len(doubtful):,} of the games. If it is in minutes, give --speed."
+    ]
 
 
 def table_notes(

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from daydream._errors import DaydreamError
 from daydream._files import read_text, write_text
+from daydream._text import printable
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.rating import aif
@@ -37,7 +38,7 @@ def write_aif(out: Path, games: Games, analysis: pa.Table, rules: Rules, method:
     for row in analysis.to_pylist():
         rows[row["game"]] += [row] if row["options"] else []
     for number, game in games.items():
-        tags = {tag: str(game[column]) for tag, column in _TAGS.items() if game[column]}
+        tags = {tag: printable(str(game[column])) for tag, column in _TAGS.items() if game[column]}
         tags["Event"] = f"{game['speed'].capitalize()} game" if game["speed"] != "unknown" else "?"
         roster = [tags.get(tag, "?") for tag in ("Event", "Site", "Date", "Round", "White", "Black")]
         blocks = [_block(row, ";".join([*roster, game["result"]]), method) for row in rows[number]]

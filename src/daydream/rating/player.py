@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from daydream.rating.calibration import Calibration
 from daydream.rating.difficulty import expectation_loss, projected_error
+from daydream.rating.errors import Checks
 from daydream.rating.exchange import Games
 from daydream.rating.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE
 from daydream.rating.games import COLOURS
@@ -29,9 +30,13 @@ Sides = dict[int, list[int]]  # for each game, the sides to rate: 0 for White, 1
 
 def rate_moves(
     games: Games, sides: Sides, analysis: pa.Table, calibration: Calibration,
-    rating: int | None = None, weights: str = "unit",
+    rating: int | None = None, weights: str = "unit", checks: Checks | None = None,
 ) -> dict[str, Any]:  # fmt: skip
-    """The tests are run at `rating`, or else at the mean of the games' Elo tags, which the IPR never sees."""
+    """The tests are run at `rating`, or else at the mean of the games' Elo tags, which the IPR never sees.
+
+    With no `checks`, no move is given as an error.
+    """
+    checks = checks or {}
     analysis = eligible(analysis.filter(pc.is_in(analysis["game"], pa.array(sides, pa.int32()))))
     turns = Turns.of(analysis, calibration.method.depth)
     movers = list(zip(turns.game.tolist(), (turns.ply % 2).tolist(), strict=True))
@@ -72,8 +77,8 @@ def rate_moves(
         posed = np.array([1 - side in sides[game] for game, side in movers])
         faced, created = _mean(difficulty[own]), _mean(difficulty[posed])
         result["difficulty"] = {"weights": weights, "faced": faced, "challenge_created": created}
-        result |= moments_of(games, analysis, choices, difficulty, own)
-        curves = [_curve(number, games[number], choices, difficulty) for number in sides]
+        result |= moments_of(games, analysis, choices, difficulty, own, checks)
+        curves = [_curve(number, games[number], choices, difficulty, checks) for number in sides]
     about = {**calibration.method._asdict(), "range": list(calibration.rated), "pool": calibration.pool}
     return result | {
         "speeds": dict(speeds.most_common()),
@@ -106,7 +111,9 @@ def _mean(values: np.ndarray) -> float | None:
     return float(values.mean()) if len(values) else None
 
 
-def _curve(number: int, game: dict[str, Any], choices: Choices, difficulty: np.ndarray) -> dict[str, Any]:
+def _curve(
+    number: int, game: dict[str, Any], choices: Choices, difficulty: np.ndarray, checks: Checks
+) -> dict[str, Any]:
     turns = choices.turns
     here = turns.game == number
     black = turns.ply % 2 == 1
@@ -120,4 +127,9 @@ def _curve(number: int, game: dict[str, Any], choices: Choices, difficulty: np.n
         "plies": turns.ply[here].tolist(),
         "difficulty": difficulty[here].round(4).tolist(),
         "error": choices.errors[turns.chosen[here]].round(3).tolist(),
+        "confirmed_errors": [
+            {"ply": ply, "loss": check.best_value - check.played_value}
+            for ply in turns.ply[here].tolist()
+            if (check := checks.get((number, ply))) and check.is_error
+        ],
     }

@@ -36,3 +36,5 @@ class TrackingSettings(Settings):
     """An MLflow tracking URI. Null uses `MLFLOW_TRACKING_URI`, or else `results/mlflow.db`."""
     experiment: str = Field(default="daydream", min_length=1)
     """The experiment that holds the runs."""
+    catalog_schema: str | None = Field(default=None, pattern=r"^[\w-]+\.[\w-]+$")
+    """On Databricks, the `CATALOG.SCHEMA` of Unity Catalog in which releases are registered."""

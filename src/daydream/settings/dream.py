@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from daydream._limits import MOST_PLIES
 from daydream.settings.base import Seed, Settings
 
 Amount = Annotated[float, Field(ge=0, le=1)]
@@ -22,7 +23,7 @@ class HarnessSettings(Settings):
     """How much a board model misremembers, from 0 to 1. At 0.5, about half its attempts are illegal."""
     resample_cap: int = Field(default=20, ge=1)
     """Attempts in a turn before a random legal move is forced."""
-    max_plies: int = Field(default=200, ge=2)
+    max_plies: int = Field(default=200, ge=2, le=MOST_PLIES)
     """A game that reaches this length is stopped, and is clean."""
     opponent_skill: int = Field(default=3, ge=0, le=20)
     """The opponent's Skill Level."""

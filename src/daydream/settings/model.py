@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from daydream._limits import MOST_PLIES
 from daydream.settings.base import Seed, Settings
 
 
@@ -106,7 +107,7 @@ class LabelsSettings(Settings):
     """If only the engine knows the moves: its fresh games, and the most corpus games that it labels."""
     shard_games: int = Field(default=1000, ge=1)
     """Of those, how many make one job."""
-    max_plies: int = Field(default=160, ge=1)
+    max_plies: int = Field(default=160, ge=1, le=MOST_PLIES)
     """Where each of them is cut."""
     seed: Seed = 1
     """Seeds the fresh games."""

@@ -9,6 +9,8 @@ from pydantic import Field, field_validator, model_validator
 from daydream.settings.base import Settings
 
 SOURCE = re.compile(r"(hf|openai|python):(.+)")
+# The first group is a LaTeX command, such as \boxed, whose braces are its own.
+_PLACEHOLDER = re.compile(r"(\\[A-Za-z]+)?\{ *[A-Za-z_][\w.-]*(?:![rsa])? *\}")
 Notation = Literal["uci", "san", "pgn", "pgn-compact"]
 
 
@@ -22,13 +24,15 @@ class OutsideSettings(Settings):
     chat: bool = False
     """Whether the prompt is a chat message, and not a text to go on with."""
     max_tokens: int | None = Field(default=None, ge=1)
-    """The longest answer. Null is 16, or 1,024 in a chat."""
+    """The longest answer. Null is 16. In a chat it is 32,768 at an endpoint and 8,192 for `hf:`."""
     trust_remote_code: bool = False
     """Lets a Hugging Face model run its own code."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
     """Where a Hugging Face model runs."""
     url: str | None = None
-    """An endpoint's base URL. Null uses `OPENAI_BASE_URL`, or else OpenAI's. The key is `OPENAI_API_KEY`."""
+    """An endpoint's base URL. Null uses `OPENAI_BASE_URL`, or else OpenAI's."""
+    api_key_env: str | None = None
+    """The environment variable with the endpoint's key. With null, a `url` of your own gets no key."""
     concurrency: int = Field(default=4, ge=1, le=256)
     """Requests in flight at once."""
     retries: int = Field(default=5, ge=0)
@@ -48,6 +52,12 @@ class OutsideSettings(Settings):
     def _has_moves(cls, template: str | None) -> str | None:
         if template is not None and "{moves}" not in template:
             raise ValueError("the template has no place for the game. Put {moves} in it")
+        for match in _PLACEHOLDER.finditer(template or ""):
+            if match[0] not in ("{moves}", "{side}") and not match[1]:
+                raise ValueError(
+                    f"the template has {match[0]}, which Daydream cannot fill in. "
+                    "Use only {moves} and {side}"
+                )
         return template
 
     @field_validator("url")
@@ -57,8 +67,18 @@ class OutsideSettings(Settings):
         if url is not None and (parts.scheme not in ("http", "https") or not parts.hostname):
             raise ValueError("the URL needs a scheme and a host, like http://127.0.0.1:8000/v1")
         if parts.username or parts.password or parts.query:
-            raise ValueError("the URL is recorded, so it may hold no secret. Put the key in OPENAI_API_KEY")
+            raise ValueError("the URL is recorded, so it may hold no secret. Name the key's variable instead")
         return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _names_a_variable(cls, name: str | None) -> str | None:
+        # The message must not quote the value, which may be the key itself.
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(
+                "give the name of the variable that holds the key, such as MY_KEY, and not the key"
+            )
+        return name
 
     @model_validator(mode="after")
     def _takes_a_prompt(self) -> Self:

@@ -1,17 +1,23 @@
 """What results/ says of each run, as flat settings, metrics and files."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from daydream._files import fingerprint, read_json_if_there, sha256
+from daydream._errors import DaydreamError
+from daydream._files import fingerprint, read_json_if_there, reading, sha256
 from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream._trees import flatten
 from daydream.dream.exam.figures import figures
+from daydream.dream.verdict import read_gate
 from daydream.model.kinds import MODEL_FORMAT, OUTSIDE_FILE
 
+log = logging.getLogger(__name__)
 _NOT_SETTINGS = ("history", "key", "status", "error", "started", "ended")
 
 
@@ -56,16 +62,32 @@ def _begin(name: str, key: str, settings: dict[str, Any], path: Path, journal: d
 
 
 def read_builds(results: Path) -> list[Build]:
-    """Every tier's model, every other training that it has begun, and every lab's record. Oldest first."""
+    """Every tier's model, every other training that it has begun, and every lab's record. Oldest first.
+
+    One with a damaged file is left out, with a warning that names the file.
+    """
     builds = []
     for folder in sorted(results.glob("*/")):
-        current = read_build(folder)
-        builds += [current] if current else []
+        current = None
+        with _passing_over_damage():
+            current = read_build(folder)
+            builds += [current] if current else []
         for path in folder.glob("training/runs/[!.]*.json"):
             if not current or path.stem != current.training_key:
-                builds.append(_training(folder, path, read_journal(path)))
-    builds += map(_lab, [*results.glob(f"*/{LAB_RECORD}"), *results.glob(f"*/*/{LAB_RECORD}")])
+                with _passing_over_damage(), reading(path):
+                    builds.append(_training(folder, path, read_journal(path)))
+    for path in [*results.glob(f"*/{LAB_RECORD}"), *results.glob(f"*/*/{LAB_RECORD}")]:
+        with _passing_over_damage(), reading(path):
+            builds.append(_lab(path))
     return sorted(builds, key=lambda build: build.started)
+
+
+@contextmanager
+def _passing_over_damage() -> Iterator[None]:
+    try:
+        yield
+    except DaydreamError as error:
+        log.warning("%s Until then, its run is not logged.", error)
 
 
 def _lab(path: Path) -> Build:
@@ -87,7 +109,8 @@ def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
     corpus = read_json_if_there(folder / "corpus.json")
     described = corpus.get("sha256") == run["corpus_sha256"]
     if described:
-        settings["corpus"] = corpus["settings"] | {"games": corpus["games"]}
+        with reading(folder / "corpus.json"):
+            settings["corpus"] = corpus["settings"] | {"games": corpus["games"]}
     build = _begin(folder.name, run["key"], settings, path, run)
     build.corpus = corpus | {"path": str(folder / "corpus.parquet")} if described else {}
     return build
@@ -96,31 +119,28 @@ def _training(folder: Path, path: Path, run: dict[str, Any]) -> Build:
 def read_build(folder: Path) -> Build | None:
     """A tier's model and its results. Files that another model left behind are passed over."""
     if noted := read_json_if_there(folder / "model" / OUTSIDE_FILE):
-        return _outside(folder, noted)
-    if not (run := read_json_if_there(folder / "training" / "run.json")):
+        with reading(folder / "model" / OUTSIDE_FILE):
+            return _outside(folder, noted)
+    path = folder / "training" / "run.json"
+    if not (run := read_json_if_there(path)):
         return None
-    build = _training(folder, folder / "training" / "run.json", run)
+    with reading(path):
+        build = _training(folder, path, run)
     model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
     if model.get("key") != build.training_key:
         return build
     build.status = FINISHED
     build.model = folder / "model"
-    build.model_sha256 = model["sha256"]
-    build.metrics = {
-        "training_seconds": build.history[-1]["seconds"],
-        "training_positions": model["positions"],
-        "training_flops": 6 * model["multiplies"] * model["positions"],
-    }
+    with reading(path):
+        build.metrics = {"training_seconds": build.history[-1]["seconds"]}
+    with reading(folder / "model" / "model.json"):
+        build.model_sha256 = model["sha256"]
+        build.metrics["training_positions"] = model["positions"]
+        build.metrics["training_flops"] = 6 * model["multiplies"] * model["positions"]
     build.measured = dict.fromkeys(build.metrics, build.ended)
     _add_gate(build, folder)
     _add_exam(build, folder)
-    heldout = read_json_if_there(folder / "heldout.json")
-    if heldout.get("model_sha256") == build.model_sha256:
-        found = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
-        metrics = {name.replace(".", "_").removesuffix("_model"): value for name, value in found.items()}
-        build.add(
-            folder / "heldout.json", {name: value for name, value in metrics.items() if value is not None}
-        )
+    _add_heldout(build, folder)
     for file in (folder / name for name in ("probe.json", "edits.json", "checkpoints.json")):
         if read_json_if_there(file).get("model") == build.model_sha256:
             build.add(file)
@@ -150,18 +170,34 @@ def _outside(folder: Path, noted: dict[str, Any]) -> Build:
     return build
 
 
+def _add_heldout(build: Build, folder: Path) -> None:
+    path = folder / "heldout.json"
+    heldout = read_json_if_there(path)
+    if heldout.get("model_sha256") == build.model_sha256:
+        with reading(path):
+            found = flatten(
+                {name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout."
+            )
+        metrics = {name.replace(".", "_").removesuffix("_model"): value for name, value in found.items()}
+        build.add(path, {name: value for name, value in metrics.items() if value is not None})
+
+
 def _add_exam(build: Build, folder: Path) -> None:
-    exam = read_json_if_there(folder / "exam.json")
+    path = folder / "exam.json"
+    exam = read_json_if_there(path)
     if exam.get("model_sha256") == build.model_sha256:
-        rates = {row.key: row.figure["rate"] for row in figures(exam) if "rate" in row.figure}
-        build.add(
-            folder / "exam.json", {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()}
-        )
+        with reading(path):
+            rates = {row.key: row.figure["rate"] for row in figures(exam) if "rate" in row.figure}
+        build.add(path, {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()})
 
 
 def _add_gate(build: Build, folder: Path) -> None:
-    gate = read_json_if_there(folder / "gate.json")
-    if gate.get("model_sha256") != build.model_sha256:
+    path = folder / "gate.json"
+    try:
+        gate = read_gate(path)
+    except FileNotFoundError:  # It is not made yet, or is being made again.
+        return
+    if gate["model_sha256"] != build.model_sha256:
         return
     build.gate_key = fingerprint([build.model_sha256, gate["protocol"], gate["engine"]])
     build.passed = gate["passed"]

@@ -46,7 +46,9 @@ def _pending(store: Store) -> str | None:
     stamp = fingerprint([files, store.uri, store.experiment, str(Path.cwd())])
     copied = store.results / ".tracked"
     deleted = store.file and not store.file.exists()
-    return stamp if files and (deleted or not copied.exists() or copied.read_text() != stamp) else None
+    return (
+        stamp if files and (deleted or not copied.exists() or copied.read_bytes() != stamp.encode()) else None
+    )
 
 
 class Follower:

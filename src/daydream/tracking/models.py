@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,15 +51,10 @@ def _describe(folder: Path, run_id: str, model_id: str) -> None:
 
 def register(client: Any, name: str, run_id: str, model_id: str) -> str:
     """Returns the new version, which takes the alias. A logged model that a user has deleted gets none."""
-    from mlflow import MlflowException
-
-    try:
-        client.get_logged_model(model_id)
-    except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
-            return "none"
-        raise
-    if not client.search_registered_models(f"name = '{name}'"):
+    if not _exists(client.get_logged_model, model_id):
+        return "none"
+    # Unity Catalog, the registry of Databricks, refuses a search by name.
+    if not _exists(client.get_registered_model, name):
         client.create_registered_model(name)
     version = str(client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version)
     client.set_registered_model_alias(name, ALIAS, version)
@@ -68,12 +63,24 @@ def register(client: Any, name: str, run_id: str, model_id: str) -> str:
 
 def point_alias(client: Any, name: str, version: str, on: bool) -> None:
     """Give the alias to a version, or take it from that one. What a user has deleted is left so."""
-    if version not in (str(each.version) for each in client.search_model_versions(f"name = '{name}'")):
+    if not version.isdigit() or not _exists(client.get_model_version, name, version):
         return
     if on:
         client.set_registered_model_alias(name, ALIAS, version)
     elif str(client.get_registered_model(name).aliases.get(ALIAS)) == version:
         client.delete_registered_model_alias(name, ALIAS)
+
+
+def _exists(get: Callable[..., Any], *names: str) -> bool:
+    from mlflow import MlflowException
+
+    try:
+        get(*names)
+    except MlflowException as error:
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
+            return False
+        raise
+    return True
 
 
 @contextmanager

@@ -29,7 +29,9 @@ def sync(store: Store, grids: dict[str, str]) -> tuple[str, int]:
                     changed |= {run.info.run_id} if _copy(client, experiment, run, build) else set()
             experiment.close()
             # Last, so that a registry that refuses us holds no run back.
-            changed |= {run_id for run_id, build in logged if _release(client, experiment, run_id, build)}
+            for run_id, build in logged:
+                if _release(client, experiment, run_id, build, store.model_name(build.tier)):
+                    changed.add(run_id)
     return experiment.id, len(changed)
 
 
@@ -141,23 +143,23 @@ def _name(client: Any, experiment: Experiment, run: Run, build: Build) -> None:
         client.set_tag(run.info.run_id, "daydream.named", "for good")
 
 
-def _release(client: Any, experiment: Experiment, run_id: str, build: Build) -> bool:
+def _release(client: Any, experiment: Experiment, run_id: str, build: Build, name: str) -> bool:
     """The alias follows results/<tier>/release. It moves only when that does, so a user may move it too."""
     run = experiment.runs[run_id]
     tags = run.data.tags
     has_it = tags.get("daydream.released") == "yes"
     if build.released and not has_it:
         if version := tags.get("daydream.version"):
-            models.point_alias(client, build.tier, version, on=True)
+            models.point_alias(client, name, version, on=True)
         else:
-            version = models.register(client, build.tier, run_id, tags["daydream.logged_model"])
+            version = models.register(client, name, run_id, tags["daydream.logged_model"])
             client.set_tag(run_id, "daydream.version", version)
         for other in experiment.active("daydream.released", "yes"):
             if other.data.tags["tier"] == build.tier:
                 client.set_tag(other.info.run_id, "daydream.released", "no")
                 experiment.refresh(other)
     elif has_it and build.passed is False:
-        models.point_alias(client, build.tier, tags["daydream.version"], on=False)
+        models.point_alias(client, name, tags["daydream.version"], on=False)
     else:
         return False
     client.set_tag(run_id, "daydream.released", "yes" if build.released else "no")

@@ -1,6 +1,7 @@
 """Finding and opening the MLflow store. MLflow itself loads only when a store is opened."""
 
 import os
+import re
 import shlex
 import shutil
 import sqlite3
@@ -39,6 +40,7 @@ class Store:
     def __init__(self, results: Path, settings: TrackingSettings) -> None:
         self.results = results
         self.experiment = settings.experiment
+        self._catalog_schema = settings.catalog_schema
         self.uri = (
             settings.uri
             or os.environ.get("MLFLOW_TRACKING_URI")
@@ -50,9 +52,12 @@ class Store:
 
     @property
     def file(self) -> Path | None:
-        """Of an SQLite store."""
-        is_sqlite = self.uri.startswith("sqlite:///")
-        return Path(self.uri.removeprefix("sqlite:///")).absolute() if is_sqlite else None
+        """The file of an SQLite store. Its URI may name a driver, and have options such as `timeout`."""
+        match = re.fullmatch(r"sqlite(?:\+\w+)?:///([^?]+)(?:\?(.*))?", self.uri)
+        if not match:
+            return None
+        is_file_uri = "uri=true" in (match[2] or "").lower()
+        return Path(match[1].removeprefix("file:") if is_file_uri else match[1]).absolute()
 
     @property
     def artifacts(self) -> Path | None:
@@ -73,6 +78,9 @@ class Store:
                 import sqlalchemy
 
                 sqlalchemy.create_engine(self.uri).connect().close()  # MLflow would try for minutes
+            elif self.file and self.file.is_file():
+                with closing(sqlite3.connect(self.file, timeout=30)) as database:
+                    database.execute("SELECT count(*) FROM sqlite_master")  # It would for a damaged file too.
             mlflow.set_tracking_uri(self.uri)
             client = mlflow.MlflowClient()
             self._follow_the_project()
@@ -81,6 +89,16 @@ class Store:
             raise
         except Exception as error:  # MLflow lets its drivers' own errors through
             cause = self._hide_password(str(error).partition("\n")[0] or type(error).__name__)
+            if self.file and re.search("not a database|malformed", cause):
+                raise DaydreamError(
+                    f"Could not {doing}: {self.file} is damaged. The results are safe. Restore a backup, "
+                    "or move it away and run `daydream track`, which logs results/ to a new store."
+                ) from error
+            if "three levels" in cause:
+                raise DaydreamError(
+                    f"Could not {doing}: Unity Catalog keeps each model in a schema. The runs are logged. "
+                    "Set tracking.catalog_schema, as in main.daydream, and run `daydream track`."
+                ) from error
             if "mlflow db upgrade" in cause:
                 raise DaydreamError(
                     f"Could not {doing}: the store was written by another version of MLflow. "
@@ -89,6 +107,12 @@ class Store:
             raise DaydreamError(f"Could not {doing} at {self} ({cause[:200]}). {way_out}") from error
         finally:
             mlflow.set_tracking_uri(users_own)
+
+    def model_name(self, tier: str) -> str:
+        """The name that a tier's releases are registered under."""
+        if self._catalog_schema:
+            return f"{self._catalog_schema}.{tier.replace('.', '_')}"
+        return tier
 
     def turn(self) -> IO[str]:
         """Processes that open a new SQLite store together trip over each other's migrations."""

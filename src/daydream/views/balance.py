@@ -1,10 +1,12 @@
 """balance.html: rule sets side by side, in a table for each player."""
 
+import logging
 import math
 from pathlib import Path
 from typing import Any
 
-from daydream._files import read_json, write_text
+from daydream._errors import DaydreamError
+from daydream._files import damaged, read_json, reading, write_text
 from daydream.balance.outcomes import Tally, compare, estimates
 from daydream.balance.published import PUBLISHED, PUBLISHED_USE, PUBLISHED_VALUES, agreement
 from daydream.balance.verdict import MOST_CAPPED, tally_in, verdict
@@ -12,13 +14,21 @@ from daydream.views.balance_samples import sample_set
 from daydream.views.glyphs import LETTER_HEIGHT
 from daydream.views.templates import render
 
+log = logging.getLogger(__name__)
 _KINDS = ("engine", "alphabeta", "alphazero")
 _COUNTS = ("games", "distinct_games", "white_wins", "draws", "black_wins", "capped")
 Run = dict[str, Any]
 
 
 def write_balance_page(files: list[Path], out: Path) -> None:
-    results = [read_json(file) for file in files]
+    results = []
+    damage = []
+    for file in files:
+        try:
+            results.append(_read_result(file))
+        except DaydreamError as error:
+            log.warning("%s Until then, its tier is left out of the page.", error)
+            damage.append(f"{file.parent.name} is left out. {error}")
     groups: dict[tuple[Any, ...], dict[str, Run]] = {}
     for result in results:
         for table in filter(None, (result, result["engine"], result.get("alphabeta"))):
@@ -29,12 +39,22 @@ def write_balance_page(files: list[Path], out: Path) -> None:
     page = render(
         "balance.html",
         tables=[_table(groups[key]) for key in order],
+        damage=damage,
         most_capped=MOST_CAPPED,
         setup={"sets": [games for games, _ in samples]},
         armies=[glyphs for _, glyphs in samples],
         letter_height=LETTER_HEIGHT,
     )
     write_text(out, page)
+
+
+def _read_result(file: Path) -> Run:
+    result = read_json(file)
+    with reading(file):
+        if not result.keys() >= {"tier", "engine", "baseline"}:
+            raise damaged(file)
+        _conditions(result | _with_ladder(result))
+    return result
 
 
 def _with_ladder(table: Run) -> Run:

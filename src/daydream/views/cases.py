@@ -8,13 +8,26 @@ from daydream.game.rules import Rules
 from daydream.views.scenes import Narrator, Scene
 
 
-def case(rules: Rules, moves: Sequence[str], attempt: str, written: Written | None, about: str) -> Scene:
+def case(
+    rules: Rules,
+    moves: Sequence[str],
+    attempt: str,
+    written: Written | None,
+    about: str,
+    fen: str | None = None,
+) -> Scene:
     """Its last ply is a turn in which no move was played."""
-    narrator = Narrator(rules)
+    narrator = Narrator(rules, fen=fen)
+    first_ply = 2 * int(narrator.game.fen.split()[-1]) + (not narrator.game.white_to_move)
     positions, plies = [], []
     for move in moves:
         positions.append(narrator.position())
         plies.append(narrator.play(move))
     miss = narrator.miss(Attempt(attempt, False, None, written=written))
     turn = {"move": None, "dreamed": True, "forced": True, "attempts": 1, "misses": [miss]}
-    return {"about": about, "positions": [*positions, narrator.position()], "plies": [*plies, turn]}
+    return {
+        "about": about,
+        "first_ply": first_ply,
+        "positions": [*positions, narrator.position()],
+        "plies": [*plies, turn],
+    }

@@ -74,7 +74,7 @@ class DreamerTable(Table):
                 narrator.ends(move) | {"legal": True, "probability": probability}
                 if move in narrator.game.legal
                 else narrator.miss(Attempt(move, False, probability, belief), 1, edited) | {"legal": False}
-                for move, probability, _ in best
+                for move, probability, *_ in best
             ]
         }
 

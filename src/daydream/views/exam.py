@@ -5,6 +5,7 @@ from typing import Any
 
 from daydream._files import read_json, write_text
 from daydream.dream.exam.figures import figures
+from daydream.dream.verdict import changes_in_words
 from daydream.game.answers import Written
 from daydream.game.rules import Rules
 from daydream.model.kinds import sentence
@@ -27,6 +28,8 @@ def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
             note = f"broke it in {survived['count'] - survived['right']} of {survived['count']} games"
             groups.append({"label": label, "note": note, "colour": "lucid", "cases": cases})
     about = sentence(sat["dreamer"])
+    if changes := sat["protocol"].get("request_changes"):
+        about += f" {changes_in_words(changes)}"
     page = render_stage(
         "exam.html", sat["tier"], rules, about, {"groups": groups}, exam=sat, rows=figures(sat)
     )

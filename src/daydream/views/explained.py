@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from daydream._files import write_text
-from daydream.dream.recorded.judging import BAD_ROW, Verdict, replayed, words_of
+from daydream._text import printable
+from daydream.dream.recorded.games import Transcript, replayed
+from daydream.dream.recorded.judging import BAD_ROW, Verdict
 from daydream.dream.recorded.reading import Row
 from daydream.dream.verdict import NON_MOVES
 from daydream.game.rules import Rules
@@ -45,14 +47,12 @@ def summary(verdicts: Sequence[Verdict]) -> str:
     bad = reasons.pop(BAD_ROW, [])
     judged = len(verdicts) - len(bad)
     lines = [headline(verdicts)]
-    for title, apart in (("Rule errors", False), ("No moves at all", True)):
+    for title, apart in (("Rule errors", False), ("Not one move, and so no rule errors", True)):
         own = {reason: len(rows) for reason, rows in reasons.items() if (reason in NON_MOVES) == apart}
         lines += ["", title] * bool(own)
         lines += [f"  {reason:<15}{count:>8,}{count / judged:>8.1%}" for reason, count in own.items()]
     lines += ["", "Bad rows"] * bool(bad)
-    lines += [
-        "  " + "".join(filter(str.isprintable, verdicts[index].sentence or "")) for index in bad[:LISTED]
-    ]
+    lines += [f"  {printable(verdicts[index].sentence or '')}" for index in bad[:LISTED]]
     lines += [f'  and {len(bad) - LISTED:,} more, with the reason "{BAD_ROW}"'] * (len(bad) > LISTED)
     return "\n".join(lines)
 
@@ -66,14 +66,16 @@ def write_page(name: str, rows: Sequence[Row], verdicts: Sequence[Verdict], rule
         drawn = [
             found[place * len(found) // min(DRAWN, len(found))] for place in range(min(DRAWN, len(found)))
         ]
-        games = replayed(
-            [" ".join(words_of(rows[index].values["moves"])) for index in drawn], rules, whole=True
-        )
+        games = replayed([Transcript.of(rows[index].values) for index in drawn], rules, whole=True)
         cases = [
-            case(rules, game.moves, "", written, rows[index].where.capitalize())
-            for index, game in zip(drawn, games, strict=True)
-            if not isinstance(game, str) and (written := verdicts[index].written)
+            case(rules, played.game.moves, "", written, _capitalised(rows[index].where), played.fen)
+            for index, played in zip(drawn, games, strict=True)
+            if not isinstance(played, str) and (written := verdicts[index].written)
         ]
         note = f"{len(found):,}" + (", no rule error" if reason in NON_MOVES else "")
         groups.append({"label": reason_label(reason), "note": note, "colour": reason, "cases": cases})
     write_text(out, render_stage("explained.html", name, rules, headline(verdicts), {"groups": groups}))
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -50,15 +50,20 @@ def draw_page(
         "forgetting": settings.forgetting,
         "temperature": settings.temperatures,
     }
-    levels = []
+    levels: list[dict[str, Any]] = []
     for way in (way for way in offered if way in dreamer.ways):
         for amount in sorted(set(offered[way])):
             protocol = harness.model_copy(update={"games": settings.games, way: amount})
             played = play_games(dreamer, protocol, engine, threads, f"page {amount:g}")
+            service_log = dreamer.take_service_log()
+            service_log.say("The dream page")
             games = [_game(dreamer, probe, game) for game in played]
-            levels.append(
-                {"way": way, "amount": amount, "rate": legal_move_rate(played)["rate"], "games": games}
-            )
+            level = {"way": way, "amount": amount, "rate": legal_move_rate(played)["rate"], "games": games}
+            if way in service_log.changes:
+                # The server refused this temperature, and the games were played at its default of 1.
+                levels = [other for other in levels if other["amount"] != 1] + [level | {"amount": 1}]
+                break
+            levels.append(level)
     about = sentence(dreamer.description)
     write_text(
         out,

@@ -17,7 +17,7 @@ REASON_COLOURS = {
 # Only a written answer has these reasons.
 WRITTEN_COLOURS = {
     "no_such_piece": "#9be7ff", "ambiguous": "#fff3a8", "result": "#c9b8a0",
-    "resignation": "#b08f8f", "prose": "#8fa88f",
+    "resignation": "#b08f8f", "prose": "#8fa88f", "no_move": "#7f8fa8", "several_moves": "#d8c8e8",
 }  # fmt: skip
 ALL_REASON_COLOURS = REASON_COLOURS | WRITTEN_COLOURS
 

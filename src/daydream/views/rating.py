@@ -4,12 +4,13 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from daydream._text import printable
 from daydream.rating.performance import TESTS
 from daydream.views.rating_table import HEADINGS, cells
 
 
 def as_text(title: str, result: dict[str, Any]) -> str:
-    name = _printable(title)
+    name = printable(title)
     lines = [f"{name}: no rating, from {basis(result)}."]
     if result["ipr"] is not None:
         low, high = result["interval"]
@@ -32,17 +33,13 @@ def as_text(title: str, result: dict[str, Any]) -> str:
 
 
 def _table(players: list[dict[str, Any]]) -> list[str]:
-    rows = [list(HEADINGS), *([_printable(cell) for cell in cells(player)] for player in players)]
+    rows = [list(HEADINGS), *([printable(cell) for cell in cells(player)] for player in players)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for name, *figures in rows:
         aligned = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
         lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *aligned]))
     return lines
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def basis(result: dict[str, Any]) -> str:
@@ -79,7 +76,7 @@ def score_rows(result: dict[str, Any]) -> list[tuple[str, str, str, str]]:
 def method_line(result: dict[str, Any]) -> str:
     about = result["calibration"]
     low, high = about["range"]
-    return (
+    return printable(
         f"Calibrated from {low} to {high} on {about['pool']['name']}, "
         f"with {about['engine']} at depth {about['depth']}."
     )

@@ -7,19 +7,19 @@ from daydream._files import write_text
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.rating.analyst import MATE
+from daydream.rating.errors import DEPTH, ERROR
 from daydream.rating.exclusions import FIRST_MOVE
 from daydream.views.rating import basis, difficulty_line, method_line, score_rows
 from daydream.views.rating_table import HEADINGS, cells
 from daydream.views.templates import render_stage
 
-GROSS_ERROR = 1.0  # flattened pawns
 _LONGEST_MATE = 100  # moves
 
 
 class Point(NamedTuple):
     move: int
     difficulty: float
-    error: float
+    loss: str  # In words, where a deeper search has confirmed an error. Otherwise it is empty.
 
 
 def write_page(title: str, result: dict[str, Any], rules: Rules, out: Path) -> None:
@@ -50,7 +50,8 @@ def write_page(title: str, result: dict[str, Any], rules: Rules, out: Path) -> N
         first=FIRST_MOVE,
         last=max(last, 30),
         top=max([0.01, *(value for curve in curves for value in curve["difficulty"])]),
-        gross=GROSS_ERROR,
+        checked_depth=DEPTH,
+        least_loss=ERROR / 100,
     )
     write_text(out, page)
 
@@ -105,11 +106,17 @@ def _value(centipawns: int) -> str:
     return f"{centipawns / 100:+.1f}".replace("-", "−")
 
 
+def _loss(centipawns: int) -> str:
+    return "missed or allowed a mate" if centipawns > MATE // 2 else f"lost {centipawns / 100:.1f} pawns"
+
+
 def _runs(curve: dict[str, Any]) -> dict[str, list[list[Point]]]:
     """Each side's stretches of consecutive eligible moves."""
     sides: dict[str, list[list[Point]]] = {"White": [], "Black": []}
-    for ply, difficulty, error in zip(curve["plies"], curve["difficulty"], curve["error"], strict=True):
-        runs, point = sides["Black" if ply % 2 else "White"], Point(ply // 2 + 1, difficulty, error)
+    losses = {error["ply"]: _loss(error["loss"]) for error in curve["confirmed_errors"]}
+    for ply, difficulty in zip(curve["plies"], curve["difficulty"], strict=True):
+        runs = sides["Black" if ply % 2 else "White"]
+        point = Point(ply // 2 + 1, difficulty, losses.get(ply, ""))
         if not runs or runs[-1][-1].move + 1 < point.move:
             runs.append([])
         runs[-1].append(point)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream._files import atomic
+from daydream._text import spreadsheet_cell
 from daydream.rating.performance import TESTS
 
 HEADINGS = (
@@ -20,7 +21,6 @@ HEADINGS = (
     "Error z",
 )
 _NONE = "–"
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def cells(row: dict[str, Any]) -> list[str]:
@@ -51,10 +51,8 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
     low, high = row["interval"] or (None, None)
     tests = row["tests"] or {}
     difficulty = row["difficulty"] or {}
-    name = row["player"]
     figures = {
-        # The apostrophe keeps a spreadsheet from running a name as a formula.
-        "player": f"'{name}" if name.startswith(_FORMULA) else name,
+        "player": spreadsheet_cell(row["player"]),
         **{key: row[key] for key in ("games", "points", "moves", "ipr")},
         "interval_low": low,
         "interval_high": high,

@@ -1,15 +1,18 @@
 """report.html: the built tiers side by side."""
 
 import base64
+import logging
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from daydream._files import read_json, read_json_if_there, sha256, write_text
+from daydream._errors import DaydreamError
+from daydream._files import read_json_if_there, sha256, write_text
 from daydream._provenance import provenance_of
 from daydream._tables import read_rows
 from daydream.dream.exam.figures import figures
+from daydream.dream.verdict import read_gate
 from daydream.game.rules import Rules
 from daydream.game.situations import RULES
 from daydream.model.kinds import GPT, MODEL_FORMAT, OUTSIDE_FILE, describe_folder, sentence
@@ -18,14 +21,26 @@ from daydream.views.findings import WHOLE, groups
 from daydream.views.palette import ALL_REASON_COLOURS, reason_label
 from daydream.views.templates import render
 
+log = logging.getLogger(__name__)
 # First-try legal moves and all moves, in 30 games that all ended cleanly, from Romello Goodman's report.
 PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 627)}
 
 
 def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) -> None:
     """The `members` of grids are many, so they come last, and are drawn only if there is nothing else."""
-    mixed = [folder.name for folder in tiers if not _of_one_model(folder)]
-    described = [_describe(folder, out.parent) for folder in tiers if folder.name not in mixed]
+    described = []
+    mixed = []
+    damage = []
+    for folder in tiers:
+        try:
+            if _of_one_model(folder):
+                groups([folder])  # It is read here too, so that damage to a study costs only this tier.
+                described.append(_describe(folder, out.parent))
+            else:
+                mixed.append(folder.name)
+        except DaydreamError as error:
+            log.warning("%s Until then, %s is left out of the report.", error, folder.name)
+            damage.append(f"{folder.name} is left out. {error}")
     described.sort(key=lambda tier: (tier["name"] in members, tier["grid"].squares))
     drawn = [tier for tier in described if tier["name"] not in members] or described
     found = {reason for tier in drawn for reason in tier["reasons"]}
@@ -34,7 +49,8 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
     examined = [
         key.split(".")[1] for tier in described for key in tier["exam"] if key.startswith("rule_by_rule.")
     ]
-    studies = _studies([folder for folder in tiers if folder.name not in mixed])
+    shown = {tier["name"] for tier in described}
+    studies = _studies([folder for folder in tiers if folder.name in shown])
     page = render(
         "report.html",
         tiers=described,
@@ -42,6 +58,7 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
         labels=labels,
         plies=plies,
         mixed=mixed,
+        damage=damage,
         rules_examined=sorted(set(examined), key=RULES.index),
         **studies,
     )
@@ -61,7 +78,7 @@ def _studies(folders: list[Path]) -> dict[str, Any]:
 
 def _of_one_model(folder: Path) -> bool:
     """Whether the gate, the attempts and the model belong together. A build may have stopped between them."""
-    gate = read_json(folder / "gate.json")
+    gate = read_gate(folder / "gate.json")
     harness = read_json_if_there(folder / "harness.json")
     model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
     model = model or read_json_if_there(folder / "model" / OUTSIDE_FILE)
@@ -80,7 +97,7 @@ def _model_behind(result: Path) -> str | None:
 
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:
-    rules, gate = Rules.read(folder / "rules.json"), read_json(folder / "gate.json")
+    rules, gate = Rules.read(folder / "rules.json"), read_gate(folder / "gate.json")
     dreamer = gate.get("dreamer") or describe_folder(folder / "model")
     misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
     moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]

@@ -1,5 +1,6 @@
 """Experiments side by side: a tidy table, and a grid's legal rate against model size."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,44 @@ from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
 from daydream._errors import DaydreamError
 from daydream._files import atomic
+from daydream._text import spreadsheet_cell
 from daydream.tracking.builds import read_build
 
+log = logging.getLogger(__name__)
 Places = dict[str, dict[str, Any]]  # for each tier, its grid and its label on each of the grid's axes
 
 
+def _row(results: Path, name: str, place: dict[str, Any]) -> dict[str, Any] | None:
+    """A tier with a damaged file has a row with no figures, whose "problem" names the file."""
+    row = {"tier": name, "grid": place.get("grid")}
+    labels = {f"grid.{axis}": label for axis, label in place.get("labels", {}).items()}
+    try:
+        build = read_build(results / name)
+    except DaydreamError as error:
+        log.warning("%s Until then, %s has no figures in the summary.", error, name)
+        return row | labels | {"problem": str(error)}
+    if build is None:
+        return None
+    return {**row, "passed": build.passed, **build.metrics, **build.settings, **labels}
+
+
 def _table(results: Path, tiers: Places) -> pd.DataFrame:
-    rows = [
-        {"tier": name, "grid": place.get("grid"), "passed": build.passed, **build.metrics, **build.settings}
-        | {f"grid.{axis}": label for axis, label in place.get("labels", {}).items()}
-        for name, place in tiers.items()
-        if (build := read_build(results / name))
-    ]
+    rows = [row for name, place in tiers.items() if (row := _row(results, name, place))]
     # As objects, so that a column of whole numbers with a gap in it stays whole.
     return pd.DataFrame(rows, dtype=object)
 
 
 def write_summary(results: Path, tiers: Places, out: Path) -> None:
     """A row for each tier: its metrics, compute, size and settings."""
+    table = _table(results, tiers)
+    for column in table:  # Settings hold users' text, such as the names of files and prompts.
+        table[column] = pd.Series([_cell(value) for value in table[column]], dtype=object)
     with atomic(out) as scratch:
-        _table(results, tiers).to_csv(scratch, index=False)
+        table.to_csv(scratch, index=False)
+
+
+def _cell(value: Any) -> Any:
+    return spreadsheet_cell(value) if isinstance(value, str) else value
 
 
 def plot_scaling(results: Path, tiers: Places, out: Path) -> None:

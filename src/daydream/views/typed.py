@@ -3,7 +3,7 @@
 from daydream._errors import DaydreamError
 from daydream.dream.written import find_written_fault
 from daydream.game import san
-from daydream.game.answers import Written
+from daydream.game.answers import Written, read_answer
 from daydream.game.games import Game
 
 _QUOTED = 24  # characters
@@ -11,7 +11,11 @@ _QUOTED = 24  # characters
 
 def read_typed(game: Game, text: str) -> list[str]:
     """The one legal move that `text` means. If it names no piece to promote to, every move that it may be."""
-    word = "".join(Written(text, True).word.split())
+    reading = read_answer(game, Written(text, True))
+    quoted = text if len(text) <= _QUOTED else text[: _QUOTED - 1] + "…"
+    if reading.non_move == "several_moves":
+        raise DaydreamError(f'"{quoted}" holds more than one move. Type the one that you mean.')
+    word = reading.text
     # As typed comes first, so "bc4" is a pawn's capture where there is one, and a bishop's move otherwise.
     readings = {
         spelling: pattern
@@ -31,7 +35,6 @@ def read_typed(game: Game, text: str) -> list[str]:
     for spelling in readings:
         (_, sentence), _ = find_written_fault(game, Written(spelling, True))
         raise DaydreamError(f"{spelling} is not legal: {sentence}.")
-    quoted = text if len(text) <= _QUOTED else text[: _QUOTED - 1] + "…"
     example = game.legal[len(game.legal) // 2]
     raise DaydreamError(
         f'"{quoted}" is not a move. Type one such as {san.spell(game, example)} or {example}.'

@@ -6,13 +6,12 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from daydream._files import read_json
 from daydream._machine import usable_memory
 from daydream._paths import RESULTS
-from daydream._provenance import provenance_of
+from daydream._provenance import damaged_record, provenance_of
 from daydream._trees import flatten
 from daydream.config import Config
-from daydream.dream.verdict import verdict
+from daydream.dream.verdict import read_gate, verdict
 from daydream.tracking.follower import Follower
 from daydream.workflow import job, kept
 from daydream.workflow.claims import Claims
@@ -51,6 +50,9 @@ class Build:
             found = decide(steps, ignored)  # another build may have been at work until now
         for call in (step.call for step in [*found.due, *found.restore] if step.call and step.call.keep):
             kept.set_aside(call.folder, list(call.results))
+        for call in (step.call for step in [*found.due, *found.restore] if step.call):
+            if record := damaged_record(next(iter(call.results.values()))):
+                say(f"{record} is damaged, so its result is restored or built again.")
         for entry in found.restore.values():
             kept.restore(entry)
             if entry.is_costly:
@@ -83,7 +85,7 @@ def last_words(steps: list[Step], config: Config) -> list[str]:
     outputs = [Path(path) for step in steps if step.call for path in step.call.outputs.values()]
     asked = [path for step in steps for path in (step.targets if step.call else step.producers)]
     gates = sorted(path for path in outputs if path.name == "gate.json" and path.exists())
-    lines = [verdict(read_json(gate)) for gate in gates]
+    lines = [verdict(read_gate(gate)) for gate in gates]
     read = (Path(path) for step in steps if step.call for path in step.call.inputs.get("read", []))
     shown = {path.parts[1] for path in read} & config.tiers.keys() - _places(steps)
     if outdated := sorted(tier for tier in shown if _has_other_settings(tier, config)):

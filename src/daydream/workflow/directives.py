@@ -5,17 +5,21 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from daydream._errors import DaydreamError, describe
+from daydream._files import fingerprint
+from daydream._paths import RESULTS
 from daydream.workflow.calls import Call
 from daydream.workflow.request import Request, Wildcards
 
 Plan = Callable[[Request, Wildcards], Any]
 _LAUNCHER = shlex.quote(str(Path(__file__).with_name("launch.py"))).replace("{", "{{").replace("}", "}}")
+_LINKS = RESULTS / ".links"
 _STAGE = re.compile(r" (daydream\.[\w.]+) (--keep )?--threads .* <<< ")
 
 
@@ -64,6 +68,7 @@ def sections(
 
     def as_json(wildcards: Wildcards, input: Any, output: Any) -> str:
         inputs = {name: [paths] if isinstance(paths, str) else list(paths) for name, paths in input.items()}
+        inputs = {name: list(map(_behind_link, paths)) for name, paths in inputs.items()}
         if reads:
             inputs = {"read": planned(request, reads)(wildcards)}
         settings = planned(request, gather)(wildcards)
@@ -87,6 +92,34 @@ def planned(request: Request, plan: Plan) -> Callable[[Wildcards], Any]:
             sys.exit(describe(error))
 
     return follow
+
+
+def user_files(request: Request, plan: Plan) -> Callable[[Wildcards], list[str]]:
+    """A plan for input files that the user named.
+
+    Snakemake takes braces in a file's name for a wildcard, and has no escape for them. So it is given a link
+    to such a file, and the stage is given the file itself.
+    """
+
+    def linked(request: Request, wildcards: Wildcards) -> list[str]:
+        found = plan(request, wildcards)
+        paths = [found] if isinstance(found, str) else found
+        return [_link_to(path) if "{" in path else path for path in paths]
+
+    return planned(request, linked)
+
+
+def _link_to(path: str) -> str:
+    target = Path(path).absolute()
+    link = _LINKS / fingerprint(str(target))
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(target)
+    return str(link)
+
+
+def _behind_link(path: str) -> str:
+    return str(Path(path).readlink()) if Path(path).parent == _LINKS else path
 
 
 def minutes(limit: int | Callable[[Wildcards], int]) -> Callable[..., int]:

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from daydream._errors import DaydreamError, suggest
-from daydream._files import read_json, remove, write_json
+from daydream._files import read_json, write_json
 from daydream._machine import usable_cpus
+from daydream._outputs import Outputs
 from daydream.config import load_config
 from daydream.dream.exam.stage import default_games, sit
 from daydream.dream.exam.tracking import read_task
@@ -23,6 +24,7 @@ from daydream.model.gpt.export import RULES
 from daydream.model.kinds import OUTSIDE_FILE
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.objects import ObjectBackend, name_of
+from daydream.model.outside.response_cache import ANSWERS, holds_other_data
 from daydream.model.protocol import AnyDreamer
 from daydream.settings import (
     EngineSettings,
@@ -39,7 +41,19 @@ from daydream.views.page import draw_page
 
 log = logging.getLogger(__name__)
 Section = TypeVar("Section", bound=Settings)
-_AFTER_THE_GAMES = ("gate.json", "exam.json", "exam.html", "dream.html")
+_RESULTS = (
+    "harness.json",
+    "games.parquet",
+    "attempts.parquet",
+    "games.pgn",
+    "rules.json",
+    "model/rules.json",
+    f"model/{OUTSIDE_FILE}",
+    "gate.json",
+    "dream.html",
+    "exam.json",
+    "exam.html",
+)
 
 
 def examine(
@@ -50,30 +64,52 @@ def examine(
     harness = _section(
         HarnessSettings, {name: options.pop(name) for name in ("games", "temperature", "seed")}
     )
-    task = options.pop("task")
+    task = Path(given) if (given := options.pop("task")) else None
+    force = options.pop("force")
     exam = _section(ExamSettings, {"games": options.pop("exam_games"), "seed": harness.seed}, "exam_")
     engine = load_config().engine
-    _check_folder(out)
-    dreamer = _dreamer(model, out, rules, options, load, engine)
-    examples = read_task(Path(task), dreamer.rules) if task else None
-    name, threads = out.resolve().name, usable_cpus()
+    name = out.resolve().name
+    threads = usable_cpus()
+    _check_for_models(out, force)
 
-    out.mkdir(parents=True, exist_ok=True)
-    games, attempts, about = out / "games.parquet", out / "attempts.parquet", out / "harness.json"
-    record_games(dreamer, games, attempts, out / "games.pgn", about, harness, engine, threads)
-    for earlier in ("model", *_AFTER_THE_GAMES):  # nothing may show two models' results as one
-        remove(out / earlier)
-    dreamer.rules.write(out / "rules.json")
-    if isinstance(dreamer, OutsideDreamer):
-        dreamer.write(out / "model")
-    log.info("%s", judge(name, games, attempts, about, out / "gate.json", GateSettings()))
+    with Outputs("examine", out, _RESULTS, force, [task] if task else []) as outputs:
+        if force and holds_other_data(out / ANSWERS) and str(model).startswith("openai:"):
+            (out / ANSWERS).unlink()
+        dreamer = _dreamer(model, out, rules, options, load, engine)
+        examples = read_task(task, dreamer.rules) if task else None
+        # Each stage is published as it ends, so a run that meets its cap in the exam keeps its gate.
+        verdict = _write_gate(name, dreamer, outputs.scratch, harness, engine, threads)
+        outputs.publish()
+        log.info("%s", verdict)
 
-    page = PageSettings(games=min(harness.games, PageSettings().games))
-    draw_page(name, dreamer, None, {}, out / "dream.html", page, harness, engine, threads)
-    exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
-    write_json(out / "exam.json", sit(name, dreamer, _corpus_beside(model), examples, exam, threads))
-    write_exam_page(out / "exam.json", dreamer.rules, out / "exam.html")
+        page = PageSettings(games=min(harness.games, PageSettings().games))
+        draw_page(name, dreamer, None, {}, outputs.scratch / "dream.html", page, harness, engine, threads)
+        outputs.publish()
+
+        exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
+        exam_file = outputs.scratch / "exam.json"
+        write_json(exam_file, sit(name, dreamer, _corpus_beside(model), examples, exam, threads))
+        write_exam_page(exam_file, dreamer.rules, outputs.scratch / "exam.html")
     return {"format": 1} | read_json(out / "gate.json")
+
+
+def _write_gate(
+    name: str,
+    dreamer: AnyDreamer,
+    folder: Path,
+    harness: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+) -> str:
+    """Play the games and judge them. Returns the verdict."""
+    games = folder / "games.parquet"
+    attempts = folder / "attempts.parquet"
+    about = folder / "harness.json"
+    record_games(dreamer, games, attempts, folder / "games.pgn", about, harness, engine, threads)
+    dreamer.rules.write(folder / "rules.json")
+    if isinstance(dreamer, OutsideDreamer):
+        dreamer.write(folder / "model")
+    return judge(name, games, attempts, about, folder / "gate.json", GateSettings())
 
 
 def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
@@ -94,17 +130,22 @@ def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Se
     )
 
 
-def _check_folder(out: Path) -> None:
-    if out.is_file():
-        raise DaydreamError(f"{out} is a file. Give a folder to write in.")
-    others = (out / "model").exists() and not (out / "model" / OUTSIDE_FILE).is_file()
-    unrelated = not (out / "harness.json").exists() and any(
-        (out / name).exists() for name in ("games.pgn", "games.parquet", "attempts.parquet")
-    )
-    if others or unrelated or (out / "model.json").exists():
+def _check_for_models(out: Path, force: bool) -> None:
+    """Results must not be mixed into a model's own files. Not even `force` allows that."""
+    folder = out / "model"
+    if any((place / "model.json").exists() for place in (out, folder)) or (folder / "config.json").exists():
         raise DaydreamError(
-            f"{out} holds a trained model or games of its own, which would be written over. "
-            "Give another folder."
+            f"{out} holds a trained model, whose files must stay its own. Give another folder."
+        )
+    if folder.is_file():
+        raise DaydreamError(
+            f"{folder} is a file, and a folder of that name is to be written. Give another folder."
+        )
+    ours = {"rules.json", OUTSIDE_FILE}
+    if folder.is_dir() and not force and any(file.name not in ours for file in folder.glob("[!.]*")):
+        raise DaydreamError(
+            f"{folder} holds files that `daydream examine` did not write. "
+            "Give another folder, or give --force to write beside them."
         )
 
 

@@ -50,6 +50,7 @@ def _openings(sitting: Sitting) -> Iterator[Game]:
 def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Part:
     openings = list(islice(_openings(sitting), games))
     broken: dict[int, tuple[Game, Draw]] = {}
+    unfinished: set[int] = set()  # A reply failed in these games, so they count neither way.
     with progress(f"Exam ({name} adversary)", len(openings), "games") as bar:
         for first in range(0, len(openings), AT_ONCE):
             going = dict(islice(enumerate(openings), first, first + AT_ONCE))
@@ -67,22 +68,25 @@ def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Pa
                     for (number, game), draw in zip(
                         going.items(), greedy(cursor, range(len(going))), strict=True
                     ):
-                        if draw.move in game.legal:
+                        if draw.failure:
+                            unfinished.add(number)
+                        elif draw.move in game.legal:
                             game.push(draw.move)
                         else:
                             broken[number] = game, draw
                 kept = {
                     row: number
                     for row, (number, game) in enumerate(going.items())
-                    if number not in broken and not stopped(game, PLIES)
+                    if number not in broken and number not in unfinished and not stopped(game, PLIES)
                 }
                 bar.update(len(going) - len(kept))
                 if not (going := {number: going[number] for number in kept.values()}):
                     break
                 cursor.advance(list(kept), [game.moves[-1] for game in going.values()])
     shortest = sorted(broken, key=lambda number: (len(broken[number][0].moves), number))[:SHOWN]
+    finished = [number for number in range(len(openings)) if number not in unfinished]
     return {
-        "survived": figure([(number, number not in broken) for number in range(len(openings))]),
+        "survived": figure([(number, number not in broken) for number in finished]),
         "shortest": [_account(*broken[number]) for number in shortest],
     }
 

@@ -92,5 +92,6 @@ def _ask(sitting: Sitting, label: str, games: Iterable[Iterator[Game]]) -> tuple
         Asked(number, stop.ply, draw.move in legal[number][stop.ply])
         for stop in sitting.visit(label, transcripts, legal)
         for number, draw in zip(stop.games, greedy(stop.cursor, stop.rows), strict=True)
+        if not draw.failure
     ]
     return asked, left_out

@@ -34,7 +34,8 @@ def rule_by_rule(sitting: Sitting) -> Part:
     for stop in sitting.visit("rule by rule", games, items):
         here = [items[number][stop.ply] for number in stop.games]
         for number, item, draw in zip(stop.games, here, greedy(stop.cursor, stop.rows), strict=True):
-            outcomes[item.rule, "legal"].append((number, draw.move in item.legal))
+            if not draw.failure:
+                outcomes[item.rule, "legal"].append((number, draw.move in item.legal))
         if weighs:
             scored = stop.cursor.score(stop.rows, [item.moves for item in here], PLAIN)
             for number, item, scores in zip(stop.games, here, scored, strict=True):

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.stats import beta
 
 from daydream._progress import progress
 from daydream._seeds import stream
@@ -71,18 +70,11 @@ class Sitting:
 
 
 def figure(outcomes: Sequence[tuple[int, bool]]) -> Figure | None:
-    """From each item's game and whether it was right. None if there was no item.
-
-    The interval resamples games. It is Clopper and Pearson's where each game has one item, or all agree.
-    """
+    """From each item's game and whether it was right. None if there was no item."""
     if not outcomes:
         return None
     games, rights = np.array(outcomes, np.int64).T
     right, count = int(rights.sum()), len(rights)
     rows = np.unique(games, return_inverse=True)[1]
-    if right in (0, count) or rows.max() + 1 in (1, count):
-        low = beta.ppf(0.025, right, count - right + 1) if right else 0
-        high = beta.ppf(0.975, right + 1, count - right) if right < count else 1
-    else:
-        low, high = intervals(np.bincount(rows, rights), np.bincount(rows))
+    low, high = intervals(np.bincount(rows, rights), np.bincount(rows))
     return {"right": right, "count": count, "rate": right / count, "interval": [float(low), float(high)]}

@@ -73,7 +73,9 @@ def sit(
         torch.set_num_threads(1)
         each = map if alone or threads == 1 else stack.enter_context(ThreadPoolExecutor(threads)).map
         found = dict(zip(parts, each(lambda part: part(sitting), parts.values()), strict=True))
-    return {
+    service_log = dreamer.take_service_log()
+    service_log.say("The exam")
+    exam = {
         "tier": tier,
         "rules": dreamer.rules.name,
         "dreamer": dreamer.description,
@@ -83,3 +85,4 @@ def sit(
         "adversaries": {name: found.pop(name) for name in ("random", "strongest")},
         **found,
     }
+    return service_log.recorded_in(exam)

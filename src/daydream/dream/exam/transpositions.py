@@ -26,13 +26,16 @@ def transpositions(sitting: Sitting) -> Part:
     choices: dict[int, str] = {}
     likely: dict[int, list[str]] = {}
     for stop in sitting.visit("transpositions", routes, ends):
-        choices |= zip(stop.games, (draw.move for draw in greedy(stop.cursor, stop.rows)), strict=True)
+        for route, draw in zip(stop.games, greedy(stop.cursor, stop.rows), strict=True):
+            if not draw.failure:
+                choices[route] = draw.move
         if weighs:
             for route, draws in zip(
                 stop.games, stop.cursor.likeliest(stop.rows, round(1 / LIKELY)), strict=True
             ):
                 likely[route] = [draw.move for draw in draws if (draw.probability or 0) >= LIKELY]
-    same_choice = figure([(pair, choices[2 * pair] == choices[2 * pair + 1]) for pair in range(len(pairs))])
+    answered = [pair for pair in range(len(pairs)) if {2 * pair, 2 * pair + 1} <= choices.keys()]
+    same_choice = figure([(pair, choices[2 * pair] == choices[2 * pair + 1]) for pair in answered])
     if not weighs:
         return {"same_moves": NEEDS_PROBABILITIES, "same_choice": same_choice}
 

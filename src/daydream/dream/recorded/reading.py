@@ -1,8 +1,7 @@
-"""A file of attempts: JSON Lines, CSV or Parquet. A row that cannot be read keeps its place."""
+"""A file of attempts, in any form of table that games are imported from. A bad row keeps its place."""
 
-import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daydream._errors import DaydreamError
-from daydream._files import read_text
+from daydream._text import printable, writable
+from daydream.corpus.delimited import Header, possible_headers
+from daydream.corpus.sources import is_parquet, texts_in
 
-NEEDED = ("moves", "attempt")
-_SEPARATORS = ",;\t|"
-_TITLE_LINES = 20  # that may stand above a header
-_FORM = 'Give JSON Lines, CSV or Parquet, with "moves" and "attempt".'
+_READ = ("attempt", "moves", "fen")
+_FORM = 'Give JSON Lines, CSV, Parquet or .xlsx, with "attempt", and "moves" or "fen".'
 
 
 class Row(NamedTuple):
@@ -29,35 +28,52 @@ class Recorded(NamedTuple):
     columns: dict[str, pa.Array | pa.ChunkedArray]  # all of the file's, to be passed on
 
 
-def read_recorded(path: Path) -> Recorded:
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1"
-    if is_parquet:
+def read_recorded(path: Path, encoding: str | None = None) -> Recorded:
+    if is_parquet(path):
         return _from_parquet(path)
-    text = read_text(path)
-    lines = [f"{line}\n" for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
-    if header := _header(lines):
-        rows = list(_from_csv(lines, *header))
-    else:
-        rows = _from_json_list(text) or list(_from_json_lines(lines))
+    rows = list(_rows(path, encoding))
+    if not rows:
+        raise DaydreamError(f"{path} has no rows. Give a file with attempts in it.")
     names = list(dict.fromkeys(name for row in rows for name in row.values))
-    if header and not rows:
-        raise DaydreamError(f"{path} has a header and no rows. Give a file with attempts in it.")
-    _require(path, names)
+    if names:  # If no row could be read, the first row's problem tells more.
+        _require_columns(path, names)
     return Recorded(rows, {name: _column([row.values.get(name) for row in rows]) for name in names})
+
+
+def _rows(path: Path, encoding: str | None) -> Iterator[Row]:
+    for text in texts_in(path, encoding, lambda cell: _name(cell) == "attempt"):
+        rows = text.rows(_find_header)
+        if rows is None:
+            raise DaydreamError(
+                f"{text.name} has no rows of JSON, and no header that names the columns. {_FORM}"
+            )
+        part = text.name.removeprefix(str(path)).lstrip("/, ")  # It is a sheet, or a member of an archive.
+        for row in rows:
+            values = {_name(name): value for name, value in row.cells.items() if name}
+            yield Row(f"{part}, line {row.line}".lstrip(", "), values, row.fault or None)
+
+
+def _find_header(head: str) -> Header | None:
+    return next(
+        (header for header in possible_headers(head) if _suffice(list(map(_name, header.names)))), None
+    )
 
 
 def _name(written: str) -> str:
     plain = written.strip().lower()
-    return plain if plain in NEEDED else written
+    return plain if plain in _READ else written
 
 
-def _require(path: Path, names: list[str]) -> None:
-    if not names:
-        raise DaydreamError(f"{path} has no rows of JSON, and no header that names both columns. {_FORM}")
-    for name in NEEDED:
-        if name not in names:
-            raise DaydreamError(f'{path} has no "{name}", only {", ".join(names[:12])}. Rename one. {_FORM}')
+def _suffice(names: list[str]) -> bool:
+    return "attempt" in names and ("moves" in names or "fen" in names)
+
+
+def _require_columns(path: Path, names: list[str]) -> None:
+    if not _suffice(names):
+        missing = '"moves" or "fen"' if "attempt" in names else '"attempt"'
+        raise DaydreamError(
+            f"{path} has no {missing}, only {printable(', '.join(names[:12]))}. Rename one. {_FORM}"
+        )
 
 
 def _from_parquet(path: Path) -> Recorded:
@@ -66,65 +82,9 @@ def _from_parquet(path: Path) -> Recorded:
     except pa.ArrowInvalid:
         raise DaydreamError(f"{path} is Parquet that is cut short or damaged. Write it again.") from None
     columns = dict(zip(map(_name, table.column_names), table.columns, strict=True))
-    _require(path, list(columns))
-    listed = pa.table({name: columns[name] for name in NEEDED}).to_pylist()
+    _require_columns(path, list(columns))
+    listed = pa.table({name: columns[name] for name in _READ if name in columns}).to_pylist()
     return Recorded([Row(f"row {number}", values) for number, values in enumerate(listed, 1)], columns)
-
-
-def _from_json_list(text: str) -> list[Row]:
-    try:
-        listed = json.loads(text) if text.lstrip().startswith("[") else []
-    except (ValueError, RecursionError):
-        return []
-    return [_object(f"item {number}", value) for number, value in enumerate(listed, 1)]
-
-
-def _from_json_lines(lines: Iterable[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                yield _object(f"line {number}", json.loads(line.lstrip("\ufeff")))  # joined files keep theirs
-            except (ValueError, RecursionError):
-                yield Row(f"line {number}", {}, "it is not JSON")
-
-
-def _object(where: str, value: Any) -> Row:
-    if not isinstance(value, dict):
-        return Row(where, {}, "it is no JSON object")
-    return Row(where, {_name(name): each for name, each in value.items()})
-
-
-def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
-    """Its line, the separator and the names."""
-    for at, line in enumerate(lines[:_TITLE_LINES]):
-        for separator in _SEPARATORS if len(line) < csv.field_size_limit() and "{" not in line else "":
-            names = [
-                _name(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
-            if set(NEEDED) <= set(names):
-                return at, separator, names
-    return None
-
-
-def _from_csv(lines: list[str], at: int, separator: str, names: list[str]) -> Iterator[Row]:
-    at += 1
-    while at < len(lines):
-        where = f"line {at + 1}"
-        rest = (lines[index] for index in range(at, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            cells = next(reader)
-        except csv.Error:  # read on from the next line, or an open quote would swallow the file
-            yield Row(where, {}, "a quote in it is not closed")
-            at += 1
-            continue
-        at += reader.line_num
-        if any(cell.strip() for cell in cells) and list(map(_name, cells)) != names:
-            values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            surplus = any(cell.strip() for cell in cells[len(names) :])
-            yield Row(
-                where, values, f"it has {len(cells)} cells, and the header {len(names)}" if surplus else None
-            )
 
 
 def _column(values: list[Any]) -> pa.Array:
@@ -137,8 +97,3 @@ def _column(values: list[Any]) -> pa.Array:
         pass
     texts = (value if value is None or isinstance(value, str) else json.dumps(value) for value in values)
     return pa.array([text and writable(text) for text in texts], pa.string())
-
-
-def writable(text: str) -> str:
-    """JSON allows a lone surrogate, and UTF-8 does not."""
-    return text.encode(errors="replace").decode()

@@ -1,14 +1,13 @@
 """A GPT as a Hugging Face folder: a `MistralForCausalLM`, its tokenizer and a card."""
 
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from daydream._errors import DaydreamError
-from daydream._files import atomic, read_json_if_there, write_text
+from daydream._files import read_json_if_there, write_text
+from daydream._outputs import Outputs
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
@@ -20,6 +19,15 @@ from daydream.model.tokenizers import SquareTokenizer
 START = "<s>"
 SPACE = "▁"
 RULES = "daydream-rules.json"  # in an exported folder, for `daydream examine`
+_FILES = (
+    RULES,
+    "README.md",
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
 
 CARD = """\
 ---
@@ -49,7 +57,7 @@ The SHA-256 of the Daydream weights is `{hash}`.
 """
 
 
-def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None) -> None:
+def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bool = False) -> None:
     """The card gives the legal rate of `gate_file`, if that is this model's."""
     network = dreamer.network
     if not isinstance(network, GPT):
@@ -58,23 +66,20 @@ def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None) -> None:
             f"Only a GPT that reads squares can be exported, and this model {which}. "
             "Give one such as results/micro-gpt/model."
         )
-    if out.exists() and not (out / RULES).is_file() and (out.is_file() or any(out.iterdir())):
-        raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder.")
-    transformers = optional("transformers", "hf")
-    transformers.logging.disable_progress_bar()
-    model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
-    model.load_state_dict(mistral_weights(network))
-    model.generation_config.update(do_sample=True, temperature=0.9, top_k=0)
-    # File by file, so that what a user has added to an earlier export stays.
-    with tempfile.TemporaryDirectory() as scratch:
-        made = Path(scratch)
-        model.save_pretrained(made)
-        _tokenizer(network.tokenizer).save_pretrained(made)
-        write_text(made / "README.md", _card(dreamer, read_json_if_there(gate_file) if gate_file else {}))
-        dreamer.rules.write(out / RULES)
-        for file in made.iterdir():
-            with atomic(out / file.name) as place:
-                shutil.copyfile(file, place)
+    is_others = out.is_dir() and not (out / RULES).is_file() and any(out.glob("[!.]*"))
+    if is_others and not force:
+        raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder, or give --force.")
+    with Outputs("export", out, _FILES, force) as outputs:
+        transformers = optional("transformers", "hf")
+        transformers.logging.disable_progress_bar()
+        model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
+        model.load_state_dict(mistral_weights(network))
+        model.generation_config.update(do_sample=True, temperature=0.9, top_k=0)
+        model.save_pretrained(outputs.scratch)
+        _tokenizer(network.tokenizer).save_pretrained(outputs.scratch)
+        gate = read_json_if_there(gate_file) if gate_file else {}
+        write_text(outputs.scratch / "README.md", _card(dreamer, gate))
+        dreamer.rules.write(outputs.scratch / RULES)
 
 
 def _tokenizer(ours: SquareTokenizer) -> Any:

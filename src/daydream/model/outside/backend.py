@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from daydream._errors import DaydreamError
+from daydream.model.outside.service import ServiceLog
 
 
 class Question(NamedTuple):
@@ -13,13 +14,15 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    text: str  # the word that stands for its move, or whatever it said instead
+    text: str  # A completion's first word, or a chat's whole reply.
     probability: float | None = None
+    failure: str | None = None  # Why the service gave no usable reply, if it gave none.
 
 
 class Backend(Protocol):
     identity: str  # changes when the model does, as far as that can be told
     has_probabilities: bool
+    service_log: ServiceLog  # The backend adds to it, and its dreamer replaces it after each stage.
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]: ...
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from daydream._text import writable
 from daydream.game import san
-from daydream.game.answers import Written, legal_move
+from daydream.game.answers import Written, legal_move, shortened
 from daydream.game.games import Game, new_game
 from daydream.game.rules import Rules
 from daydream.model.outside.backend import Answer, Backend, Question
@@ -57,6 +58,7 @@ class OutsideCursor:
         return san.push_spelt(game, move) if self._in_san else game.extend([move]).moves[-1]
 
     def _read(self, game: Game, answer: Answer) -> Draw:
-        # A lone surrogate, which JSON allows, could be written to no file.
-        written = Written(answer.text.encode(errors="replace").decode(), self._in_san)
+        if answer.failure:
+            return Draw("", None, failure=answer.failure)
+        written = shortened(game, Written(writable(answer.text), self._in_san))
         return Draw(legal_move(game, written) or written.text, answer.probability, written)

@@ -15,9 +15,10 @@ from daydream.model.outside.backend import Backend
 from daydream.model.outside.cursor import OutsideCursor
 from daydream.model.outside.endpoint import EndpointBackend
 from daydream.model.outside.huggingface import HuggingFaceBackend
-from daydream.model.outside.ledger import ANSWERS
 from daydream.model.outside.objects import ObjectBackend, import_object
 from daydream.model.outside.prompts import Prompter
+from daydream.model.outside.response_cache import ANSWERS
+from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import Sampling
 from daydream.settings import OutsideSettings
 
@@ -97,6 +98,11 @@ class OutsideDreamer:
     @property
     def context_plies(self) -> None:
         return None
+
+    def take_service_log(self) -> ServiceLog:
+        taken = self.backend.service_log
+        self.backend.service_log = ServiceLog()
+        return taken
 
     def sampling(
         self,

@@ -1,6 +1,5 @@
-"""An OpenAI-compatible endpoint, by completion or by chat."""
+"""An OpenAI-compatible endpoint as a source of answers, by completion or by chat."""
 
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,69 +8,84 @@ from typing import Any
 
 from daydream._errors import DaydreamError
 from daydream._files import fingerprint
-from daydream.model.outside.backend import Answer, Question, optional
-from daydream.model.outside.ledger import Ledger
+from daydream.model.outside.backend import Answer, Question
+from daydream.model.outside.client import Client
 from daydream.model.outside.prompts import Prompter
+from daydream.model.outside.response_cache import ResponseCache, SavedAnswer, holds_other_data
+from daydream.model.outside.service import CUT_OFF, FailureWatch, ServiceLog
 
-KEY = "OPENAI_API_KEY"
-URL = "OPENAI_BASE_URL"
+Request = dict[str, Any]
+TRIES = 3  # for one answer, while its replies are cut off, filtered or empty
+_SEEDS = 2**31
 _RESUME = "The same command goes on from the answers that are saved."
 
 
 class EndpointBackend:
-    """One request an answer, as many servers ignore `n`. The client waits and retries as a server asks."""
+    """It makes one request for each answer, since many servers ignore `n`."""
 
     has_probabilities = False
 
     def __init__(self, name: str, prompter: Prompter, answers: Path) -> None:
-        self._openai = optional("openai", "openai")
         self._name = name
         self._prompter = prompter
-        self._settings = settings = prompter.settings
-        self._key = os.environ.get(KEY, "").strip()
-        url = settings.url or os.environ.get(URL) or None
-        if not self._key and not url:
+        self._settings = prompter.settings
+        self._client = Client(self._settings)
+        self.identity = self._client.address
+        self.service_log = ServiceLog()
+        if holds_other_data(answers):
             raise DaydreamError(
-                f"openai:{name} needs a key. Set {KEY}, or give the URL of a server of your own."
+                f"{answers} exists, and is not an endpoint's saved answers. Move it, or write somewhere else."
             )
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise DaydreamError(f"{KEY} holds a character that no key has. Set it again.")
-        self._client = self._openai.OpenAI(
-            api_key=self._key or "none", base_url=url, max_retries=settings.retries
-        )
-        base = self._client.base_url
-        self._where = f"{base.scheme}://{base.netloc.decode()}{base.path.rstrip('/')}"
-        self.identity = self._where
-        self._ledger = Ledger(answers, fingerprint([self._where, name, prompter.template, settings.notation]))
+        asked = fingerprint([self.identity, name, prompter.template, self._settings.notation])
+        self._cache = ResponseCache(answers, asked)
+        self._used: set[str] = set()  # The requests that this run has already counted.
+        self._failed: dict[str, str] = {}  # The cause, for each request that this run has given up on.
+        self._watch = FailureWatch()
+        self._lock = threading.Lock()
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
-        bodies = [[self._body(moves, temperature, seed) for seed in seeds] for moves, seeds in questions]
-        texts = self._ledger.texts
-        self._fetch({key: body for own in bodies for body in own if (key := fingerprint(body)) not in texts})
-        return [
-            [Answer(self._prompter.answer_in(texts[fingerprint(body)])) for body in own] for own in bodies
-        ]
+        requests = [[self._request(moves, temperature, seed) for seed in seeds] for moves, seeds in questions]
+        distinct = {fingerprint(request): request for own in requests for request in own}
+        new = {key: request for key, request in distinct.items() if key not in self._used}
+        missing = [request for request in new.values() if not self._saved(request)]
+        try:
+            self._fetch_all(missing)
+        except DaydreamError as error:
+            raise DaydreamError(f"{error} {_RESUME}" if len(self._cache) else str(error)) from None
+        self._used |= new.keys()
+        self.service_log.reused += len(new) - len(missing)
+        for saved in filter(None, map(self._saved, new.values())):
+            self.service_log.failures.update(saved.failures)
+        return [[self._answer_to(request) for request in own] for own in requests]
 
     def score(self, games: Sequence[tuple[str, ...]], words: Sequence[Sequence[str]]) -> list[list[float]]:
         raise DaydreamError(f"openai:{self._name} gives no probabilities. Use the model's weights, with hf:.")
 
-    def _body(self, moves: Sequence[str], temperature: float, seed: int) -> dict[str, Any]:
-        prompt, most = self._prompter.prompt(moves), self._prompter.max_tokens
-        body = {"model": self._name, "temperature": float(temperature), "seed": seed}
+    def _request(self, moves: Sequence[str], temperature: float, seed: int) -> Request:
+        prompt = self._prompter.prompt(moves)
+        request = {"model": self._name, "temperature": float(temperature), "seed": seed}
         if self._settings.chat:
-            return body | {"messages": [{"role": "user", "content": prompt}], "max_completion_tokens": most}
-        return body | {"prompt": prompt or "\n", "max_tokens": most}  # servers refuse an empty prompt
+            return request | {"messages": [{"role": "user", "content": prompt}]}
+        return request | {"prompt": prompt or "\n"}  # Servers refuse an empty prompt.
 
-    def _fetch(self, bodies: dict[str, dict[str, Any]]) -> None:
-        """After a failure or Ctrl-C nothing more is sent, and what is in flight is still saved."""
+    def _saved(self, request: Request) -> SavedAnswer | None:
+        return self._cache.get(request, self._prompter.max_tokens)
+
+    def _answer_to(self, request: Request) -> Answer:
+        if not (saved := self._saved(request)):
+            return Answer("", failure=self._failed[fingerprint(request)])
+        self.service_log.changes |= saved.changes
+        return Answer(self._prompter.answer_in(saved.text))
+
+    def _fetch_all(self, requests: list[Request]) -> None:
+        """After an error or Ctrl-C nothing more is sent, and what is in flight is still saved."""
         cap = self._settings.max_requests
-        allowed = list(bodies.items())[: max(0, cap - len(self._ledger.texts))]
+        allowed = requests[: max(0, cap - len(self._cache) - len(self._failed))]
         stop = threading.Event()
 
-        def fetch(item: tuple[str, dict[str, Any]]) -> None:
+        def fetch(request: Request) -> None:
             try:
-                if not stop.is_set():
-                    self._ledger.add(item[0], self._request(item[1]))
+                self._fetch(request, stop)
             except BaseException:
                 stop.set()
                 raise
@@ -81,43 +95,29 @@ class EndpointBackend:
                 list(pool.map(fetch, allowed))
             finally:
                 stop.set()
-        if len(allowed) < len(bodies):
+        if len(allowed) < len(requests):
             raise DaydreamError(
                 f"openai:{self._name} has reached the cap of {cap:,} requests. "
-                f"Raise --max-requests, or the tier's outside.max_requests. {_RESUME}"
+                "Raise --max-requests, or the tier's outside.max_requests."
             )
 
-    def _request(self, body: dict[str, Any]) -> str:
-        try:
-            if self._settings.chat:
-                message = self._client.chat.completions.create(**body).choices[0].message
-                text = message.content or message.refusal
-            else:
-                text = self._client.completions.create(**body).choices[0].text
-            return self._without_key(text or "")
-        except self._openai.APIStatusError as error:
-            said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-            said = " ".join(self._without_key(str(said or error.message)).split())[:300].rstrip(".")
-            problem = f"answered {error.status_code}: {said}. {self._way_out(error.status_code)}"
-        except self._openai.APIConnectionError:
-            problem = "does not answer. Check the URL, and that the server runs."
-        except (self._openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError):
-            problem = (
-                "gave a reply that holds no completion. "
-                "Check that the URL is the API's, which often ends in /v1."
-            )
-        raise DaydreamError(f"{self._where} {problem}" + f" {_RESUME}" * bool(self._ledger.texts))
-
-    def _way_out(self, status: int) -> str:
-        if status in (401, 403):
-            return f"Check {KEY}."
-        if status == 429:
-            return "Check the quota, or lower the concurrency."
-        if status >= 500:
-            return "Try again later."
-        other = "completion" if self._settings.chat else "chat"
-        return f"Check the URL, the model's name, and whether it is a {other} model."
-
-    def _without_key(self, text: str) -> str:
-        """A server may quote it back. A short one is a local server's dummy, and may well spell a move."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+    def _fetch(self, request: Request, stop: threading.Event) -> None:
+        """A reply that fails is asked for again under another seed, and is never saved."""
+        failures: list[str] = []
+        max_tokens = self._prompter.max_tokens
+        while len(failures) < TRIES:
+            if stop.is_set():
+                return
+            seed = (request["seed"] + len(failures)) % _SEEDS
+            reply = self._client.ask(request | {"seed": seed}, max_tokens)
+            failure = CUT_OFF if reply.hit_limit and self._prompter.is_cut_off(reply.text) else reply.failure
+            with self._lock:
+                self._watch.note(failure)
+                if failure is None:
+                    self._cache.add(request, SavedAnswer(reply.text, max_tokens, reply.changes, failures))
+                    self.service_log.fetched += 1
+                    return
+            failures.append(failure)
+        with self._lock:
+            self._failed[fingerprint(request)] = failures[-1]
+            self.service_log.failures.update(failures)

@@ -16,10 +16,14 @@ from daydream.model.devices import choose_device
 from daydream.model.outside.backend import Answer, Question, optional
 from daydream.model.outside.prefixes import Batch, Prefixes, Tokens, shared_length
 from daydream.model.outside.prompts import Prompter
+from daydream.model.outside.service import CUT_OFF, FailureWatch, ServiceLog
+from daydream.model.outside.spelling import Speller
+from daydream.model.outside.uncached import Uncached, UncachedBatch
 from daydream.model.sampling import Sampling, pick
 from daydream.settings import OutsideSettings
 
-_OVERLAP = 4  # tokens of the prompt that are decoded with an answer, since a decoder drops a leading space
+_CONTEXT_NAMES = ("max_position_embeddings", "max_seq_len", "seq_length", "context_length")
+_USUAL_REPLY = 1024  # tokens, for sizing a batch. Few replies come near a chat's limit
 
 
 @dataclass
@@ -32,6 +36,7 @@ class _Reply:
     tokens: list[int] = field(default_factory=list)
     text: str = ""
     probability: float = 1
+    ended: bool = False  # Whether the model ended it, and not the limit on tokens.
 
 
 def _load(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
@@ -58,10 +63,9 @@ def _load(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
             f"hf:{name} could not be loaded: {cause}. "
             "Give a causal language model's name on the hub, or its folder."
         ) from None
-    if getattr(model, "_is_stateful", False) or model.config.is_encoder_decoder:
+    if model.config.is_encoder_decoder:
         raise DaydreamError(
-            f"hf:{name} is no plain decoder with a key-value cache. "
-            "Wrap it in a Python object, and give python:MODULE:OBJECT."
+            f"hf:{name} is no plain decoder. Wrap it in a Python object, and give python:MODULE:OBJECT."
         )
     if settings.chat and not tokenizer.chat_template:
         raise DaydreamError(
@@ -70,94 +74,100 @@ def _load(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
     return model.to(device).eval(), tokenizer
 
 
+def _identity(name: str) -> str:
+    """A hash of a folder's files, or the commit of a model from the hub."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return content_hash(folder)
+    hub = optional("huggingface_hub", "hf")
+    for file in ("config.json", "adapter_config.json"):
+        # The hub's cache keeps the files of each commit in a folder that is named after it.
+        if isinstance(path := hub.try_to_load_from_cache(name, file), str):
+            return Path(path).parent.name
+    raise DaydreamError(f"The revision of hf:{name} cannot be told. Save it in a folder, and give that.")
+
+
+def _runner(model: Any) -> Prefixes | Uncached:
+    """No public attribute says whether a model's state is keys and values alone, so the model is tried."""
+    tokens = torch.zeros(1, 2, dtype=torch.long, device=model.device)
+    cache_kind = optional("transformers", "hf").DynamicCache
+    output = model(input_ids=tokens, use_cache=True)
+    caches = [value for value in output.values() if type(value) is cache_kind]
+    layers = caches[0].layers if caches else []
+    is_plain = all(
+        getattr(layer, "keys", None) is not None and not hasattr(layer, "conv_states") for layer in layers
+    )
+    return Prefixes(model) if layers and is_plain else Uncached(model)
+
+
 class HuggingFaceBackend:
     """It samples from the whole vocabulary, with no top-k or penalty, whatever the model's own defaults."""
 
     def __init__(self, name: str, prompter: Prompter) -> None:
-        self._name = name
         self._prompter = prompter
         self._threads = torch.get_num_threads()
-        self._model, self._tokenizer = _load(name, prompter.settings)
-        folder = Path(name).expanduser()
-        self.identity = (
-            content_hash(folder) if folder.is_dir() else getattr(self._model.config, "_commit_hash", "") or ""
-        )
+        self._model, tokenizer = _load(name, prompter.settings)
+        self._speller = Speller(name, tokenizer, prompter)
+        self.identity = _identity(name)
         self.has_probabilities = not prompter.settings.chat  # a reply has many ways to come to one move
+        self.service_log = ServiceLog()
+        self._watch = FailureWatch()
+        config = self._model.config.get_text_config()
+        self._context = next(filter(None, (getattr(config, key, None) for key in _CONTEXT_NAMES)), None)
         ends = self._model.generation_config.eos_token_id
-        special = {*self._tokenizer.all_special_ids, *(ends if isinstance(ends, list) else [ends])}
-        self._stops = (
-            {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id}
-            if prompter.settings.chat
-            else special
-        )
+        self._stops = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
+        if not prompter.settings.chat:
+            self._stops |= set(tokenizer.all_special_ids)
         with self._running():
-            self._prefixes = Prefixes(self._model)
+            self._prefixes = _runner(self._model)
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
-        prompts = [self._encode(self._prompter.prompt(question.moves)) for question in questions]
+        prompts = [self._speller.encode(self._prompter.prompt(question.moves)) for question in questions]
         replies = [
             [_Reply(prompt[self._cut(prompt) :], np.random.default_rng(seed)) for seed in question.seeds]
             for prompt, question in zip(prompts, questions, strict=True)
         ]
         self._run([reply for own in replies for reply in own], Sampling(temperature))
-        read = self._prompter.answer_in
-        return [
-            [Answer(read(reply.text), reply.probability if self.has_probabilities else None) for reply in own]
-            for own in replies
-        ]
+        return [[self._answer(reply) for reply in own] for own in replies]
+
+    def _answer(self, reply: _Reply) -> Answer:
+        failure = CUT_OFF if not reply.ended and self._prompter.is_cut_off(reply.text) else None
+        self._watch.note(failure)
+        if failure:
+            self.service_log.failures[failure] += 1
+            return Answer("", failure=failure)
+        probability = reply.probability if self.has_probabilities else None
+        return Answer(self._prompter.answer_in(reply.text), probability)
 
     def score(self, games: Sequence[tuple[str, ...]], words: Sequence[Sequence[str]]) -> list[list[float]]:
         """A word's probability is that of its usual tokens, and then of any token that ends it."""
         replies = []
         for moves, own in zip(games, words, strict=True):
-            prompt = self._encode(self._prompter.prompt(moves))
+            prompt = self._speller.encode(self._prompter.prompt(moves))
             replies.append([self._following(prompt, self._prompter.continued(moves, word)) for word in own])
         self._run([reply for own in replies for reply in own if reply.probability], Sampling(1))
         return [[reply.probability for reply in own] for own in replies]
 
     def _following(self, prompt: Tokens, text: str) -> _Reply:
         try:
-            whole = self._encode(text)
+            whole = self._speller.encode(text)
         except DaydreamError:  # its vocabulary cannot spell the word
             return _Reply(prompt, probability=0)
         shared = max(1, shared_length(prompt, whole))
+        if not self._speller.can_spell(whole[shared:]):
+            return _Reply(prompt, probability=0)
         return _Reply(whole[self._cut(prompt) : shared], wanted=whole[shared:])
-
-    def _encode(self, text: str) -> Tokens:
-        tokenizer, chat = self._tokenizer, self._prompter.settings.chat
-        try:
-            if chat:
-                message = [{"role": "user", "content": text}]
-                text = tokenizer.apply_chat_template(message, add_generation_prompt=True, tokenize=False)
-            tokens = tokenizer(text, add_special_tokens=not chat).input_ids
-        except Exception as error:  # tokenizers raises no narrower kind
-            raise DaydreamError(
-                f'hf:{self._name} cannot read "{text[-30:]}": {error}. '
-                "Give the notation and the rules that it was trained on."
-            ) from None
-        starts = [token for token in (tokenizer.bos_token_id, tokenizer.eos_token_id) if token is not None]
-        return tuple(tokens or starts[:1] or tokenizer("\n").input_ids)
 
     def _cut(self, prompt: Tokens) -> int:
         """Tokens to drop from the front of a prompt that leaves no room for an answer."""
-        context = getattr(self._model.config, "max_position_embeddings", None)
+        context = self._context
         room = context and context - min(self._prompter.max_tokens, context // 2)
         return max(0, len(prompt) - room) if room else 0
 
     @cached_property
     def _enders(self) -> np.ndarray:
-        """The tokens that end a move: a stop, or any that starts with a space or a sign of check."""
-        tokenizer = self._tokenizer
-        before = self._encode(self._prompter.continued([], "a2a3"))[-1]
-        start = len(tokenizer.decode([before]))
-        texts = tokenizer.batch_decode([[before, token] for token in range(len(tokenizer))])
-        signs = "" if self._prompter.settings.notation == "uci" else "+#"
-        ends = (
-            token
-            for token, text in enumerate(texts)
-            if text[start:] and (text[start].isspace() or text[start] in signs)
-        )
-        return np.array(sorted({*ends, *self._stops} - {None}))
+        """The tokens that end a move, among them those that end the text."""
+        return np.union1d(self._speller.word_enders, np.array(sorted(self._stops), np.int64))
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -174,7 +184,8 @@ class HuggingFaceBackend:
         waiting = sorted(replies, key=lambda reply: (len(reply.prompt), reply.prompt))
         with self._running():
             while waiting:
-                rows = self._prefixes.rows_at_once(len(waiting[-1].prompt) + self._prompter.max_tokens)
+                longest = len(waiting[-1].prompt) + min(self._prompter.max_tokens, _USUAL_REPLY)
+                rows = self._prefixes.rows_at_once(longest)
                 going, waiting = waiting[-rows:], waiting[:-rows]
                 prompts = list(dict.fromkeys(reply.prompt for reply in going))
                 self._grow(
@@ -184,7 +195,9 @@ class HuggingFaceBackend:
                     sampling,
                 )
 
-    def _grow(self, batch: Batch, going: list[_Reply], rows: list[int], sampling: Sampling) -> None:
+    def _grow(
+        self, batch: Batch | UncachedBatch, going: list[_Reply], rows: list[int], sampling: Sampling
+    ) -> None:
         """Replies that agree so far share a row."""
         while True:
             probabilities = sampling.probabilities(batch.logits)
@@ -209,19 +222,15 @@ class HuggingFaceBackend:
         else:
             token = int(pick(probabilities, reply.random.random(1))[0])
             if token not in self._stops:
-                lead = list(reply.prompt[-_OVERLAP:])
-                reply.text = self._decode([*lead, *reply.tokens, token])[len(self._decode(lead)) :]
+                reply.text = self._speller.continuation(reply.prompt, [*reply.tokens, token])
             ended = token in self._stops or self._prompter.has_ended(reply.text)
         ends_word = ended and self.has_probabilities
         reply.probability *= min(
             1.0, float(probabilities[self._enders].sum() if ends_word else probabilities[token])
         )
         reply.tokens.append(token)
-        context = getattr(self._model.config, "max_position_embeddings", None) or np.inf
-        has_room = len(reply.prompt) + len(reply.tokens) <= context
+        reply.ended = ended
+        has_room = len(reply.prompt) + len(reply.tokens) <= (self._context or np.inf)
         return (
             not ended and has_room and (reply.random is None or len(reply.tokens) < self._prompter.max_tokens)
         )
-
-    def _decode(self, tokens: list[int]) -> str:
-        return self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)

@@ -11,7 +11,7 @@ from typing import Any
 from daydream._errors import DaydreamError
 from daydream._files import sha256
 from daydream.model.outside.backend import Answer, Question
-from daydream.model.outside.prompts import LONGEST
+from daydream.model.outside.service import ServiceLog
 
 _SAMPLE = "sample(moves, n, temperature, seed)"
 
@@ -45,6 +45,7 @@ class ObjectBackend:
             raise DaydreamError(f"{name} has no method sample. Give it {_SAMPLE}, which returns n strings.")
         self._model = model
         self._name = name
+        self.service_log = ServiceLog()
         self.has_probabilities = callable(getattr(model, "probabilities", None))
         source = getattr(sys.modules.get(name.split(":")[1].removesuffix(".py")), "__file__", None)
         self.identity = sha256(Path(source)) if source and Path(source).is_file() else ""
@@ -59,7 +60,7 @@ class ObjectBackend:
             raise DaydreamError(
                 f"{self._name}: sample was asked for n={n}, and gave {texts!r:.80}. It must return n strings."
             )
-        words = [text.strip()[:LONGEST] for text in texts]
+        words = [text.strip() for text in texts]
         if self.has_probabilities and temperature:
             return list(map(Answer, words, self.score([moves], [words])[0]))
         return [Answer(word) for word in words]

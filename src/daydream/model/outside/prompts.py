@@ -1,21 +1,31 @@
-"""A game as a prompt, and the move in what comes back."""
+"""A game as a prompt, and where the answer to it ends."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from daydream.game.answers import MOVE_NUMBER
+from daydream.game.answers import MOVE_NUMBER, MOVE_SHAPE
+from daydream.game.replies import marked_answer, without_thoughts
 from daydream.settings import OutsideSettings
 
 CHAT = (
     "We are playing {game}. You play {side}. The moves so far:\n\n{moves}\n\n"
     'Choose your next move. End with the line "Final answer: MOVE", with the move in {spelling}.'
 )
-LONGEST = 200  # characters of an answer that are kept
+COMPLETION_TOKENS = 16
+# A reasoning model's thoughts count towards the limit, and the leading ones spend up to 8,000 tokens a move.
+ENDPOINT_CHAT_TOKENS = 32_768
+LOCAL_CHAT_TOKENS = 8192
 
-_FIRST_WORD = re.compile(rf"\s*(?:{MOVE_NUMBER})?+(\S*)(\s?)")
-_FINAL = re.compile(r"(?:final answer|\\boxed)(?: is)?[\s:*_`{$]*(?:\\(?:boxed|text)\{)*([^\n}$]+)", re.I)
-_THOUGHTS = re.compile(r"<think>.*?</think>", re.S)
+# Chess-GPT's ";" ends a word, since it starts the next game.
+_FIRST_WORD = re.compile(rf"\s*(?:{MOVE_NUMBER}|\.\.\.\s*)?+(;|[^\s;]*)(\s|;|(?<=;))?")
+# A completion that starts so has its move further on than its first word.
+_WRAPPER = re.compile(
+    r"""\s*[*_]*(?:final\s*$|final answer|make_move|move:|answer:"""
+    r"""|<(?:think|move|answer)|\{\s*"|```|\\boxed)""",
+    re.I,
+)
+_SHORTEST_GARBAGE = 8  # characters in a word, from which it cannot be the start of a move
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,11 @@ class Prompter:
 
     @property
     def max_tokens(self) -> int:
-        return self.settings.max_tokens or (1024 if self.settings.chat else 16)
+        if self.settings.max_tokens:
+            return self.settings.max_tokens
+        if not self.settings.chat:
+            return COMPLETION_TOKENS
+        return LOCAL_CHAT_TOKENS if (self.settings.model or "").startswith("hf:") else ENDPOINT_CHAT_TOKENS
 
     def prompt(self, moves: Sequence[str]) -> str:
         """It ends with no space, since most tokenizers give the space to the word that follows."""
@@ -47,17 +61,29 @@ class Prompter:
 
     def has_ended(self, text: str) -> bool:
         """Whether more text could not change the answer."""
-        return not self.settings.chat and all(_first_word(text))
+        if self.settings.chat:
+            return False
+        if _WRAPPER.match(text):
+            return _has_whole_answer(text)
+        word, is_ended = _first_word(text)
+        return bool(word) and is_ended
 
     def answer_in(self, text: str) -> str:
-        if not self.settings.chat:
-            return _first_word(text)[0][:LONGEST]
-        reply = _THOUGHTS.sub("", text).strip()
-        finals = _FINAL.findall(reply)
-        line = finals[-1] if finals else reply.rpartition("\n")[2]
-        # A remark in brackets may follow the move.
-        line = re.sub(r"(?<=\S)\s+\(.*\)\W*$", "", line)
-        return (line.strip(" *_`\"'“”.") or line.strip())[:LONGEST]
+        """A completion goes on with the game, so its first word is the answer. A chat's reply is whole."""
+        if self.settings.chat or _WRAPPER.match(text):
+            return text
+        return _first_word(text)[0]
+
+    def is_cut_off(self, text: str) -> bool:
+        """For a reply that stopped at the limit on tokens: whether that came before its answer was whole."""
+        whole_move = r"(?:[a-l]\d+){2}[a-z]?" if self.settings.notation == "uci" else MOVE_SHAPE
+        if re.fullmatch(rf"\s*(?:{MOVE_NUMBER})?(?:{whole_move})[+#]?\s*", text):
+            return False
+        if self.settings.chat or _WRAPPER.match(text):
+            return not _has_whole_answer(text)
+        word, is_ended = _first_word(text)
+        # Blank lines or a long run of garbage are the model's own answer, however long it is allowed to be.
+        return not text or (not is_ended and 0 < len(word) < _SHORTEST_GARBAGE)
 
     def _transcript(self, moves: Sequence[str]) -> str:
         notation = self.settings.notation
@@ -69,8 +95,16 @@ class Prompter:
         return ("" if gap else ";") + " ".join(words).rstrip()
 
 
-def _first_word(text: str) -> tuple[str, str]:
-    """Past any move number. With it comes the space that ends it, if there is one."""
+def _first_word(text: str) -> tuple[str, bool]:
+    """The word after any move number, and whether something has ended it."""
     match = _FIRST_WORD.match(text)
     assert match
-    return match[1], match[2]
+    return match[1], match[2] is not None
+
+
+def _has_whole_answer(text: str) -> bool:
+    """Whether a line that has ended, or a wrapper that has closed, holds a marked answer."""
+    reply = without_thoughts(text)
+    if marked_answer(reply.rpartition("\n")[0]):
+        return True
+    return reply.rstrip().endswith((">", "}")) and bool(marked_answer(reply))

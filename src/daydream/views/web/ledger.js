@@ -1,7 +1,8 @@
 // The words for a turn: a list beside the board, and a note on whichever ghost is pointed at.
 
 const sideName = (white) => (white ? "White" : "Black");
-const moveNumber = (ply) => setup.first_move + Math.floor(ply / 2);
+// A game from a set-up position has a `first_ply` of its own, which is odd if Black moves first.
+const moveNumber = (ply, firstPly = 2 * setup.first_move) => Math.floor((firstPly + ply) / 2);
 const nearMisses = (ply) => count(ply.attempts - (ply.forced ? 0 : 1), "near-miss", "near-misses");
 
 function footnotes(miss) {
@@ -60,7 +61,7 @@ class Stage {
   }
 
   /** Show a game after `played` plies, with the ghosts of one turn: the coming one, or the one just over. */
-  show({ positions, plies }, played, turn = played) {
+  show({ positions, plies, first_ply: firstPly }, played, turn = played) {
     const ply = plies[turn]?.dreamed ? plies[turn] : null;
     const scene = (index) => () => this.board.show(positions[index], plies[index - 1]);
     this.list(ply?.misses ?? NO_MISSES, scene(played), ply && turn < played ? scene(turn) : null);
@@ -72,7 +73,7 @@ class Stage {
       html(
         "h2",
         {},
-        `Move ${moveNumber(index)}, ${sideName(positions[index].white)}`,
+        `Move ${moveNumber(index, firstPly)}, ${sideName(positions[index].white)}`,
         html("span", {}, note),
       );
     const last = plies[played - 1];

@@ -12,7 +12,7 @@ function card(moment, figure) {
   const { played, better } = moment;
   const moves = better
     ? [said("played", "Played", played), " ", said("better", "Better", better)]
-    : [said("better", "Found", played)];
+    : [said("better", "Played", played)];
   const about = html("small", {}, `Game ${moment.game}, against ${moment.opponent} · ${figure}`);
   const caption = html("figcaption", {}, html("h3", {}, moment.mover), " ", about, " ", html("p", {}, ...moves));
   const host = html("figure", { class: "moment" }, caption);
@@ -28,7 +28,7 @@ function showChosen() {
   const player = setup.players[location.hash.match(/^#player-(\d+)$/)?.[1] - 1];
   for (const [kind, figure] of Object.entries(FIGURES)) {
     const cards = (player ?? setup.everyone)[kind].map((moment) => card(moment, figure(moment)));
-    $(kind).replaceChildren(...(cards.length ? cards : [html("p", { class: "note" }, "None in the turns that count.")]));
+    $(kind).replaceChildren(...(cards.length ? cards : [html("p", { class: "note" }, "No error was confirmed in the turns that count.")]));
   }
   if (!setup.players.length) return;
   for (const game of document.querySelectorAll("[data-game]"))
