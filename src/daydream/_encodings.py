@@ -22,19 +22,27 @@ _IF_JOINED = f"If it was joined from files in several encodings, give those file
 def decoded(blocks: Iterable[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
     """The text of each block. With no `encoding`, the first block that is not plain ASCII tells it."""
     decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
+    rest = iter(blocks)
     try:
-        for block in blocks:
+        for block in rest:
             if decoder is None and not (block.isascii() and b"\0" not in block):
+                block += next(rest, b"")  # The block may end within its first wide character.
                 encoding = _encoding_of(block, name)
                 decoder = codecs.getincrementaldecoder(encoding)()
             yield decoder.decode(block) if decoder else block.decode("ascii")
         if decoder:
             yield decoder.decode(b"", final=True)
     except UnicodeError as error:
+        if encoding == "utf-8" and isinstance(error, UnicodeDecodeError) and b"\0" in error.object[:1024]:
+            raise not_text(name) from None
         near = _around(error.object, error.start) if isinstance(error, UnicodeDecodeError) else ""
         raise DaydreamError(
             f'{name} is not all in {encoding}, or is cut short, near "{near}". {_IF_JOINED}'
         ) from None
+
+
+def not_text(name: str) -> DaydreamError:
+    return DaydreamError(f"{name} is not text. Export it as PGN, CSV or plain text, and give that.")
 
 
 def checked_encoding(name: str) -> str:

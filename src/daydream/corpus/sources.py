@@ -6,8 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from daydream._encodings import decoded
-from daydream._errors import DaydreamError
+from daydream._encodings import decoded, not_text
 from daydream.corpus import unpack, workbooks
 from daydream.corpus.delimited import Header, Row, read_table
 from daydream.corpus.objects import is_json, read_objects
@@ -54,7 +53,7 @@ def texts_in(path: Path, encoding: str | None, marks_a_sheet: Callable[[str], bo
     for name, blocks in unpack.texts(path):
         text = Text.of(name, (part.encode() for part in decoded(blocks, name, encoding)))
         if b"\0" in text.first[:1024].rstrip(b"\0"):
-            raise DaydreamError(f"{name} is not text. Export it as PGN or CSV, and give that.")
+            raise not_text(name)
         yield text
 
 

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import pyarrow as pa
 
 from daydream._errors import DaydreamError
-from daydream._files import fingerprint, sha256
+from daydream._files import fingerprint
 from daydream._paths import cache_folder
 from daydream._progress import progress
 from daydream.game.rules import Rules
@@ -19,13 +19,18 @@ from daydream.rating.exclusions import PLIES
 from daydream.rating.shards import OTHER_ENGINE
 from daydream.settings import EngineSettings
 
+# This names the folder of users' cached analysis. Change it whenever the analyst's values change.
+_ANALYSIS_VERSION = (
+    "c4ff813dd59b0b5332195663ca8a059112c405d4144fa2161aab923966a20777",
+    "16d501bbac2e861b9434bb6f34c0513d1bbe815be3a5ea502e1da8588da5ec52",
+)
+
 
 def analyse_games(
     games: Mapping[int, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
 ) -> pa.Table:
     """`games` are moves by game number."""
-    code = [sha256(Path(__file__).with_name(name)) for name in ("analyst.py", "exclusions.py")]
-    folder = cache_folder() / "analysis" / fingerprint([method, rules.key, code])
+    folder = cache_folder() / "analysis" / fingerprint([method, rules.key, _ANALYSIS_VERSION])
     paths = {
         number: folder / f"{fingerprint(moves[: PLIES.stop])}.parquet" for number, moves in games.items()
     }

@@ -37,6 +37,9 @@ and other figures.
 def ship(releases: Mapping[str, Path], into: Path, credit: str | None = None) -> None:
     """Copy each tier's release, with a card for its new place. Nothing is copied unless all are fit."""
     packed = {tier: _packed(tier, release, credit) for tier, release in releases.items()}
+    for folder in (into / tier for tier in releases):
+        if folder.exists() and not (folder / "provenance.json").is_file():
+            raise DaydreamError(f"{folder} exists, and is no shipped model. Move it, or give another --into.")
     for tier, (config, card) in packed.items():
         with atomic(into / tier) as scratch:
             shutil.copytree(releases[tier], scratch, ignore=shutil.ignore_patterns(".*"))
