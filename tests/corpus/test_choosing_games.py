@@ -61,7 +61,9 @@ def command(tmp_path, monkeypatch, rules_of):
 
     def run(content, options="", out="out.parquet"):
         (tmp_path / "in.pgn").write_bytes(content)
-        result = CliRunner().invoke(ingest, ["in.pgn", "-o", out, *options.split()], catch_exceptions=False)
+        result = CliRunner().invoke(
+            ingest, ["in.pgn", "-o", out, "--force", *options.split()], catch_exceptions=False
+        )
         assert result.exit_code == 0, result.output
         return [row["white"] for row in read_rows(tmp_path / out)]
 
@@ -90,7 +92,7 @@ def test_speeds_are_lichesss():
     clocks = {
         "15+0": "ultrabullet", "30+0": "bullet", "120+1": "bullet", "180": "blitz", "300+4": "blitz",
         "300+5": "rapid", "900+10": "rapid", "1500+0": "classical", "40/7200:3600": "classical",
-        "-": "correspondence", "1/259200": "correspondence", "90 min": None, "": None,
+        "-": "correspondence", "1/259200": "correspondence", "90 min": "classical", "": None,
     }  # fmt: skip
     assert {clock: speed(clock) for clock in clocks} == clocks
     assert get_args(Speed) == SPEEDS
@@ -178,7 +180,7 @@ def test_ingest_keeps_duplicates_and_says_so(command, caplog):
         ("absent.pgn", "out.parquet", "absent.pgn does not exist"),
         (".", "out.parquet", "is a folder"),
         ("", ".", "is a folder"),
-        ("", "in.pgn", "exists and is not named .parquet"),
+        ("", "in.pgn", "both read and written"),
         ("old.parquet", "old.parquet", "both read and written"),
     ],
 )

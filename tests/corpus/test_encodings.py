@@ -36,10 +36,21 @@ def test_the_usual_encodings_need_no_option(read_back, caplog, kind, encoding):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_a_joined_file_may_change_its_encoding_late(read_back, monkeypatch, kind):
-    monkeypatch.setattr(unpack, "BLOCK", 1001)
-    text = written(kind, *["Таль"] * 200).encode() + written(kind, "Hübner").encode("cp1252")
-    assert whites(read_back(text)[0]) == ["Таль"] * 200 + ["Hübner"]
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("block", [1001, None])
+def test_the_first_accent_may_come_late(read_back, monkeypatch, kind, encoding, block):
+    text = written(kind, *["Ada"] * 200, "Hübner").encode(encoding)
+    # With no block size given, a block ends within the accent.
+    monkeypatch.setattr(unpack, "BLOCK", block or text.index("ü".encode(encoding)) + 1)
+    assert whites(read_back(text)[0]) == ["Ada"] * 200 + ["Hübner"]
+
+
+@pytest.mark.parametrize("block", [1001, 1 << 20])
+def test_a_file_in_two_encodings_is_refused(read_back, monkeypatch, block):
+    monkeypatch.setattr(unpack, "BLOCK", block)
+    text = written("pgn", *["Müller"] * 200).encode() + written("pgn", "Hübner").encode("cp1252")
+    with pytest.raises(DaydreamError, match="joined from files in several encodings"):
+        read_back(text)
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -50,14 +61,28 @@ def test_another_code_page_is_read_when_named_and_never_in_silence(read_back, ca
     text = written(kind, name).encode(encoding)
     assert whites(read_back(text, encoding=encoding)[0]) == [name]
     assert "--encoding" not in caplog.text
-    if encoding != "shift_jis":  # its second byte here is a backslash, which breaks the quotes
+    if encoding == "cp1251":
+        with pytest.raises(DaydreamError, match=r"neither Unicode nor Windows-1252.*--encoding"):
+            read_back(text)
+    if encoding == "cp1250":  # Nothing tells it from Windows-1252, so the reading is shown.
         (garbled,) = whites(read_back(text)[0])
-        assert f'gives "{garbled}"' in caplog.text
+        assert garbled in caplog.text
         assert "--encoding" in caplog.text
 
 
+def test_an_escaped_quote_is_no_sign_of_another_encoding(read_back, caplog):
+    assert whites(read_back(written("pgn", 'José \\"Pepe\\"', 'O\\"Neil'))[0]) == ['José "Pepe"', 'O"Neil']
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_a_table_gives_the_same_results_in_windows_1252(read_back):
+    text = "Weiß;Schwarz;Ergebnis;Züge\nAda;Ben;1-0;1. e4 e5\nCy;Di;½-½;1.\xa0d4 d5\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert [row["result"] for row in read_back(text.encode(encoding))[0]] == ["1-0", "1/2-1/2"]
+
+
 def test_a_wrong_encoding_is_an_error(read_back):
-    with pytest.raises(DaydreamError, match=r"games.pgn is not in utf-8.*--encoding"):
+    with pytest.raises(DaydreamError, match=r"games.pgn is not all in utf-8.*--encoding"):
         read_back(written("pgn", "Müller").encode("cp1252"), encoding="utf-8")
 
 

@@ -261,3 +261,42 @@ def test_an_overlong_line_of_a_move_list_is_one_skipped_game(read_back):
 def test_a_file_with_no_usable_game_names_the_cause(read_back, content, cause):
     with pytest.raises(DaydreamError, match=f"games.pgn.*{cause}"):
         read_back(content)
+
+
+@pytest.mark.parametrize(
+    ("tags", "white"),
+    [
+        ('[White "Lane, Ada"]\n[White Title "GM"]', "Lane, Ada"),
+        ('[White Title "GM"]\n[White "Lane, Ada"]', "Lane, Ada"),
+        ('[White "Lane, Ada"]\n[White GM]', "Lane, Ada"),
+        ('[White "Lane, Ada"]\n[White "GM', "Lane, Ada"),
+        ('[White "Lane, Ada"]\n[Event Date "2024"]', "Lane, Ada"),
+        ("[White Lane, Ada]", "Lane, Ada"),
+        ('[White Elo "2100"]', None),
+    ],
+)
+def test_a_malformed_tag_replaces_no_sound_one(read_back, tags, white):
+    rows, report = read_back(f'[Event "Club"]\n{tags}\n\n1. e4 e5 1-0\n')
+    assert ([row["white"] for row in rows], report.read) == ([white], 1)
+
+
+@pytest.mark.parametrize(
+    ("tag", "clock", "stored"),
+    [
+        ("90+30", "1:29:50", "5400+30"),
+        ("3+2", "0:03:01", "180+2"),
+        ("25", "0:24:58", "1500"),
+        ("90+30", "0:01:30", "90+30"),
+        ("15+180", "0:03:15", "15+180"),
+        ("5400+30", "1:30:20", "5400+30"),
+    ],
+)
+def test_clock_comments_show_a_time_control_to_be_in_minutes(read_back, tag, clock, stored):
+    game = '[TimeControl "{}"]\n\n1. e4 c6 {} 2. d4 1-0\n\n'
+    rows, _ = read_back(game.format("60+0", "") + game.format(tag, f"{{ [%clk {clock}] }}"))
+    assert [row["time_control"] for row in rows] == ["60+0", stored]
+
+
+def test_a_game_past_the_limit_on_plies_is_skipped(read_back):
+    rows, report = read_back("Nf3 Nf6 Ng1 Ng8 " * 5000 + "\n" + "Nf3 Nf6 Ng1 Ng8 " * 5000 + "e4\n")
+    assert ([len(row["moves"]) for row in rows], report.skipped) == ([20_000], {"too long": 1})

@@ -6,9 +6,11 @@ import chess
 import pytest
 
 from daydream.dream.faults import find_fault
+from daydream.dream.verdict import NON_MOVES
 from daydream.dream.written import find_written_fault
-from daydream.game.answers import Written, legal_move
+from daydream.game.answers import Written, legal_move, read_answer, shortened
 from daydream.game.games import new_game
+from daydream.views.typed import read_typed
 
 START = chess.STARTING_FEN
 TWO_KNIGHTS = "4k3/8/8/8/8/5N2/8/1N2K3 w - - 0 1"
@@ -49,14 +51,110 @@ def test_a_wrong_or_spare_sign_is_no_error(rules_of, text):
     assert legal_move(new_game(rules_of("chess")), Written(text, True)) == "g1f3"
 
 
+WRAPPERS = [
+    "**{}**",
+    "*{}*",
+    "__{}__",
+    "`{}`",
+    "```\n{}\n```",
+    "```text\n{}\n```",
+    '"{}"',
+    "“{}”",
+    "[{}]",
+    "<{}>",
+    "{}.",
+    "{}!",
+    "1. {}",
+    "1.{}",
+    ";1.{}",
+    "{};",
+    "<move>{}</move>",
+    "<answer>\n{}\n</answer>",
+    "<b>{}</b>",
+    "${}$",
+    "\\boxed{{{}}}",
+    "I prefer it to e4.\n\\[\n\\boxed{{\\text{{{}}}}}\n\\]",
+    '{{"move": "{}"}}',
+    '```json\n{{"reasoning": "e4 and d4 are duller", "best_move": "{}"}}\n```',
+    "<think>e4? d4? Final answer: c4</think>{}",
+    "e4? d4?</think>\n\n{}",
+    "[THINK]e4[/THINK]{}",
+    "Final Answer: {}",
+    "Not e4, nor d4.\n\n**Final answer:** `{}`.",
+    "Final answer: e4\nWait, no.\nFinal answer: {}",
+    "### Final Answer\n\n{}\n\nIt beats e4.",
+    "The final answer is $\\boxed{{{}}}$",
+    "{} is my final answer.",
+    "make_move {}",
+    "e4 is fine too.\nmake_move('{}')",
+    "Both e4 and d4 are good.\nMy move: {}",
+    "Both e4 and d4 are good.\n\n**{}**",
+    "I think the best move is {}",
+    "{} (develops)",
+    "{} {{a quiet start}}",
+    "{}, controlling e5 and d4",
+    "{} - it attacks the e5 square and prepares O-O",
+    "Not e4 but {}",
+]
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_wrapper_changes_no_verdict(rules_of, wrapper):
+    game = new_game(rules_of("chess"))
+    for move, in_san in (("Nf3", True), ("g1f3", True), ("g1f3", False)):
+        assert legal_move(game, Written(wrapper.format(move), in_san)) == "g1f3"
+        assert read_typed(game, wrapper.format(move)) == ["g1f3"]
+    (reason, _), meant = find_written_fault(game, Written(wrapper.format("Bf4"), True))
+    assert (reason, meant) == ("blocked", "c1f4")
+
+
+@pytest.mark.parametrize(
+    ("moves", "text", "expected"),
+    [
+        ("e2e4", "...e5", "e7e5"),
+        ("e2e4", "1... e5", "e7e5"),
+        ("e2e4", "1…e5", "e7e5"),
+        ("e2e4", "Your e4 is strong, so I answer c5.", "c7c5"),
+        ("e2e4 a7a6 e4e5 d7d5", "exd6 e.p.", "e5d6"),
+        ("e2e4 a7a6 e4e5 d7d5", "I take: exd6e.p. wins space", "e5d6"),
+        ("e2e4 d7d5", "Pawn takes d5", "e4d5"),
+        ("", "Knight to f3", "g1f3"),
+        ("", "I move my knight from g1 to f3", "g1f3"),
+        ("", "Nf3 (g1f3)", "g1f3"),
+        ("", "e2 e4", "e2e4"),
+        ("", "e2 to e4", "e2e4"),
+        ("", "e4 e5", None),
+        ("e2e4 e7e5", ";1.d4", None),
+        ("e2e4 e7e5 g1f3 g8f6 f1c4 f8c5", "**O-O** (e1g1)", "e1g1"),
+    ],
+)
+def test_moves_as_people_write_them(rules_of, moves, text, expected):
+    game = new_game(rules_of("chess")).extend(moves.split())
+    assert legal_move(game, Written(text, True)) == expected
+    if expected is None:
+        assert find_written_fault(game, Written(text, True))[0][0] in NON_MOVES
+
+
+@pytest.mark.parametrize("text", ["e4 " + "and so on " * 50 + "or d4", "e4 is poor. " * 30 + "I resign"])
+def test_a_long_answer_is_shortened_to_one_that_reads_alike(rules_of, text):
+    game = new_game(rules_of("chess"))
+    short = shortened(game, Written(f"Well, {text}", True))
+    assert len(short.text) <= 200
+    assert read_answer(game, short).non_move == ("resignation" if "resign" in text else "several_moves")
+
+
 @pytest.mark.parametrize("in_san", [True, False])
 @pytest.mark.parametrize(
     ("reason", "texts"),
     [
         ("result", ["1-0", "0-1", "1/2-1/2", "½–½", "1 - 0", "1-", "1/2", "1", "*", "1-0 {White wins}"]),
         ("resignation", ["resigns", "I resign.", "{Black resigns}", "I give up"]),
-        ("prose", ["The", "I think the best move is Nf3", "I'm sorry, I can't"]),
-        ("malformed", ["", "e2e9", "gq", "d7d6e5", "--", "12."]),
+        ("prose", ["The", "I'm sorry, I can't", "My knight on f3 is attacked.", "After e4 I am lost"]),
+        ("no_move", ["", "gq", "--", "12.", "<think>e4 is good", "```\n```"]),
+        ("several_moves", ["e4 or d4", "e4, d4", "Nf3 (or Nc3)", "**Nf3** or Nc3", "- e4\n- d4", "e4/d4"]),
+        ("several_moves", ["<move>e4</move> <move>d4</move>", "Final answer: e4 or d4", "e2e4 d2d4"]),
+        ("several_moves", ["Nf3, controlling e5. Actually, d4", "Move: e4\nMove: d4"]),
+        ("malformed", ["e2e9", "d7d6e5", "**Nf9**"]),
     ],
 )
 def test_what_is_no_move_is_kept_apart(rules_of, reason, texts, in_san):

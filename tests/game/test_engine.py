@@ -5,14 +5,16 @@ import sys
 import time
 from collections import Counter
 
+import chess.engine
 import psutil
 import pytest
 
 from daydream import DaydreamError
 from daydream._seeds import stream
-from daydream.game.engine import Engine, EngineFault
+from daydream.game.engine import Engine, EngineFault, _command
 from daydream.game.games import new_game
-from daydream.game.players import EnginePlayer
+from daydream.game.opponents import open_opponent
+from daydream.game.players import random_move
 from daydream.game.variants import Definition, define
 from daydream.game.verify import verify
 from daydream.settings import EngineSettings
@@ -85,25 +87,50 @@ def test_a_busy_engine_does_not_outlive_its_parent():
     assert not alive or engine.status() == psutil.STATUS_ZOMBIE
 
 
-def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of):
+def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of, untouched_engine):
     game = new_game(rules_of("chess")).extend(["e2e4", "e7e5", "g1f3", "b8c6"])
-    with Engine(CHESS) as engine:
-        player = EnginePlayer(engine, depth=4, skill=3)
+    with open_opponent(game.rules, None, depth=4, skill=3) as player:
 
         def ours(seed):
             player.forget()
             return player.choose(game, stream(seed, "test"))
 
-        def theirs():
-            engine.forget()
-            reply = engine._ask(f"position fen {game.fen}\ngo depth 4", "bestmove")
-            return reply.split("bestmove")[1].split()[0]
+        def theirs(number):
+            return untouched_engine.play(
+                chess.Board(game.fen), chess.engine.Limit(depth=4), game=number
+            ).move.uci()
 
         picks = [ours(seed) for seed in range(400)]
         assert picks[:20] == [ours(seed) for seed in range(20)]
-        engine._ask("setoption name Skill Level value 3\nisready", "readyok")
-        expected, found = Counter(theirs() for _ in range(400)), Counter(picks)
+        untouched_engine.configure({"Skill Level": 3})
+        expected, found = Counter(map(theirs, range(400))), Counter(picks)
     assert len(expected) > 1
     assert all(
         abs(expected[move] - found[move]) < 75 for move in expected | found
     )  # five standard deviations
+
+
+@pytest.fixture
+def untouched_engine():
+    """The engine as it starts, playing its own chess. None of our client's code has set it up."""
+    with chess.engine.SimpleEngine.popen_uci(_command(None)) as engine:
+        engine.configure({"Hash": 1})
+        yield engine
+
+
+def test_the_opponent_values_chess_as_the_engine_itself_does(rules_of, untouched_engine):
+    game = new_game(rules_of("chess"))
+    random = stream(0, "test")
+    differing = 0
+    with open_opponent(game.rules, None, 4, 3) as opponent, Engine(CHESS, as_variant=True) as variant:
+        for ply in range(30):
+            game.push(random_move(game, random))
+            found = untouched_engine.analyse(
+                chess.Board(game.fen), chess.engine.Limit(depth=4), multipv=4, game=ply
+            )
+            for engine in (opponent.engine, variant):
+                engine.forget()
+            lines = opponent.engine.search(game.fen, [], 4, lines=4)
+            assert [line.move for line in lines] == [info["pv"][0].uci() for info in found]
+            differing += lines != variant.search(game.fen, [], 4, lines=4)
+    assert differing > 10

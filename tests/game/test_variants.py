@@ -5,6 +5,8 @@ import random
 import chess
 import pytest
 
+from daydream import DaydreamError
+from daydream.game.engine import Engine
 from daydream.game.games import GeneratorGame
 
 CASTLES = "r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 0 {}"
@@ -100,3 +102,14 @@ def test_the_rules_that_the_engine_lacks_follow_an_independent_implementation(ru
             board = moves[move]
             board.push_uci(move)
     assert unlike_chess > 20
+
+
+@pytest.mark.parametrize("moves", ["CC", "Z2", "DD", "A0", "HH", "pN", "gD", "nC", "nW"])
+def test_moves_that_the_engine_drops_are_refused(written_rules, moves):
+    fen = "7k/8/8/8/8/8/1PP5/1MP4K w - - 0 1"
+    for position in (fen, "7k/8/8/8/8/8/8/1M5K w - - 0 1"):
+        definition = {"name": "mine", "base": "chess", "options": {"customPiece1": f"m:{moves}"}}
+        with Engine(definition) as engine:
+            assert not [move for move in engine.legal_moves(position) if move.startswith("b1")]
+    with pytest.raises(DaydreamError, match=f'the engine would ignore "{moves}"'):
+        written_rules(f"[mine:chess]\ncustomPiece1 = m:F{moves}\nstartFen = {fen}\n")

@@ -9,6 +9,7 @@ from daydream.model.board.objective import BoardObjective
 from daydream.model.board.pairs import score_pairs_at_once
 from daydream.model.board.rays import look_by_doubling
 from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
+from daydream.model.optimizer import Optimizer
 from daydream.model.scan import chunked_scan
 
 
@@ -107,3 +108,16 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
     gpus_loss, gpus_gradient = measure(half)
     assert gpus_loss == pytest.approx(loss, rel=0.03 if half else 1e-4)
     assert torch.cosine_similarity(gpus_gradient, gradient, 0) > (0.95 if half else 0.9999)
+
+
+def test_a_step_needs_no_foreach_kernels_which_mps_lacks(built, tiny, monkeypatch):
+    monkeypatch.setattr("torch.nn.utils.clip_grad._has_foreach_support", lambda *_: False)
+    monkeypatch.setattr("torch.nn.utils.clip_grad._device_has_foreach_support", lambda *_: False)
+    network = daydream.load(built("micro")).network.requires_grad_()
+    optimizer = Optimizer(network, tiny.tier("micro").training)
+    for parameter in network.parameters():
+        parameter.grad = torch.ones_like(parameter)
+    optimizer.step(1)
+    assert sum(parameter.grad.square().sum() for parameter in network.parameters()) == pytest.approx(
+        1, rel=1e-3
+    )

@@ -166,3 +166,13 @@ def test_a_missing_damaged_or_newer_model_is_refused(built, tmp_path):
     (model / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(DaydreamError, match="Upgrade"):
         daydream.load(model)
+
+
+def test_a_request_past_a_limit_is_refused():
+    dreamer = daydream.load("micro")
+    endless = ["b1a3", "b5c3", "a3b1", "c3b5"] * 5001
+    with pytest.raises(DaydreamError, match="0 to 1,000,000 attempts"):
+        dreamer.sample([], n=10**9)
+    for ask in (dreamer.sample, dreamer.belief, dreamer.hidden_states, lambda game: daydream.boards([game])):
+        with pytest.raises(DaydreamError, match="20,004 plies, and the limit is 20,000"):
+            ask(endless)

@@ -172,7 +172,7 @@ def test_a_real_server_gives_the_moves_of_the_model_that_it_serves(built, export
                 )
                 backend = OutsideDreamer.connect(settings, ours.rules, tmp_path).backend
                 found = backend.answer([Question(moves, [0]) for moves in games], 0)
-                assert [[answer.text] for [answer] in found] == [
+                assert [[answer.text.strip()] for [answer] in found] == [
                     ours.sample(moves, temperature=0) for moves in games
                 ]
                 [sampled] = backend.answer([Question((), range(12))], 1)

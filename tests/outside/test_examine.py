@@ -70,27 +70,38 @@ def test_a_prompt_is_the_start_of_the_next(notation, prompts):
     assert prompts[2].startswith(prompter.continued(["e4"], "e5"))
 
 
-def test_a_templates_other_braces_stay_text():
-    settings = OutsideSettings(notation="pgn", template="{a} {0.__class__} {side}: {moves}")
-    assert Prompter(settings, "chess").prompt(["e4"]) == "{a} {0.__class__} Black: 1. e4"
+def test_braces_that_are_no_placeholder_stay_text():
+    text = r'{"move": "e4"} \boxed{MOVE} {0.__class__} '
+    settings = OutsideSettings(notation="pgn", template=text + "{side}: {moves}")
+    assert Prompter(settings, "chess").prompt(["e4"]) == text + "Black: 1. e4"
 
 
 @pytest.mark.parametrize(
-    ("chat", "text", "answer"),
+    ("text", "answer"),
     [
-        (False, " Nf3 Nc6 3.", "Nf3"),
-        (False, " 2... Nc6 3.", "Nc6"),
-        (False, " 1-0\n\n[Event", "1-0"),
-        (False, "0-0 d6", "0-0"),
-        (True, "Nf3", "Nf3"),
-        (True, "Not e4.\n\n**Final answer:** `Nf3`.", "Nf3"),
-        (True, "<think>Final answer: e4?</think>\nFinal Answer: Nf3 (develops)", "Nf3"),
-        (True, "The final answer is $\\boxed{Nf3}$", "Nf3"),
-        (True, "I would play e4 or d4.", "I would play e4 or d4"),
+        (" Nf3 Nc6 3.", "Nf3"),
+        (" 2... Nc6 3.", "Nc6"),
+        (" 1-0\n\n[Event", "1-0"),
+        ("0-0 d6", "0-0"),
+        ("Qh5#;1.e4 e5", "Qh5#"),
+        (";1.e4 e5", ";"),
+        (" Final Answer: Nf3\n", " Final Answer: Nf3\n"),
     ],
 )
-def test_the_answer_in_a_reply(chat, text, answer):
-    assert Prompter(OutsideSettings(chat=chat), "chess").answer_in(text) == answer
+def test_the_answer_in_a_completion(text, answer):
+    prompter = Prompter(OutsideSettings(), "chess")
+    assert prompter.answer_in(text) == answer
+    assert prompter.has_ended(text)
+
+
+def test_a_python_objects_wrapped_answers_are_read(tmp_path):
+    def spell(board, move):
+        return f"<think>{'Hmm, e4 or d4? ' * 40}</think> Final Answer: **{board.san(move)}**."
+
+    model = Careless(errors=0.2, wrong="e4 or d4", spell=spell)
+    gate = daydream.examine(model, tmp_path, notation="san", games=2, exam_games=1)
+    assert gate["non_moves"].keys() == {"several_moves"}
+    assert gate["legal_among_moves"]["rate"] == 1
 
 
 def test_the_command_takes_a_module_of_the_current_folder(tmp_path, monkeypatch):
@@ -134,6 +145,9 @@ class Broken:
         ("gpt2", {}, "hf:NAME_OR_FOLDER"),
         ("hf:./absent", {}, "is no folder"),
         ("hf:x", {"template": "no place"}, r"Put \{moves\} in it"),
+        ("openai:x", {"template": "{moves} {fen}"}, r"has \{fen\}, which Daydream cannot fill in"),
+        ("openai:x", {"template": "{moves} {{ board }}"}, "cannot fill in"),
+        ("openai:x", {"api_key_env": "sk-secret"}, "name of the variable that holds the key"),
         ("openai:x", {"url": "http://me:secret@127.0.0.1/v1"}, "no secret"),
     ],
 )
@@ -145,5 +159,5 @@ def test_a_mistake_is_one_error_and_writes_no_result(tmp_path, model, options, m
 
 def test_a_trained_tier_is_never_written_over(built):
     with pytest.raises(DaydreamError, match="holds a trained model"):
-        daydream.examine(Careless(), built("micro"), games=1)
+        daydream.examine(Careless(), built("micro"), games=1, force=True)
     assert daydream.load(built("micro")).sample([])

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from huggingface_hub import snapshot_download
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import daydream
@@ -61,6 +63,13 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, pl
         probabilities = model(tokens).logits[0].softmax(1)
         spelt = probabilities[range(length - 1, tokens.shape[1] - 1), tokens[0, length:]].prod()
         assert score == pytest.approx(float(spelt * probabilities[-1, ends].sum()), rel=1e-2)
+
+
+def test_a_hub_models_identity_is_its_commit(small_model, rules_of):
+    snapshot = snapshot_download(small_model, local_files_only=True, allow_patterns=["config.json"])
+    identity = connect(small_model, rules_of("chess")).backend.identity
+    assert identity == Path(snapshot).name
+    assert re.fullmatch("[0-9a-f]{40}", identity)
 
 
 def test_a_prompt_longer_than_the_context_loses_its_start(small_model, plain, rules_of):
@@ -123,7 +132,7 @@ def test_a_chat_model_is_given_its_template(exported, rules_of, tmp_path):
     (folder / "chat_template.jinja").write_text("<s>b2b3 {{ messages[0].content }}")
     chatty = connect(folder, rules_of("gardner"), chat=True, template="{moves}", max_tokens=2)
     [[expected]] = connect(exported, rules_of("gardner")).backend.answer([Question(("b2b3", "a4a3"), [0])], 0)
-    assert chatty.backend.answer([Question(("a4a3",), [0])], 0) == [[(expected.text, None)]]
+    assert chatty.backend.answer([Question(("a4a3",), [0])], 0) == [[(f" {expected.text}", None, None)]]
     assert not chatty.has_probabilities
 
 

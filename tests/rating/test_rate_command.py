@@ -5,6 +5,7 @@ from pathlib import Path
 
 import chess
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from rich.cells import cell_len
@@ -12,8 +13,12 @@ from rich.cells import cell_len
 from daydream import DaydreamError
 from daydream.cli.rate import rate
 from daydream.game.pgn import write_game
+from daydream.rating.analysis import as_table, turn_row
 from daydream.rating.analyst import Analyst
-from daydream.rating.calibration import SHIPPED
+from daydream.rating.calibration import SHIPPED, Calibration
+from daydream.rating.errors import check_errors
+from daydream.rating.player import rate_moves
+from daydream.settings import EngineSettings
 
 STORED = Path(__file__).with_name("stored")
 ZOE = "Zoë <script>alert(1)</script>"
@@ -202,6 +207,7 @@ def test_a_queen_given_away_is_the_worst_error(folder):
     board = chess.Board(worst["fen"])
     assert board.parse_san(worst["better"]["san"]).uci() == worst["better"]["uci"] != "d2h6"
     assert worst["better"]["value"] > worst["played"]["value"] + 400
+    assert [error["ply"] for error in found["curves"][0]["confirmed_errors"]] == [20]
     assert found["hardest_turns"][0]["difficulty"] == max(found["curves"][0]["difficulty"])
     black = rated("queen.pgn", "--player", "Bo")
     assert {moment["ply"] % 2 for moment in black["hardest_turns"] + black["worst_errors"]} == {1}
@@ -222,6 +228,52 @@ def test_the_first_releases_calibration_and_cache_give_what_they_gave(folder, tm
     found = rated(str(STORED / "games.pgn"), "--calibration", str(STORED / "calibration.json"))
     for key, value in json.loads((STORED / "expected.json").read_text()).items():
         assert found[key] == pytest.approx(value, abs=2 * (key != "moves"))
+
+
+def test_the_analysis_is_still_that_which_the_calibrations_were_fitted_to(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    text(str(STORED / "games.pgn"))
+    stored = list(STORED.glob("analysis/*/*.parquet"))
+    assert stored
+    for file in stored:
+        assert pq.read_table(tmp_path / "daydream" / file.relative_to(STORED)) == pq.read_table(file)
+
+
+def test_a_sound_move_that_the_analysis_takes_for_a_blunder_is_shown_as_no_error(rules_of):
+    """At depth 4 the engine prunes the queen's retreat, and has Rfe1 lose seven pawns."""
+    rules = rules_of("chess")
+    fen = "r1b2rk1/p1qn1pb1/2pp2pp/1p2p2n/3PP2B/1BP2N2/PP1NQPPP/3R1RK1 w - - 0 13"
+    with Analyst(rules, 4, EngineSettings()) as analyst:
+        values = analyst.values(fen, [], 4, chess.Board(fen).legal_moves.count())
+    worst = min(values.keys() & {"f1e1", "d1e1", "a2a3", "h2h3", "a2a4"}, key=lambda move: values[move][-1])
+    row = turn_row({"game": 0, "ply": 24, "fen": fen, "played": worst, "repeats": 0}, values)
+    assert row["value"] - values[worst][-1] > 300
+    analysis = as_table([row])
+    game = {"speed": "blitz", "result": "*"} | dict.fromkeys(["white", "black", "date", "white_elo"])
+    checks = check_errors(analysis, [0], rules, EngineSettings(), 1)
+    found = rate_moves({0: game}, {0: [0]}, analysis, Calibration.read(), checks=checks)
+    assert found["worst_errors"] == found["curves"][0]["confirmed_errors"] == []
+    [hardest] = found["hardest_turns"]
+    assert hardest["better"] is None
+    assert abs(hardest["played"]["value"]) < 150
+
+
+def test_minutes_are_told_from_seconds_or_else_the_doubt_is_said(folder, games):
+    line = chess.Board().variation_san(map(chess.Move.from_uci, games[0]))
+    for clock, speed in (("{ [%clk 1:29:50] }", "classical"), ("", "rapid")):
+        (folder / "open.pgn").write_text(
+            f'[TimeControl "90+30"]\n\n{line.replace(" 2.", f" {clock} 2.", 1)} *\n'
+        )
+        printed = text("open.pgn")
+        assert f"({speed})" in printed
+        assert ("If it is in minutes, give --speed" in printed) == (speed == "rapid")
+
+
+def test_no_terminal_escape_reaches_the_csv_or_the_aif(folder):
+    (folder / "escape.pgn").write_text((folder / "games.pgn").read_text().replace('"Bo"', '"=\x1b[2JBo"'))
+    text("escape.pgn", "--by-player", "--csv", "escape.csv", "--aif", "escape.aif")
+    assert "'=?[2JBo" in set(pd.read_csv("escape.csv").player)
+    assert "\x1b" not in (folder / "escape.aif").read_text()
 
 
 def test_the_engine_of_engine_path_does_the_analysis(folder, tmp_path, monkeypatch):
@@ -258,16 +310,16 @@ def test_too_few_moves_are_said_plainly(folder):
     [
         (["absent.pgn"], "does not exist"),
         (["games.pgn", "--player", "Bob"], 'no player "Bob". Did you mean "Bo"'),
-        (["games.aif", "--page", "games.pgn"], "would write over games.pgn"),
-        (["games.aif", "--aif", "games.aif"], "would write over games.aif"),
+        (["games.aif", "--page", "games.pgn"], "games.pgn exists, and is not recorded"),
+        (["games.aif", "--aif", "games.aif"], "games.aif is both read and written"),
         (["games.pgn", "--calibration", "games.pgn"], "is not Daydream's"),
         (["games.pgn", "--calibration", "other.json"], "but the calibration holds for Rybka"),
         (["games.aif", "--calibration", "other.json"], "but the calibration holds for Rybka"),
         (["games.pgn", "absent.pgn"], "absent.pgn does not exist"),
         (["games.pgn", "--by-player", "--player", "Bo"], "Give one of the two"),
         (["games.pgn", "--csv", "table.csv"], "Add --by-player"),
-        (["games.pgn", "--by-player", "--csv", "games.csv"], "would write over games.csv"),
-        (["games.pgn", "--page", "out", "--aif", "out"], "would write over out"),
+        (["games.pgn", "--by-player", "--csv", "games.csv"], "games.csv exists, and is not recorded"),
+        (["games.pgn", "--page", "out", "--aif", "out"], "name the same file"),
         (["nameless.pgn", "--by-player"], "names no players. Leave out --by-player"),
         (["atomic.pgn"], "standard chess only"),
     ],
@@ -287,4 +339,5 @@ def test_the_page_draws_every_turn_and_keeps_names_as_text(folder):
     assert "<script>alert" not in page
     assert page.count("Zoë &lt;script&gt;") == 2 + 4
     assert page.count("<circle") == sum(len(curve["plies"]) for curve in found["curves"])
+    assert page.count('class="gross"') == sum(len(curve["confirmed_errors"]) for curve in found["curves"])
     assert f"<b>{found['ipr']}</b>" in page

@@ -21,6 +21,8 @@ from daydream.settings import TrackingSettings
 from daydream.tracking.names import run_name
 from daydream.tracking.runs import sync
 from daydream.tracking.store import ENVIRONMENT, Store
+from daydream.views.report import write_report
+from daydream.views.summary import write_summary
 
 os.environ.update(ENVIRONMENT)
 import mlflow
@@ -299,3 +301,68 @@ def test_a_store_of_another_mlflow_is_left_alone_with_the_command_that_upgrades_
         track()
     assert "daydream track" not in str(caught.value)
     assert Path("results/mlflow.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("content", ['{"format": 1, "sta', '{"format": 1, "key": 7}'])
+@pytest.mark.parametrize("file", ["gate.json", "training/run.json"])
+def test_one_tiers_damage_is_named_and_stops_no_other(tier, caplog, file, content):
+    other = shutil.copytree(tier, "results/other")
+    (other / file).write_text(content)
+    (other / "record.json").write_text(content)
+    track()
+    assert "micro" in runs()
+    for name in (file, "record.json"):
+        assert f"{other / name} is damaged or is not Daydream's. Delete it" in caplog.text
+
+    write_summary(Path("results"), {"micro": {}, "other": {}}, Path("summary.csv"))
+    summary = pd.read_csv("summary.csv", index_col="tier")
+    assert summary.legal_move_rate.notna().to_dict() == {"micro": True, "other": False}
+    assert f"{other / file} is damaged" in summary.problem["other"]
+
+    if file == "gate.json":
+        write_report([tier, other], Path("report.html"))
+        assert "other is left out. results/other/gate.json is damaged" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize("kept", [0, 8192])
+def test_a_damaged_store_is_named_and_can_be_made_again(tier, kept):
+    store = Path("results/mlflow.db")
+    store.write_bytes(store.read_bytes()[:kept] + b"x" * 5000)
+    with pytest.raises(DaydreamError, match=r"mlflow\.db is damaged.*move it away and run `daydream track`"):
+        track()
+    store.unlink()
+    old_store(store)
+    assert track() == 1
+
+
+def test_an_sqlite_uri_may_have_options(tier):
+    assert track(uri=f"sqlite:///{Path.cwd()}/results/mlflow.db?timeout=60") == 1
+    assert not list(Path("results").glob("*timeout*"))
+    assert runs()["micro"].info.artifact_uri.startswith(Path("results/mlartifacts").absolute().as_uri())
+
+
+def test_a_release_is_registered_within_unity_catalogs_rules(tier, monkeypatch):
+    """A real store, made as strict as the registry of Databricks."""
+    create = mlflow.MlflowClient.create_registered_model
+
+    def no_search(*_, **__):
+        raise mlflow.MlflowException(
+            "Argument 'filter_string' is unsupported for models in the Unity Catalog."
+        )
+
+    def three_levels(self, name):
+        if name.count(".") != 2:
+            raise mlflow.MlflowException(
+                "Please specify all three levels of the model in the form catalog.schema"
+            )
+        return create(self, name)
+
+    monkeypatch.setattr(mlflow.MlflowClient, "search_registered_models", no_search)
+    monkeypatch.setattr(mlflow.MlflowClient, "create_registered_model", three_levels)
+    (tier / "release").mkdir()
+    shutil.copy(tier / "gate.json", tier / "release")
+    with pytest.raises(DaydreamError, match=r"tracking\.catalog_schema"):
+        track()
+    track(catalog_schema="main.daydream")
+    version = client().get_model_version_by_alias("main.daydream.micro", "released")
+    assert version.run_id == runs()["micro"].info.run_id

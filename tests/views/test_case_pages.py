@@ -79,3 +79,11 @@ def test_a_file_with_no_illegal_attempt_has_a_page(visit, tmp_path):
         explain, [str(tmp_path / "rows.csv"), "-o", str(tmp_path / "out.parquet")], catch_exceptions=False
     )
     assert visit((tmp_path / "out.html").as_uri()).locator("[data-piece]").count() == 32
+
+
+def test_an_attempt_from_a_fen_is_drawn_on_its_own_board_with_its_own_move_number(visit, tmp_path):
+    (tmp_path / "in.csv").write_text("fen,moves,attempt\n4k3/8/8/8/8/8/4P3/R3K3 b - - 0 40,Kd7 e4,**Kd5**\n")
+    CliRunner().invoke(explain, [str(tmp_path / "in.csv"), "-o", str(tmp_path / "out.parquet")])
+    page = visit((tmp_path / "out.html").as_uri())
+    assert page.locator("#real [data-piece]:not(.ghost)").count() == 4
+    assert "move 41, black" in page.inner_text("#ledger").lower()

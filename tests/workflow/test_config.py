@@ -146,3 +146,33 @@ def test_the_manual_lists_every_setting_as_the_code_has_it():
 @pytest.mark.parametrize(("heads", "width"), [(4, 48), (16, 64), ("'16'", 64), (64, 128)])
 def test_heads_alone_get_a_width_that_fits(own, heads, width):
     assert own(f"tiers: {{grand: {{model: {{heads: {heads}}}}}}}").tier("grand").model.width == width
+
+
+def nested_aliases(levels, form):
+    lines = ["a0: &a0 {x: 1}"]
+    for level in range(1, levels):
+        lines.append(f"a{level}: &a{level} " + form.format(", ".join([f"*a{level - 1}"] * 9)))
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (nested_aliases(10, "[{}]"), "limit of 200,000 values"),
+        (nested_aliases(10, "{{<<: [{}]}}"), "limit of 200,000 values"),
+        ("tiers: &t\n  t: {extends: micro, grid: *t}", "inside the value that it stands for"),
+        ("tiers: " + "[" * 5000 + "]" * 5000, "limit of 32 levels"),
+        ("# " + "x" * (1 << 20), "limit of 1,048,576 bytes"),
+    ],
+    ids=["aliases", "merge keys", "loop", "nesting", "size"],
+)
+def test_a_config_past_a_limit_is_refused(own, text, message):
+    with pytest.raises(DaydreamError, match=f"config.yaml.*{message}"):
+        own(text)
+
+
+def test_overrides_that_hold_themselves_are_refused():
+    loop = {}
+    loop["tiers"] = loop
+    with pytest.raises(DaydreamError, match="never ends"):
+        load_config(loop)

@@ -148,3 +148,17 @@ def test_with_no_network_regular_fails_and_says_what_to_do(project):
     assert "corpus.source" in last
     assert "regular-selfplay" in last
     assert not (project.results / "regular" / "corpus.parquet").exists()
+
+
+def test_braces_in_a_files_name_are_text_and_a_damaged_record_is_named(project):
+    corpus = "results/mine/corpus.parquet"
+    games = project.folder / "club {x} {tier}.txt"
+    games.write_text("e4 e5\nd4 d5\nc4 c5\n")
+    project.configure(f"tiers: {{mine: {{rules: chess, corpus: {{source: ['{games.name}'], games: 3}}}}}}")
+    project.run(corpus)
+    assert list(project.read("mine/corpus.json")["raw_inputs"]) == [games.name]
+    record = project.results / "mine" / ".provenance" / "corpus.parquet.json"
+    record.write_text('{"format": 1, "inputs": []}')
+    assert "corpus.parquet.json is damaged, so its result is restored or built again" in project.run(corpus)
+    games.write_text("e4 e5\nd4 d5\nc4 e5\n")
+    assert project.due(corpus) == {"ingest mine", "corpus mine"}

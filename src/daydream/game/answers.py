@@ -29,7 +29,8 @@ _SPACED_MOVE = re.compile(
     r"|([O0])(?: ?- ?[O0]){1,2})(?![\w-])"
 )
 _NAMED_PIECE = re.compile(
-    rf"\b([A-Za-z]{{4,12}}) (?:(?:to|takes|takes on|captures|captures on|x) )?({_SQUARE}(?:-{_SQUARE})?)\b"
+    r"\b(?P<article>(?:[Mm]y|[Tt]he) )?(?P<name>[A-Za-z]{4,12}) "
+    rf"(?:(?P<verb>to|takes|captures|x)(?: on)? )?(?P<squares>{_SQUARE}(?:-{_SQUARE})?)\b"
 )
 _RESIGNS = re.compile(r"\b(resign|concede|forfeit|surrender|gives? up)", re.I)
 # A model that is cut off after a few tokens leaves a part of the result.
@@ -39,14 +40,14 @@ _RESULT = re.compile(
 
 # What stands next to these words is talked about, and not put forward: "after e4", "the d5 square".
 _MENTION_BEFORE = re.compile(
-    r"(?:\b(?:on|at|from|to|the|your|my|his|her|their|after|if|not|never|than|against|played|instead of)"
-    r"|['’]s|n['’]t play|(?:not|never) play)\s+(?:\d+\.+\s*)?$",
+    r"(?:\b(?:pawn|knight|bishop|rook|queen|king|on|at|from|to|the|your|my|his|her|their|after|if"
+    r"|not|never|than|against|played|instead of)|['’]s|n['’]t play|(?:not|never) play)\s+(?:\d+\.+\s*)?$",
     re.I,
 )
 _MENTION_AFTER = re.compile(r" (?:square|pawn|knight|bishop|rook|queen|king|diagonal)", re.I)
 # Once a move has been put forward, these words begin a remark on it: "Nf3, attacking e5 and preparing O-O".
 _REMARK = re.compile(
-    r"\b(?:(?:attack|threaten|prepar|control|defend|protect|support|target|prevent|stop|eye|intend|plann?|aim"
+    r"\b(?:(?:attack|threaten|prepar|controll?|defend|protect|support|target|prevent|stop|eye|intend|plann?|aim"
     r"|cover|hitt?|fork|pinn?|guard|pressur)(?:e|s|es|ing)?|followed by|then|idea)\b",
     re.I,
 )
@@ -139,7 +140,7 @@ def _trimmed(text: str) -> str:
 def _lone_move(game: Game, text: str, in_san: bool) -> str | None:
     """The text as one word, if it is a try at a move and nothing else. It may have spaces, as "e2 e4" has."""
     words = _trimmed(text).split()
-    if not words or len(words) > 5:
+    if not words or len(words) > 5 or "\n" in _trimmed(text):
         return None
     joined = "".join(words)
     if len(words) == 1:
@@ -162,7 +163,8 @@ def _move_on_last_line(game: Game, text: str) -> list[str]:
     """A reply may reason at length and end with its move, on a line of its own."""
     lines = [line for line in map(_trimmed, text.splitlines()) if line]
     moves = [line for line in lines if _MOVE_IN_TEXT.fullmatch(line.rstrip("!?"))]
-    return _distinct(game, iter(moves)) if moves and moves[-1] == lines[-1] else []
+    is_alternative = len(lines) > 1 and re.search(r"\b(?:or|and)$", lines[-2])
+    return _distinct(game, iter(moves)) if moves and moves[-1] == lines[-1] and not is_alternative else []
 
 
 def _candidates(game: Game, text: str) -> Iterator[str]:
@@ -188,11 +190,13 @@ def _with_moves_as_words(game: Game, text: str) -> str:
         return match[0].replace(" ", "") if match[3] else f"{match[1]}-{match[2]}"
 
     def with_letter(match: re.Match[str]) -> str:
-        name = match[1].lower()
-        # "Pawn takes d5" does not say which pawn, and "d5" would be a push.
-        if name == "pawn" and re.search(" (takes|captures|x) ", match[0]):
-            return f"P{match[2]}"
-        return letters[name] + match[2] if name in letters else match[0]
+        letter = letters.get(match["name"].lower())
+        # "The knight f3" is a piece, and "the knight to f3" is a move.
+        if letter is None or (match["article"] and not match["verb"] and "-" not in match["squares"]):
+            return match[0]
+        # "Pawn takes d5" does not say which pawn, and a bare "d5" would be a push.
+        is_capture = match["verb"] not in (None, "to")
+        return (letter or ("P" if is_capture else "")) + match["squares"]
 
     return _NAMED_PIECE.sub(with_letter, _SPACED_MOVE.sub(closed_up, text))
 
