@@ -54,8 +54,6 @@ def check_text(definition: Definition) -> None:
                 f': the engine would ignore "{stray[0]}" in {key} = {value}. '
                 "Spell the moves in Betza's notation, as in z:ZmW.",
             )
-        if declares_piece(key):
-            _check_moves(name, key, value)
         if key == "startFen":
             try:
                 grid = read_placement(value)[0]
@@ -91,6 +89,9 @@ def check_army(definition: Definition, referee: Referee) -> None:
             f' promotes {", ".join(promoted)} as shogi does, by a move like "h2h7+", which a dreamer cannot '
             "spell. Choose another, or use promotionPieceTypes in place of promotedPieceType.",
         )
+    for key, value in definition["options"].items():
+        if declares_piece(key):
+            _check_moves(name, key, value)
     given = re.findall(r"([a-z]):(\S+)", definition["options"].get(PIECE_NAMES, "").lower())
     plain = Rules(
         definition | {"options": for_engine(definition["options"])}, referee.start_fen, "engine", army=army
