@@ -34,7 +34,9 @@ def main(file: str, program: str) -> None:
     games = [game["moves"] for game in read_games(Path(file), CHESS)]
     shown = {
         "Worst errors": {(e["game"], e["ply"]) for row in rated["players"] for e in row["worst_errors"]},
-        "Marks on the curves": {(c["game"], e["ply"]) for c in rated["curves"] for e in c["confirmed_errors"]},
+        "Marks on the curves": {
+            (c["game"], e["ply"]) for c in rated["curves"] for e in c["confirmed_errors"]
+        },
     }
     with chess.engine.SimpleEngine.popen_uci(program) as stockfish:
         places = sorted(set().union(*shown.values()))

@@ -103,6 +103,7 @@ def test_examine_stops_before_any_work_at_a_file_of_the_users(folder, rules_of, 
 
 
 def test_a_failed_gate_leaves_the_users_release_alone(rules_of):
+    Path("games.pgn").unlink()
     Path("release").mkdir()
     Path("release/notes.txt").write_bytes(MINE)
     assert not examine(Pusher(), ".", rules_of)["passed"]

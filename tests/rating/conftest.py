@@ -28,7 +28,7 @@ def positions(shipped):
 def games(rules_of):
     """Four games of chess, between engines."""
     rules, played = rules_of("chess"), []
-    with Engine(rules.definition) as engine:
+    with Engine(rules.definition, as_variant=True) as engine:
         for seed, opening in enumerate(["e2e4 e7e6", "d2d4 d7d5", "c2c4 c7c5", "g1f3 g8f6"]):
             game = new_game(rules).extend(opening.split())
             white, black = EnginePlayer(engine, 6), EnginePlayer(engine, 6)

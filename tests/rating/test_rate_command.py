@@ -240,14 +240,13 @@ def test_the_analysis_is_still_that_which_the_calibrations_were_fitted_to(folder
 
 
 def test_a_sound_move_that_the_analysis_takes_for_a_blunder_is_shown_as_no_error(rules_of):
-    """At depth 4 the engine prunes the queen's retreat, and has Rfe1 lose seven pawns."""
+    """At depth 4 the engine has Rfe1 lose two pawns. Stockfish at depth 14 finds it sound."""
     rules = rules_of("chess")
     fen = "r1b2rk1/p1qn1pb1/2pp2pp/1p2p2n/3PP2B/1BP2N2/PP1NQPPP/3R1RK1 w - - 0 13"
     with Analyst(rules, 4, EngineSettings()) as analyst:
         values = analyst.values(fen, [], 4, chess.Board(fen).legal_moves.count())
-    worst = min(values.keys() & {"f1e1", "d1e1", "a2a3", "h2h3", "a2a4"}, key=lambda move: values[move][-1])
-    row = turn_row({"game": 0, "ply": 24, "fen": fen, "played": worst, "repeats": 0}, values)
-    assert row["value"] - values[worst][-1] > 300
+    row = turn_row({"game": 0, "ply": 24, "fen": fen, "played": "f1e1", "repeats": 0}, values)
+    assert row["value"] - values["f1e1"][-1] > 200
     analysis = as_table([row])
     game = {"speed": "blitz", "result": "*"} | dict.fromkeys(["white", "black", "date", "white_elo"])
     checks = check_errors(analysis, [0], rules, EngineSettings(), 1)

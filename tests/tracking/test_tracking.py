@@ -306,7 +306,7 @@ def test_a_store_of_another_mlflow_is_left_alone_with_the_command_that_upgrades_
 @pytest.mark.parametrize("content", ['{"format": 1, "sta', '{"format": 1, "key": 7}'])
 @pytest.mark.parametrize("file", ["gate.json", "training/run.json"])
 def test_one_tiers_damage_is_named_and_stops_no_other(tier, caplog, file, content):
-    other = shutil.copytree(tier, "results/other")
+    other = shutil.copytree(tier, Path("results/other"))
     (other / file).write_text(content)
     (other / "record.json").write_text(content)
     track()

@@ -182,7 +182,7 @@ def test_a_gpt_says_that_it_cannot_read_a_set_up_position(talk, tier):
         ("r3k3/8/8/8/8/8/8/4K2R w KQkq - 3 9", "r3k3/8/8/8/8/8/8/4K2R w Kq - 3 9", []),
         ("r3k2r/8/8/8/8/8/8/R3K2R w Ah", "r3k2r/8/8/8/8/8/8/R3K2R w Qk - 0 1", []),
         ("4k3/8/8/4P3/8/8/8/4K3 w - d6 0 2", "4k3/8/8/4P3/8/8/8/4K3 w - - 0 2", []),
-        ("4k3/8/8/3pP3/8/8/8/4K3 w - d6 0 2", "4k3/3p4/8/4P3/8/8/8/4K3 b - - 0 2", ["d7d5"]),
+        ("4k3/8/8/3pP3/8/8/8/4K3 w - d6 0 2", "4k3/3p4/8/4P3/8/8/8/4K3 b - - 0 1", ["d7d5"]),
         ("rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b HAha e3 0 1 moves e7e5", None, ["e2e4", "e7e5"]),
     ],
 )

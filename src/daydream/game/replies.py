@@ -24,7 +24,10 @@ _LABEL = re.compile(
     rf"^[\W_]{{0,8}}(?:the )?(?:my )?{_MOVE_KEY}[*_ ]{{0,5}}(?::|is\b)[*_\s]{{0,8}}(.+)", re.I | re.M
 )
 
-_TAG = re.compile(r"</?[A-Za-z_]{3,20}>|</?[biu]>|<\|\w{1,20}\|>")
+_TAG = re.compile(
+    rf"</?(?:{_MOVE_KEY}|san|uci|b|i|u|p|s|em|strong|code|pre|br|response|output|result)>|<\|\w{{1,20}}\|>",
+    re.I,
+)
 _CODE_FENCE = re.compile(r"```(?:[A-Za-z]{3,12}\n)?")
 _LATEX_COMMAND = re.compile(r"\\(?:text\w{0,4}|math\w{0,4}|bf|boxed|fbox|displaystyle)\b|\\[()\[\],;! ]")
 _MARKS = str.maketrans("", "", "*_`$\\\u200b\ufeff")

@@ -21,12 +21,13 @@ from daydream.game.engine import Engine
 from daydream.game.rules import Rules
 from daydream.rating.analysis import Row
 from daydream.rating.analyst import MATE
+from daydream.rating.exclusions import DECIDED
 from daydream.rating.turns import eligible
 from daydream.settings import EngineSettings
 
 SUSPECT = 80  # A move is searched again if the analysis has it lose this many centipawns.
 # Each depth, and the loss that a move must show there to be searched at the next. The last confirms an error.
-STAGES = ((8, 60), (10, 100), (12, 150))
+STAGES = ((8, 60), (10, 100), (12, 150), (14, 150))
 DEPTH, ERROR = STAGES[-1]
 
 
@@ -80,7 +81,9 @@ def check_move(engine: Engine, fen: str, played: str) -> Check:
         [best] = engine.search(fen, [], depth)
         line = best if best.move == played else engine.search_move(fen, played, depth)
         found = Check(_centipawns(line.score), best.move, _centipawns(best.score), is_error=False)
-        if found.best_value - found.played_value < least_loss:
+        # A move that is still clearly winning, or a choice between lost moves, is no error worth showing.
+        is_decided = found.played_value > DECIDED or found.best_value < -DECIDED
+        if is_decided or found.best_value - found.played_value < least_loss:
             return found
     return found._replace(is_error=True)
 

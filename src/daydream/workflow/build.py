@@ -48,11 +48,11 @@ class Build:
         while not (places := _places([*found.due, *found.restore])) <= self.claims.places:
             self.claims.take(places)
             found = decide(steps, ignored)  # another build may have been at work until now
-        for call in (step.call for step in [*found.due, *found.restore] if step.call and step.call.keep):
-            kept.set_aside(call.folder, list(call.results))
         for call in (step.call for step in [*found.due, *found.restore] if step.call):
             if record := damaged_record(next(iter(call.results.values()))):
                 say(f"{record} is damaged, so its result is restored or built again.")
+        for call in (step.call for step in [*found.due, *found.restore] if step.call and step.call.keep):
+            kept.set_aside(call.folder, list(call.results))
         for entry in found.restore.values():
             kept.restore(entry)
             if entry.is_costly:

@@ -51,7 +51,9 @@ class EndpointBackend:
         try:
             self._fetch_all(missing)
         except DaydreamError as error:
-            raise DaydreamError(f"{error} {_RESUME}" if len(self._cache) else str(error)) from None
+            if len(self._cache):
+                error.args = (f"{error} {_RESUME}",)
+            raise
         self._used |= new.keys()
         self.service_log.reused += len(new) - len(missing)
         for saved in filter(None, map(self._saved, new.values())):

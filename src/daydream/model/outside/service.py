@@ -16,7 +16,9 @@ CUT_OFF = "cut_off"
 FILTERED = "filtered"
 EMPTY = "empty"
 
-_FEWEST_TO_STOP = 5  # A run stops once it has this many failures, if most replies have failed.
+# A run stops after so many failures: with no success at all, as a majority of its replies, or in a row.
+_MOST_AT_FIRST = 5
+_MOST_AS_MAJORITY = 12
 _MOST_IN_A_ROW = 20
 _CAUSES = {
     CUT_OFF: "cut off before the answer. Raise --max-tokens, or the tier's outside.max_tokens.",
@@ -70,8 +72,9 @@ class FailureWatch:
             return
         self._failures += 1
         self._in_a_row += 1
-        mostly = self._failures >= _FEWEST_TO_STOP and 2 * self._failures > self._replies
-        if mostly or self._in_a_row >= _MOST_IN_A_ROW:
+        always = self._failures == self._replies >= _MOST_AT_FIRST
+        mostly = self._failures >= _MOST_AS_MAJORITY and 2 * self._failures > self._replies
+        if always or mostly or self._in_a_row >= _MOST_IN_A_ROW:
             raise keeps_failing(failure)
 
 
