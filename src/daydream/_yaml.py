@@ -1,7 +1,7 @@
 """Reading a config's YAML, within limits on its size and nesting."""
 
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,18 +31,8 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MOST_BYTES:
-        raise DaydreamError(
-            f"{path} is larger than the limit of {MOST_BYTES:,} bytes. "
-            "Use `extends` or a `grid` for many tiers."
-        )
-    # Text pasted from a page brings non-breaking spaces and curly quotes with it.
-    text = read_text(path).translate(str.maketrans("\xa0“”", ' ""'))
-    text = "\n".join(line.rstrip(" \t\r") for line in re.split("\r?\n", text))
+    text = _text_within_limits(path)
     try:
-        _require_shallow(text, path)
-        # The nodes are counted before any value is built, since building expands each merge key.
-        require_small(yaml.compose(text, _Loader), str(path))
         content = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -53,6 +43,27 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict | None):
         raise DaydreamError(f'{path} must hold "key: value" lines, such as "tiers:".')
     return content or {}
+
+
+def require_small_file(path: Path) -> None:
+    """Check only the limits. Any other mistake is left for the file's reader to report."""
+    _text_within_limits(path)
+
+
+def _text_within_limits(path: Path) -> str:
+    if path.stat().st_size > MOST_BYTES:
+        raise DaydreamError(
+            f"{path} is larger than the limit of {MOST_BYTES:,} bytes. "
+            "Use `extends` or a `grid` for many tiers."
+        )
+    # Text pasted from a page brings non-breaking spaces and curly quotes with it.
+    text = read_text(path).translate(str.maketrans("\xa0“”", ' ""'))
+    text = "\n".join(line.rstrip(" \t\r") for line in text.split("\n"))
+    with suppress(yaml.YAMLError):
+        _require_shallow(text, path)
+        # The nodes are counted before any value is built, since building expands each merge key.
+        require_small(yaml.compose(text, _Loader), str(path))
+    return text
 
 
 def require_small(tree: Any, origin: str) -> None:

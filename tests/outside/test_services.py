@@ -196,8 +196,13 @@ def test_failures_are_left_out_of_every_rate_and_the_protocol_is_what_was_sent(
     server, examine, tmp_path, caplog
 ):
     def behave(body, move, number):
-        # Nearby seeds fail together, so some answers are never had, however often they are asked for.
-        is_cut = zlib.crc32(f"{body['messages']} {body['seed'] // 1000}".encode()) % 10 == 0
+        prompt = body["messages"][0]["content"]
+        plies = len(prompt.split()) - 1
+        # Some answers come at the second or third try. Where nearby seeds fail together, they never do.
+        recovers = plies == 6 and body["seed"] % 3
+        is_cut = recovers or (
+            plies % 10 == 9 and zlib.crc32(f"{prompt} {body['seed'] // 1000}".encode()) % 3 == 0
+        )
         return reply("First I", "length") if is_cut else only_temperature_1(body, move, number)
 
     server.behave = behave

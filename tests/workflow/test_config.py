@@ -2,9 +2,11 @@ import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from pydantic import BaseModel
 
 from daydream import DaydreamError
+from daydream.cli.building import run
 from daydream.config import load_config
 from daydream.settings import CalibrationSettings, EngineSettings, Tier, TrackingSettings
 
@@ -176,3 +178,12 @@ def test_overrides_that_hold_themselves_are_refused():
     loop["tiers"] = loop
     with pytest.raises(DaydreamError, match="never ends"):
         load_config(loop)
+
+
+@pytest.mark.parametrize("words", [["--configfile", "big.yaml"], ["--configfile=big.yaml", "-n"]])
+def test_a_configfile_is_checked_before_snakemake_expands_it(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr("os.execv")
+    Path("big.yaml").write_text(nested_aliases(10, "[{}]"))
+    with pytest.raises(DaydreamError, match=r"big\.yaml has more than the limit"):
+        CliRunner().invoke(run, words, catch_exceptions=False)

@@ -34,8 +34,26 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 
     Every argument goes to Snakemake. A config/ folder here is laid over the shipped one.
     """
+    from daydream._yaml import require_small_file
+
+    # Snakemake expands these files' aliases before it reads the workflow, which could take for ever.
+    for path in _config_files(snakemake_args):
+        require_small_file(path)
     snakefile = SHIPPED / "workflow" / "Snakefile"
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={snakefile}", *snakemake_args])
+
+
+def _config_files(arguments: tuple[str, ...]) -> list[Path]:
+    """The files that follow --configfile, which takes every word up to the next option."""
+    files = []
+    option = ""
+    for word in arguments:
+        value = word
+        if word.startswith("-"):
+            option, _, value = word.partition("=")
+        if option in ("--configfile", "--configfiles") and Path(value).is_file():
+            files.append(Path(value))
+    return files
 
 
 @click.command()

@@ -48,6 +48,9 @@ class EndpointBackend:
         distinct = {fingerprint(request): request for own in requests for request in own}
         new = {key: request for key, request in distinct.items() if key not in self._used}
         missing = [request for request in new.values() if not self._saved(request)]
+        # Saved answers count as successes. Otherwise a resumed run would see only its earlier failures.
+        for _ in range(len(new) - len(missing)):
+            self._watch.note(None)
         try:
             self._fetch_all(missing)
         except DaydreamError as error:
