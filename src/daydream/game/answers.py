@@ -44,11 +44,12 @@ _MENTION_BEFORE = re.compile(
     r"|not|never|than|against|played|instead of)|['’]s|n['’]t play|(?:not|never) play)\s+(?:\d+\.+\s*)?$",
     re.I,
 )
+_BETWEEN_MOVES = re.compile(rf" (?:{MOVE_NUMBER})?")
 _MENTION_AFTER = re.compile(r" (?:square|pawn|knight|bishop|rook|queen|king|diagonal)", re.I)
 # Once a move has been put forward, these words begin a remark on it: "Nf3, attacking e5 and preparing O-O".
 _REMARK = re.compile(
     r"\b(?:(?:attack|threaten|prepar|controll?|defend|protect|support|target|prevent|stop|eye|intend|plann?|aim"
-    r"|cover|hitt?|fork|pinn?|guard|pressur)(?:e|s|es|ing)?|followed by|then|idea)\b",
+    r"|cover|hitt?|fork|pinn?|guard|pressur)(?:e|s|es|ing)?|followed by|then|idea|because|since)\b",
     re.I,
 )
 _ALTERNATIVE = re.compile(
@@ -78,6 +79,7 @@ def read_answer(game: Game, written: Written) -> Reading:
     # Chess-GPT ends a game by starting the next one, with ";1.".
     if re.match(r";\s*(?:1\.(?!\.)|$)", text) and not _is_first_move(game):
         return Reading(text, "no_move")
+    text = re.sub(r"(?<=\S);1\..*", "", text, flags=re.S)
     if word := _lone_move(game, text, written.in_san):
         return Reading(word)
     if _RESIGNS.search(text) and not _MOVE_IN_TEXT.match(_trimmed(text)):
@@ -170,9 +172,15 @@ def _move_on_last_line(game: Game, text: str) -> list[str]:
 def _candidates(game: Game, text: str) -> Iterator[str]:
     text = _with_moves_as_words(game, text)
     last_end = None  # This is where the latest candidate ends.
+    mention_end = None
     for match in _MOVE_IN_TEXT.finditer(text):
         start, end = match.span()
-        if _MENTION_BEFORE.search(text, max(0, start - 30), start) or _MENTION_AFTER.match(text, end):
+        # In "after 1. e4 e5", the second move belongs to the same mention as the first.
+        goes_on = mention_end is not None and _BETWEEN_MOVES.fullmatch(text, mention_end, start)
+        if goes_on or _MENTION_BEFORE.search(text, max(0, start - 30), start):
+            mention_end = end
+            continue
+        if _MENTION_AFTER.match(text, end):
             continue
         if last_end is not None:
             clause = _ALTERNATIVE.split(text[max(last_end, start - 200) : start].replace("...", " "))[-1]
@@ -204,7 +212,11 @@ def _with_moves_as_words(game: Game, text: str) -> str:
 def _distinct(game: Game, words: Iterator[str]) -> list[str]:
     """The first two different moves among `words`. "Nf3" and "g1f3" are one, and UCI is the one kept."""
     found: dict[object, str] = {}
+    seen = set()
     for word in words:
+        if word in seen:
+            continue
+        seen.add(word)
         move = _identity(game, word)
         if move not in found or game.rules.grid.parse(word):
             found[move] = word

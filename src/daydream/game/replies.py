@@ -29,6 +29,11 @@ _TAG = re.compile(
     re.I,
 )
 _CODE_FENCE = re.compile(r"```(?:[A-Za-z]{3,12}\n)?")
+_LATEX_FONT = re.compile(r"\\(?:text|math)\w{0,4}\{([^{}]{0,80})\}")  # It may hold only a piece's letter.
+_FROM_AND_TO = re.compile(
+    r"""["']from["']\s*:\s*["'](\w{2,3})["']\s*,\s*["']to["']\s*:\s*["'](\w{2,3})["']"""
+    r"""(?:\s*,\s*["']promotion["']\s*:\s*["'](\w)["'])?"""
+)
 _LATEX_COMMAND = re.compile(r"\\(?:text\w{0,4}|math\w{0,4}|bf|boxed|fbox|displaystyle)\b|\\[()\[\],;! ]")
 _MARKS = str.maketrans("", "", "*_`$\\\u200b\ufeff")
 
@@ -61,6 +66,7 @@ def marked_answer(text: str) -> str | None:
 def without_markup(text: str) -> str:
     """Without tags, Markdown and LaTeX."""
     plain = _CODE_FENCE.sub(" ", _TAG.sub(" ", text))
+    plain = _FROM_AND_TO.sub(r"\1\2\3", _LATEX_FONT.sub(r"\1", plain))
     plain = _LATEX_COMMAND.sub(" ", plain.replace("\\times ", "x")).translate(_MARKS).strip()
     # A lone "*" is no emphasis. It is PGN's result for an unfinished game.
     return plain or ("*" if text.strip() == "*" else "")
