@@ -95,6 +95,7 @@ WRAPPERS = [
     "{}, controlling e5 and d4",
     "{} - it attacks the e5 square and prepares O-O",
     "Not e4 but {}",
+    "I need not concede the centre.\n{}",
 ]
 
 

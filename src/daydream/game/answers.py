@@ -82,9 +82,10 @@ def read_answer(game: Game, written: Written) -> Reading:
     text = re.sub(r"(?<=\S);1\..*", "", text, flags=re.S)
     if word := _lone_move(game, text, written.in_san):
         return Reading(word)
-    if _RESIGNS.search(text) and not _MOVE_IN_TEXT.match(_trimmed(text)):
+    on_last_line = _move_on_last_line(game, text)
+    if not on_last_line and _RESIGNS.search(text) and not _MOVE_IN_TEXT.match(_trimmed(text)):
         return Reading(text, "resignation")
-    candidates = _move_on_last_line(game, text) or _distinct(game, _candidates(game, text))
+    candidates = on_last_line or _distinct(game, _candidates(game, text))
     if len(candidates) == 1:
         return Reading(candidates[0])
     if candidates:
