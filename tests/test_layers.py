@@ -50,7 +50,7 @@ def test_only_tracking_imports_mlflow():
     ("module", "heavy"),
     [
         ("daydream.cli", {"torch", "mlflow", "numpy", "pydantic", "snakemake"}),
-        ("daydream.workflow.hooks", {"torch", "mlflow", "numba", "pyarrow"}),
+        ("daydream.pipeline.hooks", {"torch", "mlflow", "numba", "pyarrow"}),
         ("daydream", {"torch", "mlflow", "numpy"}),
     ],
 )

@@ -63,8 +63,8 @@ def examine(
     from os import PathLike
     from pathlib import Path
 
+    from daydream.evaluation.examine import examine
     from daydream.model.shipped import shipped
-    from daydream.workflow.examine import examine
 
     if isinstance(model, str | PathLike) and shipped(model):
         model = load(model)

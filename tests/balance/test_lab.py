@@ -15,9 +15,9 @@ from daydream.balance.summary import summarise, write_balance
 from daydream.config import load_config
 from daydream.game.games import new_game
 from daydream.game.players import stopped
+from daydream.pipeline.plans import balance as plans
+from daydream.pipeline.request import Request
 from daydream.settings import BalanceSettings
-from daydream.workflow.plans import balance as plans
-from daydream.workflow.request import Request
 
 STUDY = [
     "classical", "no-castling", "no-castling-10", "pawn-one-square", "stalemate-win",

@@ -11,9 +11,9 @@ from daydream.game.tables import symbols
 from daydream.model.board.labels import NO_PIECE, look_up, look_up_moved
 from daydream.model.labelled import LabelledDataset, open_dataset
 from daydream.model.shards import write_shard
+from daydream.pipeline.plans.model import shards
+from daydream.pipeline.request import Request
 from daydream.settings import EngineSettings, LabelsSettings, TrainingSettings
-from daydream.workflow.plans.model import shards
-from daydream.workflow.request import Request
 
 SETTINGS = LabelsSettings(max_plies=70)
 OPENINGS = {"atomic": ["g1f3", "f7f6", "f3e5", "f6e5"], "antichess": ["e2e3", "b7b5", "f1b5"]}

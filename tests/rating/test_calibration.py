@@ -4,12 +4,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from daydream.pipeline.source import files_of
 
 from daydream import DaydreamError
 from daydream._files import read_json
 from daydream._tables import read_rows, write_rows
 from daydream.config import load_config
 from daydream.game.pgn import write_game
+from daydream.pipeline.plans import rating as plans
+from daydream.pipeline.request import Request
 from daydream.rating.analysis import as_table, read_analysis, turn_row, write_analysis
 from daydream.rating.calibrate import calibrate
 from daydream.rating.calibration import Calibration
@@ -22,9 +25,6 @@ from daydream.rating.turns import Turns
 from daydream.settings import CalibrationSettings, EngineSettings
 from daydream.tracking.builds import read_builds
 from daydream.views.rating_plots import validate_and_plot
-from daydream.workflow.plans import rating as plans
-from daydream.workflow.request import Request
-from daydream.workflow.source import files_of
 
 BULLET = -400
 START, MOVES = "4k3/pppppppp/8/8/8/8/PPPPPPPP/4K3 w - - 0 1", [f"{file}2{file}3" for file in "abcdefgh"]

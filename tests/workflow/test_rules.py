@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 import yaml
+from daydream.pipeline.calls import Call
 
 from daydream import DaydreamError
 from daydream._paths import PACKAGE, SHIPPED
 from daydream.config import load_config
 from daydream.game.rules import Rules
-from daydream.workflow import source
-from daydream.workflow.calls import Call
-from daydream.workflow.limits import require_memory
+from daydream.pipeline import source
+from daydream.pipeline.limits import require_memory
 
 STAGES = [
     name
@@ -85,7 +85,7 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
 
 
 def test_the_conda_environment_has_every_library_that_a_job_imports():
-    modules = [*HASHED, *source.files_of("daydream.workflow.job"), PACKAGE / "corpus" / "download.py"]
+    modules = [*HASHED, *source.files_of("daydream.pipeline.job"), PACKAGE / "corpus" / "download.py"]
     nodes = [
         node for path in modules if path.suffix == ".py" for node in ast.walk(ast.parse(path.read_text()))
     ]

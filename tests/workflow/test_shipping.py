@@ -10,7 +10,7 @@ from daydream.config import read_yaml
 from daydream.game.games import new_game
 from daydream.game.players import random_move
 from daydream.model.shipped import NAMES
-from daydream.workflow import shipping
+from daydream.pipeline import shipping
 
 TIERS = """
 tiers:

@@ -5,12 +5,23 @@ NOT_PLAYED = [
 ]
 
 
+BALANCE_BOOK = build.stage(
+    "balance_book",
+    "daydream.balance.book.write_book",
+    "balance.book_positions",
+    "balance.book_nodes",
+    "balance.opening_margin",
+    "engine",
+)
+
+
 rule balance_book:
     """Search the opening deeply, once for all of the engine's games."""
     input:
         rules="results/{tier}/rules.json",
+        outdated=BALANCE_BOOK.if_outdated,
     output:
-        out="results/{tier}/balance/book.json",
+        out=update("results/{tier}/balance/book.json"),
     log:
         "results/{tier}/logs/balance-book.log",
     conda:
@@ -19,19 +30,31 @@ rule balance_book:
         mem_mb=1000,
         runtime=minutes(240),
     params:
-        settings=sections("balance.book_positions", "balance.book_nodes", "balance.opening_margin", "engine"),
+        **BALANCE_BOOK.params,
     shell:
-        stage("daydream.balance.book.write_book")
+        BALANCE_BOOK.command
+
+
+BALANCE_GAMES = build.stage(
+    "balance_games",
+    "daydream.balance.games.play_shard",
+    "engine",
+    balance=balance.run_settings,
+    without=NOT_PLAYED,
+    games=corpus.shard,
+    run="{run}",
+)
 
 
 rule balance_games:
     """Play one shard of a rule set's games, with the engine or the alpha-beta player."""
     input:
         rules="results/{tier}/rules.json",
-        book=planned(balance.book),
-        earlier=planned(balance.earlier),
+        book=build.files(balance.book),
+        earlier=build.files(balance.earlier),
+        outdated=BALANCE_GAMES.if_outdated,
     output:
-        out="results/{tier}/balance/{run}-{start}-{stop}.parquet",
+        out=update("results/{tier}/balance/{run}-{start}-{stop}.parquet"),
     log:
         "results/{tier}/logs/balance-{run}-{start}-{stop}.log",
     wildcard_constraints:
@@ -43,21 +66,23 @@ rule balance_games:
         mem_mb=2000,
         runtime=minutes(240),
     params:
-        settings=sections(
-            "engine", balance=balance.run_settings, without=NOT_PLAYED, games=corpus.shard, run="{run}"
-        ),
+        **BALANCE_GAMES.params,
     shell:
-        stage("daydream.balance.games.play_shard")
+        BALANCE_GAMES.command
+
+
+BALANCE = build.stage("balance", "daydream.balance.summary.write_balance", "balance", "engine", tier="{tier}")
 
 
 rule balance:
     """Count the games."""
     input:
         rules="results/{tier}/rules.json",
-        baseline=planned(balance.baseline_rules),
-        shards=planned(balance.shards),
+        baseline=build.files(balance.baseline_rules),
+        shards=build.files(balance.shards),
+        outdated=BALANCE.if_outdated,
     output:
-        out=report("results/{tier}/balance.json", category="Balance", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/balance.json"), category="Balance", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/balance.log",
     conda:
@@ -66,17 +91,27 @@ rule balance:
         mem_mb=2000,
         runtime=minutes(60),
     params:
-        settings=sections("balance", "engine", tier="{tier}"),
+        **BALANCE.params,
     shell:
-        stage("daydream.balance.summary.write_balance")
+        BALANCE.command
+
+
+BALANCE_PAGE = build.stage(
+    "balance_page",
+    "daydream.views.balance.write_balance_page",
+    files=balance.to_show,
+    outdated=balance.outdated,
+    reads=balance.to_show,
+)
 
 
 rule balance_page:
     """Compare the rule sets."""
     input:
-        built=planned(balance.to_build),
+        built=build.files(balance.to_build),
+        outdated=BALANCE_PAGE.if_outdated,
     output:
-        out=report("results/balance.html", category="Comparisons"),
+        out=report(update("results/balance.html"), category="Comparisons"),
     log:
         "results/logs/balance.log",
     localrule: True
@@ -86,33 +121,49 @@ rule balance_page:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(files=balance.to_show, reads=balance.to_show),
+        **BALANCE_PAGE.params,
     shell:
-        stage("daydream.views.balance.write_balance_page")
+        BALANCE_PAGE.command
+
+
+ALPHAZERO = build.stage(
+    "alphazero",
+    "daydream.balance.alphazero.training.train",
+    "alphazero",
+    without=["alphazero.test_games", "alphazero.test_simulations"],
+    tier="{tier}",
+    keep=True,
+)
 
 
 rule alphazero:
     """Learn from self-play. The checkpoints are no outputs, so a failed job keeps them."""
     input:
         rules="results/{tier}/rules.json",
+        outdated=ALPHAZERO.if_outdated,
     output:
-        weights="results/{tier}/alphazero/network.safetensors",
-        about="results/{tier}/alphazero/training.json",
+        weights=update("results/{tier}/alphazero/network.safetensors"),
+        about=update("results/{tier}/alphazero/training.json"),
     log:
         "results/{tier}/logs/alphazero.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
-        mem_mb=setting("resources.memory_mb"),
-        runtime=minutes(setting("resources.minutes")),
-        gpu=setting("resources.gpus"),
+        **build.tier_resources(),
     params:
-        settings=sections(
-            "alphazero", without=["alphazero.test_games", "alphazero.test_simulations"], tier="{tier}"
-        ),
+        **ALPHAZERO.params,
     shell:
-        stage("daydream.balance.alphazero.training.train", keep=True)
+        ALPHAZERO.command
+
+
+ALPHAZERO_STRENGTH = build.stage(
+    "alphazero_strength",
+    "daydream.balance.alphazero.strength.measure_strength",
+    "alphazero.test_games",
+    "alphazero.test_simulations",
+    "engine",
+)
 
 
 rule alphazero_strength:
@@ -121,8 +172,9 @@ rule alphazero_strength:
         rules="results/{tier}/rules.json",
         weights="results/{tier}/alphazero/network.safetensors",
         training="results/{tier}/alphazero/training.json",
+        outdated=ALPHAZERO_STRENGTH.if_outdated,
     output:
-        out="results/{tier}/alphazero/strength.json",
+        out=update("results/{tier}/alphazero/strength.json"),
     log:
         "results/{tier}/logs/alphazero-strength.log",
     conda:
@@ -131,9 +183,20 @@ rule alphazero_strength:
         mem_mb=4000,
         runtime=minutes(240),
     params:
-        settings=sections("alphazero.test_games", "alphazero.test_simulations", "engine"),
+        **ALPHAZERO_STRENGTH.params,
     shell:
-        stage("daydream.balance.alphazero.strength.measure_strength")
+        ALPHAZERO_STRENGTH.command
+
+
+ALPHAZERO_CORPUS = build.stage(
+    "alphazero_corpus",
+    "daydream.balance.alphazero.games.corpus_shard",
+    "corpus.selfplay",
+    "corpus.seed",
+    without=["selfplay.shard_games", "selfplay.depth"],
+    games=corpus.shard,
+    keep=True,
+)
 
 
 rule alphazero_corpus:
@@ -141,8 +204,9 @@ rule alphazero_corpus:
     input:
         rules="results/{tier}/rules.json",
         weights="results/{tier}/alphazero/network.safetensors",
+        outdated=ALPHAZERO_CORPUS.if_outdated,
     output:
-        out="results/{tier}/parts/alphazero-{start}-{stop}.parquet",
+        out=update("results/{tier}/parts/alphazero-{start}-{stop}.parquet"),
     log:
         "results/{tier}/logs/alphazero-{start}-{stop}.log",
     conda:
@@ -151,14 +215,18 @@ rule alphazero_corpus:
         mem_mb=4000,
         runtime=minutes(240),
     params:
-        settings=sections(
-            "corpus.selfplay",
-            "corpus.seed",
-            without=["selfplay.shard_games", "selfplay.depth"],
-            games=corpus.shard,
-        ),
+        **ALPHAZERO_CORPUS.params,
     shell:
-        stage("daydream.balance.alphazero.games.corpus_shard")
+        ALPHAZERO_CORPUS.command
+
+
+ALPHAZERO_BALANCE = build.stage(
+    "alphazero_balance",
+    "daydream.balance.alphazero.games.balance_shard",
+    balance=balance.run_settings,
+    without=NOT_PLAYED,
+    games=corpus.shard,
+)
 
 
 rule alphazero_balance:
@@ -166,9 +234,10 @@ rule alphazero_balance:
     input:
         rules="results/{tier}/rules.json",
         weights="results/{tier}/alphazero/network.safetensors",
-        earlier=planned(balance.earlier),
+        earlier=build.files(balance.earlier),
+        outdated=ALPHAZERO_BALANCE.if_outdated,
     output:
-        out="results/{tier}/alphazero/{run}-{start}-{stop}.parquet",
+        out=update("results/{tier}/alphazero/{run}-{start}-{stop}.parquet"),
     log:
         "results/{tier}/logs/alphazero-{run}-{start}-{stop}.log",
     wildcard_constraints:
@@ -179,6 +248,6 @@ rule alphazero_balance:
         mem_mb=4000,
         runtime=minutes(240),
     params:
-        settings=sections(balance=balance.run_settings, without=NOT_PLAYED, games=corpus.shard),
+        **ALPHAZERO_BALANCE.params,
     shell:
-        stage("daydream.balance.alphazero.games.balance_shard")
+        ALPHAZERO_BALANCE.command

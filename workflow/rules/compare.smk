@@ -1,9 +1,20 @@
+REPORT = build.stage(
+    "report",
+    "daydream.views.report.write_report",
+    tiers=compare.folders,
+    members=compare.grid_members,
+    outdated=compare.REPORT.outdated,
+    reads=compare.REPORT.reads,
+)
+
+
 rule report:
     """Compare the tiers that are built, with those that this command builds."""
     input:
-        built=planned(compare.REPORT.inputs),
+        built=build.files(compare.REPORT.inputs),
+        outdated=REPORT.if_outdated,
     output:
-        out=report("results/report.html", category="Comparisons"),
+        out=report(update("results/report.html"), category="Comparisons"),
     log:
         "results/logs/report.log",
     localrule: True
@@ -13,17 +24,28 @@ rule report:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(tiers=compare.folders, members=compare.grid_members, reads=compare.REPORT.reads),
+        **REPORT.params,
     shell:
-        stage("daydream.views.report.write_report")
+        REPORT.command
+
+
+SUMMARY = build.stage(
+    "summary",
+    "daydream.views.summary.write_summary",
+    results=compare.results_folder,
+    tiers=compare.places,
+    outdated=compare.SUMMARY.outdated,
+    reads=compare.SUMMARY.reads,
+)
 
 
 rule summary:
     """Tabulate the same tiers."""
     input:
-        built=planned(compare.SUMMARY.inputs),
+        built=build.files(compare.SUMMARY.inputs),
+        outdated=SUMMARY.if_outdated,
     output:
-        out=report("results/summary.csv", category="Comparisons"),
+        out=report(update("results/summary.csv"), category="Comparisons"),
     log:
         "results/logs/summary.log",
     localrule: True
@@ -33,17 +55,26 @@ rule summary:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(results="results", tiers=compare.places, reads=compare.SUMMARY.reads),
+        **SUMMARY.params,
     shell:
-        stage("daydream.views.summary.write_summary")
+        SUMMARY.command
+
+
+PLOT_GRID = build.stage(
+    "plot_grid",
+    "daydream.views.summary.plot_scaling",
+    results=compare.results_folder,
+    tiers=compare.grid_places,
+)
 
 
 rule plot_grid:
     """Plot a grid's legal rate against model size."""
     input:
-        built=planned(compare.grid_results),
+        built=build.files(compare.grid_results),
+        outdated=PLOT_GRID.if_outdated,
     output:
-        out=report("results/{tier}/scaling.svg", category="Grids", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/scaling.svg"), category="Grids", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/scaling.log",
     localrule: True
@@ -53,6 +84,6 @@ rule plot_grid:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(results="results", tiers=compare.grid_places),
+        **PLOT_GRID.params,
     shell:
-        stage("daydream.views.summary.plot_scaling")
+        PLOT_GRID.command

@@ -1,7 +1,15 @@
+# Shards may be deleted, and so their inputs are `ancient`: a newer time alone must not have them made again.
+# An input whose content has changed makes them outdated.
+
+RULES = build.stage("rules", "daydream.game.verify.write_rules", "engine", definition=corpus.definition)
+
+
 rule rules:
     """Check the rule set against the engine, and decide who serves it."""
+    input:
+        outdated=RULES.if_outdated,
     output:
-        out="results/{tier}/rules.json",
+        out=update("results/{tier}/rules.json"),
     log:
         "results/{tier}/logs/rules.log",
     conda:
@@ -10,15 +18,26 @@ rule rules:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections("engine", definition=corpus.definition),
+        **RULES.params,
     shell:
-        stage("daydream.game.verify.write_rules", keep=True)
+        RULES.command
+
+
+DOWNLOAD = build.stage(
+    "download",
+    "daydream.corpus.lichess.download_month",
+    corpus=corpus.import_settings,
+    month="{month}",
+    keep=True,
+)
 
 
 rule download:
     """Stream and filter one month of Lichess. It runs locally: compute nodes need no network."""
+    input:
+        outdated=DOWNLOAD.if_outdated,
     output:
-        out="results/{tier}/parts/lichess-{month}.parquet",
+        out=update("results/{tier}/parts/lichess-{month}.parquet"),
     log:
         "results/{tier}/logs/download-{month}.log",
     localrule: True
@@ -28,18 +47,22 @@ rule download:
         mem_mb=1000,
         runtime=minutes(1440),
     params:
-        settings=sections(corpus=corpus.import_settings, month="{month}"),
+        **DOWNLOAD.params,
     shell:
-        stage("daydream.corpus.lichess.download_month")
+        DOWNLOAD.command
+
+
+INGEST = build.stage("ingest", "daydream.corpus.files.import_files", corpus=corpus.import_settings, keep=True)
 
 
 rule ingest:
     """Read and filter local files."""
     input:
-        rules="results/{tier}/rules.json",
-        paths=user_files(corpus.raw_files),
+        rules=ancient("results/{tier}/rules.json"),
+        paths=build.files(corpus.raw_files),
+        outdated=INGEST.if_outdated,
     output:
-        out="results/{tier}/parts/files.parquet",
+        out=update("results/{tier}/parts/files.parquet"),
     log:
         "results/{tier}/logs/ingest.log",
     conda:
@@ -48,17 +71,30 @@ rule ingest:
         mem_mb=2000,
         runtime=minutes(240),
     params:
-        settings=sections(corpus=corpus.import_settings),
+        **INGEST.params,
     shell:
-        stage("daydream.corpus.files.import_files")
+        INGEST.command
+
+
+SELFPLAY = build.stage(
+    "selfplay",
+    "daydream.corpus.selfplay.write_selfplay",
+    "corpus.selfplay",
+    "corpus.seed",
+    "engine",
+    without=["selfplay.shard_games"],
+    games=corpus.shard,
+    keep=True,
+)
 
 
 rule selfplay:
     """Play one shard of self-play games."""
     input:
-        rules="results/{tier}/rules.json",
+        rules=ancient("results/{tier}/rules.json"),
+        outdated=SELFPLAY.if_outdated,
     output:
-        out="results/{tier}/parts/selfplay-{start}-{stop}.parquet",
+        out=update("results/{tier}/parts/selfplay-{start}-{stop}.parquet"),
     log:
         "results/{tier}/logs/selfplay-{start}-{stop}.log",
     conda:
@@ -67,20 +103,28 @@ rule selfplay:
         mem_mb=1000,
         runtime=minutes(60),
     params:
-        settings=sections(
-            "corpus.selfplay", "corpus.seed", "engine", without=["selfplay.shard_games"], games=corpus.shard
-        ),
+        **SELFPLAY.params,
     shell:
-        stage("daydream.corpus.selfplay.write_selfplay")
+        SELFPLAY.command
+
+
+CORPUS = build.stage(
+    "corpus",
+    "daydream.corpus.assemble.write_corpus",
+    corpus=corpus.settings,
+    shared=corpus.is_shared,
+    keep=True,
+)
 
 
 rule corpus:
     """Join the parts, drop duplicates, and split by game."""
     input:
-        parts=planned(corpus.parts),
+        parts=build.files(corpus.parts),
+        outdated=CORPUS.if_outdated,
     output:
-        out="results/{tier}/corpus.parquet",
-        about="results/{tier}/corpus.json",
+        out=update("results/{tier}/corpus.parquet"),
+        about=update("results/{tier}/corpus.json"),
     log:
         "results/{tier}/logs/corpus.log",
     conda:
@@ -89,6 +133,6 @@ rule corpus:
         mem_mb=2000,
         runtime=minutes(60),
     params:
-        settings=sections(corpus=corpus.settings, shared=corpus.is_shared),
+        **CORPUS.params,
     shell:
-        stage("daydream.corpus.assemble.write_corpus", keep=True)
+        CORPUS.command

@@ -9,34 +9,52 @@ SAMPLING = [
 SWEPT = ["sweep.temperatures", "sweep.soft_caps", "sweep.amounts"]
 
 
+PAGE = build.stage(
+    "page", "daydream.views.page.write_page", "page", "harness", "engine", without=SAMPLING, tier="{tier}"
+)
+
+
 rule page:
     """Draw games at several levels of forgetting and dreaminess."""
     input:
         model="results/{tier}/model",
-        probe_weights=planned(outside.unless_outside("probe.safetensors")),
-        probe_report=planned(outside.unless_outside("probe.json")),
+        probe_weights=build.files(outside.unless_outside("probe.safetensors")),
+        probe_report=build.files(outside.unless_outside("probe.json")),
+        outdated=PAGE.if_outdated,
     output:
-        out=report("results/{tier}/dream.html", category="Dream pages", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/dream.html"), category="Dream pages", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/page.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
-        mem_mb=2000,
-        runtime=minutes(30),
+        **build.tier_resources(mem_mb=2000, runtime=30),
     params:
-        settings=sections("page", "harness", "engine", without=SAMPLING, tier="{tier}"),
+        **PAGE.params,
     shell:
-        stage("daydream.views.page.write_page")
+        PAGE.command
+
+
+SWEEP_CELL = build.stage(
+    "sweep_cell",
+    "daydream.dream.sweep.play_cell",
+    "sweep",
+    "harness",
+    "engine",
+    without=[*SWEPT, *SAMPLING],
+    temperature="{temperature}",
+    cap="{cap}",
+)
 
 
 rule sweep_cell:
     """Play the games of one temperature and soft cap."""
     input:
         model="results/{tier}/model",
+        outdated=SWEEP_CELL.if_outdated,
     output:
-        out="results/{tier}/sweep/{temperature}_{cap}.parquet",
+        out=update("results/{tier}/sweep/{temperature}_{cap}.parquet"),
     log:
         "results/{tier}/logs/sweep-{temperature}_{cap}.log",
     conda:
@@ -45,24 +63,29 @@ rule sweep_cell:
         mem_mb=2000,
         runtime=minutes(30),
     params:
-        settings=sections(
-            "sweep",
-            "harness",
-            "engine",
-            without=[*SWEPT, *SAMPLING],
-            temperature="{temperature}",
-            cap="{cap}",
-        ),
+        **SWEEP_CELL.params,
     shell:
-        stage("daydream.dream.sweep.play_cell")
+        SWEEP_CELL.command
+
+
+SWEEP_WAYS = build.stage(
+    "sweep_ways",
+    "daydream.dream.sweep.play_ways",
+    "sweep",
+    "harness",
+    "engine",
+    without=[*SWEPT, *SAMPLING],
+    amount="{amount}",
+)
 
 
 rule sweep_ways:
     """Play the games of one amount of forgetting, and of as much dreaminess."""
     input:
         model="results/{tier}/model",
+        outdated=SWEEP_WAYS.if_outdated,
     output:
-        out="results/{tier}/sweep/ways-{amount}.parquet",
+        out=update("results/{tier}/sweep/ways-{amount}.parquet"),
     log:
         "results/{tier}/logs/sweep-ways-{amount}.log",
     conda:
@@ -71,20 +94,24 @@ rule sweep_ways:
         mem_mb=2000,
         runtime=minutes(30),
     params:
-        settings=sections("sweep", "harness", "engine", without=[*SWEPT, *SAMPLING], amount="{amount}"),
+        **SWEEP_WAYS.params,
     shell:
-        stage("daydream.dream.sweep.play_ways")
+        SWEEP_WAYS.command
+
+
+SWEEP = build.stage("sweep", "daydream.views.plots.write_sweep")
 
 
 rule sweep:
     """Gather the cells and plot them."""
     input:
-        cells=planned(dream.cells),
-        ways=planned(dream.ways),
+        cells=build.files(dream.cells),
+        ways=build.files(dream.ways),
+        outdated=SWEEP.if_outdated,
     output:
-        table="results/{tier}/sweep.parquet",
-        ways_table="results/{tier}/ways.parquet",
-        plot=report("results/{tier}/sweep.png", category="Sweeps", labels={"tier": "{tier}"}),
+        table=update("results/{tier}/sweep.parquet"),
+        ways_table=update("results/{tier}/ways.parquet"),
+        plot=report(update("results/{tier}/sweep.png"), category="Sweeps", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/sweep.log",
     conda:
@@ -93,6 +120,6 @@ rule sweep:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(),
+        **SWEEP.params,
     shell:
-        stage("daydream.views.plots.write_sweep")
+        SWEEP.command

@@ -1,48 +1,68 @@
+OUTSIDE = build.stage(
+    "outside",
+    "daydream.model.outside.dreamer.note_outside",
+    "outside",
+    uses=outside.revision,
+    only=outside.is_outside,
+)
+
+
 rule outside:
     """Load someone else's model, and note which it is. It takes the place of training."""
     input:
         rules="results/{tier}/rules.json",
-        built=user_files(outside.own_files),
+        built=build.files(outside.own_files),
+        model_is_kept=ancient("results/{tier}/kept/.model-is-kept"),
+        outdated=OUTSIDE.if_outdated,
     output:
         out=directory("results/{tier}/model"),
     log:
         "results/{tier}/logs/outside.log",
     wildcard_constraints:
-        tier=outside.names(hooks.request),
+        tier=outside.tier_pattern(build.config),
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=setting("resources.memory_mb"),
-        runtime=minutes(30),
+        **build.tier_resources(),
     params:
-        settings=sections("outside"),
+        **OUTSIDE.params,
     shell:
-        stage("daydream.model.outside.dreamer.note_outside")
+        OUTSIDE.command
 
 
 ruleorder: outside > train
+
+
+EXAM = build.stage(
+    "exam", "daydream.dream.exam.stage.run_exam", "exam", "engine", without=["exam.task"], tier="{tier}"
+)
 
 
 rule exam:
     """Test whether the dreamer is sound, in positions that it never trained on."""
     input:
         model="results/{tier}/model",
-        corpus=planned(outside.unless_outside("corpus.parquet")),
-        task=user_files(dream.task),
+        corpus=build.files(outside.unless_outside("corpus.parquet")),
+        task=build.files(dream.task),
+        outdated=EXAM.if_outdated,
     output:
-        out=report("results/{tier}/exam.json", category="Exams", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/exam.json"), category="Exams", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/exam.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
-        mem_mb=setting("resources.memory_mb"),
-        runtime=minutes(60),
+        mem_mb=build.setting("resources.memory_mb"),
+        runtime=minutes(build.setting("resources.minutes", unless_outside=60)),
+        gpu=build.setting("resources.gpus", unless_outside=0),
     params:
-        settings=sections("exam", without=["exam.task"], tier="{tier}"),
+        **EXAM.params,
     shell:
-        stage("daydream.dream.exam.stage.run_exam")
+        EXAM.command
+
+
+EXAM_PAGE = build.stage("exam_page", "daydream.views.exam.write_exam_page")
 
 
 rule exam_page:
@@ -50,8 +70,9 @@ rule exam_page:
     input:
         exam="results/{tier}/exam.json",
         rules="results/{tier}/rules.json",
+        outdated=EXAM_PAGE.if_outdated,
     output:
-        out=report("results/{tier}/exam.html", category="Exam pages", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/exam.html"), category="Exam pages", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/exam-page.log",
     conda:
@@ -60,6 +81,6 @@ rule exam_page:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(),
+        **EXAM_PAGE.params,
     shell:
-        stage("daydream.views.exam.write_exam_page")
+        EXAM_PAGE.command

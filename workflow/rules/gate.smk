@@ -1,24 +1,30 @@
+HARNESS = build.stage("harness", "daydream.dream.records.run_harness", "harness", "engine")
+
+
 rule harness:
     """Play the dreamer against the engine, keeping every attempt."""
     input:
         model="results/{tier}/model",
+        outdated=HARNESS.if_outdated,
     output:
-        games="results/{tier}/games.parquet",
-        attempts="results/{tier}/attempts.parquet",
-        pgn="results/{tier}/games.pgn",
-        about="results/{tier}/harness.json",
+        games=update("results/{tier}/games.parquet"),
+        attempts=update("results/{tier}/attempts.parquet"),
+        pgn=update("results/{tier}/games.pgn"),
+        about=update("results/{tier}/harness.json"),
     log:
         "results/{tier}/logs/harness.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
-        mem_mb=4000,
-        runtime=minutes(60),
+        **build.tier_resources(mem_mb=4000, runtime=60),
     params:
-        settings=sections("harness", "engine"),
+        **HARNESS.params,
     shell:
-        stage("daydream.dream.records.run_harness")
+        HARNESS.command
+
+
+GATE = build.stage("gate", "daydream.dream.gate.judge", "gate", tier="{tier}")
 
 
 rule gate:
@@ -27,8 +33,9 @@ rule gate:
         games="results/{tier}/games.parquet",
         attempts="results/{tier}/attempts.parquet",
         harness="results/{tier}/harness.json",
+        outdated=GATE.if_outdated,
     output:
-        out=report("results/{tier}/gate.json", category="Gates", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/gate.json"), category="Gates", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/gate.log",
     conda:
@@ -37,9 +44,12 @@ rule gate:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections("gate", tier="{tier}"),
+        **GATE.params,
     shell:
-        stage("daydream.dream.gate.judge")
+        GATE.command
+
+
+HELDOUT = build.stage("heldout", "daydream.dream.heldout.measure_heldout")
 
 
 rule heldout:
@@ -47,8 +57,9 @@ rule heldout:
     input:
         model="results/{tier}/model",
         corpus="results/{tier}/corpus.parquet",
+        outdated=HELDOUT.if_outdated,
     output:
-        out=report("results/{tier}/heldout.json", category="Unseen games", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/heldout.json"), category="Unseen games", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/heldout.log",
     conda:
@@ -57,9 +68,19 @@ rule heldout:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections(),
+        **HELDOUT.params,
     shell:
-        stage("daydream.dream.heldout.measure_heldout")
+        HELDOUT.command
+
+
+RELEASE = build.stage(
+    "release",
+    "daydream.dream.release.write_release",
+    "engine",
+    tier="{tier}",
+    settings=dream.whole_tier,
+    versions=dream.versions,
+)
 
 
 rule release:
@@ -68,6 +89,7 @@ rule release:
         gate_file="results/{tier}/gate.json",
         model_folder="results/{tier}/model",
         corpus_file="results/{tier}/corpus.json",
+        outdated=RELEASE.if_outdated,
     output:
         out=directory("results/{tier}/release"),
     log:
@@ -79,6 +101,6 @@ rule release:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections("engine", tier="{tier}", settings=dream.whole_tier, versions=dream.versions),
+        **RELEASE.params,
     shell:
-        stage("daydream.dream.release.write_release")
+        RELEASE.command

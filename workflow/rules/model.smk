@@ -1,9 +1,13 @@
+TOKENIZER = build.stage("tokenizer", "daydream.model.tokenizers.make_tokenizer", "tokenizer")
+
+
 rule tokenizer:
     """Write the tier's vocabulary."""
     input:
         rules="results/{tier}/rules.json",
+        outdated=TOKENIZER.if_outdated,
     output:
-        out="results/{tier}/tokenizer.json",
+        out=update("results/{tier}/tokenizer.json"),
     log:
         "results/{tier}/logs/tokenizer.log",
     conda:
@@ -12,18 +16,30 @@ rule tokenizer:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections("tokenizer"),
+        **TOKENIZER.params,
     shell:
-        stage("daydream.model.tokenizers.make_tokenizer", keep=True)
+        TOKENIZER.command
+
+
+LABELS = build.stage(
+    "labels",
+    "daydream.model.shards.write_shard",
+    "labels",
+    "engine",
+    without=["labels.games", "labels.shard_games"],
+    games=corpus.shard,
+    keep=True,
+)
 
 
 rule labels:
     """Have the engine label one shard of games, for a rule set whose moves only it knows."""
     input:
-        rules="results/{tier}/rules.json",
+        rules=ancient("results/{tier}/rules.json"),
         corpus="results/{tier}/corpus.parquet",
+        outdated=LABELS.if_outdated,
     output:
-        out="results/{tier}/parts/labels-{start}-{stop}.parquet",
+        out=update("results/{tier}/parts/labels-{start}-{stop}.parquet"),
     log:
         "results/{tier}/logs/labels-{start}-{stop}.log",
     conda:
@@ -32,11 +48,31 @@ rule labels:
         mem_mb=2000,
         runtime=minutes(60),
     params:
-        settings=sections(
-            "labels", "engine", without=["labels.games", "labels.shard_games"], games=corpus.shard
-        ),
+        **LABELS.params,
     shell:
-        stage("daydream.model.shards.write_shard")
+        LABELS.command
+
+
+rule keep_model:
+    """Copy the tier's model to kept/, because Snakemake deletes the folder before it trains a new one."""
+    output:
+        temp(touch("results/{tier}/kept/.model-is-kept")),
+    log:
+        "results/{tier}/logs/keep-model.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=minutes(10),
+    params:
+        launcher=launcher,
+        tier_folder=subpath(output[0], ancestor=2),
+    shell:
+        "{params.launcher} {rule} --keep-model-of {params.tier_folder:q} --log {log:q}"
+
+
+TRAIN = build.stage("train", "daydream.model.training.train", "model", "training", keep=True)
 
 
 rule train:
@@ -45,20 +81,20 @@ rule train:
         corpus="results/{tier}/corpus.parquet",
         tokenizer="results/{tier}/tokenizer.json",
         rules="results/{tier}/rules.json",
-        shards=planned(model.shards),
+        shards=build.files(model.shards),
+        model_is_kept=ancient("results/{tier}/kept/.model-is-kept"),
+        outdated=TRAIN.if_outdated,
     output:
         out=directory("results/{tier}/model"),
-        run="results/{tier}/training/run.json",
+        run=update("results/{tier}/training/run.json"),
     log:
         "results/{tier}/logs/train.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
-        mem_mb=setting("resources.memory_mb"),
-        runtime=minutes(setting("resources.minutes")),
-        gpu=setting("resources.gpus"),
+        **build.tier_resources(),
     params:
-        settings=sections("model", "training"),
+        **TRAIN.params,
     shell:
-        stage("daydream.model.training.train", keep=True)
+        TRAIN.command

@@ -1,3 +1,6 @@
+PROBE = build.stage("probe", "daydream.dream.probe.fit_probe", "probe")
+
+
 rule probe:
     """Fit a linear probe for the board that the model believes in."""
     input:
@@ -5,21 +8,25 @@ rule probe:
         corpus="results/{tier}/corpus.parquet",
         attempts="results/{tier}/attempts.parquet",
         games="results/{tier}/games.parquet",
+        outdated=PROBE.if_outdated,
     output:
-        weights_out="results/{tier}/probe.safetensors",
-        report_out=report("results/{tier}/probe.json", category="Probes", labels={"tier": "{tier}"}),
+        weights_out=update("results/{tier}/probe.safetensors"),
+        report_out=report(update("results/{tier}/probe.json"), category="Probes", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/probe.log",
     conda:
         ENVIRONMENT
-    threads: setting("resources.threads")
+    threads: build.setting("resources.threads")
     resources:
         mem_mb=4000,
         runtime=minutes(30),
     params:
-        settings=sections("probe"),
+        **PROBE.params,
     shell:
-        stage("daydream.dream.probe.fit_probe")
+        PROBE.command
+
+
+MEASURE_EDITS = build.stage("measure_edits", "daydream.dream.edits.measure_edits", "edits", "probe")
 
 
 rule measure_edits:
@@ -27,8 +34,9 @@ rule measure_edits:
     input:
         model="results/{tier}/model",
         corpus="results/{tier}/corpus.parquet",
+        outdated=MEASURE_EDITS.if_outdated,
     output:
-        out=report("results/{tier}/edits.json", category="Edits", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/edits.json"), category="Edits", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/edits.log",
     conda:
@@ -37,9 +45,12 @@ rule measure_edits:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections("edits", "probe"),
+        **MEASURE_EDITS.params,
     shell:
-        stage("daydream.dream.edits.measure_edits")
+        MEASURE_EDITS.command
+
+
+MEASURE_CHECKPOINTS = build.stage("measure_checkpoints", "daydream.dream.growth.measure_checkpoints", "probe")
 
 
 rule measure_checkpoints:
@@ -47,8 +58,11 @@ rule measure_checkpoints:
     input:
         model="results/{tier}/model",
         corpus="results/{tier}/corpus.parquet",
+        outdated=MEASURE_CHECKPOINTS.if_outdated,
     output:
-        out=report("results/{tier}/checkpoints.json", category="Checkpoints", labels={"tier": "{tier}"}),
+        out=report(
+            update("results/{tier}/checkpoints.json"), category="Checkpoints", labels={"tier": "{tier}"}
+        ),
     log:
         "results/{tier}/logs/checkpoints.log",
     conda:
@@ -57,17 +71,23 @@ rule measure_checkpoints:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections("probe"),
+        **MEASURE_CHECKPOINTS.params,
     shell:
-        stage("daydream.dream.growth.measure_checkpoints")
+        MEASURE_CHECKPOINTS.command
+
+
+EMERGENCE_PLOT = build.stage(
+    "emergence_plot", "daydream.views.emergence.write_plot", tiers=compare.member_folders
+)
 
 
 rule emergence_plot:
     """Plot the board by layer, by step and under edits, for a tier or for the members of a grid."""
     input:
-        built=planned(compare.studies),
+        built=build.files(compare.studies),
+        outdated=EMERGENCE_PLOT.if_outdated,
     output:
-        out=report("results/{tier}/emergence.png", category="Emergence", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/emergence.png"), category="Emergence", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/emergence.log",
     localrule: True
@@ -77,6 +97,6 @@ rule emergence_plot:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        settings=sections(tiers=compare.member_folders),
+        **EMERGENCE_PLOT.params,
     shell:
-        stage("daydream.views.emergence.write_plot")
+        EMERGENCE_PLOT.command

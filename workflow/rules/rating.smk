@@ -4,12 +4,18 @@ FITTING = ["calibration.pool", "calibration.gradient", "calibration.loss"]
 OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
 
 
+CALIBRATION_SAMPLE = build.stage(
+    "calibration_sample", "daydream.rating.sample.choose_games", "calibration", without=FITTING + OTHERS
+)
+
+
 rule calibration_sample:
     """Choose rated games, evenly over ratings and time controls."""
     input:
-        paths=user_files(rating.sources),
+        paths=build.files(rating.sources),
+        outdated=CALIBRATION_SAMPLE.if_outdated,
     output:
-        out="results/calibration/sample.parquet",
+        out=update("results/calibration/sample.parquet"),
     log:
         "results/calibration/logs/sample.log",
     conda:
@@ -18,17 +24,28 @@ rule calibration_sample:
         mem_mb=2000,
         runtime=minutes(240),
     params:
-        settings=sections("calibration", without=FITTING + OTHERS),
+        **CALIBRATION_SAMPLE.params,
     shell:
-        stage("daydream.rating.sample.choose_games")
+        CALIBRATION_SAMPLE.command
+
+
+CALIBRATION_ANALYSIS = build.stage(
+    "calibration_analysis",
+    "daydream.rating.shards.analyse_sample",
+    "calibration.depth",
+    "engine",
+    shard="{shard}",
+    shards="{shards}",
+)
 
 
 rule calibration_analysis:
     """Analyse one shard of them."""
     input:
         sample="results/calibration/sample.parquet",
+        outdated=CALIBRATION_ANALYSIS.if_outdated,
     output:
-        out="results/calibration/analysis/{shard}-of-{shards}.parquet",
+        out=update("results/calibration/analysis/{shard}-of-{shards}.parquet"),
     log:
         "results/calibration/logs/analysis-{shard}-of-{shards}.log",
     wildcard_constraints:
@@ -40,18 +57,24 @@ rule calibration_analysis:
         mem_mb=1000,
         runtime=minutes(240),
     params:
-        settings=sections("calibration.depth", "engine", shard="{shard}", shards="{shards}"),
+        **CALIBRATION_ANALYSIS.params,
     shell:
-        stage("daydream.rating.shards.analyse_sample")
+        CALIBRATION_ANALYSIS.command
+
+
+CALIBRATION_FIT = build.stage(
+    "calibration_fit", "daydream.rating.records.write_calibration", "calibration", without=CHOOSING + OTHERS
+)
 
 
 rule calibration_fit:
     """Fit the mappings from Elo to the model's parameters."""
     input:
         sample="results/calibration/sample.parquet",
-        shards=planned(rating.calibration_shards),
+        shards=build.files(rating.calibration_shards),
+        outdated=CALIBRATION_FIT.if_outdated,
     output:
-        out="results/calibration/calibration.json",
+        out=update("results/calibration/calibration.json"),
     log:
         "results/calibration/logs/fit.log",
     conda:
@@ -60,9 +83,14 @@ rule calibration_fit:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections("calibration", without=CHOOSING + OTHERS),
+        **CALIBRATION_FIT.params,
     shell:
-        stage("daydream.rating.records.write_calibration")
+        CALIBRATION_FIT.command
+
+
+CALIBRATION_VALIDATION = build.stage(
+    "calibration_validation", "daydream.views.rating_plots.validate_and_plot", "calibration.seed"
+)
 
 
 rule calibration_validation:
@@ -70,10 +98,11 @@ rule calibration_validation:
     input:
         fitted="results/calibration/calibration.json",
         sample="results/calibration/sample.parquet",
-        shards=planned(rating.calibration_shards),
+        shards=build.files(rating.calibration_shards),
+        outdated=CALIBRATION_VALIDATION.if_outdated,
     output:
-        out="results/calibration/validation.json",
-        plot=report("results/calibration/validation.png", category="Ratings"),
+        out=update("results/calibration/validation.json"),
+        plot=report(update("results/calibration/validation.png"), category="Ratings"),
     log:
         "results/calibration/logs/validation.log",
     conda:
@@ -82,9 +111,9 @@ rule calibration_validation:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections("calibration.seed"),
+        **CALIBRATION_VALIDATION.params,
     shell:
-        stage("daydream.views.rating_plots.validate_and_plot")
+        CALIBRATION_VALIDATION.command
 
 
 rule calibration:
@@ -92,14 +121,25 @@ rule calibration:
         "results/calibration/validation.json",
 
 
+RATING_ANALYSIS = build.stage(
+    "rating_analysis",
+    "daydream.rating.shards.analyse_corpus",
+    "rating.positions",
+    "engine",
+    shard="{shard}",
+    shards="{shards}",
+)
+
+
 rule rating_analysis:
     """Analyse one shard of a tier's unseen games. It does not depend on the model."""
     input:
         rules="results/{tier}/rules.json",
         corpus="results/{tier}/corpus.parquet",
-        fitted=user_files(rating.tier_calibration),
+        fitted=build.files(rating.tier_calibration),
+        outdated=RATING_ANALYSIS.if_outdated,
     output:
-        out="results/{tier}/rating/{shard}-of-{shards}.parquet",
+        out=update("results/{tier}/rating/{shard}-of-{shards}.parquet"),
     log:
         "results/{tier}/logs/rating-{shard}-of-{shards}.log",
     wildcard_constraints:
@@ -111,9 +151,20 @@ rule rating_analysis:
         mem_mb=1000,
         runtime=minutes(60),
     params:
-        settings=sections("rating.positions", "engine", shard="{shard}", shards="{shards}"),
+        **RATING_ANALYSIS.params,
     shell:
-        stage("daydream.rating.shards.analyse_corpus")
+        RATING_ANALYSIS.command
+
+
+RATING = build.stage(
+    "rating",
+    "daydream.rating.dreamer.rate_dreamer",
+    "rating",
+    "harness.temperature",
+    "harness.soft_cap",
+    "harness.dreaminess",
+    without=["rating.calibration"],
+)
 
 
 rule rating:
@@ -121,10 +172,11 @@ rule rating:
     input:
         model="results/{tier}/model",
         corpus="results/{tier}/corpus.parquet",
-        fitted=user_files(rating.tier_calibration),
-        shards=planned(rating.tier_shards),
+        fitted=build.files(rating.tier_calibration),
+        shards=build.files(rating.tier_shards),
+        outdated=RATING.if_outdated,
     output:
-        out=report("results/{tier}/rating.json", category="Ratings", labels={"tier": "{tier}"}),
+        out=report(update("results/{tier}/rating.json"), category="Ratings", labels={"tier": "{tier}"}),
     log:
         "results/{tier}/logs/rating.log",
     conda:
@@ -133,12 +185,6 @@ rule rating:
         mem_mb=4000,
         runtime=minutes(60),
     params:
-        settings=sections(
-            "rating",
-            "harness.temperature",
-            "harness.soft_cap",
-            "harness.dreaminess",
-            without=["rating.calibration"],
-        ),
+        **RATING.params,
     shell:
-        stage("daydream.rating.dreamer.rate_dreamer")
+        RATING.command

@@ -1,6 +1,7 @@
 """Commands that run the workflow and look after its MLflow store."""
 
 import os
+import runpy
 import socket
 import sys
 from pathlib import Path
@@ -35,12 +36,21 @@ def run(snakemake_args: tuple[str, ...]) -> None:
     Every argument goes to Snakemake. A config/ folder here is laid over the shipped one.
     """
     from daydream._yaml import require_small_file
+    from daydream.pipeline.locks import Busy
 
     # Snakemake expands these files' aliases before it reads the workflow, which could take for ever.
     for path in _config_files(snakemake_args):
         require_small_file(path)
     snakefile = SHIPPED / "workflow" / "Snakefile"
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={snakefile}", *snakemake_args])
+    # Daydream's own lock on each tier does the work of Snakemake's, which a kill would leave behind.
+    sys.argv = ["snakemake", f"--snakefile={snakefile}", "--nolock", *snakemake_args]
+    try:
+        runpy.run_module("snakemake", run_name="__main__")
+    except Busy as busy:
+        click.echo(f"Waiting for another build of {busy.place} to end.", err=True)
+        busy.wait()
+        # The other build has changed the results, so the plan is made again from the start.
+        os.execv(sys.executable, [sys.executable, "-m", "daydream", "run", *snakemake_args])
 
 
 def _config_files(arguments: tuple[str, ...]) -> list[Path]:

@@ -2,11 +2,15 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from daydream._errors import DaydreamError, suggest
 from daydream._paths import RESULTS
+
+if TYPE_CHECKING:
+    from daydream.pipeline.kept import Entry
 
 
 @click.command()
@@ -17,7 +21,7 @@ def kept(tiers: tuple[str, ...], free: bool) -> None:
 
     A build keeps a copy of each one that it finishes. When its settings come back, so does it.
     """
-    folders = {path.parent.name: path.parent for path in sorted(RESULTS.glob("*/kept"))}
+    folders = {path.parts[1]: path.parents[1] for path in sorted(RESULTS.glob("*/kept/[!.]*"))}
     for tier in tiers:
         if not (RESULTS / tier).is_dir() or Path(tier).name != tier:
             raise DaydreamError(f'results/ has no tier "{tier}". {suggest(tier, folders) if folders else ""}')
@@ -31,39 +35,49 @@ def kept(tiers: tuple[str, ...], free: bool) -> None:
 
 
 def _list(folder: Path) -> int:
-    from daydream._provenance import provenance_of
-    from daydream.workflow.kept import entries
-    from daydream.workflow.staleness import changes
+    """Print a line for each corpus, model and network, and one for all shards. Return the bytes in all."""
+    from daydream.pipeline.kept import MAIN_RESULTS, entries
 
     found = entries(folder)
-    for entry in (entry for entry in found if entry.is_costly):
-        made, current = entry.made, provenance_of(entry.result)
-        if current and current.outputs == made.outputs and entry.result.exists():
-            note = "in use"
-        elif not made.stage:
-            note = "has no provenance"
-        elif current and current.stage:
-            note = changes(current.settings, made.settings) or (
-                "other code" if current.code != made.code else "other inputs"
-            )
-        else:
-            note = ""
-        day = time.strftime("%Y-%m-%d %H:%M", time.localtime(made.ended))
-        click.echo(f"{day}  {_size(entry.size):>9}  {entry.path / next(iter(made.outputs))}  {note}".rstrip())
+    for entry in found:
+        if entry.name in MAIN_RESULTS:
+            day = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.record.ended))
+            click.echo(f"{day}  {_size(entry.size):>9}  {entry.path / entry.name}  {_note(entry)}".rstrip())
+    if others := [entry.size for entry in found if entry.name not in MAIN_RESULTS]:
+        click.echo(f"{'':16}  {_size(sum(others)):>9}  {folder / 'kept'}  {len(others)} replaced shards")
     return sum(entry.size for entry in found)
+
+
+def _note(entry: "Entry") -> str:
+    """Say what sets a kept result apart from the one in use."""
+    from daydream._provenance import describe_changes
+
+    in_use = entry.record_in_use()
+    if in_use and in_use.outputs == entry.record.outputs and (entry.tier_folder / entry.name).exists():
+        return "in use"
+    if not entry.record.stage:
+        return "has no provenance"
+    if not in_use or not in_use.stage:
+        return ""
+    other_cause = "other code" if in_use.code != entry.record.code else "other inputs"
+    return describe_changes(in_use.settings, entry.record.settings) or other_cause
 
 
 def _free(folder: Path) -> int:
     from daydream._files import remove
-    from daydream.workflow.claims import Claims
-    from daydream.workflow.kept import entries, put_back
+    from daydream.pipeline import locks
+    from daydream.pipeline.kept import entries, put_model_back
 
-    claims = Claims(click.echo)
-    claims.take([folder.name])
-    put_back(folder)  # after a killed build, the copy may be the only one
+    try:
+        locks.lock(folder)
+    except locks.Busy as busy:
+        click.echo(f"Waiting for another build of {folder} to end.")
+        busy.wait()
+        return _free(folder)
+    put_model_back(folder)  # After a killed build, the copy may be the only one.
     size = sum(entry.size for entry in entries(folder))
     remove(folder / "kept")
-    claims.release()
+    locks.release_all()
     return size
 
 

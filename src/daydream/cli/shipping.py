@@ -8,8 +8,8 @@ import click
 
 from daydream._errors import DaydreamError, describe
 from daydream._paths import RESULTS
+from daydream.evaluation.shipping import ship
 from daydream.model.shipped import MODELS, NAMES
-from daydream.workflow.shipping import ship
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

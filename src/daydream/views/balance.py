@@ -20,7 +20,8 @@ _COUNTS = ("games", "distinct_games", "white_wins", "draws", "black_wins", "capp
 Run = dict[str, Any]
 
 
-def write_balance_page(files: list[Path], out: Path) -> None:
+def write_balance_page(files: list[Path], out: Path, outdated: dict[str, str] | None = None) -> None:
+    """Write the page. The tiers in `outdated` are marked, each with its reason."""
     results = []
     damage = []
     for file in files:
@@ -40,6 +41,7 @@ def write_balance_page(files: list[Path], out: Path) -> None:
         "balance.html",
         tables=[_table(groups[key]) for key in order],
         damage=damage,
+        outdated=outdated or {},
         most_capped=MOST_CAPPED,
         setup={"sets": [games for games, _ in samples]},
         armies=[glyphs for _, glyphs in samples],

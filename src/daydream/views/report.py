@@ -26,8 +26,13 @@ log = logging.getLogger(__name__)
 PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 627)}
 
 
-def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) -> None:
-    """The `members` of grids are many, so they come last, and are drawn only if there is nothing else."""
+def write_report(
+    tiers: list[Path], out: Path, members: Collection[str] = (), outdated: dict[str, str] | None = None
+) -> None:
+    """Write the report. The tiers in `outdated` are marked, each with its reason.
+
+    The `members` of grids are many, so they come last, and are drawn only if there is nothing else.
+    """
     described = []
     mixed = []
     damage = []
@@ -59,6 +64,7 @@ def write_report(tiers: list[Path], out: Path, members: Collection[str] = ()) ->
         plies=plies,
         mixed=mixed,
         damage=damage,
+        outdated={name: reason for name, reason in (outdated or {}).items() if name in shown},
         rules_examined=sorted(set(examined), key=RULES.index),
         **studies,
     )
@@ -93,7 +99,7 @@ def _of_one_model(folder: Path) -> bool:
 
 def _model_behind(result: Path) -> str | None:
     made = provenance_of(result)
-    return made.inputs["model"][0].sha256 if made else None
+    return made.inputs["model"][0] if made else None
 
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:
@@ -132,7 +138,7 @@ def _describe(folder: Path, beside: Path) -> dict[str, Any]:
 
 def _draws_its_exam(folder: Path) -> bool:
     made = provenance_of(folder / "exam.html")
-    return not made or made.inputs["exam"][0].sha256 == sha256(folder / "exam.json")
+    return not made or made.inputs["exam"][0] == sha256(folder / "exam.json")
 
 
 def _link(page: Path, beside: Path) -> str | None:

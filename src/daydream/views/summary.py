@@ -38,9 +38,14 @@ def _table(results: Path, tiers: Places) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def write_summary(results: Path, tiers: Places, out: Path) -> None:
-    """A row for each tier: its metrics, compute, size and settings."""
+def write_summary(results: Path, tiers: Places, out: Path, outdated: dict[str, str] | None = None) -> None:
+    """Write a row for each tier, with its metrics, compute, size and settings.
+
+    The column "outdated" gives the reason for each tier in `outdated`, and is empty for a current one.
+    """
     table = _table(results, tiers)
+    if not table.empty:
+        table.insert(2, "outdated", [(outdated or {}).get(tier) for tier in table["tier"]])
     for column in table:  # Settings hold users' text, such as the names of files and prompts.
         table[column] = pd.Series([_cell(value) for value in table[column]], dtype=object)
     with atomic(out) as scratch:

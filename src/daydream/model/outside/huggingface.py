@@ -14,6 +14,7 @@ from daydream._errors import DaydreamError
 from daydream._provenance import content_hash
 from daydream.model.devices import choose_device
 from daydream.model.outside.backend import Answer, Question, optional
+from daydream.model.outside.identity import HUB_CONFIG_FILES
 from daydream.model.outside.prefixes import Batch, Prefixes, Tokens, shared_length
 from daydream.model.outside.prompts import Prompter
 from daydream.model.outside.service import CUT_OFF, FailureWatch, ServiceLog
@@ -80,7 +81,7 @@ def _identity(name: str) -> str:
     if folder.is_dir():
         return content_hash(folder)
     hub = optional("huggingface_hub", "hf")
-    for file in ("config.json", "adapter_config.json"):
+    for file in HUB_CONFIG_FILES:
         # The hub's cache keeps the files of each commit in a folder that is named after it.
         if isinstance(path := hub.try_to_load_from_cache(name, file), str):
             return Path(path).parent.name

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream._files import sha256
 from daydream.model.outside.backend import Answer, Question
+from daydream.model.outside.identity import source_hash
 from daydream.model.outside.service import ServiceLog
 
 _SAMPLE = "sample(moves, n, temperature, seed)"
@@ -47,8 +47,7 @@ class ObjectBackend:
         self._name = name
         self.service_log = ServiceLog()
         self.has_probabilities = callable(getattr(model, "probabilities", None))
-        source = getattr(sys.modules.get(name.split(":")[1].removesuffix(".py")), "__file__", None)
-        self.identity = sha256(Path(source)) if source and Path(source).is_file() else ""
+        self.identity = source_hash(name.split(":")[1])
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         return [self._answer(question, temperature) for question in questions]

@@ -1,13 +1,13 @@
 """The tiers of a page or table. Those that the command does not build anyway are read as they are."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from daydream._paths import RESULTS
-from daydream.workflow.request import Request, Wildcards
+from daydream.pipeline.request import Request, Wildcards
 
 _BY_DEFAULT = ("gate.json", "heldout.json", "dream.html", "exam.html")
 _OF_OUR_OWN = (
@@ -18,7 +18,7 @@ _OF_OUR_OWN = (
     "edits.json",
     "checkpoints.json",
 )
-_ACROSS_TIERS = ("results/report.html", "results/summary.csv")
+_ACROSS_TIERS = ("report.html", "summary.csv")
 _STUDIED = ("probe.json", "edits.json", "checkpoints.json")
 _REPORTED = (
     *_BY_DEFAULT,
@@ -33,13 +33,37 @@ _REPORTED = (
 
 
 def everything(request: Request, _: Wildcards = None) -> list[str]:
-    """The default target. Snakemake's own report takes whatever is built."""
-    if not request.reporting:
-        return [*_files(request, request.config.default_tiers, _BY_DEFAULT), *_ACROSS_TIERS]
-    files = [f"results/{tier}/{file}" for tier in request.config.tiers for file in _REPORTED]
-    files += [*_ACROSS_TIERS, "results/balance.html"]
-    files += ["results/calibration/validation.png"] if request.config.calibration.source else []
-    return [file for file in files if Path(file).exists()]
+    """Return the files of the default target. Snakemake's own report takes all that is built and current."""
+    request.builds_everything = True
+    if not request.options.report:
+        return _default_files(request)
+    files = [request.file(tier, file) for tier in request.config.tiers for file in _REPORTED]
+    files += [str(request.results / name) for name in (*_ACROSS_TIERS, "balance.html")]
+    if request.config.calibration.source:
+        files.append(request.file("calibration", "validation.png"))
+    built = [file for file in files if Path(file).exists()]
+    outdated = request.find_outdated(built)
+    for file, reason in outdated.items():
+        print(f"{file} is outdated, and is left out: {reason}.", file=sys.stderr)
+    return [file for file in built if file not in outdated]
+
+
+def _default_files(request: Request) -> list[str]:
+    across_tiers = [str(request.results / name) for name in _ACROSS_TIERS]
+    return _files(request, request.config.default_tiers, _BY_DEFAULT) + across_tiers
+
+
+def asked_for(request: Request) -> list[str]:
+    """Return the files that the command names, directly or as `all` or a grid."""
+    files = []
+    for target in request.targets:
+        if target == "all":
+            files += _default_files(request)
+        elif target in request.config.grids:
+            files += [request.file(target, "scaling.svg"), str(request.results / "summary.csv")]
+        else:
+            files.append(target)
+    return sorted(set(files))
 
 
 @dataclass(frozen=True)
@@ -48,16 +72,27 @@ class Comparison:
     may_read: tuple[str, ...]
 
     def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
-        asked = request.targets + (everything(request) if "all" in request.targets else [])
+        asked = asked_for(request)
         asked += _studies(request, request.tiers_asked_for("emergence.png"))
         asked += [file.removesuffix("html") + "json" for file in asked if file.endswith("/exam.html")]
         extras = [file for file in asked if Path(file).name in self.may_read]
-        return [] if request.reporting else [*_files(request, _own(request), self.needs), *extras]
+        return [] if request.options.report else [*_files(request, _own(request), self.needs), *extras]
 
     def reads(self, request: Request, _: Wildcards = None) -> list[str]:
         inputs = set(self.inputs(request))
         files = _files(request, places(request), self.needs + self.may_read)
         return [file for file in files if file in inputs or Path(file).exists()]
+
+    def outdated(self, request: Request, _: Wildcards = None) -> dict[str, str]:
+        return reasons_by_tier(request, self.reads(request))
+
+
+def reasons_by_tier(request: Request, files: list[str]) -> dict[str, str]:
+    """Return the tiers for which one of these files is outdated, each with its reasons in one sentence."""
+    reasons: dict[str, list[str]] = {}
+    for file, reason in request.find_outdated(files).items():
+        reasons.setdefault(Path(file).relative_to(request.results).parts[0], []).append(reason)
+    return {tier: "; ".join(dict.fromkeys(found)) for tier, found in reasons.items()}
 
 
 REPORT = Comparison(
@@ -79,11 +114,15 @@ SUMMARY = Comparison(
 
 def places(request: Request, _: Wildcards = None) -> dict[str, dict[str, Any]]:
     """Each tier to show, with the grid that it belongs to and its labels there."""
-    return _places(request, sorted({*_built(), *_members(request, _own(request))}))
+    return _places(request, sorted({*_built(request), *_members(request, _own(request))}))
+
+
+def results_folder(request: Request, _: Wildcards = None) -> str:
+    return str(request.results)
 
 
 def folders(request: Request, _: Wildcards = None) -> list[str]:
-    return [f"results/{tier}" for tier in places(request)]
+    return [str(request.folder(tier)) for tier in places(request)]
 
 
 def grid_members(request: Request, _: Wildcards = None) -> list[str]:
@@ -99,7 +138,7 @@ def studies(request: Request, wildcards: Wildcards) -> list[str]:
 
 
 def member_folders(request: Request, wildcards: Wildcards) -> list[str]:
-    return [f"results/{tier}" for tier in _members(request, [wildcards.tier])]
+    return [str(request.folder(tier)) for tier in _members(request, [wildcards.tier])]
 
 
 def _studies(request: Request, names: Iterable[str]) -> list[str]:
@@ -125,21 +164,21 @@ def _places(request: Request, tiers: Iterable[str]) -> dict[str, dict[str, Any]]
     return {tier: placed.get(tier, {}) for tier in tiers}
 
 
-def _built() -> list[str]:
-    return [path.parent.name for path in RESULTS.glob("*/gate.json")]
+def _built(request: Request) -> list[str]:
+    return [path.parent.name for path in request.results.glob("*/gate.json")]
 
 
 def _own(request: Request) -> list[str]:
     """The tiers and grids whose gates this command builds, or that it works on otherwise."""
     config, targets = request.config, request.targets
-    if request.reporting:
+    if request.options.report:
         return []
     names = request.tiers_asked_for("gate.json", "release", "scaling.svg", "emergence.png")
     names += [target for target in targets if target in config.grids]
     # A tier that is shown must not change under the page.
-    named = {Path(target).parts[1] for target in targets if len(Path(target).parts) > 2}
-    names += sorted(named.intersection(_built(), config.tiers))
-    return names + config.default_tiers if "all" in targets or not (names or _built()) else names
+    named = set(request.tiers_asked_for())
+    names += sorted(named.intersection(_built(request), config.tiers))
+    return names + config.default_tiers if "all" in targets or not (names or _built(request)) else names
 
 
 def _members(request: Request, names: Iterable[str]) -> list[str]:
@@ -150,7 +189,7 @@ def _files(request: Request, names: Iterable[str], files: Iterable[str]) -> list
     files = list(files)
     tiers = request.config.tiers
     return [
-        f"results/{tier}/{file}"
+        request.file(tier, file)
         for tier in _members(request, names)
         for file in files
         if not (file in _OF_OUR_OWN and tier in tiers and tiers[tier].outside.model)

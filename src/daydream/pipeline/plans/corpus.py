@@ -5,15 +5,13 @@ from typing import Any
 
 from daydream._errors import DaydreamError
 from daydream._files import read_json
-from daydream._paths import RESULTS
 from daydream._provenance import content_hash
 from daydream.game.variants import Definition
+from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.plans.balance import SHARD_GAMES
+from daydream.pipeline.plans.outside import require_own
+from daydream.pipeline.request import Request, Wildcards
 from daydream.settings import SharedCorpus
-from daydream.workflow.earlier import corpus_was_made_with
-from daydream.workflow.limits import require_few_jobs
-from daydream.workflow.plans.balance import SHARD_GAMES
-from daydream.workflow.plans.outside import require_own
-from daydream.workflow.request import Request, Wildcards
 
 _UNUSED = {
     "selfplay": {"lichess", "filter", "sample"},
@@ -70,7 +68,7 @@ def raw_files(request: Request, wildcards: Wildcards) -> list[str]:
 
 def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -> bool:
     """Snakemake drops a job whose input is gone, so its provenance is never looked at."""
-    folder = RESULTS / wildcards.tier
+    folder = request.folder(wildcards.tier)
     needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
     if not corpus_was_made_with(folder, needed(request, wildcards)) or not (folder / "rules.json").exists():
         return False
@@ -81,14 +79,23 @@ def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -
     return same_encoding and same_rules and all(content_hash(file) in hashes for file in present)
 
 
+def corpus_was_made_with(tier_folder: Path, wanted: dict[str, Any]) -> bool:
+    """Ask corpus.json, which even a corpus without a record has."""
+    try:
+        used = read_json(tier_folder / "corpus.json")["settings"]
+    except (OSError, DaydreamError):
+        return False
+    return (tier_folder / "corpus.parquet").exists() and all(used.get(key) == wanted[key] for key in wanted)
+
+
 def parts(request: Request, wildcards: Wildcards) -> list[str]:
     """The files that a tier's corpus is assembled from."""
     name = wildcards.tier
     require_own(request, name)
     corpus = request.config.tier(name).corpus
-    folder = f"results/{name}/parts"
+    folder = request.file(name, "parts")
     if isinstance(corpus.source, SharedCorpus):
-        return [f"results/{request.config.corpus_owner(name)}/corpus.parquet"]
+        return [request.file(request.config.corpus_owner(name), "corpus.parquet")]
     if isinstance(corpus.source, list):
         return [f"{folder}/files.parquet"]
     if corpus.source == "lichess":

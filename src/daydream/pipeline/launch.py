@@ -1,4 +1,4 @@
-"""Starts a job with the very Daydream that Snakemake runs, also in an environment that has none installed."""
+"""Starts a job with the same Daydream that Snakemake runs, even in a conda environment that has none."""
 
 import sys
 from importlib import import_module, util
@@ -9,4 +9,4 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules["daydream"] = util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["daydream"])
-    import_module("daydream.workflow.job").main()
+    import_module("daydream.pipeline.job").main()

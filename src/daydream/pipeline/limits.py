@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream.workflow.calls import Call
 
 MOST_JOBS = 20_000  # of one stage of one tier: Snakemake takes minutes to plan so many
 _FLOAT = 4
@@ -20,12 +19,12 @@ def require_few_jobs(jobs: int, setting: str, value: int) -> None:
         )
 
 
-def require_memory(call: Call, memory: int, owner: str) -> None:
-    """`owner` says whose `memory` it is."""
-    for names, needed in _needs(call.settings):
+def require_memory(tier: str, settings: dict[str, Any], memory: int, owner: str) -> None:
+    """Refuse a stage's settings if they need more bytes than `memory`. `owner` says whose limit that is."""
+    for names, needed in _needs(settings):
         if needed > memory:
             raise DaydreamError(
-                f"tiers.{call.place}: with {names}, a job needs at least {needed / 1e9:,.1f} GB of memory, "
+                f"tiers.{tier}: with {names}, a job needs at least {needed / 1e9:,.1f} GB of memory, "
                 f"and the limit is {memory / 1e9:,.1f} GB ({owner}). Ask for less."
             )
 

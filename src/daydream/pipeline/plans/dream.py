@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream.workflow.plans.outside import require_own
-from daydream.workflow.request import Request, Wildcards
+from daydream.pipeline.plans.outside import require_own
+from daydream.pipeline.request import Request, Wildcards
 
 
 def cells(request: Request, wildcards: Wildcards) -> list[str]:
     require_own(request, wildcards.tier)
     sweep = request.config.tier(wildcards.tier).sweep
     return [
-        f"results/{wildcards.tier}/sweep/{float(temperature)}_{float(cap) if cap else 'none'}.parquet"
+        request.file(wildcards.tier, f"sweep/{float(temperature)}_{float(cap) if cap else 'none'}.parquet")
         for temperature, cap in dict.fromkeys(product(sweep.temperatures, sweep.soft_caps))
     ]
 
 
 def ways(request: Request, wildcards: Wildcards) -> list[str]:
     amounts = dict.fromkeys(request.config.tier(wildcards.tier).sweep.amounts)
-    return [f"results/{wildcards.tier}/sweep/ways-{float(amount)}.parquet" for amount in amounts]
+    return [request.file(wildcards.tier, f"sweep/ways-{float(amount)}.parquet") for amount in amounts]
 
 
 def task(request: Request, wildcards: Wildcards) -> list[str]:

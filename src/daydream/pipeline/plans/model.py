@@ -4,8 +4,8 @@ from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.game.tables import obstacle
 from daydream.game.variants import BUILT_IN, Definition
-from daydream.workflow.limits import require_few_jobs
-from daydream.workflow.request import Request, Wildcards
+from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.request import Request, Wildcards
 
 _CASTLING_FILES = {"castlingKingsideFile", "castlingQueensideFile"}
 
@@ -23,7 +23,8 @@ def shards(request: Request, wildcards: Wildcards) -> list[str]:
     total, size = tier.labels.games, tier.labels.shard_games
     require_few_jobs(-(-total // size), f"tiers.{name}.labels.games", total)
     return [
-        f"results/{name}/parts/labels-{at}-{min(total, at + size)}.parquet" for at in range(0, total, size)
+        request.file(name, f"parts/labels-{at}-{min(total, at + size)}.parquet")
+        for at in range(0, total, size)
     ]
 
 

@@ -1,4 +1,7 @@
-"""From a job to the display of its build: a file beside the job's log, so that it works across a cluster."""
+"""A job's messages and progress, on their way to the terminal.
+
+They go through a file beside the job's log, called its feed, so that they also arrive from a cluster's nodes.
+"""
 
 import json
 import logging
@@ -10,7 +13,7 @@ from typing import Any
 
 from daydream import _progress
 
-WATCHED = "DAYDREAM_DISPLAY"
+WATCHED = "DAYDREAM_DISPLAY"  # This environment variable is set while a terminal reads the feeds.
 
 
 def _path(log: Path) -> Path:
@@ -23,7 +26,9 @@ class _Writer(logging.Handler):
         self._path = _path(log)
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno < logging.ERROR:  # the build reads an error from the log, and says it last
+        if hasattr(record, "no_work"):
+            self._send(no_work=record.no_work)
+        elif record.levelno < logging.ERROR:  # The build reads an error from the log, and prints it last.
             self._send(message=record.getMessage())
 
     def progress(self, done: int, total: int | None, words: str) -> None:
@@ -35,7 +40,7 @@ class _Writer(logging.Handler):
 
 
 def report_to(log: Path) -> None:
-    """In a job. Everything goes to the log, and its messages and progress also to whoever is watching."""
+    """Send a job's output to its log, and its messages and progress to the terminal as well."""
     logging.raiseExceptions = False  # a full disk is reported once, by the job
     logger = logging.getLogger("daydream")
     logger.setLevel(logging.DEBUG)
@@ -50,6 +55,10 @@ def report_to(log: Path) -> None:
             os.dup2(to_log.stream.fileno(), stream.fileno())
     watcher.setLevel(logging.INFO)
     logger.addHandler(watcher)
+
+
+def report_no_work(reason: str) -> None:
+    logging.getLogger("daydream").info("No work was needed: %s.", reason, extra={"no_work": reason})
 
 
 class Reader:

@@ -1,8 +1,9 @@
-"""A build on the terminal: a line and a bar for each stage. In a pipe, the lines come now and then."""
+"""A line with a progress bar for each stage. In a pipe, a running stage's line is printed once a minute."""
 
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +12,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from daydream.workflow import feeds
+from daydream.pipeline import feeds
 
 _BAR = 20
 _PIPED_SECONDS = 60
@@ -26,6 +27,7 @@ class _Stage:
     finished: int = 0
     shares: dict[int, float] = field(default_factory=dict)  # of its running jobs
     words: str = ""
+    no_work: Counter[str] = field(default_factory=Counter)  # the jobs that did no work, by their reason
     # Time and share at the first sign of progress. Starting up, or resuming, says nothing of the pace.
     first: tuple[float, float] | None = None
 
@@ -37,6 +39,8 @@ class _Stage:
         share = self.share
         seconds = time.monotonic() - self.began
         notes = [f"{self.finished}/{self.jobs} jobs" if self.jobs > 1 else self.words]
+        for reason, count in self.no_work.items():
+            notes.append(f"{count} {reason}" if self.jobs > 1 else reason)
         if self.first and self.first[1] + 0.02 < share < 1:
             pace = (time.monotonic() - self.first[0]) / (share - self.first[1])
             notes.append(f"{_clock(pace * (1 - share))} left")
@@ -57,11 +61,9 @@ def _clock(seconds: float) -> str:
 
 
 class Display:
-    def __init__(self, jobs: dict[int, tuple[str, Path]]) -> None:
-        """Each job's stage, as a label, and its log."""
-        self._jobs = jobs
-        self._sizes = Counter(label for label, _ in jobs.values())
-        self._width = max(map(len, self._sizes))
+    def __init__(self, label_width: int) -> None:
+        self._width = label_width
+        self._running: dict[int, _Stage] = {}
         self._stages: dict[str, _Stage] = {}
         self._feeds: dict[int, feeds.Reader] = {}
         self._console = Console(stderr=True, highlight=False)
@@ -76,33 +78,41 @@ class Display:
         with self._mutex:
             self._console.print(Text(message), soft_wrap=True)
 
-    def started(self, job: int) -> None:
-        label, log = self._jobs[job]
+    def started(self, job: int, label: str, expected_jobs: int, log: Path | None) -> None:
         with self._mutex:
-            self._stages.setdefault(label, _Stage(label, self._sizes[label])).shares[job] = 0
-            self._feeds[job] = feeds.Reader(log)
-            self._feeds[job].discard()
+            stage = self._stages.setdefault(label, _Stage(label, expected_jobs))
+            stage.shares[job] = 0
+            stage.jobs = max(stage.jobs, stage.finished + len(stage.shares))
+            self._running[job] = stage
+            if log:
+                self._feeds[job] = feeds.Reader(log)
+                self._feeds[job].discard()
 
-    def ended(self, job: int, well: bool) -> None:
+    def ended(self, job: int, succeeded: bool) -> None:
         with self._mutex:
-            if job not in self._feeds:
-                return
-            self._read(job)
-            self._feeds.pop(job).discard()
-            stage = self._stages[self._jobs[job][0]]
-            del stage.shares[job]
-            stage.finished += well
-            if stage.finished == stage.jobs:
+            if job in self._feeds:
+                self._read(job)
+                self._feeds.pop(job).discard()
+            if stage := self._running.pop(job, None):
+                del stage.shares[job]
+                stage.finished += succeeded
+                if stage.finished == stage.jobs:
+                    self.complete([stage.label])
+
+    def complete(self, labels: Iterable[str]) -> None:
+        """Print the last line of these stages, even if they had fewer jobs than was expected."""
+        with self._mutex:
+            for stage in filter(None, (self._stages.pop(label, None) for label in labels)):
+                stage.jobs = stage.finished
                 stage.words = ""
-                del self._stages[stage.label]
                 self._draw()
                 self._print(stage)
 
     def close(self) -> None:
         self._closed.set()
         with self._mutex:
-            for job in list(self._feeds):
-                self.ended(job, well=False)
+            for job in list(self._running):
+                self.ended(job, succeeded=False)
             if self._live.is_started:
                 self._live.stop()
 
@@ -114,10 +124,12 @@ class Display:
                 self._draw()
 
     def _read(self, job: int) -> None:
-        stage = self._stages[self._jobs[job][0]]
+        stage = self._running[job]
         for news in self._feeds[job].news():
             if "message" in news:
                 self.say(news["message"])
+            elif "no_work" in news:
+                stage.no_work[news["no_work"]] += 1
             else:
                 stage.shares[job] = min(news["share"], 0.99)
                 stage.words = news["words"]

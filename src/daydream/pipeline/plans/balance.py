@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 from daydream._errors import DaydreamError, suggest
-from daydream._paths import RESULTS
 from daydream.game.variants import OWN_OPTIONS
+from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.plans.compare import reasons_by_tier
+from daydream.pipeline.request import Request, Wildcards
 from daydream.settings import BalanceSettings
-from daydream.workflow.limits import require_few_jobs
-from daydream.workflow.request import Request, Wildcards
 
 # Not a setting: AlphaZero searches a shard in one batch, and the last bits of a sum can depend on the batch.
 SHARD_GAMES = 1000
@@ -60,10 +60,10 @@ def run_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
     return runs[wildcards.run].model_dump()
 
 
-def _shards(tier: str, run: str, settings: BalanceSettings, games: int) -> list[str]:
+def _shards(request: Request, tier: str, run: str, settings: BalanceSettings, games: int) -> list[str]:
     folder = "alphazero" if settings.player == "alphazero" else "balance"
     return [
-        f"results/{tier}/{folder}/{run}-{start}-{min(games, start + SHARD_GAMES)}.parquet"
+        request.file(tier, f"{folder}/{run}-{start}-{min(games, start + SHARD_GAMES)}.parquet")
         for start in range(0, games, SHARD_GAMES)
     ]
 
@@ -71,7 +71,9 @@ def _shards(tier: str, run: str, settings: BalanceSettings, games: int) -> list[
 def shards(request: Request, wildcards: Wildcards) -> list[str]:
     runs = _runs(request, wildcards.tier)
     return [
-        file for run, played in runs.items() for file in _shards(wildcards.tier, run, played, played.games)
+        file
+        for run, played in runs.items()
+        for file in _shards(request, wildcards.tier, run, played, played.games)
     ]
 
 
@@ -79,13 +81,15 @@ def earlier(request: Request, wildcards: Wildcards) -> list[str]:
     """With a precision to reach, a shard waits for those before it. Without one, all can run at once."""
     settings = BalanceSettings(**run_settings(request, wildcards))
     return (
-        _shards(wildcards.tier, wildcards.run, settings, int(wildcards.start)) if settings.precision else []
+        _shards(request, wildcards.tier, wildcards.run, settings, int(wildcards.start))
+        if settings.precision
+        else []
     )
 
 
 def book(request: Request, wildcards: Wildcards) -> list[str]:
     uses_it = run_settings(request, wildcards)["player"] == "engine"
-    return [f"results/{wildcards.tier}/balance/book.json"] * uses_it
+    return [request.file(wildcards.tier, "balance/book.json")] if uses_it else []
 
 
 def _baseline(request: Request, name: str) -> list[str]:
@@ -100,12 +104,12 @@ def _baseline(request: Request, name: str) -> list[str]:
 
 
 def baseline_rules(request: Request, wildcards: Wildcards) -> list[str]:
-    return [f"results/{name}/rules.json" for name in _baseline(request, wildcards.tier)]
+    return [request.file(name, "rules.json") for name in _baseline(request, wildcards.tier)]
 
 
 def to_build(request: Request, _: Wildcards = None) -> list[str]:
     """For the page: the tiers named beside it, or else all with a baseline and no network."""
-    if request.reporting:
+    if request.options.report:
         return []
     names = request.tiers_asked_for("balance.json") or [
         name
@@ -114,11 +118,15 @@ def to_build(request: Request, _: Wildcards = None) -> list[str]:
     ]
     for name in names:  # grows as it goes
         names += [baseline for baseline in _baseline(request, name) if baseline not in names]
-    return [f"results/{name}/balance.json" for name in names]
+    return [request.file(name, "balance.json") for name in names]
 
 
 def to_show(request: Request, _: Wildcards = None) -> list[str]:
     """Other tiers are read as they are, and never built again."""
     built = to_build(request)
-    files = (RESULTS / name / "balance.json" for name in request.config.tiers)
+    files = (request.folder(name) / "balance.json" for name in request.config.tiers)
     return [str(file) for file in files if str(file) in built or file.exists()]
+
+
+def outdated(request: Request, _: Wildcards = None) -> dict[str, str]:
+    return reasons_by_tier(request, to_show(request))

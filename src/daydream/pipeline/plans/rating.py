@@ -4,8 +4,8 @@ from pathlib import Path
 
 from daydream._errors import DaydreamError
 from daydream._paths import PACKAGE
-from daydream.workflow.limits import require_few_jobs
-from daydream.workflow.request import Request, Wildcards
+from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.request import Request, Wildcards
 
 _OWN_CALIBRATION = "results/calibration/calibration.json"
 _SHARD_POSITIONS = 500
@@ -31,20 +31,24 @@ def sources(request: Request, _: Wildcards = None) -> list[str]:
 def calibration_shards(request: Request, _: Wildcards = None) -> list[str]:
     shards = request.config.calibration.shards
     require_few_jobs(shards, "calibration.shards", shards)
-    return [f"results/calibration/analysis/{shard}-of-{shards}.parquet" for shard in range(1, shards + 1)]
+    return [
+        request.file("calibration", f"analysis/{shard}-of-{shards}.parquet") for shard in range(1, shards + 1)
+    ]
 
 
 def tier_shards(request: Request, wildcards: Wildcards) -> list[str]:
     positions = request.config.tier(wildcards.tier).rating.positions
     shards = -(-positions // _SHARD_POSITIONS)
     require_few_jobs(shards, f"tiers.{wildcards.tier}.rating.positions", positions)
-    return [f"results/{wildcards.tier}/rating/{shard}-of-{shards}.parquet" for shard in range(1, shards + 1)]
+    return [
+        request.file(wildcards.tier, f"rating/{shard}-of-{shards}.parquet") for shard in range(1, shards + 1)
+    ]
 
 
 def tier_calibration(request: Request, wildcards: Wildcards) -> str:
     own = request.config.tier(wildcards.tier).rating.calibration
     if own == _OWN_CALIBRATION and request.config.calibration.source:
-        return own
+        return request.file("calibration", "calibration.json")
     path = Path(own or PACKAGE / "rating" / "calibration.json").expanduser()
     if not path.is_file():
         raise DaydreamError(

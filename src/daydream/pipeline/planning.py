@@ -1,0 +1,174 @@
+"""Tells Snakemake which results are outdated, while it works out its graph of jobs.
+
+Every stage has one extra input, the marker file, which each command writes anew.
+For an outdated result it is an ordinary input that is newer than the result, so Snakemake starts the job.
+For any other it is flagged `ancient`, so Snakemake ignores its time.
+"""
+
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient, local
+
+from daydream._errors import DaydreamError
+from daydream._machine import usable_memory
+from daydream.config import Config
+from daydream.pipeline import job, locks, slurm, terminal
+from daydream.pipeline.call import Call
+from daydream.pipeline.limits import require_memory
+from daydream.pipeline.outdated import Checker, Finding, Reason
+from daydream.pipeline.profile import BUILD_NAME
+from daydream.pipeline.request import Options, Request
+from daydream.pipeline.stage import Stage, Stop
+
+# Snakemake shows this name as the reason for a job.
+MARKER = ".snakemake/settings-code-or-inputs-changed"
+_UPGRADE_NOTE = (
+    "Results that other code made, or that have no record, are built again. "
+    "`daydream kept` lists the earlier corpora and models."
+)
+
+
+class Planner:
+    def __init__(self, workflow: Any, rules: Any, config: Config) -> None:
+        """`workflow` and `rules` are the objects of those names in the Snakefile."""
+        self.config = config
+        self.stages: list[Stage] = []
+        self.jobs: dict[Path, Finding] = {}  # the jobs in Snakemake's graph, by their first output
+        self._workflow = workflow
+        self._rules = rules
+        self._found_work = False
+        self._said: set[str] = set()
+
+    @cached_property
+    def request(self) -> Request:
+        """It is first needed when the Snakefile has been parsed, and only then are the options known."""
+        request = Request(self.config)
+        request.options = Options.of(self._workflow)
+        request.find_outdated = self.find_outdated
+        output = next(str(stage.rule.output[0]) for stage in self.stages if stage.rule)
+        request.results = Path(output.rpartition("results/")[0], "results")
+        if request.options.builds:
+            os.environ[job.BUILD] = BUILD_NAME
+            os.environ[job.FORCED] = json.dumps(request.options.forced)
+        return request
+
+    def rule(self, name: str) -> Any:
+        try:
+            return getattr(self._rules, name)
+        except (WorkflowError, AttributeError):
+            return None
+
+    @cached_property
+    def checker(self) -> Checker:
+        """This holds what was found before any job ran."""
+        options = self.request.options
+        return Checker(self.stages, options.ignores_settings, options.ignores_code)
+
+    def plan(self, stage: Stage, wildcards: dict[str, str]) -> str:
+        """Prepare for one job of Snakemake's graph, and return the marker as its input."""
+        if not self._workflow.is_main_process:  # On a cluster's node, the job has already been chosen.
+            return local(ancient(MARKER))
+        marker_time = self._marker_time
+        finding = self.checker.check(stage, wildcards)
+        call = finding.call
+        if call.first_output not in self.jobs:
+            self.jobs[call.first_output] = finding
+            self._prepare(finding, wildcards.get("tier", ""))
+        if not finding.reason:
+            return local(ancient(MARKER))
+        for output in call.results.values():
+            _make_older(output, marker_time)
+        return local(MARKER)
+
+    def find_outdated(self, files: Iterable[str]) -> dict[str, str]:
+        """Return those of the files that are outdated now, each with the reason."""
+        options = self.request.options
+        may_have_changed = self._found_work or options.ignores_settings or options.ignores_code
+        checker = Checker(self.stages) if may_have_changed else self.checker
+        reasons = {}
+        for file in files:
+            try:
+                finding = checker.check_file(file)
+            except (Stop, DaydreamError) as error:  # A mistake in one tier must not stop a page about all.
+                reasons[file] = f"it cannot be built from this config ({str(error).removesuffix('.')})"
+            else:
+                if finding and finding.reason:
+                    reasons[file] = finding.reason.text
+        return reasons
+
+    @cached_property
+    def _marker_time(self) -> float:
+        """Write the marker, and return its time.
+
+        Its content is new too, because Snakemake passes over a newer input that has its old checksum.
+        It is dated a little back: Snakemake fails a job of another build whose input is newer than its output.
+        """
+        scratch = Path(f"{MARKER}.{BUILD_NAME}")
+        scratch.parent.mkdir(exist_ok=True)
+        scratch.write_text(uuid.uuid4().hex)
+        when = min(time.time(), scratch.stat().st_mtime) - 1
+        os.utime(scratch, (when, when))
+        scratch.replace(MARKER)
+        return when
+
+    def _prepare(self, finding: Finding, tier: str) -> None:
+        options = self.request.options
+        call = finding.call
+        outputs = list(call.results.values())
+        is_due = bool(finding.reason or options.forced) or not all(map(Path.exists, outputs))
+        self._found_work |= is_due
+        terminal.expect(tier, finding.stage.rule_name, is_due)
+        if finding.reason:
+            if (options.builds or options.dry_run) and not options.touch:
+                self._require_memory(call)
+            self._explain(call, finding.reason)
+        # Snakemake deletes an output folder even for a job that then finds nothing to do.
+        if options.builds and (is_due or any(map(Path.is_dir, outputs))):
+            cancels_jobs = options.on_cluster and options.waits_for_jobs
+            locks.lock(call.place, BUILD_NAME if cancels_jobs else "")
+            if cancels_jobs:
+                slurm.cancel_when_we_die(BUILD_NAME)
+
+    def _require_memory(self, call: Call) -> None:
+        options = self.request.options
+        if call.place.name not in self.config.tiers:
+            return
+        asked = 10**6 * self.config.tier(call.place.name).resources.memory_mb
+        if (options.builds and not options.on_cluster) or asked < usable_memory():
+            require_memory(call.place.name, call.settings, usable_memory(), "this machine's")
+        else:
+            require_memory(call.place.name, call.settings, asked, "resources.memory_mb")
+
+    def _explain(self, call: Call, reason: Reason) -> None:
+        options = self.request.options
+        if not call.first_output.exists():
+            return
+        if options.report:
+            raise Stop(f"{call.first_output} is outdated: {reason.text}. Build it before you make a report.")
+        if call.record_file.exists() and not call.recorded():
+            self._say_once(f"{call.record_file} is damaged, so its result is restored or built again.")
+        elif options.dry_run and reason.kind != "earlier stage":
+            self._say_once(f"Outdated in {call.place}: {reason.text}.")
+        elif options.builds and not options.touch and call.keep and reason.kind in ("code", "no record"):
+            self._say_once(_UPGRADE_NOTE)
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            terminal.say(message)
+
+
+def _make_older(output: Path, marker_time: float) -> None:
+    """A result from a machine whose clock is ahead would pass for newer than the marker."""
+    # Snakemake takes the time of an output folder from this file in it.
+    for path in (output, output / ".snakemake_timestamp"):
+        if path.exists() and path.stat().st_mtime >= marker_time:
+            os.utime(path, (marker_time - 1, marker_time - 1))

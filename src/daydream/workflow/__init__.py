@@ -1,1 +1,0 @@
-"""What the Snakefile calls. `hooks.py` alone touches Snakemake's own objects."""
