@@ -26,9 +26,9 @@ def _compare(name: str) -> dict[str, Any]:
 
     objective = SimpleNamespace(
         batch=lambda size, random: random.permutation(moves)[: size // (2 * PLIES)],
-        loss=lambda batch, _: next_token_loss(
-            dreamer.network, batch.reshape(-1, 3), np.full(len(batch), PLIES)
-        ),
+        loss_terms=lambda batch, _: {
+            "next_token": next_token_loss(dreamer.network, batch.reshape(-1, 3), np.full(len(batch), PLIES))
+        },
         close=lambda: None,
     )
     with Trainer(dreamer.network, objective, settings, usable_cpus()) as trainer:

@@ -7,7 +7,19 @@ import pytest
 
 from daydream._paths import PACKAGE
 
-ORDER = ["game", "corpus", "model", "dream", "balance", "rating", "tracking", "views", "workflow", "cli"]
+ORDER = [
+    "game",
+    "corpus",
+    "model",
+    "dream",
+    "balance",
+    "rating",
+    "tracking",
+    "views",
+    "evaluation",
+    "pipeline",
+    "cli",
+]
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 
@@ -50,7 +62,7 @@ def test_only_tracking_imports_mlflow():
     ("module", "heavy"),
     [
         ("daydream.cli", {"torch", "mlflow", "numpy", "pydantic", "snakemake"}),
-        ("daydream.pipeline.hooks", {"torch", "mlflow", "numba", "pyarrow"}),
+        ("daydream.pipeline.build", {"torch", "mlflow", "numba", "pyarrow"}),
         ("daydream", {"torch", "mlflow", "numpy"}),
     ],
 )

@@ -131,7 +131,7 @@ def test_a_player_that_does_not_know_the_rules_is_refused(play, name, player):
 
 def test_the_page_builds_the_study_or_else_the_tiers_named_beside_it():
     def built(*targets):
-        return [path.split("/")[1] for path in plans.to_build(Request(load_config(), lambda: targets))]
+        return [path.split("/")[1] for path in plans.to_build(Request(load_config(), targets))]
 
     assert built() == STUDY
     assert built("results/torpedo/balance.json") == ["torpedo", "classical"]

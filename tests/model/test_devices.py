@@ -93,7 +93,7 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
 
     def measure(half):
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
-            loss = objective.loss(batch, stream(0, "test"))
+            loss = sum(objective.loss_terms(batch, stream(0, "test")).values())
         gradients = torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
         return loss.item(), torch.cat([gradient.flatten() for gradient in gradients])
 

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from daydream.pipeline.source import files_of
 
 from daydream import DaydreamError
 from daydream._files import read_json
 from daydream._tables import read_rows, write_rows
 from daydream.config import load_config
 from daydream.game.pgn import write_game
+from daydream.pipeline.code_hash import ReachedCode
 from daydream.pipeline.plans import rating as plans
 from daydream.pipeline.request import Request
 from daydream.rating.analysis import as_table, read_analysis, turn_row, write_analysis
@@ -163,6 +163,9 @@ def test_what_cannot_be_built_is_refused_before_any_job(config, plan, message):
 
 
 def test_a_change_to_the_model_does_not_repeat_the_analysis():
-    for module in ("daydream.rating.sample", "daydream.rating.shards"):
-        assert not {"model.py", "fit.py"} & {path.name for path in files_of(module)}
-    assert {"model.py", "fit.py"} <= {path.name for path in files_of("daydream.rating.records")}
+    def files_of(function):
+        return {path.name for path in ReachedCode(f"daydream.rating.{function}").files}
+
+    for function in ("sample.choose_games", "shards.analyse_sample"):
+        assert not {"model.py", "fit.py"} & files_of(function)
+    assert {"model.py", "fit.py"} <= files_of("records.write_calibration")

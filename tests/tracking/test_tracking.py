@@ -6,11 +6,14 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
+import psutil
 import pytest
 
 import daydream
@@ -88,7 +91,7 @@ def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
     (corpus,) = run.inputs.dataset_inputs
     assert read_json(tier / "corpus.json")["sha256"].startswith(corpus.dataset.digest)
     assert (corpus.dataset.name, corpus.tags[0].value) == ("gardner-corpus", "training")
-    times = [point.timestamp for point in client().get_metric_history(run.info.run_id, "train_loss")]
+    times = [point.timestamp for point in client().get_metric_history(run.info.run_id, "validation_loss")]
     assert times == [int(1000 * row["time"]) for row in journal["history"]]
     assert int(1000 * journal["started"]) == run.info.start_time < times[0] < run.info.end_time < logged_at
 
@@ -101,6 +104,22 @@ def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
     for uri, rows in zip(uris, [games, pd.DataFrame({"moves": games})], strict=True):
         attempts = mlflow.pyfunc.load_model(uri).predict(rows, params={"seed": 3, "temperature": 1.5})
         assert attempts == [dreamer.sample(moves, temperature=1.5, seed=3)[0] for moves in games]
+
+
+def test_the_loss_is_a_curve_and_the_sum_of_its_terms(tier):
+    track()
+    run = runs()["micro"]
+    names = [
+        "train_loss",
+        *(f"train_loss_{term}" for term in ("next_move", "legal_sets", "legal_mass", "boards")),
+    ]
+    loss, *terms = (
+        [point.value for point in client().get_metric_history(run.info.run_id, name)] for name in names
+    )
+    assert len(loss) == 60
+    assert loss == pytest.approx(list(map(sum, zip(*terms, strict=True))))
+    at_checkpoint = read_json(tier / "training" / "run.json")["history"][0]
+    assert sum(loss[:20]) / 20 == pytest.approx(at_checkpoint["train_loss"])
 
 
 def test_the_alias_follows_the_release(tier):
@@ -247,13 +266,63 @@ def test_a_moved_project_goes_on_and_leaves_its_old_path_alone(tier, project, mo
     release()
     track()
     weights = daydream.load(tier / "model").hash
+    before = runs()["micro"]
+    client().update_run(before.info.run_id, name="my best")
+    client().set_tag(before.info.run_id, "note", "good")
+    client().set_registered_model_alias("micro", "champion", "1")
     monkeypatch.chdir(project.rename(project.with_name("moved")))
     assert daydream.load("models:/micro@released").hash == weights
     edit("heldout.json", lambda heldout: heldout["loss"].update(model=0.25))
     edit("gate.json", lambda gate: gate["protocol"].update(temperature=1.5))
     track()
-    assert [daydream.load(f"runs:/{run.info.run_id}/model").hash for run in runs().values()] == [weights] * 2
+    run_ids = [before.info.run_id, *(run.info.run_id for run in runs().values())]
+    assert [daydream.load(f"runs:/{run_id}/model").hash for run_id in run_ids] == [weights] * 3
+
+    # MLflow's own calls find everything at the new place, with what the user added.
+    after = runs()["my best"]
+    assert (after.data.params, after.data.tags["note"]) == (before.data.params, "good")
+    assert len(client().get_metric_history(after.info.run_id, "train_loss")) == 60
+    assert (len(after.inputs.dataset_inputs), after.info.end_time) == (1, before.info.end_time)
+    assert "gate.json" in [file.path for file in client().list_artifacts(after.info.run_id)]
+    mlflow.set_tracking_uri(client().tracking_uri)
+    assert mlflow.pyfunc.load_model("models:/micro@champion").get_raw_model().hash == weights
+    assert track() == 0
     assert not project.exists()
+
+
+def test_what_the_second_release_noted_as_logged_is_not_logged_again(tier):
+    track()
+    experiment = client().get_experiment_by_name("daydream")
+    marks = [mark for name, value in experiment.tags.items() if "logged" in name for mark in value.split()]
+    client().rename_experiment(experiment.experiment_id, "gone")
+    emptied = client().get_experiment(client().create_experiment("daydream", experiment.artifact_location))
+    noted = Path("results/.logged", f"{emptied.experiment_id}-{emptied.creation_time}.json")
+    write_json(noted, {"logged": marks})
+    assert (track(), noted.exists(), track(), runs()) == (0, False, 0, {})
+
+
+def test_sqlite_never_opens_a_store_on_a_network_file_system(tier, project, tmp_path, monkeypatch):
+    mounts = [
+        SimpleNamespace(mountpoint="/", fstype="ext4"),
+        SimpleNamespace(mountpoint=str(project), fstype="nfs4"),
+    ]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    opened = []
+    sys.addaudithook(lambda event, args: opened.append(str(args[0])) if event == "sqlite3.connect" else None)
+
+    def track_from(login_node):
+        (tmp_path / login_node).mkdir(exist_ok=True)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / login_node))
+        return track()
+
+    release()
+    assert (track_from("first"), track_from("second")) == (1, 0)
+    edit("gate.json", lambda gate: gate["protocol"].update(temperature=1.5))
+    assert (track_from("second"), track_from("first")) == (1, 0)
+    assert daydream.load("models:/micro@released").hash == daydream.load(tier).hash
+    assert opened
+    assert not [path for path in opened if str(project) in path]
+    assert runs().keys() == {"micro", "micro temperature=1.5"}
 
 
 def test_a_store_outside_the_project_gets_artifacts_of_its_own(project, tmp_path):
@@ -261,7 +330,8 @@ def test_a_store_outside_the_project_gets_artifacts_of_its_own(project, tmp_path
     old_store(tmp_path / "elsewhere" / "mlflow.db")
     shutil.copytree(STORED / "ply" / "model", f"results/mlartifacts/{OLD_RUN}/artifacts/model")
     track(uri=f"sqlite:///{tmp_path}/elsewhere/mlflow.db")
-    run = mlflow.MlflowClient(f"sqlite:///{tmp_path}/elsewhere/mlflow.db").get_run(OLD_RUN)
+    elsewhere = mlflow.MlflowClient(f"sqlite:///{tmp_path}/elsewhere/mlflow.db")
+    (run,) = elsewhere.search_runs([elsewhere.get_experiment_by_name("daydream").experiment_id])
     assert (
         daydream.load(run.info.artifact_uri.removeprefix("file://")).hash
         == daydream.load(STORED / "ply").hash
@@ -286,10 +356,11 @@ def test_the_first_releases_store_opens_whole_and_gains_lineage(project):
     assert daydream.load(f"runs:/{OLD_RUN}/model").hash == before.data.params["model_sha256"]
     track()
     (after,) = runs().values()
-    for name in ("run_id", "run_name", "status", "start_time", "end_time"):
+    assert client().get_run(OLD_RUN).data.metrics == before.data.metrics
+    for name in ("run_name", "status", "start_time", "end_time"):
         assert getattr(after.info, name) == getattr(before.info, name)
     assert (after.data.metrics, after.data.params) == (before.data.metrics, before.data.params)
-    assert client().get_metric_history(OLD_RUN, "train_loss") == curve
+    assert client().get_metric_history(after.info.run_id, "train_loss") == curve
     assert (len(after.inputs.dataset_inputs), len(after.outputs.model_outputs)) == (1, 1)
 
 

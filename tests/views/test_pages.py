@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from screens import drawn, ghost_centre, pieces
 
 from daydream._files import read_json
-from daydream._provenance import Provenance, Source
+from daydream._provenance import Provenance
 from daydream._tables import read_rows
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
@@ -191,7 +191,7 @@ def test_the_report_passes_over_another_models_probe_and_page(built, probed, vis
     shutil.copy(probed("grand") / "probe.json", tier)
     (tier / "dream.html").write_text("<title>an earlier model's</title>")
     for name, model in (("dream.html", "earlier"), ("attempts.parquet", "later")):
-        Provenance("stage", "", {}, {"model": [Source(model, model)]}, {name: ""}).attach(tier)
+        Provenance("stage", "", {}, {"model": [model]}, {name: ""}).attach(tier)
     write_report([tier], tmp_path / "report.html")
     page = visit((tmp_path / "report.html").as_uri())
     assert (page.locator("#gates td").count() > 0, page.locator("#probes, #gates a").count()) == (True, 0)

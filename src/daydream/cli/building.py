@@ -91,12 +91,13 @@ def ui(configfile: Path | None, port: int) -> None:
     from daydream.tracking.experiment import Deleted
     from daydream.tracking.runs import sync
     from daydream.tracking.store import Store
+    from daydream.tracking.ui import comparison_page, serve
 
     config = _config(configfile)
     store = Store(RESULTS, config.tracking)
     uri = store.uri
     try:
-        page = f"/#/experiments/{sync(store, config.grid_of)[0]}/runs?compareRunsMode=CHART"
+        page = comparison_page(store, sync(store, config.grid_of)[0])
     except Deleted as error:
         click.echo(error, err=True)
         page = "/"
@@ -110,8 +111,4 @@ def ui(configfile: Path | None, port: int) -> None:
         if probe.connect_ex(("127.0.0.1", port)) == 0:
             raise DaydreamError(f"Port {port} is in use. Choose another with --port.")
     click.echo(f"Compare the tiers at http://127.0.0.1:{port}{page} (Ctrl-C stops the server).")
-    options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    os.execv(
-        sys.executable,
-        [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts=--log-level warning"],
-    )
+    serve(store, port)

@@ -20,10 +20,13 @@ class Checkpoint(NamedTuple):
     step: int
     tensors: dict[str, Tensor]
     history: list[dict[str, Any]]
+    losses: list[dict[str, float]]
 
 
 def _digest(checkpoint: Checkpoint, key: str) -> str:
-    digest = hashlib.sha256(json.dumps([FORMAT, key, checkpoint.step, checkpoint.history]).encode())
+    digest = hashlib.sha256(
+        json.dumps([FORMAT, key, checkpoint.step, checkpoint.history, checkpoint.losses]).encode()
+    )
     for name, tensor in sorted(checkpoint.tensors.items()):
         digest.update(name.encode() + tensor.numpy().tobytes())
     return digest.hexdigest()
@@ -38,6 +41,7 @@ def write_checkpoint(folder: Path, key: str, checkpoint: Checkpoint) -> None:
     """Keeps the one before, in case this one is damaged."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in checkpoint.tensors.items()}
     notes = {"format": FORMAT, "step": str(checkpoint.step), "history": json.dumps(checkpoint.history)}
+    notes["losses"] = json.dumps(checkpoint.losses)
     notes["sha256"] = _digest(checkpoint._replace(tensors=tensors), key)
     with atomic(folder / f"checkpoint-{key}-{checkpoint.step:09}.safetensors") as scratch:
         scratch.write_bytes(save(tensors, notes))
@@ -52,7 +56,8 @@ def read_checkpoint(folder: Path, key: str) -> Checkpoint | None:
             with safe_open(path, "pt") as file:
                 notes, names = file.metadata(), file.keys()
                 tensors = {name: file.get_tensor(name).clone() for name in names}
-            checkpoint = Checkpoint(int(notes["step"]), tensors, json.loads(notes["history"]))
+            curves = json.loads(notes["history"]), json.loads(notes["losses"])
+            checkpoint = Checkpoint(int(notes["step"]), tensors, *curves)
             if _digest(checkpoint, key) == notes["sha256"]:
                 return checkpoint
         except (SafetensorError, ValueError, KeyError, TypeError):

@@ -90,7 +90,8 @@ class Objective(Protocol):
 
     def batch(self, size: int, random: Generator) -> Any: ...
 
-    def loss(self, batch: Any, random: Generator) -> Tensor: ...
+    def loss_terms(self, batch: Any, random: Generator) -> dict[str, Tensor]:
+        """Return the weighted terms by name. The loss is their sum."""
 
     def validation_loss(self, games: Sequence[list[str]]) -> float:
         """The cross-entropy of a move, or of a character for a character model."""

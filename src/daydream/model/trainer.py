@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
 from typing import Any, Self
 
 import torch
@@ -67,8 +68,8 @@ class Trainer:
         self.objective.close()
         torch.set_num_threads(self._threads_before)
 
-    def steps(self, done: int) -> Iterator[tuple[int, float]]:
-        """Take the remaining steps, yielding each one's number (from 1) and its loss."""
+    def steps(self, done: int) -> Iterator[tuple[int, dict[str, float]]]:
+        """Take the remaining steps, yielding each one's number (from 1) and the terms of its loss."""
         total = self.settings.steps
         parts = range(self.settings.micro_batches)
         ahead = deque(self._order(step) for step in range(done, min(total, done + self._lookahead)))
@@ -77,14 +78,14 @@ class Trainer:
             pending = self._each(self._gradients, batches, [step] * len(parts), parts)
             if step + self._lookahead < total:
                 ahead.append(self._order(step + self._lookahead))
-            loss, sums = next(pending)
-            for more_loss, more in pending:
-                loss = loss + more_loss
+            terms, sums = next(pending)
+            for more_terms, more in pending:
+                terms = {name: term + more_terms[name] for name, term in terms.items()}
                 sums = [a + b for a, b in zip(sums, more, strict=True)]
             for parameter, gradient in zip(self._parameters, sums, strict=True):
                 parameter.grad = gradient.contiguous()
             self._optimizer.step(step, self._each)
-            yield step + 1, float(loss)
+            yield step + 1, {name: float(term) / len(parts) for name, term in terms.items()}
 
     def state(self) -> dict[str, Tensor]:
         return {
@@ -103,8 +104,10 @@ class Trainer:
             for part in range(parts)
         ]
 
-    def _gradients(self, batch: Any, step: int, part: int) -> tuple[Tensor, list[Tensor]]:
+    def _gradients(self, batch: Any, step: int, part: int) -> tuple[dict[str, Tensor], list[Tensor]]:
         random = stream(self.settings.seed, "noise", step, part)
         with torch.autocast("cuda", torch.bfloat16, enabled=self._half):
-            loss = self.objective.loss(batch, random) / self.settings.micro_batches
-        return loss.detach(), list(torch.autograd.grad(loss, self._parameters, materialize_grads=True))
+            terms = self.objective.loss_terms(batch, random)
+            loss = reduce(torch.add, terms.values()) / self.settings.micro_batches
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        return {name: term.detach() for name, term in terms.items()}, list(gradients)

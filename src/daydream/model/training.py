@@ -35,6 +35,7 @@ from daydream.settings import ModelSettings, TrainingSettings
 
 log = logging.getLogger(__name__)
 VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of them
+LOSS_POINTS = 100  # The loss curve has at least so many points, unless there are fewer steps.
 
 
 def train(
@@ -116,18 +117,25 @@ def _run(
     keep: Callable[[int], None],
 ) -> None:
     settings = trainer.settings
-    first, history = 0, []
+    first = 0
+    history: list[dict[str, Any]] = []  # a row for each checkpoint
+    losses: list[dict[str, float]] = []  # a row for each point of the loss curve
     if checkpoint := read_checkpoint(folder, key):
         log.info("Resuming from step %d of %d.", checkpoint.step, settings.steps)
         trainer.restore(checkpoint.tensors)
-        first, history = checkpoint.step, checkpoint.history
+        first = checkpoint.step
+        history = checkpoint.history
+        losses = checkpoint.losses
     else:
         keep(0)
-    journal.write(history=history)
+    journal.write(history=history, losses=losses)
     began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     recent: list[float] = []
+    since_last_point: list[dict[str, float]] = []
+    steps_between_points = max(1, settings.steps // LOSS_POINTS)
     with progress(f"Training {folder.parent.name}", settings.steps, "steps", first) as bar:
-        for step, loss in trainer.steps(first):
+        for step, terms in trainer.steps(first):
+            loss = sum(terms.values())
             if not np.isfinite(loss):
                 raise DaydreamError(
                     f"The loss became {loss} at step {step} of {folder.parent.name}, "
@@ -136,17 +144,29 @@ def _run(
             recent.append(loss)
             bar.update()
             keep(step)  # before the checkpoint, so that a resumed run has missed none
-            if step % settings.checkpoint_every == 0 or step == settings.steps:
+            is_checkpoint = step % settings.checkpoint_every == 0 or step == settings.steps
+            since_last_point.append(terms)
+            if is_checkpoint or step % steps_between_points == 0:
+                losses.append(_loss_point(step, since_last_point))
+                since_last_point.clear()
+            if is_checkpoint:
                 measured = {
                     "train_loss": float(np.mean(recent)),
                     **_validate(dreamer, trainer.objective, games),
                 }
                 when = {"step": step, "seconds": time.perf_counter() - began, "time": time.time()}
                 history.append(when | measured)
-                write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history))
-                journal.write(history=history)
+                write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history, losses))
+                journal.write(history=history, losses=losses)
                 bar.set_postfix_str(f"{measured['validation_legal_rate']:.1%} legal", False)
                 recent.clear()
+
+
+def _loss_point(step: int, steps: list[dict[str, float]]) -> dict[str, float]:
+    """Average the loss over these steps, and its terms too if it has several."""
+    terms = {f"train_loss_{name}": float(np.mean([each[name] for each in steps])) for name in steps[0]}
+    point = {"step": step, "time": time.time(), "train_loss": sum(terms.values())}
+    return point | terms if len(terms) > 1 else point
 
 
 def _validate(dreamer: Dreamer, objective: Objective, games: Games) -> dict[str, float]:

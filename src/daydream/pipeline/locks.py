@@ -18,7 +18,7 @@ class Busy(SystemExit):
 
     def __init__(self, place: Path) -> None:
         super().__init__(
-            f"Another build is writing {place}. Wait until it ends, or use `daydream run`, which waits for you."
+            f"Another build is writing {place}. Wait until it ends, or use `daydream run`, which waits."
         )
         self.place = place
         self._lock_file = _lock_file(place)

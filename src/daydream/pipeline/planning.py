@@ -109,7 +109,7 @@ class Planner:
         """Write the marker, and return its time.
 
         Its content is new too, because Snakemake passes over a newer input that has its old checksum.
-        It is dated a little back: Snakemake fails a job of another build whose input is newer than its output.
+        It is dated a little back, or Snakemake might fail another build's job for having a newer input.
         """
         scratch = Path(f"{MARKER}.{BUILD_NAME}")
         scratch.parent.mkdir(exist_ok=True)

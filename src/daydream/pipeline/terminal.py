@@ -53,6 +53,7 @@ class Terminal:
         self._jobs_left: Counter[str] = Counter()
         self._held_back: list[str] = []  # Snakemake's own account of a failure
         self._causes: dict[int, str] = {}
+        self._before_start: list[str] = []  # These are shown only for --dag, --report and the like.
         self._latest_message = ""
         self._slow_start = threading.Timer(_SLOW_START_SECONDS, lambda: say(self._latest_message))
         self._slow_start.daemon = True
@@ -65,9 +66,12 @@ class Terminal:
         match fields.get("event"):
             case LogEvent.WORKFLOW_STARTED:
                 self._has_started = True
+                self._before_start.clear()
                 self._slow_start.start()  # Making a conda environment, for one, takes minutes.
-            case _ if not self._has_started:  # The command is --dag, --report or the like.
+            case _ if not self._has_started and record.levelno >= logging.WARNING:
                 say(self._format(record))
+            case _ if not self._has_started:
+                self._before_start.append(self._format(record))
             case LogEvent.RUN_INFO:
                 self._open_display(fields["stats"])
             case LogEvent.JOB_INFO:
@@ -89,7 +93,9 @@ class Terminal:
             self._display.close()
         elif self._has_started and not self._held_back and not sys.exception():
             say("Nothing to be done: every target is up to date.")
-        self._has_started = False
+        self._has_started = False  # Python closes every handler once more when it exits.
+        while self._before_start:
+            say(self._before_start.pop(0))
 
     def _open_display(self, jobs_by_rule: dict[str, int]) -> None:
         from daydream.pipeline.display import Display  # A build with nothing to do is spared this import.

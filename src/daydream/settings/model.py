@@ -117,8 +117,8 @@ class ResourceSettings(Settings):
     threads: int = Field(default=8, ge=1)
     """The most CPUs that training or the harness takes."""
     gpus: int = Field(default=0, ge=0, le=1)
-    """GPUs that training asks a cluster for."""
+    """GPUs that training, or a job of an outside model, asks a cluster for."""
     memory_mb: int = Field(default=4000, ge=1)
-    """Memory that training asks a cluster for."""
+    """Memory that training, or a job of an outside model, asks a cluster for."""
     minutes: int = Field(default=60, ge=1)
-    """The time limit of one training job on a cluster."""
+    """The time limit on a cluster of one training job, or of one job of an outside model."""

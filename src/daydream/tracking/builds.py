@@ -2,23 +2,22 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream._files import fingerprint, read_json_if_there, reading, sha256
+from daydream._files import fingerprint, read_json, read_json_if_there, reading, sha256
 from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
 from daydream._provenance import provenance_of
-from daydream._tables import read_rows
 from daydream._trees import flatten
 from daydream.dream.exam.figures import figures
 from daydream.dream.verdict import read_gate
 from daydream.model.kinds import MODEL_FORMAT, OUTSIDE_FILE
 
 log = logging.getLogger(__name__)
-_NOT_SETTINGS = ("history", "key", "status", "error", "started", "ended")
+_NOT_SETTINGS = ("history", "losses", "key", "status", "error", "started", "ended")
 
 
 @dataclass
@@ -26,7 +25,7 @@ class Build:
     tier: str
     training_key: str
     settings: dict[str, Any]
-    history: list[dict[str, float]]  # during training; each row has a "step" and a "time"
+    history: list[dict[str, float]]  # the curves; each row has a "step" and a "time"
     status: str
     started: float
     ended: float
@@ -56,6 +55,8 @@ def _begin(name: str, key: str, settings: dict[str, Any], path: Path, journal: d
     history = journal["history"]
     started = journal.get("started") or ended - (history[-1].get("seconds", 0) if history else 0)
     history = [{"time": started + row["seconds"] if "seconds" in row else ended} | row for row in history]
+    if losses := journal.get("losses"):  # They hold a finer curve of the training loss.
+        history = losses + [{key: row[key] for key in row if key != "train_loss"} for row in history]
     status = journal.get("status", KILLED)
     error = "" if status == FINISHED else journal.get("error", "")
     return Build(name, key, flatten(settings), history, status, started, ended, error)
@@ -138,16 +139,7 @@ def read_build(folder: Path) -> Build | None:
         build.metrics["training_positions"] = model["positions"]
         build.metrics["training_flops"] = 6 * model["multiplies"] * model["positions"]
     build.measured = dict.fromkeys(build.metrics, build.ended)
-    _add_gate(build, folder)
-    _add_exam(build, folder)
-    _add_heldout(build, folder)
-    for file in (folder / name for name in ("probe.json", "edits.json", "checkpoints.json")):
-        if read_json_if_there(file).get("model") == build.model_sha256:
-            build.add(file)
-    sweep = [folder / "sweep.parquet", folder / "sweep.png"]
-    if all(map(Path.exists, sweep)) and read_rows(sweep[0])[0]["model"] == build.model_sha256:
-        for file in sweep:
-            build.add(file)
+    _add_results(build, folder)
     return build
 
 
@@ -165,43 +157,54 @@ def _outside(folder: Path, noted: dict[str, Any]) -> Build:
         {"history": [], "status": FINISHED},
     )
     build.model_sha256 = noted["sha256"]
-    _add_gate(build, folder)
-    _add_exam(build, folder)
+    _add_results(build, folder)
     return build
 
 
-def _add_heldout(build: Build, folder: Path) -> None:
-    path = folder / "heldout.json"
-    heldout = read_json_if_there(path)
+def _add_results(build: Build, folder: Path) -> None:
+    for name, add in _LOGGED_FILES.items():
+        path = folder / name
+        # A file is missing if it is not made yet, or is being made again.
+        with suppress(FileNotFoundError), reading(path):
+            add(build, path)
+
+
+def _add_heldout(build: Build, path: Path) -> None:
+    heldout = read_json(path)
     if heldout.get("model_sha256") == build.model_sha256:
-        with reading(path):
-            found = flatten(
-                {name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout."
-            )
+        found = flatten({name: heldout[name] for name in ("legal_rate", "loss", "move_match")}, "heldout.")
         metrics = {name.replace(".", "_").removesuffix("_model"): value for name, value in found.items()}
         build.add(path, {name: value for name, value in metrics.items() if value is not None})
 
 
-def _add_exam(build: Build, folder: Path) -> None:
-    path = folder / "exam.json"
-    exam = read_json_if_there(path)
+def _add_exam(build: Build, path: Path) -> None:
+    exam = read_json(path)
     if exam.get("model_sha256") == build.model_sha256:
-        with reading(path):
-            rates = {row.key: row.figure["rate"] for row in figures(exam) if "rate" in row.figure}
+        rates = {row.key: row.figure["rate"] for row in figures(exam) if "rate" in row.figure}
         build.add(path, {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()})
 
 
-def _add_gate(build: Build, folder: Path) -> None:
-    path = folder / "gate.json"
-    try:
-        gate = read_gate(path)
-    except FileNotFoundError:  # It is not made yet, or is being made again.
-        return
+def _add_study(build: Build, path: Path) -> None:
+    if read_json(path).get("model") == build.model_sha256:
+        build.add(path)
+
+
+def _add_sweep(build: Build, path: Path) -> None:
+    table = path.with_suffix(".parquet")
+    if path.exists() and table.exists():
+        from daydream._tables import read_rows  # Snakemake imports this module, and is spared pyarrow.
+
+        if read_rows(table)[0]["model"] == build.model_sha256:
+            build.add(path)
+
+
+def _add_gate(build: Build, path: Path) -> None:
+    gate = read_gate(path)
     if gate["model_sha256"] != build.model_sha256:
         return
     build.gate_key = fingerprint([build.model_sha256, gate["protocol"], gate["engine"]])
     build.passed = gate["passed"]
-    build.released = read_json_if_there(folder / "release" / "gate.json") == gate
+    build.released = read_json_if_there(path.parent / _RELEASED_GATE) == gate
     build.settings |= flatten(gate["protocol"], "harness.")
     build.settings |= {"engine": gate["engine"], "model_sha256": build.model_sha256}
     low, high = gate["legal_move_rate"]["interval"]
@@ -212,4 +215,25 @@ def _add_gate(build: Build, folder: Path) -> None:
         "clean_completion": gate["clean_completion"]["rate"],
         "forced_moves": gate["forced_moves"],
     }
-    build.add(folder / "gate.json", metrics)
+    build.add(path, metrics)
+
+
+# A tier's files that are logged as artifacts. Each function adds its file if it is about the run's model.
+_LOGGED_FILES = {
+    "gate.json": _add_gate,
+    "exam.json": _add_exam,
+    "heldout.json": _add_heldout,
+    "probe.json": _add_study,
+    "edits.json": _add_study,
+    "checkpoints.json": _add_study,
+    "sweep.parquet": _add_sweep,
+    "sweep.png": _add_sweep,
+}
+_RELEASED_GATE = "release/gate.json"
+
+
+def files_read(results: Path) -> list[Path]:
+    """Return every file whose change may change a run, with the locks of the runs that are going on."""
+    about_runs = ("training/run.json", "training/runs/[!.]*", "model/*.json", "record.*", "*/record.*")
+    patterns = (*_LOGGED_FILES, _RELEASED_GATE, *about_runs)
+    return sorted(path for pattern in patterns for path in results.glob(f"*/{pattern}"))

@@ -1,54 +1,91 @@
 """The experiment's runs, and which of them a build belongs to. What a user has deleted stays deleted."""
 
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from daydream._errors import DaydreamError
-from daydream._files import fingerprint, read_json, write_json
+from daydream._files import fingerprint, read_json
+from daydream.tracking import moving
 from daydream.tracking.builds import Build
 from daydream.tracking.store import Store
 
 Run = Any
+# `mlflow gc` leaves no trace of a run, so the experiment's tags hold a mark for all that was ever logged.
+# The UI hides tags whose names begin with "mlflow.".
+_LOGGED_TAG = "mlflow.daydream.logged."
 
 
 class Deleted(DaydreamError):
     """The experiment is in MLflow's bin."""
 
 
+def _open(client: Any, store: Store) -> Any:
+    """Return MLflow's experiment. It is created if it is new, and made anew if its project has moved."""
+    found = client.get_experiment_by_name(store.experiment)
+    if found is None:
+        found = _create(client, store, {})
+    if found.lifecycle_stage == "deleted":
+        raise Deleted(
+            f'The MLflow experiment "{store.experiment}" was deleted, so nothing is logged. '
+            f"Name another in tracking.experiment, or run: "
+            f"mlflow experiments restore -x {found.experiment_id}"
+        )
+    found = _migrate_logged_file(client, store, found)
+    if moving.has_moved(found, store):
+        runs = moving.all_runs(client, found.experiment_id, deleted_too=True)
+        marks = {mark for run in runs if "daydream.key" in run.data.tags for mark in _marks(run)}
+        tags = found.tags | _as_tags(marks | _noted_marks(found)) | {moving.COPYING_FROM: found.experiment_id}
+        client.rename_experiment(found.experiment_id, f"{found.name} (before move {found.experiment_id})")
+        found = _create(client, store, tags)
+    if source_id := found.tags.get(moving.COPYING_FROM):
+        moving.copy_runs(client, store, source_id, found.experiment_id)
+    return found
+
+
+def _create(client: Any, store: Store, tags: dict[str, str]) -> Any:
+    kind = {"mlflow.experimentKind": "custom_model_development"}  # Without it, the UI opens its GenAI view.
+    location = store.artifacts and store.artifacts.as_uri()
+    return client.get_experiment(client.create_experiment(store.experiment, location, kind | tags))
+
+
+def _migrate_logged_file(client: Any, store: Store, found: Any) -> Any:
+    """The second release noted the marks in a file. They become tags, and the file goes."""
+    file = store.results / ".logged" / f"{found.experiment_id}-{found.creation_time}.json"
+    with suppress(OSError, DaydreamError):
+        for name, value in _as_tags({*read_json(file)["logged"], *_noted_marks(found)}).items():
+            client.set_experiment_tag(found.experiment_id, name, value)
+        file.unlink()
+        return client.get_experiment(found.experiment_id)
+    return found
+
+
+def _noted_marks(experiment: Any) -> set[str]:
+    noted = (value for name, value in experiment.tags.items() if name.startswith(_LOGGED_TAG))
+    return {mark for value in noted for mark in value.split()}
+
+
+def _as_tags(marks: set[str]) -> dict[str, str]:
+    """A tag's length is limited, so the marks are spread over tags by their first two digits."""
+    groups = groupby(sorted(marks), key=lambda mark: mark[:2])
+    return {_LOGGED_TAG + digits: " ".join(group) for digits, group in groups}
+
+
 class Experiment:
     def __init__(self, client: Any, store: Store) -> None:
-        from mlflow.entities import ViewType
-
         self._client = client
-        found = client.get_experiment_by_name(store.experiment)
-        if found is None:
-            kind = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens in its GenAI view
-            location = store.artifacts and store.artifacts.as_uri()
-            found = client.get_experiment(client.create_experiment(store.experiment, location, kind))
-        if found.lifecycle_stage == "deleted":
-            raise Deleted(
-                f'The MLflow experiment "{store.experiment}" was deleted, so nothing is logged. '
-                f"Name another in tracking.experiment, or run: "
-                f"mlflow experiments restore -x {found.experiment_id}"
-            )
+        found = _open(client, store)
         self.id: str = found.experiment_id
-        self.runs: dict[str, Run] = {}
-        token = None
-        while True:
-            page = client.search_runs([self.id], "tags.`daydream.key` != ''", ViewType.ALL, page_token=token)
-            self.runs |= {run.info.run_id: run for run in page}
-            if not (token := page.token):
-                break
-        # `mlflow gc` leaves no trace of a run in the store, so what was ever logged is noted here.
-        self._ledger = store.results / ".logged" / f"{self.id}-{found.creation_time}.json"
-        self._logged: set[str] = set()
-        with suppress(OSError, DaydreamError):
-            self._logged = set(read_json(self._ledger)["logged"])
-        self._logged |= {mark for run in self.runs.values() for mark in _marks(run)}
+        runs = moving.all_runs(client, self.id, deleted_too=True)
+        self.runs: dict[str, Run] = {run.info.run_id: run for run in runs if "daydream.key" in run.data.tags}
+        self._noted = _noted_marks(found)
+        self._logged = self._noted | {mark for run in self.runs.values() for mark in _marks(run)}
 
-    def close(self) -> None:
+    def note_logged_runs(self) -> None:
         marks = self._logged | {mark for run in self.runs.values() for mark in _marks(run)}
-        write_json(self._ledger, {"logged": sorted(marks)})
+        new_tags = _as_tags(marks).items() - _as_tags(self._noted).items()
+        for name, value in new_tags:
+            self._client.set_experiment_tag(self.id, name, value)
 
     def refresh(self, run: Run) -> Run:
         self.runs[run.info.run_id] = self._client.get_run(run.info.run_id)

@@ -16,31 +16,17 @@ from daydream._locks import is_locked
 from daydream._startup import collect_less
 from daydream.config import Config
 from daydream.settings import TrackingSettings
+from daydream.tracking.builds import files_read
 from daydream.tracking.store import Store
 
 log = logging.getLogger("daydream")
 POLL_SECONDS = 5
-_WATCHED = (
-    "training/run.json",
-    "training/runs/[!.]*",
-    "model/model.json",
-    "gate.json",
-    "exam.json",
-    "heldout.json",
-    "probe.json",
-    "edits.json",
-    "checkpoints.json",
-    "sweep.png",
-    "release/gate.json",
-    "record.*",
-    "*/record.*",
-)
 
 
 def _pending(store: Store) -> str | None:
     """A stamp of the results, if there is anything new to copy."""
     files = []
-    for path in sorted(path for name in _WATCHED for path in store.results.glob(f"*/{name}")):
+    for path in files_read(store.results):
         with suppress(FileNotFoundError):
             files.append([str(path), path.stat().st_mtime_ns, path.suffix == ".lock" and is_locked(path)])
     stamp = fingerprint([files, store.uri, store.experiment, str(Path.cwd())])

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,13 @@ ALIAS = "released"
 LOADER = "daydream.tracking.pyfunc"  # stored with every logged model, so it must stay
 
 
-def log_model(client: Any, run: Any, folder: Path, step: int) -> str:
+def log_model(client: Any, run: Any, tier: str, folder: Path, step: int) -> str:
     """Returns the logged model's id. The run's own artifacts get the same files."""
     from mlflow.entities import LoggedModelOutput
 
     run_id = run.info.run_id
     # Not called "model": listing the run's folder of that name would then need MLflow's global tracking URI.
-    name = re.sub(r"[^\w-]", "_", run.data.tags["tier"])
+    name = re.sub(r"[^\w-]", "_", tier)
     logged = client.create_logged_model(run.info.experiment_id, name, run_id)
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*", CHECKPOINTS), dirs_exist_ok=True)
@@ -49,21 +49,22 @@ def _describe(folder: Path, run_id: str, model_id: str) -> None:
     model.save(str(folder / "MLmodel"))
 
 
-def register(client: Any, name: str, run_id: str, model_id: str) -> str:
-    """Returns the new version, which takes the alias. A logged model that a user has deleted gets none."""
-    if not _exists(client.get_logged_model, model_id):
+def register(client: Any, name: str, run_id: str, model_id: str, aliases: Sequence[str] = (ALIAS,)) -> str:
+    """Return the new version, which takes the aliases. A logged model that a user has deleted gets none."""
+    if not exists(client.get_logged_model, model_id):
         return "none"
     # Unity Catalog, the registry of Databricks, refuses a search by name.
-    if not _exists(client.get_registered_model, name):
+    if not exists(client.get_registered_model, name):
         client.create_registered_model(name)
     version = str(client.create_model_version(name, f"models:/{model_id}", run_id, model_id=model_id).version)
-    client.set_registered_model_alias(name, ALIAS, version)
+    for alias in aliases:
+        client.set_registered_model_alias(name, alias, version)
     return version
 
 
 def point_alias(client: Any, name: str, version: str, on: bool) -> None:
     """Give the alias to a version, or take it from that one. What a user has deleted is left so."""
-    if not version.isdigit() or not _exists(client.get_model_version, name, version):
+    if not version.isdigit() or not exists(client.get_model_version, name, version):
         return
     if on:
         client.set_registered_model_alias(name, ALIAS, version)
@@ -71,7 +72,7 @@ def point_alias(client: Any, name: str, version: str, on: bool) -> None:
         client.delete_registered_model_alias(name, ALIAS)
 
 
-def _exists(get: Callable[..., Any], *names: str) -> bool:
+def exists(get: Callable[..., Any], *names: str) -> bool:
     from mlflow import MlflowException
 
     try:
@@ -96,10 +97,25 @@ def fetched(uri: str) -> Iterator[Path]:
         uri = f"{uri.rstrip('/')}/model"
     way_out = f"Give runs:/RUN_ID/model or models:/TIER@{ALIAS}; `daydream ui` lists both."
     with tempfile.TemporaryDirectory() as scratch:
-        with store.client(f"fetch {uri} from MLflow", way_out):
+        with store.client(f"fetch {uri} from MLflow", way_out) as client:
             from mlflow.artifacts import download_artifacts
 
-            folder = download_artifacts(uri, dst_path=scratch)
+            beside_store = store.file and store.find_artifacts(_stored_location(client, uri))
+            folder = beside_store or download_artifacts(uri, dst_path=scratch)
         if not Path(folder, "model.json").is_file():
             raise DaydreamError(f"{uri} is not a Daydream model. {way_out}")
         yield Path(folder)
+
+
+def _stored_location(client: Any, uri: str) -> str:
+    """Return where the store has a model's files. After a move of the project, they are no longer there."""
+    scheme, _, rest = uri.rstrip("/").partition(":/")
+    name, _, tail = rest.partition("/")
+    if scheme == "runs":
+        return f"{client.get_run(name).info.artifact_uri}/{tail}"
+    if "@" in name:
+        name, _, alias = name.partition("@")
+        tail = str(client.get_model_version_by_alias(name, alias).version)
+    if not tail:
+        return client.get_logged_model(name).artifact_location
+    return client.get_model_version_download_uri(name, tail) if tail.isdigit() else "models:"

@@ -27,7 +27,7 @@ def sync(store: Store, grids: dict[str, str]) -> tuple[str, int]:
                 if run := experiment.run_for(build, grids.get(build.tier)):
                     logged.append((run.info.run_id, build))
                     changed |= {run.info.run_id} if _copy(client, experiment, run, build) else set()
-            experiment.close()
+            experiment.note_logged_runs()
             # Last, so that a registry that refuses us holds no run back.
             for run_id, build in logged:
                 if _release(client, experiment, run_id, build, store.model_name(build.tier)):
@@ -71,7 +71,7 @@ def _copy_files(client: Any, run: Run, build: Build, files: dict[Path, str]) -> 
     if "corpus_sha256" in build.settings and not run.inputs.dataset_inputs:
         client.log_inputs(run_id, [_dataset(build)])
     if build.model and "daydream.logged_model" not in tags:
-        model_id = models.log_model(client, run, build.model, int(build.history[-1]["step"]))
+        model_id = models.log_model(client, run, build.tier, build.model, int(build.history[-1]["step"]))
         client.set_tag(run_id, "daydream.logged_model", model_id)
     fresh = [file for file, found in files.items() if tags.get(f"daydream.file.{file.name}") != found]
     for file in fresh:

@@ -3,10 +3,9 @@
 import os
 import re
 import shlex
-import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
@@ -14,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from daydream._errors import DaydreamError
 from daydream._locks import hold
 from daydream.settings import TrackingSettings
+from daydream.tracking.local_copy import LocalCopy, is_on_network
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -26,13 +26,6 @@ ENVIRONMENT = {
     # MLflow's own defaults wait minutes for a server that is down.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
-}
-# MLflow stores absolute paths, and has no call that changes them.
-_LOCATIONS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-    "model_versions": "storage_location",
 }
 
 
@@ -64,6 +57,34 @@ class Store:
         """Where a new experiment's files go. Any store but an SQLite file has a place of its own."""
         return self.file and self.file.with_name("mlartifacts")
 
+    @property
+    def artifact_folders(self) -> list[Path]:
+        """The first release kept artifacts in results/, even for an SQLite file that lay elsewhere."""
+        return [self.artifacts, self.results.absolute() / self.artifacts.name] if self.artifacts else []
+
+    def find_artifacts(self, stored_uri: str) -> Path | None:
+        """Return the local folder for an artifact URI, which may be from before the project was moved."""
+        if urlsplit(stored_uri).scheme not in ("file", ""):
+            return None
+        stored = unquote(urlsplit(stored_uri).path)
+        _, found, inside = stored.rpartition("/mlartifacts/")
+        moved = [folder / inside for folder in self.artifact_folders] if found else []
+        return next((folder for folder in [*moved, Path(stored)] if folder.is_dir()), None)
+
+    @cached_property
+    def local_copy(self) -> LocalCopy | None:
+        """The copy that is opened in place of an SQLite file on a network file system."""
+        return LocalCopy(self.file) if self.file and is_on_network(self.file) else None
+
+    @contextmanager
+    def _opened(self) -> Iterator[str]:
+        """Yield the URI for MLflow to open."""
+        if not self.local_copy:
+            yield self.uri
+            return
+        with self.local_copy.in_step():
+            yield self.local_copy.uri
+
     @contextmanager
     def client(self, doing: str, way_out: str) -> Iterator[Any]:
         """Any failure becomes one message: what we were `doing`, the cause, and the `way_out`."""
@@ -74,17 +95,12 @@ class Store:
         # Whatever a client is given, MLflow looks a models:/ URI up in the process's own store.
         users_own = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         try:
-            if self.uri.startswith(("postgresql", "mysql", "mssql")):
-                import sqlalchemy
-
-                sqlalchemy.create_engine(self.uri).connect().close()  # MLflow would try for minutes
-            elif self.file and self.file.is_file():
-                with closing(sqlite3.connect(self.file, timeout=30)) as database:
-                    database.execute("SELECT count(*) FROM sqlite_master")  # It would for a damaged file too.
-            mlflow.set_tracking_uri(self.uri)
-            client = mlflow.MlflowClient()
-            self._follow_the_project()
-            yield client
+            if self.file:
+                self.file.parent.mkdir(parents=True, exist_ok=True)
+            with self._opened() as uri:
+                _require_connection(uri)
+                mlflow.set_tracking_uri(uri)
+                yield mlflow.MlflowClient()
         except DaydreamError:
             raise
         except Exception as error:  # MLflow lets its drivers' own errors through
@@ -122,34 +138,11 @@ class Store:
         password = None if self.file else urlsplit(self.uri).password
         return text.replace(f":{password}@", ":PASSWORD@") if password else text
 
-    def _follow_the_project(self) -> None:
-        """After a move or a copy, point an SQLite store at the artifacts' new place."""
-        if not self.file or not self.artifacts:
-            return
-        with closing(sqlite3.connect(self.file, timeout=30)) as database, database:
-            found = database.execute(
-                "SELECT DISTINCT artifact_location FROM experiments"
-                " WHERE artifact_location LIKE 'file:%/results/mlartifacts'"
-            )
-            for (old,) in found.fetchall():
-                if not self._brought_here(Path(unquote(urlsplit(old).path))):
-                    continue
-                for table, column in _LOCATIONS.items():
-                    database.execute(
-                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
-                        f" WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
-                        {"old": old, "new": self.artifacts.as_uri()},
-                    )
 
-    def _brought_here(self, place: Path) -> bool:
-        """Whether artifacts that the store has at another place are now beside it."""
-        assert self.artifacts
-        ours = self.results.absolute() / "mlartifacts"
-        if place in (self.artifacts, ours):
-            return False
-        if self.artifacts.parent.name == self.results.name:  # they came along
-            return True
-        # An earlier release left the artifacts of a store outside results/ in the project's results/.
-        if source := next((folder for folder in (place, ours) if folder.exists()), None):
-            shutil.copytree(source, self.artifacts, dirs_exist_ok=True)
-        return source is not None
+def _require_connection(uri: str) -> None:
+    """Fail at once on a database that is down or damaged, where MLflow would try again for minutes."""
+    if uri.startswith(("sqlite", "postgresql", "mysql", "mssql")):
+        import sqlalchemy
+
+        engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+        sqlalchemy.inspect(engine).get_table_names()

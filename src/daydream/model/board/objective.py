@@ -86,7 +86,7 @@ class BoardObjective:
         count = 8 * math.ceil(self._settings.focus * len(weight) / 8)  # fills a CPU's vector registers
         return np.sort(np.argsort(random.exponential(1 / weight))[:count])
 
-    def loss(self, batch: Batch, random: Generator) -> Tensor:
+    def loss_terms(self, batch: Batch, random: Generator) -> dict[str, Tensor]:
         network = self._network
         games = batch.games
         output = self._read(games.moves, games.lengths, Dropout(self._settings.dropout, random))
@@ -94,11 +94,11 @@ class BoardObjective:
         scene = network.head.look(view)
         played = network.tensor(games.moves[batch.focus])
         labels = batch.labels
-        loss = self._choice_loss(scene, played, games.from_corpus[batch.focus], labels, random)
+        terms = self._choice_terms(scene, played, games.from_corpus[batch.focus], labels, random)
         if self._settings.boards:
             board_loss = self._board_loss(view, scene, labels) + self._moved_loss(output, batch.moved)
-            loss = loss + self._settings.boards * board_loss
-        return loss
+            terms["boards"] = self._settings.boards * board_loss
+        return terms
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
@@ -127,9 +127,9 @@ class BoardObjective:
             + F.cross_entropy(head.promotions(scene, played[:, :1], played[:, 1:2])[:, 0], played[:, 2])
         )
 
-    def _choice_loss(
+    def _choice_terms(
         self, scene: Scene, played: Tensor, from_corpus: np.ndarray, labels: Labels, random: Generator
-    ) -> Tensor:
+    ) -> dict[str, Tensor]:
         head = self._network.head
         tensor = self._network.tensor
         settings = self._settings
@@ -163,7 +163,11 @@ class BoardObjective:
             + legal_mass_loss(target.logits, may_land)
             + legal_mass_loss(promotion, tensor(labels.promotions).float())
         )
-        return loss + settings.legal_sets * sets + settings.legal_mass * mass
+        return {
+            "next_move": loss,
+            "legal_sets": settings.legal_sets * sets,
+            "legal_mass": settings.legal_mass * mass,
+        }
 
     def _board_loss(self, view: View, scene: Scene, labels: Labels) -> Tensor:
         """What stands on each square, whether lines pass through it, and where the king is unsafe."""

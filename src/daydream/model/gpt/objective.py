@@ -49,8 +49,9 @@ class GPTObjective:
     def batch(self, size: int, random: Generator) -> Games:
         return self._games.draw(size // self._network.tokens_per_ply, random)
 
-    def loss(self, batch: Games, random: Generator) -> Tensor:
-        return next_token_loss(self._network, batch.moves, batch.lengths, Dropout(self._dropout, random))
+    def loss_terms(self, batch: Games, random: Generator) -> dict[str, Tensor]:
+        dropout = Dropout(self._dropout, random)
+        return {"next_token": next_token_loss(self._network, batch.moves, batch.lengths, dropout)}
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:

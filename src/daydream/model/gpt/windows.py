@@ -39,10 +39,11 @@ class WindowObjective:
         """[windows, context + 1]"""
         return np.stack([self._window(random) for _ in range(max(1, size // self._context))])
 
-    def loss(self, batch: np.ndarray, random: Generator) -> Tensor:
+    def loss_terms(self, batch: np.ndarray, random: Generator) -> dict[str, Tensor]:
         lengths = np.full(len(batch), self._context)
         dropout = Dropout(self._dropout, random)
-        return self._next_character_loss(batch[:, :-1].flatten(), batch[:, 1:].flatten(), lengths, dropout)
+        loss = self._next_character_loss(batch[:, :-1].flatten(), batch[:, 1:].flatten(), lengths, dropout)
+        return {"next_character": loss}
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:

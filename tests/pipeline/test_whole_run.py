@@ -91,13 +91,10 @@ def test_snakemakes_report_holds_the_gates_and_pages_that_are_current(project):
     stale = "tiers={grand: {harness: {temperature: 1.5}}}"
     output = project.run("--report", "all.zip", "--config", stale)
     names = Counter(Path(name).name for name in zipfile.ZipFile(project.folder / "all.zip").namelist())
-    assert [names[name] for name in ("gate.json", "dream.html", "heldout.json", "summary.csv")] == [
-        2,
-        2,
-        3,
-        1,
-    ]
-    assert "results/grand/gate.json is not what the config and the code make" in output
+    assert [names[name] for name in ("gate.json", "dream.html", "heldout.json")] == [2, 2, 3]
+    assert "results/grand/gate.json is outdated, and is left out: harness.temperature 0.9 → 1.5." in output
+    # It would show Grand's figures with no mark.
+    assert (names["summary.csv"], "results/summary.csv is outdated" in output) == (0, True)
 
 
 def test_a_file_may_be_gone_only_while_its_games_are_not_read_again(project):
@@ -109,14 +106,50 @@ def test_a_file_may_be_gone_only_while_its_games_are_not_read_again(project):
     assert 'no file "mes parties.pgn"' in project.run(GATES[1], ok=False)
 
 
-def test_a_table_of_tiers_is_never_stale_without_a_word(project):
-    table, warmer = "results/summary.csv", "tiers={micro: {harness: {temperature: 1.5}}}"
-    output = project.run(table, "results/report.html", "--config", warmer)
-    assert "Nothing to be done" in output
-    assert "other settings than the config's: micro." in output
-    assert "summary summary.csv" in project.due(table, "results/micro/games.pgn", "--config", warmer)
-    project.run(GATES[0], "--config", warmer)
-    assert f"{table} is not what the config" in project.run("--report", "all.zip", "--config", warmer)
+def test_each_row_of_a_table_is_current_or_says_why_it_is_not(project):
+    pages = ["results/summary.csv", "results/report.html"]
+
+    def reasons():
+        return pd.read_csv(project.results / "summary.csv", index_col="tier").outdated.dropna().to_dict()
+
+    assert reasons() == {}
+    assert "outdated</small>" not in (project.results / "report.html").read_text()
+    project.configure("tiers: {micro: {harness: {temperature: 1.5}}}")
+    with (project.folder / "mes parties.pgn").open("a") as games:
+        games.write("1. e4 e5 1-0\n")
+    (project.folder / "config" / "variants.ini").write_text("[grand-12x10:chess]\ndoubleStep = false\n")
+    output = project.run(*pages)
+    assert project.working_stages(output) == {"summary", "report"}
+    assert "marked as outdated: grand, micro, regular." in output
+    found = reasons()
+    assert found["micro"] == "harness.temperature 0.9 → 1.5"
+    assert found["regular"] == "mes parties.pgn has changed"
+    assert "definition.options.doubleStep" in found["grand"]
+    report = (project.results / "report.html").read_text()
+    assert "micro is outdated: harness.temperature 0.9 → 1.5." in report
+
+    project.run(pages[0], GATES[0])
+    assert reasons().keys() == {"regular", "grand"}
+    gate = project.use_copy_of_code() / "dream" / "gate.py"
+    gate.write_text(gate.read_text().replace('game["fault"] is None', 'not game["fault"]'))
+    project.run(pages[0])
+    assert reasons()["micro"] == "the code of the gate stage has changed"
+
+
+def test_the_balance_page_marks_a_rule_set_that_has_changed(project):
+    project.configure(
+        "tiers: {mine: {rules: mine, balance: {baseline: mine, player: alphabeta, games: 4, nodes: 20, "
+        "engine_games: 0, max_plies: 20}}}"
+    )
+    (project.folder / "config" / "variants.ini").write_text("[mine:gardner]\n")
+    project.run("results/mine/balance.json", "results/balance.html")
+    assert "Outdated" not in (project.results / "balance.html").read_text()
+    (project.folder / "config" / "variants.ini").write_text("[mine:gardner]\nstalemateValue = loss\n")
+    project.configure("tiers: {other: {extends: mine, rules: gardner, balance: {baseline: null}}}")
+    project.run("results/other/balance.json", "results/balance.html")
+    page = (project.results / "balance.html").read_text()
+    assert page.count("Outdated: ") == 1
+    assert "definition.options.stalemateValue" in page
 
 
 def test_the_rating_filter_reached_the_import(first):
@@ -148,12 +181,9 @@ def test_mlflow_has_one_whole_run_for_each_tier(first):
         )
         assert run.data.params["corpus_sha256"] == first.read(f"{tier}/corpus.json")["sha256"]
         assert (run.data.params["harness.temperature"], run.data.params["training.steps"]) == ("0.9", "60")
-        for name in ("train_loss", "validation_legal_rate"):
-            assert [point.step for point in first.client.get_metric_history(run.info.run_id, name)] == [
-                20,
-                40,
-                60,
-            ]
+        for name, steps in [("train_loss", range(1, 61)), ("validation_legal_rate", [20, 40, 60])]:
+            curve = first.client.get_metric_history(run.info.run_id, name)
+            assert [point.step for point in curve] == list(steps)
         assert "model/weights.safetensors" in [
             file.path for file in first.client.list_artifacts(run.info.run_id, "model")
         ]
@@ -195,14 +225,18 @@ def test_a_setting_reruns_its_own_stage_and_what_follows(first, change, jobs):
 
 def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     package = project.use_copy_of_code()
+    engine = package / "game" / "engine.py"
+    engine.write_text(engine.read_text().replace("The engine died", "The engine has stopped"))
+    (package / "model" / "optimizer.py").rename(package / "model" / "updates.py")
+    for path in package.rglob("*.py"):
+        path.write_text(path.read_text().replace("model.optimizer", "model.updates"))
     for file, rules in [
         ("cli/building.py", ""),
         ("dream/gate.py", "gate"),
-        ("dream/records.py", "gate harness"),
-        ("model/optimizer.py", "gate harness train"),
+        ("model/updates.py", "gate harness train"),
         ("corpus/selfplay.py", "gate harness train corpus selfplay"),
     ]:
-        (package / file).write_text((package / file).read_text() + "\nEDITED = True\n")
+        (package / file).write_text((package / file).read_text() + "\nprint(end='')\n")
         assert project.due(GATES[0]) == {f"{rule} micro" for rule in rules.split()}
     project.run(GATES[0], "--touch", "--forceall")  # the way to keep results across an upgrade
     assert project.due(GATES[0]) == set()

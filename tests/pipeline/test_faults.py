@@ -3,7 +3,6 @@ import resource
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 from contextlib import suppress
 
@@ -30,18 +29,13 @@ def has_engine(project, stage):
 def unbroken(new_project):
     project = new_project()
     project.configure(SLOWER)
-    project.most_jobs = 0
-    with project.start("run", GATE, "--cores", 64, "-j", 64, "--quiet", "all") as build:
-        while build.poll() is None:
-            project.most_jobs = max(project.most_jobs, len(project.jobs("selfplay")))
-            with suppress(subprocess.TimeoutExpired):
-                build.wait(0.2)
-        assert build.returncode == 0, build.stdout.read()
+    project.output = project.run(GATE, "--cores", 64, "--quiet", "all")
     return project
 
 
-def test_jobs_never_outnumber_the_cpus(unbroken):
-    assert 0 < unbroken.most_jobs <= usable_cpus()
+def test_a_job_takes_no_more_threads_than_the_machine_has_cpus(unbroken):
+    assert unbroken.read("micro/model/model.json")["threads"] == min(8, usable_cpus())
+    assert "PASSED" not in unbroken.output
 
 
 @pytest.mark.parametrize(
@@ -73,7 +67,7 @@ def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken
         assert (folder / name).read_bytes() == (unbroken.results / "micro" / name).read_bytes(), name
     (run,) = project.runs()
     logged = project.client.get_metric_history(run.info.run_id, "train_loss")
-    assert [point.step for point in logged] == [20, 40, 60, 80, 90]
+    assert [point.step for point in logged] == list(range(1, 91))
     assert run.info.status == "FINISHED"
     assert run.info.start_time < logged[0].timestamp < logged[-1].timestamp < run.info.end_time
 

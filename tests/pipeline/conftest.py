@@ -63,7 +63,33 @@ class Project:
             self.run("-n", *args),
             re.MULTILINE,
         )
-        return {f"{rule} {tier}" for rule, tier in blocks}
+        return {f"{rule} {tier}" for rule, tier in blocks if rule != "keep_model"}
+
+    def worked(self, *args):
+        """Build, and return the rules whose jobs did any work."""
+        return self.working_stages(self.run(*args))
+
+    @staticmethod
+    def working_stages(output):
+        lines = [line for line in output.splitlines() if "█" * 20 in line]
+        idle = re.compile(r"(  |(\d+)/\2 jobs, \2 )(already up to date|restored from kept/)$")
+        return {line.partition("█")[0].split()[-1] for line in lines if not idle.search(line)}
+
+    def snakemake(self, *args, ok=True):
+        """Run plain Snakemake, with the folder's own Snakefile if it has one."""
+        own = (self.folder / "Snakefile").exists()
+        snakefile = [] if own else ["--snakefile", ROOT / "workflow" / "Snakefile"]
+        command = [sys.executable, "-m", "snakemake", *snakefile, *map(str, args)]
+        ended = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=self.env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert (ended.returncode == 0) == ok, ended.stdout[-6000:]
+        return ended.stdout
 
     def read(self, path):
         return json.loads((self.results / path).read_text())
@@ -99,12 +125,12 @@ class Project:
         found = psutil.process_iter(["cwd"])
         return [process for process in found if process.info["cwd"] == str(self.folder)]
 
-    def jobs(self, function):
+    def jobs(self, rule):
         parents = {}
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 words = process.cmdline()
-                if len(words) > 3 and words[2].endswith("launch.py") and words[3].endswith(function):
+                if len(words) > 3 and words[2].endswith("launch.py") and words[3] == rule:
                     parents[process] = process.ppid()
         # Between fork and exec, a job's engine has the job's command line.
         pids = {process.pid for process in parents}

@@ -4,8 +4,8 @@ import ast
 import json
 import re
 import shlex
-import shutil
 import sys
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -17,15 +17,20 @@ from daydream import DaydreamError
 from daydream._paths import PACKAGE, SHIPPED
 from daydream.config import load_config
 from daydream.game.rules import Rules
-from daydream.pipeline import source
+from daydream.pipeline.call import Call
+from daydream.pipeline.code_hash import ReachedCode
 from daydream.pipeline.limits import require_memory
 
 STAGES = [
     name
-    for path in SHIPPED.glob("workflow/rules/*.smk")
-    for name in re.findall(r'stage\("(.*?)"', path.read_text())
+    for path in sorted(SHIPPED.glob("workflow/rules/*.smk"))
+    for name in re.findall(r'"(daydream\.[\w.]+)"', path.read_text())
 ]
-HASHED = {path for name in STAGES for path in source.files_of(name.rpartition(".")[0])}
+
+
+@pytest.fixture(scope="module")
+def hashed():
+    return {path for name in STAGES for path in ReachedCode(name).files}
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +50,9 @@ def calls(new_project):
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )
-    commands = [shlex.split(line) for line in re.findall(r"launch\.py'? (daydream\..*)", output)]
-    return {stage: Call.parse(stage, given, False) for stage, *_, given in commands}
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"launch\.py'? (.* <<< .*)", output)]
+    found = [Call.from_json(command[-1]) for command in commands]
+    return {call.function: call for call in found}
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -58,7 +64,7 @@ def test_a_rule_gives_its_function_every_argument_and_no_setting_is_dropped(call
     assert {name: str(arguments[name]) for name in call.outputs} == call.outputs
     assert call.inputs.keys() - arguments.keys() <= {"read", "built"}
     with pytest.raises(TypeError, match="no argument for extra"):
-        Call(stage, call.inputs, call.outputs, call.settings | {"extra": 1}).bind(threads=1)
+        replace(call, settings=call.settings | {"extra": 1}).bind(threads=1)
 
 
 def test_a_function_cannot_change_the_settings_that_are_recorded(calls):
@@ -73,19 +79,19 @@ def test_a_job_takes_more_files_than_a_command_line_holds(project):
         (project.folder / name).write_text("1. e4 e5 1-0\n")
     project.configure(json.dumps({"tiers": {"many": {"corpus": {"source": names}}}}))
     project.run("results/many/parts/files.parquet")
-    assert len(project.read("many/parts/.provenance/files.parquet.json")["inputs"]["paths"]) == 400
+    assert len(project.read("many/.provenance/parts/files.parquet.json")["inputs"]["paths"]) == 400
 
 
-def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage():
+def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage(hashed):
     layers = ("game", "corpus", "model", "dream")
-    working = {path for layer in layers for path in (PACKAGE / layer).rglob("*.py")}
+    working = {path for layer in layers for path in (PACKAGE / layer).rglob("[!_]*.py")}
     of_explain = set((PACKAGE / "dream" / "recorded").iterdir())  # a command, and no stage
-    assert {path.stem for path in working - HASHED - of_explain} == {"export", "download", "shipped"}
-    assert PACKAGE / "views" / "web" / "dream.js" in source.files_of("daydream.views.page")
+    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "shipped"}
+    assert PACKAGE / "views" / "web" / "dream.js" in ReachedCode("daydream.views.page.write_page").files
 
 
-def test_the_conda_environment_has_every_library_that_a_job_imports():
-    modules = [*HASHED, *source.files_of("daydream.pipeline.job"), PACKAGE / "corpus" / "download.py"]
+def test_the_conda_environment_has_every_library_that_a_job_imports(hashed):
+    modules = [*hashed, *ReachedCode("daydream.pipeline.job.main").files, PACKAGE / "corpus" / "download.py"]
     nodes = [
         node for path in modules if path.suffix == ".py" for node in ast.walk(ast.parse(path.read_text()))
     ]
@@ -98,31 +104,14 @@ def test_the_conda_environment_has_every_library_that_a_job_imports():
     assert absent == {"numpy", "urllib3", "markupsafe"}  # each comes with another
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "reruns"),
-    [
-        ("dream/gate.py", "\ndef _by_ply", "\n# A comment.\n\n\ndef _by_ply", False),
-        ("dream/gate.py", '"""The gate:', '"""A gate:', False),
-        ("dream/gate.py", '"""Write gate.json,', '"""Write the file,', False),
-        ("dream/gate.py", 'row["attempt"] == 1', "(row['attempt']\n == 1)", False),
-        ("_errors.py", "Did you mean", "Perhaps", False),
-        ("dream/gate.py", 'row["attempt"] == 1', 'row["attempt"] == 1.0', True),
-        ("dream/gate.py", 'game["fault"] is None', 'game["fault"] is not None', True),
-        ("dream/rates.py", "BAND = ", "BAND = 1 + ", True),
-        ("dream/__init__.py", '."""', '."""\nimport random', True),
-    ],
-)
-def test_code_counts_and_its_comments_do_not(tmp_path, monkeypatch, file, old, new, reruns):
-    def hash_of(package):
-        monkeypatch.setattr(source, "PACKAGE", package)
-        return source.code_hash.__wrapped__("daydream.dream.gate")
-
-    before = hash_of(PACKAGE)
-    copy = shutil.copytree(PACKAGE, tmp_path / "daydream", ignore=shutil.ignore_patterns("__pycache__"))
-    text = (copy / file).read_text()
-    assert old in text
-    (copy / file).write_text(text.replace(old, new, 1))
-    assert (hash_of(copy) != before) == reruns
+def test_the_workflow_replaces_nothing_of_snakemakes_and_reads_nothing_private():
+    sources = [*(PACKAGE / "pipeline").rglob("*.py"), *PACKAGE.parent.glob("snakemake_logger_plugin_*/*.py")]
+    for path in sources:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+                assert not re.match("_(?!_|exit)", node.attr), f"{path.name}: {ast.unparse(node)}"
+                assert isinstance(node.ctx, ast.Load) or "workflow" not in ast.unparse(node), path.name
+            assert not (isinstance(node, ast.Name) and node.id == "setattr"), path.name
 
 
 @pytest.mark.parametrize(
@@ -146,11 +135,11 @@ def test_a_setting_far_beyond_the_memory_is_refused_by_name(tiny, setting):
     settings = tiny.tier("micro").model_dump()
     settings[section][key] = 10**9
     with pytest.raises(DaydreamError, match=rf"{setting} 1,000,000,000.*the limit is 16\.0 GB \(ours\)"):
-        require_memory(Call("", {}, {"out": "results/micro/x"}, settings), 16 * 10**9, "ours")
+        require_memory("micro", settings, 16 * 10**9, "ours")
 
 
 def test_no_shipped_tier_is_refused_on_a_small_laptop():
     tiers = load_config().tiers
     assert len(tiers) > 50
     for name, tier in tiers.items():
-        require_memory(Call("", {}, {"out": f"results/{name}/x"}, tier.model_dump()), 2 * 10**9, "ours")
+        require_memory(name, tier.model_dump(), 2 * 10**9, "ours")

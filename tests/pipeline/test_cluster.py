@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -166,10 +167,24 @@ def test_a_killed_scheduler_leaves_no_job_and_the_next_never_runs_beside_one(rea
     assert ready.read("micro/model/model.json")["training"]["steps"] == 40
 
 
-def test_a_plain_error_is_submitted_once(ready, slurm):
+def test_a_plain_error_is_not_worked_on_again(ready, slurm):
     ready.configure("tiers: {micro: {training: {device: mps}}}")
-    assert 'training.device is "mps"' in ready.run(MODEL, *ON_SLURM, ok=False).splitlines()[-1]
-    assert slurm("squeue", "-h", "--states=all", "-o", "%T").split() == ["FAILED"]
+    assert 'training.device is "mps"' in ready.run(MODEL, *ON_SLURM, "--retries=1", ok=False).splitlines()[-1]
+    assert slurm("squeue", "-h", "--states=all", "-o", "%T").split() == ["FAILED", "FAILED"]
+    (journal,) = ready.results.glob("micro/training/runs/*.json")
+    last_start = slurm("squeue", "-h", "--states=all", "--sort=i", "-o", "%S").split()[-1]
+    assert journal.stat().st_mtime < datetime.fromisoformat(last_start).timestamp() + 1
+
+
+def test_an_outside_tiers_jobs_take_its_resources(project, slurm):
+    shutil.copy(Path(__file__).parents[1] / "outside" / "stand_ins.py", project.folder / "players.py")
+    project.configure(
+        "tiers: {theirs: {outside: {model: 'python:players:Careless'}, harness: {games: 2, max_plies: 8}, "
+        "resources: {threads: 1, memory_mb: 5000, minutes: 7}}}"
+    )
+    project.run("results/theirs/rules.json")
+    project.run("results/theirs/harness.json", *ON_SLURM)
+    assert slurm("squeue", "-h", "--states=all", "-o", "%m,%l").split() == ["5000M,7:00"] * 2
 
 
 @pytest.mark.parametrize("how", [ON_SLURM, ["--executor=slurm", "--jobs=5", *ON_SLURM[1:]]])
@@ -183,7 +198,8 @@ def test_a_job_asks_for_more_cpus_than_the_login_node_has(ready, slurm, how):
     assert asked == "500"
 
 
-def test_a_job_that_slurm_refuses_is_one_message_and_one_try(ready, slurm):
+def test_a_job_that_slurm_refuses_is_one_message(ready, slurm):
     ready.configure("tiers: {micro: {resources: {gpus: 1}}}")
-    assert ready.run(MODEL, *ON_SLURM, ok=False).splitlines()[-1].startswith("Error: SLURM refused a job")
-    assert max((ready.folder / ".snakemake" / "log").iterdir()).read_text().count("\nrule train:") == 1
+    output = ready.run(MODEL, *ON_SLURM, ok=False)
+    assert output.splitlines()[-1].startswith("Error: micro train could not be started")
+    assert output.count("sbatch: error") == 1

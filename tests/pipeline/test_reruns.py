@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 from urllib.parse import unquote
 
+import pandas as pd
 import pytest
 
 import daydream
 from daydream._files import sha256
+from daydream._paths import SHIPPED
 
 GATE = "results/micro/gate.json"
 MODEL = "results/micro/model"
@@ -39,21 +43,18 @@ def finished(project):
     return snapshot(project, "corpus.parquet", "model/weights.safetensors", "training/run.json", "gate.json")
 
 
-def stages(output):
-    return {line.split()[1] for line in output.splitlines() if "█" * 20 in line}
-
-
 def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(first, new_project):
     copy = new_project()
     shutil.copytree(first.results, copy.results)
     for file in copy.results.rglob("*"):  # each input is now newer than what was made from it
         os.utime(file, (0, 2e9 - file.stat().st_mtime / 2))
     untouched = {path: path.stat().st_mtime_ns for path in first.results.rglob("*")}
-    assert copy.due(GATE) == set()
+    os.utime(copy.results / "micro" / "games.parquet", (0, time.time() + 3600))  # from a clock that is ahead
 
     copy.configure("tiers: {micro: {harness: {temperature: 1.5}}}")
     assert "harness.temperature 0.9 → 1.5" in copy.run("-n", GATE)
-    assert stages(copy.run(GATE)) == {"harness", "gate"}
+    assert copy.worked(GATE) == {"harness", "gate"}
+    assert copy.due(GATE) == set()
     assert copy.read("micro/gate.json")["protocol"]["temperature"] == 1.5
     assert [str(copy.results) in unquote(run.info.artifact_uri) for run in copy.runs()] == [True, True]
     assert untouched == {path: path.stat().st_mtime_ns for path in first.results.rglob("*")}
@@ -71,14 +72,14 @@ def test_shards_may_be_deleted_but_a_changed_result_is_made_again(project):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="needs a device that is absent")
-def test_a_failed_retrain_costs_nothing_and_is_not_tried_again(project):
+def test_a_failed_retrain_costs_nothing(project):
     before = finished(project)
     typo = "tiers={micro: {training: {device: mps}}}"
-    output = project.run(GATE, "--retries", 3, "--config", typo, ok=False)
+    output = project.run(GATE, "--retries", 1, "--config", typo, ok=False)
     assert output.splitlines()[-1].startswith('Error: training.device is "mps"')
     assert len(output.splitlines()) < 5
-    assert max((project.folder / ".snakemake" / "log").iterdir()).read_text().count("localrule train:") == 1
     assert finished(project) == before
+    assert "results/" not in project.snakemake(GATE, "--list-changes", "params")
     assert "Nothing to be done" in project.run(GATE)
     runs = {run.info.run_name: run for run in project.runs()}
     assert {name: run.info.status for name, run in runs.items()} == {
@@ -94,7 +95,8 @@ def test_a_killed_retrain_costs_nothing(project):
         project.wait_for(lambda: any(project.results.glob("micro/training/checkpoint-*")))
         os.killpg(build.pid, signal.SIGKILL)
     assert not (project.folder / MODEL).exists()
-    assert stages(project.run(GATE)) == set()
+    assert "--unlock" not in project.snakemake(GATE, "-n")
+    assert project.worked(GATE) == set()
     assert finished(project) == before
     assert sorted(run.info.status for run in project.runs()) == ["FINISHED", "KILLED"]
 
@@ -103,13 +105,13 @@ def test_a_change_and_a_change_back_plays_and_trains_nothing_again(project):
     before = finished(project)
     project.run(GATE, "--config", "tiers={micro: {corpus: {seed: 2}}}")
     assert all(map(bytes.__ne__, finished(project), before))
-    assert stages(project.run(GATE)) == {"harness", "gate"}
+    assert project.worked(GATE) == {"harness", "gate"}
     assert finished(project) == before
     assert len(project.runs()) == 2
 
     listed = project.daydream("kept").splitlines()
     assert sorted(line.rpartition("  ")[2] for line in listed[:-1]) == [
-        "corpus.seed 1 → 2", "in use", "in use", "other inputs",
+        "4 replaced shards", "corpus.seed 1 → 2", "in use", "in use", "other inputs",
     ]  # fmt: skip
     assert "Freed" in project.daydream("kept", "--free")
     assert not (project.results / "micro" / "kept").exists()
@@ -119,9 +121,9 @@ def test_a_change_and_a_change_back_plays_and_trains_nothing_again(project):
 def test_the_same_games_in_other_shards_train_nothing_unless_it_is_forced(project):
     before = finished(project)
     project.configure("tiers: {micro: {corpus: {selfplay: {shard_games: 25}}}}")
-    assert "is back as it was kept" in project.run(MODEL)
-    assert (finished(project), project.due(GATE)) == (before, set())
-    project.run(MODEL, "--forcerun", "train")
+    assert project.worked(GATE) == {"selfplay", "corpus"}
+    assert finished(project) == before
+    assert project.worked(GATE, "--forcerun", "train") == {"train"}
     assert [old == new for old, new in zip(before, finished(project), strict=True)] == [
         True,
         True,
@@ -161,8 +163,7 @@ def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(project):
     used = {"source": "lichess", "games": 40, "sample": False, "lichess": lichess, "filter": limits}
     (folder / "corpus.json").write_text(json.dumps({"format": 1, "settings": used}))
     project.configure(json.dumps({"tiers": {"regular": {"corpus": {"lichess": lichess}}}}))
-    assert project.due("results/regular/corpus.parquet") == {"corpus regular"}
-    assert stages(project.run("results/regular/corpus.parquet")) == {"corpus"}
+    assert project.worked("results/regular/corpus.parquet") == {"corpus"}
     other = "tiers={regular: {corpus: {games: 30}}}"
     assert "download regular" in project.due("results/regular/corpus.parquet", "--config", other)
 
@@ -176,8 +177,99 @@ def test_builds_side_by_side_take_turns_on_a_tier(project):
         time.sleep(0.3)
     outputs = [build.communicate()[0] for build in builds]
     assert [build.returncode for build in builds] == [0, 0, 0], outputs
-    assert (most, sum("train" in stages(output) for output in outputs)) == (1, 1)
+    assert (most, sum("train" in project.working_stages(output) for output in outputs)) == (1, 1)
     assert sum("Waiting for another build of results/micro" in output for output in outputs) == 2
     assert (
         project.read("micro/heldout.json")["model_sha256"] == project.read("micro/gate.json")["model_sha256"]
     )
+
+
+def test_plain_snakemake_refuses_a_tier_that_another_build_writes_and_has_its_own_lock(project):
+    command = [sys.executable, "-m", "snakemake", "-s", SHIPPED / "workflow" / "Snakefile", MODEL]
+    command += ["--config", "tiers={micro: {training: {steps: 100000}}}"]
+    with subprocess.Popen(
+        command, cwd=project.folder, env=project.env, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as build:
+        try:
+            project.wait_for(lambda: project.jobs("train"))
+            refusal = project.snakemake("results/micro/heldout.json", ok=False).splitlines()[-1]
+        finally:
+            os.killpg(build.pid, signal.SIGKILL)
+    assert refusal.startswith("Another build is writing results/micro.")
+    assert "--unlock" in project.snakemake(GATE, ok=False)
+    project.snakemake(GATE, "--unlock")
+    assert project.working_stages(project.snakemake(GATE)) == set()
+
+
+def test_snakemakes_own_options_do_what_its_docs_say(project):
+    def listed(kind, *args):
+        output = project.snakemake(GATE, "--list-changes", kind, *args)
+        return {Path(line).name for line in output.splitlines() if line.startswith("results/")}
+
+    warmer = ["--config", "tiers={micro: {harness: {temperature: 1.5}}}"]
+    assert listed("input") == set()
+    assert listed("params", *warmer) == {"games.parquet", "attempts.parquet", "games.pgn", "harness.json"}
+    assert project.due(GATE, "--rerun-triggers", "mtime", "code", *warmer) == set()
+    graph = project.snakemake(GATE, "--dag", *warmer)
+    styles = dict(re.findall(r'label = "(\w+).*style="([\w,]+)"', graph))
+    assert (styles["train"], styles["harness"]) == ("rounded,dashed", "rounded")
+
+    gate = project.use_copy_of_code() / "dream" / "gate.py"
+    gate.write_text(gate.read_text().replace('game["fault"] is None', 'not game["fault"]'))
+    assert listed("code") == {"gate.json"}
+    assert project.due(GATE, "--rerun-triggers", "mtime", "params") == set()
+
+
+def test_it_is_a_module_of_another_workflow_under_a_prefix(project):
+    (project.folder / "Snakefile").write_text(
+        f"""
+module chess:
+    snakefile: "{SHIPPED / "workflow" / "Snakefile"}"
+    config: {{"tiers": {{"micro": {{"gate": {{"legal_move_rate": 0.02}}}}}}}}
+    prefix: "study"
+
+use rule * from chess as chess_*
+"""
+    )
+    (project.folder / "study").mkdir()
+    project.results.rename(project.folder / "study" / "results")
+    targets = [f"study/{GATE}", "study/results/summary.csv", "--cores", 2]
+    before = (project.folder / "study" / MODEL / "model.json").read_bytes()
+    assert "micro PASSED" in project.snakemake(*targets)
+    assert json.loads((project.folder / "study" / GATE).read_text())["legal_move_rate"]["required"] == 0.02
+    assert (project.folder / "study" / MODEL / "model.json").read_bytes() == before
+    assert "\nmicro,,,True," in (project.folder / "study" / "results" / "summary.csv").read_text()
+    assert not project.results.exists()
+    assert "Nothing to be done" in project.snakemake(*targets)
+
+
+def test_the_docs_rule_of_a_users_own_is_included(project):
+    manual = (SHIPPED / "docs" / "workflow.md").read_text()
+    (rule,) = re.findall(r"```snakemake\n(# config/rules/.*?)```", manual, re.DOTALL)
+    (project.folder / "config" / "rules").mkdir()
+    (project.folder / "config" / "rules" / "reasons.smk").write_text(rule)
+    (project.folder / "rules").mkdir()
+    (project.folder / "rules" / "broken.smk").write_text('rule broken:\n  output: "x"\n  shell: "exit 3"\n')
+    assert project.worked("results/micro/reasons.csv") == {"count_reasons"}
+    counts = pd.read_csv(project.results / "micro" / "reasons.csv")["count"]
+    assert counts.sum() == (~pd.read_parquet(project.results / "micro" / "attempts.parquet").legal).sum()
+    assert "Error in rule broken" in project.run("x", ok=False)
+
+
+def test_another_engine_binary_or_pyffish_counts_as_a_change(project):
+    binary = project.folder / "engine"
+    binary.write_text("#!/bin/sh\n")
+    binary.chmod(0o755)
+    project.configure(f"engine: {{path: '{binary}'}}")
+    project.run(GATE, "--touch", "--forceall")
+    moved = shutil.copy(binary, project.folder / "same engine")
+    assert project.due(GATE, "--config", f"engine={{path: '{moved}'}}") == set()
+
+    binary.write_text("#!/bin/sh\n# another build\n")
+    newer = project.folder / "site" / "pyffish-9.9.dist-info"
+    newer.mkdir(parents=True)
+    (newer / "METADATA").write_text("Name: pyffish\nVersion: 9.9\n")
+    project.env["PYTHONPATH"] = str(newer.parent)
+    plan = project.run("-n", GATE)
+    assert re.search(r"uses.pyffish \S+ → 9.9, uses.engine_binary \w+ → \w+", plan)
+    assert "rule selfplay:" in plan

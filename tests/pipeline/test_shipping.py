@@ -7,10 +7,10 @@ import pytest
 import daydream
 from daydream._seeds import stream
 from daydream.config import read_yaml
+from daydream.evaluation import shipping
 from daydream.game.games import new_game
 from daydream.game.players import random_move
 from daydream.model.shipped import NAMES
-from daydream.pipeline import shipping
 
 TIERS = """
 tiers:
