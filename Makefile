@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
+EVERYDAY := not cluster and not conda and not install and not variants
 
-.PHONY: micro demo models setup ui lint test test-cluster test-conda test-install test-variants bench
+.PHONY: micro demo models setup ui lint test test-all test-cluster test-conda test-install test-variants bench
 
 micro demo: setup
 	$(BIN)/snakemake results/$@/gate.json results/$@/dream.html
@@ -27,8 +29,14 @@ lint: setup
 	$(BIN)/snakefmt --check workflow
 	$(BIN)/snakemake --lint
 
+# The tests start hundreds of processes, and each would compile the package again where Python writes no cache.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m compileall -q src
+	$(PYTEST) --numprocesses 2 -m "not slow and $(EVERYDAY)"
+
+# These tests often wait for a browser or a server, so a third worker keeps two cores busy.
+test-all: test
+	$(PYTEST) --numprocesses 3 -m "slow and $(EVERYDAY)"
 
 test-cluster: setup
 	$(BIN)/pytest -m cluster

@@ -1,3 +1,4 @@
+import os
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -6,17 +7,31 @@ import pytest
 import torch
 from building import build_tier
 
+from daydream._files import remove
+from daydream._locks import hold
 from daydream.config import load_config, read_yaml
 from daydream.game.variants import define
 from daydream.game.verify import load_rules, verify
 
 ROOT = Path(__file__).parent.parent
+LONGEST_FILES = (
+    "test_build",
+    "test_whole_run",
+    "test_faults",
+    "test_reruns",
+    "test_shipped",
+    "test_training",
+)
 torch.set_num_threads(1)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whole builds take longest. They go first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.stem not in ("test_whole_run", "test_faults", "test_reruns"))
+    for item in items:
+        if {"browser", "small_model"} & set(item.fixturenames):  # These need more than Python.
+            item.add_marker("slow")
+    # The longest files go first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -45,10 +60,35 @@ def written_rules(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def shared_data():
+def lacking():
+    """Call it when a test lacks something. That skips the test, except in CI, where it fails."""
+    return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Return a folder by name. The first worker to ask has `make` fill it, and all then share it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base if worker_id == "master" else base.parent) / "shared"
+
+    def folder_of(name, make):
+        folder = shared / name
+        done = folder.with_name(f".{folder.name}.done")
+        with hold(done.with_suffix(".lock")):
+            if not done.exists():
+                remove(folder)
+                make(folder)
+                done.touch()
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def shared_data(lacking):
     folder = ROOT.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the sample games in ../shared/data are absent")
+        lacking("the sample games in ../shared/data are absent")
     return folder
 
 
@@ -59,13 +99,14 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
-def built(tiny, rules_of, tmp_path_factory):
+def built(tiny, rules_of, made_once):
     """A tiny tier's folder by name, made by the real stages. Every corpus is self-play."""
-    results = tmp_path_factory.mktemp("results")
 
-    @cache
     def build(name):
         tier, corpus = tiny.tier(name), tiny.tier(tiny.corpus_owner(name)).corpus
-        return build_tier(results / name, tier, rules_of(tier.rules), corpus, tiny.engine)
+        return made_once(
+            f"results/{name}",
+            lambda folder: build_tier(folder, tier, rules_of(tier.rules), corpus, tiny.engine),
+        )
 
     return build

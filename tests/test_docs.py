@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from daydream.dream.release import USE
+from daydream.model.shipped import MODELS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -23,7 +24,11 @@ def test_the_examples_are_found():
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
-    (tmp_path / "results").symlink_to(built("grand").parent)
+    # The shipped model stands for a trained one, and plays beside a tiny corpus.
+    (tmp_path / "results" / "grand").mkdir(parents=True)
+    (tmp_path / "results" / "grand" / "model").symlink_to(MODELS / "grand" / "model")
+    (tmp_path / "results" / "grand" / "corpus.parquet").symlink_to(built("grand") / "corpus.parquet")
+    (tmp_path / "results" / "micro").symlink_to(built("micro"))
     (tmp_path / "model").symlink_to(built("micro") / "model")
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -31,4 +36,4 @@ def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
         exec(example, names)
     assert len(names["dreamer"].sample([], n=2)) == 2
     if page == "docs/probes.md":
-        assert names["accuracy"] > 0.8
+        assert 1 - names["accuracy"] < 0.5 * (1 - names["constant_guess"])

@@ -45,7 +45,7 @@ TIER = {
 
 
 @pytest.fixture(scope="module")
-def config():
+def config(shared_data):
     for file in FILES:
         pyffish.load_variant_config(file.read_text())
     return load_config({"tiers": {"any": TIER}})

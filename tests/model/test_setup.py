@@ -46,7 +46,11 @@ def test_castling_follows_the_rights(side, moves, rights):
 
     both = with_rights(rights)
     assert min(both) > 0.05
-    assert max(with_rights("")) < 0.01
+    # Three of the four castlings get under 0.0002. The shipped model gives Black's long one 0.0045,
+    # so that one alone has a wider bound.
+    short, long = with_rights("")
+    assert short < 0.001
+    assert long < (0.01 if side == "b" else 0.001)
     # Also when it reads a whole game, it only partly heeds a rook that has left and come back.
     for wing, other in ((0, 1), (1, 0)):
         one = with_rights(rights[other])

@@ -38,6 +38,7 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_model_plays_as_its_card_says(name, tmp_path):
     settings, promised = settings_of(name), read_json(MODELS / name / "gate.json")
     games, attempts, pgn, about, out = (tmp_path / file for file in "abcde")

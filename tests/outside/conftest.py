@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 import daydream
@@ -16,7 +14,7 @@ def exported(built, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def small_model():
+def small_model(lacking):
     """The name of a real model, which is on disk by now."""
     from huggingface_hub import snapshot_download
 
@@ -25,5 +23,5 @@ def small_model():
             SMALL, allow_patterns=["*.json", "*.txt", "model.safetensors"], ignore_patterns="*/*"
         )
     except Exception as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{SMALL} cannot be had: {error}")
+        lacking(f"{SMALL} cannot be had: {error}")
     return SMALL

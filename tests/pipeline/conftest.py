@@ -16,7 +16,9 @@ import yaml
 
 from daydream._paths import PACKAGE
 from daydream.config import merge, read_yaml
-from daydream.tracking.store import ENVIRONMENT
+from daydream.settings import TrackingSettings
+from daydream.tracking.runs import sync
+from daydream.tracking.store import ENVIRONMENT, Store
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,7 +35,13 @@ class Project:
     def create(cls, folder):
         (folder / "config").mkdir(parents=True)
         shutil.copy(ROOT / "tests" / "tiny.yaml", folder / "config" / "config.yaml")
-        return cls(folder)
+        project = cls(folder)
+        project.configure("tracking: {enabled: false}")  # It costs each build seconds. See `track`.
+        return project
+
+    def track(self):
+        """Have builds log to MLflow, as they do by default."""
+        self.configure("tracking: {enabled: true}")
 
     def configure(self, text):
         path = self.folder / "config" / "config.yaml"
@@ -107,6 +115,8 @@ class Project:
         os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_DISABLE_AGENT_HINT="1")
         from mlflow import MlflowClient
 
+        if not read_yaml(self.folder / "config" / "config.yaml")["tracking"]["enabled"]:
+            sync(Store(self.results, TrackingSettings()), {})
         # A copy, because MLflow keeps a store open under its name, and tests put the folder back.
         copy = self.folder.with_name(f"{time.monotonic_ns()}.db")
         self.client = MlflowClient(uri or f"sqlite:///{shutil.copy(self.results / 'mlflow.db', copy)}")
@@ -145,6 +155,27 @@ def new_project(tmp_path_factory):
 @pytest.fixture
 def project(new_project):
     return new_project()
+
+
+@pytest.fixture(scope="session")
+def first_build(made_once):
+    """A project in which plain Snakemake has built Micro's gate. Tests must not change it."""
+
+    def build(folder):
+        project = Project.create(folder)
+        project.track()
+        (folder / "output.txt").write_text(project.snakemake("--cores", 8, "results/micro/gate.json"))
+
+    return Project(made_once("projects/mes échecs", build))
+
+
+@pytest.fixture
+def built_project(first_build, project):
+    """A project of the test's own, as the first build left it, but with nothing logged to MLflow."""
+    for name in ("results", ".snakemake"):
+        no_store = shutil.ignore_patterns("mlflow.db", "mlartifacts")
+        shutil.copytree(first_build.folder / name, project.folder / name, ignore=no_store)
+    return project
 
 
 @pytest.fixture

@@ -99,7 +99,7 @@ def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, 
     )
     local.configure(settings)
     project.configure(settings)
-    project.configure(f"tracking: {{uri: '{uri}'}}")
+    project.configure(f"tracking: {{uri: '{uri}', enabled: true}}")
     with (
         (project.folder / "build.log").open("w+") as log,
         project.start("run", "results/micro/gate.json", *ON_SLURM, to=log) as build,

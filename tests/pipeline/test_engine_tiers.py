@@ -1,5 +1,8 @@
 """A rule set that only the engine plays, through the real workflow."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
 CONFIG = """
 tiers:
   pillars:

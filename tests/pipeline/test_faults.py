@@ -13,10 +13,11 @@ from daydream._errors import describe
 from daydream._files import atomic
 from daydream._machine import usable_cpus
 
+pytestmark = pytest.mark.slow
 GATE = "results/micro/gate.json"
 # Long enough in each stage to be caught in the middle of it.
 SLOWER = """tiers: {micro: {
-    corpus: {games: 120, selfplay: {shard_games: 40}}, training: {steps: 90}, harness: {games: 40}}}"""
+    corpus: {games: 120, selfplay: {shard_games: 40}}, training: {steps: 99}, harness: {games: 40}}}"""
 OUTPUTS = ["corpus.parquet", "model/weights.safetensors", "attempts.parquet", "games.pgn", "gate.json"]
 
 
@@ -38,19 +39,27 @@ def test_a_job_takes_no_more_threads_than_the_machine_has_cpus(unbroken):
     assert "PASSED" not in unbroken.output
 
 
-@pytest.mark.parametrize(
-    "stop",
-    [lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)],
-    ids=["SIGKILL", "Ctrl-C"],
-)
-def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken, stop):
+def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken):
+    def kill(pid):
+        os.kill(pid, signal.SIGKILL)
+
+    def ctrl_c(pid):
+        os.killpg(pid, signal.SIGINT)
+
+    def has_checkpoint(step):
+        return any(folder.glob(f"training/checkpoint-*-0*{step}.safetensors"))
+
     project.configure(SLOWER)
     folder = project.results / "micro"
-    for in_the_middle, unwritten in [
-        (lambda: has_engine(project, "selfplay"), "corpus.parquet"),
-        (lambda: any(folder.glob("training/checkpoint-*")), "model"),
-        (lambda: has_engine(project, "harness"), "games.parquet"),
+    for stop, in_the_middle, unwritten in [
+        (kill, lambda: has_engine(project, "selfplay"), "corpus.parquet"),
+        (ctrl_c, lambda: has_engine(project, "selfplay"), "corpus.parquet"),
+        (ctrl_c, lambda: has_checkpoint(20), "model"),
+        (kill, lambda: has_checkpoint(60), "model"),
+        (ctrl_c, lambda: has_engine(project, "harness"), "games.parquet"),
+        (kill, lambda: has_engine(project, "harness"), "games.parquet"),
     ]:
+        project.configure(f"tracking: {{enabled: {unwritten == 'model'}}}")
         with project.start("run", GATE) as build:
             project.wait_for(lambda: build.poll() is not None or in_the_middle())  # noqa: B023
             assert build.poll() is None, build.stdout.read()
@@ -67,7 +76,7 @@ def test_a_build_stopped_in_each_stage_ends_as_an_unbroken_one(project, unbroken
         assert (folder / name).read_bytes() == (unbroken.results / "micro" / name).read_bytes(), name
     (run,) = project.runs()
     logged = project.client.get_metric_history(run.info.run_id, "train_loss")
-    assert [point.step for point in logged] == list(range(1, 91))
+    assert [point.step for point in logged] == list(range(1, 100))
     assert run.info.status == "FINISHED"
     assert run.info.start_time < logged[0].timestamp < logged[-1].timestamp < run.info.end_time
 
@@ -119,7 +128,7 @@ def test_results_are_made_while_the_tracking_server_is_down_and_logged_later(
 ):
     uri, start_server = mlflow_server
     project.configure(SLOWER)
-    project.configure(f"tracking: {{uri: '{uri}'}}")
+    project.configure(f"tracking: {{uri: '{uri}', enabled: true}}")
     shutil.copytree(
         unbroken.results / "micro", project.results / "micro", ignore=shutil.ignore_patterns("gate.json")
     )

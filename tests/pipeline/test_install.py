@@ -35,6 +35,7 @@ def test_an_installed_daydream_builds_in_a_users_folder(project, tmp_path, sourc
     assert {"selfplay micro", "train micro", "gate micro"} <= project.due("results/micro/gate.json")
     own.rename(project.folder / "config")
     (project.folder / "config" / "variants.ini").write_text(OWN_RULES)
+    project.track()
     project.configure("tiers: {mine: {extends: micro, rules: slow-pawns}}")
     project.run("results/micro/gate.json", "results/micro/dream.html", "results/mine/rules.json")
     assert project.read("micro/gate.json")["clean_completion"]["games"] == 6

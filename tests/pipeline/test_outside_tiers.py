@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from daydream._files import sha256
 from daydream.model.outside.identity import source_files, source_hash
@@ -23,7 +24,9 @@ TARGETS = [
 ]
 
 
-def test_it_stands_beside_ours_in_the_report_and_in_mlflow(project):
+@pytest.mark.slow
+def test_it_stands_beside_ours_in_the_report_and_in_mlflow(built_project):
+    project = built_project
     (project.folder / "players.py").write_text("from club.members import Careless\n")
     (project.folder / "club").mkdir()
     stand_ins = Path(__file__).parents[1] / "outside" / "stand_ins.py"
@@ -66,6 +69,7 @@ def test_it_stands_beside_ours_in_the_report_and_in_mlflow(project):
     assert "is an outside model" in project.daydream("play", "results/theirs", ok=False)
 
 
+@pytest.mark.slow
 def test_a_new_revision_on_the_hub_counts_as_a_change(project):
     """The hub's own cache stands for the hub, as it does for a user who is offline."""
     project.configure("tiers: {theirs: {outside: {model: 'hf:some/model'}}}")
@@ -89,7 +93,7 @@ def test_a_new_revision_on_the_hub_counts_as_a_change(project):
 
 def test_a_python_models_files_are_its_own_and_no_librarys(tmp_path, monkeypatch):
     files = {
-        "mine.py": "import json, numpy, daydream\nimport helper\ndef f():\n    from parts.deep import thing\n",
+        "mine.py": "import json, numpy, daydream, helper\ndef f():\n    from parts.deep import thing\n",
         "helper.py": "import mine",
         "parts/__init__.py": "",
         "parts/deep/__init__.py": "from . import thing\nfrom ..shared import value",

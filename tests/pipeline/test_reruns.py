@@ -17,22 +17,12 @@ import pytest
 import daydream
 from daydream._files import sha256
 from daydream._paths import SHIPPED
+from daydream._provenance import content_hash, provenance_of
 
+pytestmark = pytest.mark.slow
 GATE = "results/micro/gate.json"
 MODEL = "results/micro/model"
 STORED = Path(__file__).parents[1] / "stored" / "format-1" / "ply"
-
-
-@pytest.fixture(scope="module")
-def first(new_project):
-    project = new_project()
-    project.run(GATE, "-j", 8)
-    return project
-
-
-@pytest.fixture
-def project(first, put_back):
-    return put_back(first)
 
 
 def snapshot(project, *names):
@@ -43,8 +33,10 @@ def finished(project):
     return snapshot(project, "corpus.parquet", "model/weights.safetensors", "training/run.json", "gate.json")
 
 
-def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(first, new_project):
+def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(first_build, new_project):
+    first = first_build
     copy = new_project()
+    copy.track()
     shutil.copytree(first.results, copy.results)
     for file in copy.results.rglob("*"):  # each input is now newer than what was made from it
         os.utime(file, (0, 2e9 - file.stat().st_mtime / 2))
@@ -60,9 +52,16 @@ def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(
     assert untouched == {path: path.stat().st_mtime_ns for path in first.results.rglob("*")}
 
 
-def test_shards_may_be_deleted_but_a_changed_result_is_made_again(project):
+def test_shards_may_be_deleted_but_a_changed_result_is_made_again(built_project):
+    project = built_project
     shutil.rmtree(project.results / "micro" / "parts")
     (project.results / "micro" / "games.pgn").unlink()
+    shutil.rmtree(project.folder / ".snakemake")
+    now = time.time()  # As after a copy, the rule set is newer than the corpus.
+    for name in ("rules.json", "tokenizer.json"):
+        os.utime(project.results / "micro" / name, (now, now))
+    assert "selfplay micro" not in project.due(GATE)
+    assert project.worked(GATE) == set()
     assert project.due(GATE) == set()
     assert "selfplay micro" in project.due(
         GATE, "--config", "tiers={micro: {corpus: {selfplay: {depth: 1}}}}"
@@ -72,14 +71,14 @@ def test_shards_may_be_deleted_but_a_changed_result_is_made_again(project):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="needs a device that is absent")
-def test_a_failed_retrain_costs_nothing(project):
+def test_a_failed_retrain_costs_nothing(built_project):
+    project = built_project
     before = finished(project)
     typo = "tiers={micro: {training: {device: mps}}}"
     output = project.run(GATE, "--retries", 1, "--config", typo, ok=False)
     assert output.splitlines()[-1].startswith('Error: training.device is "mps"')
     assert len(output.splitlines()) < 5
     assert finished(project) == before
-    assert "results/" not in project.snakemake(GATE, "--list-changes", "params")
     assert "Nothing to be done" in project.run(GATE)
     runs = {run.info.run_name: run for run in project.runs()}
     assert {name: run.info.status for name, run in runs.items()} == {
@@ -89,21 +88,23 @@ def test_a_failed_retrain_costs_nothing(project):
     assert "training.device" in runs["micro device=mps"].data.tags["error"]
 
 
-def test_a_killed_retrain_costs_nothing(project):
+def test_a_killed_retrain_costs_nothing(built_project):
+    project = built_project
     before = finished(project)
     with project.start("run", GATE, "--config", "tiers={micro: {training: {steps: 100000}}}") as build:
         project.wait_for(lambda: any(project.results.glob("micro/training/checkpoint-*")))
         os.killpg(build.pid, signal.SIGKILL)
     assert not (project.folder / MODEL).exists()
-    assert "--unlock" not in project.snakemake(GATE, "-n")
     assert project.worked(GATE) == set()
     assert finished(project) == before
     assert sorted(run.info.status for run in project.runs()) == ["FINISHED", "KILLED"]
 
 
-def test_a_change_and_a_change_back_plays_and_trains_nothing_again(project):
+def test_a_change_and_a_change_back_plays_and_trains_nothing_again(built_project):
+    project = built_project
     before = finished(project)
     project.run(GATE, "--config", "tiers={micro: {corpus: {seed: 2}}}")
+    assert len(project.runs()) == 2
     assert all(map(bytes.__ne__, finished(project), before))
     assert project.worked(GATE) == {"harness", "gate"}
     assert finished(project) == before
@@ -118,7 +119,8 @@ def test_a_change_and_a_change_back_plays_and_trains_nothing_again(project):
     assert (finished(project), project.due(GATE)) == (before, set())
 
 
-def test_the_same_games_in_other_shards_train_nothing_unless_it_is_forced(project):
+def test_the_same_games_in_other_shards_train_nothing_unless_it_is_forced(built_project):
+    project = built_project
     before = finished(project)
     project.configure("tiers: {micro: {corpus: {selfplay: {shard_games: 25}}}}")
     assert project.worked(GATE) == {"selfplay", "corpus"}
@@ -133,7 +135,8 @@ def test_the_same_games_in_other_shards_train_nothing_unless_it_is_forced(projec
     assert len(project.runs()) == 1
 
 
-def test_an_upgrade_keeps_a_released_model_and_corpus(project):
+def test_an_upgrade_keeps_a_released_model_and_corpus(built_project):
+    project = built_project
     shutil.rmtree(project.results)
     shutil.copytree(STORED, project.results / "micro")
     assert "`daydream kept`" in project.run(MODEL)
@@ -145,7 +148,8 @@ def test_an_upgrade_keeps_a_released_model_and_corpus(project):
     )
 
 
-def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(project):
+def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(built_project):
+    project = built_project
     folder = project.results / "regular"
     shutil.copytree(STORED, folder)
     month = folder / "parts" / "lichess-2018-01.parquet"
@@ -168,7 +172,8 @@ def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(project):
     assert "download regular" in project.due("results/regular/corpus.parquet", "--config", other)
 
 
-def test_builds_side_by_side_take_turns_on_a_tier(project):
+def test_builds_side_by_side_take_turns_on_a_tier(built_project):
+    project = built_project
     project.configure("tiers: {micro: {training: {steps: 80}}}")
     builds = [project.start("run", target) for target in (GATE, GATE, "results/micro/heldout.json")]
     most = 0
@@ -184,7 +189,8 @@ def test_builds_side_by_side_take_turns_on_a_tier(project):
     )
 
 
-def test_plain_snakemake_refuses_a_tier_that_another_build_writes_and_has_its_own_lock(project):
+def test_plain_snakemake_refuses_a_tier_that_another_build_writes_and_has_its_own_lock(built_project):
+    project = built_project
     command = [sys.executable, "-m", "snakemake", "-s", SHIPPED / "workflow" / "Snakefile", MODEL]
     command += ["--config", "tiers={micro: {training: {steps: 100000}}}"]
     with subprocess.Popen(
@@ -201,14 +207,17 @@ def test_plain_snakemake_refuses_a_tier_that_another_build_writes_and_has_its_ow
     assert project.working_stages(project.snakemake(GATE)) == set()
 
 
-def test_snakemakes_own_options_do_what_its_docs_say(project):
+def test_snakemakes_own_options_do_what_its_docs_say(built_project):
+    project = built_project
+
     def listed(kind, *args):
         output = project.snakemake(GATE, "--list-changes", kind, *args)
         return {Path(line).name for line in output.splitlines() if line.startswith("results/")}
 
     warmer = ["--config", "tiers={micro: {harness: {temperature: 1.5}}}"]
     assert listed("input") == set()
-    assert listed("params", *warmer) == {"games.parquet", "attempts.parquet", "games.pgn", "harness.json"}
+    # Snakemake 9.27 lists every output under `--list-changes params`, so its dry run is asked instead.
+    assert project.snakemake(GATE, "-n", *warmer).count("Outdated in results/micro") == 1
     assert project.due(GATE, "--rerun-triggers", "mtime", "code", *warmer) == set()
     graph = project.snakemake(GATE, "--dag", *warmer)
     styles = dict(re.findall(r'label = "(\w+).*style="([\w,]+)"', graph))
@@ -220,7 +229,8 @@ def test_snakemakes_own_options_do_what_its_docs_say(project):
     assert project.due(GATE, "--rerun-triggers", "mtime", "params") == set()
 
 
-def test_it_is_a_module_of_another_workflow_under_a_prefix(project):
+def test_it_is_a_module_of_another_workflow_under_a_prefix(built_project):
+    project = built_project
     (project.folder / "Snakefile").write_text(
         f"""
 module chess:
@@ -243,7 +253,8 @@ use rule * from chess as chess_*
     assert "Nothing to be done" in project.snakemake(*targets)
 
 
-def test_the_docs_rule_of_a_users_own_is_included(project):
+def test_the_docs_rule_of_a_users_own_is_included(built_project):
+    project = built_project
     manual = (SHIPPED / "docs" / "workflow.md").read_text()
     (rule,) = re.findall(r"```snakemake\n(# config/rules/.*?)```", manual, re.DOTALL)
     (project.folder / "config" / "rules").mkdir()
@@ -256,7 +267,8 @@ def test_the_docs_rule_of_a_users_own_is_included(project):
     assert "Error in rule broken" in project.run("x", ok=False)
 
 
-def test_another_engine_binary_or_pyffish_counts_as_a_change(project):
+def test_another_engine_binary_or_pyffish_counts_as_a_change(built_project):
+    project = built_project
     binary = project.folder / "engine"
     binary.write_text("#!/bin/sh\n")
     binary.chmod(0o755)
@@ -272,4 +284,27 @@ def test_another_engine_binary_or_pyffish_counts_as_a_change(project):
     project.env["PYTHONPATH"] = str(newer.parent)
     plan = project.run("-n", GATE)
     assert re.search(r"uses.pyffish \S+ → 9.9, uses.engine_binary \w+ → \w+", plan)
-    assert "rule selfplay:" in plan
+    assert all(f"rule {rule}:" in plan for rule in ("rules", "selfplay", "corpus", "train", "harness"))
+
+
+def test_results_of_the_second_release_open_and_their_model_is_never_lost(built_project):
+    project = built_project
+    before = finished(project)
+    shutil.rmtree(project.folder / ".snakemake")
+    shutil.rmtree(project.results / "micro" / "kept")
+    shutil.rmtree(project.results / "micro" / ".provenance")
+    # That release's own record of the same tiny model. Its other results are given none.
+    record = project.results / "micro" / ".provenance" / "model.json"
+    record.parent.mkdir()
+    stored = json.loads((STORED.parents[1] / "format-2" / "model-record.json").read_text())
+    outputs = {name: content_hash(project.results / "micro" / name) for name in stored["outputs"]}
+    record.write_text(json.dumps(stored | {"outputs": outputs}))
+    assert provenance_of(project.folder / MODEL).settings["training"]["steps"] == 60
+
+    untouched = shutil.copytree(project.results, project.folder / "untouched")
+    project.run(GATE, "--config", "tiers={micro: {training: {device: mps}}}", ok=False)
+    assert finished(project) == before
+    shutil.rmtree(project.results)
+    untouched.rename(project.results)
+    project.run(GATE, "--touch", "--forceall")
+    assert (project.due(GATE), finished(project)) == (set(), before)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from daydream.pipeline.calls import Call
 
 from daydream import DaydreamError
 from daydream._paths import PACKAGE, SHIPPED
@@ -73,6 +72,7 @@ def test_a_function_cannot_change_the_settings_that_are_recorded(calls):
     assert call.settings["settings"]["training"]["device"] == "cpu"
 
 
+@pytest.mark.slow
 def test_a_job_takes_more_files_than_a_command_line_holds(project):
     names = [f"{number:0200}.pgn" for number in range(400)]
     for name in names:
@@ -86,7 +86,7 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage(hashed):
     layers = ("game", "corpus", "model", "dream")
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("[!_]*.py")}
     of_explain = set((PACKAGE / "dream" / "recorded").iterdir())  # a command, and no stage
-    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "shipped"}
+    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "fen", "shipped"}
     assert PACKAGE / "views" / "web" / "dream.js" in ReachedCode("daydream.views.page.write_page").files
 
 
@@ -101,7 +101,7 @@ def test_the_conda_environment_has_every_library_that_a_job_imports(hashed):
     listed = json.dumps(yaml.safe_load((SHIPPED / "workflow" / "envs" / "jobs.yaml").read_text()))
     providers = metadata.packages_distributions()
     absent = {name for name in libraries if providers[name][0].lower() not in listed}
-    assert absent == {"numpy", "urllib3", "markupsafe"}  # each comes with another
+    assert absent == {"numpy", "urllib3", "markupsafe", "huggingface_hub"}  # each comes with another
 
 
 def test_the_workflow_replaces_nothing_of_snakemakes_and_reads_nothing_private():

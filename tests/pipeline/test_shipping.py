@@ -12,9 +12,9 @@ from daydream.game.games import new_game
 from daydream.game.players import random_move
 from daydream.model.shipped import NAMES
 
+pytestmark = pytest.mark.slow
 TIERS = """
 tiers:
-  micro: {training: {steps: 10}, harness: {games: 2}, gate: {legal_move_rate: 0}}
   regular:
     corpus: {source: games.txt, filter: {min_elo: null, max_elo: null, min_plies: 1}}
     training: {steps: 10, drills: 0}
@@ -28,7 +28,8 @@ tiers:
 """
 
 
-def test_one_command_trains_and_ships_all_three(project, rules_of, tmp_path, monkeypatch):
+def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_path, monkeypatch):
+    project = built_project
     random, lines = stream(0, "games"), []
     for _ in range(60):
         game = new_game(rules_of("chess"))

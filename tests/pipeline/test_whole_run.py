@@ -16,6 +16,7 @@ from daydream.tracking.builds import read_build
 from daydream.tracking.follower import _pending
 from daydream.tracking.store import Store
 
+pytestmark = pytest.mark.slow
 TIERS = ["micro", "regular", "grand"]
 GATES = [f"results/{tier}/gate.json" for tier in TIERS]
 SAME = ["--plies", 4, "--seed", 1]
@@ -37,25 +38,29 @@ def first(new_project):
     project = new_project()
     (project.folder / "mes parties.pgn").write_text("".join(rated_games(80)))
     project.configure("tiers: {regular: {corpus: {source: mes parties.pgn}}}")
-    project.output = project.run("--cores", 8)
+    project.configure("default_tiers: [micro]")
+    project.track()
+    project.gates_output = project.run(*GATES[1:])
+    project.output = project.run()
     return project
 
 
 @pytest.fixture
 def project(first, put_back):
-    return put_back(first)
+    project = put_back(first)
+    project.configure("tracking: {enabled: false}")
+    return project
 
 
 @pytest.mark.parametrize("tier", TIERS)
-def test_each_tier_reaches_its_gate_and_its_page(first, tier):
+def test_each_tier_reaches_its_gate_the_report_and_the_summary(first, tier):
     gate, corpus = first.read(f"{tier}/gate.json"), pd.read_parquet(first.results / tier / "corpus.parquet")
     assert (gate["format"], gate["tier"], gate["passed"]) == (1, tier, True)
     assert gate["clean_completion"] == {"clean": 6, "games": 6, "rate": 1.0, "required": 1.0}
     assert gate["model_sha256"] == first.read(f"{tier}/model/model.json")["sha256"]
-    assert f"{tier} PASSED" in first.output
+    assert f"{tier} PASSED" in first.output + first.gates_output
     assert corpus.moves.map(tuple).nunique() == len(corpus) == 40
     assert set(corpus.split) == {"train", "validation"}
-    assert tier in (first.results / tier / "dream.html").read_text()
     assert tier in (first.results / "report.html").read_text()
     summary = pd.read_csv(first.results / "summary.csv", index_col="tier").loc[tier]
     assert summary.legal_move_rate == pytest.approx(gate["legal_move_rate"]["rate"])
@@ -80,9 +85,10 @@ def test_a_build_shows_a_line_for_each_stage_then_the_verdicts_and_where_to_look
     ]
     assert [bars[f"micro {stage}"] for stage in stages] == [1] * len(stages)
     assert len(lines) < 55
-    assert ["PASSED" in line for line in lines[-13:-9]] == [False, True, True, True]
+    assert ["PASSED" in line for line in lines[-7:-5]] == [False, True]
     for page in ("dream.html", "exam.html"):
-        assert f"Open {first.results / 'micro' / page}" in lines[-9:]
+        assert f"Open {first.results / 'micro' / page}" in lines[-5:]
+        assert "micro" in (first.results / "micro" / page).read_text()
     assert "localrule train:" in min((first.folder / ".snakemake" / "log").iterdir()).read_text()
     assert "micro PASSED" in (first.results / "micro" / "logs" / "gate.log").read_text()
 
@@ -91,7 +97,7 @@ def test_snakemakes_report_holds_the_gates_and_pages_that_are_current(project):
     stale = "tiers={grand: {harness: {temperature: 1.5}}}"
     output = project.run("--report", "all.zip", "--config", stale)
     names = Counter(Path(name).name for name in zipfile.ZipFile(project.folder / "all.zip").namelist())
-    assert [names[name] for name in ("gate.json", "dream.html", "heldout.json")] == [2, 2, 3]
+    assert [names[name] for name in ("gate.json", "dream.html", "heldout.json")] == [2, 1, 1]
     assert "results/grand/gate.json is outdated, and is left out: harness.temperature 0.9 → 1.5." in output
     # It would show Grand's figures with no mark.
     assert (names["summary.csv"], "results/summary.csv is outdated" in output) == (0, True)
@@ -243,6 +249,7 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
 
 
 def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
+    project.track()
     project.run(
         GATES[0], "results/micro/sweep.png", "--config", "tiers={micro: {harness: {temperature: 1.5}}}"
     )
@@ -263,6 +270,7 @@ def test_a_new_temperature_is_a_new_run_and_the_sweep_joins_it(project):
 
 def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_project):
     release = project.results / "micro" / "release"
+    project.track()
     project.run("results/micro/release")
     card = (release / "README.md").read_text()
     assert "A Daydream board model" in card
@@ -292,6 +300,7 @@ def test_a_release_rebuilds_itself_and_a_failed_gate_takes_it_away(project, new_
 
 
 def test_a_gpt_has_every_target_of_a_board_model(project):
+    project.track()
     files = ["heldout.json", "dream.html", "sweep.png", "release", "emergence.png"]
     targets = [*(f"results/micro-gpt/{file}" for file in files), "results/report.html"]
     project.run(*targets)
@@ -322,6 +331,7 @@ def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
         "tiers: {sizes: {extends: micro, corpus: {source: {tier: micro}}, "
         "training: {steps: 5}, grid: {model.width: [16, 32]}}}"
     )
+    project.track()
     project.run("sizes")
     summary = pd.read_csv(project.results / "summary.csv")
     members = summary[summary.grid == "sizes"]

@@ -128,7 +128,7 @@ def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weigh
     central, turns = shipped.player(1600), positions(24_000)
     turns = turns.draw(Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1))
     found = fit(Choices(turns, central), LossSettings(**weights))
-    assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.12))
+    assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.06))
 
 
 def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import threading
 from functools import cache
@@ -26,15 +25,19 @@ def markup():
 
 
 @pytest.fixture(scope="session")
-def probed(built, tmp_path_factory):
+def probed(built, made_once, tmp_path_factory):
     """A folder with the probe.safetensors and probe.json of a tiny tier."""
 
     @cache
     def probe(name):
-        tier, out = built(name), tmp_path_factory.mktemp("probe")
-        inputs = [tier / file for file in ("model", "corpus.parquet", "attempts.parquet", "games.parquet")]
-        fit_probe(*inputs, out / "probe.safetensors", out / "probe.json", ProbeSettings(positions=200))
-        return out
+        inputs = [
+            built(name) / file for file in ("model", "corpus.parquet", "attempts.parquet", "games.parquet")
+        ]
+
+        def fit(out):
+            fit_probe(*inputs, out / "probe.safetensors", out / "probe.json", ProbeSettings(positions=200))
+
+        return shutil.copytree(made_once(f"probes/{name}", fit), tmp_path_factory.mktemp("probe") / name)
 
     return probe
 
@@ -61,10 +64,10 @@ def serve():
 
 # Playwright runs an event loop in this thread, which must be gone before other tests start their own.
 @pytest.fixture(scope="module")
-def browser():
+def browser(lacking):
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
+        lacking("there is no chromium on PATH")
     expect.set_options(timeout=20_000)  # a busy machine is no failure
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)

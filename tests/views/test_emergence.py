@@ -47,8 +47,12 @@ def test_an_interval_resamples_whole_games():
 
 
 def test_a_rare_piece_that_is_always_read_right_has_no_interval_down_to_zero():
+    """Two right out of two have Clopper and Pearson's lower bound, though many resamples hold neither."""
     held = np.arange(100) < 2
-    assert shares(np.arange(100), {"rare": (held, held)})["rare"]["interval"] == [1, 1]
+    assert shares(np.arange(100), {"rare": (held, held)})["rare"]["interval"] == [
+        pytest.approx(0.025**0.5),
+        1,
+    ]
 
 
 @torch.no_grad()

@@ -80,7 +80,7 @@ def test_playing_by_click_and_drag_with_undo_and_download(serve, visit, markup):
 def test_moves_are_typed_as_people_write_them(serve, visit, size):
     page = visit(serve(Scripted(ITALIAN)).url, **size)
     for text, words in [
-        ("knight to f3", "is not a move. Type one such as"),
+        ("the best one", "is not a move. Type one such as"),
         ("Ra5", "blocked by the pawn on a2"),
     ]:
         type_move(page, text)

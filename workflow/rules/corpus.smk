@@ -1,6 +1,3 @@
-# Shards may be deleted, and so their inputs are `ancient`: a newer time alone must not have them made again.
-# An input whose content has changed makes them outdated.
-
 RULES = build.stage("rules", "daydream.game.verify.write_rules", "engine", definition=corpus.definition)
 
 
@@ -58,7 +55,7 @@ INGEST = build.stage("ingest", "daydream.corpus.files.import_files", corpus=corp
 rule ingest:
     """Read and filter local files."""
     input:
-        rules=ancient("results/{tier}/rules.json"),
+        rules="results/{tier}/rules.json",
         paths=build.files(corpus.raw_files),
         outdated=INGEST.if_outdated,
     output:
@@ -91,7 +88,7 @@ SELFPLAY = build.stage(
 rule selfplay:
     """Play one shard of self-play games."""
     input:
-        rules=ancient("results/{tier}/rules.json"),
+        rules="results/{tier}/rules.json",
         outdated=SELFPLAY.if_outdated,
     output:
         out=update("results/{tier}/parts/selfplay-{start}-{stop}.parquet"),

@@ -12,7 +12,7 @@ rule outside:
     input:
         rules="results/{tier}/rules.json",
         built=build.files(outside.own_files),
-        model_is_kept=ancient("results/{tier}/kept/.model-is-kept"),
+        model_is_kept="results/{tier}/kept/.model-is-kept",
         outdated=OUTSIDE.if_outdated,
     output:
         out=directory("results/{tier}/model"),

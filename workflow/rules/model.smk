@@ -35,7 +35,7 @@ LABELS = build.stage(
 rule labels:
     """Have the engine label one shard of games, for a rule set whose moves only it knows."""
     input:
-        rules=ancient("results/{tier}/rules.json"),
+        rules="results/{tier}/rules.json",
         corpus="results/{tier}/corpus.parquet",
         outdated=LABELS.if_outdated,
     output:
@@ -82,7 +82,7 @@ rule train:
         tokenizer="results/{tier}/tokenizer.json",
         rules="results/{tier}/rules.json",
         shards=build.files(model.shards),
-        model_is_kept=ancient("results/{tier}/kept/.model-is-kept"),
+        model_is_kept="results/{tier}/kept/.model-is-kept",
         outdated=TRAIN.if_outdated,
     output:
         out=directory("results/{tier}/model"),

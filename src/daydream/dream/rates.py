@@ -9,6 +9,7 @@ from daydream._seeds import stream
 
 BAND = 20  # plies
 RESAMPLES = 4000
+_DRAWS_AT_ONCE = 1_000_000
 
 Share = dict[str, Any]  # a "rate", its 95% "interval", and the "count" that it is a share of
 
@@ -41,7 +42,16 @@ def _clopper_pearson(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 def _resampled(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     counts = np.stack([parts, wholes], 1)
     random = stream(0, "bootstrap")
-    totals = np.array([counts[random.integers(len(parts), size=len(parts))].sum(0) for _ in range(RESAMPLES)])
+    games = len(counts)
+    flat = counts.reshape(games, -1).astype(float)
+    totals = np.empty((RESAMPLES, flat.shape[1]))
+    at_once = max(1, _DRAWS_AT_ONCE // games)
+    for start in range(0, RESAMPLES, at_once):
+        drawn = random.integers(games, size=(min(at_once, RESAMPLES - start), games))
+        drawn += games * np.arange(len(drawn))[:, None]  # Each resample gets bins of its own.
+        times_drawn = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        totals[start : start + at_once] = times_drawn @ flat
+    totals = totals.reshape(RESAMPLES, *counts.shape[1:])
     part, whole = totals[:, 0], totals[:, 1]
     # A resample with nothing to count says nothing, unless there is never anything.
     empty = (whole == 0) & wholes.any(0)

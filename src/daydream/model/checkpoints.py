@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ class Checkpoint(NamedTuple):
     step: int
     tensors: dict[str, Tensor]
     history: list[dict[str, Any]]
-    losses: list[dict[str, float]]
+    losses: Sequence[dict[str, float]] = ()
 
 
 def _digest(checkpoint: Checkpoint, key: str) -> str:

@@ -64,11 +64,11 @@ def sampled_legal_rates(
     return [float(np.mean(own)) for own in outcomes]
 
 
-def calibrate_dreaminess(dreamer: Dreamer, games: Games) -> dict[str, Any]:
+def calibrate_dreaminess(dreamer: Dreamer, games: Games, max_plies: int = 60) -> dict[str, Any]:
     """Find the soft caps at which the legal rate falls evenly, from its best at 0 to 5% at 1."""
     softness = [0.0, *(2 ** np.arange(-6, 1.6, 0.5)).tolist()]  # 1 / cap
     samplings = [Sampling(DREAM_TEMPERATURE, 1 / value if value else None) for value in softness]
-    rates = np.minimum.accumulate(sampled_legal_rates(dreamer, games, samplings, max_plies=60))
+    rates = np.minimum.accumulate(sampled_legal_rates(dreamer, games, samplings, max_plies))
     floor = max(min(DEEPEST_DREAM, rates[0] / 2), rates[-1])
     levels = np.linspace(0, 1, 21)
     # A slight slope keeps the curve strictly falling where two rungs measured the same.

@@ -35,6 +35,8 @@ from daydream.settings import ModelSettings, TrainingSettings
 
 log = logging.getLogger(__name__)
 VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of them
+# A shorter run only tries the pipeline out. Calibrating it in full would take longer than training it.
+TRIAL_STEPS = 100
 LOSS_POINTS = 100  # The loss curve has at least so many points, unless there are fewer steps.
 
 
@@ -84,15 +86,17 @@ def train(
             "multiplies": objective.multiplies,
         }
 
+        is_trial = settings.steps < TRIAL_STEPS
+
         def write(step: int, place: Path, checkpoints: Path | None = None) -> None:
             own = {
                 "step": step,
                 "positions": step * settings.batch,
-                "dreaminess": calibrate_dreaminess(dreamer, games[:16]),
+                "dreaminess": calibrate_dreaminess(dreamer, games[:16], 8 if is_trial else 60),
             }
             noted = replace(dreamer, notes=notes | own)
-            # A checkpoint is seldom asked to forget, and calibrates itself when it is.
-            if noted.has_beliefs and place == out:
+            # A checkpoint or a trial is seldom asked to forget, and calibrates itself when it is.
+            if noted.has_beliefs and place == out and not is_trial:
                 noted.notes.update(noted.memory().calibrations())
             noted.write(place, checkpoints)
 
@@ -125,7 +129,7 @@ def _run(
         trainer.restore(checkpoint.tensors)
         first = checkpoint.step
         history = checkpoint.history
-        losses = checkpoint.losses
+        losses = list(checkpoint.losses)
     else:
         keep(0)
     journal.write(history=history, losses=losses)

@@ -140,7 +140,7 @@ class Build:
         options = self._planner.request.options
         with chdir(self._folder):
             (self._follower or Follower(self._planner.request.results, self.config)).finish()
-            if not (self._failed or options.quiet or options.touch):
+            if not (self._failed or terminal.stopped_early.is_set() or options.quiet or options.touch):
                 for line in self._summary():
                     terminal.say(line)
         locks.release_all()
@@ -162,7 +162,7 @@ class Build:
                 "Name a tier's results among the targets to build them again."
             )
         lines += [f"Open {Path(page).absolute()}" for page in pages if page not in outdated]
-        if gates:
+        if gates and self.config.tracking.enabled:
             lines.append("Compare runs in MLflow with `daydream ui`.")
         return lines
 

@@ -99,6 +99,7 @@ def set_model_aside(tier_folder: Path) -> None:
 
 def put_model_back(tier_folder: Path) -> None:
     """Restore the model that was deleted for a training which then failed."""
+    (tier_folder / "kept" / ".model-is-kept").unlink(missing_ok=True)  # the output of the rule keep_model
     for entry in entries(tier_folder, "model"):
         is_missing = not (tier_folder / "model").exists()
         if is_missing and entry.record_in_use() == entry.record and entry.is_intact():

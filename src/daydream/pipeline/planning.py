@@ -77,15 +77,21 @@ class Planner:
         if not self._workflow.is_main_process:  # On a cluster's node, the job has already been chosen.
             return local(ancient(MARKER))
         marker_time = self._marker_time
+        # Snakemake asks every rule that could make a file, before it picks one.
+        output = next(iter(stage.outputs(wildcards).values()))
+        if any(other.only and other is not stage and other.wildcards_for(output) for other in self.stages):
+            return local(ancient(MARKER))
         finding = self.checker.check(stage, wildcards)
         call = finding.call
         if call.first_output not in self.jobs:
             self.jobs[call.first_output] = finding
             self._prepare(finding, wildcards.get("tier", ""))
         if not finding.reason:
+            _spare_deleted_shard(call)
             return local(ancient(MARKER))
-        for output in call.results.values():
-            _make_older(output, marker_time)
+        # A result from a machine whose clock is ahead would pass for newer than the marker.
+        for path in call.results.values():
+            _make_older(path, marker_time)
         return local(MARKER)
 
     def find_outdated(self, files: Iterable[str]) -> dict[str, str]:
@@ -166,9 +172,19 @@ class Planner:
             terminal.say(message)
 
 
-def _make_older(output: Path, marker_time: float) -> None:
-    """A result from a machine whose clock is ahead would pass for newer than the marker."""
+def _spare_deleted_shard(call: Call) -> None:
+    """A copy may have made rules.json the newest file, and Snakemake would then play a deleted shard again."""
+    if (
+        "rules" in call.inputs
+        and not call.first_output.exists()
+        and (record := call.recorded())
+        and record.ended
+    ):
+        _make_older(Path(call.inputs["rules"][0]), record.ended)
+
+
+def _make_older(output: Path, than: float) -> None:
     # Snakemake takes the time of an output folder from this file in it.
     for path in (output, output / ".snakemake_timestamp"):
-        if path.exists() and path.stat().st_mtime >= marker_time:
-            os.utime(path, (marker_time - 1, marker_time - 1))
+        if path.exists() and path.stat().st_mtime >= than:
+            os.utime(path, (than - 1, than - 1))

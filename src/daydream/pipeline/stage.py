@@ -138,9 +138,11 @@ class Stage:
         }
         return _as_lists(found)
 
+    def outputs(self, wildcards: dict[str, str]) -> dict[str, str]:
+        return {name: str(path).format(**wildcards) for name, path in self.rule.output.items()}
+
     def call(self, wildcards: dict[str, str]) -> Call:
-        outputs = {name: str(path).format(**wildcards) for name, path in self.rule.output.items()}
-        return self._call(_Wildcards(wildcards), self.inputs(wildcards), outputs)
+        return self._call(_Wildcards(wildcards), self.inputs(wildcards), self.outputs(wildcards))
 
     def _call(self, wildcards: Wildcards, inputs: Mapping[str, Any], outputs: dict[str, str]) -> Call:
         request = self._planner.request

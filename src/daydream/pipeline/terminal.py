@@ -27,6 +27,8 @@ _SLOW_START_SECONDS = 10
 # Snakemake counts jobs by rule alone. The planner counts them here by tier and rule.
 _planned: Counter[str] = Counter()
 _due: Counter[str] = Counter()
+# This is set if an error ended the command outside any job, for which Snakemake calls no handler.
+stopped_early = threading.Event()
 
 
 def say(message: str) -> None:
@@ -89,9 +91,11 @@ class Terminal:
 
     def close(self) -> None:
         self._slow_start.cancel()
+        if self._has_started and (sys.exception() or (self._held_back and not self._display)):
+            stopped_early.set()
         if self._display:
             self._display.close()
-        elif self._has_started and not self._held_back and not sys.exception():
+        elif self._has_started and not stopped_early.is_set():
             say("Nothing to be done: every target is up to date.")
         self._has_started = False  # Python closes every handler once more when it exits.
         while self._before_start:

@@ -32,6 +32,8 @@ class EngineSettings(Settings):
 
 
 class TrackingSettings(Settings):
+    enabled: bool = True
+    """Whether a build logs to MLflow. `daydream track` and `daydream ui` do so either way."""
     uri: str | None = None
     """An MLflow tracking URI. Null uses `MLFLOW_TRACKING_URI`, or else `results/mlflow.db`."""
     experiment: str = Field(default="daydream", min_length=1)

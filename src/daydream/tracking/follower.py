@@ -44,6 +44,8 @@ class Follower:
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
+        if not self._config.tracking.enabled:
+            return
         orders = json.dumps([str(self._results), self._config.tracking.model_dump(), self._config.grid_of])
         self._process = subprocess.Popen([sys.executable, "-m", __name__], stdin=subprocess.PIPE, bufsize=0)
         assert self._process.stdin
