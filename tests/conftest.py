@@ -21,6 +21,7 @@ LONGEST_FILES = (
     "test_reruns",
     "test_shipped",
     "test_training",
+    "test_movegen",
 )
 torch.set_num_threads(1)
 

@@ -8,6 +8,8 @@ import pytest
 from daydream.dream.release import USE
 from daydream.model.shipped import MODELS
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()

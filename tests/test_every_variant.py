@@ -121,6 +121,7 @@ def cause_of(name, message):
 @pytest.mark.parametrize(
     "name", [name if name in SAMPLE else pytest.param(name, marks=pytest.mark.variants) for name in NAMES]
 )
+@pytest.mark.slow
 def test_a_variant_is_played_rightly_or_refused_for_a_true_cause(name, config, tmp_path, record_property):
     try:
         rules = verify(define(name, [] if name in BUILT_IN else FILES))

@@ -102,6 +102,7 @@ def test_examine_stops_before_any_work_at_a_file_of_the_users(folder, rules_of, 
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 def test_a_failed_gate_leaves_the_users_release_alone(rules_of):
     Path("games.pgn").unlink()
     Path("release").mkdir()
@@ -111,6 +112,7 @@ def test_a_failed_gate_leaves_the_users_release_alone(rules_of):
     assert Path("release/notes.txt").read_bytes() == MINE
 
 
+@pytest.mark.slow
 def test_examine_never_leaves_the_files_of_two_models(folder, rules_of, monkeypatch):
     """A kill leaves the folder as it is at that moment, so the folder is looked at after every change."""
     out = folder / "out"

@@ -30,10 +30,3 @@ tiers:
     training: {steps: 60, batch: 512, micro_batches: 2, warmup: 5, learning_rate: 0.01, checkpoint_every: 30}
     harness: {games: 4, max_plies: 16, opponent_depth: 2}
     gate: {legal_move_rate: 0}
-  # The least that learns to keep a board, for tests of what its memory does.
-  lucid:
-    rules: gardner
-    corpus: {games: 40, selfplay: {depth: 2, max_plies: 40}}
-    model: {context: 64}
-    training: {steps: 500, batch: 768, micro_batches: 1, focus: 0.3, rollouts: 0.1, sparring: 0.7}
-    harness: {games: 2, opponent_depth: 2}

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path) -> dict[str, Any]:
     text = _text_within_limits(path)
     try:
-        content = yaml.load(text, _Loader)
+        content = deepcopy(_load(text))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, not tabs" if "\\t" in str(error.problem) else "Correct the YAML there"
@@ -59,11 +61,21 @@ def _text_within_limits(path: Path) -> str:
     # Text pasted from a page brings non-breaking spaces and curly quotes with it.
     text = read_text(path).translate(str.maketrans("\xa0“”", ' ""'))
     text = "\n".join(line.rstrip(" \t\r") for line in text.split("\n"))
+    _require_small_text(text, path)
+    return text
+
+
+@lru_cache(maxsize=8)
+def _load(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
+@lru_cache(maxsize=8)
+def _require_small_text(text: str, path: Path) -> None:
     with suppress(yaml.YAMLError):
         _require_shallow(text, path)
         # The nodes are counted before any value is built, since building expands each merge key.
         require_small(yaml.compose(text, _Loader), str(path))
-    return text
 
 
 def require_small(tree: Any, origin: str) -> None:

@@ -21,6 +21,8 @@ from daydream.game.players import random_move
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
 from daydream.tracking.builds import read_builds
 
+pytestmark = pytest.mark.slow
+
 TINY = AlphaZeroSettings(
     blocks=1, channels=8, iterations=3, games=6, simulations=4, max_plies=20, steps=8, batch=32, window=200
 )

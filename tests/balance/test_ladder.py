@@ -118,6 +118,7 @@ def test_the_verdict_tells_when_strength_changes_the_score():
         ("4k/5/3K1/5/R4 w - - 0 1", "White wins by force"),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_handicap_reaches_the_verdict(play, invent, tmp_path, fen, headline):
     rules, out = invent("gardner", startFen=fen), tmp_path / "balance.json"
     write_balance("odds", rules, None, [play(rules, range(30), nodes=60)], out, BalanceSettings())
@@ -128,8 +129,11 @@ def test_a_planted_handicap_reaches_the_verdict(play, invent, tmp_path, fen, hea
 
 
 @pytest.mark.parametrize("name", ["armageddon", "shatranj", "makruk"])
-def test_games_end_when_and_as_the_engines_library_says(play, rules_of, name):
-    rules = rules_of(name)
+def test_games_end_when_and_as_the_engines_library_says(play, invent, rules_of, name):
+    # From its usual start, makruk takes hundreds of plies to reach the endings in which moves are counted.
+    rules = (
+        invent(name, startFen="4k3/8/8/3n4/8/8/1S6/R2K4 w - - 0 1") if name == "makruk" else rules_of(name)
+    )
     for row in read_rows(play(rules, range(2), ladder=[], nodes=10, max_plies=2000)):
         game = name, rules.start_fen, row["moves"]
         if pyffish.legal_moves(*game):
@@ -144,6 +148,7 @@ def test_games_end_when_and_as_the_engines_library_says(play, rules_of, name):
 
 
 @pytest.mark.parametrize(("options", "drawn"), [({}, True), ({"nFoldValue": "loss"}, False)])
+@pytest.mark.slow
 def test_a_repetition_is_a_draw_only_where_the_rules_say_so(play, invent, options, drawn):
     # Each king has two squares, so the game must repeat.
     rules = invent("gardner", startFen="k1*2/***2/4*/**1*p/K1*1P w - - 0 1", **options)

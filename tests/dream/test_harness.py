@@ -97,6 +97,7 @@ def test_games_depend_on_the_seed_and_purpose_alone(built):
 
 
 @pytest.mark.parametrize(("deaths", "clean"), [(1, 4), (99, 2)])
+@pytest.mark.slow
 def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
     built, monkeypatch, tmp_path, deaths, clean
 ):

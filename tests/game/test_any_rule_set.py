@@ -34,6 +34,7 @@ def test_castling_is_the_engines_where_it_looks_like_a_kings_step(written_rules)
     assert game.extend(["d1a1"]).board[:4] == "..KR"
 
 
+@pytest.mark.slow
 def test_the_generator_is_trusted_on_a_shuffled_back_rank_only_if_it_castles_rightly():
     """Each placement of a king between its rooks. The oracle is python-chess's Chess960."""
     shuffled = {}

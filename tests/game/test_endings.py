@@ -40,6 +40,7 @@ FOOLS_MATE = ["f2f3", "e7e5", "g2g4", "d8h4"]
         ("janggi", None, ["e2e2", "e9e9"], ("variant_end", "0-1")),
     ],
 )
+@pytest.mark.slow
 def test_a_game_ends_by_its_own_rules_and_no_sooner(rules_of, name, fen, moves, outcome):
     game = new_game(rules_of(name), fen=fen)
     for move in moves:
@@ -99,6 +100,7 @@ def test_a_count_runs_out_on_the_ply_that_the_library_names(rules_of):
         "checkmateValue = draw",
     ],
 )
+@pytest.mark.slow
 def test_the_agreement_check_reaches_each_ending(rules_of, written_rules, option):
     with Referee(written_rules(f"[mine:chess]\n{option}").definition) as referee:
         assert "differently" in other_ending(rules_of("chess"), referee)

@@ -60,6 +60,7 @@ def test_a_wrong_binary_is_named(tmp_path, script, words):
 
 
 @pytest.mark.parametrize(("fault", "words"), [(signal.SIGKILL, "died"), (signal.SIGSTOP, "did not answer")])
+@pytest.mark.slow
 def test_a_dead_or_hung_engine_is_reported_and_then_replaced(fault, words):
     with Engine(CHESS, EngineSettings(timeout=3)) as engine:
         pid = engine._process.pid
@@ -70,6 +71,7 @@ def test_a_dead_or_hung_engine_is_reported_and_then_replaced(fault, words):
         assert len(engine.legal_moves(engine.start_fen)) == 20
 
 
+@pytest.mark.slow
 def test_a_busy_engine_does_not_outlive_its_parent():
     script = (
         "from daydream.game.engine import Engine\n"
@@ -134,3 +136,17 @@ def test_the_opponent_values_chess_as_the_engine_itself_does(rules_of, untouched
             assert [line.move for line in lines] == [info["pv"][0].uci() for info in found]
             differing += lines != variant.search(game.fen, [], 4, lines=4)
     assert differing > 10
+
+
+def test_a_process_is_used_again_and_searches_as_a_new_one_does(rules_of):
+    rules = rules_of("chess")
+    new = Engine(rules.definition, checked=False)
+    expected = new.search(rules.start_fen, ["e2e4"], 8, lines=2)
+    with new:
+        pid = new._process.pid
+        new.search(rules.start_fen, ["e2e4"], 10, lines=3)
+    with Engine(rules.definition, checked=False, as_variant=True) as other:
+        assert other._process.pid != pid
+    with Engine(rules.definition, checked=False) as again:
+        assert (again._process.pid, again.size, again.start_fen) == (pid, (8, 8), rules.start_fen)
+        assert again.search(rules.start_fen, ["e2e4"], 8, lines=2) == expected

@@ -9,6 +9,8 @@ import pytest
 SCRIPT = """
 from daydream.game.jit import kernel
 
+pytestmark = pytest.mark.slow
+
 @kernel
 def double(number):
     return 2 * number

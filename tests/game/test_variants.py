@@ -105,6 +105,7 @@ def test_the_rules_that_the_engine_lacks_follow_an_independent_implementation(ru
 
 
 @pytest.mark.parametrize("moves", ["CC", "Z2", "DD", "A0", "HH", "pN", "gD", "nC", "nW"])
+@pytest.mark.slow
 def test_moves_that_the_engine_drops_are_refused(written_rules, moves):
     fen = "7k/8/8/8/8/8/1PP5/1MP4K w - - 0 1"
     for position in (fen, "7k/8/8/8/8/8/8/1M5K w - - 0 1"):

@@ -19,20 +19,24 @@ from daydream.corpus.schema import read_games
 from daydream.dream.edits import measure_edits
 from daydream.dream.records import run_harness
 from daydream.game.notation import read_placement
+from daydream.model.shipped import MODELS
 from daydream.settings import EditsSettings, EngineSettings, HarnessSettings, ProbeSettings
 
+pytestmark = pytest.mark.slow
+
+MODEL = MODELS / "micro" / "model"  # A tiny model would not keep a board.
 START = pyffish.start_fen("gardner")
 OPENING = ["b2b3", "a4b3", "a2b3", "c4c3"]
 
 
 @pytest.fixture(scope="module")
-def dreamer(built):
-    return daydream.load(built("lucid"))
+def dreamer():
+    return daydream.load(MODEL)
 
 
 @pytest.fixture(scope="module")
 def positions(built):
-    games = read_games(built("lucid") / "corpus.parquet", "train", 99)
+    games = read_games(built("micro") / "corpus.parquet", "train", 99)
     return [moves[:ply] for moves, _ in games for ply in range(6, len(moves), 3)]
 
 
@@ -132,9 +136,8 @@ def test_it_plays_on_the_edited_board(dreamer, edits, board, move):
 
 
 def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tmp_path):
-    tier = built("lucid")
     out = tmp_path / "edits.json"
-    measure_edits(tier / "model", tier / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
+    measure_edits(MODEL, built("micro") / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
     edits = read_json(out)["edits"]
     assert set(edits) == {"remove", "add", "move", "recolour"}
     removed = {condition: measures["probability"] for condition, measures in edits["remove"].items()}
@@ -148,7 +151,7 @@ def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tmp_path):
 def test_the_harness_names_false_memories_and_seldom_forces_a_move(built, tmp_path):
     files = [tmp_path / name for name in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")]
     settings = HarnessSettings(games=30, forgetting=1, opponent_depth=2)
-    run_harness(built("lucid") / "model", *files, settings, EngineSettings(), 1)
+    run_harness(MODEL, *files, settings, EngineSettings(), 1)
     games, attempts = read_rows(files[0]), read_rows(files[1])
     firsts = [row["legal"] for row in attempts if row["attempt"] == 1]
     assert np.mean(firsts) < 0.4
@@ -169,7 +172,7 @@ def kings(row):
 
 
 def test_a_model_stored_without_calibrations_finds_the_same(built, dreamer, tmp_path):
-    folder = shutil.copytree(built("lucid") / "model", tmp_path / "model")
+    folder = shutil.copytree(MODEL, tmp_path / "model")
     notes = json.loads((folder / "model.json").read_text())
     stored = {name: notes.pop(name) for name in ("forgetting", "slots")}
     (folder / "model.json").write_text(json.dumps(notes))

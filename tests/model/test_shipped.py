@@ -74,6 +74,7 @@ def test_a_name_works_in_any_folder_and_a_model_of_that_name_comes_first(tmp_pat
         daydream.load("mikro")
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in ("dream micro --plies 2", "animate micro --plies 1", "examine micro --games 1 -o micro"):

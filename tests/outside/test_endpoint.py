@@ -21,6 +21,8 @@ from daydream.model.outside.backend import Question
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.settings import OutsideSettings
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-test-0123456789abcdef"
 QUESTIONS = [Question(("e2e4",), [seed]) for seed in range(12)]
 

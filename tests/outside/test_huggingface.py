@@ -15,13 +15,18 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import daydream
 from daydream import DaydreamError
+from daydream._files import read_json
+from daydream.dream.gate import judge
+from daydream.dream.records import record_games
 from daydream.model.gpt.export import export
 from daydream.model.outside import prefixes
 from daydream.model.outside.backend import Question
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
-from daydream.settings import OutsideSettings
+from daydream.settings import EngineSettings, GateSettings, HarnessSettings, OutsideSettings
+
+pytestmark = pytest.mark.slow
 
 GAMES = [["e2e4", "e7e5", "g1f3", "b8c6"], ["d2d4", "g8f6", "c1h6", "g7h6"], ["g1f3", "d7d5", "f3e5", "c8h3"]]
 LONG = ["b1a3", "b5c3", "a3b1", "c3b5"] * 6  # longer than the tiny GPT's window
@@ -115,14 +120,25 @@ def test_an_export_scores_alike_past_its_window_and_with_little_room_to_cache(bu
     assert backend._prefixes._bytes <= 30_000
 
 
-def test_an_export_has_the_same_gate(built, exported, tmp_path):
-    ours = daydream.examine(built("micro-gpt"), tmp_path / "ours", games=40, exam_games=1)["legal_move_rate"]
-    gate = daydream.examine(f"hf:{exported}", tmp_path / "theirs", games=40, exam_games=1)
-    assert gate["rules"] == "gardner"
+def test_an_export_has_the_same_gate(built, exported, rules_of, tmp_path):
+    def gate_of(dreamer, folder):
+        games, attempts, pgn, about = (
+            folder / name for name in ("games", "attempts.parquet", "pgn", "about")
+        )
+        record_games(dreamer, games, attempts, pgn, about, HarnessSettings(games=40), EngineSettings(), 1)
+        judge("any", games, attempts, about, folder / "gate.json", GateSettings())
+        return read_json(folder / "gate.json")
+
+    ours = gate_of(daydream.load(built("micro-gpt")), tmp_path / "ours")["legal_move_rate"]
+    gate = gate_of(connect(exported, rules_of("gardner")), tmp_path / "theirs")
     low, high = gate["legal_move_rate"]["interval"]
     assert 0.05 < low < ours["interval"][1]
     assert ours["interval"][0] < high
     assert pd.read_parquet(tmp_path / "theirs" / "attempts.parquet").probability.between(0, 1).all()
+
+
+def test_an_export_is_examined_on_its_own_rule_set(exported, tmp_path):
+    assert daydream.examine(f"hf:{exported}", tmp_path, games=1, exam_games=1)["rules"] == "gardner"
 
 
 def test_a_chat_model_is_given_its_template(exported, rules_of, tmp_path):

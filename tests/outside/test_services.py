@@ -192,6 +192,7 @@ def test_raising_the_limit_loses_no_answer_and_lowering_it_reuses_none(server, c
         assert len(server.bodies) == requests
 
 
+@pytest.mark.slow
 def test_failures_are_left_out_of_every_rate_and_the_protocol_is_what_was_sent(
     server, examine, tmp_path, caplog
 ):

@@ -60,6 +60,7 @@ def simulated(shipped):
     return games, rows
 
 
+@pytest.mark.slow
 def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_path):
     folder = tmp_path / "calibration"
     sample, shard, fitted = folder / "sample", folder / "shard", folder / "calibration.json"

@@ -20,6 +20,8 @@ from daydream.rating.turns import eligible
 from daydream.settings import EngineSettings, RatingSettings
 from daydream.views.report import write_report
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rate_tier(built, tiny, rules_of, tmp_path_factory):

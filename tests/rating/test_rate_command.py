@@ -20,6 +20,8 @@ from daydream.rating.errors import check_errors
 from daydream.rating.player import rate_moves
 from daydream.settings import EngineSettings
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).with_name("stored")
 ZOE = "Zoë <script>alert(1)</script>"
 

@@ -124,6 +124,7 @@ def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_ra
         (0.3, 0.6, {"likelihood": 0, "move_match": 1, "equal_value": 1, "scaled_difference": 1}),
     ],
 )
+@pytest.mark.slow
 def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weights):
     central, turns = shipped.player(1600), positions(24_000)
     turns = turns.draw(Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1))
@@ -145,6 +146,7 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
     assert exact + 1 < worst(likelihood=1, move_match=0, scaled_difference=0)
 
 
+@pytest.mark.slow
 def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
     turns, random, calibration = positions(240), np.random.default_rng(1), replace(shipped, scales={})
     chances = Choices(turns, shipped.player(1900)).chances()

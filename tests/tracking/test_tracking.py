@@ -228,6 +228,7 @@ def test_a_name_tells_what_differs(params, others, name):
     assert run_name("t", params, others) == name
 
 
+@pytest.mark.slow
 def test_what_a_user_deleted_or_renamed_stays_so(tier):
     grids = {"micro": "seeds"}
     release()

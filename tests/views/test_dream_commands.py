@@ -9,6 +9,8 @@ from daydream.cli.dreaming import animate, dream
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 
+pytestmark = pytest.mark.slow
+
 PLAYED = re.compile(r"^ *\d+\.+ +(\S+)", re.MULTILINE)
 
 

@@ -240,12 +240,14 @@ def command(folder, *arguments, **variables):
 
 
 @pytest.mark.parametrize(("arguments", "name", "squares"), [([], "regular", 64), (["grand"], "grand", 120)])
+@pytest.mark.slow
 def test_a_shipped_model_plays_from_any_folder(tmp_path, arguments, name, squares):
     with command(tmp_path, *arguments) as url, urlopen(url) as page:
         assert f'id="tier">{name}<' in page.read().decode()
         assert len(ask(url, "/api/reply", START)[1]["position"]["board"]) == squares
 
 
+@pytest.mark.slow
 def test_a_tiers_rules_are_played_without_torch_and_the_browser_is_opened(tmp_path):
     os.mkfifo(tmp_path / "opened")
     (tmp_path / "browser").write_text('#!/bin/sh\nprintf %s "$1" > opened\n')

@@ -18,6 +18,8 @@ from daydream.game.games import new_game
 from daydream.game.replay import boards_of
 from daydream.settings import ProbeSettings
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_probe_finds_a_board_planted_in_one_layer_as_mine_and_theirs():
     random = np.random.default_rng(0)

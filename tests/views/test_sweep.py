@@ -1,3 +1,4 @@
+import pytest
 from PIL import Image, ImageColor
 
 from daydream._tables import read_rows
@@ -6,6 +7,8 @@ from daydream.dream.sweep import gather_cells, play_cell, play_ways
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 from daydream.views.palette import REASON_COLOURS
 from daydream.views.plots import plot_sweep
+
+pytestmark = pytest.mark.slow
 
 
 def test_cells_are_played_gathered_and_plotted(built, tmp_path):

@@ -40,6 +40,7 @@ def ask():
 
 
 @pytest.mark.parametrize("tier", ["micro", "grand", "micro-reference"])
+@pytest.mark.slow
 def test_the_start_position_as_a_fen_is_a_history(talk, built, tier):
     game = new_game(daydream.load(built(tier)).rules)
     game.push(game.legal[0])
@@ -199,6 +200,7 @@ def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of,
         ("3check", "4k3/8/8/8/8/8/8/KR6 w - - 1+3 0 1", "b1e1", "mate 1"),
     ],
 )
+@pytest.mark.slow
 def test_a_rule_set_that_the_engine_ends(rules_of, tiny, name, fen, move, score):
     rules, said = rules_of(name), []
     dreamer = Dreamer.new(rules, build_tokenizer("ply", rules), tiny.tier("micro").model)

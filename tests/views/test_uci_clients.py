@@ -16,6 +16,8 @@ import pytest
 
 from daydream._paths import cache_folder
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "daydream", "uci", "regular"]
 # The `uci_options` of lichess-bot's config.yml.default.
 STOCK = {"Move Overhead": 100, "Threads": 4, "Hash": 512, "SyzygyPath": "./syzygy/", "UCI_ShowWDL": True}

@@ -86,6 +86,27 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         pass
 
 
+class _IdleProcess(NamedTuple):
+    kind: tuple[object, ...]  # all that decides what it has loaded
+    process: subprocess.Popen[bytes]
+    loaded: dict[str, object]  # the attributes of `_LOADED`
+
+
+_LOADED = ("version", "start_fen", "built_in", "size", "has_drops")
+_MOST_IDLE = 4
+_idle: list[_IdleProcess] = []
+_idle_lock = threading.Lock()
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _take_idle(kind: tuple[object, ...]) -> _IdleProcess | None:
+    with _idle_lock:
+        found = next((idle for idle in _idle if idle.kind == kind and idle.process.poll() is None), None)
+        if found:
+            _idle.remove(found)
+        return found
+
+
 class Engine:
     """One engine process on one rule set. A request returns only once the engine is idle again.
 
@@ -93,6 +114,8 @@ class Engine:
     the name "chess" alone, so plain chess is played under that name, unless `as_variant` asks for the
     evaluation that every other rule set gets.
     """
+
+    _is_reusable = True  # whether `forget` makes the process as good as new
 
     def __init__(
         self,
@@ -110,12 +133,23 @@ class Engine:
         self.version = self.start_fen = ""
         self.built_in: list[str] = []
         self.size, self.has_drops = (0, 0), False
+        self._kind = (type(self), repr(definition), self.settings.path, checked, as_variant)
         self._start()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        """Leave the process for the next engine of the same kind, since a new one takes 0.3 s to start."""
+        # A binary at engine.path may be replaced while we run.
+        if self._process and self._is_reusable and self.settings.path is None and not error_type:
+            self._end.detach()
+            loaded = {name: getattr(self, name) for name in _LOADED}
+            _idle.append(_IdleProcess(self._kind, self._process, loaded))
+            self._process = None
+            with _idle_lock:
+                while len(_idle) > _MOST_IDLE:
+                    _end(_idle.pop(0).process)
         self.close()
 
     def close(self) -> None:
@@ -170,13 +204,19 @@ class Engine:
         return [last[rank] for rank in sorted(last)], max((int(line[0]) for line in found), default=0)
 
     def _start(self) -> None:
-        command = _command(self.settings.path)
-        process = (
-            _starter(os.getpid()).submit(_spawn, command).result() if self.settings.path else _spawn(command)
-        )
+        if idle := _take_idle(self._kind):
+            process = idle.process
+            vars(self).update(idle.loaded)
+        elif self.settings.path:
+            process = _starter(os.getpid()).submit(_spawn, _command(self.settings.path)).result()
+        else:
+            process = _spawn(_command(None))
         self._process = process
         self._end = weakref.finalize(self, _end, process)
         self._end.atexit = False
+        if idle:
+            self.forget()
+            return
         try:
             self._load(self._ask("uci", "uciok", patience=30))
             self._ask("setoption name Hash value 1\nisready", "readyok")

@@ -21,6 +21,8 @@ _PIECE = re.compile(r"^piece (\+?\w)& (\S*)", re.MULTILINE)
 class Referee(Engine):
     """Over UCI the engine never claims a repetition, and says "mate 0" of a win and a loss alike."""
 
+    _is_reusable = False
+
     army: dict[str, str]  # Betza's notation, by lower-case letter; a "+" marks a piece's promoted form
     _held: Sequence[str] = ()  # the game that it has set up: a FEN, and then moves
 

@@ -1,10 +1,13 @@
 """From a written definition to rules that can be trusted."""
 
+import json
 import logging
 import re
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from daydream._configured import configured_engine
 from daydream._errors import DaydreamError
 from daydream._paths import variant_files
 from daydream.game.agreement import disagreement, other_ending
@@ -22,7 +25,15 @@ log = logging.getLogger(__name__)
 
 def load_rules(name: str, settings: EngineSettings | None = None) -> Rules:
     """A rule set from `variants.ini`, or one built into the engine."""
-    return verify(define(name, variant_files()), settings)
+    definition = define(name, variant_files())
+    settings = settings or configured_engine()
+    # A binary at engine.path may be replaced while we run, and pyffish cannot.
+    return verify(definition, settings) if settings.path else _verify_once(json.dumps(definition), settings)
+
+
+@lru_cache(maxsize=16)
+def _verify_once(definition: str, settings: EngineSettings) -> Rules:
+    return verify(json.loads(definition), settings)
 
 
 def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> None:

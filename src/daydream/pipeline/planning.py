@@ -173,7 +173,7 @@ class Planner:
 
 
 def _spare_deleted_shard(call: Call) -> None:
-    """A copy may have made rules.json the newest file, and Snakemake would then play a deleted shard again."""
+    """If a copy made rules.json the newest file, Snakemake would play a deleted shard again."""
     if (
         "rules" in call.inputs
         and not call.first_output.exists()
