@@ -19,6 +19,8 @@ from daydream.pipeline.plans import balance as plans
 from daydream.pipeline.request import Request
 from daydream.settings import BalanceSettings
 
+pytestmark = pytest.mark.slow
+
 STUDY = [
     "classical", "no-castling", "no-castling-10", "pawn-one-square", "stalemate-win",
     "torpedo", "semi-torpedo", "pawn-back", "pawn-sideways", "self-capture",

@@ -8,6 +8,8 @@ from daydream.balance.review import review_start
 from daydream.balance.traps import losing_first_moves
 from daydream.game.engine import Engine
 
+pytestmark = pytest.mark.slow
+
 LADDER_MATE = "7k/8/8/8/8/8/R7/1R2K3 w - - 0 1"
 
 
@@ -17,13 +19,11 @@ def review(rules):
 
 
 @pytest.mark.parametrize("name", ["chess", "gardner", "self-capture", "atomic", "antichess", "horde"])
-@pytest.mark.slow
 def test_sound_games_get_no_warning(rules_of, name):
     assert review(rules_of(name)).warnings == []
 
 
 @pytest.mark.parametrize("options", [{}, {"daydream.selfCapture": "true"}])
-@pytest.mark.slow
 def test_a_forced_mate_is_played_out_by_whoever_knows_the_rules(invent, options):
     found = review(invent("chess", startFen=LADDER_MATE, **options))
     board = chess.Board(LADDER_MATE)
@@ -85,7 +85,6 @@ def test_capablancas_known_flaw_is_named_with_its_threat(rules_of):
     assert "Black's pawn on i7 (d2d3 threatens c1i7)" in warning
 
 
-@pytest.mark.slow
 def test_a_piece_that_walls_shut_in_is_named_and_one_behind_pawns_is_not(invent):
     found = review(invent("chess", startFen="rnbqkbnr/pppppppp/8/8/8/8/P*P*PPPP/RNBQKBNR w KQkq - 0 1"))
     assert found.warnings[-1].startswith("Cannot move")

@@ -19,6 +19,8 @@ from daydream.game.variants import Definition
 from daydream.model.tokenizers import make_tokenizer
 from daydream.model.training import train
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
 
 

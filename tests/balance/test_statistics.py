@@ -8,6 +8,8 @@ from daydream.balance import outcomes
 from daydream.balance.outcomes import Tally, compare, estimates
 from daydream.balance.values import piece_values, settled
 
+pytestmark = pytest.mark.slow
+
 WORTHS = np.array([1, 3, 5])
 
 

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 from daydream.game.jit import kernel
-
-pytestmark = pytest.mark.slow
 
 @kernel
 def double(number):

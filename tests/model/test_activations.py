@@ -9,6 +9,8 @@ from daydream import DaydreamError
 from daydream.corpus.schema import read_games
 from daydream.model import activations
 
+pytestmark = pytest.mark.slow
+
 
 def games_of(tier, count):
     games = read_games(tier / "corpus.parquet", "train", count)

@@ -28,6 +28,8 @@ from daydream.model.seen import Seen, seen_in_training
 from daydream.model.training import train
 from daydream.settings import ExamSettings, OutsideSettings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sitting(rules_of):
@@ -67,7 +69,6 @@ def test_parts_that_need_probabilities_say_so(sitting):
         (stand_ins.NeverEnPassant, ("en_passant", "finds")),
     ],
 )
-@pytest.mark.slow
 def test_a_planted_fault_shows_in_its_rule_alone(sitting, model, failed):
     found = rule_by_rule.rule_by_rule(sitting(model(), 10))
     rates = {(rule, name): found[rule][name]["rate"] for rule in RULES for name in ("avoids", "finds")}
@@ -198,7 +199,6 @@ def test_the_strongest_adversary_takes_the_move_that_a_full_search_does(built):
 
 
 @pytest.mark.parametrize("name", ["regular", "micro-gpt"])
-@pytest.mark.slow
 def test_every_position_of_training_is_known_and_none_is_asked(built, tiny, tmp_path, monkeypatch, name):
     tier, folder, drawn = tiny.tier(name), built(name), []
     draw = GameDataset.draw

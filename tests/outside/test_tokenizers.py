@@ -13,6 +13,8 @@ from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
 from daydream.settings import OutsideSettings
 
+pytestmark = pytest.mark.slow
+
 GAME = ["a2a4", "b7b5", "a4b5", "a7a6", "b5a6", "c8b7", "a6b7", "b8c6", "b7a8q", "e7e5"]
 SPECIAL = ["<s>", "</s>", "<unk>"]
 SQUARES = [*chess.SQUARE_NAMES, *"qrbn"]

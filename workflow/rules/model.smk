@@ -66,10 +66,10 @@ rule keep_model:
         mem_mb=1000,
         runtime=minutes(10),
     params:
-        launcher=launcher,
+        launcher=lambda wildcards, input: LAUNCHER,
         tier_folder=subpath(output[0], ancestor=2),
     shell:
-        "{params.launcher} {rule} --keep-model-of {params.tier_folder:q} --log {log:q}"
+        "{params.launcher} keep_model --keep-model-of {params.tier_folder:q} --log {log:q}"
 
 
 TRAIN = build.stage("train", "daydream.model.training.train", "model", "training", keep=True)

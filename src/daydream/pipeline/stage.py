@@ -92,7 +92,7 @@ class Stage:
 
     @property
     def params(self) -> dict[str, Any]:
-        """Snakemake compares `settings` with the last run's. It ignores `call`, which depends on `input`."""
+        """Snakemake compares `settings` with the last run's. It ignores the params that take `input`."""
 
         def call(wildcards: Wildcards, input: Any, output: Any) -> str:
             return self._call(wildcards, dict(input.items()), dict(output.items())).to_json()
@@ -100,16 +100,15 @@ class Stage:
         return {
             "settings": lambda wildcards: self._settings(wildcards),
             "call": call,
-            "launcher": launcher,
+            # A workflow that uses Daydream as a module may have renamed the rule.
+            "launcher": lambda wildcards, input: f"{LAUNCHER} {self.rule.rule.name}",
         }
 
     @property
     def command(self) -> str:
         """The code's hash stands in a comment, so that Snakemake sees when the code has changed."""
         options = "--threads {threads} --log {log:q}"
-        return (
-            f"{{params.launcher}} {{rule}} {options} <<< {{params.call:q}}  # code {code_hash(self.function)}"
-        )
+        return f"{{params.launcher}} {options} <<< {{params.call:q}}  # code {code_hash(self.function)}"
 
     @cached_property
     def rule(self) -> Any:
@@ -175,11 +174,6 @@ class Stage:
             section, _, name = key.partition(".")
             del settings[section][name]
         return settings
-
-
-def launcher(wildcards: Wildcards, input: Any) -> str:
-    """As a param that takes `input`, the launcher's path may change without causing a rerun."""
-    return LAUNCHER
 
 
 class _Wildcards(dict[str, str]):
