@@ -34,9 +34,8 @@ test: lint
 	$(BIN)/python -m compileall -q src
 	$(PYTEST) --numprocesses 2 -m "not slow and $(EVERYDAY)"
 
-# These tests often wait for a browser or a server, so a third worker keeps two cores busy.
 test-all: test
-	$(PYTEST) --numprocesses 3 -m "slow and $(EVERYDAY)"
+	$(PYTEST) --numprocesses 2 -m "slow and $(EVERYDAY)"
 
 test-cluster: setup
 	$(BIN)/pytest -m cluster

@@ -2,6 +2,7 @@ import os
 from collections import Counter
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -105,9 +106,12 @@ def built(tiny, rules_of, made_once):
 
     def build(name):
         tier, corpus = tiny.tier(name), tiny.tier(tiny.corpus_owner(name)).corpus
-        return made_once(
-            f"results/{name}",
-            lambda folder: build_tier(folder, tier, rules_of(tier.rules), corpus, tiny.engine),
-        )
+
+        def make(folder):
+            # Many tests load these models. Each would otherwise calibrate a trial's forgetting for itself.
+            with mock.patch("daydream.model.training.TRIAL_STEPS", 0):
+                build_tier(folder, tier, rules_of(tier.rules), corpus, tiny.engine)
+
+        return made_once(f"results/{name}", make)
 
     return build

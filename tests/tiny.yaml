@@ -9,7 +9,7 @@ tiers:
     gate: {legal_move_rate: 0.01}
     sweep: {temperatures: [0.6], soft_caps: [2, null], amounts: [0.5], games: 2}
     page: {dreaminess: [0, 1], forgetting: [0.5], games: 1}
-    probe: {positions: 300}
+    probe: {positions: 100}
     edits: {positions: 20, scales: [1.5, 12]}
     exam: {games: 2}
   regular: *tiny
@@ -23,7 +23,7 @@ tiers:
     gate: {legal_move_rate: 0}
     sweep: {temperatures: [0.6], soft_caps: [2, null], amounts: [0.5], games: 2}
     page: {dreaminess: [0, 1], forgetting: [0.5], games: 1}
-    probe: {positions: 300}
+    probe: {positions: 100}
     edits: {positions: 20, scales: [1.5, 12]}
   micro-reference:
     model: {layers: [attention], width: 32, heads: 2, context: 32}

@@ -15,6 +15,7 @@ from daydream._files import read_json
 from daydream._seeds import stream
 from daydream._tables import read_rows
 from daydream.config import load_config
+from daydream.corpus.assemble import assemble
 from daydream.corpus.schema import read_games
 from daydream.dream.edits import measure_edits
 from daydream.dream.records import run_harness
@@ -135,9 +136,12 @@ def test_it_plays_on_the_edited_board(dreamer, edits, board, move):
     assert dreamer.probabilities([], [move], edits=edits)[0] > 10 * dreamer.probabilities([], [move])[0]
 
 
-def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tmp_path):
+def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tiny, tmp_path):
     out = tmp_path / "edits.json"
-    measure_edits(MODEL, built("micro") / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
+    # The tiny corpus has too few unseen games for an interval, so its games are split again.
+    halves = tiny.tier("micro").corpus.model_copy(update={"validation": 0.5})
+    assemble([built("micro") / "part.parquet"], tmp_path / "corpus.parquet", halves)
+    measure_edits(MODEL, tmp_path / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
     edits = read_json(out)["edits"]
     assert set(edits) == {"remove", "add", "move", "recolour"}
     removed = {condition: measures["probability"] for condition, measures in edits["remove"].items()}
@@ -171,8 +175,8 @@ def kings(row):
     return [grid.name(square) for square, symbol in enumerate(board) if symbol in "Kk"]
 
 
-def test_a_model_stored_without_calibrations_finds_the_same(built, dreamer, tmp_path):
-    folder = shutil.copytree(MODEL, tmp_path / "model")
+def test_a_model_stored_without_calibrations_finds_the_same(built, tmp_path):
+    folder = shutil.copytree(built("micro") / "model", tmp_path / "model")
     notes = json.loads((folder / "model.json").read_text())
     stored = {name: notes.pop(name) for name in ("forgetting", "slots")}
     (folder / "model.json").write_text(json.dumps(notes))

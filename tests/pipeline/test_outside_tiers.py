@@ -53,7 +53,7 @@ def test_it_stands_beside_ours_in_the_report_and_in_mlflow(built_project):
     )
     assert set(pd.read_csv(project.results / "summary.csv").tier) == {"theirs", "micro"}
 
-    assert project.due(*TARGETS) == set()
+    assert project.due(*TARGETS, "results/micro/gate.json") == set()
     project.configure("tiers: {theirs: {exam: {seed: 2}}}")
     assert project.due(*TARGETS[:3]) == {"exam theirs", "exam_page theirs"}
     project.configure("tiers: {theirs: {resources: {memory_mb: 5001, minutes: 7}}}")

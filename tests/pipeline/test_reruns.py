@@ -55,13 +55,13 @@ def test_copied_results_are_kept_where_they_match_and_rebuilt_where_they_do_not(
 def test_shards_may_be_deleted_but_a_changed_result_is_made_again(built_project):
     project = built_project
     shutil.rmtree(project.results / "micro" / "parts")
-    (project.results / "micro" / "games.pgn").unlink()
     shutil.rmtree(project.folder / ".snakemake")
     now = time.time()  # As after a copy, the rule set is newer than the corpus.
     for name in ("rules.json", "tokenizer.json"):
         os.utime(project.results / "micro" / name, (now, now))
     assert "selfplay micro" not in project.due(GATE)
     assert project.worked(GATE) == set()
+    (project.results / "micro" / "games.pgn").unlink()
     assert project.due(GATE) == set()
     assert "selfplay micro" in project.due(
         GATE, "--config", "tiers={micro: {corpus: {selfplay: {depth: 1}}}}"

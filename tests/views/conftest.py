@@ -2,6 +2,7 @@ import json
 import shutil
 import threading
 from functools import cache
+from unittest import mock
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,6 +11,8 @@ from daydream.dream.probe import fit_probe
 from daydream.settings import ProbeSettings
 from daydream.views.server import PlayServer
 
+# The headless shell has no windows, and opens a page in a fraction of the time.
+BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 OFFLINE = [
     "--disable-quic",
     "--disable-background-networking",
@@ -35,7 +38,11 @@ def probed(built, made_once, tmp_path_factory):
         ]
 
         def fit(out):
-            fit_probe(*inputs, out / "probe.safetensors", out / "probe.json", ProbeSettings(positions=200))
+            steps = 250 if name.startswith("micro") else 20  # The large boards' probes are only drawn.
+            with mock.patch("daydream.dream.regression._MOST_STEPS", steps):
+                fit_probe(
+                    *inputs, out / "probe.safetensors", out / "probe.json", ProbeSettings(positions=200)
+                )
 
         return shutil.copytree(made_once(f"probes/{name}", fit), tmp_path_factory.mktemp("probe") / name)
 
@@ -65,7 +72,7 @@ def serve():
 # Playwright runs an event loop in this thread, which must be gone before other tests start their own.
 @pytest.fixture(scope="module")
 def browser(lacking):
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         lacking("there is no chromium on PATH")
     expect.set_options(timeout=20_000)  # a busy machine is no failure

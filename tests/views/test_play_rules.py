@@ -80,7 +80,7 @@ def test_the_strongest_level_takes_a_mate(sit):
 
 def test_a_rule_that_the_engine_lacks_is_played_by_our_own_search(sit, rules_of):
     page = sit(rules_of("self-capture"), "white")
-    play(page, "d1d2", until="It thinks")
+    play(page, "d1d2", until="")  # The reply may come before "It thinks" is seen.
     expect(page.locator("#moves button")).to_have_count(2, timeout=180_000)  # it may have to be compiled
     assert listed(page)[0] == "Qxd2"
 
