@@ -1,7 +1,9 @@
 """Builds copied to real MLflow stores, and read back as MLflow's users read them."""
 
 import gzip
+import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -24,6 +26,7 @@ from daydream.settings import TrackingSettings
 from daydream.tracking.names import run_name
 from daydream.tracking.runs import sync
 from daydream.tracking.store import ENVIRONMENT, Store
+from daydream.tracking.ui import comparison_page
 from daydream.views.report import write_report
 from daydream.views.summary import write_summary
 
@@ -120,6 +123,19 @@ def test_the_loss_is_a_curve_and_the_sum_of_its_terms(tier):
     assert loss == pytest.approx(list(map(sum, zip(*terms, strict=True))))
     at_checkpoint = read_json(tier / "training" / "run.json")["history"][0]
     assert sum(loss[:20]) / 20 == pytest.approx(at_checkpoint["train_loss"])
+
+
+def test_the_uis_link_opens_on_the_legal_rate_and_charts_only_what_is_logged(tier):
+    store = Store(Path("results"), TrackingSettings())
+    experiment_id, _ = sync(store, {})
+    key = re.search(r"viewStateShareKey=(\w+)", comparison_page(store, experiment_id))[1]
+    view = json.loads(client().get_experiment(experiment_id).tags[f"mlflow.sharedViewState.{key}"])
+    first = view["compareRunCharts"][0]
+    assert (first["metricKey"], first["metricSectionId"]) == (
+        "legal_move_rate",
+        view["compareRunSections"][0]["uuid"],
+    )
+    assert {chart["metricKey"] for chart in view["compareRunCharts"]} <= runs()["micro"].data.metrics.keys()
 
 
 def test_the_alias_follows_the_release(tier):

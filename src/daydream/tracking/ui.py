@@ -11,14 +11,11 @@ from daydream.tracking.store import Store
 
 _VIEW = "daydream"
 _PUBLISH_SECONDS = 5
-# Each section has a title, a kind of chart, and its metrics with their titles. MLflow adds the rest below.
+# Each section has a title, a kind of chart and its metrics. MLflow adds the other metrics below them.
 _SECTIONS = [
-    ("The gate", "BAR", {"legal_move_rate": "Legal on the first try", "clean_completion": "Clean games"}),
-    (
-        "Training",
-        "LINE",
-        {"validation_legal_rate": "Legal on the first try, in unseen games", "train_loss": "Training loss"},
-    ),
+    ("Legal on the first try", "BAR", ["legal_move_rate"]),
+    ("Training", "LINE", ["validation_legal_rate", "train_loss"]),
+    ("The rest of the gate", "BAR", ["clean_completion", "forced_moves"]),
 ]
 
 
@@ -26,25 +23,27 @@ def comparison_page(store: Store, experiment_id: str) -> str:
     """Save the view as the UI's own Share button would, and return the path that opens it."""
     with store.client("save a view in MLflow", "Check tracking.uri.") as client:
         client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_view()))
-    return f"/#/experiments/{experiment_id}/runs?viewStateShareKey={_VIEW}&compareRunsMode=CHART"
+    query = f"viewStateShareKey={_VIEW}&compareRunsMode=CHART&workflowType=machine_learning"
+    return f"/#/experiments/{experiment_id}/runs?{query}"
 
 
 def _view() -> dict[str, Any]:
     sections = [
-        {"uuid": title, "name": title, "display": True, "isReordered": True} for title, _, _ in _SECTIONS
+        {"uuid": title, "name": title, "display": True, "isReordered": True, "columns": len(metrics)}
+        for title, _, metrics in _SECTIONS
     ]
     charts = [
         {
             "uuid": metric,
             "type": kind,
             "metricKey": metric,
-            "displayName": name,
             "metricSectionId": title,
             "xAxisKey": "step",
             "scaleType": "linear",
+            "lineSmoothness": 0,
         }
         for title, kind, metrics in _SECTIONS
-        for metric, name in metrics.items()
+        for metric in metrics
     ]
     return {
         "compareRunSections": sections,
