@@ -8,6 +8,7 @@ import argparse
 import json
 import logging
 import os
+import platform
 import signal
 import sys
 import threading
@@ -48,6 +49,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         feeds.report_to(args.log)
+        # The terminal takes an empty log for a job that never started.
+        log.debug("%s started on %s.", args.rule, platform.node())
         if args.keep_model_of:
             kept.set_model_aside(args.keep_model_of)
         else:

@@ -139,7 +139,7 @@ class Terminal:
         status = (fields["rule_msg"] or "").strip()
         if not (label in _planned or fields["rule_name"] in _HIDDEN_RULES) or not log:
             self._causes[job_id] = "\n".join([*self._held_back[-1:], self._format(record)])
-        elif not log.exists():
+        elif not log.exists() or not log.stat().st_size:
             self._causes[job_id] = (
                 f"{ERROR_PREFIX}{label} could not be started: {' '.join(status.split())} "
                 "On a cluster, check the tier's resources, the account and the partition."

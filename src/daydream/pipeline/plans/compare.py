@@ -91,7 +91,9 @@ def reasons_by_tier(request: Request, files: list[str]) -> dict[str, str]:
     """Return the tiers for which one of these files is outdated, each with its reasons in one sentence."""
     reasons: dict[str, list[str]] = {}
     for file, reason in request.find_outdated(files).items():
-        reasons.setdefault(Path(file).relative_to(request.results).parts[0], []).append(reason)
+        tier = Path(file).relative_to(request.results).parts[0]
+        is_known = tier in request.config.tiers
+        reasons.setdefault(tier, []).append(reason if is_known else "the config has no tier of this name")
     return {tier: "; ".join(dict.fromkeys(found)) for tier, found in reasons.items()}
 
 
