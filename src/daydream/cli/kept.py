@@ -44,7 +44,9 @@ def _list(folder: Path) -> int:
             day = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.record.ended))
             click.echo(f"{day}  {_size(entry.size):>9}  {entry.path / entry.name}  {_note(entry)}".rstrip())
     if others := [entry.size for entry in found if entry.name not in MAIN_RESULTS]:
-        click.echo(f"{'':16}  {_size(sum(others)):>9}  {folder / 'kept'}  {len(others)} shards or other parts")
+        click.echo(
+            f"{'':16}  {_size(sum(others)):>9}  {folder / 'kept'}  {len(others)} shards or other parts"
+        )
     return sum(entry.size for entry in found)
 
 
