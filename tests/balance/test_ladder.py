@@ -58,6 +58,7 @@ def test_games_follow_the_book_climb_the_ladder_and_do_not_depend_on_threads(pla
     )
 
 
+@pytest.mark.slow
 def test_play_stops_at_the_first_round_that_is_precise_enough_whatever_the_shards(play, rules_of):
     rules, settings = rules_of("gardner"), {"player": "alphabeta", "ladder": [], "precision": 0.06}
     whole = read_rows(play(rules, range(1000), **settings))

@@ -32,6 +32,7 @@ def moves(played):
 
 
 @pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-reference"])
+@pytest.mark.slow
 def test_the_records_tell_the_protocol(built, rules_of, tiny, name):
     games, attempts = (pd.read_parquet(built(name) / f"{table}.parquet") for table in ("games", "attempts"))
     assert games.dreamer_white.tolist() == [number % 2 == 0 for number in games.game]
@@ -72,6 +73,7 @@ def test_the_pgn_holds_the_same_games_and_near_misses(built):
 
 
 @pytest.mark.parametrize("name", ["micro", "grand"])
+@pytest.mark.slow
 def test_batched_play_from_saved_state_samples_as_a_full_prefix_does(built, name):
     """The same random numbers give the same attempts and probabilities, so the distributions are one."""
     dreamer, turns = daydream.load(built(name)), 0

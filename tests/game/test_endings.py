@@ -58,6 +58,7 @@ def test_chess_s_move_limit_is_not_imposed(rules_of, name, fen):
 
 
 @pytest.mark.parametrize(("value", "result"), [("loss", "0-1"), ("win", "1-0")])
+@pytest.mark.slow
 def test_a_repetition_can_be_decisive(written_rules, value, result):
     rules = written_rules(f"[mine:chess]\nnFoldValue = {value}")
     assert (rules.served_by, rules.compiled) == ("generator", False)

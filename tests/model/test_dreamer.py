@@ -19,6 +19,8 @@ from daydream.model.layout import Layout
 from daydream.model.sampling import Sampling
 from daydream.settings import TrainingSettings
 
+pytestmark = pytest.mark.slow
+
 OPENING = ["b2b3", "a4a3"]
 
 

@@ -9,6 +9,8 @@ from daydream.game.players import random_move
 from daydream.model.sampling import PLAIN, Sampling
 from daydream.model.shipped import NAMES
 
+pytestmark = pytest.mark.slow
+
 CASTLING = "r3k2r/pppq1ppp/2npbn2/2b1p3/2B1P3/2NPBN2/PPPQ1PPP/R3K2R"
 
 

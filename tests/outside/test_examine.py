@@ -18,6 +18,8 @@ from daydream.cli.examining import examine
 from daydream.model.outside.prompts import Prompter
 from daydream.settings import OutsideSettings
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "games.parquet",
     "games.pgn",
@@ -29,7 +31,6 @@ FILES = {
 }
 
 
-@pytest.mark.slow
 def test_a_planted_error_rate_is_measured(tmp_path):
     gate = daydream.examine(Careless(errors=0.2), tmp_path, games=80, exam_games=1)
     assert gate == json.loads((tmp_path / "gate.json").read_text())
@@ -42,7 +43,6 @@ def test_a_planted_error_rate_is_measured(tmp_path):
     assert "non_moves" not in gate
 
 
-@pytest.mark.slow
 def test_san_is_given_and_read_and_results_are_kept_apart(tmp_path):
     model = Careless(errors=0.3, wrong="1-0", spell=chess.Board.san)
     gate = daydream.examine(model, tmp_path, notation="pgn", games=6, exam_games=1)
@@ -96,7 +96,6 @@ def test_the_answer_in_a_completion(text, answer):
     assert prompter.has_ended(text)
 
 
-@pytest.mark.slow
 def test_a_python_objects_wrapped_answers_are_read(tmp_path):
     def spell(board, move):
         return f"<think>{'Hmm, e4 or d4? ' * 40}</think> Final Answer: **{board.san(move)}**."
@@ -107,7 +106,6 @@ def test_a_python_objects_wrapped_answers_are_read(tmp_path):
     assert gate["legal_among_moves"]["rate"] == 1
 
 
-@pytest.mark.slow
 def test_the_command_takes_a_module_of_the_current_folder(tmp_path, monkeypatch):
     shutil.copy(Path(__file__).with_name("stand_ins.py"), tmp_path / "my_players.py")
     monkeypatch.chdir(tmp_path)
@@ -119,7 +117,6 @@ def test_the_command_takes_a_module_of_the_current_folder(tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("tier", ["micro", "micro-gpt", "micro-reference"])
-@pytest.mark.slow
 def test_our_own_kinds_take_the_same_path(built, tmp_path, tier):
     gate = daydream.examine(built(tier) / "model", tmp_path, games=1)
     exam = json.loads((tmp_path / "exam.json").read_text())

@@ -51,6 +51,7 @@ def before():
         (TRAIN, "settings/model.py", "def kept_steps(self)", "def kept_steps(self, more=1)", True),
     ],
 )
+@pytest.mark.slow
 def test_behaviour_counts_and_wording_does_not(copy, before, function, file, old, new, reruns):
     text = (copy / file).read_text()
     assert old in text

@@ -57,8 +57,9 @@ def test_it_stands_beside_ours_in_the_report_and_in_mlflow(built_project):
     project.configure("tiers: {theirs: {exam: {seed: 2}}}")
     assert project.due(*TARGETS[:3]) == {"exam theirs", "exam_page theirs"}
     project.configure("tiers: {theirs: {resources: {memory_mb: 5001, minutes: 7}}}")
-    resources = re.findall(r"resources: .*mem_mb=(\d+).*runtime=(\d+)", project.run("-nF", *TARGETS[:3]))
-    assert resources.count(("5001", "7")) == 4  # outside, harness, exam and page
+    resources = re.findall(r"resources: (.*)", project.run("-nF", *TARGETS[:3]))
+    own = [line for line in resources if {"mem_mb=5001", "runtime=7"} <= set(line.split(", "))]
+    assert len(own) == 4  # outside, harness, exam and page
     players.write_text(players.read_text().replace("errors=0.2", "errors=0.6"))
     project.run(TARGETS[0])
     assert project.read("theirs/gate.json")["legal_move_rate"]["rate"] < rate

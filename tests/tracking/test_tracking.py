@@ -33,6 +33,8 @@ from daydream.views.summary import write_summary
 os.environ.update(ENVIRONMENT)
 import mlflow
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 OLD_RUN = "deaf9d8ec1d8476aab1ebe75a87ba354"
 TIER = Path("results/micro")
@@ -244,7 +246,6 @@ def test_a_name_tells_what_differs(params, others, name):
     assert run_name("t", params, others) == name
 
 
-@pytest.mark.slow
 def test_what_a_user_deleted_or_renamed_stays_so(tier):
     grids = {"micro": "seeds"}
     release()

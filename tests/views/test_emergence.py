@@ -20,6 +20,8 @@ from daydream.views.emergence import write_plot
 from daydream.views.findings import groups
 from daydream.views.report import write_report
 
+pytestmark = pytest.mark.slow
+
 PROBE = ProbeSettings(positions=200)
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import hashlib
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -63,5 +64,6 @@ def _compile(function: Function, **options: bool) -> Function:
 def _checked_folder(name: str) -> Path:
     folder = _CACHE / name
     discard_damaged(folder)
-    atexit.register(discard_damaged, folder)  # This notes the checksums of what this process compiles.
+    # This notes the checksums of what this process compiles.
+    atexit.register(discard_damaged, folder, time.time())
     return folder

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import pickletools
 import zlib
 from contextlib import suppress
@@ -12,8 +13,11 @@ from daydream._files import write_text
 _CHECKSUMS = "checksums.json"
 
 
-def discard_damaged(folder: Path) -> None:
-    """Delete each damaged file, so that Numba compiles its kernel again."""
+def discard_damaged(folder: Path, compiling_since: float = math.inf) -> None:
+    """Delete each damaged file, so that Numba compiles its kernel again.
+
+    A file that was written after `compiling_since` is Numba's own, even if it has an earlier one's length.
+    """
     known: dict[str, list[int]] = {}
     with suppress(OSError, ValueError, TypeError):
         known = dict(json.loads((folder / _CHECKSUMS).read_bytes()))
@@ -23,7 +27,8 @@ def discard_damaged(folder: Path) -> None:
         with suppress(OSError):  # Another process may be replacing it, or the cache may be read-only.
             content = path.read_bytes()
             stamp = [len(content), zlib.crc32(content)]
-            if stamp == known.get(name) or _is_new_and_whole(content, known.get(name)):
+            earlier_stamp = known.get(name) if path.stat().st_mtime < compiling_since else None
+            if stamp == earlier_stamp or _is_new_and_whole(content, earlier_stamp):
                 sound[name] = stamp
             else:
                 path.unlink()
