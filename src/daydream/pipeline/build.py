@@ -112,7 +112,7 @@ class Build:
         if self._planner.request.options.touch:
             checker = self._planner.checker
             for finding in list(checker.findings.values()):
-                # A page that compares tiers is cheap, and must not be vouched for with outdated figures.
+                # A page that compares tiers is cheap, and is rebuilt, so that its outdated marks are right.
                 if (
                     finding.reason
                     and finding.call.first_output in self._planner.jobs

@@ -36,7 +36,7 @@ class Options:
     def of(cls, workflow: Any) -> "Options":
         """Read them from a Snakefile's `workflow`, which knows them once the Snakefile is parsed.
 
-        No other code of Daydream looks at the options in that object, and none changes it.
+        Daydream only reads that object, and never changes it.
         """
         dag = workflow.dag_settings
         targets = [os.path.relpath(target) for target in dag.targets]

@@ -12,6 +12,7 @@ from daydream.tracking.store import Store
 
 Run = Any
 # `mlflow gc` leaves no trace of a run, so the experiment's tags hold a mark for all that was ever logged.
+# A mark is a short hash of a run's training and of its model or gate.
 # The UI hides tags whose names begin with "mlflow.".
 _LOGGED_TAG = "mlflow.daydream.logged."
 

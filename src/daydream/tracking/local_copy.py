@@ -46,9 +46,8 @@ class LocalCopy:
     def __init__(self, shared: Path) -> None:
         self._shared = shared
         self._file = _private_folder() / f"{fingerprint(str(shared))}.db"
-        self._note = self._file.with_suffix(
-            ".json"
-        )  # It holds the state of both files when they last agreed.
+        # This file holds the sizes and times of both databases from when they last agreed.
+        self._note = self._file.with_suffix(".json")
 
     @property
     def uri(self) -> str:
