@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import torch
 
 import daydream
-from daydream._seeds import stream
 from daydream.game.games import Game, new_game
 from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import Cursor
-from daydream.views.uci_positions import read_position
+from daydream.uci.positions import read_position
+from daydream.util.seeds import stream
 
 LATER = 10  # plies
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from daydream._seeds import stream
-from daydream.config import load_config
 from daydream.game.games import new_game
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
-from daydream.game.verify import load_rules
+from daydream.game.variants.verification import load_rules
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.export import mistral_config, mistral_weights
 from daydream.model.tokenizers import build_tokenizer
+from daydream.settings.loading import load_config
+from daydream.util.seeds import stream
 
 CONFIG = load_config()
 rules_of = cache(load_rules)

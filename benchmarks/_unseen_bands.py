@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._shared import CONFIG, rules_of
-from daydream._files import fingerprint
-from daydream._machine import usable_cpus
-from daydream._tables import read_rows
-from daydream.rating.cache import analyse_games
-from daydream.rating.calibration import SHIPPED, Calibration
+from daydream.rating.analysis.cache import analyse_games
+from daydream.rating.calibration.calibration import SHIPPED, Calibration
+from daydream.rating.calibration.sample import BAND, serves
 from daydream.rating.games import read_games
 from daydream.rating.player import rate_moves
-from daydream.rating.sample import BAND, serves
+from daydream.util.files import fingerprint
+from daydream.util.machine import usable_cpus
+from daydream.util.parquet import read_rows
 
 BANDS, DRAWS, GAMES = (1100, 1500, 1900, 2300), 9, 40
 

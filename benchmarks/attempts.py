@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from benchmarks._shared import fresh_dreamer, in_transformers, per_second, random_games, row
-from daydream._seeds import stream
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.util.seeds import stream
 
 GAMES = 100
 PLIES = 40

@@ -24,8 +24,8 @@ import chess.pgn
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from daydream.corpus.choose import Choice
-from daydream.corpus.files import import_chosen
+from daydream.corpus.local_files import import_chosen
+from daydream.corpus.selection import Choice
 from daydream.corpus.standard import CHESS
 from daydream.settings import FilterSettings
 
@@ -40,9 +40,9 @@ assemble([Path(sys.argv[1])], Path(sys.argv[2]), CorpusSettings(source=["games.p
 """
 TRAIN = """
 from pathlib import Path
-from daydream.game.verify import load_rules
+from daydream.game.variants.verification import load_rules
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
-from daydream.model.training import train
+from daydream.training.train import train
 from daydream.settings import ModelSettings, TrainingSettings
 corpus, rules = Path(sys.argv[1]), load_rules("chess")
 files = [corpus.with_name(name) for name in ("tokenizer.json", "rules.json", "model", "training/run.json")]

@@ -6,10 +6,10 @@ Both count the last ply in bulk, as the size of each legal set.
 from typing import Any
 
 from benchmarks._shared import CONFIG, per_second, random_games, row, rules_of
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
-from daydream.game.movegen import perft
-from daydream.game.tables import build_position, build_tables
+from daydream.game.movegen.generator import perft
+from daydream.game.movegen.tables import build_position, build_tables
 
 
 def _compare(name: str, depth: int) -> dict[str, Any]:

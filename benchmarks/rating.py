@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks._shared import row
-from daydream._seeds import stream
-from daydream.rating.calibration import Calibration
+from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.fit import fit
 from daydream.rating.ipr import estimate
 from daydream.rating.model import Choices
+from daydream.util.seeds import stream
 
 POSITIONS = 10_000
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks._shared import CONFIG, row, rules_of
-from daydream._tables import read_rows
 from daydream.corpus.selfplay import openings, play_shard
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.players import EnginePlayer, stopped
+from daydream.util.parquet import read_rows
 
 GAMES = 24
 

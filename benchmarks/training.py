@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from benchmarks._shared import CONFIG, fresh_dreamer, in_transformers, per_second, random_games, row
-from daydream._machine import usable_cpus
-from daydream.model.gpt.objective import next_token_loss
-from daydream.model.trainer import Trainer
+from daydream.training.objectives.gpt import next_token_loss
+from daydream.training.trainer import Trainer
+from daydream.util.machine import usable_cpus
 
 PLIES = 32
 

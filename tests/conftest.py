@@ -6,13 +6,16 @@ from unittest import mock
 
 import pytest
 import torch
-from building import build_tier
 
-from daydream._files import remove
-from daydream._locks import hold
-from daydream.config import load_config, read_yaml
-from daydream.game.variants import define
-from daydream.game.verify import load_rules, verify
+from daydream.game.variants.definitions import define
+from daydream.game.variants.verification import load_rules, verify
+from daydream.settings.loading import load_config, read_yaml
+from daydream.util.files import remove
+from daydream.util.locks import hold
+
+from support.building import build_tier
+
+pytest_plugins = ["support.outside_models", "support.pages", "support.projects"]
 
 ROOT = Path(__file__).parent.parent
 LONGEST_FILES = (
@@ -109,7 +112,7 @@ def built(tiny, rules_of, made_once):
 
         def make(folder):
             # Many tests load these models. Each would otherwise calibrate a trial's forgetting for itself.
-            with mock.patch("daydream.model.training.TRIAL_STEPS", 0):
+            with mock.patch("daydream.training.train.TRIAL_STEPS", 0):
                 build_tier(folder, tier, rules_of(tier.rules), corpus, tiny.engine)
 
         return made_once(f"results/{name}", make)

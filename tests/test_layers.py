@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from daydream._paths import PACKAGE
+from daydream.util.paths import PACKAGE
 
 ORDER = [
     "game",
@@ -50,7 +50,7 @@ def test_no_modules_import_each_other_in_a_circle():
         for name, path in names.items()
     }
     order = list(TopologicalSorter(graph).static_order())
-    assert order.index("daydream.model.trainer") < order.index("daydream.model.training")
+    assert order.index("daydream.training.trainer") < order.index("daydream.training.train")
 
 
 def test_only_tracking_imports_mlflow():

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
 
     That is a folder such as `results/grand/model`, or `runs:/ID/model` or `models:/grand@released`.
     """
-    from daydream._locating import located
+    from daydream.api.locating import located
     from daydream.model.dreamer import Dreamer
 
     with located(path) as folder:
@@ -35,7 +35,7 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
 def boards(games: Iterable[Sequence[str]], rules: str | Rules = "chess") -> list[list[str]]:
     """For each game, its placement before each ply and after the last. `rules` may be a `dreamer.rules`."""
     from daydream.game.replay import placements
-    from daydream.game.verify import load_rules
+    from daydream.game.variants.verification import load_rules
 
     return placements(load_rules(rules) if isinstance(rules, str) else rules, games)
 
@@ -63,8 +63,8 @@ def examine(
     from os import PathLike
     from pathlib import Path
 
-    from daydream.evaluation.examine import examine
-    from daydream.model.shipped import shipped
+    from daydream.api.examine import examine
+    from daydream.model.folders import shipped
 
     if isinstance(model, str | PathLike) and shipped(model):
         model = load(model)

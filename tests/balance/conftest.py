@@ -1,7 +1,7 @@
 import pytest
 
-from daydream.game.variants import Definition
-from daydream.game.verify import verify
+from daydream.game.variants.definitions import Definition
+from daydream.game.variants.verification import verify
 
 
 @pytest.fixture(scope="session")
@@ -12,4 +12,4 @@ def invent():
 
 @pytest.fixture(autouse=True)
 def shallow_review(monkeypatch):
-    monkeypatch.setattr("daydream.balance.traps.NODES", 20_000)
+    monkeypatch.setattr("daydream.balance.start_checks.NODES", 20_000)

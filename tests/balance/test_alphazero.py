@@ -6,8 +6,6 @@ import pytest
 import torch
 
 from daydream import DaydreamError
-from daydream._seeds import stream
-from daydream._tables import read_rows
 from daydream.balance.alphazero import games, strength, training
 from daydream.balance.alphazero.encoding import build_encoding
 from daydream.balance.alphazero.experience import self_play
@@ -15,11 +13,13 @@ from daydream.balance.alphazero.network import build_network, read_network
 from daydream.balance.alphazero.player import TreeSearch
 from daydream.balance.alphazero.tree import DISCOUNT, EXPLORATION
 from daydream.balance.summary import summarise
-from daydream.game.alphabeta import AlphaBetaPlayer
 from daydream.game.games import GeneratorGame
 from daydream.game.players import random_move
+from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
 from daydream.tracking.builds import read_builds
+from daydream.util.parquet import read_rows
+from daydream.util.seeds import stream
 
 pytestmark = pytest.mark.slow
 

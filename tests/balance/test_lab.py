@@ -6,18 +6,18 @@ import chess
 import pytest
 
 from daydream import DaydreamError
-from daydream._tables import read_rows, write_rows
-from daydream.balance.census import comparable, replay, take_census
-from daydream.balance.duel import ENDINGS
+from daydream.balance.game_stats import comparable, replay, take_census
 from daydream.balance.games import play_shard
+from daydream.balance.selfplay import ENDINGS
 from daydream.balance.shards import SCHEMA
 from daydream.balance.summary import summarise, write_balance
-from daydream.config import load_config
 from daydream.game.games import new_game
 from daydream.game.players import stopped
 from daydream.pipeline.plans import balance as plans
 from daydream.pipeline.request import Request
 from daydream.settings import BalanceSettings
+from daydream.settings.loading import load_config
+from daydream.util.parquet import read_rows, write_rows
 
 pytestmark = pytest.mark.slow
 

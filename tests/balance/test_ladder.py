@@ -10,7 +10,6 @@ import pytest
 from scipy.stats import spearmanr
 
 from daydream import DaydreamError
-from daydream._tables import read_rows
 from daydream.balance import outcomes
 from daydream.balance.book import read_book, write_book
 from daydream.balance.games import ROUND_GAMES, play_shard
@@ -18,8 +17,9 @@ from daydream.balance.outcomes import Tally, estimates, precise_enough, tally_of
 from daydream.balance.published import PUBLISHED, agreement
 from daydream.balance.summary import write_balance
 from daydream.balance.verdict import verdict
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.settings import BalanceSettings, EngineSettings
+from daydream.util.parquet import read_rows
 
 
 @pytest.fixture

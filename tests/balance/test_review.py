@@ -3,10 +3,10 @@
 import chess
 import pytest
 
-from daydream.balance.army import Army
 from daydream.balance.review import review_start
-from daydream.balance.traps import losing_first_moves
-from daydream.game.engine import Engine
+from daydream.balance.start_checks import losing_first_moves
+from daydream.balance.start_pieces import Army
+from daydream.game.engine.uci import Engine
 
 pytestmark = pytest.mark.slow
 

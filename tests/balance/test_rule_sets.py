@@ -7,17 +7,17 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from daydream._tables import read_rows
-from daydream.balance.survey import Survey
+from daydream.balance.piece_moves import Survey
 from daydream.cli.rules import rules as command
 from daydream.corpus.assemble import assemble
 from daydream.corpus.selfplay import write_selfplay
-from daydream.dream.gate import judge
-from daydream.dream.records import run_harness
+from daydream.evaluation.gate import judge
+from daydream.evaluation.harness_files import run_harness
 from daydream.game.rules import Rules
-from daydream.game.variants import Definition
+from daydream.game.variants.definitions import Definition
 from daydream.model.tokenizers import make_tokenizer
-from daydream.model.training import train
+from daydream.training.train import train
+from daydream.util.parquet import read_rows
 
 pytestmark = pytest.mark.slow
 

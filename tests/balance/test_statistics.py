@@ -6,7 +6,7 @@ from scipy import integrate, stats
 
 from daydream.balance import outcomes
 from daydream.balance.outcomes import Tally, compare, estimates
-from daydream.balance.values import piece_values, settled
+from daydream.balance.piece_values import piece_values, settled
 
 pytestmark = pytest.mark.slow
 

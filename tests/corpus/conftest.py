@@ -1,8 +1,8 @@
 import pyarrow.parquet as pq
 import pytest
 
-from daydream.corpus.choose import Choice
-from daydream.corpus.files import import_chosen
+from daydream.corpus.local_files import import_chosen
+from daydream.corpus.selection import Choice
 from daydream.settings import FilterSettings
 
 

@@ -4,13 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from daydream._errors import DaydreamError
-from daydream._tables import read_rows, write_rows
 from daydream.corpus.assemble import assemble, raw_inputs
-from daydream.corpus.distinct import Seen
-from daydream.corpus.schema import SCHEMA
-from daydream.corpus.store import write_games
+from daydream.corpus.duplicates import Seen
+from daydream.corpus.schema import SCHEMA, write_games
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.parquet import read_rows, write_rows
 
 
 def rows(numbers):

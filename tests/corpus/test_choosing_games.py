@@ -9,16 +9,17 @@ from typing import get_args
 
 import pytest
 from click.testing import CliRunner
-from sample_games import chess_game, dump, pgn
 
-from daydream._errors import DaydreamError
-from daydream._tables import read_rows
 from daydream.cli.ingest import SPEEDS, ingest
-from daydream.corpus.files import import_files
-from daydream.corpus.filters import speed
-from daydream.corpus.store import raw_inputs
+from daydream.corpus.local_files import import_files
+from daydream.corpus.schema import raw_inputs
+from daydream.corpus.selection import speed
 from daydream.settings import CorpusSettings
 from daydream.settings.corpus import Speed
+from daydream.util.errors import DaydreamError
+from daydream.util.parquet import read_rows
+
+from support.sample_games import chess_game, dump, pgn
 
 USUAL = {"WhiteElo": 1400, "BlackElo": 1800, "TimeControl": "180+2", "Termination": "Normal"}
 ODD = {
@@ -57,7 +58,7 @@ def choose(tmp_path, rules_of):
 @pytest.fixture
 def command(tmp_path, monkeypatch, rules_of):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("daydream.game.verify.load_rules", rules_of)
+    monkeypatch.setattr("daydream.game.variants.verification.load_rules", rules_of)
 
     def run(content, options="", out="out.parquet"):
         (tmp_path / "in.pgn").write_bytes(content)

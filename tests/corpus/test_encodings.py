@@ -5,12 +5,12 @@ import pytest
 from click.testing import CliRunner
 from pydantic import ValidationError
 
-from daydream._errors import DaydreamError
-from daydream._files import read_text
 from daydream.cli.ingest import ingest
 from daydream.corpus import unpack
-from daydream.corpus.files import import_files
+from daydream.corpus.local_files import import_files
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import read_text
 
 WESTERN = ["Müller", "Ibáñez", "Ö", "é", "Bacrot, É.", "Þröstur", "O’Neil", "Šaric"]
 FORMATS = {

@@ -6,9 +6,10 @@ import chess.pgn
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_games import chess_game, moves_of
 
 from daydream.game.pgn import write_game
+
+from support.sample_games import chess_game, moves_of
 
 WORDS = st.sampled_from(["e2e5", "%", "[Event", '"x"]', "1.", "e4", "1-0", "x" * 78, "é" * 200, "🙂" * 30])
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_games import chess_game, moves_of, pgn
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
+
+from support.sample_games import chess_game, moves_of, pgn
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 GAPS = [

@@ -9,15 +9,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from sample_games import dump, pzstd
 
-from daydream._errors import DaydreamError
-from daydream._tables import read_rows
 from daydream.corpus import download, unpack
 from daydream.corpus.lichess import download_month
+from daydream.corpus.schema import raw_inputs
 from daydream.corpus.standard import CHESS
-from daydream.corpus.store import raw_inputs
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.parquet import read_rows
+
+from support.sample_games import dump, pzstd
 
 NAME = "lichess_db_standard_rated_2018-01.pgn.zst"
 PACKED = pzstd(dump(60))

@@ -10,15 +10,16 @@ import chess.variant
 import pyffish
 import pytest
 from click.testing import CliRunner
-from sample_games import moves_of
 
 from daydream.cli.ingest import ingest
 from daydream.corpus.standard import CHESS
 from daydream.game import san
 from daydream.game.games import new_game
 from daydream.game.pgn import write_game
-from daydream.game.variants import Definition, to_ini
-from daydream.game.verify import verify
+from daydream.game.variants.definitions import Definition, to_ini
+from daydream.game.variants.verification import verify
+
+from support.sample_games import moves_of
 
 # The engine's name, then Lichess's in PGN, and others that its JSON and Chess.com use.
 SITES = {

@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from sample_games import chess_game, dump, moves_of, pzstd
 
-from daydream._errors import DaydreamError
-from daydream._tables import FORMAT_KEY
 from daydream.corpus.schema import SCHEMA
+from daydream.util.errors import DaydreamError
+from daydream.util.parquet import FORMAT_KEY
+
+from support.sample_games import chess_game, dump, moves_of, pzstd
 
 GAMES = [chess_game(n, 12) for n in range(60)]
 

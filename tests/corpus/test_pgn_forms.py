@@ -3,10 +3,12 @@
 import re
 
 import pytest
-from sample_games import dump, moves_of
 
-from daydream._errors import DaydreamError
-from daydream.corpus import scan, unpack
+from daydream.corpus import unpack
+from daydream.corpus.pgn import lexer as scan
+from daydream.util.errors import DaydreamError
+
+from support.sample_games import dump, moves_of
 
 FIRST = """\
 [Event "Café"]

@@ -9,11 +9,12 @@ import pyffish
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_games import chess_game, moves_of, pgn, variant_game
 
 from daydream.game import san
 from daydream.game.games import IllegalMove, new_game
 from daydream.game.pgn import write_game
+
+from support.sample_games import chess_game, moves_of, pgn, variant_game
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 ONTO_ROOK = {

@@ -2,7 +2,7 @@ import chess
 import pandas as pd
 
 from daydream.corpus.selfplay import openings, play_shard
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.players import EnginePlayer
 from daydream.settings import SelfPlaySettings
 

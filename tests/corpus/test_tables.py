@@ -8,12 +8,13 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from sample_games import moves_of
 
-from daydream._errors import DaydreamError
 from daydream.corpus import unpack
-from daydream.corpus.files import import_files
+from daydream.corpus.local_files import import_files
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
+
+from support.sample_games import moves_of
 
 SAN = ["d4 d5 c4 e6", "f3 e5 g4 Qh4#", "e4 c5"]
 UCI = [["d2d4", "d7d5", "c2c4", "e7e6"], ["f2f3", "e7e5", "g2g4", "d8h4"], ["e2e4", "c7c5"]]

@@ -3,14 +3,14 @@ import random
 import chess
 import pytest
 
-from daydream._seeds import stream
-from daydream.game.alphabeta import AlphaBetaPlayer
-from daydream.game.endings import build_endings, nobody_can_win
-from daydream.game.evaluation import build_weights, material, mobility
 from daydream.game.games import GeneratorGame
+from daydream.game.movegen.endings import build_endings, nobody_can_win
 from daydream.game.players import play_out, random_move
-from daydream.game.search import MATE
+from daydream.game.search.alphabeta import MATE
+from daydream.game.search.evaluation import build_weights, material, mobility
+from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import BalanceSettings
+from daydream.util.seeds import stream
 
 NODES = BalanceSettings().nodes
 

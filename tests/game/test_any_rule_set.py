@@ -11,13 +11,13 @@ import pytest
 
 import daydream
 from daydream import DaydreamError
-from daydream.game import engine as engine_module
-from daydream.game.agreement import disagreement
-from daydream.game.engine import Engine
+from daydream.game.engine import uci as engine_module
+from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
-from daydream.game.variants import Definition, define
-from daydream.game.verify import load_rules
+from daydream.game.variants.agreement import disagreement
+from daydream.game.variants.definitions import Definition, define
+from daydream.game.variants.verification import load_rules
 
 START = "{}/pppppppp/8/8/8/8/PPPPPPPP/{} w KQkq - 0 1"
 

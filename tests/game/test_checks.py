@@ -1,8 +1,8 @@
 import pytest
 
 from daydream import DaydreamError
-from daydream.game.variants import define
-from daydream.game.verify import load_rules
+from daydream.game.variants.definitions import define
+from daydream.game.variants.verification import load_rules
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import chess.variant
 import pyffish
 import pytest
 
-from daydream.game.agreement import other_ending
+from daydream.game.engine.xboard import Referee
 from daydream.game.games import new_game
-from daydream.game.referee import Referee
+from daydream.game.variants.agreement import other_ending
 
 SHUFFLE = ["g1f3", "g8f6", "f3g1", "f6g8"] * 2
 FOOLS_MATE = ["f2f3", "e7e5", "g2g4", "d8h4"]

@@ -10,14 +10,14 @@ import psutil
 import pytest
 
 from daydream import DaydreamError
-from daydream._seeds import stream
-from daydream.game.engine import Engine, EngineFault, _command
+from daydream.game.engine.uci import Engine, EngineFault, _command
 from daydream.game.games import new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
-from daydream.game.variants import Definition, define
-from daydream.game.verify import verify
+from daydream.game.variants.definitions import Definition, define
+from daydream.game.variants.verification import verify
 from daydream.settings import EngineSettings
+from daydream.util.seeds import stream
 
 CHESS = Definition(name="chess", base="chess", options={})
 
@@ -74,7 +74,7 @@ def test_a_dead_or_hung_engine_is_reported_and_then_replaced(fault, words):
 @pytest.mark.slow
 def test_a_busy_engine_does_not_outlive_its_parent():
     script = (
-        "from daydream.game.engine import Engine\n"
+        "from daydream.game.engine.uci import Engine\n"
         f"engine = Engine({CHESS})\n"
         "print(engine._process.pid, flush=True)\n"
         "engine.perft(engine.start_fen, 12)"

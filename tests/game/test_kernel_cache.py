@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 SCRIPT = """
-from daydream.game.jit import kernel
+from daydream.game.movegen.jit import kernel
 
 @kernel
 def double(number):

@@ -3,14 +3,21 @@ import random
 import chess
 import pytest
 
-from daydream._paths import variant_files
-from daydream.game.agreement import disagreement
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.games import EngineGame, GeneratorGame, IllegalMove, new_game
-from daydream.game.movegen import perft
-from daydream.game.tables import build_position, build_tables
-from daydream.game.variants import BUILT_IN, ENDING_OTHERWISE, OWN_OPTIONS, Definition, define, read_sections
-from daydream.game.verify import verify
+from daydream.game.movegen.generator import perft
+from daydream.game.movegen.tables import build_position, build_tables
+from daydream.game.variants.agreement import disagreement
+from daydream.game.variants.definitions import (
+    BUILT_IN,
+    ENDING_OTHERWISE,
+    OWN_OPTIONS,
+    Definition,
+    define,
+    read_sections,
+)
+from daydream.game.variants.verification import verify
+from daydream.util.paths import variant_files
 
 SHIPPED = read_sections(variant_files()[0])
 ENGINE_KNOWS = [

@@ -6,7 +6,7 @@ import chess
 import pytest
 
 from daydream import DaydreamError
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.games import GeneratorGame
 
 CASTLES = "r3k2r/8/8/8/8/8/8/R3K2R w KQkq - 0 {}"

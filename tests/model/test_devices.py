@@ -3,14 +3,14 @@ import torch
 
 import daydream
 from daydream import DaydreamError
-from daydream._seeds import stream
-from daydream.config import load_config
-from daydream.model.board.objective import BoardObjective
 from daydream.model.board.pairs import score_pairs_at_once
 from daydream.model.board.rays import look_by_doubling
 from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
-from daydream.model.optimizer import Optimizer
-from daydream.model.scan import chunked_scan
+from daydream.model.layers.recurrence import chunked_scan
+from daydream.settings.loading import load_config
+from daydream.training.objectives.board import BoardObjective
+from daydream.training.optimizer import Optimizer
+from daydream.util.seeds import stream
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
             return chunked_scan(*(tensor.float() for tensor in arguments[:-1]), arguments[-1])
 
     loss, gradient = measure(False)
-    monkeypatch.setattr("daydream.model.trunk.scan", scan_in_float32)
+    monkeypatch.setattr("daydream.model.layers.trunk.scan", scan_in_float32)
     monkeypatch.setattr("daydream.model.board.rays.look", look_by_doubling)
     monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_at_once)
     gpus_loss, gpus_gradient = measure(half)

@@ -12,12 +12,12 @@ from scipy.stats import chisquare
 import daydream
 from daydream import DaydreamError
 from daydream.corpus.schema import read_games
-from daydream.dream.verdict import verdict
-from daydream.model.evaluation import sampled_legal_rates
-from daydream.model.kinds import describe
-from daydream.model.layout import Layout
+from daydream.model.description import describe
+from daydream.model.layers.packing import Layout
 from daydream.model.sampling import Sampling
+from daydream.results.gate import verdict
 from daydream.settings import TrainingSettings
+from daydream.training.validation import sampled_legal_rates
 
 pytestmark = pytest.mark.slow
 

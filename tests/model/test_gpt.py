@@ -7,9 +7,9 @@ from transformers import MistralConfig, MistralForCausalLM
 
 import daydream
 from daydream import DaydreamError
-from daydream.config import load_config
 from daydream.model.gpt.export import mistral_config, mistral_weights
-from daydream.model.gpt.objective import next_token_loss
+from daydream.settings.loading import load_config
+from daydream.training.objectives.gpt import next_token_loss
 
 GAME = ["b2b3", "a4a3", "b3c4", "a3a2", "c4d5q"] * 4  # longer than the tiny tier's window
 

@@ -5,16 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daydream import DaydreamError
-from daydream.config import load_config
 from daydream.game.notation import Move
 from daydream.model.board.network import BoardNetwork
 from daydream.model.dreamer import Dreamer
-from daydream.model.layers import Embedding
-from daydream.model.layout import Layout
-from daydream.model.optimizer import orthogonalise
-from daydream.model.scan import chunked_scan, scan
+from daydream.model.layers.basic import Embedding
+from daydream.model.layers.packing import Layout
+from daydream.model.layers.recurrence import chunked_scan, scan
 from daydream.model.tokenizers import PlyTokenizer, build_tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
+from daydream.settings.loading import load_config
+from daydream.training.optimizer import orthogonalise
 
 CPU = torch.device("cpu")
 REFERENCE = {"micro": (0.79, 15), "regular": (2.66, 21), "grand": (4.73, 27)}

@@ -6,14 +6,14 @@ import pytest
 from click.testing import CliRunner
 
 import daydream
-from daydream._files import read_json
 from daydream.cli import daydream as command
-from daydream.config import load_config, read_yaml
-from daydream.dream.gate import judge
-from daydream.dream.records import run_harness
-from daydream.dream.verdict import verdict
-from daydream.model.shipped import MODELS, NAMES
+from daydream.evaluation.gate import judge
+from daydream.evaluation.harness_files import run_harness
+from daydream.model.folders import MODELS, NAMES
+from daydream.results.gate import verdict
 from daydream.settings import EngineSettings, TrainingSettings
+from daydream.settings.loading import load_config, read_yaml
+from daydream.util.files import read_json
 
 
 def settings_of(name):

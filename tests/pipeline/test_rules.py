@@ -13,12 +13,12 @@ import pytest
 import yaml
 
 from daydream import DaydreamError
-from daydream._paths import PACKAGE, SHIPPED
-from daydream.config import load_config
 from daydream.game.rules import Rules
 from daydream.pipeline.call import Call
 from daydream.pipeline.code_hash import ReachedCode
 from daydream.pipeline.limits import require_memory
+from daydream.settings.loading import load_config
+from daydream.util.paths import PACKAGE, SHIPPED
 
 STAGES = [
     name
@@ -67,7 +67,7 @@ def test_a_rule_gives_its_function_every_argument_and_no_setting_is_dropped(call
 
 
 def test_a_function_cannot_change_the_settings_that_are_recorded(calls):
-    call = calls["daydream.dream.release.write_release"]
+    call = calls["daydream.evaluation.release.write_release"]
     call.bind(threads=1)[1]["settings"]["training"]["device"] = "changed"
     assert call.settings["settings"]["training"]["device"] == "cpu"
 
@@ -83,11 +83,14 @@ def test_a_job_takes_more_files_than_a_command_line_holds(project):
 
 
 def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage(hashed):
-    layers = ("game", "corpus", "model", "dream")
+    layers = ("game", "corpus", "near_misses", "model", "training", "probes", "evaluation")
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("[!_]*.py")}
-    of_explain = set((PACKAGE / "dream" / "recorded").iterdir())  # a command, and no stage
-    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "fen", "shipped"}
-    assert PACKAGE / "views" / "web" / "dream.js" in ReachedCode("daydream.views.page.write_page").files
+    of_explain = set((PACKAGE / "near_misses" / "recorded").iterdir())  # a command, and no stage
+    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "fen", "shipping"}
+    assert (
+        PACKAGE / "reports" / "web" / "dream" / "dream.js"
+        in ReachedCode("daydream.reports.pages.dream.write_page").files
+    )
 
 
 def test_the_conda_environment_has_every_library_that_a_job_imports(hashed):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
 from daydream.game.players import EnginePlayer, play_out
-from daydream.rating.calibration import Calibration
+from daydream.rating.calibration.calibration import Calibration
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,10 @@ import chess
 import pytest
 
 from daydream import DaydreamError
-from daydream.rating import aif
-from daydream.rating.analysis import Method, as_table, read_analysis, write_analysis
-from daydream.rating.analyst import MATE, Analyst
-from daydream.rating.exchange import read_aif
+from daydream.rating.analysis import aif
+from daydream.rating.analysis.aif_conversion import read_aif
+from daydream.rating.analysis.engine import MATE, Analyst
+from daydream.rating.analysis.schema import Method, as_table, read_analysis, write_analysis
 from daydream.rating.games import speed_of
 from daydream.rating.turns import Turns
 from daydream.settings import EngineSettings

@@ -6,25 +6,25 @@ import numpy as np
 import pytest
 
 from daydream import DaydreamError
-from daydream._files import read_json
-from daydream._tables import read_rows, write_rows
-from daydream.config import load_config
 from daydream.game.pgn import write_game
 from daydream.pipeline.code_hash import ReachedCode
 from daydream.pipeline.plans import rating as plans
 from daydream.pipeline.request import Request
-from daydream.rating.analysis import as_table, read_analysis, turn_row, write_analysis
-from daydream.rating.calibrate import calibrate
-from daydream.rating.calibration import Calibration
-from daydream.rating.mappings import fit_expectation, fit_flattening, fit_tie
+from daydream.rating.analysis.schema import as_table, read_analysis, turn_row, write_analysis
+from daydream.rating.analysis.shards import analyse_sample
+from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.calibration.files import write_calibration
+from daydream.rating.calibration.fitting import calibrate
+from daydream.rating.calibration.mappings import fit_expectation, fit_flattening, fit_tie
+from daydream.rating.calibration.sample import SCHEMA, choose_games
 from daydream.rating.model import Choices, Parameters, expectation
-from daydream.rating.records import write_calibration
-from daydream.rating.sample import SCHEMA, choose_games
-from daydream.rating.shards import analyse_sample
 from daydream.rating.turns import Turns
+from daydream.reports.plots.calibration import validate_and_plot
 from daydream.settings import CalibrationSettings, EngineSettings
+from daydream.settings.loading import load_config
 from daydream.tracking.builds import read_builds
-from daydream.views.rating_plots import validate_and_plot
+from daydream.util.files import read_json
+from daydream.util.parquet import read_rows, write_rows
 
 BULLET = -400
 START, MOVES = "4k3/pppppppp/8/8/8/8/PPPPPPPP/4K3 w - - 0 1", [f"{file}2{file}3" for file in "abcdefgh"]
@@ -167,6 +167,6 @@ def test_a_change_to_the_model_does_not_repeat_the_analysis():
     def files_of(function):
         return {path.name for path in ReachedCode(f"daydream.rating.{function}").files}
 
-    for function in ("sample.choose_games", "shards.analyse_sample"):
+    for function in ("calibration.sample.choose_games", "analysis.shards.analyse_sample"):
         assert not {"model.py", "fit.py"} & files_of(function)
-    assert {"model.py", "fit.py"} <= files_of("records.write_calibration")
+    assert {"model.py", "fit.py"} <= files_of("calibration.files.write_calibration")

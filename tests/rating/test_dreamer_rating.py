@@ -4,21 +4,20 @@ import numpy as np
 import pytest
 
 import daydream
-from daydream._files import read_json, write_json
-from daydream._tables import write_rows
 from daydream.corpus.schema import SCHEMA, read_games
 from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import build_tokenizer
-from daydream.rating.analysis import read_analysis
-from daydream.rating.calibration import SHIPPED
-from daydream.rating.dreamer import ask, rate_dreamer
-from daydream.rating.near_misses import by_difficulty
-from daydream.rating.shards import analyse_corpus
+from daydream.rating.analysis.schema import read_analysis
+from daydream.rating.analysis.shards import analyse_corpus
+from daydream.rating.calibration.calibration import SHIPPED
+from daydream.rating.dreamer import ask, by_difficulty, rate_dreamer
 from daydream.rating.turns import eligible
+from daydream.reports.pages.report import write_report
 from daydream.settings import EngineSettings, RatingSettings
-from daydream.views.report import write_report
+from daydream.util.files import read_json, write_json
+from daydream.util.parquet import write_rows
 
 pytestmark = pytest.mark.slow
 

@@ -13,10 +13,10 @@ from rich.cells import cell_len
 from daydream import DaydreamError
 from daydream.cli.rate import rate
 from daydream.game.pgn import write_game
-from daydream.rating.analysis import as_table, turn_row
-from daydream.rating.analyst import Analyst
-from daydream.rating.calibration import SHIPPED, Calibration
-from daydream.rating.errors import check_errors
+from daydream.rating.analysis.engine import Analyst
+from daydream.rating.analysis.error_check import check_errors
+from daydream.rating.analysis.schema import as_table, turn_row
+from daydream.rating.calibration.calibration import SHIPPED, Calibration
 from daydream.rating.player import rate_moves
 from daydream.settings import EngineSettings
 
@@ -37,7 +37,9 @@ def folder(games, rules_of, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
         patch.chdir(folder)
-        patch.setattr("daydream.game.verify.load_rules", lambda name, _: rules_of(name))  # verified once
+        patch.setattr(
+            "daydream.game.variants.verification.load_rules", lambda name, _: rules_of(name)
+        )  # verified once
         text("games.pgn", "--aif", "games.aif")
         yield folder
 

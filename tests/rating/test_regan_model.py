@@ -7,14 +7,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
-from daydream.rating.difficulty import expectation_loss, projected_error
-from daydream.rating.exclusions import is_eligible
+from daydream.rating.analysis.exclusions import is_eligible
+from daydream.rating.calibration.validation import assisted
 from daydream.rating.fit import fit
 from daydream.rating.ipr import estimate
-from daydream.rating.model import Choices, Parameters, expectation, log_errors, probabilities
+from daydream.rating.model import (
+    Choices,
+    Parameters,
+    expectation,
+    expectation_loss,
+    log_errors,
+    probabilities,
+    projected_error,
+)
 from daydream.rating.performance import TESTS, z_scores
 from daydream.rating.turns import Turns
-from daydream.rating.validate import assisted
 from daydream.settings import LossSettings
 
 

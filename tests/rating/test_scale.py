@@ -6,12 +6,12 @@ import chess
 import numpy as np
 import pytest
 
-from daydream.rating.analysis import as_table, turn_row
+from daydream.rating.analysis.schema import as_table, turn_row
+from daydream.rating.calibration.rated_games import Pool
+from daydream.rating.calibration.scale import softmax
+from daydream.rating.calibration.scale_fitting import fit_scale
 from daydream.rating.ipr import estimate
 from daydream.rating.model import raw_errors
-from daydream.rating.pool import Pool
-from daydream.rating.scale import softmax
-from daydream.rating.scale_fit import fit_scale
 from daydream.rating.turns import Turns
 
 BLITZ = {"blitz": 1}

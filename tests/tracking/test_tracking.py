@@ -20,15 +20,15 @@ import pytest
 
 import daydream
 from daydream import DaydreamError
-from daydream._files import read_json, write_json
-from daydream._journal import Journal
+from daydream.reports.pages.report import write_report
+from daydream.reports.summary import write_summary
+from daydream.results.journal import Journal
 from daydream.settings import TrackingSettings
 from daydream.tracking.names import run_name
 from daydream.tracking.runs import sync
 from daydream.tracking.store import ENVIRONMENT, Store
 from daydream.tracking.ui import comparison_page
-from daydream.views.report import write_report
-from daydream.views.summary import write_summary
+from daydream.util.files import read_json, write_json
 
 os.environ.update(ENVIRONMENT)
 import mlflow
@@ -218,7 +218,7 @@ def test_a_run_says_that_it_is_running_failed_killed_or_resumed(project):
     assert status() == ("FAILED", "No GPU.")
     killed = f"with j.Journal(pathlib.Path('{path}'), {record}): os._exit(9)"
     subprocess.run(
-        [sys.executable, "-c", f"import os, pathlib, daydream._journal as j\n{killed}"], check=False
+        [sys.executable, "-c", f"import os, pathlib, daydream.results.journal as j\n{killed}"], check=False
     )
     assert status() == ("KILLED", None)
     with Journal(path, record):

@@ -98,7 +98,7 @@ rule balance:
 
 BALANCE_PAGE = build.stage(
     "balance_page",
-    "daydream.views.balance.write_balance_page",
+    "daydream.reports.pages.balance.write_balance_page",
     files=balance.to_show,
     outdated=balance.outdated,
     reads=balance.to_show,

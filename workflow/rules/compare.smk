@@ -1,6 +1,6 @@
 REPORT = build.stage(
     "report",
-    "daydream.views.report.write_report",
+    "daydream.reports.pages.report.write_report",
     tiers=compare.folders,
     members=compare.grid_members,
     outdated=compare.REPORT.outdated,
@@ -31,7 +31,7 @@ rule report:
 
 SUMMARY = build.stage(
     "summary",
-    "daydream.views.summary.write_summary",
+    "daydream.reports.summary.write_summary",
     results=compare.results_folder,
     tiers=compare.places,
     outdated=compare.SUMMARY.outdated,
@@ -62,7 +62,7 @@ rule summary:
 
 PLOT_GRID = build.stage(
     "plot_grid",
-    "daydream.views.summary.plot_scaling",
+    "daydream.reports.summary.plot_scaling",
     results=compare.results_folder,
     tiers=compare.grid_places,
 )

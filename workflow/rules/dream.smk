@@ -10,7 +10,7 @@ SWEPT = ["sweep.temperatures", "sweep.soft_caps", "sweep.amounts"]
 
 
 PAGE = build.stage(
-    "page", "daydream.views.page.write_page", "page", "harness", "engine", without=SAMPLING, tier="{tier}"
+    "page", "daydream.reports.pages.dream.write_page", "page", "harness", "engine", without=SAMPLING, tier="{tier}"
 )
 
 
@@ -38,7 +38,7 @@ rule page:
 
 SWEEP_CELL = build.stage(
     "sweep_cell",
-    "daydream.dream.sweep.play_cell",
+    "daydream.evaluation.sweep.play_cell",
     "sweep",
     "harness",
     "engine",
@@ -70,7 +70,7 @@ rule sweep_cell:
 
 SWEEP_WAYS = build.stage(
     "sweep_ways",
-    "daydream.dream.sweep.play_ways",
+    "daydream.evaluation.sweep.play_ways",
     "sweep",
     "harness",
     "engine",
@@ -99,7 +99,7 @@ rule sweep_ways:
         SWEEP_WAYS.command
 
 
-SWEEP = build.stage("sweep", "daydream.views.plots.write_sweep")
+SWEEP = build.stage("sweep", "daydream.reports.plots.sweep.write_sweep")
 
 
 rule sweep:

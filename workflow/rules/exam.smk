@@ -34,7 +34,7 @@ ruleorder: outside > train
 
 
 EXAM = build.stage(
-    "exam", "daydream.dream.exam.stage.run_exam", "exam", "engine", without=["exam.task"], tier="{tier}"
+    "exam", "daydream.evaluation.exam.run.run_exam", "exam", "engine", without=["exam.task"], tier="{tier}"
 )
 
 
@@ -62,7 +62,7 @@ rule exam:
         EXAM.command
 
 
-EXAM_PAGE = build.stage("exam_page", "daydream.views.exam.write_exam_page")
+EXAM_PAGE = build.stage("exam_page", "daydream.reports.pages.exam.write_exam_page")
 
 
 rule exam_page:

@@ -1,4 +1,4 @@
-HARNESS = build.stage("harness", "daydream.dream.records.run_harness", "harness", "engine")
+HARNESS = build.stage("harness", "daydream.evaluation.harness_files.run_harness", "harness", "engine")
 
 
 rule harness:
@@ -24,7 +24,7 @@ rule harness:
         HARNESS.command
 
 
-GATE = build.stage("gate", "daydream.dream.gate.judge", "gate", tier="{tier}")
+GATE = build.stage("gate", "daydream.evaluation.gate.judge", "gate", tier="{tier}")
 
 
 rule gate:
@@ -49,7 +49,7 @@ rule gate:
         GATE.command
 
 
-HELDOUT = build.stage("heldout", "daydream.dream.heldout.measure_heldout")
+HELDOUT = build.stage("heldout", "daydream.evaluation.heldout.measure_heldout")
 
 
 rule heldout:
@@ -75,7 +75,7 @@ rule heldout:
 
 RELEASE = build.stage(
     "release",
-    "daydream.dream.release.write_release",
+    "daydream.evaluation.release.write_release",
     "engine",
     tier="{tier}",
     settings=dream.whole_tier,

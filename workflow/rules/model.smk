@@ -23,7 +23,7 @@ rule tokenizer:
 
 LABELS = build.stage(
     "labels",
-    "daydream.model.shards.write_shard",
+    "daydream.training.data.engine_labels.write_shard",
     "labels",
     "engine",
     without=["labels.games", "labels.shard_games"],
@@ -72,7 +72,7 @@ rule keep_model:
         "{params.launcher} keep_model --keep-model-of {params.tier_folder:q} --log {log:q}"
 
 
-TRAIN = build.stage("train", "daydream.model.training.train", "model", "training", keep=True)
+TRAIN = build.stage("train", "daydream.training.train.train", "model", "training", keep=True)
 
 
 rule train:

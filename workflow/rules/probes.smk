@@ -1,4 +1,4 @@
-PROBE = build.stage("probe", "daydream.dream.probe.fit_probe", "probe")
+PROBE = build.stage("probe", "daydream.probes.probing.fit_probe", "probe")
 
 
 rule probe:
@@ -26,7 +26,7 @@ rule probe:
         PROBE.command
 
 
-MEASURE_EDITS = build.stage("measure_edits", "daydream.dream.edits.measure_edits", "edits", "probe")
+MEASURE_EDITS = build.stage("measure_edits", "daydream.probes.edits.measure_edits", "edits", "probe")
 
 
 rule measure_edits:
@@ -50,7 +50,7 @@ rule measure_edits:
         MEASURE_EDITS.command
 
 
-MEASURE_CHECKPOINTS = build.stage("measure_checkpoints", "daydream.dream.growth.measure_checkpoints", "probe")
+MEASURE_CHECKPOINTS = build.stage("measure_checkpoints", "daydream.probes.checkpoint_curve.measure_checkpoints", "probe")
 
 
 rule measure_checkpoints:
@@ -77,7 +77,7 @@ rule measure_checkpoints:
 
 
 EMERGENCE_PLOT = build.stage(
-    "emergence_plot", "daydream.views.emergence.write_plot", tiers=compare.member_folders
+    "emergence_plot", "daydream.reports.plots.emergence.write_plot", tiers=compare.member_folders
 )
 
 

@@ -5,7 +5,7 @@ OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
 
 
 CALIBRATION_SAMPLE = build.stage(
-    "calibration_sample", "daydream.rating.sample.choose_games", "calibration", without=FITTING + OTHERS
+    "calibration_sample", "daydream.rating.calibration.sample.choose_games", "calibration", without=FITTING + OTHERS
 )
 
 
@@ -31,7 +31,7 @@ rule calibration_sample:
 
 CALIBRATION_ANALYSIS = build.stage(
     "calibration_analysis",
-    "daydream.rating.shards.analyse_sample",
+    "daydream.rating.analysis.shards.analyse_sample",
     "calibration.depth",
     "engine",
     shard="{shard}",
@@ -63,7 +63,7 @@ rule calibration_analysis:
 
 
 CALIBRATION_FIT = build.stage(
-    "calibration_fit", "daydream.rating.records.write_calibration", "calibration", without=CHOOSING + OTHERS
+    "calibration_fit", "daydream.rating.calibration.files.write_calibration", "calibration", without=CHOOSING + OTHERS
 )
 
 
@@ -89,7 +89,7 @@ rule calibration_fit:
 
 
 CALIBRATION_VALIDATION = build.stage(
-    "calibration_validation", "daydream.views.rating_plots.validate_and_plot", "calibration.seed"
+    "calibration_validation", "daydream.reports.plots.calibration.validate_and_plot", "calibration.seed"
 )
 
 
@@ -123,7 +123,7 @@ rule calibration:
 
 RATING_ANALYSIS = build.stage(
     "rating_analysis",
-    "daydream.rating.shards.analyse_corpus",
+    "daydream.rating.analysis.shards.analyse_corpus",
     "rating.positions",
     "engine",
     shard="{shard}",

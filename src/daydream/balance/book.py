@@ -6,13 +6,13 @@ The first move's edge is small, and a shallow search gives it away. One deep sea
 import heapq
 from pathlib import Path
 
-from daydream._files import read_json, write_json
-from daydream._progress import progress
 from daydream.balance.shards import OPENING_PLIES
-from daydream.game.engine import Engine, from_centipawns
+from daydream.game.engine.uci import Engine, from_centipawns
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.settings import EngineSettings
+from daydream.util.files import read_json, write_json
+from daydream.util.progress import progress
 
 LONGEST_SHORTLIST = 4
 Book = dict[str, list[str]]  # from a line of moves, joined by spaces, to the shortlist of the next

@@ -8,16 +8,16 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from daydream._errors import DaydreamError
-from daydream._progress import progress
-from daydream._tables import write_rows
 from daydream.balance.book import read_book
 from daydream.balance.outcomes import precise_enough, tally_of
-from daydream.balance.players import AlphaBetaSelfPlay, EngineSelfPlay
+from daydream.balance.selfplay import AlphaBetaSelfPlay, EngineSelfPlay
 from daydream.balance.shards import SCHEMA, Row, game_row, game_stream, read_games, rungs
-from daydream.game.engine import Engine, EngineFault
+from daydream.game.engine.uci import Engine, EngineFault
 from daydream.game.rules import Rules
 from daydream.settings import BalanceSettings, EngineSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.parquet import write_rows
+from daydream.util.progress import progress
 
 ROUND_GAMES = 50  # at the lowest budget, between two looks at the interval
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daydream._seeds import stream
 from daydream.balance.shards import Row, distinct
 from daydream.game.games import DRAW
+from daydream.util.seeds import stream
 
 SAMPLES = 50_000
 FOR_WHITE = {"1-0": 1, DRAW: 0, "0-1": -1}

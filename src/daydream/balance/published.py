@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from daydream._seeds import stream
 from daydream.balance.outcomes import Tally
+from daydream.util.seeds import stream
 
 # AlphaZero against itself at a second a move, by rule set.
 PUBLISHED = {

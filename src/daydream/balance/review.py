@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from daydream.balance.army import TRIAL_GAMES, Army, Loose
-from daydream.balance.traps import Win, forced_win, losing_first_moves, losses_in_words
-from daydream.game.engine import Engine
+from daydream.balance.start_checks import Win, forced_win, losing_first_moves, losses_in_words
+from daydream.balance.start_pieces import TRIAL_GAMES, Army, Loose
+from daydream.game.engine.uci import Engine
 from daydream.game.rules import Rules
 
 _SHOWN = 6

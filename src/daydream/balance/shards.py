@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 from numpy.random import Generator
 
-from daydream._seeds import stream
-from daydream._tables import read_rows, versioned
 from daydream.game.games import Outcome
 from daydream.game.rules import Rules
 from daydream.settings import BalanceSettings
+from daydream.util.parquet import read_rows, versioned
+from daydream.util.seeds import stream
 
 Row = dict[str, Any]
 OPENING_PLIES = 20

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from daydream._files import write_json
-from daydream.balance.census import Census, comparable, take_census
+from daydream.balance.game_stats import Census, comparable, take_census
 from daydream.balance.outcomes import FOR_WHITE, estimates, tally_of
+from daydream.balance.piece_moves import Survey
+from daydream.balance.piece_values import piece_values, settled
 from daydream.balance.review import review_start
 from daydream.balance.shards import OPENING_PLIES, Row, distinct, read_games
-from daydream.balance.survey import Survey
-from daydream.balance.traps import Win
-from daydream.balance.values import piece_values, settled
+from daydream.balance.start_checks import Win
 from daydream.balance.verdict import MOST_CAPPED, Figures, verdict
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.games import PLY_CAP
 from daydream.game.rules import Rules
 from daydream.settings import BalanceSettings, EngineSettings
+from daydream.util.files import write_json
 
 log = logging.getLogger(__name__)
 SAMPLE_GAMES = 6

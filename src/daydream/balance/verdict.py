@@ -3,7 +3,7 @@
 from typing import Any
 
 from daydream.balance.outcomes import Tally, compare
-from daydream.balance.traps import Win
+from daydream.balance.start_checks import Win
 
 EVEN = 0.01  # chess's own edge is only a few points, so a looser bound would call it even
 MOST_CAPPED = 0.1

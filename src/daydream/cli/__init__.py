@@ -5,7 +5,6 @@ import sys
 
 import click
 
-from daydream._errors import DaydreamError, describe
 from daydream.cli.building import run, track, ui
 from daydream.cli.dreaming import animate, dream
 from daydream.cli.examining import examine, export
@@ -16,6 +15,7 @@ from daydream.cli.play import play
 from daydream.cli.rate import rate
 from daydream.cli.rules import rules
 from daydream.cli.uci import uci
+from daydream.util.errors import DaydreamError, describe
 
 
 @click.group(

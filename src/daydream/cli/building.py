@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from daydream._errors import DaydreamError
-from daydream._paths import RESULTS, SHIPPED
+from daydream.util.errors import DaydreamError
+from daydream.util.paths import RESULTS, SHIPPED
 
 if TYPE_CHECKING:
-    from daydream.config import Config
+    from daydream.settings.loading import Config
 
 configfile = click.option(
     "--configfile",
@@ -23,7 +23,7 @@ configfile = click.option(
 
 
 def _config(path: Path | None) -> "Config":
-    from daydream.config import load_config, read_yaml
+    from daydream.settings.loading import load_config, read_yaml
 
     return load_config(read_yaml(path), str(path)) if path else load_config()
 
@@ -35,8 +35,8 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 
     Every argument goes to Snakemake. A config/ folder here is laid over the shipped one.
     """
-    from daydream._yaml import require_small_file
     from daydream.pipeline.locks import Busy
+    from daydream.settings.yaml_files import require_small_file
 
     # Snakemake expands these files' aliases before it reads the workflow, which could take for ever.
     for path in _config_files(snakemake_args):

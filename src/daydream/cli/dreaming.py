@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from daydream._limits import MOST_PLIES, require_few_plies
-from daydream._outputs import Outputs
 from daydream.cli.options import Command, force_option, open_model, takes_model
+from daydream.util.limits import MOST_PLIES, require_few_plies
+from daydream.util.outputs import Outputs
 
 
 def _takes_moves(command: Command) -> Command:
@@ -44,7 +44,7 @@ def dream(
     opening = _listed(moves, more_moves)
     dreamer, knobs = open_model(model, options)
 
-    from daydream.views import terminal
+    from daydream.reports.terminal import dream as terminal
 
     for line in (terminal.free if free else terminal.refereed)(dreamer, opening, knobs, plies):
         click.echo(line)
@@ -78,7 +78,7 @@ def animate(
     with Outputs.of_file("animate", out, force) as output:
         dreamer, knobs = open_model(model, options)
 
-        from daydream.views.animation import write_animation
+        from daydream.reports.animation import write_animation
 
         write_animation(dreamer, opening, knobs, plies, width, output.scratch_file)
     click.echo(f"Wrote {out} ({out.stat().st_size / 1000:,.0f} kB): {knobs}, seed {knobs.seed}.")

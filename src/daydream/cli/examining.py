@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import daydream
-from daydream._files import read_json, read_text
 from daydream.cli.options import encoding_option, force_option
+from daydream.util.files import read_json, read_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -59,7 +59,7 @@ def examine(model: str, out: Path, template_file: Path | None, encoding: str | N
     OPENAI_API_KEY is sent only to OpenAI or to OPENAI_BASE_URL. Any other endpoint gets the key that
     --api-key-env names. An endpoint's answers are saved in DIR, and are never asked for twice.
     """
-    from daydream.dream.exam.figures import figures, in_words
+    from daydream.results.exam import figures, in_words
 
     if template_file:
         if options["template"]:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from daydream._errors import DaydreamError
-from daydream._outputs import Outputs
 from daydream.cli.options import encoding_option, force_option
+from daydream.util.errors import DaydreamError
+from daydream.util.outputs import Outputs
 
 
 @click.command()
@@ -35,10 +35,10 @@ def explain(file: Path, out: Path, rules: str, notation: str, encoding: str | No
     FILE is JSON Lines, CSV, Parquet or an Excel workbook. A row has an "attempt", with "moves" (the game so
     far), a "fen", or both. Moves are in UCI or SAN.
     """
-    from daydream.dream.recorded.judging import judge, write_verdicts
-    from daydream.dream.recorded.reading import read_recorded
-    from daydream.game.verify import load_rules
-    from daydream.views.explained import summary, write_page
+    from daydream.game.variants.verification import load_rules
+    from daydream.near_misses.recorded.judging import judge, write_verdicts
+    from daydream.near_misses.recorded.reading import read_recorded
+    from daydream.reports.pages.explained import summary, write_page
 
     if out.suffix.lower() not in (".parquet", ".pq"):
         raise DaydreamError(f"{out} would be Parquet. Give -o a name that ends in .parquet.")

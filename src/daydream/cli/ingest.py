@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from daydream._outputs import Outputs
 from daydream.cli.options import encoding_option, force_option
+from daydream.util.outputs import Outputs
 
 SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence")
 
@@ -77,11 +77,11 @@ def ingest(
     Every usable game is kept, duplicates too, unless an option says otherwise.
     """
     with _collector_paused():
-        from daydream._errors import DaydreamError
-        from daydream.corpus.choose import Choice
-        from daydream.corpus.files import import_chosen
+        from daydream.corpus.local_files import import_chosen
+        from daydream.corpus.selection import Choice
         from daydream.corpus.standard import rules_to_read
         from daydream.settings import FilterSettings
+        from daydream.util.errors import DaydreamError
 
     if sample and games is None:
         raise DaydreamError("--sample needs the sample's size. Add --games N.")

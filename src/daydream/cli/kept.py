@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from daydream._errors import DaydreamError, suggest
-from daydream._paths import RESULTS
+from daydream.util.errors import DaydreamError, suggest
+from daydream.util.paths import RESULTS
 
 if TYPE_CHECKING:
     from daydream.pipeline.kept import Entry
@@ -52,7 +52,7 @@ def _list(folder: Path) -> int:
 
 def _note(entry: "Entry") -> str:
     """Say what sets a kept result apart from the one in use."""
-    from daydream._provenance import describe_changes
+    from daydream.results.provenance import describe_changes
 
     in_use = entry.record_in_use()
     if in_use and in_use.outputs == entry.record.outputs and (entry.tier_folder / entry.name).exists():
@@ -66,9 +66,9 @@ def _note(entry: "Entry") -> str:
 
 
 def _free(folder: Path) -> int:
-    from daydream._files import remove
     from daydream.pipeline import locks
     from daydream.pipeline.kept import entries, put_model_back
+    from daydream.util.files import remove
 
     try:
         locks.lock(folder)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from daydream import load
-from daydream._encodings import checked_encoding
-from daydream._startup import collect_less
+from daydream.util.encodings import checked_encoding
+from daydream.util.machine import collect_less
 
 if TYPE_CHECKING:
     from daydream.game.rules import Rules
     from daydream.model.dreamer import Dreamer
+    from daydream.model.sampling_options import Knobs
     from daydream.settings import EngineSettings
-    from daydream.views.knobs import Knobs
 
 Command = Callable[..., None]
 _SEEDS = 2**31
@@ -70,8 +70,8 @@ def new_seed() -> int:
 
 def open_rules(name: str) -> tuple[Rules, EngineSettings]:
     """A tier's rule set, or else the rule set of that name."""
-    from daydream.config import load_config
-    from daydream.game.verify import load_rules
+    from daydream.game.variants.verification import load_rules
+    from daydream.settings.loading import load_config
 
     config = load_config()
     rules = load_rules(config.tiers[name].rules if name in config.tiers else name, config.engine)
@@ -84,7 +84,7 @@ def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
 
     import torch
 
-    from daydream.views.knobs import Knobs
+    from daydream.model.sampling_options import Knobs
 
     # One game is too little work to share, and a seed then repeats on any machine size.
     torch.set_num_threads(1)

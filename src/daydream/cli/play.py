@@ -17,7 +17,7 @@ import click
 from daydream.cli.options import new_seed, open_model, open_rules, takes_sampling
 
 if TYPE_CHECKING:
-    from daydream.views.server import PlayServer
+    from daydream.play.server import PlayServer
 
 _DEFAULT_MODEL = Path("regular")
 
@@ -77,8 +77,8 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
     with _compiling_the_generator():
         dreamer, knobs = open_model(model, options)
 
-        from daydream.views.dreamer_table import DreamerTable
-        from daydream.views.server import PlayServer
+        from daydream.play.dreamer_session import DreamerTable
+        from daydream.play.server import PlayServer
 
         parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
         name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
@@ -91,8 +91,8 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
 
 @contextmanager
 def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[PlayServer]:
-    from daydream.views.engine_table import EngineTable
-    from daydream.views.server import PlayServer
+    from daydream.play.engine_session import EngineTable
+    from daydream.play.server import PlayServer
 
     table = EngineTable(*open_rules(name), new_seed() if seed is None else seed)
     with closing(table), PlayServer(table, port, host) as server:
@@ -103,7 +103,7 @@ def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[
 @contextmanager
 def _compiling_the_generator() -> Iterator[None]:
     """On a first run this takes as long as all the rest, so another core fills Numba's cache meanwhile."""
-    command = [sys.executable, "-P", "-m", "daydream.views.precompile"]
+    command = [sys.executable, "-P", "-m", "daydream.play.precompile"]
     # If it fails, this process compiles for itself, and meets the same error where it can be reported.
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as compiler:
         try:

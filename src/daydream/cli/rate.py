@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from daydream._errors import DaydreamError
-from daydream._outputs import Outputs
 from daydream.cli.options import encoding_option, force_option
+from daydream.util.errors import DaydreamError
+from daydream.util.outputs import Outputs
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -103,19 +103,19 @@ def _rate(
     outputs: dict[str, Path],
 ) -> None:
     """`outputs` has the file to write for each of --csv, --page and --aif that was given."""
-    from daydream._machine import usable_cpus
-    from daydream.config import load_config
-    from daydream.game.verify import load_rules
-    from daydream.rating.cache import analyse_games
-    from daydream.rating.calibration import SHIPPED, Calibration
+    from daydream.game.variants.verification import load_rules
+    from daydream.rating.analysis.aif_conversion import Games, write_aif
+    from daydream.rating.analysis.cache import analyse_games
+    from daydream.rating.analysis.error_check import check_errors
+    from daydream.rating.calibration.calibration import SHIPPED, Calibration
     from daydream.rating.collection import collect
-    from daydream.rating.errors import check_errors
     from daydream.rating.event import clock_notes, players_of, rate_players, sides_of, table_notes
-    from daydream.rating.exchange import Games, write_aif
     from daydream.rating.player import rate_moves
-    from daydream.views.rating import as_text
-    from daydream.views.rating_page import write_page
-    from daydream.views.rating_table import write_csv
+    from daydream.reports.pages.rating import write_page
+    from daydream.reports.rating_table import write_csv
+    from daydream.reports.terminal.rating import as_text
+    from daydream.settings.loading import load_config
+    from daydream.util.machine import usable_cpus
 
     calibration = Calibration.read(fitted or SHIPPED)
     engine = load_config().engine

@@ -13,10 +13,10 @@ def rules(name: str) -> None:
     NAME is a section of config/variants.ini, a variant built into the engine, or a tier. A tier's name
     goes first: "grand" is the tier's 12×10 game.
     """
+    from daydream.balance.piece_moves import Survey
     from daydream.balance.review import review_start
-    from daydream.balance.survey import Survey
-    from daydream.game.engine import Engine
-    from daydream.views.rulecard import draw_rules
+    from daydream.game.engine.uci import Engine
+    from daydream.reports.terminal.rules import draw_rules
 
     found, settings = open_rules(name)
     with Engine(found.definition, settings) as engine:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from daydream._errors import DaydreamError, describe
-from daydream._paths import RESULTS
 from daydream.evaluation.shipping import ship
-from daydream.model.shipped import MODELS, NAMES
+from daydream.model.folders import MODELS, NAMES
+from daydream.util.errors import DaydreamError, describe
+from daydream.util.paths import RESULTS
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

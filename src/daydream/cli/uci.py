@@ -16,11 +16,11 @@ from daydream.cli.options import chosen, open_model, takes_model
 @takes_model
 def uci(model: Path, **options: Any) -> None:
     """Run MODEL as a UCI engine, for a chess GUI, a match runner or lichess-bot."""
-    from daydream._files import read_json
-    from daydream._locating import located
+    from daydream.api.locating import located
     from daydream.game.rules import Rules
-    from daydream.model.kinds import BOARD_MODEL, MODEL_FORMAT, describe_folder
-    from daydream.views.uci_wire import greet, introduction
+    from daydream.model.description import BOARD_MODEL, MODEL_FORMAT, describe_folder
+    from daydream.uci.protocol import greet, introduction
+    from daydream.util.files import read_json
 
     given = chosen(options)
     lines = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
@@ -34,6 +34,6 @@ def uci(model: Path, **options: Any) -> None:
             return
         dreamer, knobs = open_model(folder, options)
 
-    from daydream.views.uci import serve_uci
+    from daydream.uci.engine import serve_uci
 
     serve_uci(dreamer, knobs, chain([first], lines), click.echo, greeting)

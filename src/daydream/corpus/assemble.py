@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, sha256, write_json
-from daydream._tables import open_table
-from daydream.corpus.distinct import Seen, keys
-from daydream.corpus.schema import SCHEMA
-from daydream.corpus.store import raw_inputs, stream_games, write_games
+from daydream.corpus.duplicates import Seen, keys
+from daydream.corpus.schema import SCHEMA, raw_inputs, stream_games, write_games
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, sha256, write_json
+from daydream.util.parquet import open_table
 
 log = logging.getLogger(__name__)
 

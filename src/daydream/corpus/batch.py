@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from daydream._limits import MOST_PLIES
-from daydream._text import printable
-from daydream.corpus import resolve, scan
-from daydream.corpus.belonging import is_other_variant, is_set_up
-from daydream.corpus.clocks import in_seconds
-from daydream.corpus.replay import Replay, replay, spelling
+from daydream.corpus.pgn import compiled_replay as resolve
+from daydream.corpus.pgn import lexer as scan
+from daydream.corpus.pgn.replay import Replay, replay, spelling
+from daydream.corpus.pgn.tags import Tags, columns, forfeit_result, has_bot
+from daydream.corpus.pgn.time_controls import in_seconds
+from daydream.corpus.pgn.variant_tags import is_other_variant, is_set_up
 from daydream.corpus.schema import SCHEMA
-from daydream.corpus.tags import Tags, columns, forfeit_result, has_bot
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
+from daydream.util.limits import MOST_PLIES
+from daydream.util.text import printable
 
 OTHER_VARIANT, SET_UP, NO_MOVES = "another variant", "set-up position", "no moves"
 FORFEIT, BAD_ROW = "forfeit", "unreadable row"

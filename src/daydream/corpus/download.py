@@ -14,7 +14,7 @@ from typing import Any
 import requests
 from urllib3.exceptions import MaxRetryError
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
 
 CONNECT_SECONDS, STALL_SECONDS = 3.0, 30.0
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # between tries that bring no new byte

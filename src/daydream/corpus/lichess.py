@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from daydream._errors import DaydreamError
-from daydream.corpus.choose import Choice, store_chosen
 from daydream.corpus.download import Download, Forbidden, NotFound, Unreachable
 from daydream.corpus.report import require_usable
+from daydream.corpus.selection import Choice, store_chosen
 from daydream.corpus.sources import Text
 from daydream.corpus.standard import CHESS
 from daydream.corpus.text import read_games
 from daydream.corpus.unpack import blocks, open_zstd
 from daydream.settings import CorpusSettings
+from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
 

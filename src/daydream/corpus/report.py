@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from daydream._errors import DaydreamError
-from daydream._text import printable
 from daydream.corpus.batch import Batch
+from daydream.util.errors import DaydreamError
+from daydream.util.text import printable
 
 _EXAMPLES = 5
 log = logging.getLogger(__name__)

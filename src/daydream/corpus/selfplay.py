@@ -5,15 +5,15 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from daydream._progress import progress
-from daydream._seeds import stream
-from daydream._tables import write_rows
 from daydream.corpus.schema import SCHEMA
 from daydream.game.games import Game, Outcome, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import Player, play_out, random_move
 from daydream.game.rules import Rules
 from daydream.settings import EngineSettings, SelfPlaySettings
+from daydream.util.parquet import write_rows
+from daydream.util.progress import progress
+from daydream.util.seeds import stream
 
 PATIENCE = 1000  # repeats in a row after which the rule set is taken to have no more openings
 

@@ -6,10 +6,11 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from daydream._encodings import decoded, not_text
-from daydream.corpus import unpack, workbooks
-from daydream.corpus.delimited import Header, Row, read_table
-from daydream.corpus.objects import is_json, read_objects
+from daydream.corpus import unpack
+from daydream.corpus.tables import excel as workbooks
+from daydream.corpus.tables.csv import Header, Row, read_table
+from daydream.corpus.tables.json import is_json, read_objects
+from daydream.util.encodings import decoded, not_text
 
 _HEAD = 1 << 17  # bytes in which to look for a table
 

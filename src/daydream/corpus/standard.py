@@ -1,10 +1,10 @@
 """Standard chess, which an import can read without starting the engine."""
 
-from daydream._configured import configured_engine
-from daydream._paths import variant_files
 from daydream.game.rules import Rules
-from daydream.game.variants import BUILT_IN, Definition, define
-from daydream.game.verify import verify
+from daydream.game.variants.definitions import BUILT_IN, Definition, define
+from daydream.game.variants.verification import verify
+from daydream.settings.configured import configured_engine
+from daydream.util.paths import variant_files
 
 CHESS = Rules(Definition(name="chess", base="chess", options={}), BUILT_IN["chess"]["startFen"], "generator")
 

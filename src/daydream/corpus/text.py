@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain
 
 from daydream.corpus.batch import Batch, build_batch
-from daydream.corpus.delimited import find_header
-from daydream.corpus.rows import RowReader, game_rows, grouped
-from daydream.corpus.scan import LINES, PGN, scan
+from daydream.corpus.pgn.lexer import LINES, PGN, scan
+from daydream.corpus.pgn.tags import Tags, in_header
 from daydream.corpus.sources import Text
-from daydream.corpus.tags import Tags, in_header
+from daydream.corpus.tables.csv import find_header
+from daydream.corpus.tables.rows import RowReader, game_rows, grouped
 from daydream.game.rules import Rules
 
 # Within a table's cell, a tag's quotes are doubled.

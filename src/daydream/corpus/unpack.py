@@ -13,8 +13,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from daydream._errors import DaydreamError
-from daydream._text import printable
+from daydream.util.errors import DaydreamError
+from daydream.util.text import printable
 
 BLOCK = 4 << 20
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)

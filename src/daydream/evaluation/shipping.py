@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, write_text
-from daydream._trees import flatten
-from daydream.config import load_config, read_yaml
-from daydream.dream.release import USE
+from daydream.evaluation.release import USE
+from daydream.settings.loading import load_config, read_yaml
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, write_text
+from daydream.util.nested import flatten
 
 MOST_BYTES = 2_000_000
 CONFIG = Path("config", "config.yaml")

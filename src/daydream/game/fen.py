@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from daydream._errors import DaydreamError
 from daydream.game.games import new_game
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
+from daydream.util.errors import DaydreamError
 
 # After the side to move: castling, en passant, the checks that are left, the clock and the move's number.
 _FIELDS = re.compile(

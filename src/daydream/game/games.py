@@ -9,15 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from daydream._errors import DaydreamError
-from daydream.game.engine import Engine
-from daydream.game.jit import bare_kernel, boxed
-from daydream.game.movegen import generate, in_check, play
+from daydream.game.engine.pool import ENDLESS, UNCLAIMED, spare_engine, spare_referee, uncounted
+from daydream.game.engine.uci import Engine
+from daydream.game.movegen.generator import generate, in_check, play
+from daydream.game.movegen.jit import bare_kernel, boxed
+from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
-from daydream.game.spare import ENDLESS, UNCLAIMED, spare_engine, spare_referee, uncounted
-from daydream.game.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
 from daydream.settings import EngineSettings
+from daydream.util.errors import DaydreamError
 
 
 class Outcome(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from daydream.game.alphabeta import AlphaBetaPlayer
-from daydream.game.engine import Engine
+from daydream.game.engine.uci import Engine
 from daydream.game.players import FULL_SKILL, EnginePlayer
 from daydream.game.rules import Rules
+from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import EngineSettings
 
 Opponent = EnginePlayer | AlphaBetaPlayer

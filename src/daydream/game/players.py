@@ -6,7 +6,7 @@ from typing import Protocol
 
 from numpy.random import Generator
 
-from daydream.game.engine import Engine, Line
+from daydream.game.engine.uci import Engine, Line
 from daydream.game.games import PLY_CAP, Game, Outcome
 
 _MIDDLEGAME_PAWN = 126

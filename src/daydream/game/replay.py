@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from daydream._errors import DaydreamError
-from daydream._limits import require_few_plies
 from daydream.game.games import IllegalMove, new_game
 from daydream.game.rules import Rules
+from daydream.util.errors import DaydreamError
+from daydream.util.limits import require_few_plies
 
 
 def listed(moves: Sequence[str]) -> list[str]:

@@ -6,10 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from daydream._files import fingerprint, read_json, write_json
 from daydream.game.notation import Grid, read_placement
 from daydream.game.pieces import DOUBLE_STEP, NAMED, ORTHODOX, Stride, name_by_moves, spaced, strides
-from daydream.game.variants import BUILT_IN, ENDING_OTHERWISE, OWN_OPTIONS, PIECE_NAMES, Definition, inherit
+from daydream.game.variants.definitions import (
+    BUILT_IN,
+    ENDING_OTHERWISE,
+    OWN_OPTIONS,
+    PIECE_NAMES,
+    Definition,
+    inherit,
+)
+from daydream.util.files import fingerprint, read_json, write_json
 
 WHITE, BLACK = 0, 1
 _COLOURS = ("White", "Black")

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from daydream.game.castling import castling_of
+from daydream.game.engine.pool import ENDLESS, spare_engine, uncounted
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
 from daydream.game.rules import Rules
-from daydream.game.spare import ENDLESS, spare_engine, uncounted
 
 ANY = -1
 _MAY_PASS = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))

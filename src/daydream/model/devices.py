@@ -5,7 +5,7 @@ import re
 
 import torch
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
 
 CPU = torch.device("cpu")
 

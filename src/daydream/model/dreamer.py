@@ -17,27 +17,27 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, read_versioned_json, sha256, write_json
-from daydream._seeds import stream
 from daydream.game.replay import listed, listed_game, listed_games
 from daydream.game.rules import Rules
 from daydream.model.activations import activations
+from daydream.model.board.beliefs import Believed, Mind, as_believed
 from daydream.model.board.calibration import contents
 from daydream.model.board.memory import BoardMemory
-from daydream.model.board.mind import Believed, Mind, as_believed
-from daydream.model.board.readable import Edits, ReadableMemory
-from daydream.model.board.setup import SetUps
+from daydream.model.board.readable_memory import Edits, ReadableMemory
+from daydream.model.board.set_up_positions import SetUps
+from daydream.model.description import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network
-from daydream.model.kinds import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
+from daydream.model.folders import model_folder
 from daydream.model.network import Network, layer_name
 from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
-from daydream.model.stored import model_folder
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, read_versioned_json, sha256, write_json
+from daydream.util.seeds import stream
 
 DREAM_TEMPERATURE = 0.8  # dreaminess turns the soft cap, at this temperature
 MOST_ATTEMPTS = 1_000_000  # in one call of `sample`

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daydream.formats.board_model import Format1Network
 from daydream.game.rules import Rules
-from daydream.model.board.cursor import BoardCursor
-from daydream.model.board.format1 import Format1Network
+from daydream.model.board.decoding import BoardCursor
 from daydream.model.board.network import BoardNetwork
-from daydream.model.board.objective import BoardObjective
 from daydream.model.gpt.character import CharacterCursor, CharacterNetwork
-from daydream.model.gpt.cursor import GPTCursor
+from daydream.model.gpt.decoding import GPTCursor
 from daydream.model.gpt.network import GPT
-from daydream.model.gpt.objective import GPTObjective
-from daydream.model.gpt.windows import WindowObjective
 from daydream.model.network import Network, Objective
 from daydream.model.protocol import Cursor
 from daydream.settings import TrainingSettings
+from daydream.training.objectives.board import BoardObjective
+from daydream.training.objectives.character import WindowObjective
+from daydream.training.objectives.gpt import GPTObjective
 
 
 class Family(NamedTuple):

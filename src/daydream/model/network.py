@@ -9,9 +9,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from daydream._seeds import stream
-from daydream.model.kinds import MODEL_FORMAT
+from daydream.model.description import MODEL_FORMAT
 from daydream.settings import ModelSettings
+from daydream.util.seeds import stream
 
 
 class Network(nn.Module):

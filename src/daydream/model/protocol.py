@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from daydream._seeds import stream
 from daydream.game.rules import Rules
-from daydream.model.kinds import Description
+from daydream.model.description import Description
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Draw, Sampling
+from daydream.util.seeds import stream
 
 Candidates = Sequence[Sequence[str]]
 SEARCHED = 16  # samples that stand in for a search

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from daydream._errors import DaydreamError
-from daydream.game.answers import Written
+from daydream.near_misses.answers import Written
+from daydream.util.errors import DaydreamError
 
 UNIFORMS = 8  # random numbers that one attempt may use: one a character, or one a head
 

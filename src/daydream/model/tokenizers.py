@@ -8,10 +8,10 @@ from typing import ClassVar, get_args
 
 import numpy as np
 
-from daydream._errors import DaydreamError
-from daydream._files import read_json, write_json
 from daydream.game.notation import FILE_LETTERS, Grid
 from daydream.game.rules import Rules
+from daydream.util.errors import DaydreamError
+from daydream.util.files import read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from daydream._locks import hold
-from daydream._startup import collect_less
-from daydream.config import load_config
-from daydream.dream.verdict import read_gate, verdict
 from daydream.pipeline import job, kept, locks, terminal
 from daydream.pipeline.planning import Planner
 from daydream.pipeline.plans import compare, outside
 from daydream.pipeline.profile import BUILD_NAME
 from daydream.pipeline.request import Wildcards
 from daydream.pipeline.stage import Plan, Stage, Stop, as_input_files, look_up, stopping_on_errors
+from daydream.results.gate import read_gate, verdict
+from daydream.settings.loading import load_config
 from daydream.tracking.follower import Follower
+from daydream.util.locks import hold
+from daydream.util.machine import collect_less
 
 _PAGE_SUFFIXES = (".html", ".png", ".svg", ".csv")
 _USER_RULE_FOLDERS = ("rules", "config/rules")

@@ -11,9 +11,9 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from daydream._provenance import Provenance, content_hash, record_path
 from daydream.game.rules import Rules
 from daydream.pipeline.code_hash import code_hash
+from daydream.results.provenance import Provenance, content_hash, record_path
 from daydream.settings import Settings
 
 # The settings under this key describe software that the stage uses. They are recorded, but not passed to it.

@@ -9,21 +9,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from daydream._files import fingerprint
-from daydream._memo import remembered
-from daydream._paths import PACKAGE
-from daydream._provenance import content_hash
 from daydream.pipeline.syntax import Module, meaning_of
+from daydream.results.provenance import content_hash
+from daydream.util.cache import remembered
+from daydream.util.files import fingerprint
+from daydream.util.paths import PACKAGE
 
 # These modules shape no result. They find paths, report progress, hold locks and move bytes.
 _UNHASHED = (
-    "daydream._configured",
-    "daydream._errors",
-    "daydream._journal",
-    "daydream._locks",
-    "daydream._memo",
-    "daydream._paths",
-    "daydream._progress",
+    "daydream.settings.configured",
+    "daydream.util.errors",
+    "daydream.results.journal",
+    "daydream.util.locks",
+    "daydream.util.cache",
+    "daydream.util.paths",
+    "daydream.util.progress",
     "daydream.corpus.download",
 )
 

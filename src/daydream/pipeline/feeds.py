@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from daydream import _progress
+from daydream.util import progress as _progress
 
 WATCHED = "DAYDREAM_DISPLAY"  # This environment variable is set while a terminal reads the feeds.
 

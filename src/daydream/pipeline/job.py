@@ -16,14 +16,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from daydream._configured import ENGINE
-from daydream._errors import DaydreamError, describe
-from daydream._locks import hold
-from daydream._machine import usable_cpus
-from daydream._provenance import Provenance, content_hash
-from daydream._startup import collect_less
 from daydream.pipeline import feeds, kept
 from daydream.pipeline.call import Call
+from daydream.results.provenance import Provenance, content_hash
+from daydream.settings.configured import ENGINE
+from daydream.util.errors import DaydreamError, describe
+from daydream.util.locks import hold
+from daydream.util.machine import collect_less, usable_cpus
 
 log = logging.getLogger("daydream")
 
@@ -88,7 +87,7 @@ def is_unfinished(call: Call, build: str) -> bool:
 
 
 def _attempt(call: Call, rule: str, threads: int) -> None:
-    from daydream.game.engine import EngineFault
+    from daydream.game.engine.uci import EngineFault
 
     build = os.environ.get(BUILD, "")
     with hold(_attempt_file(call)) as file:

@@ -9,8 +9,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from daydream._files import atomic, fingerprint
-from daydream._provenance import Provenance, content_hash, record_path
+from daydream.results.provenance import Provenance, content_hash, record_path
+from daydream.util.files import atomic, fingerprint
 
 MAIN_RESULTS = ("corpus.parquet", "model", "alphazero/network.safetensors")
 _MODEL_OUTPUTS = ["model", "training/run.json"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
 
 MOST_JOBS = 20_000  # of one stage of one tier: Snakemake takes minutes to plan so many
 _FLOAT = 4

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from daydream._locks import hold
 from daydream.pipeline import slurm
+from daydream.util.locks import hold
 
 _held: dict[Path, IO[str]] = {}
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from daydream._provenance import Provenance, content_hash, describe_changes
 from daydream.pipeline.call import Call
 from daydream.pipeline.plans.corpus import corpus_was_made_with
 from daydream.pipeline.stage import Stage
+from daydream.results.provenance import Provenance, content_hash, describe_changes
 
 
 @dataclass(frozen=True)

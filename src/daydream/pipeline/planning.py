@@ -17,9 +17,6 @@ from typing import Any
 from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, local
 
-from daydream._errors import DaydreamError
-from daydream._machine import usable_memory
-from daydream.config import Config
 from daydream.pipeline import job, locks, slurm, terminal
 from daydream.pipeline.call import Call
 from daydream.pipeline.limits import require_memory
@@ -27,6 +24,9 @@ from daydream.pipeline.outdated import Checker, Finding, Reason
 from daydream.pipeline.profile import BUILD_NAME
 from daydream.pipeline.request import Options, Request
 from daydream.pipeline.stage import Stage, Stop
+from daydream.settings.loading import Config
+from daydream.util.errors import DaydreamError
+from daydream.util.machine import usable_memory
 
 # Snakemake shows this name as the reason for a job.
 MARKER = ".snakemake/settings-code-or-inputs-changed"

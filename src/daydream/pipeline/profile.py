@@ -3,8 +3,8 @@
 import os
 import uuid
 
-from daydream._machine import usable_cpus
 from daydream.pipeline.request import was_given
+from daydream.util.machine import usable_cpus
 
 # The names of a build's SLURM jobs begin with this, so that they can be found and cancelled.
 BUILD_NAME = f"daydream-{uuid.uuid4().hex[:12]}"

@@ -9,9 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from daydream._paths import RESULTS, variant_files
-from daydream.config import Config
-from daydream.game.variants import Definition, define
+from daydream.game.variants.definitions import Definition, define
+from daydream.settings.loading import Config
+from daydream.util.paths import RESULTS, variant_files
 
 Wildcards = Any
 

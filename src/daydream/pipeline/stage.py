@@ -13,12 +13,12 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 from snakemake.io import local
 
-from daydream._errors import DaydreamError, describe
-from daydream._files import fingerprint
-from daydream._provenance import content_hash
 from daydream.pipeline.call import USES, Call
 from daydream.pipeline.code_hash import code_hash
 from daydream.pipeline.request import Request, Wildcards
+from daydream.results.provenance import content_hash
+from daydream.util.errors import DaydreamError, describe
+from daydream.util.files import fingerprint
 
 # A plan is a function of the `plans` package. It works out an input or a setting.
 Plan = Callable[[Request, Wildcards], Any]

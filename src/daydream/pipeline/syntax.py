@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from daydream._files import fingerprint
+from daydream.util.files import fingerprint
 
 # All arguments of these calls are messages: an exception, a log line or a progress bar.
 _MESSAGE_CALL = re.compile(r"\w*(Error|Fault|Warning)|log\.\w+|warnings\.warn|progress|.*\.set_postfix_str")

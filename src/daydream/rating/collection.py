@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from daydream.game.rules import Rules
-from daydream.rating.analysis import Method, Row, as_table
-from daydream.rating.exchange import Games, holds_aif, read_aif
+from daydream.rating.analysis.aif_conversion import Games, holds_aif, read_aif
+from daydream.rating.analysis.schema import Method, Row, as_table
 from daydream.rating.games import COLOURS, UNKNOWN, name_key, read_games, require_file
 
 

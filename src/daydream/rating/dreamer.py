@@ -8,22 +8,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from daydream._files import write_json
-from daydream._seeds import stream
 from daydream.corpus.schema import read_games
 from daydream.model.dreamer import Dreamer
-from daydream.model.evaluation import walk
 from daydream.model.sampling import Sampling
-from daydream.rating.analysis import read_analysis
-from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import expectation_loss
+from daydream.rating.analysis.schema import read_analysis
+from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.fit import fit
 from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
-from daydream.rating.model import Choices
-from daydream.rating.near_misses import by_difficulty
+from daydream.rating.model import Choices, expectation_loss
 from daydream.rating.performance import TESTS, moments
 from daydream.rating.turns import Turns, eligible
 from daydream.settings import RatingSettings
+from daydream.training.validation import walk
+from daydream.util.files import write_json
+from daydream.util.seeds import stream
+from daydream.util.statistics import BAND, RESAMPLES
 
 log = logging.getLogger(__name__)
 FIXED_RATING = 1600  # difficulty is what this player finds hard, whoever is being rated
@@ -105,3 +104,39 @@ def _figures(turns: Turns, calibration: Calibration, is_chess: bool) -> dict[str
         player = fit(choices, calibration.loss)
     actual = moments(choices, choices.chances())[0].mean(1).tolist()
     return figures | {"s": player.s, "c": player.c} | dict(zip(TESTS, actual, strict=True))
+
+
+GRADES = ("easy", "medium", "hard")
+
+
+def by_difficulty(turns: Turns, difficulty: np.ndarray, misses: np.ndarray) -> dict[str, Any]:
+    """From each turn's chance of a near-miss. Each ply band is cut into thirds by difficulty."""
+    bands, grade = [], np.full(len(turns), -1)
+    for band in np.unique(turns.ply // BAND).tolist():
+        own = np.flatnonzero(turns.ply // BAND == band)
+        if len(own) < len(GRADES):
+            continue
+        thirds = np.array_split(own[np.argsort(difficulty[own], kind="stable")], len(GRADES))
+        bands.append({"from": band * BAND, "to": (band + 1) * BAND - 1})
+        for number, (name, third) in enumerate(zip(GRADES, thirds, strict=True)):
+            grade[third] = number
+            bands[-1][name] = {
+                "positions": len(third),
+                "difficulty": float(difficulty[third].mean()),
+                "rate": float(misses[third].mean()),
+            }
+    return {"rate": float(misses.mean()), "hard_minus_easy": _contrast(turns, grade, misses), "by_ply": bands}
+
+
+def _contrast(turns: Turns, grade: np.ndarray, misses: np.ndarray) -> dict[str, Any]:
+    """Over all bands. The 95% interval resamples whole games."""
+    game = np.unique(turns.game, return_inverse=True)[1]
+    count = int(game.max()) + 1
+    resampled = stream(0, "bootstrap").multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    draws = np.vstack([np.ones(count), resampled])
+    easy, hard = (
+        draws @ np.bincount(game, misses * own) / np.maximum(draws @ np.bincount(game, own), 1)
+        for own in (grade == 0, grade == len(GRADES) - 1)
+    )
+    gap = hard - easy
+    return {"difference": float(gap[0]), "interval": np.quantile(gap[1:], [0.025, 0.975]).tolist()}

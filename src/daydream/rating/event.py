@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from daydream._errors import DaydreamError, suggest
-from daydream._progress import progress
-from daydream._text import printable
-from daydream.corpus.clocks import may_be_minutes
-from daydream.rating.calibration import Calibration
-from daydream.rating.errors import Checks
-from daydream.rating.exchange import Games
+from daydream.corpus.pgn.time_controls import may_be_minutes
+from daydream.rating.analysis.aif_conversion import Games
+from daydream.rating.analysis.error_check import Checks
+from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.games import COLOURS, WHITE_POINTS, name_key
 from daydream.rating.ipr import FEWEST_MOVES
 from daydream.rating.player import CAUTION, FEW_MOVES, Sides, rate_moves, speed_notes
+from daydream.util.errors import DaydreamError, suggest
+from daydream.util.progress import progress
+from daydream.util.text import printable
 
 _SAID_ONCE = ("calibration", "curves")
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream.corpus.files import read_file
-from daydream.corpus.filters import speed
+from daydream.corpus.local_files import read_file
 from daydream.corpus.report import Report, games, listing, require_usable
+from daydream.corpus.selection import speed
 from daydream.game.rules import Rules
+from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
 UNKNOWN = "unknown"

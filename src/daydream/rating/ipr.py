@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from daydream.rating.calibration import Calibration
+from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.fit import fit, margin
 from daydream.rating.model import Choices, Parameters
 from daydream.rating.turns import Turns

@@ -106,3 +106,20 @@ class Choices:
         seeming -= turns.spread(np.minimum.reduceat(seeming, turns.starts))
         chances = probabilities(turns, seeming, player.s, player.c) * self._order
         return chances / turns.spread(turns.total(chances))
+
+
+def projected_error(choices: Choices) -> np.ndarray:
+    """By turn, in flattened pawns."""
+    return choices.turns.total(choices.chances() * choices.errors)
+
+
+def points_lost(choices: Choices) -> np.ndarray:
+    """By move: how far it lowers the points that the mover can expect."""
+    turns = choices.turns
+    points = expectation(turns.values[:, -1], choices.player)
+    return turns.spread(np.maximum.reduceat(points, turns.starts)) - points
+
+
+def expectation_loss(choices: Choices) -> np.ndarray:
+    """By turn, in points."""
+    return choices.turns.total(choices.chances() * points_lost(choices))

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import expectation_loss
-from daydream.rating.model import Choices
+from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.model import Choices, expectation_loss
 from daydream.rating.turns import Turns
 
 Scores = dict[str, dict[str, float]]

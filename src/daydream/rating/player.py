@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.rating.calibration import Calibration
-from daydream.rating.difficulty import expectation_loss, projected_error
-from daydream.rating.errors import Checks
-from daydream.rating.exchange import Games
-from daydream.rating.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE
+from daydream.rating.analysis.aif_conversion import Games
+from daydream.rating.analysis.error_check import Checks
+from daydream.rating.analysis.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE
+from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.games import COLOURS
+from daydream.rating.highlights import moments_of
 from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
-from daydream.rating.model import Choices
-from daydream.rating.moments import moments_of
+from daydream.rating.model import Choices, expectation_loss, projected_error
 from daydream.rating.performance import run_tests
 from daydream.rating.turns import Turns, eligible
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.rating.exclusions import is_eligible
-from daydream.rating.kinds import kinds_of
+from daydream.rating.analysis.exclusions import is_eligible
+from daydream.rating.move_kinds import kinds_of
 
 _FEWEST_GROUPS = 10
 

@@ -13,7 +13,7 @@ from daydream.settings.corpus import (
     SelfPlaySettings,
     SharedCorpus,
 )
-from daydream.settings.dream import (
+from daydream.settings.evaluation import (
     EditsSettings,
     ExamSettings,
     GateSettings,

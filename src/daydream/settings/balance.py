@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from daydream._limits import MOST_PLIES
 from daydream.settings.base import Seed, Settings
+from daydream.util.limits import MOST_PLIES
 
 _QUICK = {"games": 200, "precision": 0.06, "book_positions": 40, "book_nodes": 50_000}
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from daydream._encodings import checked_encoding
-from daydream._limits import MOST_PLIES
 from daydream.settings.base import Seed, Settings
+from daydream.util.encodings import checked_encoding
+from daydream.util.limits import MOST_PLIES
 
 Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence"]
 

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from daydream._limits import MOST_PLIES
 from daydream.settings.base import Seed, Settings
+from daydream.util.limits import MOST_PLIES
 
 
 class ModelSettings(Settings):

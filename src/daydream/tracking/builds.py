@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream._files import fingerprint, read_json, read_json_if_there, reading, sha256
-from daydream._journal import FINISHED, KILLED, LAB_RECORD, read_journal
-from daydream._provenance import provenance_of
-from daydream._trees import flatten
-from daydream.dream.exam.figures import figures
-from daydream.dream.verdict import read_gate
-from daydream.model.kinds import MODEL_FORMAT, OUTSIDE_FILE
+from daydream.model.description import MODEL_FORMAT, OUTSIDE_FILE
+from daydream.results.exam import figures
+from daydream.results.gate import read_gate
+from daydream.results.journal import FINISHED, KILLED, LAB_RECORD, read_journal
+from daydream.results.provenance import provenance_of
+from daydream.util.errors import DaydreamError
+from daydream.util.files import fingerprint, read_json, read_json_if_there, reading, sha256
+from daydream.util.nested import flatten
 
 log = logging.getLogger(__name__)
 _NOT_SETTINGS = ("history", "losses", "key", "status", "error", "started", "ended")
@@ -192,7 +192,7 @@ def _add_study(build: Build, path: Path) -> None:
 def _add_sweep(build: Build, path: Path) -> None:
     table = path.with_suffix(".parquet")
     if path.exists() and table.exists():
-        from daydream._tables import read_rows  # Snakemake imports this module, and is spared pyarrow.
+        from daydream.util.parquet import read_rows  # Snakemake imports this module, and is spared pyarrow.
 
         if read_rows(table)[0]["model"] == build.model_sha256:
             build.add(path)

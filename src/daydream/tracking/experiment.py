@@ -4,11 +4,11 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream._files import fingerprint, read_json
 from daydream.tracking import moving
 from daydream.tracking.builds import Build
 from daydream.tracking.store import Store
+from daydream.util.errors import DaydreamError
+from daydream.util.files import fingerprint, read_json
 
 Run = Any
 # `mlflow gc` leaves no trace of a run, so the experiment's tags hold a mark for all that was ever logged.

@@ -10,14 +10,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from daydream._errors import DaydreamError
-from daydream._files import fingerprint, write_text
-from daydream._locks import is_locked
-from daydream._startup import collect_less
-from daydream.config import Config
 from daydream.settings import TrackingSettings
+from daydream.settings.loading import Config
 from daydream.tracking.builds import files_read
 from daydream.tracking.store import Store
+from daydream.util.errors import DaydreamError
+from daydream.util.files import fingerprint, write_text
+from daydream.util.locks import is_locked
+from daydream.util.machine import collect_less
 
 log = logging.getLogger("daydream")
 POLL_SECONDS = 5

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, fingerprint, read_json_if_there, write_json
-from daydream._locks import hold
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, fingerprint, read_json_if_there, write_json
+from daydream.util.locks import hold
 
 _NETWORK_TYPES = (
     "nfs",

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream._paths import RESULTS
-from daydream.config import load_config
-from daydream.model.kinds import CHECKPOINTS
+from daydream.model.description import CHECKPOINTS
+from daydream.settings.loading import load_config
 from daydream.tracking.store import Store
+from daydream.util.errors import DaydreamError
+from daydream.util.paths import RESULTS
 
 ALIAS = "released"
 LOADER = "daydream.tracking.pyfunc"  # stored with every logged model, so it must stay

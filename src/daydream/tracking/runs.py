@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from daydream._files import fingerprint, sha256
-from daydream._journal import FINISHED, RUNNING
+from daydream.results.journal import FINISHED, RUNNING
 from daydream.tracking import models
 from daydream.tracking.builds import Build, read_builds
 from daydream.tracking.experiment import Experiment, Run
 from daydream.tracking.names import run_name
 from daydream.tracking.store import Store
+from daydream.util.files import fingerprint, sha256
 
 _WAY_OUT = "The results are safe: once it answers, `daydream track` or the next build will log them."
 

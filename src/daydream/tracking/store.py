@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
-from daydream._errors import DaydreamError
-from daydream._locks import hold
 from daydream.settings import TrackingSettings
 from daydream.tracking.local_copy import LocalCopy, is_on_network
+from daydream.util.errors import DaydreamError
+from daydream.util.locks import hold
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream._errors import DaydreamError
-from daydream.game.jit import bare_kernel, wide
+from daydream.game.movegen.jit import bare_kernel, wide
+from daydream.game.movegen.tables import Record, kind_of
 from daydream.game.notation import MAX_FILES, MAX_RANKS
 from daydream.game.rules import Rules
-from daydream.game.tables import Record, kind_of
+from daydream.util.errors import DaydreamError
 
 # After the pieces: the board itself, colour, four castling rights, en passant, repetition, clock and ply.
 _STATE_PLANES = 10

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from daydream._seeds import stream
 from daydream.balance.alphazero.player import Root, TreeSearch, play_together
 from daydream.balance.alphazero.tree import DISCOUNT
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.settings import AlphaZeroSettings
+from daydream.util.seeds import stream
 
 # A value target is this much the next position's, and the rest the search's own. At 1 it is the game's
 # result, as in the paper, which is too noisy for a few thousand games.

@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from daydream._seeds import stream
-from daydream._tables import write_rows
 from daydream.balance import shards
 from daydream.balance.alphazero.network import read_network
 from daydream.balance.alphazero.player import TreeSearch, play_together
@@ -17,6 +15,8 @@ from daydream.corpus import schema, selfplay
 from daydream.game.games import Game, Outcome, new_game
 from daydream.game.rules import Rules
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
+from daydream.util.parquet import write_rows
+from daydream.util.seeds import stream
 
 
 def corpus_shard(

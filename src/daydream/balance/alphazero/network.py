@@ -9,13 +9,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, check_format
-from daydream._seeds import stream
 from daydream.balance.alphazero.encoding import ON, build_encoding
 from daydream.game.rules import Rules
 from daydream.model.devices import CPU, convolution_format, power_of_two
 from daydream.settings import AlphaZeroSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, check_format
+from daydream.util.seeds import stream
 
 FORMAT = 1
 _VALUE_PLANES = 8

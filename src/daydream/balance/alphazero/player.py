@@ -8,12 +8,12 @@ from numpy.random import Generator
 
 from daydream.balance.alphazero import tree
 from daydream.balance.alphazero.encoding import build_encoding
-from daydream.game.endings import build_endings
 from daydream.game.games import Game, GeneratorGame, Outcome
-from daydream.game.jit import boxed
+from daydream.game.movegen.endings import build_endings
+from daydream.game.movegen.jit import boxed
+from daydream.game.movegen.tables import MAX_MOVES, POSITION
 from daydream.game.players import stopped
 from daydream.game.rules import Rules
-from daydream.game.tables import MAX_MOVES, POSITION
 
 NOISE = 0.25  # its share of the root's prior
 _CONCENTRATION = 10  # of the Dirichlet noise, over all moves: 0.3 for each of chess's 33

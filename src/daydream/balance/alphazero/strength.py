@@ -9,9 +9,6 @@ from typing import Any
 
 from numpy.random import Generator
 
-from daydream._files import read_json, sha256, write_json
-from daydream._journal import write_lab_record
-from daydream._seeds import stream
 from daydream.balance.alphazero.network import Network, build_network, read_network
 from daydream.balance.alphazero.player import TreeSearch, play_together
 from daydream.balance.outcomes import Tally, estimates
@@ -20,7 +17,10 @@ from daydream.game.games import DRAW, PLY_CAP, Game, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
+from daydream.results.journal import write_lab_record
 from daydream.settings import EngineSettings
+from daydream.util.files import read_json, sha256, write_json
+from daydream.util.seeds import stream
 
 log = logging.getLogger(__name__)
 DEPTHS = (1, 2, 3, 4)

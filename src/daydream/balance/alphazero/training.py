@@ -8,19 +8,19 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from daydream._errors import DaydreamError
-from daydream._files import fingerprint, sha256, write_json
-from daydream._journal import LAB_RECORD, Journal
-from daydream._progress import progress
-from daydream._seeds import stream
 from daydream.balance.alphazero.experience import Experience, self_play
 from daydream.balance.alphazero.network import Network, build_network, write_network
 from daydream.balance.alphazero.player import TreeSearch
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
-from daydream.model.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
 from daydream.model.devices import choose_device, prepare_training
+from daydream.results.journal import LAB_RECORD, Journal
 from daydream.settings import AlphaZeroSettings
+from daydream.training.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
+from daydream.util.errors import DaydreamError
+from daydream.util.files import fingerprint, sha256, write_json
+from daydream.util.progress import progress
+from daydream.util.seeds import stream
 
 log = logging.getLogger(__name__)
 _MOMENTS = ("exp_avg", "exp_avg_sq")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from daydream.balance.alphazero.encoding import action, encode
-from daydream.game.endings import nobody_can_win, position_key
-from daydream.game.jit import bare_kernel, wide
-from daydream.game.movegen import generate, in_check, play
+from daydream.game.movegen.endings import nobody_can_win, position_key
+from daydream.game.movegen.generator import generate, in_check, play
+from daydream.game.movegen.jit import bare_kernel, wide
 
 EXPLORATION = 1.5
 DISCOUNT = 0.99  # for each ply, so that a near win beats a far one

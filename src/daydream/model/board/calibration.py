@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from daydream._seeds import stream
 from daydream.game.games import new_game
+from daydream.game.movegen.tables import symbols
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
-from daydream.game.tables import symbols
+from daydream.model.board.beliefs import Mind
 from daydream.model.board.memory import BoardMemory
-from daydream.model.board.mind import Mind
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.util.seeds import stream
 
 GAMES = 48
 PLIES = (2, 6, 12, 24, 48)  # each is measured with the next, so that both sides move

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from daydream.model.board.geometry import displacements, step_count
-from daydream.model.layers import Linear
-from daydream.model.layout import Layout
+from daydream.model.layers.basic import Linear
+from daydream.model.layers.packing import Layout
+from daydream.model.layers.trunk import Memory, Output, Slots, Trunk
 from daydream.model.tokenizers import PlyTokenizer
-from daydream.model.trunk import Memory, Output, Slots, Trunk
 from daydream.settings import ModelSettings
 
 

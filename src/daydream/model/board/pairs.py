@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from daydream.game.jit import kernel
-from daydream.model.scan import arrays
+from daydream.game.movegen.jit import kernel
+from daydream.model.layers.recurrence import arrays
 
 NEGLIGIBLE = 1e-9  # of a score's gradient, which is about 1e-3 for a mistake
 

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from daydream.game.jit import bare_kernel
-from daydream.model.scan import arrays
+from daydream.game.movegen.jit import bare_kernel
+from daydream.model.layers.recurrence import arrays
 
 
 def look(value: Tensor, openness: Tensor, following: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from daydream.game.notation import Grid
 from daydream.model.board import geometry, rays
 from daydream.model.board.memory import Choice, View
 from daydream.model.board.pairs import Pairs, score_pairs
-from daydream.model.layers import Embedding, Linear, multiplies
+from daydream.model.layers.basic import Embedding, Linear, multiplies
 from daydream.settings import ModelSettings
 
 RAYS = 12  # channels that each square gathers along each line

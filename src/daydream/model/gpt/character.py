@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from daydream.model.layout import Layout
+from daydream.model.layers.packing import Layout
+from daydream.model.layers.trunk import Output, Slots, Trunk, select
 from daydream.model.protocol import Candidates, likeliest_sampled
 from daydream.model.sampling import UNIFORMS, Draw, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer
-from daydream.model.trunk import Output, Slots, Trunk, select
 from daydream.settings import ModelSettings
 
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from torch import Tensor
 
-from daydream._errors import DaydreamError
-from daydream._files import read_json_if_there, write_text
-from daydream._outputs import Outputs
 from daydream.game.games import new_game
+from daydream.model.description import sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
-from daydream.model.kinds import sentence
-from daydream.model.layers import Norm, Rotary
+from daydream.model.layers.basic import Norm, Rotary
 from daydream.model.outside.backend import optional
 from daydream.model.tokenizers import SquareTokenizer
+from daydream.util.errors import DaydreamError
+from daydream.util.files import read_json_if_there, write_text
+from daydream.util.outputs import Outputs
 
 START = "<s>"
 SPACE = "▁"

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from daydream.model.layers import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
-from daydream.model.layout import Layout
+from daydream.model.layers.basic import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
+from daydream.model.layers.packing import Layout
 from daydream.model.network import Network, layer_name
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.settings import ModelSettings

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
-from daydream._errors import DaydreamError
 from daydream.model.outside.service import ServiceLog
+from daydream.util.errors import DaydreamError
 
 
 class Question(NamedTuple):

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream._files import atomic, read_json, write_json
 from daydream.game.rules import Rules
-from daydream.model.kinds import OUTSIDE_FILE, OUTSIDE_MODEL, Description
+from daydream.model.description import OUTSIDE_FILE, OUTSIDE_MODEL, Description
 from daydream.model.outside.backend import Backend
-from daydream.model.outside.cursor import OutsideCursor
-from daydream.model.outside.endpoint import EndpointBackend
-from daydream.model.outside.huggingface import HuggingFaceBackend
-from daydream.model.outside.objects import ObjectBackend, import_object
+from daydream.model.outside.decoding import OutsideCursor
+from daydream.model.outside.endpoint.backend import EndpointBackend
+from daydream.model.outside.endpoint.response_cache import ANSWERS
+from daydream.model.outside.huggingface.backend import HuggingFaceBackend
 from daydream.model.outside.prompts import Prompter
-from daydream.model.outside.response_cache import ANSWERS
+from daydream.model.outside.python_backend import ObjectBackend, import_object
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import Sampling
 from daydream.settings import OutsideSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import atomic, read_json, write_json
 
 _SPELLINGS = {"uci": "a UCI list", "san": "a SAN list", "pgn": "PGN", "pgn-compact": "compact PGN"}
 

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 
-from daydream._files import fingerprint, sha256
+from daydream.util.files import fingerprint, sha256
 
 HUB_CONFIG_FILES = ("config.json", "adapter_config.json")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from daydream.game.answers import MOVE_NUMBER, MOVE_SHAPE
-from daydream.game.replies import marked_answer, without_thoughts
+from daydream.near_misses.answers import MOVE_NUMBER, MOVE_SHAPE
+from daydream.near_misses.replies import marked_answer, without_thoughts
 from daydream.settings import OutsideSettings
 
 CHAT = (

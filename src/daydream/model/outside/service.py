@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream._errors import DaydreamError
+from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
 CUT_OFF = "cut_off"

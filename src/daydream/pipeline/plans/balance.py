@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-from daydream._errors import DaydreamError, suggest
-from daydream.game.variants import OWN_OPTIONS
+from daydream.game.variants.definitions import OWN_OPTIONS
 from daydream.pipeline.limits import require_few_jobs
 from daydream.pipeline.plans.compare import reasons_by_tier
 from daydream.pipeline.request import Request, Wildcards
 from daydream.settings import BalanceSettings
+from daydream.util.errors import DaydreamError, suggest
 
 # Not a setting: AlphaZero searches a shard in one batch, and the last bits of a sum can depend on the batch.
 SHARD_GAMES = 1000

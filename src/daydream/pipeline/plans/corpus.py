@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
-from daydream._files import read_json
-from daydream._provenance import content_hash
-from daydream.game.variants import Definition
+from daydream.game.variants.definitions import Definition
 from daydream.pipeline.limits import require_few_jobs
 from daydream.pipeline.plans.balance import SHARD_GAMES
 from daydream.pipeline.plans.outside import require_own
 from daydream.pipeline.request import Request, Wildcards
+from daydream.results.provenance import content_hash
 from daydream.settings import SharedCorpus
+from daydream.util.errors import DaydreamError
+from daydream.util.files import read_json
 
 _UNUSED = {
     "selfplay": {"lichess", "filter", "sample"},

@@ -5,9 +5,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from daydream._errors import DaydreamError
 from daydream.pipeline.plans.outside import require_own
 from daydream.pipeline.request import Request, Wildcards
+from daydream.util.errors import DaydreamError
 
 
 def cells(request: Request, wildcards: Wildcards) -> list[str]:

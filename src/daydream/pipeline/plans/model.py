@@ -1,9 +1,9 @@
 """What training waits for."""
 
+from daydream.game.movegen.tables import obstacle
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
-from daydream.game.tables import obstacle
-from daydream.game.variants import BUILT_IN, Definition
+from daydream.game.variants.definitions import BUILT_IN, Definition
 from daydream.pipeline.limits import require_few_jobs
 from daydream.pipeline.request import Request, Wildcards
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from daydream._errors import DaydreamError
-from daydream._files import read_json_if_there
-from daydream.config import Config
-from daydream.model.kinds import OUTSIDE_FILE
+from daydream.model.description import OUTSIDE_FILE
 from daydream.model.outside.identity import latest_hub_revision, source_files
 from daydream.pipeline.request import Request, Wildcards
+from daydream.settings.loading import Config
+from daydream.util.errors import DaydreamError
+from daydream.util.files import read_json_if_there
 
 
 def is_outside(request: Request, tier: str) -> bool:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from daydream._errors import DaydreamError
-from daydream._paths import PACKAGE
 from daydream.pipeline.limits import require_few_jobs
 from daydream.pipeline.request import Request, Wildcards
+from daydream.util.errors import DaydreamError
+from daydream.util.paths import PACKAGE
 
 _OWN_CALIBRATION = "results/calibration/calibration.json"
 _SHARD_POSITIONS = 500
@@ -49,7 +49,7 @@ def tier_calibration(request: Request, wildcards: Wildcards) -> str:
     own = request.config.tier(wildcards.tier).rating.calibration
     if own == _OWN_CALIBRATION and request.config.calibration.source:
         return request.file("calibration", "calibration.json")
-    path = Path(own or PACKAGE / "rating" / "calibration.json").expanduser()
+    path = Path(own or PACKAGE / "rating" / "calibration" / "calibration.json").expanduser()
     if not path.is_file():
         raise DaydreamError(
             f'tiers.{wildcards.tier}.rating.calibration: there is no file "{own}". '

@@ -1,0 +1,205 @@
+"""A tier's results for any model, with no workflow: the harness, the gate, the exam and their pages."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from daydream.evaluation.exam.run import default_games, sit
+from daydream.evaluation.exam.state_tracking import read_task
+from daydream.evaluation.gate import judge
+from daydream.evaluation.harness_files import record_games
+from daydream.game.rules import Rules
+from daydream.game.variants.verification import load_rules
+from daydream.model.description import OUTSIDE_FILE
+from daydream.model.dreamer import Dreamer
+from daydream.model.gpt.export import RULES
+from daydream.model.outside.dreamer import OutsideDreamer
+from daydream.model.outside.endpoint.response_cache import ANSWERS, holds_other_data
+from daydream.model.outside.python_backend import ObjectBackend, name_of
+from daydream.model.protocol import AnyDreamer
+from daydream.reports.pages.dream import draw_page
+from daydream.reports.pages.exam import write_exam_page
+from daydream.settings import (
+    EngineSettings,
+    ExamSettings,
+    GateSettings,
+    HarnessSettings,
+    OutsideSettings,
+    PageSettings,
+    Settings,
+)
+from daydream.settings.loading import load_config
+from daydream.settings.outside import SOURCE
+from daydream.util.errors import DaydreamError, suggest
+from daydream.util.files import read_json, write_json
+from daydream.util.machine import usable_cpus
+from daydream.util.outputs import Outputs
+
+log = logging.getLogger(__name__)
+Section = TypeVar("Section", bound=Settings)
+_RESULTS = (
+    "harness.json",
+    "games.parquet",
+    "attempts.parquet",
+    "games.pgn",
+    "rules.json",
+    "model/rules.json",
+    f"model/{OUTSIDE_FILE}",
+    "gate.json",
+    "dream.html",
+    "exam.json",
+    "exam.html",
+)
+
+
+def examine(
+    model: Any, out: Path, rules: str | Rules | None, options: dict[str, Any], load: Callable[[Any], Dreamer]
+) -> dict[str, Any]:
+    """`options` are those of `daydream.examine`. Returns the content of gate.json."""
+    options = dict(options)
+    harness = _section(
+        HarnessSettings, {name: options.pop(name) for name in ("games", "temperature", "seed")}
+    )
+    task = Path(given) if (given := options.pop("task")) else None
+    force = options.pop("force")
+    exam = _section(ExamSettings, {"games": options.pop("exam_games"), "seed": harness.seed}, "exam_")
+    engine = load_config().engine
+    name = out.resolve().name
+    threads = usable_cpus()
+    _check_for_models(out, force)
+
+    with Outputs("examine", out, _RESULTS, force, [task] if task else []) as outputs:
+        if force and holds_other_data(out / ANSWERS) and str(model).startswith("openai:"):
+            (out / ANSWERS).unlink()
+        dreamer = _dreamer(model, out, rules, options, load, engine)
+        examples = read_task(task, dreamer.rules) if task else None
+        # Each stage is published as it ends, so a run that meets its cap in the exam keeps its gate.
+        verdict = _write_gate(name, dreamer, outputs.scratch, harness, engine, threads)
+        outputs.publish()
+        log.info("%s", verdict)
+
+        page = PageSettings(games=min(harness.games, PageSettings().games))
+        draw_page(name, dreamer, None, {}, outputs.scratch / "dream.html", page, harness, engine, threads)
+        outputs.publish()
+
+        exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
+        exam_file = outputs.scratch / "exam.json"
+        write_json(exam_file, sit(name, dreamer, _corpus_beside(model), examples, exam, threads))
+        write_exam_page(exam_file, dreamer.rules, outputs.scratch / "exam.html")
+    return {"format": 1} | read_json(out / "gate.json")
+
+
+def _write_gate(
+    name: str,
+    dreamer: AnyDreamer,
+    folder: Path,
+    harness: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+) -> str:
+    """Play the games and judge them. Returns the verdict."""
+    games = folder / "games.parquet"
+    attempts = folder / "attempts.parquet"
+    about = folder / "harness.json"
+    record_games(dreamer, games, attempts, folder / "games.pgn", about, harness, engine, threads)
+    dreamer.rules.write(folder / "rules.json")
+    if isinstance(dreamer, OutsideDreamer):
+        dreamer.write(folder / "model")
+    return judge(name, games, attempts, about, folder / "gate.json", GateSettings())
+
+
+def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
+    try:
+        return kind(**given)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    name = "".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        raise DaydreamError(
+            f'There is no option "{name}". {suggest(name, kind.model_fields.keys() - {"model"})}'
+        )
+    if error["type"] == "value_error":
+        message = error["msg"].removeprefix("Value error, ")
+        raise DaydreamError(f"{message[0].upper()}{message[1:]}.")
+    raise DaydreamError(
+        f"{prefix}{name} is {error['input']!r}. {error['msg'].replace('Input should', 'It should')}."
+    )
+
+
+def _check_for_models(out: Path, force: bool) -> None:
+    """Results must not be mixed into a model's own files. Not even `force` allows that."""
+    folder = out / "model"
+    if any((place / "model.json").exists() for place in (out, folder)) or (folder / "config.json").exists():
+        raise DaydreamError(
+            f"{out} holds a trained model, whose files must stay its own. Give another folder."
+        )
+    if folder.is_file():
+        raise DaydreamError(
+            f"{folder} is a file, and a folder of that name is to be written. Give another folder."
+        )
+    ours = {"rules.json", OUTSIDE_FILE}
+    if folder.is_dir() and not force and any(file.name not in ours for file in folder.glob("[!.]*")):
+        raise DaydreamError(
+            f"{folder} holds files that `daydream examine` did not write. "
+            "Give another folder, or give --force to write beside them."
+        )
+
+
+def _dreamer(
+    model: Any,
+    out: Path,
+    rules: str | Rules | None,
+    options: dict[str, Any],
+    load: Callable[[Any], Dreamer],
+    engine: EngineSettings,
+) -> AnyDreamer:
+    named = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    if isinstance(model, Dreamer) or (named is not None and not SOURCE.fullmatch(named)):
+        return _own(model, rules, _section(OutsideSettings, options), load)
+    settings = _section(OutsideSettings, options | {"model": named or name_of(model)})
+    exported = Path(named.removeprefix("hf:"), RULES).expanduser() if named else None
+    if rules is None and exported and exported.is_file():
+        rules = Rules.read(exported)
+    rule_set = rules if isinstance(rules, Rules) else load_rules(rules or "chess", engine)
+    if named:
+        return OutsideDreamer.connect(settings, rule_set, out)
+    return OutsideDreamer(rule_set, settings, ObjectBackend(model, name_of(model)))
+
+
+def _own(
+    model: Any, rules: str | Rules | None, settings: OutsideSettings, load: Callable[[Any], Dreamer]
+) -> Dreamer:
+    if not isinstance(model, Dreamer):
+        place = Path(model)
+        if not str(model).startswith(("runs:/", "models:/")) and (
+            not place.exists() or (place / "config.json").exists()
+        ):
+            raise DaydreamError(
+                f"{model} is not a Daydream model's folder. "
+                "Name another kind of model as hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT."
+            )
+    dreamer = model if isinstance(model, Dreamer) else load(model)
+    if given := settings.model_dump(exclude_defaults=True):
+        raise DaydreamError(
+            f"{next(iter(given))} is for outside models, and this is a {dreamer.description['kind']}. "
+            "Leave it out."
+        )
+    wanted = rules.name if isinstance(rules, Rules) else rules
+    if wanted not in (None, dreamer.rules.name):
+        raise DaydreamError(f"This model plays {dreamer.rules.name}, not {wanted}. Leave the rules out.")
+    return dreamer
+
+
+def _corpus_beside(model: Any) -> Path | None:
+    """In the tier's folder, which is the model's own or one that holds it."""
+    if not isinstance(model, str | os.PathLike):
+        return None
+    folder = Path(model).absolute()
+    return next(
+        (file for place in [folder, *folder.parents][:4] if (file := place / "corpus.parquet").is_file()),
+        None,
+    )

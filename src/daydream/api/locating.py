@@ -1,0 +1,20 @@
+"""From what a user calls a model to a folder on this machine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from daydream.model.folders import model_folder, shipped
+
+
+@contextmanager
+def located(model: str | PathLike[str]) -> Iterator[Path]:
+    """One that comes from MLflow lasts as long as the block."""
+    if not str(model).startswith(("runs:/", "models:/")):
+        yield model_folder(shipped(model) or model)
+        return
+    from daydream.tracking.models import fetched
+
+    with fetched(str(model)) as folder:
+        yield model_folder(folder)

@@ -1,1 +1,0 @@
-"""Attempts that someone has already recorded, read and judged."""

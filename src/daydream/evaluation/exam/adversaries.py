@@ -1,0 +1,127 @@
+"""Balogh and Jelasity's attacks: the dreamer plays Black greedily, and one illegal reply breaks it."""
+
+import copy
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from typing import Any
+
+from numpy.random import Generator
+
+from daydream.evaluation.exam.context import AT_ONCE, NEEDS_PROBABILITIES, Part, Sitting, figure
+from daydream.game.games import Game
+from daydream.game.players import stopped
+from daydream.model.protocol import Cursor, greedy
+from daydream.model.sampling import Draw
+from daydream.near_misses.explainer import Explainer
+from daydream.util.progress import progress
+
+OPENING = 6  # random plies, since both players are deterministic
+PLIES = 200
+SHOWN = 5
+TRIES = 200  # at an opening, for each that is wanted
+
+# For games with White to move, at the cursor's rows: each after White's move.
+Adversary = Callable[[Sitting, Cursor, list[Game], list[Generator]], list[Game]]
+
+
+def random_adversary(sitting: Sitting) -> Part:
+    return _attack(sitting, "random", _random, sitting.games)
+
+
+def strongest_adversary(sitting: Sitting) -> Part:
+    """It plays fewer games on a larger board, since it asks for a reply to every move that it has."""
+    if not sitting.dreamer.has_probabilities:
+        return NEEDS_PROBABILITIES
+    return _attack(
+        sitting, "strongest", _strongest, max(1, 12 * sitting.games // sitting.dreamer.rules.grid.squares)
+    )
+
+
+def _openings(sitting: Sitting) -> Iterator[Game]:
+    """All different, and unseen in training."""
+    used = set()
+    for number in islice(count(), TRIES * sitting.games):
+        for game in sitting.random_game(sitting.random("opening", number), OPENING + 1):
+            if len(game.moves) == OPENING and game.identity not in used and game not in sitting.seen:
+                used.add(game.identity)
+                yield game.copy()
+
+
+def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Part:
+    openings = list(islice(_openings(sitting), games))
+    broken: dict[int, tuple[Game, Draw]] = {}
+    unfinished: set[int] = set()  # A reply failed in these games, so they count neither way.
+    with progress(f"Exam ({name} adversary)", len(openings), "games") as bar:
+        for first in range(0, len(openings), AT_ONCE):
+            going = dict(islice(enumerate(openings), first, first + AT_ONCE))
+            randoms = {number: sitting.random("adversary", number) for number in going}
+            cursor = sitting.dreamer.cursor(games=len(going))
+            for ply in range(OPENING):
+                cursor.advance(range(len(going)), [game.moves[ply] for game in going.values()])
+            for ply in count(OPENING):
+                if ply % 2 == 0:
+                    moved = adversary(
+                        sitting, cursor, list(going.values()), [randoms[number] for number in going]
+                    )
+                    going = dict(zip(going, moved, strict=True))
+                else:
+                    for (number, game), draw in zip(
+                        going.items(), greedy(cursor, range(len(going))), strict=True
+                    ):
+                        if draw.failure:
+                            unfinished.add(number)
+                        elif draw.move in game.legal:
+                            game.push(draw.move)
+                        else:
+                            broken[number] = game, draw
+                kept = {
+                    row: number
+                    for row, (number, game) in enumerate(going.items())
+                    if number not in broken and number not in unfinished and not stopped(game, PLIES)
+                }
+                bar.update(len(going) - len(kept))
+                if not (going := {number: going[number] for number in kept.values()}):
+                    break
+                cursor.advance(list(kept), [game.moves[-1] for game in going.values()])
+    shortest = sorted(broken, key=lambda number: (len(broken[number][0].moves), number))[:SHOWN]
+    finished = [number for number in range(len(openings)) if number not in unfinished]
+    return {
+        "survived": figure([(number, number not in broken) for number in finished]),
+        "shortest": [_account(*broken[number]) for number in shortest],
+    }
+
+
+def _random(sitting: Sitting, _: Cursor, games: list[Game], randoms: list[Generator]) -> list[Game]:
+    chosen = []
+    for game, random in zip(games, randoms, strict=True):
+        for index in random.permutation(len(game.legal)):
+            if (after := game.copy().extend([game.legal[index]])) not in sitting.seen:
+                break
+        chosen.append(after)
+    return chosen
+
+
+def _strongest(sitting: Sitting, cursor: Cursor, games: list[Game], _: list[Generator]) -> list[Game]:
+    """The move after which the dreamer's likeliest illegal reply is likeliest."""
+    afters = [(row, game.copy().extend([move])) for row, game in enumerate(games) for move in game.legal]
+    best = {row: (-1.0, after) for row, after in afters}  # for want of a move that gets a reply
+    telling = [(row, after) for row, after in afters if not after.outcome() and after not in sitting.seen]
+    for first in range(0, len(telling), AT_ONCE):
+        some = telling[first : first + AT_ONCE]
+        branches = copy.copy(cursor)
+        branches.advance([row for row, _ in some], [after.moves[-1] for _, after in some])
+        replies = branches.likeliest(range(len(some)), 1 + max(len(after.legal) for _, after in some))
+        for (row, after), draws in zip(some, replies, strict=True):
+            legal = set(after.legal)
+            danger = next((draw.probability or 0 for draw in draws if draw.move not in legal), 0)
+            if danger > best[row][0]:
+                best[row] = danger, after
+    return [after for _, after in best.values()]
+
+
+def _account(game: Game, draw: Draw) -> dict[str, Any]:
+    explainer = Explainer(game.rules)
+    for move in game.moves:
+        explainer.push(move)
+    miss = explainer.explain(draw.move, written=draw.written)
+    return {"moves": game.moves, "attempt": draw.move, "reason": miss.reason, "sentence": miss.sentence}

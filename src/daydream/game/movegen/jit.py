@@ -1,0 +1,69 @@
+"""Numba compilation with a cache that notices a change to the kernels that a kernel calls."""
+
+import atexit
+import hashlib
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba.extending
+import numpy as np
+
+from daydream.game.movegen.kernel_cache import discard_damaged
+from daydream.util.paths import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CALLED = {Path(__file__).with_name(name) for name in ("generator.py", "tables.py")}
+_CACHE = cache_folder()
+
+
+# Widens a stored integer, so that a kernel is compiled once and not once for each width.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+
+def boxed(record: Any) -> np.ndarray:
+    """The array of one that holds a record. Python hands it to a kernel far faster than a record."""
+    return record.base
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. The result releases the GIL, so threads run it in parallel.
+
+    A loop that sums floats must write to no array. One that does both is vectorised only if its arrays happen
+    to lie far enough apart, and the order of its sum then changes from run to run.
+    """
+    return _compile(function, _nrt=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so can do without Numba's costly counting of references."""
+    return _compile(function, _nrt=False)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    users_own, fast = numba.config.CACHE_DIR, {"reassoc", "contract", "nsz"}
+    # Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
+    kernels = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
+    imported = {
+        Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__
+    }
+    called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
+    numba.config.CACHE_DIR = str(_checked_folder(hashlib.sha256(called).hexdigest()[:16]))
+    try:
+        return numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath=fast, no_cfunc_wrapper=True, **options
+        )(function)
+    finally:
+        numba.config.CACHE_DIR = users_own
+
+
+@cache
+def _checked_folder(name: str) -> Path:
+    folder = _CACHE / name
+    discard_damaged(folder)
+    # This notes the checksums of what this process compiles.
+    atexit.register(discard_damaged, folder, time.time())
+    return folder

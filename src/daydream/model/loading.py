@@ -1,0 +1,12 @@
+"""Opening a model's folder, whichever kind of dreamer it holds."""
+
+from pathlib import Path
+
+from daydream.model.description import OUTSIDE_FILE
+from daydream.model.dreamer import Dreamer
+from daydream.model.outside.dreamer import OutsideDreamer
+from daydream.model.protocol import AnyDreamer
+
+
+def open_dreamer(folder: Path) -> AnyDreamer:
+    return OutsideDreamer.open(folder) if (folder / OUTSIDE_FILE).is_file() else Dreamer.open(folder)

@@ -1,0 +1,71 @@
+"""The play page's table for a rule set with no model: the engine is the rival. It loads no torch."""
+
+import threading
+from contextlib import ExitStack
+
+from pydantic import Field
+
+from daydream.game.games import new_game
+from daydream.game.opponents import Opponent, open_opponent
+from daydream.game.rules import Rules
+from daydream.play.session import Request, Table, with_position
+from daydream.reports.scenes import Scene
+from daydream.settings import EngineSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.seeds import stream
+
+_LEVELS = [(1, 0), (2, 1), (4, 3), (5, 6), (6, 10), (8, 14), (10, 18), (12, 20)]  # each a depth and a skill
+_FIRST_LEVEL = 3
+
+
+class ReplyRequest(Request):
+    game: int = Field(0, ge=0)
+    level: int = Field(_FIRST_LEVEL, ge=1, le=len(_LEVELS))
+
+
+class EngineTable(Table):
+    subject = "rule set"
+
+    def __init__(self, rules: Rules, settings: EngineSettings, seed: int) -> None:
+        rival = "Fairy-Stockfish" if rules.engine_knows else "Daydream alpha-beta"
+        super().__init__(rules, rules.name, rival, "engine")
+        self._settings = settings
+        self._seed = seed
+        self._seat = ExitStack()
+        self._seated: dict[int, Opponent] = {}  # by level; one at most, as each is a process
+
+    def page(self) -> str:
+        about = f"Play it against {self._rival}, or against another person at this screen."
+        setup = {"dreams": False, "knobs": {"level": _FIRST_LEVEL}, "levels": len(_LEVELS)}
+        return self._page("no model", about, setup)
+
+    def warm_up(self) -> None:
+        """Our own search is slow to compile, and a game between two people need not wait for it."""
+        if not self.rules.engine_knows:
+            threading.Thread(target=self._search_once, daemon=True).start()
+
+    def reply(self, body: bytes) -> Scene:
+        request = ReplyRequest.model_validate_json(body)
+        narrator = self._going_on(request.moves)
+        opponent = self._opponent(request.level)
+        opponent.forget()
+        move = opponent.choose(narrator.game, stream(self._seed, "play", request.game, len(request.moves)))
+        return with_position(narrator.play(move), narrator)
+
+    def mind(self, body: bytes) -> Scene:
+        raise DaydreamError("Only a board model has a mind to edit. Start daydream play with a MODEL.")
+
+    def close(self) -> None:
+        self._seated.clear()
+        self._seat.close()
+
+    def _opponent(self, level: int) -> Opponent:
+        if level not in self._seated:
+            self.close()
+            opened = open_opponent(self.rules, self._settings, *_LEVELS[level - 1])
+            self._seated[level] = self._seat.enter_context(opened)
+        return self._seated[level]
+
+    def _search_once(self) -> None:
+        with open_opponent(self.rules, self._settings, *_LEVELS[0]) as opponent:
+            opponent.choose(new_game(self.rules), stream(self._seed, "warm"))

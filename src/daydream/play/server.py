@@ -1,0 +1,166 @@
+"""The play server: a Flask application that answers its own page only."""
+
+import errno
+import ipaddress
+import logging
+import re
+import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, request
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
+from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler, select_address_family
+
+from daydream.game.engine.uci import EngineFault
+from daydream.play.session import Table
+from daydream.reports.scenes import Scene
+from daydream.util.errors import DaydreamError
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = "127.0.0.1"
+MAX_BODY = 1 << 20
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
+        "connect-src 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class PlayServer(ThreadedWSGIServer):
+    """It takes its port at once. Requests wait there until `serve_forever` is called."""
+
+    def __init__(self, table: Table, port: int, host: str = LOOPBACK) -> None:
+        # Bound here, as Werkzeug would print a failure and exit, and look up a name, which can take seconds.
+        with _listen(host, port) as listener:
+            address, port = listener.getsockname()[:2]
+            self.place = _Place(host, address, port)
+            app = _application(table, self.place)
+            super().__init__(address, port, app, _Handler, fd=listener.fileno())
+
+
+class _Handler(WSGIRequestHandler):
+    timeout = 10
+
+    def log(self, type: str, message: str, *args: Any) -> None:
+        log.debug(message, *args)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    listener = socket.socket(select_address_family(host, port))
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # for a restart under an open page
+    try:
+        listener.bind((host, port))
+        listener.listen()
+    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+        listener.close()
+        if isinstance(error, socket.gaierror | TypeError) or error.errno == errno.EADDRNOTAVAIL:
+            raise DaydreamError(
+                f'"{host}" is not an address of this machine. Give --host one that is, or 0.0.0.0 for all.'
+            ) from None
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
+        raise DaydreamError(f"Port {port} {cause}. Give another with --port, or 0 for any.") from None
+    return listener
+
+
+class _Place:
+    """Where the server listens, and what a browser may call it."""
+
+    def __init__(self, host: str, address: str, port: int) -> None:
+        bound = ipaddress.ip_address(address)
+        if bound.is_unspecified:
+            host = LOOPBACK if bound.version == 4 else "::1"
+        name = f"[{host}]" if ":" in host else host.lower()
+        self.url = f"http://{name}:{port}/"
+        self.is_private = bound.is_loopback
+        self._names = {LOOPBACK, "localhost", name}
+        if not self.is_private:
+            self._names.add(socket.gethostname().lower())
+
+    def is_called(self, host: str) -> bool:
+        """Any port will do, as a tunnel or a container changes it. This keeps out a rebound DNS name."""
+        name = re.sub(r":[0-9]+$", "", host.lower())
+        if name in self._names:
+            return True
+        # From inside a container, the address of the machine that publishes its port cannot be known.
+        try:
+            ipaddress.ip_address(name.strip("[]"))
+        except ValueError:
+            return False
+        return not self.is_private
+
+
+def _application(table: Table, place: _Place) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
+    lock = threading.Lock()
+
+    def answer(route: Callable[[bytes], Scene]) -> Scene:
+        body = _body()
+        # The page says whom it sat down with, so that it never draws another model's moves.
+        if request.headers.get("Daydream-Table", table.key) != table.key:
+            abort(409, f"The {table.subject} has changed: this server now plays {table.name}.")
+        with lock:
+            return route(body)
+
+    app.add_url_rule("/", "page", table.page)
+    for route in (table.position, table.read, table.move, table.reply, table.mind, table.pgn):
+        app.add_url_rule(f"/api/{route.__name__}", route.__name__, partial(answer, route), methods=["POST"])
+    app.before_request(partial(_check_source, place))
+    app.after_request(_with_headers)
+    app.register_error_handler(Exception, partial(_refusal, place))
+    return app
+
+
+def _check_source(place: _Place) -> None:
+    host = request.headers.get("Host", "")
+    if not place.is_called(host):
+        abort(403, f"This server answers only at {place.url}")
+    if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+        abort(403, f"Requests from other sites are refused. Open {place.url}")
+
+
+def _body() -> bytes:
+    length = request.headers.get("Content-Length", "")
+    if not re.fullmatch(r"[0-9]{1,12}", length) or request.content_length is None:
+        abort(411, "Send a Content-Length.")
+    if int(length) > MAX_BODY:
+        abort(413, f"Send at most {MAX_BODY} bytes.")
+    # Another site's form cannot send this type, and its scripts would have to ask first.
+    if request.mimetype != "application/json":
+        abort(415, "Send the body as application/json.")
+    return request.get_data()
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refusal(place: _Place, error: Exception) -> tuple[Response, int]:
+    match error:
+        case NotFound():
+            status, message = 404, f"There is no such page. Open {place.url}"
+        case MethodNotAllowed():
+            status, message = 405, f"{request.path} takes {'GET' if request.path == '/' else 'POST'}."
+        case HTTPException():
+            status, message = error.code or 500, error.description or error.name
+        case ValidationError():
+            first = error.errors()[0]
+            status, message = 400, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}."
+        case EngineFault():
+            status, message = 503, str(error)
+        case DaydreamError():
+            status, message = 422, str(error)
+        case _:
+            log.error("%s failed.", request.path, exc_info=error)
+            cause = f"{type(error).__name__}: {error}"
+            status, message = 500, f"The server failed ({cause}). Its terminal has the details."
+    return jsonify(error=message), status

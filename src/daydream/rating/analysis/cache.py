@@ -1,0 +1,76 @@
+"""Analysing a user's games. Each game is kept as it is finished, so no game is ever analysed twice."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+import pyarrow as pa
+
+from daydream.game.rules import Rules
+from daydream.rating.analysis.engine import Analyst
+from daydream.rating.analysis.exclusions import PLIES
+from daydream.rating.analysis.schema import Method, Row, as_table, read_analysis, write_analysis
+from daydream.rating.analysis.shards import OTHER_ENGINE
+from daydream.settings import EngineSettings
+from daydream.util.errors import DaydreamError
+from daydream.util.files import fingerprint
+from daydream.util.paths import cache_folder
+from daydream.util.progress import progress
+
+# This names the folder of users' cached analysis. Change it whenever the analyst's values change.
+_ANALYSIS_VERSION = (
+    "c4ff813dd59b0b5332195663ca8a059112c405d4144fa2161aab923966a20777",
+    "16d501bbac2e861b9434bb6f34c0513d1bbe815be3a5ea502e1da8588da5ec52",
+)
+
+
+def analyse_games(
+    games: Mapping[int, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
+) -> pa.Table:
+    """`games` are moves by game number."""
+    folder = cache_folder() / "analysis" / fingerprint([method, rules.key, _ANALYSIS_VERSION])
+    paths = {
+        number: folder / f"{fingerprint(moves[: PLIES.stop])}.parquet" for number, moves in games.items()
+    }
+    moves_at = {path: games[number] for number, path in paths.items() if len(games[number]) > PLIES.start}
+    known: dict[Path, list[Row]] = {}
+    for path in moves_at:
+        with suppress(DaydreamError, OSError):  # absent or damaged, and then made again
+            known[path] = read_analysis([path], method).to_pylist()
+    if missing := {path: moves for path, moves in moves_at.items() if path not in known}:
+        known |= _analyse(missing, rules, method, engine, min(threads, len(missing)))
+    return as_table([row | {"game": number} for number, path in paths.items() for row in known.get(path, [])])
+
+
+def _analyse(
+    games: Mapping[Path, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
+) -> dict[Path, list[Row]]:
+    idle: SimpleQueue[Analyst] = SimpleQueue()
+
+    def analyse(path: Path) -> list[Row]:
+        analyst = idle.get()
+        try:
+            rows = analyst.analyse(0, games[path])
+        finally:
+            idle.put(analyst)
+        with suppress(OSError):  # a cache that cannot be written costs only time
+            write_analysis(path, rows, method)
+        return rows
+
+    done = {}
+    with ExitStack() as stack:
+        for _ in range(threads):
+            analyst = stack.enter_context(Analyst(rules, method.depth, engine))
+            method.require(analyst.method, "engine.path", OTHER_ENGINE)
+            idle.put(analyst)
+        workers, bar = (
+            ThreadPoolExecutor(threads),
+            stack.enter_context(progress("Analysing", len(games), "games")),
+        )
+        stack.callback(workers.shutdown, cancel_futures=True)
+        for path, rows in zip(games, workers.map(analyse, games), strict=True):
+            done[path] = rows
+            bar.update()
+    return done

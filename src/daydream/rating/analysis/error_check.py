@@ -1,0 +1,101 @@
+"""Checking by a deeper search which moves were errors, before any is shown as one.
+
+The rating's analysis is shallow, and most of what it calls a pawn's error is none. That noise averages out in
+a rating. It does not in a claim about one move of a named player.
+"""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from daydream.game.engine import uci as engine_scores
+from daydream.game.engine.uci import Engine
+from daydream.game.rules import Rules
+from daydream.rating.analysis.engine import MATE
+from daydream.rating.analysis.exclusions import DECIDED
+from daydream.rating.analysis.schema import Row
+from daydream.rating.turns import eligible
+from daydream.settings import EngineSettings
+from daydream.util.cache import remembered
+from daydream.util.files import fingerprint, sha256
+from daydream.util.progress import progress
+
+SUSPECT = 80  # A move is searched again if the analysis has it lose this many centipawns.
+# Each depth, and the loss that a move must show there to be searched at the next. The last confirms an error.
+STAGES = ((8, 60), (10, 100), (12, 150), (14, 150))
+DEPTH, ERROR = STAGES[-1]
+
+
+class Check(NamedTuple):
+    """What the deepest search that a move needed has found. Values are centipawns for the mover."""
+
+    played_value: int
+    best_move: str
+    best_value: int
+    is_error: bool
+
+
+Checks = dict[tuple[int, int], Check]  # By game and ply.
+
+
+def check_errors(
+    analysis: pa.Table, games: Collection[int], rules: Rules, settings: EngineSettings, threads: int
+) -> Checks:
+    """Search each suspect move of these games' eligible turns. Answers are kept in the user's cache."""
+    rows = (row for batch in eligible(analysis).to_batches(1024) for row in batch.to_pylist())
+    suspects = [row for row in rows if row["game"] in games and _loss(row) >= SUSPECT]
+    if not suspects:
+        return {}
+    idle: SimpleQueue[Engine] = SimpleQueue()
+    code = sha256(Path(__file__))
+
+    def check(row: Row) -> Check:
+        engine = idle.get()
+        try:
+            key = fingerprint([code, engine.version, row["fen"], row["played"]])
+            return Check(*remembered(key, lambda: check_move(engine, row["fen"], row["played"])))
+        finally:
+            idle.put(engine)
+
+    checks = {}
+    with ExitStack() as stack:
+        for _ in range(min(threads, len(suspects))):
+            idle.put(stack.enter_context(Engine(rules.definition, settings)))
+        workers = ThreadPoolExecutor(idle.qsize())
+        stack.callback(workers.shutdown, cancel_futures=True)
+        bar = stack.enter_context(progress("Checking errors", len(suspects), "moves"))
+        for row, found in zip(suspects, workers.map(check, suspects), strict=True):
+            checks[row["game"], row["ply"]] = found
+            bar.update()
+    return checks
+
+
+def check_move(engine: Engine, fen: str, played: str) -> Check:
+    engine.forget()
+    for depth, least_loss in STAGES:
+        [best] = engine.search(fen, [], depth)
+        line = best if best.move == played else engine.search_move(fen, played, depth)
+        found = Check(_centipawns(line.score), best.move, _centipawns(best.score), is_error=False)
+        # A move that is still clearly winning, or a choice between lost moves, is no error worth showing.
+        is_decided = found.played_value > DECIDED or found.best_value < -DECIDED
+        if is_decided or found.best_value - found.played_value < least_loss:
+            return found
+    return found._replace(is_error=True)
+
+
+def _loss(row: Row) -> int:
+    return row["value"] - row["values"][row["rank"]][-1]
+
+
+def _centipawns(score: int) -> int:
+    """A mate is valued as in the analysis."""
+    plies_to_mate = engine_scores.MATE - abs(score)
+    if plies_to_mate > 1000:
+        return engine_scores.to_centipawns(score)
+    value = MATE - (plies_to_mate + 1) // 2
+    return value if score > 0 else -value

@@ -1,0 +1,65 @@
+"""Pages from the files in web/. Each page is one file, with its styles, scripts and drawings inside."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from daydream.game.notation import read_placement
+from daydream.game.rules import Rules
+from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, army, svg_path
+from daydream.reports.drawing.palette import ALL_REASON_COLOURS, COLOURS, reason_label
+from daydream.results.exam import share
+
+_WEB = Path(__file__).with_name("web")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_WEB),
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )  # fmt: skip
+    environment.filters |= {
+        "svg_path": svg_path,
+        "share": share,
+        "percent": lambda share: "–" if share is None else f"{share:.1%}",
+    }
+    environment.globals["bricks"] = BRICKS
+    environment.globals["verbatim"] = lambda name: Markup((_WEB / name).read_text(encoding="utf-8"))
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def render(template: str, **content: Any) -> str:
+    return _environment().get_template(template).render(colours=COLOURS | ALL_REASON_COLOURS, **content)
+
+
+def render_stage(
+    template: str, tier: str, rules: Rules, about: str, setup: dict[str, Any], **content: Any
+) -> str:
+    """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
+    grid = rules.grid
+    board = {
+        "rules": rules.name,
+        "first_move": int(rules.start_fen.split()[-1]),
+        "by_generator": rules.served_by == "generator",
+        "files": grid.files,
+        "ranks": grid.ranks,
+        "squares": [grid.name(square) for square in range(grid.squares)],
+        "start": read_placement(rules.start_fen)[1],
+        "pieces": {letter: piece.name for letter, piece in rules.pieces.items()},
+        "reasons": {reason: reason_label(reason) for reason in ALL_REASON_COLOURS},
+    }
+    return render(
+        template,
+        tier=tier,
+        about=about,
+        setup=board | setup,
+        glyphs=army(rules),
+        letter_height=LETTER_HEIGHT,
+        **content,
+    )

@@ -1,1 +1,0 @@
-"""Pages, plots, the play server and the UCI front end."""

@@ -1,0 +1,186 @@
+"""Hugging Face models in, and our GPTs out. Plain transformers, with no cache or batch, is the oracle."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from huggingface_hub import snapshot_download
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import daydream
+from daydream import DaydreamError
+from daydream.evaluation.gate import judge
+from daydream.evaluation.harness_files import record_games
+from daydream.model.gpt.export import export
+from daydream.model.outside.backend import Question
+from daydream.model.outside.dreamer import OutsideDreamer
+from daydream.model.outside.huggingface import kv_cache as prefixes
+from daydream.model.protocol import greedy
+from daydream.model.sampling import PLAIN
+from daydream.settings import EngineSettings, GateSettings, HarnessSettings, OutsideSettings
+from daydream.util.files import read_json
+
+pytestmark = pytest.mark.slow
+
+GAMES = [["e2e4", "e7e5", "g1f3", "b8c6"], ["d2d4", "g8f6", "c1h6", "g7h6"], ["g1f3", "d7d5", "f3e5", "c8h3"]]
+LONG = ["b1a3", "b5c3", "a3b1", "c3b5"] * 6  # longer than the tiny GPT's window
+
+
+def connect(name, rules, **settings):
+    return OutsideDreamer.connect(OutsideSettings(model=f"hf:{name}", **settings), rules, None)
+
+
+@pytest.fixture(scope="module")
+def plain(small_model):
+    model = AutoModelForCausalLM.from_pretrained(small_model).requires_grad_(False)
+    return model, AutoTokenizer.from_pretrained(small_model)
+
+
+def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, plain, rules_of):
+    model, tokenizer = plain
+    dreamer = connect(small_model, rules_of("chess"), notation="pgn")
+    fed = []
+    dreamer.backend._model.register_forward_pre_hook(
+        lambda _, __, given: fed.append(given["input_ids"].shape), with_kwargs=True
+    )
+    cursor = dreamer.cursor(games=3)
+    for ply in range(4):
+        cursor.advance(range(3), [game[ply] for game in GAMES])
+        fed.clear()
+        drawn = greedy(cursor, range(3))
+    prompts = ["1. e4 e5 2. Nf3 Nc6 3.", "1. d4 Nf6 2. Bh6 gxh6 3.", "1. Nf3 d5 2. Ne5 Bh3 3."]
+    assert fed[0][0] == 3
+    assert fed[0][1] < 8 < len(tokenizer(prompts[0]).input_ids)
+    scored = cursor.score(range(3), [["f1b5"], ["e2e3"], ["e5f7"]], PLAIN)
+    ends = [token for token in range(len(tokenizer)) if re.match(r"[\s+#]|<\|end", tokenizer.decode([token]))]
+    for prompt, word, draw, [score] in zip(prompts, ["Bb5", "e3", "Nxf7"], drawn, scored, strict=True):
+        given = tokenizer(prompt, return_tensors="pt")
+        length = given.input_ids.shape[1]
+        written = tokenizer.decode(model.generate(**given, max_new_tokens=8, do_sample=False)[0, length:])
+        assert draw.written.text == written.split()[0]
+        tokens = tokenizer(f"{prompt} {word}", return_tensors="pt").input_ids
+        probabilities = model(tokens).logits[0].softmax(1)
+        spelt = probabilities[range(length - 1, tokens.shape[1] - 1), tokens[0, length:]].prod()
+        assert score == pytest.approx(float(spelt * probabilities[-1, ends].sum()), rel=1e-2)
+
+
+def test_a_hub_models_identity_is_its_commit(small_model, rules_of):
+    snapshot = snapshot_download(small_model, local_files_only=True, allow_patterns=["config.json"])
+    identity = connect(small_model, rules_of("chess")).backend.identity
+    assert identity == Path(snapshot).name
+    assert re.fullmatch("[0-9a-f]{40}", identity)
+
+
+def test_a_prompt_longer_than_the_context_loses_its_start(small_model, plain, rules_of):
+    model, tokenizer = plain
+    moves = ("Nf3", "Nf6", "Ng1", "Ng8") * 110
+    tokens = tokenizer(" ".join(moves), return_tensors="pt").input_ids
+    room = model.config.max_position_embeddings - 16
+    assert tokens.shape[1] > model.config.max_position_embeddings
+    written = model.generate(tokens[:, -room:], max_new_tokens=6, do_sample=False)[0, room:]
+    backend = connect(small_model, rules_of("chess"), notation="san").backend
+    [[answer]] = backend.answer([Question(moves, [0])], 0)
+    assert answer.text == tokenizer.decode(written).split()[0]
+
+
+def test_an_export_needs_no_daydream_and_gives_the_same_probabilities(built, exported):
+    card = (exported / "README.md").read_text()
+    [example] = re.findall(r"```python\n(.*?)```", card, re.S)
+    script = f"""import sys; sys.modules["daydream"] = None
+{example}
+tokens = tokenizer({" ".join(LONG)!r}, return_tensors="pt").input_ids
+chosen = model(tokens).logits[0].softmax(1)[range(tokens.shape[1] - 1), tokens[0, 1:]]
+print(chosen.view(-1, 2).prod(1).tolist())
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=exported, text=True).splitlines()
+    dreamer = daydream.load(built("micro-gpt"))
+    ours = [dreamer.probabilities(LONG[:ply], [move])[0] for ply, move in enumerate(LONG)]
+    assert json.loads(output[-1]) == pytest.approx(ours, rel=1e-3)
+    assert output[0].startswith("e2e3")
+    assert "first attempts were legal" in card
+
+
+def test_an_export_scores_alike_past_its_window_and_with_little_room_to_cache(built, exported, monkeypatch):
+    monkeypatch.setattr(prefixes, "KEPT_BYTES", 30_000)
+    ours = daydream.load(built("micro-gpt"))
+    backend = connect(exported, ours.rules).backend
+    games = [tuple(LONG[:plies]) for plies in (0, 20, 3, 23, 21, 4)]
+    for some in (games[:3], games, games[::-1]):
+        expected = [ours.probabilities(moves, ["b2b3", "a3b1"]) for moves in some]
+        # Theirs has the probability that the word then ends, too.
+        assert np.array(backend.score(some, [["b2b3", "a3b1"]] * len(some))) == pytest.approx(
+            np.array(expected), rel=0.05
+        )
+    assert backend._prefixes._bytes <= 30_000
+
+
+def test_an_export_has_the_same_gate(built, exported, rules_of, tmp_path):
+    def gate_of(dreamer, folder):
+        games, attempts, pgn, about = (
+            folder / name for name in ("games", "attempts.parquet", "pgn", "about")
+        )
+        record_games(dreamer, games, attempts, pgn, about, HarnessSettings(games=40), EngineSettings(), 1)
+        judge("any", games, attempts, about, folder / "gate.json", GateSettings())
+        return read_json(folder / "gate.json")
+
+    ours = gate_of(daydream.load(built("micro-gpt")), tmp_path / "ours")["legal_move_rate"]
+    gate = gate_of(connect(exported, rules_of("gardner")), tmp_path / "theirs")
+    low, high = gate["legal_move_rate"]["interval"]
+    assert 0.05 < low < ours["interval"][1]
+    assert ours["interval"][0] < high
+    assert pd.read_parquet(tmp_path / "theirs" / "attempts.parquet").probability.between(0, 1).all()
+
+
+def test_an_export_is_examined_on_its_own_rule_set(exported, tmp_path):
+    assert daydream.examine(f"hf:{exported}", tmp_path, games=1, exam_games=1)["rules"] == "gardner"
+
+
+def test_a_chat_model_is_given_its_template(exported, rules_of, tmp_path):
+    with pytest.raises(DaydreamError, match="no chat template"):
+        connect(exported, rules_of("gardner"), chat=True)
+    folder = shutil.copytree(exported, tmp_path / "chatty")
+    (folder / "chat_template.jinja").write_text("<s>b2b3 {{ messages[0].content }}")
+    chatty = connect(folder, rules_of("gardner"), chat=True, template="{moves}", max_tokens=2)
+    [[expected]] = connect(exported, rules_of("gardner")).backend.answer([Question(("b2b3", "a4a3"), [0])], 0)
+    assert chatty.backend.answer([Question(("a4a3",), [0])], 0) == [[(f" {expected.text}", None, None)]]
+    assert not chatty.has_probabilities
+
+
+def test_no_remote_code_runs_unless_asked(exported, rules_of, tmp_path, monkeypatch):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setattr("sys.path", list(sys.path))
+    folder, sign = shutil.copytree(exported, tmp_path / "custom"), tmp_path / "ran"
+    (folder / "own.py").write_text(
+        f"from transformers import MistralConfig, MistralForCausalLM\nopen({str(sign)!r}, 'w').close()\n"
+        "class Config(MistralConfig):\n    model_type = 'own'\n"
+        "class Model(MistralForCausalLM):\n    config_class = Config\n"
+    )
+    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    config = json.loads((folder / "config.json").read_text()) | {"model_type": "own", "auto_map": classes}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(DaydreamError, match="--trust-remote-code"):
+        connect(folder, rules_of("gardner"))
+    assert not sign.exists()
+    connect(folder, rules_of("gardner"), trust_remote_code=True)
+    assert sign.exists()
+
+
+def test_the_wrong_notation_is_named(exported, tmp_path):
+    with pytest.raises(DaydreamError, match=r"cannot read .* Give the notation"):
+        daydream.examine(f"hf:{exported}", tmp_path, notation="pgn", games=1)
+
+
+def test_export_refuses_other_kinds_and_folders_of_others(built, tmp_path):
+    for tier, why in (("micro", "is a board model"), ("micro-reference", "reads characters")):
+        with pytest.raises(DaydreamError, match=why):
+            export(daydream.load(built(tier)), tmp_path / "out")
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(DaydreamError, match="no earlier export"):
+        export(daydream.load(built("micro-gpt")), tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == ["README.md"]

@@ -1,0 +1,74 @@
+"""A set-up position in a board model's memory."""
+
+import numpy as np
+import pytest
+
+import daydream
+from daydream.game.games import new_game
+from daydream.game.players import random_move
+from daydream.model.folders import NAMES
+from daydream.model.sampling import PLAIN, Sampling
+
+pytestmark = pytest.mark.slow
+
+CASTLING = "r3k2r/pppq1ppp/2npbn2/2b1p3/2B1P3/2NPBN2/PPPQ1PPP/R3K2R"
+
+
+def believed(dreamer, cursor):
+    [board] = cursor.believe([0], Sampling(), [np.random.default_rng(0)]).boards
+    return dreamer.rules.grid.placement(board)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
+    dreamer, random = daydream.load(name), np.random.default_rng(1)
+    legal = {True: [], False: []}
+    for plies in range(6, 30):
+        game = new_game(dreamer.rules)
+        while game.legal and len(game.moves) < plies:
+            game.push(random_move(game, random))
+        game = new_game(dreamer.rules, fen=(fen := " ".join(game.fen.split()[:3])))
+        while game.legal and len(game.moves) < 4:
+            cursor = dreamer.cursor_from(fen, game.moves)
+            if not game.moves:
+                assert believed(dreamer, cursor) == fen.split()[0]
+            legal[game.white_to_move].append(cursor.score([0], [game.legal], PLAIN)[0].sum())
+            game.push(random_move(game, random))
+    assert min(map(np.mean, legal.values())) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("side", "moves", "rights"), [("w", ["e1g1", "e1c1"], "KQ"), ("b", ["e8g8", "e8c8"], "kq")]
+)
+def test_castling_follows_the_rights(side, moves, rights):
+    def with_rights(kept):
+        field = "".join(right for right in "KQkq" if right in kept or right not in rights)
+        cursor = daydream.load("regular").cursor_from(f"{CASTLING} {side} {field} - 0 9")
+        return cursor.score([0], [moves], PLAIN)[0]
+
+    both = with_rights(rights)
+    assert min(both) > 0.05
+    # Three of the four castlings get under 0.0002. The shipped model gives Black's long one 0.0045,
+    # so that one alone has a wider bound.
+    short, long = with_rights("")
+    assert short < 0.001
+    assert long < (0.01 if side == "b" else 0.001)
+    # Also when it reads a whole game, it only partly heeds a rook that has left and come back.
+    for wing, other in ((0, 1), (1, 0)):
+        one = with_rights(rights[other])
+        assert one[wing] / one[other] < both[wing] / both[other]
+
+
+@pytest.mark.parametrize("side", "wb")
+def test_reading_on_at_once_or_ply_by_ply_is_the_same(built, side):
+    """The tiny model has attention after its recurrence."""
+    dreamer, fen = daydream.load(built("micro")), f"r3k/p3p/5/P3P/R3K {side} - - 0 1"
+    game = new_game(dreamer.rules, fen=fen)
+    cursor = dreamer.cursor_from(fen)
+    for _ in range(5):
+        game.push(game.legal[0])
+        cursor.advance([0], game.moves[-1:])
+    found = [
+        each.score([0], [game.legal], PLAIN)[0] for each in (cursor, dreamer.cursor_from(fen, game.moves))
+    ]
+    np.testing.assert_allclose(*found, rtol=1e-3)

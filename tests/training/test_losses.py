@@ -1,0 +1,47 @@
+"""Each loss against a value worked by hand. Logits are the logarithms of small whole weights."""
+
+from math import log
+
+import pytest
+import torch
+
+from daydream.training.objectives.board_losses import (
+    among_legal,
+    imitation_loss,
+    legal_mass_loss,
+    occupant_loss,
+    set_loss,
+)
+
+LOGITS = torch.tensor([[1.0, 3, 4], [2, 1, 1]]).log()
+LEGAL = torch.tensor([[1.0, 1, 0], [0, 0, 1]])
+
+
+def test_imitation_counts_corpus_moves_alone():
+    played = torch.tensor([1, 2])
+    assert imitation_loss(LOGITS, played, torch.tensor([1.0, 0])) == pytest.approx(log(8 / 3))
+    assert imitation_loss(LOGITS, played, torch.tensor([1.0, 1])) == pytest.approx((log(8 / 3) + log(4)) / 2)
+    assert imitation_loss(LOGITS, played, torch.tensor([0.0, 0])) == 0
+
+
+def test_imitation_among_legal_moves_ignores_the_others():
+    loss = imitation_loss(among_legal(LOGITS, LEGAL), torch.tensor([1, 2]), torch.ones(2))
+    assert loss == pytest.approx((log(4 / 3) + log(1)) / 2)
+
+
+def test_a_set_is_judged_square_by_square():
+    # A weight w says "in the set" with probability w / (1 + w).
+    first = 1 / 2 * 3 / 4 * 1 / 5
+    second = 1 / 3 * 1 / 2 * 1 / 2
+    assert set_loss(LOGITS, LEGAL) == pytest.approx(-(log(first) + log(second)) / 2)
+
+
+def test_legal_mass_skips_an_origin_with_no_move():
+    assert legal_mass_loss(LOGITS, LEGAL) == pytest.approx((log(8 / 4) + log(4 / 1)) / 2)
+    assert legal_mass_loss(LOGITS, LEGAL * torch.tensor([[1], [0]])) == pytest.approx(log(8 / 4))
+
+
+def test_occupants_are_summed_over_squares():
+    logits = LOGITS.T.expand(2, -1, -1)  # two positions of two squares, with three contents
+    loss = occupant_loss(logits, torch.tensor([[2, 0], [0, 1]]))
+    assert loss == pytest.approx((log(8 / 4) + log(4 / 2) + log(8 / 1) + log(4 / 1)) / 2)
