@@ -3,13 +3,16 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 EVERYDAY := not cluster and not conda and not install and not variants
 
-.PHONY: micro demo models setup ui lint test test-all test-cluster test-conda test-install test-variants bench
+.PHONY: micro demo models docs setup ui lint test test-all test-cluster test-conda test-install test-variants bench
 
 micro demo: setup
 	$(BIN)/snakemake results/$@/gate.json results/$@/dream.html
 
 models: setup
 	$(BIN)/python -m daydream.cli.shipping $(ARGS)
+
+docs: setup
+	$(BIN)/python -m daydream.results.reference > docs/result-keys.md
 
 setup: .venv/.installed
 

@@ -30,19 +30,10 @@ tiers:
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
   micro-gpt:
     rules: gardner
-    tokenizer: square
+    family: gpt
     corpus: {source: {tier: micro}}
-    model: {layers: [attention, attention, attention, attention], width: 96, heads: 6, context: 96}
-    training:
-      steps: 2000
-      batch: 2048
-      learning_rate: 0.015
-      legal_sets: 0
-      legal_mass: 0
-      boards: 0
-      rollouts: 0
-      sparring: 0.8
-      keep_checkpoints: 7
+    model: {context: 96}
+    training: {steps: 2000, keep_checkpoints: 7}
     gate: {legal_move_rate: 0.73}
 
   regular-gpt:
@@ -207,29 +198,10 @@ tiers:
   # The recipe of the reference system, Romello Goodman's Daydream. A batch is 64 or 48 windows of the context.
   micro-reference:
     rules: gardner
-    tokenizer: character
+    family: character
     corpus: {source: {tier: micro}}
-    model:
-      layers: [attention, attention, attention, attention]
-      width: 128
-      heads: 4
-      mlp_ratio: 4
-      context: 128
-    training:
-      steps: 2500
-      batch: 8192
-      micro_batches: 8
-      optimizer: adamw
-      learning_rate: 3.0e-4
-      schedule: cosine
-      warmup: 100
-      weight_decay: 0.1
-      dropout: 0.1
-      legal_sets: 0
-      legal_mass: 0
-      boards: 0
-      rollouts: 0
-      sparring: 0
+    model: {context: 128}
+    training: {steps: 2500}
     gate: {legal_move_rate: 0.3}
 
   regular-reference:

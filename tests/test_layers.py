@@ -7,20 +7,35 @@ import pytest
 
 from daydream.util.paths import PACKAGE
 
-ORDER = [
-    "game",
-    "corpus",
-    "model",
-    "dream",
-    "balance",
-    "rating",
-    "tracking",
-    "views",
-    "evaluation",
-    "pipeline",
-    "cli",
+# A module imports only from its own layer and from those before it.
+LAYERS = [
+    ["util"],
+    ["settings"],
+    ["formats"],
+    ["results"],
+    ["game"],
+    ["corpus"],
+    ["near_misses"],
+    ["model", "formats.board_model"],  # The first release's network is made of today's layers.
+    ["training"],
+    ["probes"],
+    ["evaluation"],
+    ["balance"],
+    ["rating"],
+    ["tracking"],
+    ["reports"],
+    ["play"],
+    ["uci"],
+    ["api"],
+    ["pipeline"],
+    [""],  # daydream/__init__.py, the public interface
+    ["cli", "__main__"],
 ]
 SOURCES = sorted(PACKAGE.rglob("*.py"))
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCES
+}
 
 
 def imports(path):
@@ -31,24 +46,30 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", ORDER[:-1])
-def test_imports_point_one_way(layer):
-    above = tuple(f"daydream.{name}." for name in ORDER[ORDER.index(layer) + 1 :])
-    found = [name for path in SOURCES if path.is_relative_to(PACKAGE / layer) for name in imports(path)]
-    assert found
-    assert not [name for name in found if name.startswith(above)]
+def modules_imported_by(path):
+    return {name if name in MODULES else name.rpartition(".")[0] for name in imports(path)} & MODULES.keys()
+
+
+def layer_of(module):
+    layers = {name: number for number, names in enumerate(LAYERS) for name in names}
+    inside = module.partition(".")[2]
+    package = inside.partition(".")[0]
+    assert package in layers, f"Give {module} a place in LAYERS."
+    return layers.get(inside, layers[package])
+
+
+def test_every_import_points_one_way():
+    upward = [
+        (module, imported)
+        for module, path in MODULES.items()
+        for imported in [module, *modules_imported_by(path)]
+        if layer_of(imported) > layer_of(module)
+    ]
+    assert upward == []
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    names = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
-        for path in SOURCES
-    }
-    graph = {
-        name: {found if found in names else found.rpartition(".")[0] for found in imports(path)}
-        & names.keys()
-        for name, path in names.items()
-    }
+    graph = {module: modules_imported_by(path) for module, path in MODULES.items()}
     order = list(TopologicalSorter(graph).static_order())
     assert order.index("daydream.training.trainer") < order.index("daydream.training.train")
 

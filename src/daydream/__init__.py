@@ -27,17 +27,21 @@ def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
     """
     from daydream.api.locating import located
     from daydream.model.dreamer import Dreamer
+    from daydream.model.folders import engine_for_model
 
     with located(path) as folder:
-        return Dreamer.open(folder, device)
+        return Dreamer.open(folder, engine_for_model(folder), device)
 
 
 def boards(games: Iterable[Sequence[str]], rules: str | Rules = "chess") -> list[list[str]]:
     """For each game, its placement before each ply and after the last. `rules` may be a `dreamer.rules`."""
     from daydream.game.replay import placements
     from daydream.game.variants.verification import load_rules
+    from daydream.settings.loading import configured_engine
 
-    return placements(load_rules(rules) if isinstance(rules, str) else rules, games)
+    if isinstance(rules, str):
+        rules = load_rules(rules, configured_engine())
+    return placements(rules, games)
 
 
 def examine(

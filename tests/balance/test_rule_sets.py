@@ -13,7 +13,7 @@ from daydream.corpus.assemble import assemble
 from daydream.corpus.selfplay import write_selfplay
 from daydream.evaluation.gate import judge
 from daydream.evaluation.harness_files import run_harness
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import Definition
 from daydream.model.tokenizers import make_tokenizer
 from daydream.training.train import train
@@ -79,7 +79,7 @@ def test_the_engine_is_asked_how_its_own_pieces_move(draw):
 def test_each_difference_between_the_sides_is_named(rules_of, options, words):
     fen = options.get("startFen", rules_of("chess").start_fen)
     found = Survey(
-        Rules(Definition(name="mine", base="chess", options=options), fen, "generator")
+        Rules(Definition(name="mine", base="chess", options=options), fen, Backend.GENERATOR_ONLY)
     ).asymmetries()
     assert [words in text for text in found] == ([True] if words else [])
 

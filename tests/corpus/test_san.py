@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from daydream.game import san
 from daydream.game.games import IllegalMove, new_game
 from daydream.game.pgn import write_game
+from daydream.game.rules import Backend
 
 from support.sample_games import chess_game, moves_of, pgn, variant_game
 
@@ -59,7 +60,7 @@ def test_our_own_pgn_reads_back(rules_of, read_back, name):
 
 
 def test_a_rule_set_on_the_engine_reads_back(rules_of, read_back):
-    rules = replace(rules_of("chess"), served_by="engine")
+    rules = replace(rules_of("chess"), backend=Backend.ENGINE)
     text = pgn(chess_game(1, 60)) + "1. e5 *\n1. Nf3 e5 !? 2. d3 e4 3. Nd2 *\n1. e4 -- *"
     rows, report = read_back(text, rules)
     assert moves_of(rows) == [chess_game(1, 60)]

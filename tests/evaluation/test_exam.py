@@ -22,7 +22,7 @@ from daydream.game.movegen.situations import ALLOWS, RULES
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.python_backend import ObjectBackend
 from daydream.model.sampling import PLAIN
-from daydream.results.exam import figures
+from daydream.results.exam_figures import figures
 from daydream.settings import ExamSettings, OutsideSettings
 from daydream.training.data.dataset import GameDataset
 from daydream.training.seen_positions import Seen, seen_in_training

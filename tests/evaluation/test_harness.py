@@ -14,9 +14,9 @@ from daydream.evaluation.harness_files import run_harness
 from daydream.game.games import new_game
 from daydream.game.players import EnginePlayer
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.results.statistics import rate_with_interval
 from daydream.settings import EngineSettings, GateSettings, HarnessSettings
 from daydream.util.seeds import stream
-from daydream.util.statistics import rate_with_interval
 
 SHORT = HarnessSettings(games=4, max_plies=12, opponent_depth=2)
 
@@ -129,7 +129,7 @@ def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
 def test_the_interval_resamples_whole_games():
     """Half of 100 games are all legal and half all illegal: 100 coins, not 5,000."""
     rate = rate_with_interval([50, 0] * 50, [50] * 100)
-    assert rate["interval"] == pytest.approx([0.402, 0.598], abs=0.012)
+    assert rate.interval == pytest.approx([0.402, 0.598], abs=0.012)
 
 
 def test_heldout_figures_match_a_plain_count(built):

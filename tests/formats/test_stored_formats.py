@@ -11,7 +11,7 @@ from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.model.description import describe_folder
 from daydream.model.tokenizers import read_tokenizer
-from daydream.results.gate import verdict
+from daydream.results.gate import Gate
 from daydream.tracking.builds import read_build
 from daydream.util.files import read_json
 
@@ -61,5 +61,5 @@ def test_the_model_says_what_kind_it_is(folder):
 
 
 def test_the_gate_reads_and_is_ready_to_track(folder, expected):
-    assert expected["rate"] in verdict(read_json(folder / "gate.json"))
+    assert expected["rate"] in Gate.read(folder / "gate.json").verdict()
     assert f"{read_build(folder).metrics['legal_move_rate']:.1%}" == expected["rate"]

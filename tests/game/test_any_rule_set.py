@@ -14,7 +14,7 @@ from daydream import DaydreamError
 from daydream.game.engine import uci as engine_module
 from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.agreement import disagreement
 from daydream.game.variants.definitions import Definition, define
 from daydream.game.variants.verification import load_rules
@@ -24,7 +24,7 @@ START = "{}/pppppppp/8/8/8/8/PPPPPPPP/{} w KQkq - 0 1"
 
 def on_back_rank(rank):
     fen = START.format(rank, rank.upper())
-    return Rules(Definition(name="mine", base="chess", options={"startFen": fen}), fen, "generator")
+    return Rules(Definition(name="mine", base="chess", options={"startFen": fen}), fen, Backend.GENERATOR)
 
 
 def test_castling_is_the_engines_where_it_looks_like_a_kings_step(written_rules):
@@ -105,7 +105,7 @@ def test_a_section_with_no_parent_has_only_its_own_pieces(written_rules):
     rules = written_rules(
         "[mine]\nking = k\nrook = r\ncastling = false\nstartFen = kr6/8/8/8/8/8/8/6RK w - - 0 1"
     )
-    assert (list(rules.pieces), rules.promotions, rules.served_by) == (["k", "r"], "", "generator")
+    assert (list(rules.pieces), rules.promotions, rules.backend) == (["k", "r"], "", Backend.GENERATOR)
     with pytest.raises(DaydreamError, match=r"no parent, and so no pieces.*\[mine:chess\]"):
         written_rules("[mine]\ndoubleStep = false")
 
@@ -214,5 +214,5 @@ def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
 def test_a_binary_that_cannot_tell_a_repetition_is_not_asked_for_endings(tmp_path, monkeypatch, caplog):
     configure_engine(tmp_path, "grep --line-buffered -v usermove")
     monkeypatch.chdir(tmp_path)
-    assert load_rules("chess").compiled
+    assert load_rules("chess").backend.is_compiled
     assert "cannot tell a repetition" in caplog.text

@@ -8,6 +8,7 @@ import pytest
 
 from daydream.game.engine.xboard import Referee
 from daydream.game.games import new_game
+from daydream.game.rules import Backend
 from daydream.game.variants.agreement import other_ending
 
 SHUFFLE = ["g1f3", "g8f6", "f3g1", "f6g8"] * 2
@@ -61,7 +62,7 @@ def test_chess_s_move_limit_is_not_imposed(rules_of, name, fen):
 @pytest.mark.slow
 def test_a_repetition_can_be_decisive(written_rules, value, result):
     rules = written_rules(f"[mine:chess]\nnFoldValue = {value}")
-    assert (rules.served_by, rules.compiled) == ("generator", False)
+    assert rules.backend is Backend.MIXED
     assert new_game(rules).extend(SHUFFLE).outcome() == ("repetition", result)
 
 

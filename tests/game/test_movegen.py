@@ -7,6 +7,7 @@ from daydream.game.engine.uci import Engine
 from daydream.game.games import EngineGame, GeneratorGame, IllegalMove, new_game
 from daydream.game.movegen.generator import perft
 from daydream.game.movegen.tables import build_position, build_tables
+from daydream.game.rules import Backend
 from daydream.game.variants.agreement import disagreement
 from daydream.game.variants.definitions import (
     BUILT_IN,
@@ -78,7 +79,7 @@ def test_promotion_en_passant_and_castling_match_the_engines_perft(rules_of, nam
 @pytest.mark.parametrize("name", ENGINE_KNOWS)
 def test_random_games_agree_with_the_engine(rules_of, name):
     rules = rules_of(name)
-    assert rules.served_by == "generator"
+    assert rules.backend is not Backend.ENGINE
     with Engine(rules.definition) as engine:
         assert disagreement(rules, engine, plies=1200, seed=7) is None
 
@@ -162,13 +163,13 @@ def test_an_invented_army_of_leapers_and_riders_runs_on_the_generator():
         "startFen": "rzdqkdzr/pppppppp/8/8/8/8/8/PPPPPPPP/RZDQKDZR w - - 0 1",
         "promotionRegionWhite": "*9", "doubleStepRegionBlack": "*8", "promotionPieceTypes": "zq",
     }  # fmt: skip
-    assert verify(Definition(name="zoo", base="chess", options=options)).served_by == "generator"
+    assert verify(Definition(name="zoo", base="chess", options=options)).backend is not Backend.ENGINE
 
 
 def test_rules_that_the_generator_cannot_express_run_on_the_engine(rules_of):
-    assert rules_of("atomic").served_by == "engine"
+    assert rules_of("atomic").backend is Backend.ENGINE
     rules = rules_of("kingofthehill")
-    assert (rules.served_by, rules.compiled) == ("generator", False)
+    assert rules.backend is Backend.MIXED
     game = new_game(rules).extend(["e2e3", "a7a6", "e1e2", "a6a5", "e2d3", "a5a4"])
     assert game.outcome() is None
     assert game.extend(["d3d4"]).outcome() == ("variant_end", "1-0")

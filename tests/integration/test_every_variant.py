@@ -13,6 +13,7 @@ import pytest
 
 from daydream import DaydreamError
 from daydream.game.games import new_game
+from daydream.game.rules import Backend
 from daydream.game.variants.definitions import define, read_sections
 from daydream.game.variants.verification import verify
 from daydream.probes.probing import fit_probe
@@ -58,7 +59,7 @@ def small_samples(monkeypatch):
     monkeypatch.setattr("daydream.model.board.calibration.GAMES", 4)
     monkeypatch.setattr("daydream.model.board.calibration.PLIES", (2, 6))
     monkeypatch.setattr("daydream.probes.linear_probe._MOST_STEPS", 5)
-    monkeypatch.setattr("daydream.util.statistics.RESAMPLES", 20)
+    monkeypatch.setattr("daydream.results.statistics.RESAMPLES", 20)
 
 
 def result_by_pyffish(name, moves):
@@ -147,6 +148,6 @@ def test_a_variant_is_played_rightly_or_refused_for_a_true_cause(name, config, t
     fit_probe(model, *played, weights, report, tier.probe)
     write_page(name, model, weights, report, folder / "dream.html", tier.page, tier.harness, config.engine, 1)
     assert new_game(rules).board in (folder / "dream.html").read_text()
-    moves = "the generator" if rules.served_by == "generator" else "the engine"
-    endings = "the generator" if rules.compiled else "the engine"
+    moves = "the generator" if rules.backend is not Backend.ENGINE else "the engine"
+    endings = "the generator" if rules.backend.is_compiled else "the engine"
     record_property("fate", f"played, with moves by {moves} and endings by {endings}")

@@ -15,7 +15,7 @@ from daydream.corpus.schema import read_games
 from daydream.model.description import describe
 from daydream.model.layers.packing import Layout
 from daydream.model.sampling import Sampling
-from daydream.results.gate import verdict
+from daydream.results.gate import Gate
 from daydream.settings import TrainingSettings
 from daydream.training.validation import sampled_legal_rates
 
@@ -89,8 +89,8 @@ def test_games_advanced_together_score_as_each_read_alone_even_past_the_context(
 def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, read):
     gate = json.loads((built(tier) / "gate.json").read_text())
     assert gate["dreamer"] == {"kind": kind, "given": "only moves", "taught": taught, "read": read}
-    assert f"It is a {kind}." in verdict(gate)
-    assert f"with {gate['forced_moves']} forced move" in verdict(gate)
+    assert f"It is a {kind}." in Gate(**gate).verdict()
+    assert f"with {gate['forced_moves']} forced move" in Gate(**gate).verdict()
 
 
 def test_a_description_claims_nothing_that_training_lacked(rules_of):

@@ -10,7 +10,7 @@ from daydream.cli import daydream as command
 from daydream.evaluation.gate import judge
 from daydream.evaluation.harness_files import run_harness
 from daydream.model.folders import MODELS, NAMES
-from daydream.results.gate import verdict
+from daydream.results.gate import Gate
 from daydream.settings import EngineSettings, TrainingSettings
 from daydream.settings.loading import load_config, read_yaml
 from daydream.util.files import read_json
@@ -26,7 +26,7 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
     release, dreamer, default = MODELS / name, daydream.load(name), load_config().tier(name)
     card, gate = (release / "README.md").read_text(), read_json(release / "gate.json")
     assert gate["model_sha256"] == read_json(release / "provenance.json")["model_sha256"] == dreamer.hash
-    assert verdict(gate) in card
+    assert Gate(**gate).verdict() in card
     assert f"board model of {dreamer.network.size:,} parameters" in card
     assert f'daydream.load("{name}")' in card
 

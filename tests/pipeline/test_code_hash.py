@@ -41,7 +41,7 @@ def before():
         (GATE, "evaluation/gate.py", 'row["attempt"] == 1', 'row["attempt"] == 1.0', True),
         (GATE, "evaluation/gate.py", 'game["fault"] is None', 'game["fault"] is not None', True),
         (GATE, "evaluation/gate.py", '"fault"', '"cause"', True),
-        (GATE, "util/statistics.py", "BAND = ", "BAND = 1 + ", True),
+        (GATE, "results/statistics.py", "BAND = ", "BAND = 1 + ", True),
         (GATE, "evaluation/__init__.py", '."""', '."""\nimport random\nrandom.seed(1)', True),
         (TRAIN, "game/engine/uci.py", "Hash value 1", "Hash value 2", True),
         (TRAIN, "game/engine/launcher.py", "import os", "import os\nos.nice(1)", True),

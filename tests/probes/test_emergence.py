@@ -16,9 +16,9 @@ from daydream.probes.edits import measure_edits
 from daydream.probes.emergence import groups
 from daydream.reports.pages.report import write_report
 from daydream.reports.plots.emergence import write_plot
+from daydream.results.statistics import shares
 from daydream.settings import EditsSettings, ProbeSettings
 from daydream.util.files import read_json
-from daydream.util.statistics import shares
 
 pytestmark = pytest.mark.slow
 

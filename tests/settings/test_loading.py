@@ -45,6 +45,8 @@ def own(tmp_path, monkeypatch):
         ("tiers: {micro: {corpus: {source: selfplai}}}", "Give selfplay, lichess"),
         ("tiers: {micro: {corpus: {source: {tier: grand}}}}", 'the corpus of "grand" is grand-12x10'),
         ("tiers: {micro: {tokenizer: character}}", "training.legal_sets"),
+        ("tiers: {micro: {family: gpt, tokenizer: ply}}", "Leave the tokenizer out"),
+        ("tiers: {micro: {family: lstm}}", "family is 'lstm'"),
         ("tiers: {../x: {rules: chess}}", "cannot name a tier"),
         ("tiers: {g: {extends: micro, grid: {training.sed: [1]}}}", 'Did you mean "seed"?'),
         ("tiers: {g: {extends: micro, grid: {training.seed: 1}}}", "needs axes"),
@@ -145,9 +147,30 @@ def test_the_manual_lists_every_setting_as_the_code_has_it():
     assert listed == expected, "Put these rows in config/README.md:\n" + "\n".join(expected)
 
 
-@pytest.mark.parametrize(("heads", "width"), [(4, 48), (16, 64), ("'16'", 64), (64, 128)])
-def test_heads_alone_get_a_width_that_fits(own, heads, width):
-    assert own(f"tiers: {{grand: {{model: {{heads: {heads}}}}}}}").tier("grand").model.width == width
+def test_heads_that_do_not_fit_the_default_width_are_refused(own):
+    with pytest.raises(DaydreamError, match=r"width 48 is no multiple of twice heads \(16\)"):
+        own("tiers: {grand: {model: {heads: 16}}}")
+
+
+def test_a_family_brings_its_own_recipe_over_the_parents(own):
+    config = own("tiers: {mine: {extends: micro, family: gpt, training: {batch: 64}}}")
+    mine = config.tier("mine")
+    assert (mine.family, mine.tokenizer, mine.rules) == ("gpt", "square", "gardner")
+    assert mine.model == config.tier("micro-gpt").model
+    assert (mine.training.boards, mine.training.sparring, mine.training.batch) == (0, 0.8, 64)
+
+
+def test_a_family_can_be_an_axis_of_a_grid(own):
+    config = own("tiers: {g: {extends: micro-gpt, grid: {family: [board, gpt, character]}}}")
+    members = [config.tier(name) for name in config.grids["g"]]
+    assert [tier.tokenizer for tier in members] == ["ply", "square", "character"]
+    assert [tier.training.boards for tier in members] == [1, 0, 0]
+    assert members[0].model.layers == config.tier("micro").model.layers
+
+
+def test_a_tokenizer_alone_still_picks_the_family(own):
+    mine = own("tiers: {mine: {extends: micro-gpt, tokenizer: ply}}").tier("mine")
+    assert (mine.family, mine.model.width, mine.training.boards) == ("board", 96, 0)
 
 
 def nested_aliases(levels, form):

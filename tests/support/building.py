@@ -5,6 +5,7 @@ from daydream.corpus.selfplay import write_selfplay
 from daydream.evaluation.gate import judge
 from daydream.evaluation.harness_files import run_harness
 from daydream.evaluation.heldout import measure_heldout
+from daydream.game.rules import Backend
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
 from daydream.training.data.engine_labels import write_shard
 from daydream.training.train import train
@@ -17,7 +18,7 @@ def build_tier(folder, tier, rules, corpus, engine):
     write_selfplay(rules, part, range(corpus.games), corpus.selfplay, corpus.seed, engine)
     write_corpus([part], games_file, folder / "corpus.json", corpus, False)
     write_tokenizer(build_tokenizer(tier.tokenizer, rules), folder / "tokenizer.json")
-    shards = [shard] if rules.served_by == "engine" else []
+    shards = [shard] if rules.backend is Backend.ENGINE else []
     if shards:
         write_shard(rules, games_file, shard, range(tier.labels.games), tier.labels, engine)
     inputs = games_file, folder / "tokenizer.json", folder / "rules.json"

@@ -8,17 +8,19 @@ dependencies:
   - numba
   - openpyxl
   - pandas
+  - platformdirs
   - pyarrow
   - pydantic
   - pyyaml
   - requests
+  - rich
   - safetensors
   - scipy
-  - tqdm
   - pip
   - pip:
       - chardet>=7.8,<8
       - chess>=2.0,<3
+      - filelock>=3.30
       - openai>=2
-      - transformers>=5.2,<6
+      - transformers>=5.27,<6
       - pyffish==0.0.90

@@ -163,7 +163,7 @@ def _dreamer(
     settings = _section(OutsideSettings, options | {"model": named or name_of(model)})
     exported = Path(named.removeprefix("hf:"), RULES).expanduser() if named else None
     if rules is None and exported and exported.is_file():
-        rules = Rules.read(exported)
+        rules = Rules.read(exported, engine)
     rule_set = rules if isinstance(rules, Rules) else load_rules(rules or "chess", engine)
     if named:
         return OutsideDreamer.connect(settings, rule_set, out)

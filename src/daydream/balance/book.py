@@ -10,9 +10,9 @@ from daydream.balance.shards import OPENING_PLIES
 from daydream.game.engine.uci import Engine, from_centipawns
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
-from daydream.settings import EngineSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.files import read_json, write_json
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 LONGEST_SHORTLIST = 4
 Book = dict[str, list[str]]  # from a line of moves, joined by spaces, to the shortlist of the next
@@ -24,14 +24,14 @@ def write_book(
     book_positions: int,
     book_nodes: int,
     opening_margin: int,
-    engine: EngineSettings | None = None,
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
     book: Book = {}
     # A line's first item is the odds against a game's following it, so the likeliest is searched first.
     waiting: list[tuple[int, list[str]]] = [(1, [])]
     with (
         Engine(rules.definition, engine, as_variant=True) as searcher,
-        progress(f"{rules.name}'s book", book_positions, "positions") as bar,
+        Progress(f"{rules.name}'s book", book_positions, "positions") as bar,
     ):
         while waiting and len(book) < book_positions:
             odds, line = heapq.heappop(waiting)

@@ -9,7 +9,8 @@ import numpy as np
 from daydream.game.games import GeneratorGame, new_game
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import kernel, wide
-from daydream.game.movegen.tables import CASTLES, MAX_MOVES, POSITION, Record, pack
+from daydream.game.movegen.moves import CASTLES
+from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record, pack
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
@@ -35,7 +36,7 @@ def _army(rules: Rules) -> tuple[dict[str, str], list[str]]:
 
 def take_census(rules: Rules, baseline: Rules, games: Sequence[Sequence[str]]) -> Iterator[Census]:
     """`baseline` must be comparable, and may be `rules` itself."""
-    if not (rules.compiled and baseline.compiled):
+    if not (rules.backend.is_compiled and baseline.backend.is_compiled):
         yield from (replay(rules, baseline, moves) for moves in games)
         return
     start, other = GeneratorGame(rules), GeneratorGame(baseline).tables

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.sparse import csr_array
 
-from daydream.util.seeds import stream
+from daydream.results.statistics import resample_games
 
 RESAMPLES = 200
 FEWEST_GAMES = 10  # in which a piece's counts differ, for it to get a value
@@ -40,8 +40,8 @@ def piece_values(
     def fit(times: np.ndarray, start: np.ndarray) -> np.ndarray:
         return _fit(features, counts @ times, counts @ (times * outcome), start)
 
-    best, random = fit(np.ones(len(games)), np.zeros(features.shape[1])), stream(0, "piece values")
-    picks = random.multinomial(len(games), np.full(len(games), 1 / len(games)), RESAMPLES)
+    best = fit(np.ones(len(games)), np.zeros(features.shape[1]))
+    picks = np.concatenate(list(resample_games(len(games), RESAMPLES)))
     resampled = np.array([fit(times, best) for times in picks])
     # A ratio has no finite interval while its divisor may be zero.
     if np.quantile(resampled[:, pawn], 0.025) <= 0:

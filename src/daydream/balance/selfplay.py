@@ -12,8 +12,8 @@ from daydream.balance.book import Book
 from daydream.balance.shards import OPENING_PLIES
 from daydream.game.engine.uci import Engine
 from daydream.game.games import DRAW, PLY_CAP, GeneratorGame, Outcome, new_game
-from daydream.game.movegen.endings import nobody_can_win, position_key
-from daydream.game.movegen.generator import generate, in_check, play
+from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, ending, position_key
+from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
 from daydream.game.movegen.tables import MAX_MOVES, POSITION
 from daydream.game.players import stopped
@@ -22,7 +22,7 @@ from daydream.game.search.alphabeta import PAST, search
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import BalanceSettings
 
-ENDINGS = ("ply_cap", "checkmate", "stalemate", "insufficient_material", "repetition", "fifty_moves")
+ENDINGS = ENDING_NAMES | {GOES_ON: "ply_cap"}
 
 
 @kernel
@@ -31,7 +31,7 @@ def duel(
     moves: np.ndarray, ranks: np.ndarray, start: np.ndarray, nodes: int, opening_plies: int, margin: int,
     random: np.random.Generator, record: np.ndarray,
 ) -> tuple[int, int, int]:  # fmt: skip
-    """Returns the plies played, the place in ENDINGS, and 1, 0 or −1 for the side then to move.
+    """Returns the plies played, the ending's code, and 1, 0 or −1 for the side then to move.
 
     `record` gets a row for each ply, up to the cap: the move, the size of its shortlist and the depth.
     """
@@ -45,14 +45,9 @@ def duel(
         keys[ply] = position_key(t, e, p)
         for earlier in range(ply + 1):
             seen += keys[earlier] == keys[ply]
-        if count == 0:
-            return (ply, wide(1), wide(-1)) if in_check(t, p) else (ply, wide(2), wide(e.stalemate))
-        if nobody_can_win(t, e, p):
-            return ply, 3, 0
-        if 0 < e.repeats <= seen:
-            return ply, 4, 0
-        if 0 < e.clock_limit <= p.clock:
-            return ply, 5, 0
+        code, score = ending(t, e, p, wide(count), wide(seen))
+        if code != GOES_ON:
+            return ply, code, score
         if ply == len(record):
             break
         for index in range(1, count):  # the shuffle settles ties
@@ -68,7 +63,7 @@ def duel(
         record[ply, 0], record[ply, 1] = root[int(random.random() * listed)], listed
         line[ply + 1] = p
         play(t, line[ply + 1], record[ply, 0])
-    return len(record), 0, 0
+    return len(record), GOES_ON, 0
 
 
 class Played(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from daydream.game.engine.uci import MATE, Engine
 from daydream.game.games import Game, Outcome, new_game
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.search import alphabeta as search
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.util.seeds import stream
@@ -37,7 +37,7 @@ def _win(game: Game) -> Win | None:
 
 def forced_win(rules: Rules, engine: Engine) -> Win | None:
     """A win for either side that a search proves, played out against the best defence that it finds."""
-    player = None if rules.engine_knows else AlphaBetaPlayer(rules, NODES)
+    player = None if rules.backend is not Backend.GENERATOR_ONLY else AlphaBetaPlayer(rules, NODES)
     random = stream(0, "forced win")
     game = new_game(rules, engine)
     engine.forget()

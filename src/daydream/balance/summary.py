@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from daydream.balance.verdict import MOST_CAPPED, Figures, verdict
 from daydream.game.engine.uci import Engine
 from daydream.game.games import PLY_CAP
 from daydream.game.rules import Rules
-from daydream.settings import BalanceSettings, EngineSettings
+from daydream.settings import BUNDLED_ENGINE, BalanceSettings, EngineSettings
 from daydream.util.files import write_json
 
 log = logging.getLogger(__name__)
@@ -36,7 +35,7 @@ def write_balance(
     shards: Sequence[Path],
     out: Path,
     settings: BalanceSettings,
-    engine: EngineSettings | None = None,
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
     """A shard is called RUN-START-STOP. RUN is "main", or else "engine" or "alphabeta"."""
     if baseline and not comparable(rules, baseline):
@@ -56,13 +55,13 @@ def write_balance(
         "tier": tier,
         "rules": rules.name,
         "baseline": settings.baseline,
-        "arbiter": rules.served_by,
+        "arbiter": rules.backend.move_source,
         "asymmetries": asymmetries,
         "warnings": review.warnings,
         "protocol": settings.model_dump(include=_PROTOCOL),
     }
     others = {kind: by_player.get(kind) for kind in ("engine", "alphabeta")}
-    samples = {"rules": asdict(rules), "games": _samples(runs["main"])}
+    samples = {"rules": rules.to_stored(), "games": _samples(runs["main"])}
     write_json(out, about | main | others | {"samples": samples})
     log.info(_announcement(tier, main))
     for warning in (*asymmetries, *review.warnings):

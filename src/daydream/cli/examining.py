@@ -59,17 +59,20 @@ def examine(model: str, out: Path, template_file: Path | None, encoding: str | N
     OPENAI_API_KEY is sent only to OpenAI or to OPENAI_BASE_URL. Any other endpoint gets the key that
     --api-key-env names. An endpoint's answers are saved in DIR, and are never asked for twice.
     """
-    from daydream.results.exam import figures, in_words
+    from daydream.results.exam_figures import figures, in_words
+    from daydream.util.tables import aligned_lines
 
     if template_file:
         if options["template"]:
             raise click.UsageError("Give --template or --template-file, not both.")
         options["template"] = read_text(template_file, encoding).replace("\r\n", "\n").rstrip("\n")
     daydream.examine(model, out, **{name: value for name, value in options.items() if value is not None})
+    rows = []
     part = ""
     for row in figures(read_json(out / "exam.json")):
-        click.echo(f"{row.part if row.part != part else '':<24}{row.measure:<26}{in_words(row.figure)}")
+        rows.append((row.part if row.part != part else "", row.measure, in_words(row.figure)))
         part = row.part
+    click.echo("\n".join(aligned_lines(rows, "<<<")))
     for page in ("dream.html", "exam.html"):
         click.echo(f"Open {(out / page).absolute()}")
 

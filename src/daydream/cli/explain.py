@@ -39,12 +39,13 @@ def explain(file: Path, out: Path, rules: str, notation: str, encoding: str | No
     from daydream.near_misses.recorded.judging import judge, write_verdicts
     from daydream.near_misses.recorded.reading import read_recorded
     from daydream.reports.pages.explained import summary, write_page
+    from daydream.settings.loading import configured_engine
 
     if out.suffix.lower() not in (".parquet", ".pq"):
         raise DaydreamError(f"{out} would be Parquet. Give -o a name that ends in .parquet.")
     page = out.with_suffix(".html")
     with Outputs("explain", out.parent, [out.name, page.name], force, [file]) as outputs:
-        rule_set = load_rules(rules)
+        rule_set = load_rules(rules, configured_engine())
         recorded = read_recorded(file, encoding)
         verdicts = judge(recorded.rows, rule_set, notation)
         if verdicts and all(verdict.legal is None for verdict in verdicts):

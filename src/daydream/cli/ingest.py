@@ -81,6 +81,7 @@ def ingest(
         from daydream.corpus.selection import Choice
         from daydream.corpus.standard import rules_to_read
         from daydream.settings import FilterSettings
+        from daydream.settings.loading import configured_engine
         from daydream.util.errors import DaydreamError
 
     if sample and games is None:
@@ -99,4 +100,6 @@ def ingest(
     )
     choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
     with Outputs.of_file("ingest", out, force, files) as output:
-        import_chosen(files, out, rules_to_read(rules), choice, encoding, output.scratch_file)
+        import_chosen(
+            files, out, rules_to_read(rules, configured_engine()), choice, encoding, output.scratch_file
+        )

@@ -37,16 +37,18 @@ def kept(tiers: tuple[str, ...], free: bool) -> None:
 def _list(folder: Path) -> int:
     """Print a line for each corpus, model and network, and one for all shards. Return the bytes in all."""
     from daydream.pipeline.kept import MAIN_RESULTS, entries
+    from daydream.util.tables import aligned_lines
 
     found = entries(folder)
+    rows = []
     for entry in found:
         if entry.name in MAIN_RESULTS:
             day = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.record.ended))
-            click.echo(f"{day}  {_size(entry.size):>9}  {entry.path / entry.name}  {_note(entry)}".rstrip())
+            rows.append((day, _size(entry.size), str(entry.path / entry.name), _note(entry)))
     if others := [entry.size for entry in found if entry.name not in MAIN_RESULTS]:
-        click.echo(
-            f"{'':16}  {_size(sum(others)):>9}  {folder / 'kept'}  {len(others)} shards or other parts"
-        )
+        rows.append(("", _size(sum(others)), str(folder / "kept"), f"{len(others)} shards or other parts"))
+    for line in aligned_lines(rows, "<><<"):
+        click.echo(line)
     return sum(entry.size for entry in found)
 
 

@@ -12,16 +12,19 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
+from urllib3 import Retry
 from urllib3.exceptions import MaxRetryError
 
 from daydream.util.errors import DaydreamError
 
 CONNECT_SECONDS, STALL_SECONDS = 3.0, 30.0
-PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # between tries that bring no new byte
+# Up to 7 retries in a row that bring no new byte, with pauses of 1, 2, 4 … 64 seconds.
+# Waiting does not mend the statuses 501, 505 and 511.
+RETRY = Retry(total=7, backoff_factor=1, status_forcelist={408, 429, *range(500, 600)} - {501, 505, 511})
+SHORTEST_PAUSE = 1.0
 LONGEST_PAUSE = 3600.0  # of those that a server asks for
 TOO_MANY_PAUSE = 60.0  # after a 429 that names no time, as Lichess asks
 _CHUNK = 1 << 16
-_FOR_GOOD = (501, 505, 511)  # a server's errors that waiting does not mend
 _PROXY = "Check HTTPS_PROXY and HTTP_PROXY, or put the host in NO_PROXY."
 log = logging.getLogger(__name__)
 
@@ -68,11 +71,14 @@ class Download(io.RawIOBase):
         super().close()
 
     def _with_retries(self) -> Generator[bytes, None, None]:
-        failures, began = 0, time.monotonic()
+        # A stream can break in its body, after `requests` has returned, so the retries are driven from here.
+        retry = RETRY
+        began = time.monotonic()
         while True:
             try:
                 for chunk in self._request():
-                    self.received, failures = self.received + len(chunk), 0
+                    self.received += len(chunk)
+                    retry = RETRY
                     self.sha256.update(chunk)
                     yield chunk
                 return
@@ -84,20 +90,23 @@ class Download(io.RawIOBase):
                 cause, asked = _cause(error), 0
                 # Someone who is offline should hear so at once: one more try, and only after a quick refusal.
                 if _never_connected(error) and not self._answered:
-                    if failures or time.monotonic() - began > CONNECT_SECONDS:
+                    if retry.history or time.monotonic() - began > CONNECT_SECONDS:
                         raise Unreachable(f"Cannot reach {self.url}: {cause}.") from None
                 else:
                     self._answered = True
-            if failures == len(PAUSES):
+            try:
+                retry = retry.increment("GET", self.url)
+            except MaxRetryError:
+                tries = len(retry.history) + 1
                 raise DaydreamError(
-                    f"Gave up on {self.url} after {failures + 1} tries: {cause}. Run the same command later."
-                )
+                    f"Gave up on {self.url} after {tries} tries: {cause}. Run the same command later."
+                ) from None
             if asked > LONGEST_PAUSE:
                 raise DaydreamError(
                     f"{self.url}: {cause}, and asks for a pause of {asked / 60:,.0f} minutes. "
                     "Run the same command after that."
                 )
-            pause, failures = max(PAUSES[failures], asked), failures + 1
+            pause = max(SHORTEST_PAUSE, retry.get_backoff_time(), asked)
             log.warning("%s: %s. Trying again in %.0f s.", self.url, cause, pause)
             time.sleep(pause)
 
@@ -135,9 +144,7 @@ class Download(io.RawIOBase):
             raise Forbidden(f"{self.url}: {status}. Check the address, and any proxy.")
         if response.status_code == 407:
             raise DaydreamError(f"{self.url}: the proxy wants a user and a password. {_PROXY}")
-        if response.status_code in (408, 429) or (
-            response.status_code >= 500 and response.status_code not in _FOR_GOOD
-        ):
+        if RETRY.is_retry("GET", response.status_code):
             raise _TryAgain(status, _pause(response))
         if response.status_code not in (200, 206):
             raise DaydreamError(f"{self.url}: {status}. Check the address, and any proxy.")

@@ -20,7 +20,7 @@ from daydream.corpus.schema import SCHEMA, write_games
 from daydream.settings import CorpusSettings, FilterSettings
 from daydream.settings.corpus import Speed
 from daydream.util.errors import DaydreamError
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 log = logging.getLogger(__name__)
 _LOOSER = {"min_plies": "1", "abandoned": "true", "bots": "true"}  # the others become null
@@ -71,7 +71,7 @@ def _sift(batch: Batch, choice: Choice) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 def _first(batches: Iterable[Batch], choice: Choice, report: Report) -> Iterator[pa.Table]:
     seen, room = Seen(), choice.quota
-    with progress("Importing", choice.quota, "games") as bar:
+    with Progress("Importing", choice.quota, "games") as bar:
         for batch in batches:
             rejected, rows, key = _sift(batch, choice)
             new = seen.add(key)
@@ -95,7 +95,7 @@ def _sample(batches: Iterable[Batch], out: Path, choice: Choice, report: Report)
         options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
         with (
             pa.ipc.new_stream(spool, SCHEMA, options=options) as writer,
-            progress("Sampling", None, "games") as meter,
+            Progress("Sampling", None, "games") as meter,
         ):
             for batch in batches:
                 rejected, rows, key = _sift(batch, choice)

@@ -9,10 +9,10 @@ from daydream.corpus.schema import SCHEMA
 from daydream.game.games import Game, Outcome, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import Player, play_out, random_move
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.settings import EngineSettings, SelfPlaySettings
 from daydream.util.parquet import write_rows
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
 PATIENCE = 1000  # repeats in a row after which the rule set is taken to have no more openings
@@ -51,7 +51,15 @@ def write_selfplay(
     rules: Rules, out: Path, games: range, settings: SelfPlaySettings, seed: int, engine: EngineSettings
 ) -> None:
     with open_opponent(rules, engine, settings.depth) as player:
-        play_shard(rules, player, out, games, settings, seed, None if rules.engine_knows else player.name)
+        play_shard(
+            rules,
+            player,
+            out,
+            games,
+            settings,
+            seed,
+            None if rules.backend is not Backend.GENERATOR_ONLY else player.name,
+        )
 
 
 def play_shard(
@@ -60,7 +68,7 @@ def play_shard(
 ) -> None:  # fmt: skip
     """Play a stretch of the distinct openings to their ends. `name` is for any player but the engine."""
     rows = []
-    with progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
+    with Progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
         for number, game in islice(openings(rules, settings.opening_plies, seed), games.start, games.stop):
             outcome = play_out(game, player, player, stream(seed, "selfplay", number), settings.max_plies)
             rows.append(game_row(game, outcome, f"{seed}-{number}", settings.opening_plies, name))

@@ -5,24 +5,26 @@ For rules that the engine lacks, the alpha-beta player is the opponent and the m
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import torch
-from tqdm import tqdm
 
 from daydream.evaluation.turns import Turn, take_turns
+from daydream.game.engine.pool import EnginePool
 from daydream.game.engine.uci import EngineFault
 from daydream.game.games import EngineGame, Game, GeneratorGame, Outcome
 from daydream.game.opponents import Opponent, open_opponent
 from daydream.game.players import EnginePlayer, stopped
 from daydream.model.protocol import AnyDreamer
 from daydream.model.sampling import Sampling
+from daydream.model.stepping import step_together
+from daydream.results.base import LegalRate
+from daydream.results.statistics import rate_with_interval
 from daydream.settings import EngineSettings, HarnessSettings
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
-from daydream.util.statistics import rate_with_interval
 
 log = logging.getLogger(__name__)
 AT_ONCE = 256
@@ -100,14 +102,12 @@ def play_games(
         # The network's share is small, and one thread keeps its sums the same on every machine size.
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        opponents = [
-            stack.enter_context(
-                open_opponent(dreamer.rules, engine, settings.opponent_depth, settings.opponent_skill)
-            )
-            for _ in range(min(threads, settings.games))
-        ]
-        pool = stack.enter_context(ThreadPoolExecutor(len(opponents)))
-        bar = stack.enter_context(progress(f"Playing ({purpose})", settings.games, "games"))
+        start = partial(
+            open_opponent, dreamer.rules, engine, settings.opponent_depth, settings.opponent_skill
+        )
+        pool = stack.enter_context(EnginePool(start, min(threads, settings.games)))
+        opponents = pool.workers
+        bar = stack.enter_context(Progress(f"Playing ({purpose})", settings.games, "games"))
 
         def play(numbers: Sequence[int]) -> dict[int, Played]:
             played: dict[int, Played] = {}
@@ -117,7 +117,7 @@ def play_games(
                     _Match(number, opponents[number // 2 % len(opponents)], dreamer, settings, purpose)
                     for number in numbers[at : at + AT_ONCE]
                 ]
-                _play_together(matches, dreamer, settings, opponents, pool, bar)
+                _play_together(matches, dreamer, settings, pool, bar)
                 played |= {match.number: match.record() for match in matches}
             return played
 
@@ -129,33 +129,36 @@ def play_games(
 
 
 def _play_together(
-    matches: list[_Match], dreamer: AnyDreamer, settings: HarnessSettings,
-    opponents: list[Opponent], pool: ThreadPoolExecutor, bar: tqdm,
-) -> None:  # fmt: skip
+    matches: list[_Match],
+    dreamer: AnyDreamer,
+    settings: HarnessSettings,
+    pool: EnginePool[Opponent],
+    bar: Progress,
+) -> None:
     """Ply by ply: the network takes all its turns in one batch, then each opponent serves its own games."""
     sampling = sampling_of(dreamer, settings)
-    going = [match for match in matches if not match.outcome]
-    cursor = dreamer.cursor(games=len(going), sampling=sampling)
+    started = [match for match in matches if not match.outcome]
+    cursor = dreamer.cursor(games=len(started), sampling=sampling)
 
     def serve(opponent: Opponent) -> None:
-        for match in going:
-            if match.opponent is opponent:
+        for match in started:
+            if match.opponent is opponent and not match.outcome:
                 match.play_ply()
 
-    while going:
+    def move_played(match: _Match, ply: int) -> str | None:
+        return None if match.outcome else match.moves[ply]
+
+    for _, going in step_together(cursor, started, move_played):
         if rows := [row for row, match in enumerate(going) if match.dreamers_turn]:
-            games, randoms = [going[row].game for row in rows], [going[row].dreamer_random for row in rows]
-            for row, turn in zip(
-                rows, take_turns(cursor, rows, games, randoms, sampling, settings.resample_cap), strict=True
-            ):
+            games = [going[row].game for row in rows]
+            randoms = [going[row].dreamer_random for row in rows]
+            turns = take_turns(cursor, rows, games, randoms, sampling, settings.resample_cap)
+            for row, turn in zip(rows, turns, strict=True):
                 going[row].turns.append(turn)
-        list(pool.map(serve, opponents))
+        pool.on_each(serve)
         bar.update(sum(1 for match in going if match.outcome and not match.fault))
-        kept = [row for row, match in enumerate(going) if not match.outcome]
-        if going := [going[row] for row in kept]:
-            cursor.advance(kept, [match.moves[-1] for match in going])
 
 
-def legal_move_rate(played: Sequence[Played]) -> dict[str, Any]:
+def legal_move_rate(played: Sequence[Played]) -> LegalRate:
     legal = [sum(turn.attempts[0].legal for turn in game.turns) for game in played]
     return rate_with_interval(legal, [len(game.turns) for game in played])

@@ -8,13 +8,14 @@ import pyarrow as pa
 from daydream.evaluation.harness import Played, play_games, sampling_of
 from daydream.game.opponents import GENERATOR, open_opponent
 from daydream.game.pgn import write_game
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.explainer import Explainer
 from daydream.near_misses.false_memories import imagined
+from daydream.results.gate import HarnessRun
 from daydream.settings import EngineSettings, HarnessSettings
-from daydream.util.files import write_json, write_text
+from daydream.util.files import write_text
 from daydream.util.parquet import versioned, write_rows
 
 GAMES = versioned(
@@ -58,7 +59,7 @@ def run_harness(
     engine: EngineSettings,
     threads: int,
 ) -> None:
-    record_games(open_dreamer(model), games, attempts, pgn, about, settings, engine, threads)
+    record_games(open_dreamer(model, engine), games, attempts, pgn, about, settings, engine, threads)
 
 
 def record_games(
@@ -87,11 +88,11 @@ def record_games(
         "rules": dreamer.rules.name,
         "dreamer": dreamer.description,
         "engine": version,
-        "arbiter": version if dreamer.rules.engine_knows else GENERATOR,
+        "arbiter": version if dreamer.rules.backend is not Backend.GENERATOR_ONLY else GENERATOR,
         "model_sha256": dreamer.hash,
         "protocol": protocol,
     }
-    write_json(about, service_log.recorded_in(description))
+    HarnessRun(**service_log.recorded_in(description)).write(about)
 
 
 def _game_row(game: Played) -> dict[str, Any]:

@@ -8,18 +8,19 @@ import numpy as np
 from daydream.corpus.schema import read_games
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sampling
+from daydream.results.statistics import BAND
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.training.validation import legal_draws, walk
 from daydream.util.files import write_json
 from daydream.util.seeds import stream
-from daydream.util.statistics import BAND
 
 GAMES, MAX_PLIES, DRAWS = 400, 200, 4
 SAMPLED = Sampling(0.9)
 
 
-def measure_heldout(model: Path, corpus: Path, out: Path) -> None:
+def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings = BUNDLED_ENGINE) -> None:
     """Loss and move match leave out each game's random opening plies, which nothing could predict."""
-    dreamer, games = Dreamer.open(model), read_games(corpus, "validation", GAMES)
+    dreamer, games = Dreamer.open(model, engine), read_games(corpus, "validation", GAMES)
     random = stream(0, "heldout")
     sampled: dict[int, list[bool]] = defaultdict(list)
     greedy: dict[int, list[bool]] = defaultdict(list)

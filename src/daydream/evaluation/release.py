@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import to_ini
 from daydream.model.description import CHECKPOINTS, MODEL_FORMAT, describe_folder
-from daydream.results.gate import verdict
+from daydream.results.gate import Gate
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, read_json, write_json, write_text
@@ -71,6 +71,7 @@ def write_release(
 ) -> None:
     """`settings` are the whole tier's. `versions` are of what a job's conda environment lacks."""
     gate = read_json(gate_file)
+    verdict = Gate.read(gate_file).verdict()
     corpus = read_json(corpus_file)
     model = read_json(model_folder / "model.json", MODEL_FORMAT)
     if gate["model_sha256"] != model["sha256"] or corpus["sha256"] != model["corpus_sha256"]:
@@ -78,16 +79,15 @@ def write_release(
             f"The gate, model and corpus of {tier} are not of one build. Build {gate_file} again."
         )
     if not gate["passed"]:
-        raise DaydreamError(
-            f"{verdict(gate)} It gets no release: train it further, or change tiers.{tier}.gate."
-        )
+        raise DaydreamError(f"{verdict} It gets no release: train it further, or change tiers.{tier}.gate.")
     rules, source = Rules.read(model_folder / "rules.json"), settings["corpus"]["source"]
+    player = "alpha-beta" if rules.backend is Backend.GENERATOR_ONLY else "Fairy-Stockfish"
     if isinstance(source, list):
         settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
         origin = ", ".join(Path(name).name for name in source)
     else:
         origin = {
-            "selfplay": f"{'Fairy-Stockfish' if rules.engine_knows else 'alpha-beta'} self-play",
+            "selfplay": f"{player} self-play",
             "alphazero": "AlphaZero self-play",
             "lichess": "the Lichess open database (CC0)",
         }[source]
@@ -114,7 +114,7 @@ def write_release(
     forgetting = gate["protocol"].get("forgetting")
     card = CARD.format(
         **(gate | model),
-        verdict=verdict(gate),
+        verdict=verdict,
         files=rules.grid.files,
         ranks=rules.grid.ranks,
         cap=gate["protocol"]["soft_cap"] or "none",

@@ -49,7 +49,9 @@ def play_cell(
 ) -> None:
     """Play one cell of the grid, and write its row. All cells share their seeds, which the gate does not."""
     cell = {"temperature": temperature, "soft_cap": None if cap == "none" else cap, "games": sweep.games}
-    write_rows(out, [_play(Dreamer.open(model), harness.model_dump() | cell, engine, threads)], SCHEMA)
+    write_rows(
+        out, [_play(Dreamer.open(model, engine), harness.model_dump() | cell, engine, threads)], SCHEMA
+    )
 
 
 def play_ways(
@@ -62,7 +64,7 @@ def play_ways(
     threads: int,
 ) -> None:
     """A row for each way that the model can dream, at one amount."""
-    dreamer = Dreamer.open(model)
+    dreamer = Dreamer.open(model, engine)
     protocol = harness.model_dump() | {"games": sweep.games}
     rows = [
         {"way": way, "amount": float(amount), **_play(dreamer, protocol | {way: amount}, engine, threads)}
@@ -81,13 +83,13 @@ def _play(dreamer: Dreamer, protocol: dict[str, Any], engine: EngineSettings, th
         "model": dreamer.hash,
         "temperature": sampling.temperature,
         "soft_cap": sampling.soft_cap,
-        "legal_move_rate": rate["rate"],
-        "low": rate["interval"][0],
-        "high": rate["interval"][1],
+        "legal_move_rate": rate.rate,
+        "low": rate.interval[0],
+        "high": rate.interval[1],
         "games": len(played),
         "clean": sum(game.fault is None for game in played),
-        "moves": rate["moves"],
-        "legal": rate["legal"],
+        "moves": rate.count,
+        "legal": rate.right,
         "forced_moves": sum(turn.forced for game in played for turn in game.turns),
         "near_misses": reasons.total(),
         "legal_as_believed": believed if dreamer.has_beliefs else None,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from daydream.game.games import new_game
 from daydream.game.notation import read_placement
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.util.errors import DaydreamError
 
 # After the side to move: castling, en passant, the checks that are left, the clock and the move's number.
@@ -46,7 +46,7 @@ def read_fen(rules: Rules, fields: list[str]) -> SetUp:
         if side == "b" and len(counts.split()) > 1:  # The move's number rose with that step.
             counts = re.sub(r"\d+$", lambda number: str(max(1, int(number[0]) - 1)), counts)
     # The engine checks this field for itself, and has other uses for it.
-    if before or rules.served_by == "generator":
+    if before or rules.backend is not Backend.ENGINE:
         passed = "-"
     fen = f"{placement} {side} {rights} {passed}{counts}"
     # The clocks do not make a start position another one.
@@ -65,7 +65,7 @@ def _fault(rules: Rules, placement: str, side: str) -> str | None:
         return f'there is no piece "{min(strangers)}"'
     king = rules.letter("king")
     # Under other rule sets, such as antichess, a king may be a piece like any other.
-    if rules.served_by == "generator" and not board.count(king) == board.count(king.upper()) == 1:
+    if rules.backend is not Backend.ENGINE and not board.count(king) == board.count(king.upper()) == 1:
         return "a king is missing, or there is one too many"
     if new_game(rules, fen=f"{placement} {_other(side)} - - 0 1").in_check:
         return "the side that has just moved is in check"

@@ -11,12 +11,13 @@ import numpy as np
 
 from daydream.game.engine.pool import ENDLESS, UNCLAIMED, spare_engine, spare_referee, uncounted
 from daydream.game.engine.uci import Engine
+from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, build_endings, ending
 from daydream.game.movegen.generator import generate, in_check, play
 from daydream.game.movegen.jit import bare_kernel, boxed
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record, build_position, build_tables, symbols
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
-from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 
 
@@ -42,7 +43,6 @@ class Game(ABC):
     board: str  # a character a square, as in `read_placement`
     in_check: bool
     legal: list[str]  # sorted, so that a seeded choice is the same whoever serves the game
-    engine_settings: EngineSettings | None = None
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -54,6 +54,10 @@ class Game(ABC):
     @abstractmethod
     def _advance(self, move: str) -> None:
         """Bring the four position attributes up to date."""
+
+    @abstractmethod
+    def _as_position(self) -> np.ndarray:
+        """Return the current position in the move generator's form, as an array of one."""
 
     @property
     def white_to_move(self) -> bool:
@@ -96,55 +100,38 @@ class Game(ABC):
 
     def outcome(self) -> Outcome | None:
         """How the game has ended, or None. Draws that a player could claim end it at once."""
-        options = self.rules.options
-        if not self.rules.compiled:
-            return self._refereed(self.engine_settings)
-        if not self.legal:
-            return self._without_moves()
-        if self._nobody_can_win():
-            return Outcome("insufficient_material", DRAW)
-        if 0 < int(options.get("nFoldRule", 3)) <= self._seen[self.identity]:
-            return Outcome("repetition", DRAW)
-        if 0 < 2 * int(options.get("nMoveRule", 50)) <= self._clock:
-            return Outcome("fifty_moves", DRAW)
-        return None
+        if not self.rules.backend.is_compiled:
+            return self._refereed()
+        code, score = _ending(
+            boxed(_compiled(self.rules)[0]),
+            boxed(_ending_rules(self.rules)),
+            self._as_position(),
+            len(self.legal),
+            self._seen[self.identity],
+        )
+        if code == GOES_ON:
+            return None
+        if score == 0:
+            return Outcome(ENDING_NAMES[code], DRAW)
+        white_wins = (score > 0) == self.white_to_move
+        return Outcome(ENDING_NAMES[code], "1-0" if white_wins else "0-1")
 
-    def _refereed(self, settings: EngineSettings | None) -> Outcome | None:
+    def _refereed(self) -> Outcome | None:
         """The result is the engine's. It gives no cause, so it is asked what else would have happened."""
-        referee = spare_referee(self.rules, settings=settings)
+        referee = spare_referee(self.rules)
         if not (result := referee.result(self._first_fen, self.moves)):
             return None
         if not self.legal:
-            return Outcome(self._why_no_moves(settings), result)
+            return Outcome(self._why_no_moves(), result)
         if not referee.result(self.fen):  # a FEN has the clock, and no history
             return Outcome("repetition", result)
         counting = self.fen.split()[3].isdigit()
         return Outcome("variant_end" if counting or not self._clock else "fifty_moves", result)
 
-    def _why_no_moves(self, settings: EngineSettings | None) -> str:
+    def _why_no_moves(self) -> str:
         has_pieces = any(map(str.isupper if self.white_to_move else str.islower, self.board))
-        plain = spare_referee(self.rules, (*ENDLESS, *UNCLAIMED), settings).result(uncounted(self.fen))
+        plain = spare_referee(self.rules, (*ENDLESS, *UNCLAIMED)).result(uncounted(self.fen))
         return "variant_end" if not (plain and has_pieces) else "stalemate" if plain == DRAW else "checkmate"
-
-    def _result(self, for_mover: str) -> str:
-        return DRAW if for_mover == "draw" else "1-0" if (for_mover == "win") == self.white_to_move else "0-1"
-
-    def _without_moves(self) -> Outcome:
-        if self.in_check:
-            return Outcome("checkmate", self._result("loss"))
-        return Outcome("stalemate", self._result(self.rules.options["stalemateValue"]))
-
-    def _nobody_can_win(self) -> bool:
-        rules, board = self.rules, self.board.lower()
-        if rules.letter("pawn") and rules.letter("pawn") in board:
-            return False
-        others = {
-            i: rules.pieces[c].name for i, c in enumerate(board) if c not in (".", rules.letter("king"))
-        }
-        if rules.options["stalemateValue"] != "draw":
-            return not others
-        shades = {sum(divmod(square, rules.grid.files)) % 2 for square in others}
-        return list(others.values()) == ["knight"] or (set(others.values()) <= {"bishop"} and len(shades) < 2)
 
 
 class _MoveNames(dict[int, str]):
@@ -152,13 +139,23 @@ class _MoveNames(dict[int, str]):
         self.grid, self.letters = rules.grid, ["", *rules.pieces]
 
     def __missing__(self, code: int) -> str:
-        self[code] = self.grid.uci(Move(code & 255, code >> 8 & 255, self.letters[code >> 16 & 255]))
+        self[code] = self.grid.uci(Move(origin_of(code), target_of(code), self.letters[promotion_of(code)]))
         return self[code]
 
 
 @lru_cache(maxsize=32)
 def _compiled(rules: Rules) -> tuple[Record, _MoveNames, bytes]:
     return build_tables(rules), _MoveNames(rules), symbols(rules).encode().ljust(256)
+
+
+_ending_rules = lru_cache(maxsize=32)(build_endings)
+
+
+@bare_kernel
+def _ending(
+    tables: np.ndarray, endings: np.ndarray, position: np.ndarray, legal_moves: int, occurrences: int
+) -> tuple[int, int]:
+    return ending(tables[0], endings[0], position[0], legal_moves, occurrences)
 
 
 @bare_kernel
@@ -198,6 +195,9 @@ class GeneratorGame(Game):
     def _advance(self, move: str) -> None:
         self._look(self.codes[move])
 
+    def _as_position(self) -> np.ndarray:
+        return boxed(self.position)
+
     def _look(self, move: int) -> None:
         count, self.in_check = _step(boxed(self.tables), boxed(self.position), move, self._buffer)
         self._positions.append(boxed(self.position).tobytes())
@@ -217,7 +217,6 @@ class EngineGame(Game):
 
     def __init__(self, rules: Rules, engine: Engine, fen: str | None = None) -> None:
         self.engine = engine
-        self.engine_settings = engine.settings
         self._look(fen or rules.start_fen, [])
         super().__init__(rules)
 
@@ -225,6 +224,9 @@ class EngineGame(Game):
         # Some endings, such as a second pass, depend on the move before.
         fen, moves = self.recent()
         self._look(fen, [*moves, move])
+
+    def _as_position(self) -> np.ndarray:
+        return build_position(self.rules, _compiled(self.rules)[0], self.fen)
 
     def _look(self, fen: str, moves: list[str]) -> None:
         self.fen, checkers, self.legal = self.engine.look(fen, moves)
@@ -234,6 +236,6 @@ class EngineGame(Game):
 
 def new_game(rules: Rules, engine: Engine | None = None, fen: str | None = None) -> Game:
     """A game on whatever knows both its moves and its endings. If no engine is given, one is shared."""
-    if rules.compiled:
+    if rules.backend.is_compiled:
         return GeneratorGame(rules, fen)
     return EngineGame(rules, engine or spare_engine(rules), fen)

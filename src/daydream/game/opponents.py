@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from daydream.game.engine.uci import Engine
 from daydream.game.players import FULL_SKILL, EnginePlayer
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import EngineSettings
 
@@ -15,9 +15,9 @@ GENERATOR = "Daydream move generator"
 
 @contextmanager
 def open_opponent(
-    rules: Rules, settings: EngineSettings | None, depth: int, skill: int = FULL_SKILL
+    rules: Rules, settings: EngineSettings, depth: int, skill: int = FULL_SKILL
 ) -> Iterator[Opponent]:
-    if rules.engine_knows:
+    if rules.backend is not Backend.GENERATOR_ONLY:
         with Engine(rules.definition, settings) as engine:
             yield EnginePlayer(engine, depth, skill)
     else:

@@ -1,10 +1,11 @@
 """A rule set as data: its board, its army and its options."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from daydream.game.notation import Grid, read_placement
 from daydream.game.pieces import DOUBLE_STEP, NAMED, ORTHODOX, Stride, name_by_moves, spaced, strides
@@ -16,6 +17,7 @@ from daydream.game.variants.definitions import (
     Definition,
     inherit,
 )
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.files import fingerprint, read_json, write_json
 
 WHITE, BLACK = 0, 1
@@ -28,22 +30,76 @@ class Piece(NamedTuple):
     strides: list[Stride] | None  # None where only the engine knows
 
 
+class Backend(Enum):
+    """Which program lists a rule set's legal moves, and which decides how its games end.
+
+    Daydream's compiled move generator is far faster than the engine, so it does as much as it can.
+    """
+
+    GENERATOR = auto()
+    """The move generator does both, and it has been checked against the engine."""
+    GENERATOR_ONLY = auto()
+    """The move generator does both. The engine cannot play, because a `daydream.*` option adds a rule."""
+    MIXED = auto()
+    """The move generator lists the moves, and the engine decides the endings."""
+    ENGINE = auto()
+    """The engine does both."""
+
+    @classmethod
+    def generator_for(cls, definition: Definition) -> "Backend":
+        """Return the backend that a rule set has if the move generator plays all of it."""
+        return cls.GENERATOR_ONLY if OWN_OPTIONS.keys() & definition["options"].keys() else cls.GENERATOR
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether compiled code can play a whole game, with no engine."""
+        return self in (Backend.GENERATOR, Backend.GENERATOR_ONLY)
+
+    @property
+    def move_source(self) -> str:
+        """The name that stored files give to the program that lists the moves."""
+        return "engine" if self is Backend.ENGINE else "generator"
+
+
 @dataclass(frozen=True, eq=False)
 class Rules:
     definition: Definition
     start_fen: str
-    served_by: Literal["generator", "engine"]  # who lists the legal moves
-    own_endings: bool = False  # it ends by rules that the generator lacks, whoever lists its moves
+    backend: Backend
     # Where the engine lists the moves: how it says that each piece moves, in Betza's notation.
     army: dict[str, str] = field(default_factory=dict)
     walls: bool = False  # whether a square can hold one, at the start or later
+    engine: EngineSettings = BUNDLED_ENGINE  # the engine that its games ask; this is not stored
 
     @classmethod
-    def read(cls, path: Path) -> "Rules":
-        return cls(**read_json(path))
+    def from_stored(cls, content: dict[str, Any], engine: EngineSettings = BUNDLED_ENGINE) -> "Rules":
+        """Make a rule set from the content of a rules.json."""
+        if content["served_by"] == "engine":
+            backend = Backend.ENGINE
+        elif content.get("own_endings"):
+            backend = Backend.MIXED
+        else:
+            backend = Backend.generator_for(content["definition"])
+        army = content.get("army", {})
+        walls = content.get("walls", False)
+        return cls(content["definition"], content["start_fen"], backend, army, walls, engine)
+
+    def to_stored(self) -> dict[str, Any]:
+        return {
+            "definition": self.definition,
+            "start_fen": self.start_fen,
+            "served_by": self.backend.move_source,
+            "own_endings": self.backend is Backend.MIXED,
+            "army": self.army,
+            "walls": self.walls,
+        }
+
+    @classmethod
+    def read(cls, path: Path, engine: EngineSettings = BUNDLED_ENGINE) -> "Rules":
+        return cls.from_stored(read_json(path), engine)
 
     def write(self, path: Path) -> None:
-        write_json(path, {key: value for key, value in asdict(self).items() if value})
+        write_json(path, {key: value for key, value in self.to_stored().items() if value})
 
     @property
     def name(self) -> str:
@@ -63,19 +119,9 @@ class Rules:
         return inherit(BUILT_IN.get(self.definition["base"], {}), self.definition["options"])
 
     @property
-    def engine_knows(self) -> bool:
-        """False if a `daydream.*` option adds a rule that the engine lacks."""
-        return not OWN_OPTIONS.keys() & self.options.keys()
-
-    @property
-    def compiled(self) -> bool:
-        """Whether the generator knows the endings as well as the moves, as the compiled players need."""
-        return self.served_by == "generator" and not self.own_endings
-
-    @property
     def labelled(self) -> bool:
         """False for one that format 1 stored for the engine, whose models read their corpus alone."""
-        return self.served_by == "generator" or bool(self.army)
+        return self.backend is not Backend.ENGINE or bool(self.army)
 
     @property
     def is_standard_chess(self) -> bool:
@@ -145,7 +191,7 @@ class Rules:
         listed = "".join(
             value for key, value in self.options.items() if key.startswith("promotionPieceTypes")
         )
-        known = self.served_by == "generator"
+        known = self.backend is not Backend.ENGINE
         return "".join(letter for letter in self.pieces if not known or letter in listed.lower())
 
     @cached_property

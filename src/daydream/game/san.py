@@ -8,7 +8,7 @@ from daydream.game.castling import castling_of
 from daydream.game.engine.pool import ENDLESS, spare_engine, uncounted
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 
 ANY = -1
 _MAY_PASS = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))
@@ -104,7 +104,7 @@ def push_spelt(game: Game, move: str) -> str:
 
 def _is_check(game: Game) -> bool:
     """The engine names no checker where a king can be taken, as in atomic. But check forbids a pass."""
-    if game.in_check or game.rules.served_by == "generator":
+    if game.in_check or game.rules.backend is not Backend.ENGINE:
         return game.in_check
     if not any(map(str.isupper if game.white_to_move else str.islower, game.board)):
         return False

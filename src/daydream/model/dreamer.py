@@ -34,7 +34,7 @@ from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
-from daydream.settings import ModelSettings
+from daydream.settings import EngineSettings, ModelSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, read_versioned_json, sha256, write_json
 from daydream.util.seeds import stream
@@ -274,10 +274,10 @@ class Dreamer:
             self.rules.write(scratch / "rules.json")
 
     @classmethod
-    def open(cls, path: str | PathLike[str], device: str = "cpu") -> Dreamer:
+    def open(cls, path: str | PathLike[str], engine: EngineSettings, device: str = "cpu") -> Dreamer:
         folder = model_folder(path)
         version, notes = read_versioned_json(folder / "model.json", MODEL_FORMAT)
-        rules = Rules.read(folder / "rules.json")
+        rules = Rules.read(folder / "rules.json", engine)
         tokenizer = read_tokenizer(folder / "tokenizer.json")
         settings = ModelSettings(**notes.pop("model"))
         network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, rules.kinds)

@@ -3,7 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
+from daydream.game.rules import Rules
 from daydream.model.description import OUTSIDE_FILE
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
+from daydream.settings.loading import configured_engine
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import PACKAGE
 
@@ -37,3 +40,13 @@ def shipped(name: str | PathLike[str]) -> Path | None:
     tier = str(place).lower()
     is_own = any((place / entry).exists() for entry in ("model", "model.json", "weights.safetensors"))
     return MODELS / tier if tier in NAMES and not is_own else None
+
+
+def engine_for_model(folder: Path) -> EngineSettings:
+    """Return the engine for a model that a user opens.
+
+    The current folder's config is read only if the model's rule set needs an engine. Most do not, so they
+    open in any folder, even one whose config/config.yaml is another program's.
+    """
+    needs_engine = not Rules.read(folder / "rules.json").backend.is_compiled
+    return configured_engine() if needs_engine else BUNDLED_ENGINE

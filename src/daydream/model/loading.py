@@ -6,7 +6,10 @@ from daydream.model.description import OUTSIDE_FILE
 from daydream.model.dreamer import Dreamer
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.protocol import AnyDreamer
+from daydream.settings import EngineSettings
 
 
-def open_dreamer(folder: Path) -> AnyDreamer:
-    return OutsideDreamer.open(folder) if (folder / OUTSIDE_FILE).is_file() else Dreamer.open(folder)
+def open_dreamer(folder: Path, engine: EngineSettings) -> AnyDreamer:
+    if (folder / OUTSIDE_FILE).is_file():
+        return OutsideDreamer.open(folder, engine)
+    return Dreamer.open(folder, engine)

@@ -13,6 +13,8 @@ from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json, write_json
 
+_FORMAT = 2
+
 
 @dataclass(frozen=True)
 class CharacterTokenizer:
@@ -172,10 +174,9 @@ def make_tokenizer(tokenizer: str, rules: Rules, out: Path) -> None:
 
 
 def write_tokenizer(tokenizer: Tokenizer, path: Path) -> None:
-    # A reader of format 1 would take a kind that it does not know for "character".
-    write_json(path, {"kind": tokenizer.kind, **asdict(tokenizer)}, 2 if tokenizer.kind == "square" else 1)
+    write_json(path, {"kind": tokenizer.kind, **asdict(tokenizer)}, _FORMAT)
 
 
 def read_tokenizer(path: Path) -> Tokenizer:
-    content = read_json(path, 2)
+    content = read_json(path, _FORMAT)
     return _KINDS[content.pop("kind")](**content)

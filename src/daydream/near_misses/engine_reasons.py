@@ -134,7 +134,7 @@ class _Trial:
         return {move[len(self.step) :] for move in moves if re.fullmatch(f"{self.step}[a-z]?", move)}
 
     def _engine(self, changes: Changes) -> Engine:
-        return spare_engine(self.rules, changes, self.game.engine_settings)
+        return spare_engine(self.rules, changes)
 
     def _fen(self, board: list[str]) -> str:
         return f"{self.rules.grid.placement(''.join(board))} {self.side} - - 0 1"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from daydream.game.games import Game, GeneratorGame
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.near_misses.phrases import a
 
 
@@ -20,7 +20,7 @@ def imagined(game: Game, board: str) -> Game:
 
 def legal_as_believed(game: Game, board: str) -> list[str] | None:
     """None where the engine serves the rule set: a believed board may lack a king, which it cannot take."""
-    if game.rules.served_by != "generator":
+    if game.rules.backend is Backend.ENGINE:
         return None
     return game.legal if board == game.board else imagined(game, board).legal
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS, Move, read_placement
-from daydream.game.rules import BLACK, WHITE, Rules
+from daydream.game.rules import BLACK, WHITE, Backend, Rules
 from daydream.near_misses.engine_reasons import find_engine_fault
 from daydream.near_misses.phrases import Fault, a, exposed_king, the
 
@@ -39,7 +39,7 @@ def find_fault(game: Game, attempt: str) -> Fault:
     fault = _wrong_ends(game, move)
     if castles and (fault is None or _onto_its_rook(game, move)):
         fault = _wrong_promotion(game, move) or ("castling", _why_no_castling(game, move))
-    elif fault is None and rules.served_by == "engine":
+    elif fault is None and rules.backend is Backend.ENGINE:
         fault = find_engine_fault(game, move)
     elif fault is None:
         fault = _wrong_route(game, move) or _wrong_promotion(game, move) or _exposed_king(game, move)

@@ -16,7 +16,7 @@ from daydream.pipeline.plans import compare, outside
 from daydream.pipeline.profile import BUILD_NAME
 from daydream.pipeline.request import Wildcards
 from daydream.pipeline.stage import Plan, Stage, Stop, as_input_files, look_up, stopping_on_errors
-from daydream.results.gate import read_gate, verdict
+from daydream.results.gate import Gate
 from daydream.settings.loading import load_config
 from daydream.tracking.follower import Follower
 from daydream.util.locks import hold
@@ -153,7 +153,7 @@ class Build:
         pages = [page for page in pages if Path(page).exists()]
         outdated = self._planner.find_outdated(gates + pages)
         gates = [gate for gate in gates if gate not in outdated]
-        lines = [verdict(read_gate(Path(gate))) for gate in gates]
+        lines = [Gate.read(Path(gate)).verdict() for gate in gates]
         records = (finding.call.recorded() for finding in self._planner.jobs.values() if finding.stage.reads)
         marked = {tier for record in records if record for tier in record.settings["outdated"]}
         if marked:

@@ -14,7 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from daydream.game.rules import Rules
 from daydream.pipeline.code_hash import code_hash
 from daydream.results.provenance import Provenance, content_hash, record_path
-from daydream.settings import Settings
+from daydream.settings import EngineSettings, Settings
 
 # The settings under this key describe software that the stage uses. They are recorded, but not passed to it.
 USES = "uses"
@@ -86,15 +86,18 @@ class Call:
         # The settings are recorded afterwards, so the function must not be able to change them.
         unused = deepcopy(self.settings)
         unused.pop(USES, None)
-        arguments = {}
+        engine = EngineSettings(**self.engine)
+        arguments: dict[str, Any] = {}
         for argument in inspect.signature(function).parameters:
             kind = _without_none(hints[argument])
-            if isinstance(kind, type) and issubclass(kind, Settings):
+            if kind is EngineSettings:
+                arguments[argument] = engine
+            elif isinstance(kind, type) and issubclass(kind, Settings):
                 section = kind.__name__.removesuffix("Settings").lower()
-                arguments[argument] = kind(**(self.engine if section == "engine" else unused.pop(section)))
+                arguments[argument] = kind(**unused.pop(section))
             else:
                 value = others[argument] if argument in others else unused.pop(argument)
-                arguments[argument] = _convert(value, kind)
+                arguments[argument] = _convert(value, kind, engine)
         if unused:
             raise TypeError(f"{self.function} has no argument for {', '.join(unused)}.")
         return function, arguments
@@ -106,9 +109,9 @@ def _without_none(hint: Any) -> Any:
     return hint
 
 
-def _convert(value: Any, kind: Any) -> Any:
+def _convert(value: Any, kind: Any, engine: EngineSettings) -> Any:
     if get_origin(kind) in (list, Sequence):
-        return [_convert(each, get_args(kind)[0]) for each in value]
+        return [_convert(each, get_args(kind)[0], engine) for each in value]
     if kind is range:
         return range(*value)
     if kind is int:
@@ -118,4 +121,4 @@ def _convert(value: Any, kind: Any) -> Any:
     if not value:
         return None
     path = Path(value if isinstance(value, str) else value[0])
-    return Rules.read(path) if kind is Rules else path
+    return Rules.read(path, engine) if kind is Rules else path

@@ -17,7 +17,6 @@ from daydream.util.paths import PACKAGE
 
 # These modules shape no result. They find paths, report progress, hold locks and move bytes.
 _UNHASHED = (
-    "daydream.settings.configured",
     "daydream.util.errors",
     "daydream.results.journal",
     "daydream.util.locks",

@@ -19,7 +19,6 @@ from pathlib import Path
 from daydream.pipeline import feeds, kept
 from daydream.pipeline.call import Call
 from daydream.results.provenance import Provenance, content_hash
-from daydream.settings.configured import ENGINE
 from daydream.util.errors import DaydreamError, describe
 from daydream.util.locks import hold
 from daydream.util.machine import collect_less, usable_cpus
@@ -68,7 +67,7 @@ def main() -> None:
 
 def _end_with_snakemake() -> None:
     """A job that outlived a killed Snakemake would race with the next build for its files."""
-    hold(Path(os.environ[PARENT_LOCK]), shared=True)
+    hold(Path(os.environ[PARENT_LOCK]))
     os._exit(1)
 
 
@@ -152,7 +151,6 @@ def _call_function(call: Call, threads: int) -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(threads)))
     # Threads that spin while they wait make a job many times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    os.environ[ENGINE] = json.dumps(call.engine)
     function, arguments = call.bind(threads)
     summary = function(**arguments)
     if isinstance(summary, str):

@@ -1,6 +1,5 @@
 """One build at a time writes a tier. The system frees these locks when a build dies, however it dies."""
 
-import fcntl
 import json
 import resource
 from contextlib import suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from daydream.pipeline import slurm
-from daydream.util.locks import hold
+from daydream.util.locks import hold, try_hold
 
 _held: dict[Path, IO[str]] = {}
 
@@ -42,15 +41,9 @@ def lock(place: Path, slurm_name: str = "") -> None:
     if path in _held:
         return
     _allow_open_files(len(_held))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("a+")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        raise Busy(place) from None
-    except OSError:
-        pass  # A file system without locks must not stop all work.
+    file = try_hold(path)
+    if file is None:
+        raise Busy(place)
     _held[path] = file
     file.seek(0)
     with suppress(ValueError):

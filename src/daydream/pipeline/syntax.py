@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from daydream.util.files import fingerprint
 
 # All arguments of these calls are messages: an exception, a log line or a progress bar.
-_MESSAGE_CALL = re.compile(r"\w*(Error|Fault|Warning)|log\.\w+|warnings\.warn|progress|.*\.set_postfix_str")
+_MESSAGE_CALL = re.compile(r"\w*(Error|Fault|Warning)|log\.\w+|warnings\.warn|Progress")
 
 
 class Meaning(NamedTuple):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from daydream.game.games import new_game
 from daydream.game.opponents import Opponent, open_opponent
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.play.session import Request, Table, with_position
 from daydream.reports.scenes import Scene
 from daydream.settings import EngineSettings
@@ -27,7 +27,7 @@ class EngineTable(Table):
     subject = "rule set"
 
     def __init__(self, rules: Rules, settings: EngineSettings, seed: int) -> None:
-        rival = "Fairy-Stockfish" if rules.engine_knows else "Daydream alpha-beta"
+        rival = "Fairy-Stockfish" if rules.backend is not Backend.GENERATOR_ONLY else "Daydream alpha-beta"
         super().__init__(rules, rules.name, rival, "engine")
         self._settings = settings
         self._seed = seed
@@ -41,7 +41,7 @@ class EngineTable(Table):
 
     def warm_up(self) -> None:
         """Our own search is slow to compile, and a game between two people need not wait for it."""
-        if not self.rules.engine_knows:
+        if self.rules.backend is Backend.GENERATOR_ONLY:
             threading.Thread(target=self._search_once, daemon=True).start()
 
     def reply(self, body: bytes) -> Scene:

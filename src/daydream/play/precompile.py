@@ -4,4 +4,4 @@ from daydream.corpus.standard import CHESS
 from daydream.game.games import GeneratorGame
 
 if __name__ == "__main__":
-    GeneratorGame(CHESS)
+    GeneratorGame(CHESS).outcome()

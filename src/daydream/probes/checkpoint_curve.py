@@ -13,22 +13,24 @@ from daydream.probes.belief import probed_name
 from daydream.probes.linear_probe import predict
 from daydream.probes.probing import Study, probed_names
 from daydream.probes.scores import overall
-from daydream.settings import ProbeSettings
+from daydream.results.statistics import Share, shares
+from daydream.settings import BUNDLED_ENGINE, EngineSettings, ProbeSettings
 from daydream.training.validation import Games, legal_draws, walk
 from daydream.util.errors import DaydreamError
 from daydream.util.files import write_json
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
-from daydream.util.statistics import Share, shares
 
 GAMES = 100
 PLIES = 60
 ATTEMPTS = 4
 
 
-def measure_checkpoints(model: Path, corpus: Path, out: Path, settings: ProbeSettings) -> None:
+def measure_checkpoints(
+    model: Path, corpus: Path, out: Path, settings: ProbeSettings, engine: EngineSettings = BUNDLED_ENGINE
+) -> None:
     """Every checkpoint meets the same positions and the same random numbers. The last is the model itself."""
-    final = Dreamer.open(model)
+    final = Dreamer.open(model, engine)
     folders = sorted((model / CHECKPOINTS).glob("[0-9]*"), key=lambda folder: int(folder.name))
     if not folders:
         raise DaydreamError(
@@ -38,8 +40,9 @@ def measure_checkpoints(model: Path, corpus: Path, out: Path, settings: ProbeSet
     study = Study.of(final, corpus, settings)
     games = read_games(corpus, "validation", GAMES)
     steps = []
-    with progress("Probing", len(folders) + 1, "checkpoints") as bar:
-        for dreamer in map(Dreamer.open, [*folders, model]):
+    with Progress("Probing", len(folders) + 1, "checkpoints") as bar:
+        for folder in [*folders, model]:
+            dreamer = Dreamer.open(folder, engine)
             steps.append(
                 {"step": dreamer.notes["step"], **_legal_rate(dreamer, games), **_probe(dreamer, study)}
             )

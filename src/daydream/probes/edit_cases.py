@@ -13,8 +13,8 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.near_misses.false_memories import imagined
+from daydream.results.statistics import shares
 from daydream.util.seeds import stream
-from daydream.util.statistics import shares
 
 # Karvonen's protocol.
 SAMPLES = 5

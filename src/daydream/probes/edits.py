@@ -7,24 +7,30 @@ from typing import Any
 
 import numpy as np
 
+from daydream.game.rules import Backend
 from daydream.model.description import BOARD_MODEL
 from daydream.model.dreamer import Dreamer
 from daydream.model.network import layer_name
 from daydream.probes.belief import Probe
 from daydream.probes.edit_cases import SAMPLING, Change, Outcome, Trial, choose_trials, compare, judge
 from daydream.probes.probing import Study
-from daydream.settings import EditsSettings, ProbeSettings
+from daydream.settings import BUNDLED_ENGINE, EditsSettings, EngineSettings, ProbeSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import write_json
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
 
 def measure_edits(
-    model: Path, corpus: Path, out: Path, settings: EditsSettings, probe: ProbeSettings
+    model: Path,
+    corpus: Path,
+    out: Path,
+    settings: EditsSettings,
+    probe: ProbeSettings,
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    dreamer = Dreamer.open(model)
-    if dreamer.rules.served_by != "generator":
+    dreamer = Dreamer.open(model, engine)
+    if dreamer.rules.backend is Backend.ENGINE:
         raise DaydreamError(
             f"{dreamer.rules.name} runs on the engine, which cannot judge an edited board. "
             "Edits are measured for board models and GPTs whose rule set the move generator plays."
@@ -53,7 +59,7 @@ def measure_edits(
 def _overwrite_slots(dreamer: Dreamer, kind: str, trials: Sequence[Trial]) -> dict[str, Any]:
     memory = dreamer.memory()
     outcomes: tuple[list[Outcome], ...] = [], [], []
-    with progress(f"Editing ({kind})", len(trials), "positions") as bar:
+    with Progress(f"Editing ({kind})", len(trials), "positions") as bar:
         for trial in trials:
             mind = memory.mind(trial.moves, 1)
             for own, change in zip(outcomes, (trial.change, {}, trial.unrelated), strict=True):
@@ -103,7 +109,7 @@ def _subtract_directions(
     unedited = [judge(dreamer.cursor(trial.moves), trial) for trial in trials]
     merits = []
     scales = []
-    with progress("Editing", len(settings.scales), "scales") as bar:
+    with Progress("Editing", len(settings.scales), "scales") as bar:
         for scale in settings.scales:
             merits.append(sum(directions.outcome(trial, trial.change, scale).probability for trial in tuning))
             edited = [directions.outcome(trial, trial.change, scale) for trial in trials]

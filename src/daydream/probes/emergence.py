@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from daydream.game.rules import Rules
 from daydream.model.description import MODEL_FORMAT, describe_folder
+from daydream.results.statistics import Share
 from daydream.util.files import fingerprint, read_json_if_there
-from daydream.util.statistics import Share
 
 WHOLE = 0.95  # of the changed squares must be read right, for "yes" in place of "in part"
 

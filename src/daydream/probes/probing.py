@@ -13,7 +13,7 @@ from daydream.probes.belief import Probe, believed, probed_name
 from daydream.probes.linear_probe import Examples, best_layer, commonest, fit, predict
 from daydream.probes.positions import Positions, choose_positions
 from daydream.probes.scores import breakdowns, overall
-from daydream.settings import ProbeSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings, ProbeSettings
 from daydream.util.files import write_json
 from daydream.util.parquet import read_rows
 from daydream.util.seeds import stream
@@ -49,10 +49,10 @@ def probed_names(dreamer: Dreamer) -> list[str]:
 
 def fit_probe(
     model: Path, corpus: Path, attempts: Path, games: Path, weights_out: Path, report_out: Path,
-    settings: ProbeSettings,
+    settings: ProbeSettings, engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:  # fmt: skip
     """Probe every layer, and do the same for an untrained network."""
-    dreamer = Dreamer.open(model)
+    dreamer = Dreamer.open(model, engine)
     study = Study.of(dreamer, corpus, settings)
     played = read_rows(games)
     tried = read_rows(attempts)

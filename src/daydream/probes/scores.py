@@ -3,7 +3,7 @@
 import numpy as np
 
 from daydream.probes.positions import Positions
-from daydream.util.statistics import Share, shares
+from daydream.results.statistics import Share, shares
 
 BAND = 10  # plies
 

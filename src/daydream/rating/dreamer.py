@@ -18,11 +18,11 @@ from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
 from daydream.rating.model import Choices, expectation_loss
 from daydream.rating.performance import TESTS, moments
 from daydream.rating.turns import Turns, eligible
-from daydream.settings import RatingSettings
+from daydream.results.statistics import BAND, resample_games
+from daydream.settings import BUNDLED_ENGINE, EngineSettings, RatingSettings
 from daydream.training.validation import walk
 from daydream.util.files import write_json
 from daydream.util.seeds import stream
-from daydream.util.statistics import BAND, RESAMPLES
 
 log = logging.getLogger(__name__)
 FIXED_RATING = 1600  # difficulty is what this player finds hard, whoever is being rated
@@ -30,12 +30,20 @@ _FIGURES = ("ipr", "interval", "s", "c", "average_error", *TESTS)
 
 
 def rate_dreamer(
-    model: Path, corpus: Path, fitted: Path, shards: Sequence[Path], out: Path, settings: RatingSettings,
-    temperature: float, soft_cap: float | None, dreaminess: float | None,
-) -> None:  # fmt: skip
+    model: Path,
+    corpus: Path,
+    fitted: Path,
+    shards: Sequence[Path],
+    out: Path,
+    settings: RatingSettings,
+    temperature: float,
+    soft_cap: float | None,
+    dreaminess: float | None,
+    engine: EngineSettings = BUNDLED_ENGINE,
+) -> None:
     """It samples as the harness does, but forgets nothing."""
     knobs: dict[str, Any] = {"temperature": temperature, "soft_cap": soft_cap, "dreaminess": dreaminess}
-    dreamer, calibration = Dreamer.open(model), Calibration.read(fitted)
+    dreamer, calibration = Dreamer.open(model, engine), Calibration.read(fitted)
     analysis = eligible(read_analysis(shards, calibration.method))
     is_chess = dreamer.rules.is_standard_chess
     # The kinds of move that mark a strong person say nothing of a model's strength.
@@ -132,8 +140,7 @@ def _contrast(turns: Turns, grade: np.ndarray, misses: np.ndarray) -> dict[str, 
     """Over all bands. The 95% interval resamples whole games."""
     game = np.unique(turns.game, return_inverse=True)[1]
     count = int(game.max()) + 1
-    resampled = stream(0, "bootstrap").multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    draws = np.vstack([np.ones(count), resampled])
+    draws = np.vstack([np.ones(count), *resample_games(count)])
     easy, hard = (
         draws @ np.bincount(game, misses * own) / np.maximum(draws @ np.bincount(game, own), 1)
         for own in (grade == 0, grade == len(GRADES) - 1)

@@ -14,7 +14,7 @@ from daydream.rating.games import COLOURS, WHITE_POINTS, name_key
 from daydream.rating.ipr import FEWEST_MOVES
 from daydream.rating.player import CAUTION, FEW_MOVES, Sides, rate_moves, speed_notes
 from daydream.util.errors import DaydreamError, suggest
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.text import printable
 
 _SAID_ONCE = ("calibration", "curves")
@@ -60,7 +60,7 @@ def rate_players(
 ) -> list[dict[str, Any]]:
     """A row for each player, as if they were rated alone. The highest IPR is first, and the unrated last."""
     rows = []
-    with progress("Rating", len(players), "players") as bar:
+    with Progress("Rating", len(players), "players") as bar:
         for name, sides in players.items():
             found = rate_moves(games, sides, analysis, calibration, rating, weights, checks)
             figures = {key: value for key, value in found.items() if key not in _SAID_ONCE}

@@ -13,7 +13,7 @@ from daydream.reports.scenes import Narrator, Scene
 from daydream.reports.solo_games import play_alone
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 Frame = tuple[Image.Image, int]  # with its time on screen, in milliseconds
 _DRIFT = (0.3, 0.6, 0.82, 0.95, 1)
@@ -30,7 +30,7 @@ def write_animation(
     canvas = Canvas(dreamer.rules, width)
     backdrop, before = canvas.empty_board(), narrator.game.board
     pictures, times, last = [], [], None
-    with progress("Drawing", plies, "plies") as bar:
+    with Progress("Drawing", plies, "plies") as bar:
         for ply in play_alone(dreamer, narrator, knobs, plies):
             for picture, time in _frames(canvas, backdrop, before, narrator.game.board, ply, last):
                 pictures.append(picture.reduce(ENLARGED).quantize(palette=palette, dither=Image.Dither.NONE))

@@ -8,10 +8,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from daydream.game.notation import read_placement
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, army, svg_path
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, COLOURS, reason_label
-from daydream.results.exam import share
+from daydream.results.exam_figures import share
 
 _WEB = Path(__file__).with_name("web")
 
@@ -46,7 +46,7 @@ def render_stage(
     board = {
         "rules": rules.name,
         "first_move": int(rules.start_fen.split()[-1]),
-        "by_generator": rules.served_by == "generator",
+        "by_generator": rules.backend is not Backend.ENGINE,
         "files": grid.files,
         "ranks": grid.ranks,
         "squares": [grid.name(square) for square in range(grid.squares)],

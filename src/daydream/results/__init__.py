@@ -1,0 +1,1 @@
+"""The types of the result files. This package loads nothing heavy, so that any reader can use it."""

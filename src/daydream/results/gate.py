@@ -1,51 +1,136 @@
-"""Reading a gate.json, and its verdict in one sentence."""
+"""gate.json, and harness.json, which says how the gate's games were played."""
 
-from pathlib import Path
 from typing import Any
 
-from daydream.util.files import damaged, read_json, reading
+from daydream.results.base import DreamerDescription, LegalRate, PlyBand, Result, ResultFile
 
 # The reasons that are no rule errors: the answer does not put forward exactly one move.
 NON_MOVES = ("result", "resignation", "prose", "no_move", "several_moves")
-_KINDS = {"model_sha256": str, "rules": str, "engine": str, "protocol": dict, "by_ply": list}
 
 
-def read_gate(path: Path) -> dict[str, Any]:
-    """The content of a gate.json that has all that its readers need."""
-    gate = read_json(path)
-    with reading(path):
-        verdict(gate)
-        if not all(isinstance(gate[key], kind) for key, kind in _KINDS.items()):
-            raise damaged(path)
-        float(gate["clean_completion"]["rate"])
-    return gate
+class CleanCompletion(Result):
+    """The share of games that ended by the rules or at the ply cap."""
+
+    clean: int
+    """The games that did."""
+    games: int
+    """All the games."""
+    rate: float
+    """The share, from 0 to 1."""
+    required: int | float
+    """The share that the gate asks for."""
 
 
-def verdict(gate: dict[str, Any]) -> str:
-    """A game stays clean through a forced move, so the two counts stand together."""
-    clean = gate["clean_completion"]
-    legal = gate["legal_move_rate"]
-    low, high = legal["interval"]
-    forced = f"{gate['forced_moves']:,} forced {'move' if gate['forced_moves'] == 1 else 'moves'}"
-    kind = gate.get("dreamer", {}).get("kind")  # an older gate.json does not say
-    notes = f" It is {'an' if kind[0] in 'aeiou' else 'a'} {kind}." if kind else ""
-    if non_moves := gate.get("non_moves"):
-        rest = gate["legal_among_moves"]
-        notes += f" {sum(non_moves.values()):,} first answers held no move, or more than one"
-        notes += f"; of the other {rest['moves']:,}, {rest['rate']:.1%} were legal." if rest["moves"] else "."
-    if failures := gate.get("service_failures"):
-        notes += f" Replies that were cut off, filtered or empty are left out: {sum(failures.values()):,}."
-    if changes := gate.get("protocol", {}).get("request_changes"):
-        notes += f" {changes_in_words(changes)}"
-    return (
-        f"{gate['tier']} {'PASSED' if gate['passed'] else 'FAILED'} its gate: "
-        f"{clean['clean']}/{clean['games']} games clean (needs {clean['required']:.0%}) with {forced}, "
-        f"{legal['rate']:.1%} legal on the first try "
-        f"(95% interval {low:.1%}–{high:.1%}, needs {legal['required']:.1%}).{notes}"
-    )
+class GatedLegalRate(LegalRate):
+    """The proportion of first attempts that were legal, and its threshold."""
+
+    required: int | float
+    """The rate that the gate asks for."""
+
+
+class LegalInBand(PlyBand):
+    """The first attempts in one band of 20 plies."""
+
+    legal: int
+    """The turns whose first attempt was legal."""
+    moves: int
+    """All the dreamer's turns."""
+
+
+class GameFault(Result):
+    """A game that was not clean."""
+
+    game: int
+    """Its number in `games.parquet`."""
+    cause: str
+    """What went wrong."""
+
+
+class HarnessRun(ResultFile):
+    """How the games in `games.parquet` were played, and by which model."""
+
+    FILE_NAME = "harness.json"
+
+    rules: str
+    """The name of the rule set."""
+    dreamer: DreamerDescription | None = None
+    """What kind of model played. The first release did not record it."""
+    engine: str
+    """The opponent's name and version."""
+    arbiter: str | None = None
+    """The program that judged the moves. The first release did not record it."""
+    model_sha256: str
+    """The hash of the model's weights."""
+    protocol: dict[str, Any]
+    """The `harness` settings as they were applied, and how an outside model was asked."""
+    service_failures: dict[str, int] | None = None
+    """An outside model's [failed replies](outside.md#replies-that-fail), by cause. They are in no rate."""
+
+
+class _Figures(Result):
+    """The keys that come first in gate.json."""
+
+    tier: str
+    """The tier's name."""
+    passed: bool
+    """Whether both thresholds were met."""
+    clean_completion: CleanCompletion
+    """The share of clean games."""
+    legal_move_rate: GatedLegalRate
+    """The first-try legal rate."""
+    by_ply: list[LegalInBand]
+    """The same counts, by stage of the game."""
+    forced_moves: int
+    """The turns in which every attempt was illegal, so that the harness played a random legal move."""
+    endings: dict[str, int]
+    """How many games ended in each way."""
+    faults: list[GameFault]
+    """The games that were not clean."""
+
+
+class Gate(HarnessRun, _Figures):
+    """Whether a model passed its gate, and the figures behind the verdict."""
+
+    FILE_NAME = "gate.json"
+
+    non_moves: dict[str, int] | None = None
+    """First answers that [held no move, or several](outside.md#how-an-answer-is-read), by reason."""
+    legal_among_moves: LegalRate | None = None
+    """The first-try legal rate without the `non_moves`."""
+
+    def verdict(self) -> str:
+        """Say the result in words. A forced move leaves a game clean, so the two counts stand together."""
+        clean = self.clean_completion
+        legal = self.legal_move_rate
+        low, high = legal.interval
+        forced = f"{self.forced_moves:,} forced {'move' if self.forced_moves == 1 else 'moves'}"
+        figures = (
+            f"{self.tier} {'PASSED' if self.passed else 'FAILED'} its gate: "
+            f"{clean.clean}/{clean.games} games clean (needs {clean.required:.0%}) with {forced}, "
+            f"{legal.rate:.1%} legal on the first try "
+            f"(95% interval {low:.1%}–{high:.1%}, needs {legal.required:.1%})."
+        )
+        return " ".join([figures, *self._notes()])
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self.dreamer:
+            kind = self.dreamer.kind
+            notes.append(f"It is {'an' if kind[0] in 'aeiou' else 'a'} {kind}.")
+        if self.non_moves and (rest := self.legal_among_moves):
+            note = f"{sum(self.non_moves.values()):,} first answers held no move, or more than one"
+            if rest.count:
+                note += f"; of the other {rest.count:,}, {rest.rate:.1%} were legal"
+            notes.append(f"{note}.")
+        if self.service_failures:
+            failed = sum(self.service_failures.values())
+            notes.append(f"Replies that were cut off, filtered or empty are left out: {failed:,}.")
+        if changes := self.protocol.get("request_changes"):
+            notes.append(changes_in_words(changes))
+        return notes
 
 
 def changes_in_words(changes: dict[str, Any]) -> str:
-    """A sentence on the fields of a request that an endpoint refused."""
+    """Say in a sentence which fields of a request an endpoint refused."""
     sent = (f"no {name}" if value is None else f"{name} {value:g}" for name, value in changes.items())
     return f"The server refused the usual request, and was sent {', '.join(sent)}."

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from daydream.formats.provenance import upgrade_provenance
 from daydream.util.cache import remembered
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, read_json, sha256, write_json
@@ -30,9 +31,7 @@ class Provenance:
     def read(cls, path: Path) -> "Provenance | None":
         """Return None if the record is missing or damaged."""
         try:
-            content = read_json(path, _FORMAT)
-            inputs = {name: list(map(_input_hash, listed)) for name, listed in content.pop("inputs").items()}
-            record = cls(inputs=inputs, **content)
+            record = cls(**upgrade_provenance(read_json(path, _FORMAT)))
         except (OSError, DaydreamError, KeyError, TypeError, AttributeError):
             return None
         is_sound = isinstance(record.settings, dict) and isinstance(record.outputs, dict)
@@ -45,11 +44,6 @@ class Provenance:
         """Save it as the record of each of its outputs."""
         for name in self.outputs:
             self.write(record_path(tier_folder, name))
-
-
-def _input_hash(stored: str | dict[str, str]) -> str:
-    """Format 1 stored each input as an object."""
-    return stored if isinstance(stored, str) else stored["sha256"]
 
 
 def record_path(tier_folder: Path, name: str) -> Path:

@@ -2,13 +2,23 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 Seed = Annotated[int, Field(ge=0)]
 
 
+DEFAULT = object()  # As a value, this undoes what a tier inherits, and leaves the setting at its default.
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not DEFAULT}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -29,6 +39,9 @@ class EngineSettings(Settings):
     """A large-board Fairy-Stockfish binary. Null uses the one inside pyffish."""
     timeout: float = Field(default=60, gt=0)
     """Seconds to wait for one answer."""
+
+
+BUNDLED_ENGINE = EngineSettings()  # the engine inside the pyffish package
 
 
 class TrackingSettings(Settings):

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from daydream.settings import (
+    BUNDLED_ENGINE,
     CalibrationSettings,
     EngineSettings,
     Settings,
@@ -19,6 +20,7 @@ from daydream.settings import (
     Tier,
     TrackingSettings,
 )
+from daydream.settings.families import TOKENIZERS, family_recipe
 from daydream.settings.yaml_files import read_yaml, require_small
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.paths import SHIPPED
@@ -95,13 +97,23 @@ def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the c
     layers = [(str(path), read_yaml(path)) for path in files] + [(origin, dict(overrides or {}))]
     merged: Tree = {}
     for _, layer in layers:
-        merged = merge(merged, layer)
+        merged = merge(merged, _with_recipes(layer))
     try:
         return _resolve(merged)
     except _Invalid as invalid:
         depths = [_depth(layer, invalid.path) for _, layer in layers]
         blamed = layers[max(reversed(range(len(layers))), key=depths.__getitem__)][0]
         raise DaydreamError(f"{blamed}: {invalid.problem}") from None
+
+
+def configured_engine() -> EngineSettings:
+    """Return the engine that the current folder's config names. Commands and the public functions call this.
+
+    The whole config is loaded only if it names one, so that a mistake in a tier stops no other command.
+    """
+    if OWN_FILE.is_file() and read_yaml(OWN_FILE).get("engine"):
+        return load_config().engine
+    return BUNDLED_ENGINE
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
@@ -115,6 +127,24 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Tree:
         ):  # an empty section changes nothing
             merged[str(key)] = value
     return merged
+
+
+def _with_recipes(layer: Tree) -> Tree:
+    """Expand each tier's `family` within one file, so that it overrides the files before it."""
+    tiers = layer.get("tiers")
+    if not isinstance(tiers, Mapping):
+        return layer
+    return layer | {"tiers": {name: _with_recipe(entry) for name, entry in tiers.items()}}
+
+
+def _with_recipe(entry: Any) -> Any:
+    """Replace a tier's `family` by that family's recipe, laid under the tier's other settings."""
+    if not isinstance(entry, Mapping) or str(entry.get("family")) not in TOKENIZERS:
+        return entry
+    recipe = family_recipe(entry["family"])
+    if entry.get("tokenizer", recipe["tokenizer"]) != recipe["tokenizer"]:
+        return entry  # Validation will name the conflict.
+    return merge(recipe, {key: value for key, value in entry.items() if key != "family"})
 
 
 def _depth(tree: Any, path: tuple[str, ...]) -> int:
@@ -152,7 +182,7 @@ def _with_members(written: Tree) -> tuple[Tree, dict[str, dict[str, dict[str, st
             own = written.get(member) or {}
             if not isinstance(own, dict):
                 continue  # refused with the other entries
-            change = merge(change, own)
+            change = merge(_with_recipe(change), own)
             shared = {} if change.keys() & {"corpus", "rules"} else {"corpus": {"source": {"tier": name}}}
             # With a parent of its own, it is a whole tier that takes the member's place.
             replaces = own.get("extends") not in (None, "null", name)

@@ -1,6 +1,6 @@
 """The network, its training, and what training asks of the machine."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -14,7 +14,7 @@ class ModelSettings(Settings):
     )
     """What mixes earlier positions into each layer, from the input up."""
     width: int = Field(default=48, ge=4)
-    """The size of the hidden state. If it is not given, it grows to a multiple of twice `heads`."""
+    """The size of the hidden state. It must be a multiple of twice `heads`."""
     heads: int = Field(default=4, ge=1)
     """Heads in an attention layer."""
     mlp_ratio: int = Field(default=2, ge=1)
@@ -27,14 +27,6 @@ class ModelSettings(Settings):
     """Features of each square in a board model's head."""
     context: int = Field(default=160, ge=16)
     """Positions that attention looks back over, and the longest sequence trained on."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _room_for_heads(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "width" not in given and str(given.get("heads")).isdecimal():
-            width = cls.model_fields["width"].default
-            return given | {"width": width + -width % max(1, 2 * int(given["heads"]))}
-        return given
 
     @model_validator(mode="after")
     def _divisible(self) -> Self:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream.model.description import MODEL_FORMAT, OUTSIDE_FILE
-from daydream.results.exam import figures
-from daydream.results.gate import read_gate
+from daydream.results.exam_figures import figures
+from daydream.results.gate import Gate
 from daydream.results.journal import FINISHED, KILLED, LAB_RECORD, read_journal
 from daydream.results.provenance import provenance_of
 from daydream.util.errors import DaydreamError
@@ -199,7 +199,7 @@ def _add_sweep(build: Build, path: Path) -> None:
 
 
 def _add_gate(build: Build, path: Path) -> None:
-    gate = read_gate(path)
+    gate = Gate.read(path).to_dict()
     if gate["model_sha256"] != build.model_sha256:
         return
     build.gate_key = fingerprint([build.model_sha256, gate["protocol"], gate["engine"]])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from daydream.model.dreamer import Dreamer
+from daydream.model.folders import engine_for_model, model_folder
 
 
 class _Predictor:
@@ -22,4 +23,4 @@ class _Predictor:
 
 
 def _load_pyfunc(path: str) -> _Predictor:
-    return _Predictor(Dreamer.open(path))
+    return _Predictor(Dreamer.open(path, engine_for_model(model_folder(path))))

@@ -11,7 +11,9 @@ import numpy as np
 from daydream.game.games import Game, GeneratorGame
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import bare_kernel, boxed, kernel, wide
+from daydream.game.movegen.moves import origin_of
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
+from daydream.game.rules import Backend
 from daydream.model.dreamer import Dreamer
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameDataset
@@ -52,7 +54,7 @@ def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> Seen:
     """Empty where the corpus is another or is gone, or only the engine plays the rules."""
     notes, network = dreamer.notes, dreamer.network
     if (
-        dreamer.rules.served_by != "generator"
+        dreamer.rules.backend is Backend.ENGINE
         or not corpus.is_file()
         or sha256(corpus) != notes.get("corpus_sha256")
     ):
@@ -122,7 +124,7 @@ def _keys(t: Record, start: Record, lengths: np.ndarray, played: np.ndarray) -> 
         for _ in range(length):
             keys[row] = _key(p)
             move = wide(played[row])
-            if p.rights and move & 255 == p.kings[p.side]:  # only the generator can tell castling
+            if p.rights and origin_of(move) == p.kings[p.side]:  # only the generator can tell castling
                 move = wide(legal[find_move(legal[: generate(t, p, legal)], played[row])])
             play(t, p, move)
             row += 1

@@ -14,12 +14,11 @@ from daydream.game.rules import Rules
 from daydream.model.description import describe
 from daydream.model.devices import choose_device
 from daydream.model.dreamer import Dreamer
-from daydream.model.families import FAMILIES
 from daydream.model.network import Objective
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import read_tokenizer
 from daydream.results.journal import Journal
-from daydream.settings import ModelSettings, TrainingSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings, ModelSettings, TrainingSettings
 from daydream.training.checkpoints import (
     Checkpoint,
     discard_checkpoints,
@@ -27,17 +26,27 @@ from daydream.training.checkpoints import (
     read_checkpoint,
     write_checkpoint,
 )
+from daydream.training.objectives.board import BoardObjective
+from daydream.training.objectives.character import WindowObjective
+from daydream.training.objectives.gpt import GPTObjective
 from daydream.training.trainer import Trainer
 from daydream.training.validation import Games, calibrate_dreaminess, sampled_legal_rates
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, sha256, write_json
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 log = logging.getLogger(__name__)
 VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of them
 # A shorter run only tries the pipeline out. Calibrating it in full would take longer than training it.
 TRIAL_STEPS = 100
 LOSS_POINTS = 100  # The loss curve has at least so many points, unless there are fewer steps.
+
+# What each family is taught, by its tokenizer.
+_OBJECTIVES: dict[str, Callable[..., Objective]] = {
+    "ply": BoardObjective,
+    "square": GPTObjective,
+    "character": WindowObjective,
+}
 
 
 def train(
@@ -51,9 +60,10 @@ def train(
     threads: int,
     code: str = "",
     shards: Sequence[Path] = (),
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
     """`run` gets the settings and the curves. Checkpoints go beside it. `code` is this stage's hash."""
-    rule_set = Rules.read(rules)
+    rule_set = Rules.read(rules, engine)
     dreamer = Dreamer.new(rule_set, read_tokenizer(tokenizer), model, settings.seed)
     kind = dreamer.tokenizer.kind
     record: dict[str, Any] = {
@@ -72,9 +82,7 @@ def train(
     with Journal(folder / "runs" / f"{key}.json", record) as journal:
         device = choose_device(settings.device, "training.device")
         journal.write(device=device.type)
-        objective = FAMILIES[kind].objective(
-            dreamer.network.to(device), corpus, rule_set, settings, folder, shards
-        )
+        objective = _OBJECTIVES[kind](dreamer.network.to(device), corpus, rule_set, settings, folder, shards)
         games = read_games(corpus, "validation", VALIDATION_GAMES)
         notes = {
             "training": record["training"],
@@ -137,7 +145,7 @@ def _run(
     recent: list[float] = []
     since_last_point: list[dict[str, float]] = []
     steps_between_points = max(1, settings.steps // LOSS_POINTS)
-    with progress(f"Training {folder.parent.name}", settings.steps, "steps", first) as bar:
+    with Progress(f"Training {folder.parent.name}", settings.steps, "steps", first) as bar:
         for step, terms in trainer.steps(first):
             loss = sum(terms.values())
             if not np.isfinite(loss):
@@ -162,7 +170,7 @@ def _run(
                 history.append(when | measured)
                 write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history, losses))
                 journal.write(history=history, losses=losses)
-                bar.set_postfix_str(f"{measured['validation_legal_rate']:.1%} legal", False)
+                bar.note = f"{measured['validation_legal_rate']:.1%} legal"
                 recent.clear()
 
 

@@ -9,6 +9,7 @@ from daydream.game.games import new_game
 from daydream.model.dreamer import DREAM_TEMPERATURE, Dreamer
 from daydream.model.protocol import Cursor
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.stepping import step_together
 from daydream.util.seeds import stream
 
 Games = Sequence[tuple[list[str], int]]  # each game's moves, and how many of them were random
@@ -30,20 +31,23 @@ class Stop(NamedTuple):
 def walk(dreamer: Dreamer, games: Games, max_plies: int, text_stride: int) -> Iterator[Stop]:
     """Visit the games' positions. A character model is slow, and visits one in `text_stride`."""
     stride = text_stride if dreamer.network.rereads else 1
-    going = [(number, new_game(dreamer.rules), *game) for number, game in enumerate(games)]
-    cursor = dreamer.cursor(games=len(going))
-    for ply in range(max_plies):
-        if rows := [row for row, (number, *_) in enumerate(going) if (number + ply) % stride == 0]:
-            here = [going[row] for row in rows]
-            legal, played = [game.legal for _, game, _, _ in here], [moves[ply] for _, _, moves, _ in here]
-            chosen = [ply >= random_plies for *_, random_plies in here]
-            yield Stop(cursor, ply, rows, [number for number, *_ in here], legal, played, chosen)
-        kept = [row for row, (_, _, moves, _) in enumerate(going) if len(moves) > ply + 1]
-        if not (going := [going[row] for row in kept]):
-            return
-        cursor.advance(kept, [moves[ply] for _, _, moves, _ in going])
-        for _, game, moves, _ in going:
-            game.push(moves[ply])
+    boards = [new_game(dreamer.rules) for _ in games]
+    moves = [played[:max_plies] for played, _ in games]
+    cursor = dreamer.cursor(games=len(games))
+
+    def move_played(number: int, ply: int) -> str | None:
+        if ply + 1 >= len(moves[number]):
+            return None
+        boards[number].push(moves[number][ply])
+        return moves[number][ply]
+
+    for ply, going in step_together(cursor, range(len(games)), move_played):
+        if rows := [row for row, number in enumerate(going) if (number + ply) % stride == 0]:
+            numbers = [going[row] for row in rows]
+            legal = [boards[number].legal for number in numbers]
+            played = [moves[number][ply] for number in numbers]
+            chosen = [ply >= games[number][1] for number in numbers]
+            yield Stop(cursor, ply, rows, numbers, legal, played, chosen)
 
 
 def legal_draws(stop: Stop, sampling: Sampling, uniforms: np.ndarray) -> list[bool]:

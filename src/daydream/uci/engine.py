@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from daydream.evaluation.turns import take_turns
 from daydream.game.games import Game, GeneratorGame
 from daydream.game.movegen.tables import symbols
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.search.evaluation import PAWN, build_weights
 from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import Cursor
@@ -197,7 +197,7 @@ def _is_lost(game: Game) -> bool:
 def _worth(rules: Rules) -> dict[str, int]:
     """In centipawns for White. Where only the engine knows how pieces move, each counts as a pawn."""
     worth = dict.fromkeys(rules.pieces, PAWN)
-    if rules.served_by == "generator":
+    if rules.backend is not Backend.ENGINE:
         game = GeneratorGame(rules)
         by_code = build_weights(game.tables, game.position)["worth"]
         worth = {letter: int(by_code[symbols(rules).index(letter)]) for letter in rules.pieces}

@@ -1,31 +1,43 @@
-"""Locks that the system releases when their holder dies, however it dies."""
+"""File locks that the system releases when their holder dies, however it dies."""
 
-import fcntl
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
+from filelock import lock_descriptor
 
-def hold(path: Path, shared: bool = False, waiting: Callable[[], None] | None = None) -> IO[str]:
-    """The locked file, which closing releases. `waiting` is called first if another process has it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("a+")
-    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        if waiting:
-            waiting()
-        fcntl.flock(file, kind)
-    except OSError:
-        pass  # a file system without locks must not stop all work
+
+def hold(path: Path) -> IO[str]:
+    """Wait for the lock, and return the open file. Closing the file releases the lock."""
+    file = _open(path)
+    _lock(file, wait=True)
     return file
+
+
+def try_hold(path: Path) -> IO[str] | None:
+    """Take the lock as `hold` does, but return None at once if another process has it."""
+    file = _open(path)
+    if _lock(file, wait=False):
+        return file
+    file.close()
+    return None
 
 
 def is_locked(path: Path) -> bool:
     try:
-        with path.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+        # NFS locks only a file that is open for writing.
+        with path.open("r+") as file:
+            return not _lock(file, wait=False)
+    except OSError:
+        return False
+
+
+def _open(path: Path) -> IO[str]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("a+")
+
+
+def _lock(file: IO[str], wait: bool) -> bool:
+    try:
+        return lock_descriptor(file.fileno(), blocking=wait)
+    except OSError:
+        return True  # A file system without locks must not stop all work.

@@ -1,7 +1,8 @@
 """Where the shipped workflow and config are, in a wheel and in a checkout."""
 
-import os
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 RESULTS = Path("results")
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -9,7 +10,7 @@ SHIPPED = PACKAGE / "_shipped" if (PACKAGE / "_shipped").is_dir() else PACKAGE.p
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "daydream")
+    return user_cache_path("daydream")
 
 
 def variant_files() -> list[Path]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daydream.game.movegen.jit import bare_kernel, wide
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import Record, kind_of
 from daydream.game.notation import MAX_FILES, MAX_RANKS
 from daydream.game.rules import Rules
@@ -22,7 +23,7 @@ class Encoding(NamedTuple):
 
 
 def build_encoding(rules: Rules) -> Encoding:
-    if not rules.compiled:
+    if not rules.backend.is_compiled:
         raise DaydreamError(
             f'AlphaZero needs the move generator, which cannot play and end rule set "{rules.name}". '
             f"`daydream rules {rules.name}` says why. Choose another player or rule set."
@@ -52,9 +53,9 @@ def _seen(t: Record, p: Record, square: int) -> int:
 @bare_kernel
 def action(t: Record, p: Record, planes: np.ndarray, outputs: int, move: int) -> int:
     """A move's place in the policy."""
-    origin, target = _seen(t, p, move & 255), _seen(t, p, move >> 8 & 255)
+    origin, target = _seen(t, p, origin_of(move)), _seen(t, p, target_of(move))
     up, right = target // t.files - origin // t.files, target % t.files - origin % t.files
-    return origin * outputs + planes[MAX_RANKS + up, MAX_FILES + right, move >> 16 & 255]
+    return origin * outputs + planes[MAX_RANKS + up, MAX_FILES + right, promotion_of(move)]
 
 
 @bare_kernel

@@ -18,7 +18,7 @@ from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
 from daydream.results.journal import write_lab_record
-from daydream.settings import EngineSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.files import read_json, sha256, write_json
 from daydream.util.seeds import stream
 
@@ -35,7 +35,7 @@ def measure_strength(
     out: Path,
     test_games: int,
     test_simulations: int,
-    engine: EngineSettings | None = None,
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
     """The scores also join the record of the network's `training`."""
     network, settings = read_network(weights, rules)

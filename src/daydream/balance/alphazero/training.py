@@ -19,7 +19,7 @@ from daydream.settings import AlphaZeroSettings
 from daydream.training.checkpoints import Checkpoint, discard_checkpoints, read_checkpoint, write_checkpoint
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, sha256, write_json
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def _iterate(
         history = checkpoint.history
     journal.write(history=history)
     began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
-    with progress(label, settings.iterations, "iterations", len(history)) as bar:
+    with Progress(label, settings.iterations, "iterations", len(history)) as bar:
         for iteration in range(len(history), settings.iterations):
             fresh, figures = self_play(rules, search, settings, iteration)
             memory = (memory or Experience(*(part[:0] for part in fresh))).then(fresh, settings.window)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from daydream.balance.alphazero.encoding import action, encode
-from daydream.game.movegen.endings import nobody_can_win, position_key
-from daydream.game.movegen.generator import generate, in_check, play
+from daydream.game.movegen.endings import GOES_ON, ending, position_key
+from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import bare_kernel, wide
 
 EXPLORATION = 1.5
@@ -96,9 +96,10 @@ def descend(
         leaf, p = tree[at], positions[game, at]
         leaf.key, count = position_key(t, e, p), generate(t, p, legal)
         seen = _occurrences(tree, at, past[game])
-        drawn = 0 < e.repeats <= seen or 0 < e.clock_limit <= p.clock or nobody_can_win(t, e, p)
-        if count == 0 or (drawn and at > 0):
-            leaf.value = 0 if count else -1 if in_check(t, p) else e.stalemate
+        code, score = ending(t, e, p, wide(count), wide(seen))
+        # The root is searched even if it could be claimed as a draw, since its caller wants a move.
+        if count == 0 or (code != GOES_ON and at > 0):
+            leaf.value = score
             _back_up(tree, at)
             continue
         leaf.first, leaf.count = used, count

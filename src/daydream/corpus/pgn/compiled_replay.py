@@ -12,7 +12,8 @@ from numba import int64
 
 from daydream.game.movegen import generator as movegen
 from daydream.game.movegen.jit import bare_kernel, kernel
-from daydream.game.movegen.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, Record
+from daydream.game.movegen.moves import CASTLES, origin_of, pack_move, promotion_of, target_of
+from daydream.game.movegen.tables import CAPTURES, MAX_MOVES, MOVES, Record
 
 # A word's role, or what is wrong with it. The last two depend on the position.
 MOVE, REMARK, NULL, UNREADABLE, ILLEGAL, AMBIGUOUS = range(6)
@@ -38,12 +39,12 @@ def _among_all(t: Record, p: Record, word: Record, legal: np.ndarray) -> int:
     has_origin = word.file >= 0 and word.rank >= 0
     for index in range(_castlings(t, p, legal) if word.wing else movegen.generate(t, p, legal)):
         move = int64(legal[index])
-        origin, target, castles = move & 255, move >> 8 & 255, move & CASTLES != 0
+        origin, target, castles = origin_of(move), target_of(move), move & CASTLES != 0
         if word.wing:
             fits = (target >= origin) == (word.wing > 0)
         else:
             fits = (
-                move >> 16 & 255 == word.promotion
+                promotion_of(move) == word.promotion
                 and (word.piece == 0 or word.piece == p.board[origin] >> 1)
                 and _starts_there(t, word, origin)
                 and (has_origin or not castles)
@@ -76,7 +77,7 @@ def _is_safe(t: Record, p: Record, origin: int, target: int, lines: np.ndarray, 
     """The king was safe before the `last` move, so only a line that has changed since can threaten it."""
     mover, taken, king = p.board[origin], p.board[target], int64(p.kings[p.side])
     p.board[origin], p.board[target] = 0, mover
-    changed = lines[king, origin] | lines[king, last & 255] | lines[king, last >> 8 & 255]
+    changed = lines[king, origin] | lines[king, origin_of(last)] | lines[king, target_of(last)]
     doubtful = origin == king or last == 0 or _sees_enemy(t, p, king, changed)
     attacked = doubtful and movegen.attacked(t, p, target if origin == king else king, 1 - p.side)
     p.board[origin], p.board[target] = mover, taken
@@ -108,7 +109,7 @@ def _traced(t: Record, p: Record, word: Record, sources: np.ndarray, lines: np.n
             at += source.step
         if at != target or not _starts_there(t, word, origin):
             continue
-        move = origin | target << 8
+        move = pack_move(origin, target, 0)
         if move != found and _is_safe(t, p, origin, target, lines, last):
             found = move if found == -ILLEGAL else -AMBIGUOUS
     return found

@@ -12,9 +12,10 @@ from daydream.corpus.pgn.origin_tables import lines_of, sources_of
 from daydream.game import san
 from daydream.game.engine.pool import spare_engine
 from daydream.game.games import new_game
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import POSITION, Record, build_position, build_tables, kind_of
 from daydream.game.notation import Move
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 
 
 class Replay(NamedTuple):
@@ -30,10 +31,10 @@ def replay(rules: Rules, words: pa.DictionaryArray, word_ends: np.ndarray) -> Re
     games = np.zeros((len(word_ends), 3), np.int32)
     reached = np.zeros(len(word_ends), POSITION)
     given = rules, words.dictionary.to_pylist(), words.indices.to_numpy(), word_ends, games
-    moves = _on_generator(*given, reached) if rules.served_by == "generator" else _on_engine(*given)
+    moves = _on_generator(*given, reached) if rules.backend is not Backend.ENGINE else _on_engine(*given)
     offsets = np.concatenate([[0], games[:, 0]]).astype(np.int32)
     played = Replay(pa.ListArray.from_arrays(offsets, moves), games[:, 1], games[:, 2], reached)
-    return _stopped_at_endings(rules, played, words, word_ends) if rules.own_endings else played
+    return _stopped_at_endings(rules, played, words, word_ends) if rules.backend is Backend.MIXED else played
 
 
 def _stopped_at_endings(
@@ -75,7 +76,7 @@ def _packed(rules: Rules, raw: bytes) -> bytes:
 
 @lru_cache(maxsize=1 << 15)
 def _uci(rules: Rules, code: int) -> str:
-    return rules.grid.uci(Move(code & 255, code >> 8 & 255, ["", *rules.pieces][code >> 16 & 255]))
+    return rules.grid.uci(Move(origin_of(code), target_of(code), ["", *rules.pieces][promotion_of(code)]))
 
 
 @lru_cache(maxsize=8)

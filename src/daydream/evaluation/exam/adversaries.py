@@ -12,8 +12,9 @@ from daydream.game.games import Game
 from daydream.game.players import stopped
 from daydream.model.protocol import Cursor, greedy
 from daydream.model.sampling import Draw
+from daydream.model.stepping import step_together
 from daydream.near_misses.explainer import Explainer
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 OPENING = 6  # random plies, since both players are deterministic
 PLIES = 200
@@ -51,38 +52,42 @@ def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Pa
     openings = list(islice(_openings(sitting), games))
     broken: dict[int, tuple[Game, Draw]] = {}
     unfinished: set[int] = set()  # A reply failed in these games, so they count neither way.
-    with progress(f"Exam ({name} adversary)", len(openings), "games") as bar:
+    played = list(openings)  # each game as it stands
+    randoms = [sitting.random("adversary", number) for number in range(len(openings))]
+    bar = Progress(f"Exam ({name} adversary)", len(openings), "games")
+
+    def move_played(number: int, ply: int) -> str | None:
+        if ply >= OPENING and (number in broken or number in unfinished or stopped(played[number], PLIES)):
+            bar.update()
+            return None
+        return played[number].moves[ply]
+
+    def attack(cursor: Cursor, going: list[int]) -> None:
+        before = [played[number] for number in going]
+        after = adversary(sitting, cursor, before, [randoms[number] for number in going])
+        for number, game in zip(going, after, strict=True):
+            played[number] = game
+
+    def reply(cursor: Cursor, going: list[int]) -> None:
+        for number, draw in zip(going, greedy(cursor, range(len(going))), strict=True):
+            if draw.failure:
+                unfinished.add(number)
+            elif draw.move in played[number].legal:
+                played[number].push(draw.move)
+            else:
+                broken[number] = (played[number], draw)
+
+    with bar:
         for first in range(0, len(openings), AT_ONCE):
-            going = dict(islice(enumerate(openings), first, first + AT_ONCE))
-            randoms = {number: sitting.random("adversary", number) for number in going}
-            cursor = sitting.dreamer.cursor(games=len(going))
-            for ply in range(OPENING):
-                cursor.advance(range(len(going)), [game.moves[ply] for game in going.values()])
-            for ply in count(OPENING):
+            batch = range(len(openings))[first : first + AT_ONCE]
+            cursor = sitting.dreamer.cursor(games=len(batch))
+            for ply, going in step_together(cursor, batch, move_played):
+                if ply < OPENING:
+                    continue
                 if ply % 2 == 0:
-                    moved = adversary(
-                        sitting, cursor, list(going.values()), [randoms[number] for number in going]
-                    )
-                    going = dict(zip(going, moved, strict=True))
+                    attack(cursor, going)
                 else:
-                    for (number, game), draw in zip(
-                        going.items(), greedy(cursor, range(len(going))), strict=True
-                    ):
-                        if draw.failure:
-                            unfinished.add(number)
-                        elif draw.move in game.legal:
-                            game.push(draw.move)
-                        else:
-                            broken[number] = game, draw
-                kept = {
-                    row: number
-                    for row, (number, game) in enumerate(going.items())
-                    if number not in broken and number not in unfinished and not stopped(game, PLIES)
-                }
-                bar.update(len(going) - len(kept))
-                if not (going := {number: going[number] for number in kept.values()}):
-                    break
-                cursor.advance(list(kept), [game.moves[-1] for game in going.values()])
+                    reply(cursor, going)
     shortest = sorted(broken, key=lambda number: (len(broken[number][0].moves), number))[:SHOWN]
     finished = [number for number in range(len(openings)) if number not in unfinished]
     return {

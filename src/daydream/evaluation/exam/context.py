@@ -10,10 +10,11 @@ from numpy.random import Generator
 from daydream.game.games import Game, new_game
 from daydream.game.players import random_move
 from daydream.model.protocol import AnyDreamer, Cursor
+from daydream.model.stepping import step_together
+from daydream.results.statistics import intervals
 from daydream.training.seen_positions import Seen
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
-from daydream.util.statistics import intervals
 
 AT_ONCE = 128
 ALLOWED = 0.001  # the probability from which a dreamer is said to allow a move
@@ -56,17 +57,18 @@ class Sitting:
         """Take the dreamer along each game, and stop at that game's `plies`."""
         last = {number: max(own) for number, own in enumerate(plies) if own}
         in_order = sorted(last, key=last.__getitem__)  # so that a batch's games end together
-        with progress(f"Exam ({label})", sum(map(len, plies)), "positions") as bar:
+
+        def move_played(number: int, ply: int) -> str | None:
+            return games[number][ply] if ply < last[number] else None
+
+        with Progress(f"Exam ({label})", sum(map(len, plies)), "positions") as bar:
             for first in range(0, len(in_order), AT_ONCE):
-                going = in_order[first : first + AT_ONCE]
-                cursor = self.dreamer.cursor(games=len(going))
-                for ply in range(last[going[-1]] + 1):
+                batch = in_order[first : first + AT_ONCE]
+                cursor = self.dreamer.cursor(games=len(batch))
+                for ply, going in step_together(cursor, batch, move_played):
                     if rows := [row for row, number in enumerate(going) if ply in plies[number]]:
                         yield Stop(cursor, ply, rows, [going[row] for row in rows])
                         bar.update(len(rows))
-                    kept = [row for row, number in enumerate(going) if last[number] > ply]
-                    if going := [going[row] for row in kept]:
-                        cursor.advance(kept, [games[number][ply] for number in going])
 
 
 def figure(outcomes: Sequence[tuple[int, bool]]) -> Figure | None:

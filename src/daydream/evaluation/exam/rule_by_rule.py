@@ -11,6 +11,7 @@ from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
 from daydream.game.movegen.situations import ALLOWS, FORBIDS, RULES, TAG, mark, tags
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
+from daydream.game.rules import Backend
 from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
 
@@ -26,7 +27,7 @@ class Item(NamedTuple):
 
 
 def rule_by_rule(sitting: Sitting) -> Part:
-    if sitting.dreamer.rules.served_by != "generator":
+    if sitting.dreamer.rules.backend is Backend.ENGINE:
         return {"unavailable": "only the engine plays this rule set, and it names no rules"}
     games, items = find_items(sitting, max(1, sitting.games // 2))
     weighs = sitting.dreamer.has_probabilities

@@ -18,7 +18,7 @@ from daydream.evaluation.exam.transpositions import transpositions
 from daydream.model.dreamer import Dreamer
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
-from daydream.settings import ExamSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings, ExamSettings
 from daydream.training.seen_positions import Seen, seen_in_training
 from daydream.util.files import write_json
 
@@ -34,8 +34,9 @@ def run_exam(
     out: Path,
     settings: ExamSettings,
     threads: int,
+    engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    dreamer = open_dreamer(model)
+    dreamer = open_dreamer(model, engine)
     write_json(
         out, sit(tier, dreamer, corpus, read_task(task, dreamer.rules) if task else None, settings, threads)
     )
@@ -67,7 +68,7 @@ def sit(
     }
     # A small network gains more from parts side by side than from threads within one product, and its sums
     # then are the same on any machine size. A slow model has threads of its own, and an engine serves one.
-    alone = dreamer.is_slow or not dreamer.rules.compiled
+    alone = dreamer.is_slow or not dreamer.rules.backend.is_compiled
     with ExitStack() as stack:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)

@@ -27,15 +27,14 @@ from daydream.game.variants.definitions import (
     read_sections,
     to_ini,
 )
-from daydream.settings import EngineSettings
-from daydream.settings.configured import configured_engine
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.paths import variant_files
 
 MATE = 32_000
 VARIANT = "daydream"  # a name of our own, as the engine does not announce the variants that it deems standard
 _PAWN = 208  # the engine's own units in 100 centipawns
-_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
+_INFO = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
 _PERFT = re.compile(r"^(?!Key)(\S+): \d+\r?$", re.MULTILINE)
 _FIELDS = re.compile(r"^(Fen|Checkers):(.*)$", re.MULTILINE)
 
@@ -47,6 +46,23 @@ class EngineFault(DaydreamError):
 class Line(NamedTuple):
     move: str
     score: int  # for the side to move, in the engine's own units
+
+
+class Info(NamedTuple):
+    """One `info` line of a search, as the engine printed it."""
+
+    depth: int
+    rank: int  # among the lines at this depth, from 1
+    is_mate: bool
+    value: int  # for the side to move: centipawns, or moves until mate
+    move: str
+
+    @property
+    def score(self) -> int:
+        """The value in the engine's own units."""
+        if not self.is_mate:
+            return from_centipawns(self.value)
+        return MATE - 2 * self.value + 1 if self.value > 0 else -MATE - 2 * self.value
 
 
 class Sight(NamedTuple):
@@ -127,7 +143,7 @@ class Engine:
     def __init__(
         self,
         definition: Definition,
-        settings: EngineSettings | None = None,
+        settings: EngineSettings = BUNDLED_ENGINE,
         checked: bool = True,
         as_variant: bool = False,
     ) -> None:
@@ -136,7 +152,7 @@ class Engine:
         self._checked = checked
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
-        self.settings = settings or configured_engine()
+        self.settings = settings
         self.version = self.start_fen = ""
         self.built_in: list[str] = []
         self.size, self.has_drops = (0, 0), False
@@ -203,12 +219,24 @@ class Engine:
         found, depth = self._go(fen, moves, f"nodes {nodes}", lines)
         return (found, depth) if depth > 1 else (self.search(fen, moves, 1, lines), 1)
 
+    def search_infos(
+        self, fen: str, moves: Sequence[str], limit: str, lines: int, clear_hash: bool = False
+    ) -> list[Info]:
+        """Search, and return every line that the engine reports on the way. `limit` is what follows "go"."""
+        commands = [f"setoption name MultiPV value {lines}", _position(fen, moves), f"go {limit}"]
+        if clear_hash:
+            # Sizing the hash table empties it, at less cost than "ucinewgame".
+            commands.insert(0, "setoption name Hash value 1")
+        reply = self._ask("\n".join(commands), "bestmove")
+        return [
+            Info(int(depth), int(rank), kind == "mate", int(value), move)
+            for depth, rank, kind, value, move in _INFO.findall(reply)
+        ]
+
     def _go(self, fen: str, moves: Sequence[str], limit: str, lines: int) -> tuple[list[Line], int]:
-        option = f"setoption name MultiPV value {lines}"
-        reply = self._ask(f"{option}\n{_position(fen, moves)}\ngo {limit}", "bestmove")
-        found = _LINE.findall(reply)
-        last = {int(rank): Line(move, _score(kind, int(n))) for _, rank, kind, n, move in found}
-        return [last[rank] for rank in sorted(last)], max((int(line[0]) for line in found), default=0)
+        infos = self.search_infos(fen, moves, limit, lines)
+        last = {info.rank: Line(info.move, info.score) for info in infos}
+        return [last[rank] for rank in sorted(last)], max((info.depth for info in infos), default=0)
 
     def _start(self) -> None:
         if idle := _take_idle(self._kind):
@@ -337,9 +365,3 @@ def from_centipawns(value: int) -> int:
 
 def to_centipawns(score: int) -> int:
     return round(score * 100 / _PAWN)
-
-
-def _score(kind: str, value: int) -> int:
-    if kind == "cp":
-        return from_centipawns(value)
-    return MATE - 2 * value + 1 if value > 0 else -MATE - 2 * value

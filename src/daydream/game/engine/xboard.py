@@ -1,6 +1,5 @@
 """What the engine tells only a GUI that speaks XBoard's protocol: how a game ends, and how pieces move."""
 
-import logging
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -13,7 +12,6 @@ from daydream.game.variants.definitions import Definition
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 
-log = logging.getLogger(__name__)
 _RESULT = re.compile(r"^(1-0|0-1|1/2-1/2) \{", re.MULTILINE)
 _PIECE = re.compile(r"^piece (\+?\w)& (\S*)", re.MULTILINE)
 
@@ -63,13 +61,13 @@ class Referee(Engine):
 
 
 @cache
-def able_to_referee(settings: EngineSettings) -> EngineSettings:
-    """These, unless their binary misses a repetition in plain chess, as version 11.1 does."""
-    if settings.path:
-        with Referee(Definition(name="chess", base="chess", options={}), settings) as referee:
-            if not referee.result(referee.start_fen, ["g1f3", "g8f6", "f3g1", "f6g8"] * 2):
-                log.warning(
-                    "%s cannot tell a repetition, so pyffish's engine says how games end.", referee.version
-                )
-                return settings.model_copy(update={"path": None})
-    return settings
+def require_recent_engine(settings: EngineSettings) -> None:
+    """Refuse a binary that misses a repetition in plain chess, as Fairy-Stockfish 11.1 does."""
+    if not settings.path:
+        return
+    with Referee(Definition(name="chess", base="chess", options={}), settings) as referee:
+        if not referee.result(referee.start_fen, ["g1f3", "g8f6", "f3g1", "f6g8"] * 2):
+            raise DaydreamError(
+                f'engine.path: "{settings.path}" is {referee.version}, which is too old: it cannot tell a '
+                "repetition. Name a newer Fairy-Stockfish, or set engine.path to null to use the bundled one."
+            )

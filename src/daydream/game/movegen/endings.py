@@ -2,10 +2,26 @@
 
 import numpy as np
 
-from daydream.game.movegen.jit import bare_kernel
+from daydream.game.movegen.generator import in_check
+from daydream.game.movegen.jit import bare_kernel, wide
 from daydream.game.movegen.tables import CODES, SQUARES, Record, kind_of
 from daydream.game.rules import Rules
 from daydream.util.seeds import stream
+
+# The codes that `ending` returns, and their names in the results.
+GOES_ON = 0
+CHECKMATE = 1
+STALEMATE = 2
+INSUFFICIENT_MATERIAL = 3
+REPETITION = 4
+FIFTY_MOVES = 5
+ENDING_NAMES = {
+    CHECKMATE: "checkmate",
+    STALEMATE: "stalemate",
+    INSUFFICIENT_MATERIAL: "insufficient_material",
+    REPETITION: "repetition",
+    FIFTY_MOVES: "fifty_moves",
+}
 
 ENDINGS = np.dtype(
     [
@@ -57,3 +73,23 @@ def nobody_can_win(t: Record, e: Record, p: Record) -> bool:
         else:
             shades |= 1 << (square // t.files + square % t.files) % 2
     return shades != 3 if knights == 0 else knights == 1 and shades == 0
+
+
+@bare_kernel
+def ending(t: Record, e: Record, p: Record, legal_moves: int, occurrences: int) -> tuple[int, int]:
+    """Decide whether the game has ended. `occurrences` counts the current position too.
+
+    Return the ending's code, and 1, 0 or −1 for a win, a draw or a loss of the side to move.
+    """
+    if legal_moves == 0:
+        if in_check(t, p):
+            return wide(CHECKMATE), wide(-1)
+        return wide(STALEMATE), wide(e.stalemate)
+    code = wide(GOES_ON)
+    if nobody_can_win(t, e, p):
+        code = INSUFFICIENT_MATERIAL
+    elif 0 < e.repeats <= occurrences:
+        code = REPETITION
+    elif 0 < e.clock_limit <= p.clock:
+        code = FIFTY_MOVES
+    return code, wide(0)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from daydream.game.movegen.jit import bare_kernel, kernel, wide
-from daydream.game.movegen.tables import CAPTURES, CASTLES, MAX_MOVES, MOVES, POSITION, Record
+from daydream.game.movegen.moves import CASTLES, origin_of, pack_move, promotion_of, target_of
+from daydream.game.movegen.tables import CAPTURES, MAX_MOVES, MOVES, POSITION, Record
 
 
 @bare_kernel
@@ -75,7 +76,7 @@ def _forward(t: Record, p: Record) -> int:
 
 @bare_kernel
 def _add_pawn_move(t: Record, p: Record, move: int, out: np.ndarray, n: int) -> int:
-    target = move >> 8
+    target = target_of(move)
     if t.promotes[p.side, target]:
         for kind in range(1, t.kinds + 1):
             if t.promotion_limit[kind]:
@@ -83,7 +84,7 @@ def _add_pawn_move(t: Record, p: Record, move: int, out: np.ndarray, n: int) -> 
                 for square in range(t.squares):
                     held += p.board[square] == 2 * kind + p.side
                 if held < t.promotion_limit[kind]:
-                    out[n] = move | kind << 16
+                    out[n] = pack_move(origin_of(move), target_of(move), kind)
                     n += 1
         if t.must_promote:
             return n
@@ -106,7 +107,7 @@ def _add_castling(t: Record, p: Record, out: np.ndarray, n: int) -> int:
         for square in range(min(king, king_to), max(king, king_to) + 1):
             free = free and not attacked(t, p, square, 1 - p.side)
         if free:
-            out[n] = king | king_to << 8 | CASTLES
+            out[n] = pack_move(king, king_to, 0) | CASTLES
             n += 1
     return n
 
@@ -143,11 +144,11 @@ def generate(t: Record, p: Record, out: np.ndarray) -> int:
                     allowed = _keeps_king_safe(t, p, origin, wide(target), wide(victim))
                 if allowed and t.overlaps[code]:
                     for earlier in range(first, n):
-                        allowed = allowed and out[earlier] >> 8 & 255 != target
+                        allowed = allowed and target_of(out[earlier]) != target
                 if allowed and pawn:
-                    n = _add_pawn_move(t, p, origin | target << 8, out, n)
+                    n = _add_pawn_move(t, p, pack_move(origin, target, 0), out, n)
                 elif allowed:
-                    out[n] = origin | target << 8
+                    out[n] = pack_move(origin, target, 0)
                     n += 1
                 if other:
                     break
@@ -155,7 +156,7 @@ def generate(t: Record, p: Record, out: np.ndarray) -> int:
         if pawn and t.double_step[p.side, origin] and 0 <= target < t.squares:
             clear = p.board[origin + forward] == 0 and p.board[target] == 0 and t.may_enter[code, target] != 0
             if clear and (not risky or _keeps_king_safe(t, p, origin, target, target)):
-                n = _add_pawn_move(t, p, origin | target << 8, out, n)
+                n = _add_pawn_move(t, p, pack_move(origin, target, 0), out, n)
     if p.rights and not checked and p.ply >= t.castling_from_ply:
         n = _add_castling(t, p, out, n)
     return n
@@ -164,7 +165,7 @@ def generate(t: Record, p: Record, out: np.ndarray) -> int:
 @bare_kernel
 def play(t: Record, p: Record, move: int) -> None:
     """Make a move that `generate` gave."""
-    origin, target, promotion = move & 255, move >> 8 & 255, move >> 16 & 255
+    origin, target, promotion = origin_of(move), target_of(move), promotion_of(move)
     code, forward, passed = p.board[origin], _forward(t, p), p.en_passant
     p.clock, p.en_passant = p.clock + 1, -1
     p.board[origin] = 0

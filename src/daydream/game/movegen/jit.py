@@ -16,7 +16,7 @@ from daydream.util.paths import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CALLED = {Path(__file__).with_name(name) for name in ("generator.py", "tables.py")}
+_CALLED = {Path(__file__).with_name(name) for name in ("generator.py", "moves.py", "tables.py")}
 _CACHE = cache_folder()
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from daydream.game.movegen.generator import attacked, generate
 from daydream.game.movegen.jit import bare_kernel, wide
-from daydream.game.movegen.tables import CASTLES, Record
+from daydream.game.movegen.moves import CASTLES, origin_of, pack_move, target_of
+from daydream.game.movegen.tables import Record
 
 RULES = (
     "pins", "checks", "double_checks", "castling_rights", "castling_through_check", "en_passant", "promotion",
@@ -67,14 +68,14 @@ def _king_safety(
     for index in range(heedless):  # the legal moves come in the same order
         if at < count and legal[at] == spare[index]:
             at += 1
-        elif checks or spare[index] & 255 != king:
+        elif checks or origin_of(spare[index]) != king:
             n = _add(marks, n, wide(spare[index]), rule, FORBIDS)
     forbidden = n
     for index in range(count):
-        origin = legal[index] & 255
+        origin = origin_of(legal[index])
         telling = checks > 1 or (checks == 1 and origin != king)
         for other in range(0 if checks else forbidden):
-            telling = telling or marks[other] & 255 == origin
+            telling = telling or origin_of(marks[other]) == origin
         if telling:
             n = _add(marks, n, wide(legal[index]), rule, ALLOWS)
     return n
@@ -98,7 +99,7 @@ def _castling(
                 safe = safe and not min(king, king_to) <= square <= max(king, king_to)
         if not free:
             continue
-        move = king | king_to << 8
+        move = pack_move(king, king_to, 0)
         held = p.rights >> right & 1 != 0
         if _has(legal, count, move):
             n = _add(marks, n, move, CASTLING_RIGHTS if calm else CASTLING_THROUGH_CHECK, ALLOWS)
@@ -128,7 +129,7 @@ def _en_passant(t: Record, p: Record, legal: np.ndarray, count: int, marks: np.n
                 or not t.double_step[1 - p.side, home]
             ):
                 continue
-            move = origin | target << 8
+            move = pack_move(origin, target, 0)
             if target == p.en_passant and _has(legal, count, move):
                 n = _add(marks, n, move, EN_PASSANT, ALLOWS)
             elif target != p.en_passant and not _has(legal, count, move):
@@ -141,12 +142,12 @@ def _promotion(t: Record, p: Record, legal: np.ndarray, count: int, marks: np.nd
     """Forbidden is to stay a pawn where that is barred, or to become a piece of which the side has enough."""
     for index in range(count):
         step = wide(legal[index] & 0xFFFF)
-        if p.board[step & 255] >> 1 != t.pawn or not t.promotes[p.side, step >> 8]:
+        if p.board[origin_of(step)] >> 1 != t.pawn or not t.promotes[p.side, target_of(step)]:
             continue
         if index and legal[index - 1] & 0xFFFF == step:
             continue
         for kind in range(t.kinds + 1):
-            move = step | kind << 16
+            move = pack_move(origin_of(step), target_of(step), kind)
             if _has(legal, count, move):
                 n = _add(marks, n, move, PROMOTION, ALLOWS) if kind else n
             elif kind == 0 or t.promotion_limit[kind]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from daydream.game.movegen.moves import pack_move
 from daydream.game.notation import FILE_LETTERS, MAX_FILES, MAX_RANKS, Move, read_placement
 from daydream.game.pieces import NAMED
 from daydream.game.rules import BLACK, WHITE, Rules
@@ -19,7 +20,6 @@ from daydream.game.variants.definitions import BUILT_IN, OWN_OPTIONS, PIECE_NAME
 Record = Any
 SQUARES, CODES, DIRECTIONS, MAX_MOVES = MAX_FILES * MAX_RANKS, 54, 48, 2048
 MOVES, CAPTURES = 1, 2
-CASTLES = 1 << 24  # a packed move is origin | target << 8 | promotion kind << 16, and perhaps this bit
 
 TABLES = np.dtype(
     [
@@ -110,7 +110,7 @@ def symbols(rules: Rules) -> str:
 
 
 def pack(rules: Rules, move: Move) -> int:
-    return move.origin | move.target << 8 | kind_of(rules, move.promotion) << 16
+    return pack_move(move.origin, move.target, kind_of(rules, move.promotion))
 
 
 def build_tables(rules: Rules) -> Record:

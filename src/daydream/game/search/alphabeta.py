@@ -9,6 +9,7 @@ import numpy as np
 from daydream.game.movegen.endings import nobody_can_win, position_key
 from daydream.game.movegen.generator import attacked, generate, in_check, play
 from daydream.game.movegen.jit import bare_kernel, wide
+from daydream.game.movegen.moves import origin_of, pack_move, promotion_of, target_of
 from daydream.game.movegen.tables import CAPTURES, CODES, MAX_MOVES, SQUARES, Record
 from daydream.game.search.evaluation import material, mobility
 
@@ -58,7 +59,7 @@ def _captures(t: Record, p: Record, out: np.ndarray, n: int) -> int:
                         and t.strides[code, slot, 2] & CAPTURES
                         and t.may_enter[code, target]
                     ):
-                        out[n] = origin | target << 8
+                        out[n] = pack_move(origin, target, 0)
                         n += 1
                     break
     return n - first
@@ -73,8 +74,8 @@ def _rank(
     first, kept, hint = s.first[level], 0, s.hints[s.keys[s.past + level] & _HINTS - 1]
     for index in range(first, first + count):
         move = moves[index]
-        target, promotion = wide(move >> 8 & 255), move >> 16 & 255
-        mover, victim = p.board[move & 255], p.board[target]
+        target, promotion = wide(target_of(move)), promotion_of(move)
+        mover, victim = p.board[origin_of(move)], p.board[target]
         gain = w.worth[victim] if victim & 1 != p.side else -w.worth[victim]
         if promotion:
             gain += w.worth[2 * promotion] - w.worth[mover]
@@ -154,7 +155,7 @@ def _take(s: Record, moves: np.ndarray, ranks: np.ndarray, level: int) -> int:
 @bare_kernel
 def _remember(s: Record, p: Record, level: int) -> None:
     move, depth = s.move[level], s.depth[level]
-    mover, target = p.board[move & 255], move >> 8 & 255
+    mover, target = p.board[origin_of(move)], target_of(move)
     s.hints[s.keys[s.past + level] & _HINTS - 1] = move
     if s.alpha[level] >= s.beta[level] and p.board[target] == 0:
         s.killers[level] = move

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from daydream.game.engine.uci import Engine
 from daydream.game.engine.xboard import Referee
 from daydream.game.games import EngineGame, Game, GeneratorGame
-from daydream.game.movegen.tables import CASTLES
+from daydream.game.movegen.moves import CASTLES
 from daydream.game.notation import read_placement
 from daydream.game.players import random_move
 from daydream.game.rules import BLACK, WHITE, Rules

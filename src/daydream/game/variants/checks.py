@@ -8,7 +8,7 @@ from daydream.game.games import EngineGame
 from daydream.game.notation import MAX_FILES, MAX_RANKS, read_placement
 from daydream.game.pieces import ORTHODOX, declares_piece
 from daydream.game.players import random_move
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import OWN_OPTIONS, PIECE_NAMES, Definition, for_engine
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.seeds import stream
@@ -94,7 +94,10 @@ def check_army(definition: Definition, referee: Referee) -> None:
             _check_moves(name, key, value)
     given = re.findall(r"([a-z]):(\S+)", definition["options"].get(PIECE_NAMES, "").lower())
     plain = Rules(
-        definition | {"options": for_engine(definition["options"])}, referee.start_fen, "engine", army=army
+        definition | {"options": for_engine(definition["options"])},
+        referee.start_fen,
+        Backend.ENGINE,
+        army=army,
     )
     for letter, word in given:
         if letter not in army:

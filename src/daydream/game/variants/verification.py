@@ -9,24 +9,22 @@ from pathlib import Path
 
 from daydream.game.engine.pool import ENDLESS, changed
 from daydream.game.engine.uci import Engine
-from daydream.game.engine.xboard import Referee, able_to_referee
+from daydream.game.engine.xboard import Referee, require_recent_engine
 from daydream.game.movegen.tables import ending_options, obstacle
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.agreement import disagreement, other_ending
 from daydream.game.variants.checks import check_army, check_effect, check_play, check_start, check_text
 from daydream.game.variants.definitions import Definition, define, for_engine
-from daydream.settings import EngineSettings
-from daydream.settings.configured import configured_engine
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import variant_files
 
 log = logging.getLogger(__name__)
 
 
-def load_rules(name: str, settings: EngineSettings | None = None) -> Rules:
+def load_rules(name: str, settings: EngineSettings = BUNDLED_ENGINE) -> Rules:
     """A rule set from `variants.ini`, or one built into the engine."""
     definition = define(name, variant_files())
-    settings = settings or configured_engine()
     # A binary at engine.path may be replaced while we run, and pyffish cannot.
     return verify(definition, settings) if settings.path else _verify_once(json.dumps(definition), settings)
 
@@ -40,22 +38,26 @@ def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> No
     verify(definition, engine).write(out)
 
 
-def verify(definition: Definition, settings: EngineSettings | None = None) -> Rules:
+def verify(definition: Definition, settings: EngineSettings = BUNDLED_ENGINE) -> Rules:
     """Have the engine load the rule set, and let the generator serve as much of it as the two agree on."""
     check_text(definition)
+    require_recent_engine(settings)
     with (
         Engine(definition, settings) as engine,
-        Referee(definition, able_to_referee(engine.settings)) as referee,
+        Referee(definition, settings) as referee,
     ):
         check_army(definition, referee)
-        rules = Rules(definition, _whole(engine), "generator")
+        rules = Rules(definition, _whole(engine), Backend.generator_for(definition), engine=settings)
         check_start(rules, engine)
         check_effect(rules)
-        shared = replace(rules, definition=definition | {"options": for_engine(definition["options"])})
+        shared_options = for_engine(definition["options"])
+        shared = replace(
+            rules, definition=definition | {"options": shared_options}, backend=Backend.GENERATOR
+        )
         if reason := obstacle(rules) or _other_moves(shared, engine):
             # The engine adds castling to a king's moves, and it is no stride.
             army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.army.items()}
-            rules = replace(rules, served_by="engine", army=army)
+            rules = replace(rules, backend=Backend.ENGINE, army=army)
             rules = replace(rules, walls=check_play(rules, engine))
         elif endings := ending_options(rules):
             reason = f'it uses the option "{endings[0]}"'
@@ -63,13 +65,13 @@ def verify(definition: Definition, settings: EngineSettings | None = None) -> Ru
             reason = other_ending(shared, referee)
     if reason is None:
         return rules
-    if not rules.engine_knows:
+    if Backend.generator_for(definition) is Backend.GENERATOR_ONLY:
         raise DaydreamError(
             f'Rule set "{rules.name}" has a daydream.* option, which only the move generator plays, '
             f"but {reason}. Remove one or the other."
         )
-    if rules.served_by == "generator":
-        return replace(rules, own_endings=True)
+    if rules.backend is not Backend.ENGINE:
+        return replace(rules, backend=Backend.MIXED)
     log.warning('Rule set "%s" runs on the engine, not the move generator, because %s.', rules.name, reason)
     return rules
 

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from daydream.game.games import new_game
+from daydream.game.games import Game, new_game
 from daydream.game.movegen.tables import symbols
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
 from daydream.model.board.beliefs import Mind
 from daydream.model.board.memory import BoardMemory
 from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.stepping import step_together
 from daydream.util.seeds import stream
 
 GAMES = 48
@@ -35,10 +36,14 @@ def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
     A longer game has more to misremember, so one share of squares would not do for every ply.
     """
     random = stream(0, "forgetting")
-    games = [new_game(rules) for _ in range(GAMES)]
     mind = Mind(network, [], GAMES, contents(rules))
     illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)
-    for ply in range(PLIES[-1] + 2):
+
+    def move_played(game: Game, ply: int) -> str | None:
+        # Late in a game, a draw that could be claimed is played on: it leaves more games to measure.
+        return game.moves[ply] if game.legal and ply <= PLIES[-1] else None
+
+    for ply, games in step_together(mind, [new_game(rules) for _ in range(GAMES)], move_played):
         rows = range(len(games))
         if (measured := ply - ply % 2) in PLIES:
             for share in SHARES:
@@ -49,11 +54,6 @@ def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
         draws = [own[0] for own in mind.draw(rows, random.random((len(games), 1, UNIFORMS)), Sampling())]
         for game, draw in zip(games, draws, strict=True):
             game.push(draw.move if draw.move in game.legal else random_move(game, random))
-        # Late in a game, a draw that could be claimed is played on: it leaves more games to measure.
-        kept = [row for row, game in enumerate(games) if game.legal]
-        if not (games := [games[row] for row in kept]):
-            break
-        mind.advance(kept, [game.moves[-1] for game in games])
     plies = [ply for ply in PLIES if (ply, 0) in illegal]
     rates = [np.maximum.accumulate([np.mean(illegal[ply, share]) for share in SHARES]) for ply in plies]
     return {"plies": plies, "shares": list(SHARES), "illegal": np.round(rates, 4).tolist()}

@@ -18,7 +18,7 @@ from daydream.model.outside.prompts import Prompter
 from daydream.model.outside.python_backend import ObjectBackend, import_object
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import Sampling
-from daydream.settings import OutsideSettings
+from daydream.settings import EngineSettings, OutsideSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, read_json, write_json
 
@@ -44,10 +44,10 @@ class OutsideDreamer:
         return cls(rules, settings, EndpointBackend(name, prompter, folder / ANSWERS))
 
     @classmethod
-    def open(cls, folder: Path) -> "OutsideDreamer":
+    def open(cls, folder: Path, engine: EngineSettings) -> "OutsideDreamer":
         noted = read_json(folder / OUTSIDE_FILE)
         dreamer = cls.connect(
-            OutsideSettings(**noted["settings"]), Rules.read(folder / "rules.json"), folder.parent
+            OutsideSettings(**noted["settings"]), Rules.read(folder / "rules.json", engine), folder.parent
         )
         if dreamer.hash != noted["sha256"]:
             raise DaydreamError(

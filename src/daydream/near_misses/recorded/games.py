@@ -12,7 +12,7 @@ from daydream.corpus.pgn.replay import replay
 from daydream.game import san
 from daydream.game.fen import BadFen, read_fen
 from daydream.game.games import Game, GeneratorGame, new_game
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.near_misses.answers import MOVE_NUMBER
 from daydream.util.limits import MOST_PLIES
 from daydream.util.text import printable, writable
@@ -91,7 +91,7 @@ def _from_the_start(games: Sequence[str], rules: Rules, whole: bool) -> Iterator
         if fault != MOVE:
             what = {ILLEGAL: "is illegal", AMBIGUOUS: "is ambiguous"}.get(fault, "is no move")
             yield _bad_word(words[played.culprits[row]].decode(), what, len(played.moves[row]), rules)
-        elif rules.served_by == "generator" and not whole:
+        elif rules.backend is not Backend.ENGINE and not whole:
             yield Replayed(GeneratorGame(rules, position=played.reached[row : row + 1]))
         else:
             yield Replayed(new_game(rules).extend(played.moves[row].as_py()))

@@ -18,7 +18,7 @@ from daydream.near_misses.recorded.reading import Recorded, Row
 from daydream.near_misses.written_reasons import find_written_fault
 from daydream.util.files import atomic
 from daydream.util.parquet import versioned
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.text import writable
 
 BAD_ROW = "bad_row"
@@ -54,7 +54,7 @@ def judge(rows: Sequence[Row], rules: Rules, notation: str) -> list[Verdict]:
             by_game[Transcript.of(row.values)].append(index)
     wary = notation == "auto" and mostly_uci(rows, rules)
 
-    with progress("Judging", len(rows), "rows") as bar:
+    with Progress("Judging", len(rows), "rows") as bar:
         for transcript, played in zip(by_game, replayed(list(by_game), rules), strict=True):
             in_uci = wary and all(map(rules.grid.parse, transcript.words.split(maxsplit=1)[:1]))
             for index in by_game[transcript]:

@@ -2,7 +2,7 @@
 
 from daydream.game.movegen.tables import obstacle
 from daydream.game.notation import read_placement
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import BUILT_IN, Definition
 from daydream.pipeline.limits import require_few_jobs
 from daydream.pipeline.request import Request, Wildcards
@@ -31,7 +31,7 @@ def shards(request: Request, wildcards: Wildcards) -> list[str]:
 def _may_need_the_engine(definition: Definition) -> bool:
     """Only the `rules` job can be sure. Where it finds no need, the shards are empty."""
     options = definition["options"]
-    rules = Rules(definition, options.get("startFen", BUILT_IN["chess"]["startFen"]), "generator")
+    rules = Rules(definition, options.get("startFen", BUILT_IN["chess"]["startFen"]), Backend.GENERATOR)
     try:
         if obstacle(rules):
             return True

@@ -1,13 +1,12 @@
 """Analysing a user's games. Each game is kept as it is finished, so no game is ever analysed twice."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 
 import pyarrow as pa
 
+from daydream.game.engine.pool import EnginePool
 from daydream.game.rules import Rules
 from daydream.rating.analysis.engine import Analyst
 from daydream.rating.analysis.exclusions import PLIES
@@ -17,7 +16,7 @@ from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 from daydream.util.paths import cache_folder
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 # This names the folder of users' cached analysis. Change it whenever the analyst's values change.
 _ANALYSIS_VERSION = (
@@ -47,30 +46,17 @@ def analyse_games(
 def _analyse(
     games: Mapping[Path, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
 ) -> dict[Path, list[Row]]:
-    idle: SimpleQueue[Analyst] = SimpleQueue()
-
-    def analyse(path: Path) -> list[Row]:
-        analyst = idle.get()
-        try:
-            rows = analyst.analyse(0, games[path])
-        finally:
-            idle.put(analyst)
+    def analyse(analyst: Analyst, path: Path) -> list[Row]:
+        rows = analyst.analyse(0, games[path])
         with suppress(OSError):  # a cache that cannot be written costs only time
             write_analysis(path, rows, method)
         return rows
 
     done = {}
-    with ExitStack() as stack:
-        for _ in range(threads):
-            analyst = stack.enter_context(Analyst(rules, method.depth, engine))
-            method.require(analyst.method, "engine.path", OTHER_ENGINE)
-            idle.put(analyst)
-        workers, bar = (
-            ThreadPoolExecutor(threads),
-            stack.enter_context(progress("Analysing", len(games), "games")),
-        )
-        stack.callback(workers.shutdown, cancel_futures=True)
-        for path, rows in zip(games, workers.map(analyse, games), strict=True):
-            done[path] = rows
-            bar.update()
+    with EnginePool(lambda: Analyst(rules, method.depth, engine), threads) as pool:
+        method.require(pool.workers[0].method, "engine.path", OTHER_ENGINE)
+        with Progress("Analysing", len(games), "games") as bar:
+            for path, rows in zip(games, pool.map(analyse, games), strict=True):
+                done[path] = rows
+                bar.update()
     return done

@@ -1,13 +1,12 @@
 """Asking the engine for the value of every legal move at every depth."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from importlib import metadata
 
 from daydream.game.engine.uci import Engine, EngineFault
 from daydream.game.games import new_game
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.rating.analysis.exclusions import DECIDED, PLIES
 from daydream.rating.analysis.schema import Method, Row, turn_row
 from daydream.settings import EngineSettings
@@ -15,13 +14,11 @@ from daydream.util.errors import DaydreamError
 
 MATE = 9999  # centipawns, less one for each move until it
 _GLANCE_DEPTH, _GLANCE_MARGIN = 3, 50
-# A depth's last word on a move is exact, even where the engine, having sorted its lines, calls it a bound.
-_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+) .*? pv (\S+)")
 
 
 class Analyst(Engine):
     def __init__(self, rules: Rules, depth: int, settings: EngineSettings) -> None:
-        if not rules.engine_knows:
+        if rules.backend is Backend.GENERATOR_ONLY:
             raise DaydreamError(
                 f'A rating needs the engine\'s analysis, and it lacks the daydream.* rule of "{rules.name}". '
                 "Choose a rule set without one."
@@ -35,17 +32,19 @@ class Analyst(Engine):
 
     def values(self, fen: str, moves: Sequence[str], depth: int, lines: int) -> dict[str, list[int]]:
         """The best `lines` moves, best first, each with its centipawns for the mover at depths from 1."""
-        position = f"position fen {fen} moves {' '.join(moves)}"
-        # Sizing the hash table empties it, at less cost than `forget`. Else low depths would see further.
-        options = f"setoption name Hash value 1\nsetoption name MultiPV value {lines}"
-        reply = self._ask(f"{options}\n{position}\ngo depth {depth}", "bestmove")
-        found, order = {}, {}
-        for level, rank, kind, score, move in _LINE.findall(reply):
-            value = int(score)
-            if kind == "mate":
+        # With the last search still in the hash table, the low depths would see further than they should.
+        infos = self.search_infos(fen, moves, f"depth {depth}", lines, clear_hash=True)
+        found = {}
+        order = {}
+        # A depth's last line on a move is exact, even where the engine calls it a bound.
+        for info in infos:
+            value = info.value
+            if info.is_mate:
                 value = (MATE if value > 0 else -MATE) - value
-            found[move, int(level)], order[int(rank)] = max(-MATE, min(value, MATE)), move
+            found[info.move, info.depth] = max(-MATE, min(value, MATE))
+            order[info.rank] = info.move
         if len(set(order.values())) != lines or any((move, depth) not in found for move in order.values()):
+            position = f"position fen {fen} moves {' '.join(moves)}"
             raise EngineFault(
                 f'The engine did not value {lines} moves after "{position}". Check engine.path.'
             )

@@ -5,15 +5,13 @@ a rating. It does not in a claim about one move of a named player.
 """
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from daydream.game.engine import uci as engine_scores
+from daydream.game.engine.pool import EnginePool
 from daydream.game.engine.uci import Engine
 from daydream.game.rules import Rules
 from daydream.rating.analysis.engine import MATE
@@ -23,7 +21,7 @@ from daydream.rating.turns import eligible
 from daydream.settings import EngineSettings
 from daydream.util.cache import remembered
 from daydream.util.files import fingerprint, sha256
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 SUSPECT = 80  # A move is searched again if the analysis has it lose this many centipawns.
 # Each depth, and the loss that a move must show there to be searched at the next. The last confirms an error.
@@ -51,25 +49,18 @@ def check_errors(
     suspects = [row for row in rows if row["game"] in games and _loss(row) >= SUSPECT]
     if not suspects:
         return {}
-    idle: SimpleQueue[Engine] = SimpleQueue()
     code = sha256(Path(__file__))
 
-    def check(row: Row) -> Check:
-        engine = idle.get()
-        try:
-            key = fingerprint([code, engine.version, row["fen"], row["played"]])
-            return Check(*remembered(key, lambda: check_move(engine, row["fen"], row["played"])))
-        finally:
-            idle.put(engine)
+    def check(engine: Engine, row: Row) -> Check:
+        key = fingerprint([code, engine.version, row["fen"], row["played"]])
+        return Check(*remembered(key, lambda: check_move(engine, row["fen"], row["played"])))
 
     checks = {}
-    with ExitStack() as stack:
-        for _ in range(min(threads, len(suspects))):
-            idle.put(stack.enter_context(Engine(rules.definition, settings)))
-        workers = ThreadPoolExecutor(idle.qsize())
-        stack.callback(workers.shutdown, cancel_futures=True)
-        bar = stack.enter_context(progress("Checking errors", len(suspects), "moves"))
-        for row, found in zip(suspects, workers.map(check, suspects), strict=True):
+    with (
+        EnginePool(lambda: Engine(rules.definition, settings), min(threads, len(suspects))) as pool,
+        Progress("Checking errors", len(suspects), "moves") as bar,
+    ):
+        for row, found in zip(suspects, pool.map(check, suspects), strict=True):
             checks[row["game"], row["ply"]] = found
             bar.update()
     return checks

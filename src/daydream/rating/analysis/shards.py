@@ -10,7 +10,7 @@ from daydream.rating.analysis.exclusions import is_eligible
 from daydream.rating.analysis.schema import Method, Row, write_analysis
 from daydream.settings import EngineSettings
 from daydream.util.parquet import read_rows
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 
 OTHER_ENGINE = "Set engine.path to that engine (null for pyffish's), or calibrate for this one."
 
@@ -22,7 +22,7 @@ def analyse_sample(
     rows: list[Row] = []
     with (
         Analyst(load_rules("chess", engine), depth, engine) as analyst,
-        progress("Analysing", len(games), "games") as bar,
+        Progress("Analysing", len(games), "games") as bar,
     ):
         for number, game in games:
             rows += analyst.analyse(number, game["moves"])
@@ -45,7 +45,7 @@ def analyse_corpus(
     rows: list[Row] = []
     missing = -(-positions // shards)
     games = (row for batch in batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
-    with Analyst(rules, method.depth, engine) as analyst, progress("Analysing", missing, "positions") as bar:
+    with Analyst(rules, method.depth, engine) as analyst, Progress("Analysing", missing, "positions") as bar:
         method.require(analyst.method, "engine.path", OTHER_ENGINE)
         for number, game in enumerate(games):
             if number % shards == shard - 1:

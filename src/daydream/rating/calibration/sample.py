@@ -12,7 +12,7 @@ from daydream.corpus.schema import SCHEMA as CORPUS
 from daydream.game.variants.verification import load_rules
 from daydream.rating.analysis.exclusions import PLIES
 from daydream.rating.games import read_games
-from daydream.settings import CalibrationSettings
+from daydream.settings import BUNDLED_ENGINE, CalibrationSettings, EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 from daydream.util.parquet import versioned, write_rows
@@ -26,9 +26,11 @@ _KEPT = ("moves", "result", "origin", "id", "white_elo", "black_elo", "date")
 SCHEMA = versioned([*map(CORPUS.field, _KEPT), ("speed", pa.string()), ("held_out", pa.bool_())])
 
 
-def choose_games(paths: Sequence[Path], out: Path, settings: CalibrationSettings) -> None:
+def choose_games(
+    paths: Sequence[Path], out: Path, settings: CalibrationSettings, engine: EngineSettings = BUNDLED_ENGINE
+) -> None:
     """A cell keeps the games whose moves have the lowest hashes, so no game is in the sample twice."""
-    rules = load_rules("chess")
+    rules = load_rules("chess", engine)
     games = settings.games
     held_out = settings.held_out
     cells: dict[tuple[str, int], dict[str, Any]] = defaultdict(dict)

@@ -12,7 +12,7 @@ from daydream.reports.scenes import Narrator, Scene
 
 def sample_set(result: dict[str, Any]) -> tuple[Scene, dict[str, Any]]:
     """What the page's script needs of one tier, and the drawings of its pieces."""
-    rules = Rules(**result["samples"]["rules"])
+    rules = Rules.from_stored(result["samples"]["rules"])
     grid = rules.grid
     board = {
         "files": grid.files,

@@ -19,7 +19,7 @@ def write_page(
     tier: str, model: Path, probe_weights: Path | None, probe_report: Path | None, out: Path,
     settings: PageSettings, harness: HarnessSettings, engine: EngineSettings, threads: int,
 ) -> None:  # fmt: skip
-    dreamer = open_dreamer(model)
+    dreamer = open_dreamer(model, engine)
     probe = Probe.read(probe_weights, dreamer.hash) if probe_weights else None
     draw_page(
         tier,
@@ -58,7 +58,7 @@ def draw_page(
             service_log = dreamer.take_service_log()
             service_log.say("The dream page")
             games = [_game(dreamer, probe, game) for game in played]
-            level = {"way": way, "amount": amount, "rate": legal_move_rate(played)["rate"], "games": games}
+            level = {"way": way, "amount": amount, "rate": legal_move_rate(played).rate, "games": games}
             if way in service_log.changes:
                 # The server refused this temperature, and the games were played at its default of 1.
                 levels = [other for other in levels if other["amount"] != 1] + [level | {"amount": 1}]

@@ -9,7 +9,7 @@ from daydream.near_misses.answers import Written
 from daydream.reports.pages.cases import case
 from daydream.reports.scenes import Scene
 from daydream.reports.templates import render_stage
-from daydream.results.exam import figures
+from daydream.results.exam_figures import figures
 from daydream.results.gate import changes_in_words
 from daydream.util.files import read_json, write_text
 

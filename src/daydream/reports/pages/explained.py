@@ -13,6 +13,7 @@ from daydream.reports.pages.cases import case
 from daydream.reports.templates import render_stage
 from daydream.results.gate import NON_MOVES
 from daydream.util.files import write_text
+from daydream.util.tables import aligned_lines
 from daydream.util.text import printable
 
 DRAWN = 10  # attempts of each reason
@@ -50,7 +51,8 @@ def summary(verdicts: Sequence[Verdict]) -> str:
     for title, apart in (("Rule errors", False), ("Not one move, and so no rule errors", True)):
         own = {reason: len(rows) for reason, rows in reasons.items() if (reason in NON_MOVES) == apart}
         lines += ["", title] * bool(own)
-        lines += [f"  {reason:<15}{count:>8,}{count / judged:>8.1%}" for reason, count in own.items()]
+        counts = [(reason, f"{count:,}", f"{count / judged:.1%}") for reason, count in own.items()]
+        lines += [f"  {line}" for line in aligned_lines(counts, "<>>")]
     lines += ["", "Bad rows"] * bool(bad)
     lines += [f"  {printable(verdicts[index].sentence or '')}" for index in bad[:LISTED]]
     lines += [f'  and {len(bad) - LISTED:,} more, with the reason "{BAD_ROW}"'] * (len(bad) > LISTED)

@@ -14,8 +14,8 @@ from daydream.probes.emergence import WHOLE, groups
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, reason_label
 from daydream.reports.plots.emergence import draw
 from daydream.reports.templates import render
-from daydream.results.exam import figures
-from daydream.results.gate import read_gate
+from daydream.results.exam_figures import figures
+from daydream.results.gate import Gate
 from daydream.results.provenance import provenance_of
 from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json_if_there, sha256, write_text
@@ -84,7 +84,7 @@ def _studies(folders: list[Path]) -> dict[str, Any]:
 
 def _of_one_model(folder: Path) -> bool:
     """Whether the gate, the attempts and the model belong together. A build may have stopped between them."""
-    gate = read_gate(folder / "gate.json")
+    gate = Gate.read(folder / "gate.json").to_dict()
     harness = read_json_if_there(folder / "harness.json")
     model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
     model = model or read_json_if_there(folder / "model" / OUTSIDE_FILE)
@@ -103,7 +103,7 @@ def _model_behind(result: Path) -> str | None:
 
 
 def _describe(folder: Path, beside: Path) -> dict[str, Any]:
-    rules, gate = Rules.read(folder / "rules.json"), read_gate(folder / "gate.json")
+    rules, gate = Rules.read(folder / "rules.json"), Gate.read(folder / "gate.json").to_dict()
     dreamer = gate.get("dreamer") or describe_folder(folder / "model")
     misses = [row for row in read_rows(folder / "attempts.parquet") if not row["legal"]]
     moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]

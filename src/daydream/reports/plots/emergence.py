@@ -13,9 +13,9 @@ from matplotlib.ticker import PercentFormatter
 from daydream.probes.emergence import Group, Run, groups
 from daydream.reports.drawing.palette import COLOURS, REASON_COLOURS
 from daydream.reports.plots.sweep import STYLE
+from daydream.results.statistics import Share
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic
-from daydream.util.statistics import Share
 
 _GOLD, _GREY = COLOURS["lucid"], COLOURS["muted"]
 _BLUE, _PINK = REASON_COLOURS["empty_origin"], REASON_COLOURS["blocked"]

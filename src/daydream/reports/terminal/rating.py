@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from rich.cells import cell_len
-
 from daydream.rating.performance import TESTS
 from daydream.reports.rating_table import HEADINGS, cells
+from daydream.util.tables import aligned_lines
 from daydream.util.text import printable
 
 
@@ -28,18 +27,13 @@ def as_text(title: str, result: dict[str, Any]) -> str:
     if result["tests"]:
         heading = f"At a rating of {result['tests']['rating']}"
         rows = [(heading, "actual", "projected", "z"), *score_rows(result)]
-        lines += ["", *("{:<22}{:>8}{:>11}{:>7}".format(*row) for row in rows)]
+        lines += ["", *aligned_lines(rows, "<>>>")]
     return "\n".join([*lines, "", *result["notes"], method_line(result)])
 
 
 def _table(players: list[dict[str, Any]]) -> list[str]:
-    rows = [list(HEADINGS), *([printable(cell) for cell in cells(player)] for player in players)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for name, *figures in rows:
-        aligned = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
-        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *aligned]))
-    return lines
+    rows = [HEADINGS, *map(cells, players)]
+    return aligned_lines(rows, "<".ljust(len(HEADINGS), ">"))
 
 
 def basis(result: dict[str, Any]) -> str:

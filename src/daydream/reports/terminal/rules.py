@@ -6,7 +6,7 @@ from itertools import zip_longest
 from daydream.balance.piece_moves import Survey
 from daydream.balance.review import Review
 from daydream.game.notation import FILE_LETTERS, Grid
-from daydream.game.rules import BLACK, WHITE, Rules
+from daydream.game.rules import BLACK, WHITE, Backend, Rules
 from daydream.game.variants.definitions import OWN_OPTIONS
 
 WIDTH = 80
@@ -41,12 +41,12 @@ def draw_rules(survey: Survey, review: Review) -> str:
 
 
 def _who_serves(rules: Rules) -> str:
-    if rules.served_by == "engine":
+    if rules.backend is Backend.ENGINE:
         return "Served by the engine, for moves and endings alike."
-    if not rules.engine_knows:
+    if rules.backend is Backend.GENERATOR_ONLY:
         own = ", ".join(f"{key} = {value}" for key, value in rules.options.items() if key in OWN_OPTIONS)
         return f"Served by the move generator alone: the engine lacks {own}."
-    if rules.compiled:
+    if rules.backend.is_compiled:
         return "Served by the move generator, which agreed with the engine on moves and endings."
     return "The move generator agreed with the engine on moves, and serves those. The engine ends the games."
 

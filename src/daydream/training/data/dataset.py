@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import build_position, build_tables, kind_of, pack
 from daydream.game.rules import Rules
 from daydream.settings import TrainingSettings
@@ -67,7 +68,9 @@ class GameDataset:
                 length = self._play(packed[at:][: self._longest], style, random)
             lengths.append(length)
             at += length
-        moves = np.stack([packed & 255, packed >> 8 & 255, self.promotion_tokens[packed >> 16 & 255]], 1)
+        moves = np.stack(
+            [origin_of(packed), target_of(packed), self.promotion_tokens[promotion_of(packed)]], 1
+        )
         return Games(np.array(lengths), packed, moves, np.arange(plies) < from_corpus)
 
     def not_legal(self) -> DaydreamError:

@@ -5,8 +5,9 @@ import numpy as np
 
 from daydream.game.movegen.generator import attacked, play
 from daydream.game.movegen.jit import kernel, wide
+from daydream.game.movegen.moves import CASTLES, origin_of, target_of
 from daydream.game.movegen.situations import checkers
-from daydream.game.movegen.tables import CASTLES, Record
+from daydream.game.movegen.tables import Record
 
 # How much likelier than another move each is.
 DOUBLE_CHECK = 3000.0
@@ -73,12 +74,12 @@ def drill(
         move = wide(moves[index])
         after[0] = p
         play(t, after[0], move)
-        weight = _for_castling(t, start, p, after[0], move & 255, move >> 8 & 255)
-        if p.board[move >> 8 & 255]:
+        weight = _for_castling(t, start, p, after[0], origin_of(move), target_of(move))
+        if p.board[target_of(move)]:
             weight *= CAPTURE
-        behind = (move >> 8 & 255) + (-2 if p.side else 2) * t.files
+        behind = target_of(move) + (-2 if p.side else 2) * t.files
         if (
-            p.board[move & 255] >> 1 == t.pawn
+            p.board[origin_of(move)] >> 1 == t.pawn
             and 0 <= behind < t.squares
             and t.double_step[1 - p.side, behind]
         ):

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import symbols
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.settings import LabelsSettings, TrainingSettings
-from daydream.settings.configured import configured_engine
 from daydream.training.data.dataset import GameDataset, Games
 from daydream.training.data.engine_labels import write_shard
 from daydream.util.errors import DaydreamError
@@ -68,7 +68,7 @@ class LabelledDataset:
         rows = np.concatenate(games)
         packed = self.packed[rows]
         # Every kind may be promoted to, so a kind is its own token.
-        moves = np.stack([packed & 255, packed >> 8 & 255, packed >> 16], 1).astype(np.int64)
+        moves = np.stack([origin_of(packed), target_of(packed), promotion_of(packed)], 1).astype(np.int64)
         lengths = np.array([len(game) for game in games])
         return Games(lengths, packed, moves, np.arange(plies) < from_corpus, rows)
 
@@ -85,12 +85,12 @@ class LabelledDataset:
 def open_dataset(
     corpus: Path, shards: Sequence[Path], rules: Rules, longest: int, settings: TrainingSettings, folder: Path
 ) -> GameDataset | LabelledDataset:
-    if rules.served_by == "generator":
+    if rules.backend is not Backend.ENGINE:
         return GameDataset(corpus, rules, longest, settings, folder)
     if not shards:  # the plan did not foresee that the generator would disagree with the engine
         shards, usual = [folder / "labels.parquet"], LabelsSettings()
         games = range(min(usual.games, settings.steps * settings.batch // usual.max_plies + 1))
-        write_shard(rules, corpus, shards[0], games, usual, configured_engine())
+        write_shard(rules, corpus, shards[0], games, usual, rules.engine)
     return LabelledDataset(shards, rules, longest, settings)
 
 

@@ -17,11 +17,11 @@ from daydream.game.engine.uci import Engine
 from daydream.game.games import EngineGame, IllegalMove
 from daydream.game.movegen.tables import pack
 from daydream.game.players import random_move
-from daydream.game.rules import Rules
+from daydream.game.rules import Backend, Rules
 from daydream.settings import EngineSettings, LabelsSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.parquet import versioned, write_rows
-from daydream.util.progress import progress
+from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
 OPENING_PLIES = 16  # at most this much of a training game starts a rollout or a sparring game
@@ -43,7 +43,7 @@ def write_shard(
     rules: Rules, corpus: Path, out: Path, games: range, settings: LabelsSettings, engine: EngineSettings
 ) -> None:
     """Label these of the corpus's training games, and play as many fresh ones."""
-    if rules.served_by == "generator":  # a plan cannot always tell, since it starts no engine
+    if rules.backend is not Backend.ENGINE:  # a plan cannot always tell, since it starts no engine
         write_rows(out, [], SCHEMA)
         return
     known = [moves[: settings.max_plies] for moves, _ in read_games(corpus, "train", games.stop)]
@@ -53,7 +53,7 @@ def write_shard(
     packed = cache(partial(_pack, rules))
     with (
         Engine(rules.definition, engine) as running,
-        progress(f"Labelling {games.start}–{games.stop - 1}", len(games), "games") as bar,
+        Progress(f"Labelling {games.start}–{games.stop - 1}", len(games), "games") as bar,
     ):
         for number in games:
             random = stream(settings.seed, "labelled game", number)

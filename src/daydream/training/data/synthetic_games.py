@@ -8,7 +8,8 @@ import numpy as np
 
 from daydream.game.movegen.generator import attacked, generate, in_check, play
 from daydream.game.movegen.jit import kernel, wide
-from daydream.game.movegen.tables import CASTLES, MAX_MOVES, POSITION, Record
+from daydream.game.movegen.moves import CASTLES, origin_of, promotion_of, target_of
+from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.training.data.drills import drill
 
 ROLLOUT, WHITE_HUNTS, BLACK_HUNTS, DRILL = range(4)
@@ -45,13 +46,13 @@ def _hunt(
     best, best_score, king = 0, -np.inf, wide(p.kings[1 - p.side])
     for index in range(len(moves)):
         move = wide(moves[index])
-        origin, target = move & 255, move >> 8 & 255
+        origin, target = origin_of(move), target_of(move)
         after[0] = p
         play(t, after[0], move)
         score = 2.0 * random.random() + 0.15 * (_distance(t, origin, king) - _distance(t, target, king))
         if p.board[target]:
             score += worth[p.board[target]] * (1 if p.board[target] & 1 != p.side else -1)
-        if move >> 16 & 255:
+        if promotion_of(move):
             score += worth[after[0].board[target]]
         if p.board[origin] >> 1 == t.king:
             score -= 0.5
@@ -70,7 +71,7 @@ def _wander(t: Record, p: Record, moves: np.ndarray, last: int, random: np.rando
     """Like a dreamer: short moves mostly, and often a recapture."""
     total, chosen = 0.0, 0
     for index in range(len(moves)):
-        origin, target = moves[index] & 255, moves[index] >> 8 & 255
+        origin, target = origin_of(moves[index]), target_of(moves[index])
         weight = 25.0 if target == last else 2.0 if p.board[target] else 1.0
         weight /= max(1, _distance(t, origin, target) - 1)
         total += weight
@@ -125,6 +126,6 @@ def play_fresh(
         else:
             index = _wander(t, p, legal, last, random)
         played[ply] = legal[index] & ~CASTLES
-        last = legal[index] >> 8 & 255
+        last = target_of(legal[index])
         play(t, p, wide(legal[index]))
     return len(played)

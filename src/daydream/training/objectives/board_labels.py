@@ -6,6 +6,7 @@ import numpy as np
 
 from daydream.game.movegen.generator import attacked, generate, in_check, play
 from daydream.game.movegen.jit import kernel, wide
+from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.situations import mark, tags
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.training.data.dataset import GameDataset, Games
@@ -63,15 +64,15 @@ def look_up(rows: np.ndarray, dataset: LabelledDataset) -> Labels:
     legal = np.zeros((len(rows), squares, squares), np.bool_)
     promotions = np.zeros((len(rows), len(dataset.rules.promotions) + 1), np.bool_)
     places, moves = dataset.legal(rows)
-    legal[places, moves & 255, moves >> 8 & 255] = True
+    legal[places, origin_of(moves), target_of(moves)] = True
     played = moves & 0xFFFF == dataset.packed[rows][places] & 0xFFFF
-    promotions[places[played], moves[played] >> 16] = True
+    promotions[places[played], promotion_of(moves[played])] = True
     return Labels(legal, promotions, dataset.boards[rows].astype(np.int64), None, dataset.checks[rows])
 
 
 def look_up_moved(rows: np.ndarray, lengths: np.ndarray, dataset: LabelledDataset) -> np.ndarray:
     """As `Replay.moved`."""
-    moved = dataset.boards[rows, np.roll(dataset.packed[rows], 1) >> 8 & 255].astype(np.int64)
+    moved = dataset.boards[rows, target_of(np.roll(dataset.packed[rows], 1))].astype(np.int64)
     moved[lengths.cumsum() - lengths] = NO_PIECE
     return moved
 
@@ -96,7 +97,7 @@ def _replay(
         for ply in range(length):
             positions[row] = p
             checks[row] = in_check(t, p)
-            moved[row] = max(wide(p.board[played[row - 1] >> 8 & 255]) - 1, 0) if ply else NO_PIECE
+            moved[row] = max(wide(p.board[target_of(played[row - 1])]) - 1, 0) if ply else NO_PIECE
             moves = buffer[: generate(t, p, buffer)]
             index = find_move(moves, played[row])
             if index < 0:
@@ -134,9 +135,9 @@ def _label(
     for row in range(len(positions)):
         p = positions[row]
         for move in buffer[: generate(t, p, buffer)]:
-            legal[row, move & 255, move >> 8 & 255] = True
+            legal[row, origin_of(move), target_of(move)] = True
             if move & 0xFFFF == played[row] & 0xFFFF:
-                promotions[row, promotion_tokens[move >> 16 & 255]] = True
+                promotions[row, promotion_tokens[promotion_of(move)]] = True
         for square in range(t.squares):
             boards[row, square] = max(wide(p.board[square]) - 1, 0)
         if p.kings[p.side] >= 0:

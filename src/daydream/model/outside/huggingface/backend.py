@@ -1,5 +1,6 @@
 """A Hugging Face causal model, by name or folder."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -98,7 +99,8 @@ def _runner(model: Any) -> Prefixes | Uncached:
     is_plain = all(
         getattr(layer, "keys", None) is not None and not hasattr(layer, "conv_states") for layer in layers
     )
-    return Prefixes(model) if layers and is_plain else Uncached(model)
+    takes_cache = "cache" in inspect.signature(model.forward).parameters
+    return Prefixes(model) if layers and is_plain and takes_cache else Uncached(model)
 
 
 class HuggingFaceBackend:

@@ -1,6 +1,5 @@
 """Running a causal model on a batch of texts, each of which mostly repeats one that it has read before."""
 
-import inspect
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 from typing import Any
@@ -27,10 +26,6 @@ class Batch:
     def __init__(self, model: Any, cache: Any, mask: Tensor) -> None:
         self._model = model
         self.cache = cache
-        # transformers has renamed this argument, and a model's own code may know only the old name.
-        self._cache_name = (
-            "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-        )
         self._mask = mask  # [rows, positions]
         self.logits = torch.empty(0)  # [rows, vocabulary], of the next token
 
@@ -45,7 +40,7 @@ class Batch:
             position_ids=places,
             use_cache=True,
             logits_to_keep=1,
-            **{self._cache_name: self.cache},
+            cache=self.cache,
         )
         self.logits = output.logits[:, -1].float().cpu()
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from daydream.evaluation.exam.context import figure
-from daydream.util.statistics import rate_with_interval, shares
+from daydream.results.statistics import rate_with_interval, shares
 
 
 @pytest.mark.parametrize(
@@ -15,17 +15,17 @@ def test_games_that_agree_get_the_exact_interval_everywhere(legal, moves):
     exact = pytest.approx(list(binomtest(sum(legal), sum(moves)).proportion_ci()))
     outcomes = [(game, ply < legal[game]) for game, count in enumerate(moves) for ply in range(count)]
     games, rights = np.array(outcomes).T
-    assert rate_with_interval(legal, moves)["interval"] == exact
+    assert rate_with_interval(legal, moves).interval == exact
     assert figure(outcomes)["interval"] == exact
     assert shares(games, {"legal": (rights, np.ones(len(games)))})["legal"]["interval"] == exact
 
 
 def test_games_that_differ_widen_it():
-    low, high = rate_with_interval([30] * 10 + [0] * 10, [30] * 20)["interval"]
+    low, high = rate_with_interval([30] * 10 + [0] * 10, [30] * 20).interval
     assert (low, high) == pytest.approx((0.3, 0.7), abs=0.051)
 
 
 def test_it_holds_a_rate_near_one_in_short_runs():
     random = np.random.default_rng(0)
     runs = [rate_with_interval(random.binomial(18, 0.98, 2).tolist(), [18, 18]) for _ in range(40)]
-    assert sum(run["interval"][0] <= 0.98 <= run["interval"][1] for run in runs) >= 38
+    assert sum(run.interval[0] <= 0.98 <= run.interval[1] for run in runs) >= 38

@@ -1,10 +1,11 @@
 """Legal rates with honest intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from daydream.results.base import LegalRate
 from daydream.util.seeds import stream
 
 BAND = 20  # plies
@@ -39,18 +40,23 @@ def _clopper_pearson(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.array([low, high])
 
 
+def resample_games(games: int, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """Draw bootstrap resamples of whole games, and yield how often each game was drawn in each.
+
+    They come in blocks of shape [resamples, games], so that memory stays bounded.
+    """
+    random = stream(0, "bootstrap")
+    at_once = max(1, _DRAWS_AT_ONCE // games)
+    for start in range(0, resamples, at_once):
+        drawn = random.integers(games, size=(min(at_once, resamples - start), games))
+        drawn += games * np.arange(len(drawn))[:, None]  # Each resample gets bins of its own.
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
 def _resampled(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     counts = np.stack([parts, wholes], 1)
-    random = stream(0, "bootstrap")
-    games = len(counts)
-    flat = counts.reshape(games, -1).astype(float)
-    totals = np.empty((RESAMPLES, flat.shape[1]))
-    at_once = max(1, _DRAWS_AT_ONCE // games)
-    for start in range(0, RESAMPLES, at_once):
-        drawn = random.integers(games, size=(min(at_once, RESAMPLES - start), games))
-        drawn += games * np.arange(len(drawn))[:, None]  # Each resample gets bins of its own.
-        times_drawn = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        totals[start : start + at_once] = times_drawn @ flat
+    flat = counts.reshape(len(counts), -1).astype(float)
+    totals = np.concatenate([times_drawn @ flat for times_drawn in resample_games(len(counts))])
     totals = totals.reshape(RESAMPLES, *counts.shape[1:])
     part, whole = totals[:, 0], totals[:, 1]
     # A resample with nothing to count says nothing, unless there is never anything.
@@ -59,13 +65,11 @@ def _resampled(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     return np.nanquantile(rates, [0.025, 0.975], axis=0)
 
 
-def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> dict[str, Any]:
-    return {
-        "legal": sum(legal),
-        "moves": sum(moves),
-        "rate": sum(legal) / max(sum(moves), 1),
-        "interval": intervals(np.array(legal), np.array(moves)).tolist(),
-    }
+def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> LegalRate:
+    """Return the legal rate over some games, from each game's count of legal first attempts and of turns."""
+    low, high = intervals(np.array(legal), np.array(moves)).tolist()
+    rate = sum(legal) / max(sum(moves), 1)
+    return LegalRate(right=sum(legal), count=sum(moves), rate=rate, interval=(low, high))
 
 
 def shares(games: np.ndarray, counts: dict[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, Share]:
