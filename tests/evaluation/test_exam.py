@@ -8,7 +8,7 @@ from pathlib import Path
 import chess
 import numpy as np
 import pytest
-import stand_ins
+from support import stand_ins
 from scipy.stats import binomtest
 
 import daydream
