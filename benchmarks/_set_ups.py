@@ -14,20 +14,20 @@ import torch
 import daydream
 from daydream.game.games import Game, new_game
 from daydream.model.dreamer import Dreamer
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.uci.positions import read_position
 from daydream.util.seeds import stream
 
 LATER = 10  # plies
 
 
-def _legal(dreamer: Dreamer, cursor: Cursor, game: Game) -> float:
+def _legal(dreamer: Dreamer, cursor: DecodeState, game: Game) -> float:
     return float(cursor.score([0], [game.legal], dreamer.sampling())[0].sum())
 
 
-def _set_up(dreamer: Dreamer, fen: str, moves: list[str]) -> Cursor:
+def _set_up(dreamer: Dreamer, fen: str, moves: list[str]) -> DecodeState:
     position = read_position(dreamer.rules, ["fen", *fen.split(), "moves", *moves])
-    return dreamer.cursor_from(position.fen or dreamer.rules.start_fen, position.moves)
+    return dreamer.decode_state_from(position.fen or dreamer.rules.start_fen, position.moves)
 
 
 def main() -> None:
@@ -47,7 +47,7 @@ def main() -> None:
             game = new_game(dreamer.rules).extend(moves[:ply])
             fen = game.fen
             rates[f"Set up, {name} to move"].append(_legal(dreamer, _set_up(dreamer, fen, []), game))
-            rates["With the whole game"].append(_legal(dreamer, dreamer.cursor(game.moves), game))
+            rates["With the whole game"].append(_legal(dreamer, dreamer.decode_state(game.moves), game))
             if ply + LATER < len(moves):
                 since = moves[ply : ply + LATER]
                 cursor = _set_up(dreamer, fen, since)

@@ -24,9 +24,9 @@ def _compare(name: str) -> dict[str, Any]:
     sampling = Sampling()
 
     def ours() -> int:
-        cursor = dreamer.cursor(games=GAMES)
+        cursor = dreamer.decode_state(games=GAMES)
         for moves in zip(*games, strict=True):
-            cursor.draw(range(GAMES), random.random((GAMES, 1, UNIFORMS)), sampling)
+            cursor.sample(range(GAMES), random.random((GAMES, 1, UNIFORMS)), sampling)
             cursor.advance(range(GAMES), moves)
         return GAMES * PLIES
 

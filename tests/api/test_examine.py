@@ -40,7 +40,7 @@ def test_a_planted_error_rate_is_measured(tmp_path):
     assert rate["interval"][0] < 0.8 < rate["interval"][1]
     assert rate["rate"] == pytest.approx(0.8, abs=0.025)
     assert (gate["dreamer"]["kind"], gate["protocol"]["notation"]) == ("outside model", "uci")
-    assert gate["protocol"]["model"] == "python:stand_ins:Careless"
+    assert gate["protocol"]["model"] == "python:support.stand_ins:Careless"
     assert "non_moves" not in gate
 
 

@@ -8,8 +8,8 @@ import chess.pgn
 import pytest
 from playwright.sync_api import expect
 
-from daydream.model.sampling_options import Knobs
-from daydream.play.dreamer_session import DreamerTable
+from daydream.model.sampling_options import SamplingOptions
+from daydream.play.dreamer_session import DreamerSession
 
 from support.screens import (
     LAPTOP,
@@ -102,7 +102,9 @@ def test_a_king_that_is_put_on_its_rook_castles(serve, visit):
 @on_phone_and_laptop
 def test_a_promotion_is_chosen_with_the_queen_first_and_may_be_declined(serve, visit, size):
     rules = replace(shipped("grand").rules, start_fen="11k/12/12/5P6/12/12/12/12/12/KC10 w - - 0 1")
-    page = visit(serve(DreamerTable(replace(shipped("grand"), rules=rules), "grand", Knobs(1))).url, **size)
+    page = visit(
+        serve(DreamerSession(replace(shipped("grand"), rules=rules), "grand", SamplingOptions(1))).url, **size
+    )
     choices = page.locator("#promotion button:visible")
     hurry(page, "Your move")
     press(page, "f7")

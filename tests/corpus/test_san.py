@@ -103,7 +103,7 @@ def test_loose_san_means_what_it_means_to_python_chess(rules_of, read_back, seed
             wanted.append(moves + meant)
         except ValueError:
             meant = []
-        fitting = san.fitting(game, san.parse(rules, word))
+        fitting = san.matching_moves(game, san.parse(rules, word))
         assert (fitting if len(fitting) == 1 else []) == meant, word
     lines = [" ".join([*moves, word]) for word in words]
     assert moves_of(read_back("\n".join([*lines, "e4"]))[0]) == [*wanted, ["e2e4"]]

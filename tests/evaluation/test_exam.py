@@ -8,15 +8,14 @@ from pathlib import Path
 import chess
 import numpy as np
 import pytest
-from support import stand_ins
 from scipy.stats import binomtest
 
 import daydream
 from daydream import DaydreamError
 from daydream.evaluation.exam import adversaries, random_games, rule_by_rule, transpositions
 from daydream.evaluation.exam import state_tracking as tracking
-from daydream.evaluation.exam.context import Sitting, figure
-from daydream.evaluation.exam.run import sit
+from daydream.evaluation.exam.context import ExamContext, figure
+from daydream.evaluation.exam.run import run_exam
 from daydream.game.games import new_game
 from daydream.game.movegen.situations import ALLOWS, RULES
 from daydream.model.outside.dreamer import OutsideDreamer
@@ -25,9 +24,10 @@ from daydream.model.sampling import PLAIN
 from daydream.results.exam_figures import figures
 from daydream.settings import ExamSettings, OutsideSettings
 from daydream.training.data.dataset import GameDataset
-from daydream.training.seen_positions import Seen, seen_in_training
+from daydream.training.seen_positions import TrainingPositionFilter, seen_in_training
 from daydream.training.train import train
 
+from support import stand_ins
 from support.stand_ins import board_after
 
 pytestmark = pytest.mark.slow
@@ -37,13 +37,15 @@ pytestmark = pytest.mark.slow
 def sitting(rules_of):
     def of(model, games):
         backend = ObjectBackend(model, "python:stand_ins:model")
-        return Sitting(OutsideDreamer(rules_of("chess"), OutsideSettings(), backend), games, 1, Seen())
+        return ExamContext(
+            OutsideDreamer(rules_of("chess"), OutsideSettings(), backend), games, 1, TrainingPositionFilter()
+        )
 
     return of
 
 
 def test_a_sound_model_has_full_marks(sitting):
-    exam = sit("sound", sitting(stand_ins.Believer(), 4).dreamer, None, None, ExamSettings(games=4), 1)
+    exam = run_exam("sound", sitting(stand_ins.Believer(), 4).dreamer, None, None, ExamSettings(games=4), 1)
     rates = {row.key: row.figure.get("rate") for row in figures(exam)}
     assert rates.pop("length.within") is rates.pop("length.past") is None
     assert set(rates.values()) == {1}
@@ -53,7 +55,7 @@ def test_a_sound_model_has_full_marks(sitting):
 
 
 def test_parts_that_need_probabilities_say_so(sitting):
-    exam = sit("blind", sitting(stand_ins.Careless(0), 2).dreamer, None, None, ExamSettings(games=2), 1)
+    exam = run_exam("blind", sitting(stand_ins.Careless(0), 2).dreamer, None, None, ExamSettings(games=2), 1)
     unmeasured = {row.key.rpartition(".")[2] for row in figures(exam) if "probabilities" in str(row.figure)}
     assert unmeasured == {"survived", "generated", "same_moves", "avoids", "finds"}
     assert (
@@ -170,7 +172,7 @@ def test_the_likeliest_attempts_are_those_that_score_highest(built, tier, moves)
     dreamer = daydream.load(stored if tier == "format-1" else built(tier))
     candidates = every_move(dreamer.rules)
     scores = dict(zip(candidates, dreamer.probabilities(moves, candidates), strict=True))
-    [found] = dreamer.cursor(moves).likeliest([0], 12)
+    [found] = dreamer.decode_state(moves).likeliest([0], 12)
     assert [draw.probability for draw in found] == pytest.approx(
         dreamer.probabilities(moves, [d.move for d in found]), rel=1e-4
     )
@@ -181,7 +183,7 @@ def test_the_likeliest_attempts_are_those_that_score_highest(built, tier, moves)
 
 @pytest.mark.parametrize("tier", ["micro", "micro-gpt", "micro-reference"])
 def test_a_copy_of_a_cursor_leaves_it_as_it_was(built, tier):
-    cursor = daydream.load(built(tier)).cursor(["b1a3", "b5c3", "a3b1", "c3b5"] * 6)
+    cursor = daydream.load(built(tier)).decode_state(["b1a3", "b5c3", "a3b1", "c3b5"] * 6)
     before = cursor.score([0], [["b1a3"]], PLAIN)
     copy.copy(cursor).advance([0], ["b2b3"])
     assert cursor.score([0], [["b1a3"]], PLAIN) == before
@@ -195,7 +197,9 @@ def test_the_strongest_adversary_takes_the_move_that_a_full_search_does(built):
         after = game.copy().extend([move])
         return max(dreamer.probabilities(after.moves, sorted(set(candidates) - set(after.legal))))
 
-    [after] = adversaries._strongest(Sitting(dreamer, 1, 1, Seen()), dreamer.cursor(game.moves), [game], [])
+    [after] = adversaries._strongest(
+        ExamContext(dreamer, 1, 1, TrainingPositionFilter()), dreamer.decode_state(game.moves), [game], []
+    )
     assert after.moves[-1] == max(game.legal, key=danger)
     assert len(set(map(danger, game.legal))) > 3
 
@@ -223,19 +227,19 @@ def test_every_position_of_training_is_known_and_none_is_asked(built, tiny, tmp_
                 game.push(game.names[code])
     assert len(trained_on) > 1000
 
-    asked, visit = [], Sitting.visit
+    asked, visit = [], ExamContext.visit
 
     def spy(self, label, games, plies):
         asked.extend(moves[:ply] for moves, own in zip(games, plies, strict=True) for ply in own)
         return visit(self, label, games, plies)
 
-    monkeypatch.setattr(Sitting, "visit", spy)
-    exam = sit(name, dreamer, folder / "corpus.parquet", None, ExamSettings(games=4, seed=5), threads=2)
+    monkeypatch.setattr(ExamContext, "visit", spy)
+    exam = run_exam(name, dreamer, folder / "corpus.parquet", None, ExamSettings(games=4, seed=5), threads=2)
     positions = (new_game(dreamer.rules).extend(moves) for moves in asked if len(moves) < 12)
     assert not trained_on & {(game.board, game.white_to_move) for game in positions}
     assert 4 <= exam["random_games"]["left_out"] < exam["random_games"]["legal"]["count"]
     assert exam["length"]["past"]["count"] > 100
-    assert exam == sit(
+    assert exam == run_exam(
         name, dreamer, folder / "corpus.parquet", None, ExamSettings(games=4, seed=5), threads=1
     )
     assert not seen_in_training(dreamer, built("micro") / "games.parquet", 1).plies

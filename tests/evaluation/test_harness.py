@@ -81,7 +81,7 @@ def test_batched_play_from_saved_state_samples_as_a_full_prefix_does(built, name
         random = stream(SHORT.seed, "gate dreamer", game.game)
         for turn in game.turns:
             prefix, tried = game.moves[: turn.ply], [attempt.move for attempt in turn.attempts]
-            plain = dreamer.cursor(prefix).draw([0], random.random((1, 20, UNIFORMS)), Sampling())[0]
+            plain = dreamer.decode_state(prefix).sample([0], random.random((1, 20, UNIFORMS)), Sampling())[0]
             assert [draw.move for draw in plain[: len(tried)]] == tried
             assert dreamer.probabilities(prefix, tried, 0.9) == pytest.approx(
                 [a.probability for a in turn.attempts], rel=1e-2

@@ -183,7 +183,11 @@ def test_a_rule_set_of_format_1_keeps_the_letters_that_its_model_has_room_for(
     }
     (tmp_path / "rules.json").write_text(json.dumps(stored))
     rules = Rules.read(tmp_path / "rules.json")
-    assert ("".join(rules.pieces), rules.promotions, rules.kinds) == (letters, letters, len(letters))
+    assert ("".join(rules.pieces), rules.promotions, rules.piece_type_count) == (
+        letters,
+        letters,
+        len(letters),
+    )
     assert not rules.labelled
     assert new_game(rules).legal == new_game(rules_of(base)).legal
 
@@ -205,7 +209,7 @@ def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
     with ThreadPoolExecutor(1) as request:  # a server's thread, which the shared engine must outlive
         game = request.submit(new_game, load_rules("atomic")).result()
     assert game.extend(["h2h4", "a7a5", "h4h5"]).outcome() is None
-    game.engine.forget()
+    game.engine.new_game()
     asked = (tmp_path / "asked").read_text()
     assert "moves h4h5" in asked
     assert "usermove a7a5" in asked

@@ -6,7 +6,7 @@ import chess.variant
 import pyffish
 import pytest
 
-from daydream.game.engine.xboard import Referee
+from daydream.game.engine.xboard import XBoardClient
 from daydream.game.games import new_game
 from daydream.game.rules import Backend
 from daydream.game.variants.agreement import other_ending
@@ -104,12 +104,12 @@ def test_a_count_runs_out_on_the_ply_that_the_library_names(rules_of):
 )
 @pytest.mark.slow
 def test_the_agreement_check_reaches_each_ending(rules_of, written_rules, option):
-    with Referee(written_rules(f"[mine:chess]\n{option}").definition) as referee:
+    with XBoardClient(written_rules(f"[mine:chess]\n{option}").definition) as referee:
         assert "differently" in other_ending(rules_of("chess"), referee)
 
 
 def test_a_verdict_owes_nothing_to_the_games_before_it(rules_of):
-    with Referee(rules_of("kingofthehill").definition) as referee:
+    with XBoardClient(rules_of("kingofthehill").definition) as referee:
         for file in "abcdefgh" * 2:
             fen = f"8/8/4k3/8/8/8/{ord(file) - 97 or ''}P{104 - ord(file) or ''}/K7 w - - 0 1"
             for first in ("a1b1", f"{file}2{file}3"):
@@ -118,7 +118,7 @@ def test_a_verdict_owes_nothing_to_the_games_before_it(rules_of):
 
 
 def test_a_new_game_is_not_taken_for_a_pass_in_the_last(rules_of):
-    with Referee(rules_of("janggi").definition) as referee:
+    with XBoardClient(rules_of("janggi").definition) as referee:
         start = referee.start_fen
         for fen in (start, start.replace(" 0 1", " 0 2")):
             assert referee.result(start, ["e2e2"]) is None

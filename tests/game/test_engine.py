@@ -94,7 +94,7 @@ def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of,
     with open_opponent(game.rules, None, depth=4, skill=3) as player:
 
         def ours(seed):
-            player.forget()
+            player.new_game()
             return player.choose(game, stream(seed, "test"))
 
         def theirs(number):
@@ -131,7 +131,7 @@ def test_the_opponent_values_chess_as_the_engine_itself_does(rules_of, untouched
                 chess.Board(game.fen), chess.engine.Limit(depth=4), multipv=4, game=ply
             )
             for engine in (opponent.engine, variant):
-                engine.forget()
+                engine.new_game()
             lines = opponent.engine.search(game.fen, [], 4, lines=4)
             assert [line.move for line in lines] == [info["pv"][0].uci() for info in found]
             differing += lines != variant.search(game.fen, [], 4, lines=4)

@@ -108,13 +108,13 @@ def test_probabilities_are_those_of_the_belief_that_is_sampled(dreamer, position
 def test_games_played_side_by_side_forget_as_each_would_alone(dreamer, positions):
     games = [moves for moves in positions if len(moves) == 18][:4]
     sampling = dreamer.sampling(forgetting=0.7)
-    together = dreamer.cursor(games=4, sampling=sampling)
+    together = dreamer.decode_state(games=4, sampling=sampling)
     going = [0, 1, 2, 3]
     for ply in range(18):
         kept = [1, 3] if ply == 7 else list(range(len(going)))
         going = [going[row] for row in kept]
         together.advance(kept, [games[game][ply] for game in going])
-    alone = dreamer.cursor(games[3], sampling=sampling)
+    alone = dreamer.decode_state(games[3], sampling=sampling)
     [board] = together.believe([1], sampling, [stream(1, "test")]).boards
     assert [board] == alone.believe([0], sampling, [stream(1, "test")]).boards
     assert board != read_placement(dreamer.belief(games[3]))[1]
@@ -208,7 +208,7 @@ def test_a_bad_square_piece_or_amount_is_refused(dreamer, options, message):
 
 
 def test_a_kind_that_cannot_says_which_can(built, dreamer):
-    untaught = replace(dreamer, notes=dreamer.notes | {"trained_on_boards": False})
+    untaught = replace(dreamer, metadata=dreamer.metadata | {"trained_on_boards": False})
     for other, words in [
         (daydream.load(built("micro-gpt")), "is a GPT"),
         (untaught, "was not taught boards"),

@@ -13,7 +13,7 @@ import daydream
 from daydream import DaydreamError
 from daydream.corpus.schema import read_games
 from daydream.model.description import describe
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.sampling import Sampling
 from daydream.results.gate import Gate
 from daydream.settings import TrainingSettings
@@ -57,7 +57,7 @@ def test_cached_spelling_equals_a_full_pass_for_each_character(built):
     text, chance = "\nb2b3 a4a3 ", 1.0
     for letters in [*"b1a3", " \n"]:
         tokens = torch.from_numpy(dreamer.tokenizer.encode(text))
-        hidden = dreamer.network(tokens, Layout(np.array([len(text)]), tokens.device)).hidden[-1]
+        hidden = dreamer.network(tokens, PackedBatch(np.array([len(text)]), tokens.device)).hidden[-1]
         chance *= float(dreamer.network.logits(hidden).softmax(0)[dreamer.tokenizer.encode(letters)].sum())
         text += letters
     assert dreamer.probabilities(OPENING, ["b1a3"]) == pytest.approx([chance], rel=1e-4)
@@ -69,7 +69,7 @@ def test_games_advanced_together_score_as_each_read_alone_even_past_the_context(
     games = [(OPENING * 20)[first:] for first in (0, 1, 2)]
     games[2][3] = "e2e5q"
     candidates = ["a2a3", "b1a3", "e4e5q"]
-    cursor = dreamer.cursor(games=3)
+    cursor = dreamer.decode_state(games=3)
     for ply in range(36):
         rows = [2, 0] if ply == 20 else range(len(games))
         games = [games[row] for row in rows]
@@ -95,7 +95,7 @@ def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, r
 
 def test_a_description_claims_nothing_that_training_lacked(rules_of):
     recipe = TrainingSettings().model_dump()
-    on_the_engine = describe("ply", ["recurrence"], recipe, replace(rules_of("atomic"), army={}))
+    on_the_engine = describe("ply", ["recurrence"], recipe, replace(rules_of("atomic"), betza_by_piece={}))
     assert (on_the_engine["taught"], on_the_engine["read"]) == ("the next move", "corpus games")
     without_boards = describe("ply", ["attention"], recipe | {"boards": 0}, rules_of("chess"))
     assert (without_boards["kind"], without_boards["taught"]) == (

@@ -9,7 +9,7 @@ from daydream.game.notation import Move
 from daydream.model.board.network import BoardNetwork
 from daydream.model.dreamer import Dreamer
 from daydream.model.layers.basic import Embedding
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.recurrence import chunked_scan, scan
 from daydream.model.tokenizers import PlyTokenizer, build_tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import ModelSettings
@@ -50,7 +50,7 @@ def plain_scan(query, keep, write, value, initial, layout):
 @pytest.mark.parametrize("fast_scan", [scan, chunked_scan], ids=["cpu", "gpu"])
 def test_a_scan_matches_the_plain_rule_forwards_and_backwards(fast_scan):
     random = torch.Generator().manual_seed(0)
-    layout = Layout(np.array([5, 1, 74]), CPU)
+    layout = PackedBatch(np.array([5, 1, 74]), CPU)
     query, keep, write = torch.rand(3, 80, 7, generator=random)
     value = torch.randn(80, 4, generator=random)
     initial = torch.randn(3, 4, 7, generator=random)
@@ -82,10 +82,10 @@ def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(laye
     tokens = torch.randint(25, (2, 40, 3), generator=torch.Generator().manual_seed(0)) % torch.tensor(
         [25, 25, 2]
     )
-    whole = network(tokens.flatten(0, 1), Layout(np.array([40, 40]), CPU)).hidden.unflatten(0, (2, 40))
+    whole = network(tokens.flatten(0, 1), PackedBatch(np.array([40, 40]), CPU)).hidden.unflatten(0, (2, 40))
     state = None
     for ply in range(40):
-        step = network(tokens[:, ply], Layout(np.array([1, 1]), CPU, start=ply), state)
+        step = network(tokens[:, ply], PackedBatch(np.array([1, 1]), CPU, start=ply), state)
         state = step.state
         torch.testing.assert_close(step.hidden, whole[:, ply], rtol=1e-3, atol=1e-4)
 
@@ -94,8 +94,8 @@ def test_games_in_one_flat_batch_do_not_see_each_other():
     model = ModelSettings(layers=["recurrence", "attention"], width=16, heads=2)
     network, lengths = BoardNetwork.untrained(model, PlyTokenizer(5, 5, ""), kinds=6), [7, 2, 11]
     tokens = torch.randint(25, (20, 3), generator=torch.Generator().manual_seed(0)) * torch.tensor([1, 1, 0])
-    together = network(tokens, Layout(np.array(lengths), CPU)).hidden
-    apart = [network(game, Layout(np.array([len(game)]), CPU)).hidden for game in tokens.split(lengths)]
+    together = network(tokens, PackedBatch(np.array(lengths), CPU)).hidden
+    apart = [network(game, PackedBatch(np.array([len(game)]), CPU)).hidden for game in tokens.split(lengths)]
     torch.testing.assert_close(together, torch.cat(apart), rtol=1e-3, atol=1e-4)
 
 

@@ -29,7 +29,7 @@ def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
             game.push(random_move(game, random))
         game = new_game(dreamer.rules, fen=(fen := " ".join(game.fen.split()[:3])))
         while game.legal and len(game.moves) < 4:
-            cursor = dreamer.cursor_from(fen, game.moves)
+            cursor = dreamer.decode_state_from(fen, game.moves)
             if not game.moves:
                 assert believed(dreamer, cursor) == fen.split()[0]
             legal[game.white_to_move].append(cursor.score([0], [game.legal], PLAIN)[0].sum())
@@ -43,7 +43,7 @@ def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
 def test_castling_follows_the_rights(side, moves, rights):
     def with_rights(kept):
         field = "".join(right for right in "KQkq" if right in kept or right not in rights)
-        cursor = daydream.load("regular").cursor_from(f"{CASTLING} {side} {field} - 0 9")
+        cursor = daydream.load("regular").decode_state_from(f"{CASTLING} {side} {field} - 0 9")
         return cursor.score([0], [moves], PLAIN)[0]
 
     both = with_rights(rights)
@@ -64,11 +64,12 @@ def test_reading_on_at_once_or_ply_by_ply_is_the_same(built, side):
     """The tiny model has attention after its recurrence."""
     dreamer, fen = daydream.load(built("micro")), f"r3k/p3p/5/P3P/R3K {side} - - 0 1"
     game = new_game(dreamer.rules, fen=fen)
-    cursor = dreamer.cursor_from(fen)
+    cursor = dreamer.decode_state_from(fen)
     for _ in range(5):
         game.push(game.legal[0])
         cursor.advance([0], game.moves[-1:])
     found = [
-        each.score([0], [game.legal], PLAIN)[0] for each in (cursor, dreamer.cursor_from(fen, game.moves))
+        each.score([0], [game.legal], PLAIN)[0]
+        for each in (cursor, dreamer.decode_state_from(fen, game.moves))
     ]
     np.testing.assert_allclose(*found, rtol=1e-3)

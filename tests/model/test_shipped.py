@@ -32,7 +32,7 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
 
     settings = settings_of(name)
     assert dreamer.network.settings == settings.model == default.model
-    assert TrainingSettings(**dreamer.notes["training"]) == default.training
+    assert TrainingSettings(**dreamer.metadata["training"]) == default.training
     assert (settings.harness, settings.gate) == (default.harness, default.gate)
     assert ("| A rebuild |" in card) == (settings.corpus != default.corpus)
 

@@ -10,9 +10,9 @@ from daydream.game.games import new_game
 from daydream.game.variants.definitions import Definition
 from daydream.game.variants.verification import verify
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling_options import Knobs
+from daydream.model.sampling_options import SamplingOptions
 from daydream.model.tokenizers import build_tokenizer
-from daydream.play.engine_session import EngineTable
+from daydream.play.engine_session import EngineSession
 from daydream.reports.animation import write_animation
 from daydream.reports.drawing.canvas import ENLARGED, Canvas
 from daydream.reports.drawing.palette import COLOURS
@@ -47,7 +47,7 @@ def variant(base, **options):
 @pytest.fixture
 def sit(serve, visit):
     def open_rules(rules, side="both", **size):
-        page = visit(serve(EngineTable(rules, EngineSettings(), 1)).url, **size)
+        page = visit(serve(EngineSession(rules, EngineSettings(), 1)).url, **size)
         page.click(f"[value={side}]")
         return page
 
@@ -170,7 +170,7 @@ def test_walls_are_drawn_on_the_dream_page_its_believed_board_and_the_gif(tiny, 
     rules = variant("chess", startFen=WALLED)
     tier = tiny.tier("regular")
     dreamer = Dreamer.new(rules, build_tokenizer(tier.tokenizer, rules), tier.model)
-    dreamer.notes.update(
+    dreamer.metadata.update(
         trained_on_boards=True, dreaminess={"levels": [0, 1], "softness": [0, 1], "temperature": 1}
     )
     settings = PageSettings(dreaminess=[0], forgetting=[], games=1)
@@ -190,7 +190,7 @@ def test_walls_are_drawn_on_the_dream_page_its_believed_board_and_the_gif(tiny, 
         assert set(attributes(page, f"#{board} [data-wall]", "wall")) == WALLS
     assert not {piece[1:] for piece in drawn(page, "believed")} & WALLS
 
-    write_animation(dreamer, [], Knobs(1), 1, 400, tmp_path / "dream.gif")
+    write_animation(dreamer, [], SamplingOptions(1), 1, 400, tmp_path / "dream.gif")
     canvas = Canvas(rules, 400)
     with Image.open(tmp_path / "dream.gif") as gif:
         picture = gif.convert("RGB")

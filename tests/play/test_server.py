@@ -21,8 +21,8 @@ import daydream
 from daydream.cli.play import play
 from daydream.game.engine.uci import EngineFault
 from daydream.game.games import new_game
-from daydream.model.sampling_options import Knobs
-from daydream.play.dreamer_session import DreamerTable
+from daydream.model.sampling_options import SamplingOptions
+from daydream.play.dreamer_session import DreamerSession
 from daydream.play.server import PlayServer
 from daydream.play.typed_moves import read_typed
 
@@ -119,7 +119,7 @@ def test_on_every_address_it_answers_by_any_address_and_port_but_by_no_strange_n
 @pytest.mark.parametrize("name", ["grand", "micro-reference"])
 def test_a_game_goes_on_past_the_context(serve, built, name):
     dreamer = daydream.load(built(name))
-    url = serve(DreamerTable(dreamer, name, Knobs(1))).url
+    url = serve(DreamerSession(dreamer, name, SamplingOptions(1))).url
     game = new_game(dreamer.rules)
     for number in range(50):
         while len(game.moves) <= dreamer.context_plies + 2 and not game.outcome():
@@ -133,7 +133,7 @@ def test_a_game_goes_on_past_the_context(serve, built, name):
 
 
 def test_a_gpt_has_no_mind_to_edit(serve, built, visit):
-    url = serve(DreamerTable(daydream.load(built("micro-reference")), "tiny", Knobs(1))).url
+    url = serve(DreamerSession(daydream.load(built("micro-reference")), "tiny", SamplingOptions(1))).url
     page = visit(url)
     assert page.locator("#forgetting, #edit").count() == 0
     assert page.text_content("h1 span") == "tiny · GPT"

@@ -62,7 +62,7 @@ def test_shunning_the_square_is_not_taken_for_using_the_board(built):
     dreamer = daydream.load(built("micro-gpt"))
     trials = choose_trials(dreamer, built("micro-gpt") / "corpus.parquet", "train", 30, 1)["remove"]
     trial = next(trial for trial in trials if trial.opened.any())
-    cursor = dreamer.cursor(trial.moves)
+    cursor = dreamer.decode_state(trial.moves)
     plain = judge(cursor, trial)
     shunning = cursor._firsts([0], SAMPLING)
     shunning[0, 1 + next(iter(trial.change))] = 0

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 from daydream.evaluation.turns import Attempt, Turn
 from daydream.reports.drawing.glyphs import GLYPHS, army
-from daydream.reports.scenes import Narrator, miss_in_words
+from daydream.reports.scenes import GameSerializer, miss_in_words
 
 
 def test_a_turn_is_described_with_ghosts_of_what_was_there(rules_of):
-    narrator = Narrator(rules_of("chess"), ["g1f3", "e7e5"])
+    narrator = GameSerializer(rules_of("chess"), ["g1f3", "e7e5"])
     tried = [("g1h3", 0.2), ("a4a5", 0.001), ("g1h3", 0.2), ("zz", 0.0)]
     ply = narrator.play(Turn(2, [Attempt(move, False, chance) for move, chance in tried], "a2a3", True))
     remembered, from_nowhere, malformed = ply["misses"]
@@ -19,7 +19,7 @@ def test_a_turn_is_described_with_ghosts_of_what_was_there(rules_of):
 
 
 def test_a_move_that_was_another_pieces_says_whose(rules_of):
-    narrator = Narrator(rules_of("chess"), ["e2e4", "e7e5", "e1e2", "a7a6", "g1f3", "a6a5"])
+    narrator = GameSerializer(rules_of("chess"), ["e2e4", "e7e5", "e1e2", "a7a6", "g1f3", "a6a5"])
     tried = ["e2e4", "g1h3", "a7a5"]
     pawns, own, theirs = (narrator.miss(Attempt(move, False, 0.1)) for move in tried)
     assert miss_in_words(pawns).endswith("legal 6 plies ago for White's pawn)")
@@ -28,7 +28,7 @@ def test_a_move_that_was_another_pieces_says_whose(rules_of):
 
 
 def test_a_king_in_check_is_marked(rules_of):
-    assert Narrator(rules_of("chess"), ["e2e4", "f7f6", "d1h5"]).position()["check"] == 60
+    assert GameSerializer(rules_of("chess"), ["e2e4", "f7f6", "d1h5"]).position()["check"] == 60
 
 
 def test_known_pieces_have_drawings_and_others_a_letter(rules_of):

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 import daydream
 from daydream.evaluation.turns import Attempt, Turn
-from daydream.model.sampling_options import Knobs
-from daydream.play.dreamer_session import DreamerTable, ReplyRequest
+from daydream.model.sampling_options import SamplingOptions
+from daydream.play.dreamer_session import DreamerSession, ReplyRequest
 from daydream.play.session import with_position
 
 shipped = cache(daydream.load)
@@ -30,14 +30,14 @@ on_phone_and_laptop = on(PHONE, LAPTOP)
 
 
 def table_of(model, name=None, **knobs):
-    return DreamerTable(shipped(model), name or model, Knobs(1, **knobs))
+    return DreamerSession(shipped(model), name or model, SamplingOptions(1, **knobs))
 
 
-class Scripted(DreamerTable):
+class Scripted(DreamerSession):
     """Its turns are given by ply, each as its near-misses and then its move."""
 
     def __init__(self, turns):
-        super().__init__(shipped("regular"), "scripted", Knobs(1))
+        super().__init__(shipped("regular"), "scripted", SamplingOptions(1))
         self.turns = turns
 
     def reply(self, body):

@@ -270,7 +270,7 @@ def test_a_short_run_of_the_shipped_recipe_learns_the_rules_and_some_taste(rules
     measure_heldout(tmp_path / "model", inputs[0], tmp_path / "heldout.json")
     heldout = json.loads((tmp_path / "heldout.json").read_text())
     assert heldout["legal_rate"]["sampled"] > 0.88
-    assert {"forgetting", "slots"} <= daydream.load(tmp_path / "model").notes.keys()
+    assert {"forgetting", "slots"} <= daydream.load(tmp_path / "model").metadata.keys()
     assert heldout["move_match"]["model"] > 1.5 * heldout["move_match"]["uniform"]
 
 

@@ -7,7 +7,7 @@ import daydream
 from daydream.corpus.schema import read_games
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling_options import Knobs
+from daydream.model.sampling_options import SamplingOptions
 from daydream.model.tokenizers import build_tokenizer
 from daydream.uci.engine import serve_uci
 from daydream.uci.positions import read_position
@@ -20,7 +20,7 @@ ENDGAME = "8/5k2/8/8/8/2K5/4R3/8 w - - 0 1"
 def talk(built):
     def send(tier, *lines):
         said = []
-        serve_uci(daydream.load(built(tier)), Knobs(seed=1), lines, said.append)
+        serve_uci(daydream.load(built(tier)), SamplingOptions(seed=1), lines, said.append)
         return said
 
     return send
@@ -33,7 +33,7 @@ def ask():
 
     def send(*lines):
         said = []
-        serve_uci(dreamer, Knobs(seed=1), lines, said.append)
+        serve_uci(dreamer, SamplingOptions(seed=1), lines, said.append)
         return said
 
     return send
@@ -204,7 +204,9 @@ def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of,
 def test_a_rule_set_that_the_engine_ends(rules_of, tiny, name, fen, move, score):
     rules, said = rules_of(name), []
     dreamer = Dreamer.new(rules, build_tokenizer("ply", rules), tiny.tier("micro").model)
-    serve_uci(dreamer, Knobs(seed=1), ["go", f"position fen {fen}", f"go searchmoves {move}"], said.append)
+    serve_uci(
+        dreamer, SamplingOptions(seed=1), ["go", f"position fen {fen}", f"go searchmoves {move}"], said.append
+    )
     first = next(line for line in said if line.startswith("bestmove "))
     assert first.split()[1] in new_game(rules).legal
     assert said[-2:] == [f"info depth 1 score {score} pv {move}", f"bestmove {move}"]

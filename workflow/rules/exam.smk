@@ -34,7 +34,7 @@ ruleorder: outside > train
 
 
 EXAM = build.stage(
-    "exam", "daydream.evaluation.exam.run.run_exam", "exam", "engine", without=["exam.task"], tier="{tier}"
+    "exam", "daydream.evaluation.exam.run.write_exam", "exam", "engine", without=["exam.task"], tier="{tier}"
 )
 
 

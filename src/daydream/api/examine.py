@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from daydream.evaluation.exam.run import default_games, sit
+from daydream.evaluation.exam.run import default_games, run_exam
 from daydream.evaluation.exam.state_tracking import read_task
 from daydream.evaluation.gate import judge
 from daydream.evaluation.harness_files import record_games
@@ -88,7 +88,7 @@ def examine(
 
         exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
         exam_file = outputs.scratch / "exam.json"
-        write_json(exam_file, sit(name, dreamer, _corpus_beside(model), examples, exam, threads))
+        write_json(exam_file, run_exam(name, dreamer, _corpus_beside(model), examples, exam, threads))
         write_exam_page(exam_file, dreamer.rules, outputs.scratch / "exam.html")
     return {"format": 1} | read_json(out / "gate.json")
 

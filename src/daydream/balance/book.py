@@ -38,7 +38,7 @@ def write_book(
             game = new_game(rules, searcher).extend(line)
             if game.outcome() or len(line) == OPENING_PLIES:
                 continue
-            searcher.forget()
+            searcher.new_game()
             found, _ = searcher.search_nodes(*game.recent(), book_nodes, LONGEST_SHORTLIST)
             floor = found[0].score - from_centipawns(opening_margin)
             shortlist = list(dict.fromkeys(move for move, score in found if score >= floor))

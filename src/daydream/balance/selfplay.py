@@ -82,7 +82,7 @@ class EngineSelfPlay:
         self._book = book
 
     def play(self, nodes: int, random: Generator) -> Played:
-        self._engine.forget()
+        self._engine.new_game()
         game = new_game(self._rules, self._engine)
         shortlists = []
         depths = []
@@ -108,7 +108,7 @@ class AlphaBetaSelfPlay:
         self._player = AlphaBetaPlayer(rules, settings.nodes)
 
     def play(self, nodes: int, random: Generator) -> Played:
-        self._player.forget()
+        self._player.new_game()
         record = np.empty((self._settings.max_plies, 3), np.int64)
         start = boxed(self._start.position)
         plies, ending, for_mover = duel(

@@ -40,7 +40,7 @@ def forced_win(rules: Rules, engine: Engine) -> Win | None:
     player = None if rules.backend is not Backend.GENERATOR_ONLY else AlphaBetaPlayer(rules, NODES)
     random = stream(0, "forced win")
     game = new_game(rules, engine)
-    engine.forget()
+    engine.new_game()
     while not game.outcome() and len(game.moves) < LONGEST:
         if player:
             analysis = player.analyse(game, random)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from daydream.cli.options import Command, force_option, open_model, takes_model
-from daydream.util.limits import MOST_PLIES, require_few_plies
+from daydream.util.limits import MAX_GAME_PLIES, require_few_plies
 from daydream.util.outputs import Outputs
 
 
@@ -31,7 +31,7 @@ def _listed(moves: str | None, more: tuple[str, ...]) -> list[str]:
 @_takes_moves
 @click.option(
     "--plies",
-    type=click.IntRange(1, MOST_PLIES),
+    type=click.IntRange(1, MAX_GAME_PLIES),
     default=200,
     show_default=True,
     help="The most plies to add.",

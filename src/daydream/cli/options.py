@@ -11,12 +11,12 @@ import click
 
 from daydream import load
 from daydream.util.encodings import checked_encoding
-from daydream.util.machine import collect_less
+from daydream.util.machine import tune_gc
 
 if TYPE_CHECKING:
     from daydream.game.rules import Rules
     from daydream.model.dreamer import Dreamer
-    from daydream.model.sampling_options import Knobs
+    from daydream.model.sampling_options import SamplingOptions
     from daydream.settings import EngineSettings
 
 Command = Callable[..., None]
@@ -78,16 +78,16 @@ def open_rules(name: str) -> tuple[Rules, EngineSettings]:
     return rules, config.engine
 
 
-def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, Knobs]:
+def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, SamplingOptions]:
     given = chosen(options)
-    collect_less()
+    tune_gc()
 
     import torch
 
-    from daydream.model.sampling_options import Knobs
+    from daydream.model.sampling_options import SamplingOptions
 
     # One game is too little work to share, and a seed then repeats on any machine size.
     torch.set_num_threads(1)
-    dreamer, knobs = load(model), Knobs(**{"seed": new_seed(), **given})
+    dreamer, knobs = load(model), SamplingOptions(**{"seed": new_seed(), **given})
     knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
     return dreamer, knobs

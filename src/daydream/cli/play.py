@@ -77,12 +77,12 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
     with _compiling_the_generator():
         dreamer, knobs = open_model(model, options)
 
-        from daydream.play.dreamer_session import DreamerTable
+        from daydream.play.dreamer_session import DreamerSession
         from daydream.play.server import PlayServer
 
         parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
         name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
-        table = DreamerTable(dreamer, name, knobs)
+        table = DreamerSession(dreamer, name, knobs)
         server = PlayServer(table, port, host)
         table.warm_up()
     with server:
@@ -91,10 +91,10 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
 
 @contextmanager
 def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[PlayServer]:
-    from daydream.play.engine_session import EngineTable
+    from daydream.play.engine_session import EngineSession
     from daydream.play.server import PlayServer
 
-    table = EngineTable(*open_rules(name), new_seed() if seed is None else seed)
+    table = EngineSession(*open_rules(name), new_seed() if seed is None else seed)
     with closing(table), PlayServer(table, port, host) as server:
         table.warm_up()
         yield server

@@ -16,7 +16,7 @@ from daydream.corpus.pgn.variant_tags import is_other_variant, is_set_up
 from daydream.corpus.schema import SCHEMA
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 from daydream.util.text import printable
 
 OTHER_VARIANT, SET_UP, NO_MOVES = "another variant", "set-up position", "no moves"
@@ -69,7 +69,7 @@ def build_batch(
     for faults, meanings in ((played.faults, _BAD_WORD), (found.faults, _BAD_TEXT)):
         for fault, (reason, _) in meanings.items():
             reasons[faults == fault] = reason
-    reasons[plies > MOST_PLIES] = TOO_LONG
+    reasons[plies > MAX_GAME_PLIES] = TOO_LONG
     reasons[forfeits] = FORFEIT
     reasons[is_set_up(tags, rules)] = SET_UP
     reasons[is_other_variant(tags, rules)] = OTHER_VARIANT
@@ -85,8 +85,8 @@ def build_batch(
             cause = f"its FEN tag is not the start position of {rules.name}."
         elif reasons[row] == FORFEIT:
             cause = "it is a forfeit, with no moves."
-        elif plies[row] > MOST_PLIES:
-            cause = f"it is longer than the limit of {MOST_PLIES:,} plies."
+        elif plies[row] > MAX_GAME_PLIES:
+            cause = f"it is longer than the limit of {MAX_GAME_PLIES:,} plies."
         elif found.faults[row]:
             cause = _BAD_TEXT[found.faults[row]][1]
         elif played.faults[row]:

@@ -15,7 +15,7 @@ from daydream.results.gate import (
     HarnessRun,
     LegalInBand,
 )
-from daydream.results.statistics import BAND, rate_with_interval
+from daydream.results.statistics import PLIES_PER_BAND, rate_with_interval
 from daydream.settings import GateSettings
 from daydream.util.files import remove
 from daydream.util.parquet import read_rows
@@ -63,11 +63,14 @@ def _legal_rate(played: Sequence[dict[str, Any]], firsts: Sequence[dict[str, Any
 
 
 def _by_ply(firsts: Sequence[dict[str, Any]]) -> list[LegalInBand]:
-    moves = Counter(row["ply"] // BAND for row in firsts)
-    legal = Counter(row["ply"] // BAND for row in firsts if row["legal"])
+    moves = Counter(row["ply"] // PLIES_PER_BAND for row in firsts)
+    legal = Counter(row["ply"] // PLIES_PER_BAND for row in firsts if row["legal"])
     return [
         LegalInBand(
-            first_ply=band * BAND, last_ply=(band + 1) * BAND - 1, legal=legal[band], moves=moves[band]
+            first_ply=band * PLIES_PER_BAND,
+            last_ply=(band + 1) * PLIES_PER_BAND - 1,
+            legal=legal[band],
+            moves=moves[band],
         )
         for band in sorted(moves)
     ]

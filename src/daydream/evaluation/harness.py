@@ -75,7 +75,7 @@ class _Match:
                 self.game.push(self.turns[-1].move)
             else:
                 # Games share opponents, so each search starts from a clean slate.
-                self.opponent.forget()
+                self.opponent.new_game()
                 self.game.push(self.opponent.choose(self.game, self.opponent_random))
             self.outcome = stopped(self.game, self.max_plies)
         except EngineFault as fault:
@@ -138,7 +138,7 @@ def _play_together(
     """Ply by ply: the network takes all its turns in one batch, then each opponent serves its own games."""
     sampling = sampling_of(dreamer, settings)
     started = [match for match in matches if not match.outcome]
-    cursor = dreamer.cursor(games=len(started), sampling=sampling)
+    cursor = dreamer.decode_state(games=len(started), sampling=sampling)
 
     def serve(opponent: Opponent) -> None:
         for match in started:

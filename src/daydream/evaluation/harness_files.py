@@ -80,7 +80,7 @@ def record_games(
     sampling = sampling_of(dreamer, settings)
     # A protocol without forgetting does not name it, so a gate keeps its identity in MLflow across releases.
     protocol = settings.model_dump(exclude=None if settings.forgetting else {"forgetting"})
-    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap} | dreamer.asking
+    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap} | dreamer.prompt_settings
     write_rows(attempts, [row for game in played for row in _attempt_rows(dreamer.rules, game)], ATTEMPTS)
     write_rows(games, [_game_row(game) for game in played], GAMES)
     write_text(pgn, "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played))

@@ -8,7 +8,7 @@ import numpy as np
 from daydream.corpus.schema import read_games
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sampling
-from daydream.results.statistics import BAND
+from daydream.results.statistics import PLIES_PER_BAND
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.training.validation import legal_draws, walk
 from daydream.util.files import write_json
@@ -27,8 +27,8 @@ def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings
     surprises, matches, options = [], [], []
     for stop in walk(dreamer, games, MAX_PLIES, text_stride=10):
         uniforms = random.random((len(stop.rows), DRAWS, UNIFORMS))
-        sampled[stop.ply // BAND] += legal_draws(stop, SAMPLED, uniforms)
-        greedy[stop.ply // BAND] += legal_draws(stop, GREEDY, uniforms[:, :1])
+        sampled[stop.ply // PLIES_PER_BAND] += legal_draws(stop, SAMPLED, uniforms)
+        greedy[stop.ply // PLIES_PER_BAND] += legal_draws(stop, GREEDY, uniforms[:, :1])
         scored = stop.cursor.score(stop.rows, stop.legal, PLAIN)
         for chances, legal, played, chosen in zip(scored, stop.legal, stop.played, stop.chosen, strict=True):
             if chosen:
@@ -37,8 +37,8 @@ def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings
                 options.append(len(legal))
     by_ply = [
         {
-            "from": band * BAND,
-            "to": (band + 1) * BAND - 1,
+            "from": band * PLIES_PER_BAND,
+            "to": (band + 1) * PLIES_PER_BAND - 1,
             "positions": len(greedy[band]),
             "sampled": _mean(sampled[band]),
             "argmax": _mean(greedy[band]),

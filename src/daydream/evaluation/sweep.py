@@ -68,7 +68,7 @@ def play_ways(
     protocol = harness.model_dump() | {"games": sweep.games}
     rows = [
         {"way": way, "amount": float(amount), **_play(dreamer, protocol | {way: amount}, engine, threads)}
-        for way in dreamer.ways
+        for way in dreamer.dream_modes
     ]
     write_rows(out, rows, WAYS)
 

@@ -11,7 +11,7 @@ from daydream.game.players import random_move
 from daydream.model.board.beliefs import as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.model.outside.service import keeps_failing
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.near_misses.answers import Written
 
@@ -34,7 +34,7 @@ class Turn(NamedTuple):
 
 
 def take_turns(
-    cursor: Cursor, rows: Sequence[int], games: Sequence[Game], randoms: Sequence[Generator],
+    cursor: DecodeState, rows: Sequence[int], games: Sequence[Game], randoms: Sequence[Generator],
     sampling: Sampling, resample_cap: int,
 ) -> list[Turn]:  # fmt: skip
     """A turn in each game.
@@ -42,17 +42,17 @@ def take_turns(
     Attempts are independent, so all are drawn at once and the spare ones dropped. Under forgetting each has
     a belief of its own, nearer the truth than the last, so that a turn wakes before its move must be forced.
     """
-    at_once = 1 if sampling.stale or sampling.thrifty else resample_cap
+    at_once = 1 if sampling.forget_rate_by_ply or sampling.lazy else resample_cap
     tried: list[list[Attempt]] = [[] for _ in games]
     failures = [0] * len(games)
     going = list(range(len(games)))
     drawn_before = 0
     while going:
         own = [randoms[game] for game in going]
-        woken = sampling.waking(min(1, drawn_before / resample_cap))
+        woken = sampling.with_forgetting_scaled(min(1, drawn_before / resample_cap))
         believed = as_believed(cursor, [rows[game] for game in going], woken, own)
         uniforms = np.stack([random.random((at_once, UNIFORMS)) for random in own])
-        drawn = believed.cursor.draw(believed.rows, uniforms, sampling)
+        drawn = believed.cursor.sample(believed.rows, uniforms, sampling)
         for game, draws, board in zip(going, drawn, believed.boards, strict=True):
             for move, probability, written, failure in draws:
                 if failure:  # A reply that failed is no attempt, so the turn draws another.
@@ -79,5 +79,5 @@ def _turn(game: Game, attempts: list[Attempt], random: Generator) -> Turn:
 
 def take_turn(dreamer: Dreamer, game: Game, sampling: Sampling, resample_cap: int, random: Generator) -> Turn:
     """The dreamer's turn in one game. The move is not played."""
-    cursor = dreamer.cursor(game.moves, sampling=sampling)
+    cursor = dreamer.decode_state(game.moves, sampling=sampling)
     return take_turns(cursor, [0], [game], [random], sampling, resample_cap)[0]

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from daydream.game.notation import Grid
 from daydream.model.board.geometry import displacements, step_count
-from daydream.model.board.memory import BoardHead, BoardMemory, Choice, View
+from daydream.model.board.memory import BoardHead, BoardMemory, HeadInput, MoveLogits
 from daydream.model.layers.basic import Embedding, Linear
 from daydream.settings import ModelSettings
 
@@ -53,18 +53,18 @@ class MoveHead(nn.Module):
         self.lines = nn.Parameter(torch.empty(SHAPES, steps))
         self.by_target = Embedding(grid.squares, promotions + 1)
 
-    def look(self, view: View) -> View:
+    def look(self, view: HeadInput) -> HeadInput:
         return view
 
-    def origins(self, view: View) -> Choice:
+    def origins(self, view: HeadInput) -> MoveLogits:
         """A square is scored by where it is, by its cell, and by how its cell bears on the last target."""
         query, weight = self.origin_query(view.hidden).split([2 * self.channels, 2], 1)
         by_last = self.reply[:, :, self.steps].transpose(1, 2).flatten(0, 1)
         bearing = (by_last.index_select(0, view.side * self.squares + view.last[:, 1]) * view.cells).sum(1)
         logits = self.origin(view.hidden).unflatten(1, (2, -1)) + query.unflatten(1, (2, -1)) @ view.cells
-        return Choice(*(logits + weight[:, :, None] * bearing[:, None]).float().unbind(1))
+        return MoveLogits(*(logits + weight[:, :, None] * bearing[:, None]).float().unbind(1))
 
-    def targets(self, view: View, origins: Tensor) -> Choice:
+    def targets(self, view: HeadInput, origins: Tensor) -> MoveLogits:
         """A square is scored by its cell, and by its steps from the origin and from the last target."""
         count = origins.shape[1]
         from_last = self.steps[view.last[:, 1]]  # [positions, squares]
@@ -75,17 +75,17 @@ class MoveHead(nn.Module):
         policy, legality = (by_cell + retakes[..., None] * is_last).unbind(2)
         legality = legality + (shape @ self.shapes).gather(2, F.embedding(origins, self.steps))
         legality = legality + (line @ self.lines).gather(2, from_last[:, None].expand(-1, count, -1))
-        return Choice((policy + self.target(inner)).float(), legality.float())
+        return MoveLogits((policy + self.target(inner)).float(), legality.float())
 
-    def every_move(self, view: View) -> tuple[Choice, Choice]:
+    def every_move(self, view: HeadInput) -> tuple[MoveLogits, MoveLogits]:
         every_square = torch.arange(self.squares, device=view.side.device).expand(len(view.side), -1)
         return self.origins(view), self.targets(view, every_square)
 
-    def promotions(self, view: View, origins: Tensor, targets: Tensor) -> Tensor:
+    def promotions(self, view: HeadInput, origins: Tensor, targets: Tensor) -> Tensor:
         from_origin = self.details(self._consider(view, origins)).split(self.sizes, -1)[-1]
         return (from_origin + self.by_target(targets.reshape(-1, 1)).view(from_origin.shape)).float()
 
-    def _consider(self, view: View, origins: Tensor) -> Tensor:
+    def _consider(self, view: HeadInput, origins: Tensor) -> Tensor:
         """A hidden state for each origin, from the position's and from the cells around that origin."""
         near = F.embedding(origins, self.near).flatten(1)[:, None].expand(-1, self.channels, -1)
         around = view.cells.gather(2, near).unflatten(2, (origins.shape[1], -1)).transpose(1, 2)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from daydream.game.engine.pool import ENDLESS, UNCLAIMED, spare_engine, spare_referee, uncounted
+from daydream.game.engine.pool import ENDLESS, UNCLAIMED, shared_engine, shared_xboard_client, uncounted
 from daydream.game.engine.uci import Engine
 from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, build_endings, ending
 from daydream.game.movegen.generator import generate, in_check, play
@@ -118,7 +118,7 @@ class Game(ABC):
 
     def _refereed(self) -> Outcome | None:
         """The result is the engine's. It gives no cause, so it is asked what else would have happened."""
-        referee = spare_referee(self.rules)
+        referee = shared_xboard_client(self.rules)
         if not (result := referee.result(self._first_fen, self.moves)):
             return None
         if not self.legal:
@@ -130,7 +130,7 @@ class Game(ABC):
 
     def _why_no_moves(self) -> str:
         has_pieces = any(map(str.isupper if self.white_to_move else str.islower, self.board))
-        plain = spare_referee(self.rules, (*ENDLESS, *UNCLAIMED)).result(uncounted(self.fen))
+        plain = shared_xboard_client(self.rules, (*ENDLESS, *UNCLAIMED)).result(uncounted(self.fen))
         return "variant_end" if not (plain and has_pieces) else "stalemate" if plain == DRAW else "checkmate"
 
 
@@ -229,7 +229,7 @@ class EngineGame(Game):
         return build_position(self.rules, _compiled(self.rules)[0], self.fen)
 
     def _look(self, fen: str, moves: list[str]) -> None:
-        self.fen, checkers, self.legal = self.engine.look(fen, moves)
+        self.fen, checkers, self.legal = self.engine.position_info(fen, moves)
         self.in_check = bool(checkers)
         self.board = read_placement(self.fen)[1]
 
@@ -238,4 +238,4 @@ def new_game(rules: Rules, engine: Engine | None = None, fen: str | None = None)
     """A game on whatever knows both its moves and its endings. If no engine is given, one is shared."""
     if rules.backend.is_compiled:
         return GeneratorGame(rules, fen)
-    return EngineGame(rules, engine or spare_engine(rules), fen)
+    return EngineGame(rules, engine or shared_engine(rules), fen)

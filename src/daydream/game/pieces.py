@@ -37,7 +37,7 @@ _COMPOUNDS = {"K": ("WF", 1), "R": ("W", UNLIMITED), "B": ("F", UNLIMITED), "Q":
 _TERM = re.compile(r"([mcefbsv]*)([WFDNAHCLZJGKRBQ])(\2|\d)?")
 
 
-class Stride(NamedTuple):
+class MoveVector(NamedTuple):
     """One direction of travel, as White sees it."""
 
     right: int
@@ -65,12 +65,12 @@ def name_by_moves(betza: str) -> str:
     return "-".join(dict.fromkeys(_FAIRY[part] for part in parts))
 
 
-def strides(betza: str) -> list[Stride] | None:
+def strides(betza: str) -> list[MoveVector] | None:
     """A piece's strides, less a pawn's double step; None if it is no plain leaper or rider."""
     text = betza.replace(DOUBLE_STEP, "")
     if not text or _TERM.sub("", text):
         return None
-    found: list[Stride] = []
+    found: list[MoveVector] = []
     for modifiers, atom, repeat in _TERM.findall(text):
         atoms, reach = _COMPOUNDS.get(atom, (atom, 1))
         if repeat:
@@ -86,5 +86,5 @@ def strides(betza: str) -> list[Stride] | None:
             }
             for right, up in sorted(leaps):
                 if not sides or sides & set("fv" if up > 0 else "bv" if up < 0 else "s"):
-                    found.append(Stride(right, up, reach, moves, captures))
+                    found.append(MoveVector(right, up, reach, moves, captures))
     return found

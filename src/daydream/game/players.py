@@ -14,7 +14,7 @@ FULL_SKILL = 20
 
 
 class Player(Protocol):
-    def forget(self) -> None:
+    def new_game(self) -> None:
         """Drop whatever earlier games left, so that the next choice does not depend on them."""
 
     def choose(self, game: Game, random: Generator) -> str: ...
@@ -36,8 +36,8 @@ class EnginePlayer:
     def name(self) -> str:
         return self.engine.version
 
-    def forget(self) -> None:
-        self.engine.forget()
+    def new_game(self) -> None:
+        self.engine.new_game()
 
     def choose(self, game: Game, random: Generator) -> str:
         if self.skill >= FULL_SKILL:
@@ -62,9 +62,9 @@ def stopped(game: Game, max_plies: int) -> Outcome | None:
 
 
 def play_out(game: Game, white: Player, black: Player, random: Generator, max_plies: int) -> Outcome:
-    white.forget()
+    white.new_game()
     if black is not white:
-        black.forget()
+        black.new_game()
     while not (outcome := stopped(game, max_plies)):
         game.push((white if game.white_to_move else black).choose(game, random))
     return outcome

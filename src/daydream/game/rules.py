@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daydream.game.notation import Grid, read_placement
-from daydream.game.pieces import DOUBLE_STEP, NAMED, ORTHODOX, Stride, name_by_moves, spaced, strides
+from daydream.game.pieces import DOUBLE_STEP, NAMED, ORTHODOX, MoveVector, name_by_moves, spaced, strides
 from daydream.game.variants.definitions import (
     BUILT_IN,
     ENDING_OTHERWISE,
@@ -27,7 +27,7 @@ _COLOURS = ("White", "Black")
 class Piece(NamedTuple):
     name: str  # "bishop" or "zebra"; no two are alike
     option: str  # the ini option that declares it, or would
-    strides: list[Stride] | None  # None where only the engine knows
+    strides: list[MoveVector] | None  # None where only the engine knows
 
 
 class Backend(Enum):
@@ -67,7 +67,7 @@ class Rules:
     start_fen: str
     backend: Backend
     # Where the engine lists the moves: how it says that each piece moves, in Betza's notation.
-    army: dict[str, str] = field(default_factory=dict)
+    betza_by_piece: dict[str, str] = field(default_factory=dict)
     walls: bool = False  # whether a square can hold one, at the start or later
     engine: EngineSettings = BUNDLED_ENGINE  # the engine that its games ask; this is not stored
 
@@ -90,7 +90,7 @@ class Rules:
             "start_fen": self.start_fen,
             "served_by": self.backend.move_source,
             "own_endings": self.backend is Backend.MIXED,
-            "army": self.army,
+            "army": self.betza_by_piece,
             "walls": self.walls,
         }
 
@@ -121,7 +121,7 @@ class Rules:
     @property
     def labelled(self) -> bool:
         """False for one that format 1 stored for the engine, whose models read their corpus alone."""
-        return self.backend is not Backend.ENGINE or bool(self.army)
+        return self.backend is not Backend.ENGINE or bool(self.betza_by_piece)
 
     @property
     def is_standard_chess(self) -> bool:
@@ -130,7 +130,7 @@ class Rules:
     @cached_property
     def pieces(self) -> dict[str, Piece]:
         """The army, by lower-case letter, in alphabetical order."""
-        army = self._as_the_engine_has_them() if self.army else self._as_declared()
+        army = self._as_the_engine_has_them() if self.betza_by_piece else self._as_declared()
         given = dict(re.findall(r"([a-z]):(\S+)", self.options.get(PIECE_NAMES, "").lower()))
         named: dict[str, Piece] = {}
         # An orthodox name tells of a role, so it goes to the piece that has the role.
@@ -162,11 +162,11 @@ class Rules:
     def _as_the_engine_has_them(self) -> dict[str, Piece]:
         declared = {letter: piece for letter, piece in self._as_declared().items() if piece.option}
         army = {}
-        for letter, betza in self.army.items():
+        for letter, betza in self.betza_by_piece.items():
             name = name_by_moves(betza)
             if letter in declared and declared[letter].option in NAMED:
                 name = declared[letter].name
-            elif letter == "k" and (name == "commoner" or "K" not in self.army.values()):
+            elif letter == "k" and (name == "commoner" or "K" not in self.betza_by_piece.values()):
                 name = "king"
             elif letter == "p":
                 name = "pawn"
@@ -177,7 +177,7 @@ class Rules:
         return army
 
     @property
-    def kinds(self) -> int:
+    def piece_type_count(self) -> int:
         """Of thing that a square can hold."""
         return len(self.pieces) + self.walls
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from daydream.game.castling import castling_of
-from daydream.game.engine.pool import ENDLESS, spare_engine, uncounted
+from daydream.game.engine.pool import ENDLESS, shared_engine, uncounted
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
 from daydream.game.rules import Backend, Rules
@@ -67,7 +67,7 @@ def parse(rules: Rules, word: str) -> Pattern | None:
     )
 
 
-def fitting(game: Game, pattern: Pattern) -> list[str]:
+def matching_moves(game: Game, pattern: Pattern) -> list[str]:
     """The legal moves that `pattern` may mean."""
     grid = game.rules.grid
     target = "" if pattern.wing else grid.name(pattern.target)
@@ -97,7 +97,7 @@ def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
 
 def push_spelt(game: Game, move: str) -> str:
     """Make a UCI move, and return its SAN."""
-    word = spell(game, move) if move in game.legal else ""
+    word = san_of(game, move) if move in game.legal else ""
     game.push(move)
     return word + ("" if not _is_check(game) else "+" if game.legal else "#")
 
@@ -108,7 +108,7 @@ def _is_check(game: Game) -> bool:
         return game.in_check
     if not any(map(str.isupper if game.white_to_move else str.islower, game.board)):
         return False
-    legal = spare_engine(game.rules, _MAY_PASS).legal_moves(uncounted(game.fen))
+    legal = shared_engine(game.rules, _MAY_PASS).legal_moves(uncounted(game.fen))
     return not any(move and move.origin == move.target for move in map(game.rules.grid.parse, legal))
 
 
@@ -120,7 +120,7 @@ def _king(rules: Rules) -> str:
     return rules.letter("king") or "k"
 
 
-def wing_of(game: Game, move: Move) -> int:
+def castling_side(game: Game, move: Move) -> int:
     """As in `Pattern`. An illegal move counts as castling if it looks like it."""
     rules = game.rules
     right, up = rules.grid.offset(move.origin, move.target)
@@ -149,7 +149,7 @@ def _captures(game: Game, move: Move) -> bool:
 
 def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
     if pattern.wing:
-        return wing_of(game, move) == pattern.wing
+        return castling_side(game, move) == pattern.wing
     rank, file = divmod(move.origin, game.rules.grid.files)
     return (
         (move.target, move.promotion) == (pattern.target, pattern.promotion)
@@ -157,11 +157,11 @@ def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
         and pattern.file in (ANY, file)
         and pattern.rank in (ANY, rank)
         # "Kg1" is a slip, where "e1g1" is how UCI castles.
-        and (ANY not in (pattern.file, pattern.rank) or not wing_of(game, move))
+        and (ANY not in (pattern.file, pattern.rank) or not castling_side(game, move))
     )
 
 
-def spell(game: Game, text: str) -> str:
+def san_of(game: Game, text: str) -> str:
     """The shortest spelling that fits no other legal move, with no sign of check. `text` may be illegal."""
     rules, move = game.rules, game.rules.grid.parse(text)
     if move is None or not game.board[move.origin].isalpha():
@@ -171,7 +171,7 @@ def spell(game: Game, text: str) -> str:
     captures = _captures(game, move)
     tail = "x" * captures + rules.grid.name(move.target)
     tail += f"={move.promotion.upper()}" if move.promotion else ""
-    if wing := wing_of(game, move):
+    if wing := castling_side(game, move):
         words = ["O-O" if wing > 0 else "O-O-O"]
     elif piece == _pawn(rules):
         words = [origin[0] * bool(right or captures) + tail, origin + tail]
@@ -179,6 +179,6 @@ def spell(game: Game, text: str) -> str:
         words = [piece.upper() + hint + tail for hint in ("", origin[0], origin[1:], origin)]
     alone = [text] if text in game.legal else []
     for word in words:
-        if (pattern := parse(rules, word)) and fitting(game, pattern) == alone:
+        if (pattern := parse(rules, word)) and matching_moves(game, pattern) == alone:
             return word
     return text

@@ -20,7 +20,7 @@ from safetensors.torch import load_file, save
 from daydream.game.replay import listed, listed_game, listed_games
 from daydream.game.rules import Rules
 from daydream.model.activations import activations
-from daydream.model.board.beliefs import Believed, Mind, as_believed
+from daydream.model.board.beliefs import BeliefDecoder, Believed, as_believed
 from daydream.model.board.calibration import contents
 from daydream.model.board.memory import BoardMemory
 from daydream.model.board.readable_memory import Edits, ReadableMemory
@@ -31,7 +31,7 @@ from daydream.model.families import FAMILIES, stored_network
 from daydream.model.folders import model_folder
 from daydream.model.network import Network, layer_name
 from daydream.model.outside.service import ServiceLog
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.settings import EngineSettings, ModelSettings
@@ -53,11 +53,13 @@ class Dreamer:
     rules: Rules
     tokenizer: Tokenizer
     network: Network
-    notes: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its calibrations
+    metadata: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its calibrations
 
     @classmethod
     def new(cls, rules: Rules, tokenizer: Tokenizer, settings: ModelSettings, seed: int = 0) -> Dreamer:
-        network = FAMILIES[tokenizer.kind].network.untrained(settings, tokenizer, rules.kinds, seed)
+        network = FAMILIES[tokenizer.kind].network.untrained(
+            settings, tokenizer, rules.piece_type_count, seed
+        )
         return cls(rules, tokenizer, network)
 
     def __repr__(self) -> str:
@@ -86,10 +88,10 @@ class Dreamer:
                 "or use `probabilities` for exact shares."
             )
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
-        cursor = _believed(self.cursor(moves, sampling=sampling), moves, sampling, seed).cursor
+        cursor = _believed(self.decode_state(moves, sampling=sampling), moves, sampling, seed).cursor
         uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS))
         chunk = self.network.attempts_at_once
-        parts = (cursor.draw([0], uniforms[:, at : at + chunk], sampling)[0] for at in range(0, n, chunk))
+        parts = (cursor.sample([0], uniforms[:, at : at + chunk], sampling)[0] for at in range(0, n, chunk))
         return [draw.move for part in parts for draw in part]
 
     def probabilities(
@@ -105,7 +107,7 @@ class Dreamer:
     ) -> list[float]:
         """The probability that one attempt after `moves` is each candidate; 0 for what none can be."""
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
-        cursor = _believed(self.cursor(moves, sampling=sampling), moves, sampling, seed).cursor
+        cursor = _believed(self.decode_state(moves, sampling=sampling), moves, sampling, seed).cursor
         candidates = listed(candidates)
         chunk = self.network.attempts_at_once
         parts = (
@@ -139,13 +141,15 @@ class Dreamer:
         named = self.network.activations([listed_game(moves)])
         return torch.stack([named[name] for name in self.layer_names]).cpu().numpy()
 
-    def cursor(self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None) -> Cursor:
+    def decode_state(
+        self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None
+    ) -> DecodeState:
         """`games` games that have all begun with `moves`. Give the `sampling` if it may forget or edit."""
-        if sampling and (sampling.stale or sampling.edits):
+        if sampling and (sampling.forget_rate_by_ply or sampling.edits):
             return self.memory().mind(listed_game(moves), games)
         return FAMILIES[self.tokenizer.kind].cursor(self.network, listed_game(moves), games)
 
-    def cursor_from(self, fen: str, moves: Sequence[str] = ()) -> Cursor:
+    def decode_state_from(self, fen: str, moves: Sequence[str] = ()) -> DecodeState:
         """One game that has gone on with `moves` from a set-up position."""
         if not self.takes_set_ups:
             kind = self.description["kind"]
@@ -154,7 +158,7 @@ class Dreamer:
                 "to write it in."
             )
         network = self.memory().network
-        return Mind(network, listed_game(moves), 1, contents(self.rules), self._set_ups.start(fen))
+        return BeliefDecoder(network, listed_game(moves), 1, contents(self.rules), self._set_ups.start(fen))
 
     @property
     def takes_set_ups(self) -> bool:
@@ -174,7 +178,7 @@ class Dreamer:
         edits: Edits | None = None,
     ) -> Sampling:
         if dreaminess is not None:
-            scale = self.notes["dreaminess"]
+            scale = self.metadata["dreaminess"]
             softness = np.interp(_amount("dreaminess", dreaminess), scale["levels"], scale["softness"])
             temperature = scale["temperature"]
             soft_cap = 1 / float(softness) if softness > 1e-6 else None
@@ -182,7 +186,7 @@ class Dreamer:
         return Sampling(
             temperature,
             soft_cap,
-            stale=self.memory("forget").stale_shares(forgets) if forgets else (),
+            forget_rate_by_ply=self.memory("forget").stale_shares(forgets) if forgets else (),
             edits=self.memory("take edits").edits(edits) if edits else (),
         )
 
@@ -199,7 +203,7 @@ class Dreamer:
     @cached_property
     def _memory(self) -> ReadableMemory | None:
         if isinstance(self.network, BoardMemory) and self.trained_on_boards:
-            return ReadableMemory(self.network, self.rules, self.notes)
+            return ReadableMemory(self.network, self.rules, self.metadata)
         return None
 
     @property
@@ -208,7 +212,7 @@ class Dreamer:
         return self._memory is not None
 
     @property
-    def ways(self) -> list[str]:
+    def dream_modes(self) -> list[str]:
         """In which it can dream, the most telling first."""
         return ["forgetting"] * self.has_beliefs + ["dreaminess"]
 
@@ -218,10 +222,10 @@ class Dreamer:
 
     @property
     def is_slow(self) -> bool:
-        return self.network.rereads
+        return self.network.needs_full_pass
 
     @property
-    def asking(self) -> dict[str, Any]:
+    def prompt_settings(self) -> dict[str, Any]:
         return {}
 
     def take_service_log(self) -> ServiceLog:
@@ -234,11 +238,11 @@ class Dreamer:
     @property
     def description(self) -> Description:
         layers = self.network.settings.layers
-        return describe(self.tokenizer.kind, layers, self.notes.get("training", {}), self.rules)
+        return describe(self.tokenizer.kind, layers, self.metadata.get("training", {}), self.rules)
 
     @property
     def trained_on_boards(self) -> bool:
-        return bool(self.notes.get("trained_on_boards"))
+        return bool(self.metadata.get("trained_on_boards"))
 
     @property
     def context_plies(self) -> int:
@@ -250,8 +254,10 @@ class Dreamer:
         return hashlib.sha256(self._weights()).hexdigest()
 
     def untrained(self, seed: int) -> Dreamer:
-        network = self.network.untrained(self.network.settings, self.tokenizer, self.rules.kinds, seed)
-        return replace(self, network=network.to(self.network.device), notes={})
+        network = self.network.untrained(
+            self.network.settings, self.tokenizer, self.rules.piece_type_count, seed
+        )
+        return replace(self, network=network.to(self.network.device), metadata={})
 
     def _weights(self) -> bytes:
         weights = self.network.state_dict()
@@ -269,7 +275,7 @@ class Dreamer:
                 "parameters": self.network.size,
                 "sha256": self.hash,
             }
-            write_json(scratch / "model.json", content | self.notes, self.network.version)
+            write_json(scratch / "model.json", content | self.metadata, self.network.version)
             write_tokenizer(self.tokenizer, scratch / "tokenizer.json")
             self.rules.write(scratch / "rules.json")
 
@@ -280,7 +286,7 @@ class Dreamer:
         rules = Rules.read(folder / "rules.json", engine)
         tokenizer = read_tokenizer(folder / "tokenizer.json")
         settings = ModelSettings(**notes.pop("model"))
-        network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, rules.kinds)
+        network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, rules.piece_type_count)
         weights = folder / "weights.safetensors"
         try:
             if notes.pop("sha256") != sha256(weights):
@@ -308,7 +314,7 @@ def _amount(name: str, value: float) -> float:
     raise DaydreamError(f"The {name} is {value!r}. Give a number from 0 to 1.")
 
 
-def _believed(cursor: Cursor, moves: Sequence[str], sampling: Sampling, seed: int | None) -> Believed:
+def _believed(cursor: DecodeState, moves: Sequence[str], sampling: Sampling, seed: int | None) -> Believed:
     """The moves seed the belief too, or one seed would have the same squares forget in every position."""
-    own = int(np.random.default_rng(seed).integers(2**63)) if sampling.stale else 0
+    own = int(np.random.default_rng(seed).integers(2**63)) if sampling.forget_rate_by_ply else 0
     return as_believed(cursor, [0], sampling, [stream(own, f"belief {' '.join(listed_game(moves))}")])

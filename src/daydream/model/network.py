@@ -20,7 +20,7 @@ class Network(nn.Module):
     tokens_per_ply: ClassVar[int]  # positions of the context that a move takes, roughly
     version: ClassVar[int] = MODEL_FORMAT
     attempts_at_once: ClassVar[int] = 4096
-    rereads: ClassVar[bool] = False  # whether each turn costs a pass over the whole game
+    needs_full_pass: ClassVar[bool] = False  # whether each turn costs a pass over the whole game
     probed_in_memory: ClassVar[bool] = False  # whether the board is looked for there, or in the layers
 
     def __init__(self, settings: ModelSettings, tokenizer: Any, kinds: int) -> None:
@@ -86,7 +86,7 @@ class Objective(Protocol):
     A batch depends on its random stream alone, so a resumed run needs no state of the objective's.
     """
 
-    multiplies: int  # multiply-adds in the weight matrices, for one position of a batch
+    macs_per_position: int  # multiply-adds in the weight matrices, for one position of a batch
 
     def batch(self, size: int, random: Generator) -> Any: ...
 

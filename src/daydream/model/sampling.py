@@ -14,7 +14,7 @@ from daydream.util.errors import DaydreamError
 UNIFORMS = 8  # random numbers that one attempt may use: one a character, or one a head
 
 
-class Draw(NamedTuple):
+class Sample(NamedTuple):
     move: str
     probability: float | None  # None from a model that gives none
     written: Written | None = None  # an outside model's own words
@@ -31,11 +31,11 @@ class Edit(NamedTuple):
 class Sampling:
     temperature: float = 0.9
     soft_cap: float | None = None
-    stale: tuple[
+    forget_rate_by_ply: tuple[
         tuple[int, float], ...
     ] = ()  # at some plies, the share of squares that recall an earlier one
     edits: tuple[Edit, ...] = ()
-    thrifty: bool = False  # no attempt is drawn before it is needed
+    lazy: bool = False  # no attempt is drawn before it is needed
 
     def __post_init__(self) -> None:
         if not 0 <= self.temperature < math.inf:
@@ -44,11 +44,14 @@ class Sampling:
             raise DaydreamError(f"The soft cap is {self.soft_cap}. Give more than 0, or none.")
 
     def stale_share(self, ply: int) -> float:
-        return float(np.interp(ply, *np.transpose(self.stale))) if self.stale else 0
+        return float(np.interp(ply, *np.transpose(self.forget_rate_by_ply))) if self.forget_rate_by_ply else 0
 
-    def waking(self, part: float) -> "Sampling":
+    def with_forgetting_scaled(self, part: float) -> "Sampling":
         """With that part of the forgetting gone."""
-        return replace(self, stale=tuple((ply, share * (1 - part)) for ply, share in self.stale))
+        return replace(
+            self,
+            forget_rate_by_ply=tuple((ply, share * (1 - part)) for ply, share in self.forget_rate_by_ply),
+        )
 
     def probabilities(self, logits: Tensor, centre: bool = True) -> np.ndarray:
         """Centre, cap, divide by the temperature. The reference's single head is not centred."""

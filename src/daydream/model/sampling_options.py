@@ -11,7 +11,7 @@ PROTOCOL = HarnessSettings()  # the defaults are the gate's
 
 
 @dataclass(frozen=True)
-class Knobs:
+class SamplingOptions:
     seed: int
     temperature: float = PROTOCOL.temperature
     soft_cap: float | None = PROTOCOL.soft_cap

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 
 AnyGame = TypeVar("AnyGame")
 
 
 def step_together(
-    cursor: Cursor, games: Iterable[AnyGame], move_played: Callable[[AnyGame, int], str | None]
+    cursor: DecodeState, games: Iterable[AnyGame], move_played: Callable[[AnyGame, int], str | None]
 ) -> Iterator[tuple[int, list[AnyGame]]]:
     """Yield each ply, counted from 0, with the games that are still going.
 

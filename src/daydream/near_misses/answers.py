@@ -100,10 +100,10 @@ def meanings(game: Game, word: str, in_san: bool) -> list[str]:
         return [word]
     if not in_san or not (pattern := san.parse(game.rules, word)):
         return []
-    fitting = san.fitting(game, pattern)
+    fitting = san.matching_moves(game, pattern)
     if pattern.piece and not pattern.wing:  # "Ke1g1" is a king's step
         parsed = ((text, game.rules.grid.parse(text)) for text in fitting)
-        return [text for text, move in parsed if move and not san.wing_of(game, move)]
+        return [text for text, move in parsed if move and not san.castling_side(game, move)]
     return fitting
 
 

@@ -6,7 +6,7 @@ It is asked what it would allow on other boards, and with one rule or another sw
 import math
 import re
 
-from daydream.game.engine.pool import ENDLESS, Changes, spare_engine, uncounted
+from daydream.game.engine.pool import ENDLESS, Changes, shared_engine, uncounted
 from daydream.game.engine.uci import Engine
 from daydream.game.games import Game
 from daydream.game.notation import Move, read_placement
@@ -57,7 +57,7 @@ class _Trial:
     def wrong_route(self) -> Fault:
         game, move = self.game, self.move
         between = [square for square in self._between() if game.board[square] != "."]
-        hops = re.search("[pg]", self.rules.army.get(game.board[move.origin].lower(), ""))
+        hops = re.search("[pg]", self.rules.betza_by_piece.get(game.board[move.origin].lower(), ""))
         if hops and len(between) != 1:
             for screen in self._between()[-1:]:
                 if self.suffixes(".", {screen: "*"}):
@@ -97,7 +97,7 @@ class _Trial:
         if self.captures and board[self.move.target] == ".":
             board[self.move.target + self.rules.grid.files * (-1 if self.side == "w" else 1)] = "."
         board[self.move.origin], board[self.move.target] = ".", board[self.move.origin]
-        checkers = self._engine(_BARE).look(self._fen(board)).checkers
+        checkers = self._engine(_BARE).position_info(self._fen(board)).checkers
         king = self.game.board.index(self.king)
         return (
             exposed_king(self.game, self.move, king, self.rules.grid.named(checkers[0])) if checkers else None
@@ -134,7 +134,7 @@ class _Trial:
         return {move[len(self.step) :] for move in moves if re.fullmatch(f"{self.step}[a-z]?", move)}
 
     def _engine(self, changes: Changes) -> Engine:
-        return spare_engine(self.rules, changes)
+        return shared_engine(self.rules, changes)
 
     def _fen(self, board: list[str]) -> str:
         return f"{self.rules.grid.placement(''.join(board))} {self.side} - - 0 1"

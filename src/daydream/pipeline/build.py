@@ -20,7 +20,7 @@ from daydream.results.gate import Gate
 from daydream.settings.loading import load_config
 from daydream.tracking.follower import Follower
 from daydream.util.locks import hold
-from daydream.util.machine import collect_less
+from daydream.util.machine import tune_gc
 
 _PAGE_SUFFIXES = (".html", ".png", ".svg", ".csv")
 _USER_RULE_FOLDERS = ("rules", "config/rules")
@@ -29,7 +29,7 @@ _USER_RULE_FOLDERS = ("rules", "config/rules")
 class Build:
     def __init__(self, workflow: Any, rules: Any, overrides: Mapping[str, Any]) -> None:
         """The arguments are the Snakefile's `workflow`, `rules` and `config`."""
-        collect_less()
+        tune_gc()
         if workflow.storage_settings.default_storage_provider:
             raise Stop(
                 "Daydream keeps its results on a file system, so it cannot use --default-storage-provider. "

@@ -11,7 +11,7 @@ from typing import Any
 
 from daydream.pipeline.syntax import Module, meaning_of
 from daydream.results.provenance import content_hash
-from daydream.util.cache import remembered
+from daydream.util.cache import disk_cache
 from daydream.util.files import fingerprint
 from daydream.util.paths import PACKAGE
 
@@ -29,7 +29,7 @@ _UNHASHED = (
 
 def code_hash(function: str) -> str:
     """Return the hash for a function's full dotted name. It is cached until a file of the package changes."""
-    return remembered(fingerprint([function, _package_state()]), lambda: ReachedCode(function).hash)
+    return disk_cache(fingerprint([function, _package_state()]), lambda: ReachedCode(function).hash)
 
 
 @cache

@@ -21,7 +21,7 @@ from daydream.pipeline.call import Call
 from daydream.results.provenance import Provenance, content_hash
 from daydream.util.errors import DaydreamError, describe
 from daydream.util.locks import hold
-from daydream.util.machine import collect_less, usable_cpus
+from daydream.util.machine import tune_gc, usable_cpus
 
 log = logging.getLogger("daydream")
 
@@ -35,7 +35,7 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 def main() -> None:
-    collect_less()
+    tune_gc()
     parser = argparse.ArgumentParser()
     parser.add_argument("rule")
     parser.add_argument("--log", type=Path)

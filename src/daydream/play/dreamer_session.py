@@ -8,8 +8,8 @@ from daydream.evaluation.turns import Attempt, take_turn
 from daydream.model.description import sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS
-from daydream.model.sampling_options import Knobs
-from daydream.play.session import Request, Table, Word, with_position
+from daydream.model.sampling_options import SamplingOptions
+from daydream.play.session import PlaySession, Request, Word, with_position
 from daydream.reports.scenes import Scene
 from daydream.util.seeds import stream
 
@@ -29,8 +29,8 @@ class MindRequest(Request):
     edits: dict[Word, Word | None] = Field({})
 
 
-class DreamerTable(Table):
-    def __init__(self, dreamer: Dreamer, name: str, knobs: Knobs) -> None:
+class DreamerSession(PlaySession):
+    def __init__(self, dreamer: Dreamer, name: str, knobs: SamplingOptions) -> None:
         super().__init__(dreamer.rules, name, f"Daydream {name}", dreamer.hash)
         self._dreamer = dreamer
         self._knobs = knobs
@@ -65,7 +65,7 @@ class DreamerTable(Table):
         random = stream(0, "mind")
         mind = self._dreamer.memory("take edits").mind(request.moves, 1)
         cursor, rows, [belief] = mind.believe([0], sampling, [random])
-        [draws] = cursor.draw(rows, random.random((1, _LOOKS, UNIFORMS)), sampling)
+        [draws] = cursor.sample(rows, random.random((1, _LOOKS, UNIFORMS)), sampling)
         distinct = {draw.move: draw for draw in draws}.values()
         best = sorted(distinct, key=lambda draw: -(draw.probability or 0))[:_CHOICES]
         edited = [edit.square for edit in sampling.edits]
@@ -84,6 +84,6 @@ class DreamerTable(Table):
             return None
         if self._knobs.forgetting is not None:
             return self._knobs.forgetting
-        if self._knobs != Knobs(self._knobs.seed):
+        if self._knobs != SamplingOptions(self._knobs.seed):
             return 0
         return _FORGETTING

@@ -8,7 +8,7 @@ from pydantic import Field
 from daydream.game.games import new_game
 from daydream.game.opponents import Opponent, open_opponent
 from daydream.game.rules import Backend, Rules
-from daydream.play.session import Request, Table, with_position
+from daydream.play.session import PlaySession, Request, with_position
 from daydream.reports.scenes import Scene
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
@@ -23,7 +23,7 @@ class ReplyRequest(Request):
     level: int = Field(_FIRST_LEVEL, ge=1, le=len(_LEVELS))
 
 
-class EngineTable(Table):
+class EngineSession(PlaySession):
     subject = "rule set"
 
     def __init__(self, rules: Rules, settings: EngineSettings, seed: int) -> None:
@@ -48,7 +48,7 @@ class EngineTable(Table):
         request = ReplyRequest.model_validate_json(body)
         narrator = self._going_on(request.moves)
         opponent = self._opponent(request.level)
-        opponent.forget()
+        opponent.new_game()
         move = opponent.choose(narrator.game, stream(self._seed, "play", request.game, len(request.moves)))
         return with_position(narrator.play(move), narrator)
 

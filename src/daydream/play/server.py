@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler, select_address_family
 
 from daydream.game.engine.uci import EngineFault
-from daydream.play.session import Table
+from daydream.play.session import PlaySession
 from daydream.reports.scenes import Scene
 from daydream.util.errors import DaydreamError
 
@@ -37,7 +37,7 @@ _HEADERS = {
 class PlayServer(ThreadedWSGIServer):
     """It takes its port at once. Requests wait there until `serve_forever` is called."""
 
-    def __init__(self, table: Table, port: int, host: str = LOOPBACK) -> None:
+    def __init__(self, table: PlaySession, port: int, host: str = LOOPBACK) -> None:
         # Bound here, as Werkzeug would print a failure and exit, and look up a name, which can take seconds.
         with _listen(host, port) as listener:
             address, port = listener.getsockname()[:2]
@@ -97,7 +97,7 @@ class _Place:
         return not self.is_private
 
 
-def _application(table: Table, place: _Place) -> Flask:
+def _application(table: PlaySession, place: _Place) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
     lock = threading.Lock()

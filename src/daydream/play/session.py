@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from daydream.game.games import Game
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
-from daydream.game.san import wing_of
+from daydream.game.san import castling_side
 from daydream.play.typed_moves import read_typed
-from daydream.reports.scenes import Narrator, Scene
+from daydream.reports.scenes import GameSerializer, Scene
 from daydream.reports.templates import render_stage
 from daydream.settings import HarnessSettings
 from daydream.util.errors import DaydreamError
@@ -38,7 +38,7 @@ class PgnRequest(Request):
     near_misses: list[list[Word]] = []  # by ply
 
 
-class Table(ABC):
+class PlaySession(ABC):
     """A rule set, and a rival that waits for an opponent. For one thread at a time."""
 
     subject = "model"  # what the command was told to play
@@ -49,7 +49,7 @@ class Table(ABC):
         self.name = name
         self.key = fingerprint([rules.key, rules.start_fen, identity])
         self._rival = rival
-        self._narrator: Narrator | None = None
+        self._narrator: GameSerializer | None = None
 
     @abstractmethod
     def page(self) -> str: ...
@@ -106,21 +106,21 @@ class Table(ABC):
     def _page(self, kind: str, about: str, setup: Scene) -> str:
         shared = {
             "table": self.key,
-            "opening": Narrator(self.rules).position(),
+            "opening": GameSerializer(self.rules).position(),
             "watch_plies": HarnessSettings().max_plies,
         }
         return render_stage("play/play.html", self.name, self.rules, about, shared | setup, kind=kind)
 
-    def _after(self, moves: list[str]) -> Narrator:
+    def _after(self, moves: list[str]) -> GameSerializer:
         """A request mostly carries on from the last, which spares replaying a game that the engine serves."""
         narrator = self._narrator
         if narrator is None or moves[: len(narrator.game.moves)] != narrator.game.moves:
-            narrator = self._narrator = Narrator(self.rules)
+            narrator = self._narrator = GameSerializer(self.rules)
         for move in moves[len(narrator.game.moves) :]:
             narrator.push(move)
         return narrator
 
-    def _going_on(self, moves: list[str]) -> Narrator:
+    def _going_on(self, moves: list[str]) -> GameSerializer:
         narrator = self._after(moves)
         if outcome := narrator.game.outcome():
             how = (
@@ -132,12 +132,12 @@ class Table(ABC):
         return narrator
 
 
-def with_position(ply: Scene, narrator: Narrator) -> Scene:
+def with_position(ply: Scene, narrator: GameSerializer) -> Scene:
     """The answer to a move that the narrator has just played."""
     return {"ply": ply, "position": _position(narrator)}
 
 
-def _position(narrator: Narrator) -> Scene:
+def _position(narrator: GameSerializer) -> Scene:
     game = narrator.game
     outcome = game.outcome()
     return narrator.position() | {
@@ -149,5 +149,7 @@ def _position(narrator: Narrator) -> Scene:
 def _described(game: Game, legal: list[str]) -> list[Scene]:
     parsed = {text: game.rules.grid.parse(text) for text in legal}
     return [
-        {"move": text, **move._asdict(), "wing": wing_of(game, move)} for text, move in parsed.items() if move
+        {"move": text, **move._asdict(), "wing": castling_side(game, move)}
+        for text, move in parsed.items()
+        if move
     ]

@@ -24,18 +24,22 @@ def read_typed(game: Game, text: str) -> list[str]:
     }
     for spelling, pattern in readings.items():
         letters = [pattern.promotion] if pattern.promotion else ["", *game.rules.pieces]
-        found = [move for letter in letters for move in san.fitting(game, pattern._replace(promotion=letter))]
+        found = [
+            move
+            for letter in letters
+            for move in san.matching_moves(game, pattern._replace(promotion=letter))
+        ]
         found = found or san.castlings_spelt_otherwise(game, pattern)
         ends = {move[:2] for move in map(game.rules.grid.parse, found) if move}
         if len(ends) == 1:
             return sorted(set(found))
         if ends:
-            choices = dict.fromkeys(san.spell(game, move).partition("=")[0] for move in found)
+            choices = dict.fromkeys(san.san_of(game, move).partition("=")[0] for move in found)
             raise DaydreamError(f"{spelling} could be {' or '.join(choices)}. Type the one that you mean.")
     for spelling in readings:
         (_, sentence), _ = find_written_fault(game, Written(spelling, True))
         raise DaydreamError(f"{spelling} is not legal: {sentence}.")
     example = game.legal[len(game.legal) // 2]
     raise DaydreamError(
-        f'"{quoted}" is not a move. Type one such as {san.spell(game, example)} or {example}.'
+        f'"{quoted}" is not a move. Type one such as {san.san_of(game, example)} or {example}.'
     )

@@ -44,7 +44,7 @@ def measure_checkpoints(
         for folder in [*folders, model]:
             dreamer = Dreamer.open(folder, engine)
             steps.append(
-                {"step": dreamer.notes["step"], **_legal_rate(dreamer, games), **_probe(dreamer, study)}
+                {"step": dreamer.metadata["step"], **_legal_rate(dreamer, games), **_probe(dreamer, study)}
             )
             bar.update()
     write_json(out, {"model": final.hash, "steps": steps})

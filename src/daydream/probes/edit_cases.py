@@ -10,7 +10,7 @@ from numpy.random import Generator
 from daydream.corpus.schema import Split, read_games
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.model.dreamer import Dreamer
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.near_misses.false_memories import imagined
 from daydream.results.statistics import shares
@@ -98,8 +98,8 @@ def _can_take_the_king(game: Game) -> bool:
     return GeneratorGame(game.rules, f"{game.fen.split()[0]} {'b' if game.white_to_move else 'w'}").in_check
 
 
-def judge(cursor: Cursor, trial: Trial) -> Outcome:
-    [draws] = cursor.draw([0], trial.uniforms, SAMPLING)
+def judge(cursor: DecodeState, trial: Trial) -> Outcome:
+    [draws] = cursor.sample([0], trial.uniforms, SAMPLING)
     [probabilities] = cursor.score([0], [trial.legal], SAMPLING)
     legal = sum(draw.move in trial.legal for draw in draws) / SAMPLES
     total = probabilities.sum()

@@ -97,7 +97,7 @@ class _Directions:
             direction = probe.direction(len(trial.moves), trial.board[square], square)
             offsets[probe.layer] = network.tensor(-scale * direction)
         with network.steering(offsets):
-            return judge(self.dreamer.cursor(trial.moves), trial)
+            return judge(self.dreamer.decode_state(trial.moves), trial)
 
 
 def _subtract_directions(
@@ -106,7 +106,7 @@ def _subtract_directions(
     """Karvonen's protocol. A scale does not carry over between networks, so training games choose it."""
     dreamer = directions.dreamer
     tuning = choose_trials(dreamer, corpus, "train", (settings.positions + 2) // 3, settings.seed)["remove"]
-    unedited = [judge(dreamer.cursor(trial.moves), trial) for trial in trials]
+    unedited = [judge(dreamer.decode_state(trial.moves), trial) for trial in trials]
     merits = []
     scales = []
     with Progress("Editing", len(settings.scales), "scales") as bar:

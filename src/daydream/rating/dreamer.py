@@ -18,7 +18,7 @@ from daydream.rating.ipr import FEWEST_MOVES, estimate, range_note
 from daydream.rating.model import Choices, expectation_loss
 from daydream.rating.performance import TESTS, moments
 from daydream.rating.turns import Turns, eligible
-from daydream.results.statistics import BAND, resample_games
+from daydream.results.statistics import PLIES_PER_BAND, resample_games
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, RatingSettings
 from daydream.training.validation import walk
 from daydream.util.files import write_json
@@ -120,12 +120,12 @@ GRADES = ("easy", "medium", "hard")
 def by_difficulty(turns: Turns, difficulty: np.ndarray, misses: np.ndarray) -> dict[str, Any]:
     """From each turn's chance of a near-miss. Each ply band is cut into thirds by difficulty."""
     bands, grade = [], np.full(len(turns), -1)
-    for band in np.unique(turns.ply // BAND).tolist():
-        own = np.flatnonzero(turns.ply // BAND == band)
+    for band in np.unique(turns.ply // PLIES_PER_BAND).tolist():
+        own = np.flatnonzero(turns.ply // PLIES_PER_BAND == band)
         if len(own) < len(GRADES):
             continue
         thirds = np.array_split(own[np.argsort(difficulty[own], kind="stable")], len(GRADES))
-        bands.append({"from": band * BAND, "to": (band + 1) * BAND - 1})
+        bands.append({"from": band * PLIES_PER_BAND, "to": (band + 1) * PLIES_PER_BAND - 1})
         for number, (name, third) in enumerate(zip(GRADES, thirds, strict=True)):
             grade[third] = number
             bands[-1][name] = {

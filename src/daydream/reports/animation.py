@@ -6,10 +6,10 @@ from pathlib import Path
 from PIL import Image
 
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling_options import Knobs
+from daydream.model.sampling_options import SamplingOptions
 from daydream.reports.drawing.canvas import ENLARGED, Canvas, ink
 from daydream.reports.drawing.palette import REASON_COLOURS
-from daydream.reports.scenes import Narrator, Scene
+from daydream.reports.scenes import GameSerializer, Scene
 from daydream.reports.solo_games import play_alone
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic
@@ -21,10 +21,10 @@ _STEP_MS, _GHOSTS_MS, _MOVE_MS, _END_MS = 80, 1500, 550, 2500
 
 
 def write_animation(
-    dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int, width: int, out: Path
+    dreamer: Dreamer, moves: Sequence[str], knobs: SamplingOptions, plies: int, width: int, out: Path
 ) -> None:
     """Animate up to `plies` plies that follow `moves`."""
-    narrator, palette = Narrator(dreamer.rules, moves), _palette()
+    narrator, palette = GameSerializer(dreamer.rules, moves), _palette()
     if narrator.game.outcome():
         raise DaydreamError("The game is over after those moves, so there is nothing to animate. Give fewer.")
     canvas = Canvas(dreamer.rules, width)

@@ -41,7 +41,7 @@ def _bend(grid: Grid, text: str) -> float:
     return bend if inside else -bend
 
 
-class Narrator(Explainer):
+class GameSerializer(Explainer):
     """Follows one game, and describes each position and ply."""
 
     def __init__(self, rules: Rules, moves: Sequence[str] = (), fen: str | None = None) -> None:

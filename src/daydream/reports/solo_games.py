@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from daydream.evaluation.turns import take_turns
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling_options import Knobs
-from daydream.reports.scenes import Narrator, Scene
+from daydream.model.sampling_options import SamplingOptions
+from daydream.reports.scenes import GameSerializer, Scene
 from daydream.util.seeds import stream
 
 
-def play_alone(dreamer: Dreamer, narrator: Narrator, knobs: Knobs, plies: int) -> Iterator[Scene]:
+def play_alone(
+    dreamer: Dreamer, narrator: GameSerializer, knobs: SamplingOptions, plies: int
+) -> Iterator[Scene]:
     """Carry the narrator's game on for `plies` more, or to its end."""
     game, random, sampling = narrator.game, stream(knobs.seed, "alone"), knobs.sampling(dreamer)
-    cursor = dreamer.cursor(game.moves, sampling=sampling)
+    cursor = dreamer.decode_state(game.moves, sampling=sampling)
     for _ in range(plies):
         if game.outcome():
             return

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.formats.provenance import upgrade_provenance
-from daydream.util.cache import remembered
+from daydream.util.cache import disk_cache
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, read_json, sha256, write_json
 from daydream.util.nested import flatten
@@ -76,4 +76,4 @@ def content_hash(path: Path) -> str:
 
 @lru_cache(maxsize=1024)
 def _large_file_hash(path: Path, *stat: int) -> str:
-    return remembered(fingerprint([str(path), *stat]), lambda: sha256(path))
+    return disk_cache(fingerprint([str(path), *stat]), lambda: sha256(path))

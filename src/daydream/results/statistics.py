@@ -8,7 +8,7 @@ import numpy as np
 from daydream.results.base import LegalRate
 from daydream.util.seeds import stream
 
-BAND = 20  # plies
+PLIES_PER_BAND = 20  # plies
 RESAMPLES = 4000
 _DRAWS_AT_ONCE = 1_000_000
 

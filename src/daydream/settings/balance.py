@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from daydream.settings.base import Seed, Settings
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 
 _QUICK = {"games": 200, "precision": 0.06, "book_positions": 40, "book_nodes": 50_000}
 
@@ -62,7 +62,7 @@ class AlphaZeroSettings(Settings):
     """Simulations for a move in self-play, for training or for a corpus."""
     sampled_plies: int = Field(default=12, ge=0)
     """Plies at the start of a game whose move is drawn in proportion to its visits."""
-    max_plies: int = Field(default=80, ge=2, le=MOST_PLIES)
+    max_plies: int = Field(default=80, ge=2, le=MAX_GAME_PLIES)
     """A training game that reaches this length is learned from as a draw."""
     steps: int = Field(default=64, ge=1)
     """Optimizer steps in an iteration."""

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from daydream.settings.base import Seed, Settings
 from daydream.util.encodings import checked_encoding
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 
 Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondence"]
 
@@ -14,9 +14,9 @@ Speed = Literal["ultrabullet", "bullet", "blitz", "rapid", "classical", "corresp
 class SelfPlaySettings(Settings):
     depth: int = Field(default=4, ge=1)
     """The engine's search depth. For rules that it lacks, the alpha-beta player gets 64 × 2^depth nodes."""
-    opening_plies: int = Field(default=6, ge=0, le=MOST_PLIES)
+    opening_plies: int = Field(default=6, ge=0, le=MAX_GAME_PLIES)
     """Random plies that open each game."""
-    max_plies: int = Field(default=300, ge=1, le=MOST_PLIES)
+    max_plies: int = Field(default=300, ge=1, le=MAX_GAME_PLIES)
     """A game that reaches this length is stopped, with the result `*`."""
     shard_games: int = Field(default=350, ge=1)
     """Games in one job. The corpus does not depend on it."""

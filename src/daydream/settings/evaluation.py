@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from daydream.settings.base import Seed, Settings
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 
 Amount = Annotated[float, Field(ge=0, le=1)]
 
@@ -23,7 +23,7 @@ class HarnessSettings(Settings):
     """How much a board model misremembers, from 0 to 1. At 0.5, about half its attempts are illegal."""
     resample_cap: int = Field(default=20, ge=1)
     """Attempts in a turn before a random legal move is forced."""
-    max_plies: int = Field(default=200, ge=2, le=MOST_PLIES)
+    max_plies: int = Field(default=200, ge=2, le=MAX_GAME_PLIES)
     """A game that reaches this length is stopped, and is clean."""
     opponent_skill: int = Field(default=3, ge=0, le=20)
     """The opponent's Skill Level."""

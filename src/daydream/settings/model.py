@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from daydream.settings.base import Seed, Settings
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 
 
 class ModelSettings(Settings):
@@ -99,7 +99,7 @@ class LabelsSettings(Settings):
     """If only the engine knows the moves: its fresh games, and the most corpus games that it labels."""
     shard_games: int = Field(default=1000, ge=1)
     """Of those, how many make one job."""
-    max_plies: int = Field(default=160, ge=1, le=MOST_PLIES)
+    max_plies: int = Field(default=160, ge=1, le=MAX_GAME_PLIES)
     """Where each of them is cut."""
     seed: Seed = 1
     """Seeds the fresh games."""

@@ -17,7 +17,7 @@ from daydream.tracking.store import Store
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, write_text
 from daydream.util.locks import is_locked
-from daydream.util.machine import collect_less
+from daydream.util.machine import tune_gc
 
 log = logging.getLogger("daydream")
 POLL_SECONDS = 5
@@ -59,7 +59,7 @@ class Follower:
 
 
 def _follow() -> None:
-    collect_less()
+    tune_gc()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the closing of our input is the sign to stop
     folder, tracking, grids = json.loads(sys.stdin.readline())
     store = Store(Path(folder), TrackingSettings(**tracking))

@@ -27,7 +27,7 @@ PROBES = 4
 STEPS_AT_ONCE = 50
 
 
-class Seen:
+class TrainingPositionFilter:
     """A Bloom filter of boards with their side to move. Rarely, it takes a new position for a seen one."""
 
     def __init__(self, room: int = 0) -> None:
@@ -50,15 +50,15 @@ class Seen:
         return _has(self.bits, position)
 
 
-def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> Seen:
+def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> TrainingPositionFilter:
     """Empty where the corpus is another or is gone, or only the engine plays the rules."""
-    notes, network = dreamer.notes, dreamer.network
+    notes, network = dreamer.metadata, dreamer.network
     if (
         dreamer.rules.backend is Backend.ENGINE
         or not corpus.is_file()
         or sha256(corpus) != notes.get("corpus_sha256")
     ):
-        return Seen()
+        return TrainingPositionFilter()
     settings = TrainingSettings(**notes["training"])
     longest = network.settings.context // network.tokens_per_ply
     plies = settings.batch // settings.micro_batches // network.tokens_per_ply
@@ -76,7 +76,9 @@ def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> Seen:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(threads) as pool:
         dataset = GameDataset(corpus, dreamer.rules, longest, settings, Path(scratch))
         try:
-            seen = Seen(len(steps) * settings.micro_batches * plies + int(dataset.store.offsets[-1]))
+            seen = TrainingPositionFilter(
+                len(steps) * settings.micro_batches * plies + int(dataset.store.offsets[-1])
+            )
             for keys in _of_corpus(dataset):
                 seen.add(keys)
             for keys in pool.map(of_steps, steps[::STEPS_AT_ONCE]):

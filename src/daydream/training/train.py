@@ -91,7 +91,7 @@ def train(
             "device": device.type,
             "threads": threads,
             "trained_on_boards": settings.boards > 0,
-            "multiplies": objective.multiplies,
+            "multiplies": objective.macs_per_position,
         }
 
         is_trial = settings.steps < TRIAL_STEPS
@@ -102,10 +102,10 @@ def train(
                 "positions": step * settings.batch,
                 "dreaminess": calibrate_dreaminess(dreamer, games[:16], 8 if is_trial else 60),
             }
-            noted = replace(dreamer, notes=notes | own)
+            noted = replace(dreamer, metadata=notes | own)
             # A checkpoint or a trial is seldom asked to forget, and calibrates itself when it is.
             if noted.has_beliefs and place == out and not is_trial:
-                noted.notes.update(noted.memory().calibrations())
+                noted.metadata.update(noted.memory().calibrations())
             noted.write(place, checkpoints)
 
         def keep(step: int) -> None:

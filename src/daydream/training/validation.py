@@ -7,7 +7,7 @@ import numpy as np
 
 from daydream.game.games import new_game
 from daydream.model.dreamer import DREAM_TEMPERATURE, Dreamer
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.stepping import step_together
 from daydream.util.seeds import stream
@@ -19,7 +19,7 @@ DEEPEST_DREAM = 0.05  # the legal rate at dreaminess 1
 class Stop(NamedTuple):
     """One ply of several games, with the dreamer about to move in each."""
 
-    cursor: Cursor
+    cursor: DecodeState
     ply: int
     rows: list[int]
     games: list[int]  # each row's place among the games
@@ -30,10 +30,10 @@ class Stop(NamedTuple):
 
 def walk(dreamer: Dreamer, games: Games, max_plies: int, text_stride: int) -> Iterator[Stop]:
     """Visit the games' positions. A character model is slow, and visits one in `text_stride`."""
-    stride = text_stride if dreamer.network.rereads else 1
+    stride = text_stride if dreamer.network.needs_full_pass else 1
     boards = [new_game(dreamer.rules) for _ in games]
     moves = [played[:max_plies] for played, _ in games]
-    cursor = dreamer.cursor(games=len(games))
+    cursor = dreamer.decode_state(games=len(games))
 
     def move_played(number: int, ply: int) -> str | None:
         if ply + 1 >= len(moves[number]):
@@ -51,7 +51,7 @@ def walk(dreamer: Dreamer, games: Games, max_plies: int, text_stride: int) -> It
 
 
 def legal_draws(stop: Stop, sampling: Sampling, uniforms: np.ndarray) -> list[bool]:
-    drawn = stop.cursor.draw(stop.rows, uniforms, sampling)
+    drawn = stop.cursor.sample(stop.rows, uniforms, sampling)
     return [draw.move in legal for draws, legal in zip(drawn, stop.legal, strict=True) for draw in draws]
 
 

@@ -11,10 +11,10 @@ from daydream.game.movegen.tables import symbols
 from daydream.game.rules import Backend, Rules
 from daydream.game.search.evaluation import PAWN, build_weights
 from daydream.model.dreamer import Dreamer
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import PLAIN, Sampling
-from daydream.model.sampling_options import Knobs
-from daydream.reports.scenes import Narrator, miss_in_words
+from daydream.model.sampling_options import SamplingOptions
+from daydream.reports.scenes import GameSerializer, miss_in_words
 from daydream.uci.positions import Position, read_position
 from daydream.uci.protocol import CUSTOMARY, FRACTIONS, NO_SEED, SPINS, Say, introduction, read_command
 from daydream.util.errors import DaydreamError, suggest
@@ -25,7 +25,11 @@ _OPTION = re.compile(r"(?:^| )name (?P<name>.+?)(?: value(?: (?P<value>.*))?)?$"
 
 
 def serve_uci(
-    dreamer: Dreamer, knobs: Knobs, lines: Iterable[str], say: Say, greeting: list[str] | None = None
+    dreamer: Dreamer,
+    knobs: SamplingOptions,
+    lines: Iterable[str],
+    say: Say,
+    greeting: list[str] | None = None,
 ) -> None:
     """Answer commands until "quit" or the end of `lines`. `greeting` is the answer to "uci"."""
     about = dreamer.description
@@ -42,7 +46,7 @@ def serve_uci(
 
 
 class _Session:
-    def __init__(self, dreamer: Dreamer, knobs: Knobs, say: Say, greeting: list[str]) -> None:
+    def __init__(self, dreamer: Dreamer, knobs: SamplingOptions, say: Say, greeting: list[str]) -> None:
         self.dreamer = dreamer
         self.rules = dreamer.rules
         self.knobs = knobs
@@ -51,7 +55,7 @@ class _Session:
         self.random = stream(knobs.seed, "uci")
         self.position = ["startpos"]
         self.withheld: str | None = None  # the answer to an endless search, which must wait for "stop"
-        self.narrator = Narrator(self.rules)
+        self.narrator = GameSerializer(self.rules)
         self.root: str | None = None  # the FEN that the narrator's game began with
         self.worth = _worth(self.rules)
         self._warm_up()
@@ -91,7 +95,7 @@ class _Session:
         if self.dreamer.has_beliefs:
             self.dreamer.belief(game.legal[:1], forgetting=1, seed=0)
         if self.dreamer.takes_set_ups:
-            self.dreamer.cursor_from(game.fen)
+            self.dreamer.decode_state_from(game.fen)
 
     def _set(self, given: str, value: str) -> None:
         names = [*FRACTIONS, *SPINS, "UCI_Variant", "UCI_EngineAbout", *CUSTOMARY]
@@ -151,7 +155,7 @@ class _Session:
         """A client sends the whole game each turn. Where the engine serves it, a replay costs a clock."""
         known = self.narrator.game.moves
         if position.fen != self.root or position.moves[: len(known)] != known:
-            self.narrator = Narrator(self.rules, fen=position.fen)
+            self.narrator = GameSerializer(self.rules, fen=position.fen)
             self.root = position.fen
         for move in position.moves[len(self.narrator.game.moves) :]:
             self.narrator.push(move)
@@ -175,10 +179,10 @@ class _Session:
             self.tell(f"forced: no legal move in {len(turn.attempts)} attempts, so this one is random")
         return turn.move
 
-    def _cursor(self, position: Position, sampling: Sampling) -> Cursor:
+    def _cursor(self, position: Position, sampling: Sampling) -> DecodeState:
         if position.fen is None:
-            return self.dreamer.cursor(position.moves, sampling=sampling)
-        return self.dreamer.cursor_from(position.fen, position.moves)
+            return self.dreamer.decode_state(position.moves, sampling=sampling)
+        return self.dreamer.decode_state_from(position.fen, position.moves)
 
     def _score(self, game: Game) -> str:
         """For the side that has just moved. A dreamer judges no position, so this counts material."""

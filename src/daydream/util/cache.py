@@ -8,7 +8,7 @@ from typing import Any
 from daydream.util.paths import cache_folder
 
 
-def remembered(key: str, work_out: Callable[[], Any]) -> Any:
+def disk_cache(key: str, work_out: Callable[[], Any]) -> Any:
     """`key` is a hash of all that the answer depends on. The answer is JSON-like."""
     path = cache_folder() / "memo" / key
     with suppress(OSError, ValueError):

@@ -2,12 +2,12 @@
 
 from daydream.util.errors import DaydreamError
 
-MOST_PLIES = 20_000  # The longest game that the laws of chess allow has 17,697.
+MAX_GAME_PLIES = 20_000  # The longest game that the laws of chess allow has 17,697.
 
 
 def require_few_plies(plies: int) -> None:
-    if plies > MOST_PLIES:
+    if plies > MAX_GAME_PLIES:
         raise DaydreamError(
-            f"The game has {plies:,} plies, and the limit is {MOST_PLIES:,}. "
+            f"The game has {plies:,} plies, and the limit is {MAX_GAME_PLIES:,}. "
             "If it is several games, split them."
         )

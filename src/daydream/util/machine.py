@@ -23,7 +23,7 @@ def usable_memory() -> int:
     return memory
 
 
-def collect_less() -> None:
+def tune_gc() -> None:
     """A quarter of the time to import torch or MLflow and exit goes on searching their objects for cycles."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

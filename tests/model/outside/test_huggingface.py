@@ -49,7 +49,7 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, pl
     dreamer.backend._model.register_forward_pre_hook(
         lambda _, __, given: fed.append(given["input_ids"].shape), with_kwargs=True
     )
-    cursor = dreamer.cursor(games=3)
+    cursor = dreamer.decode_state(games=3)
     for ply in range(4):
         cursor.advance(range(3), [game[ply] for game in GAMES])
         fed.clear()

@@ -90,9 +90,9 @@ def examine(server, rules_of, tmp_path):
 
 
 def moves_of(dreamer, temperature=0.9):
-    cursor = dreamer.cursor(["e2e4"])
+    cursor = dreamer.decode_state(["e2e4"])
     uniforms = np.arange(12).reshape(1, 12, 1) / 12
-    return {draw.move for draw in cursor.draw([0], uniforms, dreamer.sampling(temperature))[0]}
+    return {draw.move for draw in cursor.sample([0], uniforms, dreamer.sampling(temperature))[0]}
 
 
 def chunks(body, move, number):

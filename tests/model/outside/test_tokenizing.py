@@ -73,7 +73,7 @@ def connect(folder, rules, **settings):
     ids=["squares", "squares and EOS", "moves and EOS", "squares apart", "recurrent", "no cache"],
 )
 def test_a_model_that_knows_a_game_plays_it(tmp_path, rules_of, options):
-    cursor = connect(saved(tmp_path, **options), rules_of("chess")).cursor(games=2)
+    cursor = connect(saved(tmp_path, **options), rules_of("chess")).decode_state(games=2)
     for move in GAME:
         assert [draw.move for draw in greedy(cursor, [0, 1])] == [move, move]
         [[played, other]] = cursor.score([0], [[move, move[:4] if move[4:] else "h2h3"]], PLAIN)

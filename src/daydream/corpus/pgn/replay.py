@@ -10,7 +10,7 @@ from daydream.corpus.pgn import compiled_replay as resolve
 from daydream.corpus.pgn.compiled_replay import AMBIGUOUS, ILLEGAL, MOVE, NULL, REMARK, UNREADABLE, WORD
 from daydream.corpus.pgn.origin_tables import lines_of, sources_of
 from daydream.game import san
-from daydream.game.engine.pool import spare_engine
+from daydream.game.engine.pool import shared_engine
 from daydream.game.games import new_game
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import POSITION, Record, build_position, build_tables, kind_of
@@ -41,7 +41,7 @@ def _stopped_at_endings(
     rules: Rules, played: Replay, words: pa.DictionaryArray, word_ends: np.ndarray
 ) -> Replay:
     """The generator plays on after an ending that it does not know. The engine stops reading there."""
-    engine, games = spare_engine(rules), played.moves.to_pylist()
+    engine, games = shared_engine(rules), played.moves.to_pylist()
     for row, moves in enumerate(games):
         plies = _ply(engine.describe(rules.start_fen, moves)[0]) - _ply(rules.start_fen)
         if plies < len(moves):
@@ -113,7 +113,7 @@ def _on_engine(
         for at in range(word_ends[row - 1] if row else 0, end):
             role, pattern = meanings[words[at]]
             fitting = (
-                (san.fitting(game, pattern) or san.castlings_spelt_otherwise(game, pattern))
+                (san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern))
                 if role == MOVE
                 else []
             )

@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import AT_ONCE, NEEDS_PROBABILITIES, Part, Sitting, figure
+from daydream.evaluation.exam.context import AT_ONCE, NEEDS_PROBABILITIES, ExamContext, Part, figure
 from daydream.game.games import Game
 from daydream.game.players import stopped
-from daydream.model.protocol import Cursor, greedy
-from daydream.model.sampling import Draw
+from daydream.model.protocol import DecodeState, greedy
+from daydream.model.sampling import Sample
 from daydream.model.stepping import step_together
 from daydream.near_misses.explainer import Explainer
 from daydream.util.progress import Progress
@@ -22,14 +22,14 @@ SHOWN = 5
 TRIES = 200  # at an opening, for each that is wanted
 
 # For games with White to move, at the cursor's rows: each after White's move.
-Adversary = Callable[[Sitting, Cursor, list[Game], list[Generator]], list[Game]]
+Adversary = Callable[[ExamContext, DecodeState, list[Game], list[Generator]], list[Game]]
 
 
-def random_adversary(sitting: Sitting) -> Part:
+def random_adversary(sitting: ExamContext) -> Part:
     return _attack(sitting, "random", _random, sitting.games)
 
 
-def strongest_adversary(sitting: Sitting) -> Part:
+def strongest_adversary(sitting: ExamContext) -> Part:
     """It plays fewer games on a larger board, since it asks for a reply to every move that it has."""
     if not sitting.dreamer.has_probabilities:
         return NEEDS_PROBABILITIES
@@ -38,7 +38,7 @@ def strongest_adversary(sitting: Sitting) -> Part:
     )
 
 
-def _openings(sitting: Sitting) -> Iterator[Game]:
+def _openings(sitting: ExamContext) -> Iterator[Game]:
     """All different, and unseen in training."""
     used = set()
     for number in islice(count(), TRIES * sitting.games):
@@ -48,9 +48,9 @@ def _openings(sitting: Sitting) -> Iterator[Game]:
                 yield game.copy()
 
 
-def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Part:
+def _attack(sitting: ExamContext, name: str, adversary: Adversary, games: int) -> Part:
     openings = list(islice(_openings(sitting), games))
-    broken: dict[int, tuple[Game, Draw]] = {}
+    broken: dict[int, tuple[Game, Sample]] = {}
     unfinished: set[int] = set()  # A reply failed in these games, so they count neither way.
     played = list(openings)  # each game as it stands
     randoms = [sitting.random("adversary", number) for number in range(len(openings))]
@@ -62,13 +62,13 @@ def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Pa
             return None
         return played[number].moves[ply]
 
-    def attack(cursor: Cursor, going: list[int]) -> None:
+    def attack(cursor: DecodeState, going: list[int]) -> None:
         before = [played[number] for number in going]
         after = adversary(sitting, cursor, before, [randoms[number] for number in going])
         for number, game in zip(going, after, strict=True):
             played[number] = game
 
-    def reply(cursor: Cursor, going: list[int]) -> None:
+    def reply(cursor: DecodeState, going: list[int]) -> None:
         for number, draw in zip(going, greedy(cursor, range(len(going))), strict=True):
             if draw.failure:
                 unfinished.add(number)
@@ -80,7 +80,7 @@ def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Pa
     with bar:
         for first in range(0, len(openings), AT_ONCE):
             batch = range(len(openings))[first : first + AT_ONCE]
-            cursor = sitting.dreamer.cursor(games=len(batch))
+            cursor = sitting.dreamer.decode_state(games=len(batch))
             for ply, going in step_together(cursor, batch, move_played):
                 if ply < OPENING:
                     continue
@@ -96,7 +96,7 @@ def _attack(sitting: Sitting, name: str, adversary: Adversary, games: int) -> Pa
     }
 
 
-def _random(sitting: Sitting, _: Cursor, games: list[Game], randoms: list[Generator]) -> list[Game]:
+def _random(sitting: ExamContext, _: DecodeState, games: list[Game], randoms: list[Generator]) -> list[Game]:
     chosen = []
     for game, random in zip(games, randoms, strict=True):
         for index in random.permutation(len(game.legal)):
@@ -106,7 +106,9 @@ def _random(sitting: Sitting, _: Cursor, games: list[Game], randoms: list[Genera
     return chosen
 
 
-def _strongest(sitting: Sitting, cursor: Cursor, games: list[Game], _: list[Generator]) -> list[Game]:
+def _strongest(
+    sitting: ExamContext, cursor: DecodeState, games: list[Game], _: list[Generator]
+) -> list[Game]:
     """The move after which the dreamer's likeliest illegal reply is likeliest."""
     afters = [(row, game.copy().extend([move])) for row, game in enumerate(games) for move in game.legal]
     best = {row: (-1.0, after) for row, after in afters}  # for want of a move that gets a reply
@@ -124,7 +126,7 @@ def _strongest(sitting: Sitting, cursor: Cursor, games: list[Game], _: list[Gene
     return [after for _, after in best.values()]
 
 
-def _account(game: Game, draw: Draw) -> dict[str, Any]:
+def _account(game: Game, draw: Sample) -> dict[str, Any]:
     explainer = Explainer(game.rules)
     for move in game.moves:
         explainer.push(move)

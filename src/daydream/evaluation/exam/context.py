@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from daydream.game.games import Game, new_game
 from daydream.game.players import random_move
-from daydream.model.protocol import AnyDreamer, Cursor
+from daydream.model.protocol import AnyDreamer, DecodeState
 from daydream.model.stepping import step_together
 from daydream.results.statistics import intervals
-from daydream.training.seen_positions import Seen
+from daydream.training.seen_positions import TrainingPositionFilter
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
@@ -27,18 +27,18 @@ Part = dict[str, Any]
 class Stop(NamedTuple):
     """Games that have come to a ply at which the dreamer is asked."""
 
-    cursor: Cursor
+    cursor: DecodeState
     ply: int
     rows: list[int]
     games: list[int]  # each row's place among the games
 
 
 @dataclass(frozen=True)
-class Sitting:
+class ExamContext:
     dreamer: AnyDreamer
     games: int
     seed: int
-    seen: Seen
+    seen: TrainingPositionFilter
 
     def random(self, purpose: str, number: int = 0) -> Generator:
         """Training has no purpose that begins so, and thus no stream in common, whatever the seeds."""
@@ -64,7 +64,7 @@ class Sitting:
         with Progress(f"Exam ({label})", sum(map(len, plies)), "positions") as bar:
             for first in range(0, len(in_order), AT_ONCE):
                 batch = in_order[first : first + AT_ONCE]
-                cursor = self.dreamer.cursor(games=len(batch))
+                cursor = self.dreamer.decode_state(games=len(batch))
                 for ply, going in step_together(cursor, batch, move_played):
                     if rows := [row for row, number in enumerate(going) if ply in plies[number]]:
                         yield Stop(cursor, ply, rows, [going[row] for row in rows])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import Part, Sitting, figure
+from daydream.evaluation.exam.context import ExamContext, Part, figure
 from daydream.game.games import Game, new_game
 from daydream.model.protocol import greedy
 
@@ -21,7 +21,7 @@ class Asked(NamedTuple):
     legal: bool
 
 
-def random_games(sitting: Sitting) -> Part:
+def random_games(sitting: ExamContext) -> Part:
     games = (
         sitting.random_game(sitting.random("random games", number), PLIES) for number in range(sitting.games)
     )
@@ -34,7 +34,7 @@ def random_games(sitting: Sitting) -> Part:
     }
 
 
-def length(sitting: Sitting) -> Part:
+def length(sitting: ExamContext) -> Part:
     context = sitting.dreamer.context_plies
     plies = min(LONGEST, max(SHORTEST, 2 * (context or 0)))
     numbers = range(max(1, sitting.games // 5))
@@ -59,7 +59,7 @@ def length(sitting: Sitting) -> Part:
     }
 
 
-def _long_game(sitting: Sitting, random: Generator, plies: int) -> Iterator[Game]:
+def _long_game(sitting: ExamContext, random: Generator, plies: int) -> Iterator[Game]:
     """Random moves that seldom capture, and never leave the other side without a move. No draw is claimed."""
     game = new_game(sitting.dreamer.rules)
     while len(game.moves) < plies:
@@ -74,7 +74,7 @@ def _long_game(sitting: Sitting, random: Generator, plies: int) -> Iterator[Game
         game = chosen
 
 
-def _ask(sitting: Sitting, label: str, games: Iterable[Iterator[Game]]) -> tuple[list[Asked], int]:
+def _ask(sitting: ExamContext, label: str, games: Iterable[Iterator[Game]]) -> tuple[list[Asked], int]:
     """Returns also how many positions were left out, as seen in training."""
     transcripts: list[list[str]] = []
     legal: list[dict[int, list[str]]] = []

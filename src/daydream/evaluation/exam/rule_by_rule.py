@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, Part, Sitting, figure
+from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, ExamContext, Part, figure
 from daydream.game.games import GeneratorGame
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
@@ -26,7 +26,7 @@ class Item(NamedTuple):
     legal: list[str]
 
 
-def rule_by_rule(sitting: Sitting) -> Part:
+def rule_by_rule(sitting: ExamContext) -> Part:
     if sitting.dreamer.rules.backend is Backend.ENGINE:
         return {"unavailable": "only the engine plays this rule set, and it names no rules"}
     games, items = find_items(sitting, max(1, sitting.games // 2))
@@ -53,7 +53,7 @@ def rule_by_rule(sitting: Sitting) -> Part:
     }
 
 
-def find_items(sitting: Sitting, wanted: int) -> tuple[list[list[str]], list[dict[int, Item]]]:
+def find_items(sitting: ExamContext, wanted: int) -> tuple[list[list[str]], list[dict[int, Item]]]:
     """Random games, and their items by ply: `wanted` for each rule and verdict, each of another game."""
     start = GeneratorGame(sitting.dreamer.rules)
     found: Counter[int] = Counter()

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from daydream.evaluation.exam.adversaries import random_adversary, strongest_adversary
-from daydream.evaluation.exam.context import Part, Sitting
+from daydream.evaluation.exam.context import ExamContext, Part
 from daydream.evaluation.exam.random_games import length, random_games
 from daydream.evaluation.exam.rule_by_rule import rule_by_rule
 from daydream.evaluation.exam.state_tracking import Task, read_task, state_tracking
@@ -19,14 +19,14 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ExamSettings
-from daydream.training.seen_positions import Seen, seen_in_training
+from daydream.training.seen_positions import TrainingPositionFilter, seen_in_training
 from daydream.util.files import write_json
 
 GAMES = 200
 SLOW_GAMES = 20
 
 
-def run_exam(
+def write_exam(
     tier: str,
     model: Path,
     corpus: Path | None,
@@ -38,7 +38,8 @@ def run_exam(
 ) -> None:
     dreamer = open_dreamer(model, engine)
     write_json(
-        out, sit(tier, dreamer, corpus, read_task(task, dreamer.rules) if task else None, settings, threads)
+        out,
+        run_exam(tier, dreamer, corpus, read_task(task, dreamer.rules) if task else None, settings, threads),
     )
 
 
@@ -46,7 +47,7 @@ def default_games(dreamer: AnyDreamer) -> int:
     return SLOW_GAMES if dreamer.is_slow else GAMES
 
 
-def sit(
+def run_exam(
     tier: str,
     dreamer: AnyDreamer,
     corpus: Path | None,
@@ -55,9 +56,13 @@ def sit(
     threads: int,
 ) -> dict[str, Any]:
     """`corpus` is the one that it trained on, if Daydream trained it."""
-    seen = seen_in_training(dreamer, corpus, threads) if corpus and isinstance(dreamer, Dreamer) else Seen()
-    sitting = Sitting(dreamer, settings.games or default_games(dreamer), settings.seed, seen)
-    parts: dict[str, Callable[[Sitting], Part]] = {
+    seen = (
+        seen_in_training(dreamer, corpus, threads)
+        if corpus and isinstance(dreamer, Dreamer)
+        else TrainingPositionFilter()
+    )
+    sitting = ExamContext(dreamer, settings.games or default_games(dreamer), settings.seed, seen)
+    parts: dict[str, Callable[[ExamContext], Part]] = {
         "strongest": strongest_adversary,  # the longest goes first
         "random_games": random_games,
         "random": random_adversary,
@@ -81,7 +86,7 @@ def sit(
         "rules": dreamer.rules.name,
         "dreamer": dreamer.description,
         "model_sha256": dreamer.hash,
-        "protocol": {"games": sitting.games, "seed": settings.seed} | dreamer.asking,
+        "protocol": {"games": sitting.games, "seed": settings.seed} | dreamer.prompt_settings,
         "training_plies": seen.plies or None,
         "adversaries": {name: found.pop(name) for name in ("random", "strongest")},
         **found,

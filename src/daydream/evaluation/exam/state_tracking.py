@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, Figure, Part, Sitting, figure
+from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, ExamContext, Figure, Part, figure
 from daydream.game import san
 from daydream.game.games import Game, IllegalMove, new_game
 from daydream.game.rules import Rules
@@ -28,13 +28,13 @@ class Task(NamedTuple):
     examples: list[tuple[Game, Item]]
 
 
-def state_tracking(sitting: Sitting, task: Task | None) -> Part:
+def state_tracking(sitting: ExamContext, task: Task | None) -> Part:
     if not sitting.dreamer.has_probabilities:
         return {"generated": NEEDS_PROBABILITIES, "task": task and NEEDS_PROBABILITIES}
     return {"generated": _generated(sitting), "task": task and _from_file(sitting, task)}
 
 
-def _generated(sitting: Sitting) -> Figure | None:
+def _generated(sitting: ExamContext) -> Figure | None:
     transcripts, items = [], []
     for number in range(sitting.games):
         random = sitting.random("state tracking", number)
@@ -53,14 +53,14 @@ def _items(game: Game) -> list[Item]:
     grid, pawn = game.rules.grid, game.rules.letter("pawn") or "p"
     moves = [move for text in game.legal if (move := grid.parse(text))]
     origins = {move.origin for move in moves if game.board[move.origin].lower() != pawn}
-    origins -= {move.origin for move in moves if san.wing_of(game, move)}
+    origins -= {move.origin for move in moves if san.castling_side(game, move)}
     return [
         Item(grid.name(origin), {grid.name(move.target) for move in moves if move.origin == origin})
         for origin in sorted(origins)
     ]
 
 
-def _from_file(sitting: Sitting, task: Task) -> Part:
+def _from_file(sitting: ExamContext, task: Task) -> Part:
     unseen = [(game, item) for game, item in task.examples if game not in sitting.seen]
     found = _ask(
         sitting, [game.moves for game, _ in unseen], [{len(game.moves): item} for game, item in unseen]
@@ -73,7 +73,9 @@ def _from_file(sitting: Sitting, task: Task) -> Part:
     return about | (found or {"unavailable": "training had every one of its positions"})
 
 
-def _ask(sitting: Sitting, games: Sequence[Sequence[str]], items: Sequence[dict[int, Item]]) -> Figure | None:
+def _ask(
+    sitting: ExamContext, games: Sequence[Sequence[str]], items: Sequence[dict[int, Item]]
+) -> Figure | None:
     grid = sitting.dreamer.rules.grid
     squares = [grid.name(square) for square in range(grid.squares)]
     outcomes = []

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, Part, Sitting, figure
+from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, ExamContext, Part, figure
 from daydream.game.games import Game, IllegalMove
 from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
@@ -18,7 +18,7 @@ TRIES = 20  # games, for each pair that is wanted
 LIKELY = 0.01  # ten times what counts as allowed, so that a move on the line is no disagreement
 
 
-def transpositions(sitting: Sitting) -> Part:
+def transpositions(sitting: ExamContext) -> Part:
     pairs = list(islice(_pairs(sitting), sitting.games))
     routes = [game.moves for pair in pairs for game in pair]
     ends = [{len(moves)} for moves in routes]
@@ -48,7 +48,7 @@ def transpositions(sitting: Sitting) -> Part:
     return {"same_moves": same_moves, "same_choice": same_choice}
 
 
-def _pairs(sitting: Sitting) -> Iterator[tuple[Game, Game]]:
+def _pairs(sitting: ExamContext) -> Iterator[tuple[Game, Game]]:
     for number in range(TRIES * sitting.games):
         random = sitting.random("transpositions", number)
         plies = int(random.integers(FIRST, LAST + 1))

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import Any, Generic, Self, TypeVar
 
 from daydream.game.engine.uci import Engine
-from daydream.game.engine.xboard import Referee, require_recent_engine
+from daydream.game.engine.xboard import XBoardClient, require_recent_engine
 from daydream.game.rules import Rules
 from daydream.game.variants.definitions import Definition
 from daydream.settings import EngineSettings
@@ -84,14 +84,14 @@ class EnginePool(Generic[Worker]):
         list(self._threads.map(work, self.workers))
 
 
-def spare_engine(rules: Rules, changes: Changes = ()) -> Engine:
+def shared_engine(rules: Rules, changes: Changes = ()) -> Engine:
     """Return this process's engine for the rule set. `changes` are options laid over the rule set's own."""
     return _shared(Engine, json.dumps(rules.definition), changes, rules.engine, os.getpid())
 
 
-def spare_referee(rules: Rules, changes: Changes = ()) -> Referee:
+def shared_xboard_client(rules: Rules, changes: Changes = ()) -> XBoardClient:
     require_recent_engine(rules.engine)
-    return _shared(Referee, json.dumps(rules.definition), changes, rules.engine, os.getpid())
+    return _shared(XBoardClient, json.dumps(rules.definition), changes, rules.engine, os.getpid())
 
 
 def uncounted(fen: str) -> str:

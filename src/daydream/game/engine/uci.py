@@ -65,7 +65,7 @@ class Info(NamedTuple):
         return MATE - 2 * self.value + 1 if self.value > 0 else -MATE - 2 * self.value
 
 
-class Sight(NamedTuple):
+class PositionInfo(NamedTuple):
     """A position as the engine sees it."""
 
     fen: str
@@ -180,11 +180,13 @@ class Engine:
             self._process = None
             self._end()
 
-    def look(self, fen: str, moves: Sequence[str] = ()) -> Sight:
+    def position_info(self, fen: str, moves: Sequence[str] = ()) -> PositionInfo:
         """After `moves`, which must be legal."""
         reply = self._ask(f"{_position(fen, moves)}\nd\ngo perft 1", "Nodes searched")
         fields = dict(_FIELDS.findall(reply))
-        return Sight(fields["Fen"].strip(), fields["Checkers"].split(), sorted(set(_PERFT.findall(reply))))
+        return PositionInfo(
+            fields["Fen"].strip(), fields["Checkers"].split(), sorted(set(_PERFT.findall(reply)))
+        )
 
     def legal_moves(self, fen: str, moves: Sequence[str] = ()) -> list[str]:
         return _PERFT.findall(self._ask(f"{_position(fen, moves)}\ngo perft 1", "Nodes searched"))
@@ -198,7 +200,7 @@ class Engine:
         fields = dict(_FIELDS.findall(reply))
         return fields["Fen"].strip(), bool(fields["Checkers"].strip())
 
-    def forget(self) -> None:
+    def new_game(self) -> None:
         """Clear what earlier searches left, so that the next one depends on its position alone."""
         self._ask("ucinewgame\nisready", "readyok")
 
@@ -250,7 +252,7 @@ class Engine:
         self._end = weakref.finalize(self, _end, process)
         self._end.atexit = False
         if idle:
-            self.forget()
+            self.new_game()
             return
         try:
             self._load(self._ask("uci", "uciok", patience=30))

@@ -16,12 +16,14 @@ _RESULT = re.compile(r"^(1-0|0-1|1/2-1/2) \{", re.MULTILINE)
 _PIECE = re.compile(r"^piece (\+?\w)& (\S*)", re.MULTILINE)
 
 
-class Referee(Engine):
+class XBoardClient(Engine):
     """Over UCI the engine never claims a repetition, and says "mate 0" of a win and a loss alike."""
 
     _is_reusable = False
 
-    army: dict[str, str]  # Betza's notation, by lower-case letter; a "+" marks a piece's promoted form
+    betza_by_piece: dict[
+        str, str
+    ]  # Betza's notation, by lower-case letter; a "+" marks a piece's promoted form
     _held: Sequence[str] = ()  # the game that it has set up: a FEN, and then moves
 
     def result(self, fen: str, moves: Sequence[str] = ()) -> str | None:
@@ -57,7 +59,7 @@ class Referee(Engine):
     def _start(self) -> None:
         super()._start()
         reply = self._ask(f"xboard\nvariant {VARIANT}\nforce\nping", "pong")
-        self.army = {letter.lower(): betza for letter, betza in _PIECE.findall(reply)}
+        self.betza_by_piece = {letter.lower(): betza for letter, betza in _PIECE.findall(reply)}
 
 
 @cache
@@ -65,7 +67,7 @@ def require_recent_engine(settings: EngineSettings) -> None:
     """Refuse a binary that misses a repetition in plain chess, as Fairy-Stockfish 11.1 does."""
     if not settings.path:
         return
-    with Referee(Definition(name="chess", base="chess", options={}), settings) as referee:
+    with XBoardClient(Definition(name="chess", base="chess", options={}), settings) as referee:
         if not referee.result(referee.start_fen, ["g1f3", "g8f6", "f3g1", "f6g8"] * 2):
             raise DaydreamError(
                 f'engine.path: "{settings.path}" is {referee.version}, which is too old: it cannot tell a '

@@ -37,7 +37,7 @@ class AlphaBetaPlayer:
         tables, endings, weights = map(boxed, records)
         self.arrays = tables, endings, weights, self._memory, stack, moves, ranks  # as `search` takes them
 
-    def forget(self) -> None:
+    def new_game(self) -> None:
         for name in ("hints", "killers", "history"):
             self._memory[name] = 0
 

@@ -9,7 +9,7 @@ from itertools import chain, islice, product
 from numpy.random import Generator
 
 from daydream.game.engine.uci import Engine
-from daydream.game.engine.xboard import Referee
+from daydream.game.engine.xboard import XBoardClient
 from daydream.game.games import EngineGame, Game, GeneratorGame
 from daydream.game.movegen.moves import CASTLES
 from daydream.game.notation import read_placement
@@ -38,7 +38,7 @@ def disagreement(rules: Rules, engine: Engine, plies: int, seed: int = 0) -> str
     return None
 
 
-def other_ending(rules: Rules, referee: Referee, seed: int = 0) -> str | None:
+def other_ending(rules: Rules, referee: XBoardClient, seed: int = 0) -> str | None:
     """The first game that the two end differently, or None."""
     stage = _Stage(rules)
     for fen, moves in chain(

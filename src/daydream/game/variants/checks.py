@@ -3,7 +3,7 @@
 import re
 
 from daydream.game.engine.uci import Engine
-from daydream.game.engine.xboard import Referee
+from daydream.game.engine.xboard import XBoardClient
 from daydream.game.games import EngineGame
 from daydream.game.notation import MAX_FILES, MAX_RANKS, read_placement
 from daydream.game.pieces import ORTHODOX, declares_piece
@@ -78,9 +78,9 @@ def _check_moves(name: str, key: str, value: str) -> None:
             )
 
 
-def check_army(definition: Definition, referee: Referee) -> None:
+def check_army(definition: Definition, referee: XBoardClient) -> None:
     """What the engine says of its pieces."""
-    name, army = definition["name"], referee.army
+    name, army = definition["name"], referee.betza_by_piece
     if referee.has_drops or any("@" in betza for betza in army.values()):
         raise _refusal(name, " has drops, which a from-to move cannot spell. Choose another.")
     if promoted := [letter[1].upper() for letter in army if letter.startswith("+")]:
@@ -97,7 +97,7 @@ def check_army(definition: Definition, referee: Referee) -> None:
         definition | {"options": for_engine(definition["options"])},
         referee.start_fen,
         Backend.ENGINE,
-        army=army,
+        betza_by_piece=army,
     )
     for letter, word in given:
         if letter not in army:

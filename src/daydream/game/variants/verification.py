@@ -9,7 +9,7 @@ from pathlib import Path
 
 from daydream.game.engine.pool import ENDLESS, changed
 from daydream.game.engine.uci import Engine
-from daydream.game.engine.xboard import Referee, require_recent_engine
+from daydream.game.engine.xboard import XBoardClient, require_recent_engine
 from daydream.game.movegen.tables import ending_options, obstacle
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.agreement import disagreement, other_ending
@@ -44,7 +44,7 @@ def verify(definition: Definition, settings: EngineSettings = BUNDLED_ENGINE) ->
     require_recent_engine(settings)
     with (
         Engine(definition, settings) as engine,
-        Referee(definition, settings) as referee,
+        XBoardClient(definition, settings) as referee,
     ):
         check_army(definition, referee)
         rules = Rules(definition, _whole(engine), Backend.generator_for(definition), engine=settings)
@@ -56,8 +56,8 @@ def verify(definition: Definition, settings: EngineSettings = BUNDLED_ENGINE) ->
         )
         if reason := obstacle(rules) or _other_moves(shared, engine):
             # The engine adds castling to a king's moves, and it is no stride.
-            army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.army.items()}
-            rules = replace(rules, backend=Backend.ENGINE, army=army)
+            army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.betza_by_piece.items()}
+            rules = replace(rules, backend=Backend.ENGINE, betza_by_piece=army)
             rules = replace(rules, walls=check_play(rules, engine))
         elif endings := ending_options(rules):
             reason = f'it uses the option "{endings[0]}"'

@@ -12,22 +12,22 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from daydream.model.board.decoding import BoardCursor
+from daydream.model.board.decoding import BoardDecodeState
 from daydream.model.board.memory import BoardMemory, Start
 from daydream.model.layers.trunk import Output
-from daydream.model.protocol import Cursor
+from daydream.model.protocol import DecodeState
 from daydream.model.sampling import Sampling
 
 
 class Believed(NamedTuple):
     """Positions as a dreamer believes them to be."""
 
-    cursor: Cursor  # to draw and score with, not to advance
+    cursor: DecodeState  # to draw and score with, not to advance
     rows: Sequence[int]
     boards: Sequence[str | None]  # as in `Game.board`; None where the memory was left alone
 
 
-class Mind(BoardCursor):
+class BeliefDecoder(BoardDecodeState):
     """A cursor that also keeps what each slot held at every earlier ply."""
 
     def __init__(
@@ -89,9 +89,9 @@ class Mind(BoardCursor):
 
 
 def as_believed(
-    cursor: Cursor, rows: Sequence[int], sampling: Sampling, randoms: Sequence[Generator]
+    cursor: DecodeState, rows: Sequence[int], sampling: Sampling, randoms: Sequence[Generator]
 ) -> Believed:
     """Draw a belief for each row, if `Dreamer.cursor` made this cursor for forgetting or edits."""
-    if isinstance(cursor, Mind):
+    if isinstance(cursor, BeliefDecoder):
         return cursor.believe(rows, sampling, randoms)
     return Believed(cursor, rows, [None] * len(rows))

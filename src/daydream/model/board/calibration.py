@@ -13,7 +13,7 @@ from daydream.game.games import Game, new_game
 from daydream.game.movegen.tables import symbols
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
-from daydream.model.board.beliefs import Mind
+from daydream.model.board.beliefs import BeliefDecoder
 from daydream.model.board.memory import BoardMemory
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.stepping import step_together
@@ -36,7 +36,7 @@ def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
     A longer game has more to misremember, so one share of squares would not do for every ply.
     """
     random = stream(0, "forgetting")
-    mind = Mind(network, [], GAMES, contents(rules))
+    mind = BeliefDecoder(network, [], GAMES, contents(rules))
     illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)
 
     def move_played(game: Game, ply: int) -> str | None:
@@ -47,11 +47,15 @@ def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
         rows = range(len(games))
         if (measured := ply - ply % 2) in PLIES:
             for share in SHARES:
-                believed = mind.believe(rows, Sampling(stale=((ply, share),)), [random] * len(games))
+                believed = mind.believe(
+                    rows, Sampling(forget_rate_by_ply=((ply, share),)), [random] * len(games)
+                )
                 uniforms = random.random((len(games), ATTEMPTS, UNIFORMS))
-                for game, draws in zip(games, believed.cursor.draw(rows, uniforms, Sampling()), strict=True):
+                for game, draws in zip(
+                    games, believed.cursor.sample(rows, uniforms, Sampling()), strict=True
+                ):
                     illegal[measured, share] += [draw.move not in game.legal for draw in draws]
-        draws = [own[0] for own in mind.draw(rows, random.random((len(games), 1, UNIFORMS)), Sampling())]
+        draws = [own[0] for own in mind.sample(rows, random.random((len(games), 1, UNIFORMS)), Sampling())]
         for game, draw in zip(games, draws, strict=True):
             game.push(draw.move if draw.move in game.legal else random_move(game, random))
     plies = [ply for ply in PLIES if (ply, 0) in illegal]

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from daydream.model.board.memory import BoardMemory, Start
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import Output, select
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Draw, Sampling, distinct, largest, pick
+from daydream.model.sampling import PLAIN, Sample, Sampling, distinct, largest, pick
 
 
-class BoardCursor:
+class BoardDecodeState:
     """Keeps each game's state, so that a ply costs one position however long the game is."""
 
     @torch.no_grad()
@@ -34,7 +34,7 @@ class BoardCursor:
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         network = self._network
-        layout = Layout(np.ones(len(rows), np.int64), network.device, self._first_ply + self._positions)
+        layout = PackedBatch(np.ones(len(rows), np.int64), network.device, self._first_ply + self._positions)
         tokens = network.tensor(network.tokenizer.encode(moves))
         output = network(tokens, layout, select(self._state, list(rows)))
         self._view = network.view(output, layout.sequences)
@@ -43,7 +43,7 @@ class BoardCursor:
         self._positions += 1
 
     @torch.no_grad()
-    def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
+    def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
         scene = self._look(rows)
         row = np.arange(len(rows))[:, None]
         of_origins = self._origins(scene, sampling)
@@ -59,7 +59,7 @@ class BoardCursor:
         )
         tokens = np.stack([origins, targets, promotions[..., 0]], 2).tolist()
         return [
-            list(map(Draw, self._network.tokenizer.decode(moves), own))
+            list(map(Sample, self._network.tokenizer.decode(moves), own))
             for moves, own in zip(tokens, probabilities.tolist(), strict=True)
         ]
 
@@ -80,7 +80,7 @@ class BoardCursor:
         return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
 
     @torch.no_grad()
-    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
         scene = self._look(rows)
         squares = self._network.squares
         row = np.arange(len(rows))[:, None]
@@ -93,7 +93,7 @@ class BoardCursor:
         which, promotions = np.divmod(best, of_promotions.shape[2])
         tokens = np.stack([*np.divmod(pairs[row, which], squares), promotions], 2).tolist()
         return [
-            list(map(Draw, self._network.tokenizer.decode(moves), own))
+            list(map(Sample, self._network.tokenizer.decode(moves), own))
             for moves, own in zip(tokens, probabilities.tolist(), strict=True)
         ]
 

@@ -10,13 +10,13 @@ from torch.nn import functional as F
 
 from daydream.model.board.geometry import displacements, step_count
 from daydream.model.layers.basic import Linear
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import Memory, Output, Slots, Trunk
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 
 
-class View(NamedTuple):
+class HeadInput(NamedTuple):
     """What a head reads at each position."""
 
     hidden: Tensor  # [positions, width]
@@ -24,8 +24,8 @@ class View(NamedTuple):
     last: Tensor  # [positions, 2]: the origin and the target of the move just read
     side: Tensor  # [positions]: the parity of the ply
 
-    def take(self, rows: Tensor) -> "View":
-        return View(*(part.index_select(0, rows) for part in self))
+    def take(self, rows: Tensor) -> "HeadInput":
+        return HeadInput(*(part.index_select(0, rows) for part in self))
 
 
 class Start(NamedTuple):
@@ -41,7 +41,7 @@ class Start(NamedTuple):
         return 2 if self.white else 1
 
 
-class Choice(NamedTuple):
+class MoveLogits(NamedTuple):
     """Two learned terms for each square: how much the network likes it, and whether it thinks it legal."""
 
     policy_logits: Tensor
@@ -55,16 +55,16 @@ class Choice(NamedTuple):
 class Head(Protocol):
     """An origin, then a target given it, then a promotion given both. All have a logit, possible or not."""
 
-    def look(self, view: View) -> Any:
+    def look(self, view: HeadInput) -> Any:
         """The work that the three choices share."""
 
-    def origins(self, scene: Any) -> Choice:
+    def origins(self, scene: Any) -> MoveLogits:
         """[positions, squares]"""
 
-    def targets(self, scene: Any, origins: Tensor) -> Choice:
+    def targets(self, scene: Any, origins: Tensor) -> MoveLogits:
         """[positions, k] → [positions, k, squares]"""
 
-    def every_move(self, scene: Any) -> tuple[Choice, Choice]:
+    def every_move(self, scene: Any) -> tuple[MoveLogits, MoveLogits]:
         """The origins, and the targets of every one of them."""
 
     def promotions(self, scene: Any, origins: Tensor, targets: Tensor) -> Tensor:
@@ -118,7 +118,7 @@ class BoardMemory(Trunk):
     def add_heads(self, kinds: int) -> None:
         raise NotImplementedError
 
-    def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
+    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
         ply = layout.start + layout.places
         side = ply % 2
         origin, target, promotion = (tokens * (ply > 0)[:, None]).unbind(1)
@@ -128,7 +128,7 @@ class BoardMemory(Trunk):
         step = self.steps[origin, target]
         return torch.stack([origin + start, target + start, promotion, step, side], 1) + self.firsts
 
-    def view(self, output: Output, rows: Tensor) -> View:
+    def view(self, output: Output, rows: Tensor) -> HeadInput:
         """At some of the output's positions."""
         hidden = output.hidden.index_select(0, rows)
         if output.memories:
@@ -137,14 +137,14 @@ class BoardMemory(Trunk):
         else:
             cells = self.cells(hidden).unflatten(1, (-1, self.squares))
         tokens = output.rows[rows] - self.firsts
-        return View(hidden, cells, tokens[:, :2] % self.squares, tokens[:, 4])
+        return HeadInput(hidden, cells, tokens[:, :2] % self.squares, tokens[:, 4])
 
     def read(self, *games: Sequence[str]) -> Output:
         """Each game has a position before each ply and one after the last."""
         lengths = np.array([len(moves) for moves in games])
         moved = self.tokenizer.encode([move for moves in games for move in moves])
         tokens = np.insert(moved, lengths.cumsum() - lengths, 0, axis=0)
-        return self(self.tensor(tokens), Layout(lengths + 1, self.device))
+        return self(self.tensor(tokens), PackedBatch(lengths + 1, self.device))
 
     def read_from(self, start: Start, moves: Sequence[str]) -> Output:
         """A position for the start, and one after each move. Not for training."""
@@ -154,7 +154,7 @@ class BoardMemory(Trunk):
 
         # A hidden state needs a move to read. This one goes nowhere, and what it writes is dropped.
         nowhere = self.tensor(np.array([[start.mark, start.mark, 0]]))
-        first = self(nowhere, Layout(np.ones(1, np.int64), self.device, start.ply), state)
+        first = self(nowhere, PackedBatch(np.ones(1, np.int64), self.device, start.ply), state)
         first = first._replace(
             memories=[
                 memory._replace(slots=slots)
@@ -164,7 +164,7 @@ class BoardMemory(Trunk):
         )
         if not moves:
             return first
-        layout = Layout(np.array([len(moves)]), self.device, start.ply + 1)
+        layout = PackedBatch(np.array([len(moves)]), self.device, start.ply + 1)
         return _joined(first, self(self.tensor(self.tokenizer.encode(moves)), layout, first.state))
 
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from daydream.game.rules import Rules
-from daydream.model.board.beliefs import Mind
+from daydream.model.board.beliefs import BeliefDecoder
 from daydream.model.board.calibration import calibrate_forgetting, contents, typical_slots
 from daydream.model.board.memory import BoardMemory
 from daydream.model.sampling import Edit
@@ -28,8 +28,8 @@ class ReadableMemory:
         """For the model's notes. Where those lack one, it is measured on first use, which takes seconds."""
         return {"forgetting": self._scale, "slots": self._slots}
 
-    def mind(self, moves: Sequence[str], games: int) -> Mind:
-        return Mind(self.network, moves, games, contents(self.rules))
+    def mind(self, moves: Sequence[str], games: int) -> BeliefDecoder:
+        return BeliefDecoder(self.network, moves, games, contents(self.rules))
 
     @torch.no_grad()
     def logits(self, memory: np.ndarray) -> np.ndarray:

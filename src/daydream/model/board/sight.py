@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from daydream.game.notation import Grid
 from daydream.model.board import geometry, rays
-from daydream.model.board.memory import Choice, View
+from daydream.model.board.memory import HeadInput, MoveLogits
 from daydream.model.board.pairs import Pairs, score_pairs
 from daydream.model.layers.basic import Embedding, Linear, multiplies
 from daydream.settings import ModelSettings
@@ -26,7 +26,7 @@ POOLED = 8  # channels whose maximum over the board every square is told
 SHAPES = 24  # learned patterns of steps, of which an origin mixes its targets' legality
 
 
-class Scene(NamedTuple):
+class SquareFeatures(NamedTuple):
     """A position after the sight blocks. Squares are numbered as the mover sees them."""
 
     features: Tensor  # [D, S, P]
@@ -112,7 +112,7 @@ class SightHead(nn.Module):
         by_square = multiplies(nn.ModuleList([self.embed, self.blocks, self.origin_fc, self.target_fc]))
         return multiplies(self) + (len(self.steps) - 1) * by_square
 
-    def look(self, view: View) -> Scene:
+    def look(self, view: HeadInput) -> SquareFeatures:
         frame = self.frames[view.side]  # [P, S]
         cells = view.cells.gather(2, frame[:, None].expand_as(view.cells))  # [P, channels, S]
         marks = frame[:, None] == view.last[:, :, None]  # [P, 2, S]
@@ -125,42 +125,42 @@ class SightHead(nn.Module):
         x = _mix(self.embed.weight, pieces) + self.by_square + context[:, None]
         for block in self.blocks:
             x = block(x, openness_logits, self.following, self.steps)
-        return Scene(x, 0.3 * x.amax(1).T, openness_logits.T, frame, view.hidden)
+        return SquareFeatures(x, 0.3 * x.amax(1).T, openness_logits.T, frame, view.hidden)
 
-    def origins(self, scene: Scene) -> Choice:
+    def origins(self, scene: SquareFeatures) -> MoveLogits:
         return self._origins(scene, self._pairs(scene, scene.frame))
 
-    def every_move(self, scene: Scene) -> tuple[Choice, Choice]:
+    def every_move(self, scene: SquareFeatures) -> tuple[MoveLogits, MoveLogits]:
         pairs = self._pairs(scene, scene.frame)
         return self._origins(scene, pairs), self._targets(scene, pairs)
 
-    def glance(self, scene: Scene) -> Choice:
+    def glance(self, scene: SquareFeatures) -> MoveLogits:
         """Origins, from each square's own features."""
         inner = (
             _mix(self.origin_fc.weight, scene.features)
             + (self.origin_summary.weight @ scene.summary.T)[:, None]
         )
         policy, legality = _mix(self.origin_out, inner.relu_()).float().mT  # [P, S]
-        return Choice(
+        return MoveLogits(
             policy.gather(1, scene.frame) + self.origin(scene.hidden),
             2 * legality.gather(1, scene.frame),
         )
 
-    def targets(self, scene: Scene, origins: Tensor) -> Choice:
+    def targets(self, scene: SquareFeatures, origins: Tensor) -> MoveLogits:
         return self._targets(scene, self._pairs(scene, scene.frame.gather(1, origins)))
 
-    def _origins(self, scene: Scene, pairs: Choice) -> Choice:
+    def _origins(self, scene: SquareFeatures, pairs: MoveLogits) -> MoveLogits:
         """A square counts only as far as the network believes in its best target."""
         glance = self.glance(scene)
         best = pairs.legality_logits.amax(2)  # [P, S]
-        return Choice(glance.policy_logits + F.logsigmoid(best), glance.legality_logits)
+        return MoveLogits(glance.policy_logits + F.logsigmoid(best), glance.legality_logits)
 
-    def _targets(self, scene: Scene, pairs: Choice) -> Choice:
+    def _targets(self, scene: SquareFeatures, pairs: MoveLogits) -> MoveLogits:
         frame = scene.frame[:, None].expand_as(pairs.policy_logits)
         policy, legality = (logits.gather(2, frame) for logits in pairs)
-        return Choice(policy + self.target(scene.hidden)[:, None], legality)
+        return MoveLogits(policy + self.target(scene.hidden)[:, None], legality)
 
-    def _pairs(self, scene: Scene, origins: Tensor) -> Choice:
+    def _pairs(self, scene: SquareFeatures, origins: Tensor) -> MoveLogits:
         """A target is scored by the two squares, the step between them, and how clear the line between is.
 
         [P, k] → [P, k, S], both in the mover's numbers.
@@ -180,9 +180,9 @@ class SightHead(nn.Module):
                 out=self.target_out,
             )
         )  # [P, k, S]
-        return Choice(policy, 2 * legality + (shape @ self.shapes).gather(2, self.steps[origins]))
+        return MoveLogits(policy, 2 * legality + (shape @ self.shapes).gather(2, self.steps[origins]))
 
-    def promotions(self, scene: Scene, origins: Tensor, targets: Tensor) -> Tensor:
+    def promotions(self, scene: SquareFeatures, origins: Tensor, targets: Tensor) -> Tensor:
         origins = scene.frame.gather(1, origins)
         targets = scene.frame.gather(1, targets)
         # The mean counts pieces, for rules that limit what a pawn may become.
@@ -193,7 +193,7 @@ class SightHead(nn.Module):
         inner = inner + self.promotion_square(targets.reshape(-1, 1)).view_as(inner)
         return (F.relu(inner) @ self.promotion_out).float()
 
-    def threats(self, scene: Scene) -> tuple[Tensor, Tensor]:
+    def threats(self, scene: SquareFeatures) -> tuple[Tensor, Tensor]:
         """For training: logits of where the king would be attacked, [P, S], and of check, [P]."""
         danger = _mix(self.danger, scene.features)[0].T.gather(1, scene.frame)
         return danger.float(), (scene.summary @ self.check)[:, 0].float()

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import Output, Slots, Trunk, select
 from daydream.model.protocol import Candidates, likeliest_sampled
-from daydream.model.sampling import UNIFORMS, Draw, Sampling, pick
+from daydream.model.sampling import UNIFORMS, Sample, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer
 from daydream.settings import ModelSettings
 
@@ -19,7 +19,7 @@ class CharacterNetwork(Trunk):
 
     tokens_per_ply = 5
     attempts_at_once = 64
-    rereads = True
+    needs_full_pass = True
     tokenizer: CharacterTokenizer
 
     def __init__(self, settings: ModelSettings, tokenizer: CharacterTokenizer, kinds: int) -> None:
@@ -27,7 +27,7 @@ class CharacterNetwork(Trunk):
         characters = len(tokenizer.vocabulary)
         self.stack(characters, Slots(settings.width, 1, characters))
 
-    def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
+    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
         return tokens[:, None]
 
     def logits(self, hidden: Tensor) -> Tensor:
@@ -37,7 +37,7 @@ class CharacterNetwork(Trunk):
         """The end of the game's line, as the reference reads it, with room in the context for an attempt."""
         text = "\n" + "".join(f"{move} " for move in moves)
         tokens = self.tokenizer.encode(text[UNIFORMS - self.settings.context :])
-        return self(self.tensor(tokens), Layout(np.array([len(tokens)]), self.device))
+        return self(self.tensor(tokens), PackedBatch(np.array([len(tokens)]), self.device))
 
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         """At the space that ends each move."""
@@ -56,7 +56,7 @@ class CharacterNetwork(Trunk):
         return 0.02 * (2 * len(self.blocks)) ** -0.5 if name.endswith("proj.weight") else 0.02
 
 
-class CharacterCursor:
+class CharacterDecodeState:
     """Reads a game's line once a turn, then spells all its attempts side by side from the saved state.
 
     An attempt ends at a space or a newline, or after 8 characters.
@@ -72,20 +72,20 @@ class CharacterCursor:
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         self._games = [[*self._games[row], move] for row, move in zip(rows, moves, strict=True)]
 
-    def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
+    def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
         drawn = []
         for row, own in zip(rows, uniforms, strict=True):
             tokens, probabilities = self._spell(row, sampling, np.zeros(own.shape, np.int64), own)
             words = (
                 self._tokenizer.decode(word).replace("\n", " ").split(" ")[0] for word in tokens.tolist()
             )
-            drawn.append(list(map(Draw, words, probabilities.tolist())))
+            drawn.append(list(map(Sample, words, probabilities.tolist())))
         return drawn
 
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
         return [self._score(row, own, sampling) for row, own in zip(rows, candidates, strict=True)]
 
-    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
         return likeliest_sampled(self, rows, count)
 
     def _score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
@@ -121,7 +121,7 @@ class CharacterCursor:
             going = going[kept]
             if len(going) == 0 or place == UNIFORMS - 1:
                 break
-            layout = Layout(np.ones(len(going), np.int64), network.device, len(line.hidden) + place)
+            layout = PackedBatch(np.ones(len(going), np.int64), network.device, len(line.hidden) + place)
             output = network(network.tensor(chosen[kept]), layout, select(state, kept.tolist()))
             hidden = output.hidden
             state = output.state

@@ -9,12 +9,12 @@ from torch import Tensor
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import Rotary
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Draw, Sampling, distinct, largest, pick
+from daydream.model.sampling import PLAIN, Sample, Sampling, distinct, largest, pick
 
 FIRSTS = 24  # first tokens that a search for the likeliest attempts follows up
 
 
-class GPTCursor:
+class GPTDecodeState:
     """Keeps each game's keys and values in a ring as long as the window. A turn's attempts all share them."""
 
     @torch.no_grad()
@@ -36,8 +36,8 @@ class GPTCursor:
             cache[:, :, :, places % self._ring] = torch.stack([key, value]).transpose(1, 2)[:, None]
             self._cache.append(cache)
 
-    def __copy__(self) -> "GPTCursor":
-        twin = object.__new__(GPTCursor)
+    def __copy__(self) -> "GPTDecodeState":
+        twin = object.__new__(GPTDecodeState)
         vars(twin).update(vars(self), _shares_cache=True)
         self._shares_cache = True
         return twin
@@ -52,7 +52,7 @@ class GPTCursor:
             self._read += 1
 
     @torch.no_grad()
-    def draw(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Draw]]:
+    def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
         tokenizer = self._network.tokenizer
         row = np.arange(len(rows))[:, None]
         of_firsts = self._firsts(rows, sampling)
@@ -61,7 +61,7 @@ class GPTCursor:
         seconds = pick(of_seconds[row, which], uniforms[..., 1:2])[..., 0]
         later = np.where(tokenizer.goes_on(firsts), of_seconds[row, which, seconds], 1)
         return [
-            list(map(Draw, map(tokenizer.attempt, *tokens), own))
+            list(map(Sample, map(tokenizer.attempt, *tokens), own))
             for *tokens, own in zip(
                 firsts.tolist(), seconds.tolist(), (of_firsts[row, firsts] * later).tolist(), strict=True
             )
@@ -79,7 +79,7 @@ class GPTCursor:
         return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
 
     @torch.no_grad()
-    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Draw]]:
+    def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
         tokenizer = self._network.tokenizer
         row = np.arange(len(rows))[:, None]
         of_firsts, firsts = largest(self._firsts(rows, PLAIN), FIRSTS)
@@ -89,7 +89,7 @@ class GPTCursor:
         probabilities, best = largest(of_firsts[..., None] * later, count)
         places, seconds = np.divmod(best, later.shape[2])
         return [
-            list(map(Draw, map(tokenizer.attempt, *tokens), own))
+            list(map(Sample, map(tokenizer.attempt, *tokens), own))
             for *tokens, own in zip(
                 firsts[row, places].tolist(), seconds.tolist(), probabilities.tolist(), strict=True
             )

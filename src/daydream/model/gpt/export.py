@@ -61,7 +61,7 @@ def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bo
     """The card gives the legal rate of `gate_file`, if that is this model's."""
     network = dreamer.network
     if not isinstance(network, GPT):
-        which = "reads characters" if network.rereads else f"is a {dreamer.description['kind']}"
+        which = "reads characters" if network.needs_full_pass else f"is a {dreamer.description['kind']}"
         raise DaydreamError(
             f"Only a GPT that reads squares can be exported, and this model {which}. "
             "Give one such as results/micro-gpt/model."

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.network import Network, layer_name
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.settings import ModelSettings
@@ -58,7 +58,7 @@ class GPT(Network):
         self.norm = Norm(settings.width)
         self.unembedding = nn.Parameter(torch.empty(len(tokenizer.vocabulary), settings.width))
 
-    def forward(self, tokens: Tensor, layout: Layout, dropout: Dropout = NO_DROPOUT) -> list[Tensor]:
+    def forward(self, tokens: Tensor, layout: PackedBatch, dropout: Dropout = NO_DROPOUT) -> list[Tensor]:
         """[positions] → the embedding and each layer's output, [positions, width]"""
         rotate = Rotary(layout.places[:, None], self.head_size)
         layers = [dropout(self.embedding(tokens[:, None]))]
@@ -78,7 +78,9 @@ class GPT(Network):
 
     def read(self, *games: Sequence[str]) -> list[Tensor]:
         lines = [np.concatenate([[self.tokenizer.START], self.tokenizer.encode(moves)]) for moves in games]
-        return self(self.tensor(np.concatenate(lines)), Layout(np.array([*map(len, lines)]), self.device))
+        return self(
+            self.tensor(np.concatenate(lines)), PackedBatch(np.array([*map(len, lines)]), self.device)
+        )
 
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         """At the token that ends each move, from which the next origin is drawn."""

@@ -12,7 +12,7 @@ from daydream.model.devices import power_of_two
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PackedBatch:
     """A flat batch spends nothing on padding. Only attention needs a rectangle, and `pad` makes one."""
 
     lengths: np.ndarray

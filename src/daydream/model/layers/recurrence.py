@@ -14,13 +14,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from daydream.game.movegen.jit import kernel
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 
 CHUNK = 32
 
 
 def scan(
-    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: Layout
+    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: PackedBatch
 ) -> tuple[Tensor, Tensor]:
     """Each position's memory, and what it recalled."""
     query, keep, write, value, initial = (
@@ -33,7 +33,7 @@ def scan(
 
 
 def chunked_scan(
-    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: Layout
+    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: PackedBatch
 ) -> tuple[Tensor, Tensor]:
     """In tensor operations for a GPU, on `CHUNK` positions of every sequence at a time.
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.recurrence import scan
 from daydream.model.network import Network, layer_name
 from daydream.settings import ModelSettings
@@ -47,7 +47,7 @@ class Attention(nn.Module):
         self.proj = Linear(settings.width, settings.width)
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
+        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
     ) -> tuple[Tensor, Tensor | None]:
         query, key, value = (
             self.qkv(x).unflatten(1, (3, self.heads, -1)).unbind(1)
@@ -91,7 +91,7 @@ class Recurrence(nn.Module):
         self.recall = nn.Parameter(torch.empty(settings.memory, settings.width))
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
+        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
     ) -> tuple[Tensor, Memory]:
         logits = self.table(rows[:, : self.tokens]).add(self.qkv(x), alpha=CONTEXT_SHARE)
         query, gates, value = logits.split(self.sizes, 1)
@@ -115,7 +115,7 @@ class Block(nn.Module):
         self.proj = Linear(settings.mlp_ratio * settings.width, settings.width)
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: Layout, past: Tensor | None, dropout: Dropout
+        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
     ) -> tuple[Tensor, Memory | Tensor | None]:
         mixed, memory = self.mixer(self.mixer_norm(x), rows, layout, past, dropout)
         x = x + dropout(mixed)
@@ -135,12 +135,12 @@ class Trunk(Network):
         )
         self.norm = Norm(settings.width)
 
-    def rows(self, tokens: Tensor, layout: Layout) -> Tensor:
+    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
         """[positions, tokens]: the embedding rows of each position."""
         raise NotImplementedError
 
     def forward(
-        self, tokens: Tensor, layout: Layout, state: State | None = None, dropout: Dropout = NO_DROPOUT
+        self, tokens: Tensor, layout: PackedBatch, state: State | None = None, dropout: Dropout = NO_DROPOUT
     ) -> Output:
         rows = self.rows(tokens, layout)
         layers = [dropout(self.embedding(rows))]

@@ -10,7 +10,7 @@ from typing import Any
 from daydream.game.rules import Rules
 from daydream.model.description import OUTSIDE_FILE, OUTSIDE_MODEL, Description
 from daydream.model.outside.backend import Backend
-from daydream.model.outside.decoding import OutsideCursor
+from daydream.model.outside.decoding import OutsideDecodeState
 from daydream.model.outside.endpoint.backend import EndpointBackend
 from daydream.model.outside.endpoint.response_cache import ANSWERS
 from daydream.model.outside.huggingface.backend import HuggingFaceBackend
@@ -68,7 +68,7 @@ class OutsideDreamer:
         return Description(kind=OUTSIDE_MODEL, given=given, taught="unknown", read="unknown")
 
     @property
-    def asking(self) -> dict[str, Any]:
+    def prompt_settings(self) -> dict[str, Any]:
         asking = self.settings.model_dump(include={"model", "notation"})
         if isinstance(self.backend, ObjectBackend):
             return asking
@@ -81,10 +81,10 @@ class OutsideDreamer:
 
     @property
     def hash(self) -> str:
-        return hashlib.sha256(json.dumps([self.asking, self.backend.identity]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self.prompt_settings, self.backend.identity]).encode()).hexdigest()
 
     @property
-    def ways(self) -> list[str]:
+    def dream_modes(self) -> list[str]:
         return ["temperature"]
 
     @property
@@ -116,12 +116,12 @@ class OutsideDreamer:
                 "An outside model takes only a temperature. "
                 "A board model or a GPT takes a soft cap and dreaminess."
             )
-        return Sampling(temperature, thrifty=True)
+        return Sampling(temperature, lazy=True)
 
-    def cursor(
+    def decode_state(
         self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None
-    ) -> OutsideCursor:
-        return OutsideCursor(self.backend, self.rules, self.settings.notation != "uci", moves, games)
+    ) -> OutsideDecodeState:
+        return OutsideDecodeState(self.backend, self.rules, self.settings.notation != "uci", moves, games)
 
 
 def note_outside(rules: Rules, out: Path, settings: OutsideSettings) -> None:

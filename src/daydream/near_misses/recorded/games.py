@@ -14,7 +14,7 @@ from daydream.game.fen import BadFen, read_fen
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.game.rules import Backend, Rules
 from daydream.near_misses.answers import MOVE_NUMBER
-from daydream.util.limits import MOST_PLIES
+from daydream.util.limits import MAX_GAME_PLIES
 from daydream.util.text import printable, writable
 
 GAMES_AT_ONCE = 5000
@@ -57,13 +57,13 @@ def replayed(
         usual = ["" if each.start_fen or _is_too_long(each) else each.words for each in some]
         for transcript, from_start in zip(some, _from_the_start(usual, rules, whole), strict=True):
             if _is_too_long(transcript):
-                yield f"its moves pass the limit of {MOST_PLIES:,} plies"
+                yield f"its moves pass the limit of {MAX_GAME_PLIES:,} plies"
             else:
                 yield _with_its_fens(transcript, from_start, rules)
 
 
 def _is_too_long(transcript: Transcript) -> bool:
-    return transcript.words.count(" ") >= MOST_PLIES
+    return transcript.words.count(" ") >= MAX_GAME_PLIES
 
 
 def _with_its_fens(transcript: Transcript, from_start: Replayed | str, rules: Rules) -> Replayed | str:
@@ -109,7 +109,9 @@ def _from_fen(fen: str, words: str, rules: Rules) -> Replayed | str:
     for word in (word for word in words.split() if not san.is_remark(word)):
         pattern = san.parse(rules, word)
         moves = (
-            (san.fitting(game, pattern) or san.castlings_spelt_otherwise(game, pattern)) if pattern else []
+            (san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern))
+            if pattern
+            else []
         )
         if len(moves) != 1:
             what = "is ambiguous" if moves else "is illegal" if pattern else "is no move"

@@ -57,7 +57,7 @@ class Analyst(Engine):
     def analyse(self, number: int, moves: Sequence[str]) -> list[Row]:
         """A row for each turn of the game from move 9 to move 60. No game's analysis depends on another's."""
         game, seen, rows, depth = new_game(self.rules, self), Counter[str](), [], self.method.depth
-        self.forget()
+        self.new_game()
         for ply, move in enumerate(moves[: PLIES.stop]):
             identity = game.fen.rsplit(" ", 2)[0]
             if ply in PLIES:

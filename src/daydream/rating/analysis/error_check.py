@@ -19,7 +19,7 @@ from daydream.rating.analysis.exclusions import DECIDED
 from daydream.rating.analysis.schema import Row
 from daydream.rating.turns import eligible
 from daydream.settings import EngineSettings
-from daydream.util.cache import remembered
+from daydream.util.cache import disk_cache
 from daydream.util.files import fingerprint, sha256
 from daydream.util.progress import Progress
 
@@ -53,7 +53,7 @@ def check_errors(
 
     def check(engine: Engine, row: Row) -> Check:
         key = fingerprint([code, engine.version, row["fen"], row["played"]])
-        return Check(*remembered(key, lambda: check_move(engine, row["fen"], row["played"])))
+        return Check(*disk_cache(key, lambda: check_move(engine, row["fen"], row["played"])))
 
     checks = {}
     with (
@@ -67,7 +67,7 @@ def check_errors(
 
 
 def check_move(engine: Engine, fen: str, played: str) -> Check:
-    engine.forget()
+    engine.new_game()
     for depth, least_loss in STAGES:
         [best] = engine.search(fen, [], depth)
         line = best if best.move == played else engine.search_move(fen, played, depth)

@@ -7,7 +7,7 @@ from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.game.san import to_san
 from daydream.reports.drawing.glyphs import army
-from daydream.reports.scenes import Narrator, Scene
+from daydream.reports.scenes import GameSerializer, Scene
 
 
 def sample_set(result: dict[str, Any]) -> tuple[Scene, dict[str, Any]]:
@@ -27,7 +27,7 @@ def sample_set(result: dict[str, Any]) -> tuple[Scene, dict[str, Any]]:
 
 def _game(rules: Rules, result: dict[str, Any], game: dict[str, Any]) -> Scene:
     moves = game["moves"].split()
-    narrator = Narrator(rules)
+    narrator = GameSerializer(rules)
     positions = [narrator.position()]
     plies = []
     for move, san in zip(moves, to_san(rules, moves), strict=True):

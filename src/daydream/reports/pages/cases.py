@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from daydream.evaluation.turns import Attempt
 from daydream.game.rules import Rules
 from daydream.near_misses.answers import Written
-from daydream.reports.scenes import Narrator, Scene
+from daydream.reports.scenes import GameSerializer, Scene
 
 
 def case(
@@ -17,7 +17,7 @@ def case(
     fen: str | None = None,
 ) -> Scene:
     """Its last ply is a turn in which no move was played."""
-    narrator = Narrator(rules, fen=fen)
+    narrator = GameSerializer(rules, fen=fen)
     first_ply = 2 * int(narrator.game.fen.split()[-1]) + (not narrator.game.white_to_move)
     positions, plies = [], []
     for move in moves:

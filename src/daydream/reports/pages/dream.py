@@ -9,7 +9,7 @@ from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.false_memories import legal_as_believed
 from daydream.probes.belief import Belief, Probe, believed
-from daydream.reports.scenes import Narrator, Scene
+from daydream.reports.scenes import GameSerializer, Scene
 from daydream.reports.templates import render_stage
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
 from daydream.util.files import read_json, write_text
@@ -51,7 +51,7 @@ def draw_page(
         "temperature": settings.temperatures,
     }
     levels: list[dict[str, Any]] = []
-    for way in (way for way in offered if way in dreamer.ways):
+    for way in (way for way in offered if way in dreamer.dream_modes):
         for amount in sorted(set(offered[way])):
             protocol = harness.model_copy(update={"games": settings.games, way: amount})
             played = play_games(dreamer, protocol, engine, threads, f"page {amount:g}")
@@ -81,7 +81,7 @@ def draw_page(
 
 
 def _game(dreamer: AnyDreamer, probe: Probe | None, played: Played) -> Scene:
-    narrator, turns = Narrator(dreamer.rules), {turn.ply: turn for turn in played.turns}
+    narrator, turns = GameSerializer(dreamer.rules), {turn.ply: turn for turn in played.turns}
     beliefs = dict(enumerate(believed(dreamer, probe, played.moves)))
     positions, plies = [], []
     for ply, move in enumerate(played.moves):
@@ -101,7 +101,7 @@ def _game(dreamer: AnyDreamer, probe: Probe | None, played: Played) -> Scene:
     }
 
 
-def _position(narrator: Narrator, belief: Belief | None) -> Scene:
+def _position(narrator: GameSerializer, belief: Belief | None) -> Scene:
     if belief is None:
         return narrator.position()
     digits = "".join(str(round(9 * certainty)) for certainty in belief.certainty.tolist())

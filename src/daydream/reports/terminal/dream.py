@@ -10,17 +10,17 @@ from daydream.game.notation import FILE_LETTERS
 from daydream.model.board.beliefs import as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS
-from daydream.model.sampling_options import Knobs
-from daydream.reports.scenes import Narrator, miss_in_words
+from daydream.model.sampling_options import SamplingOptions
+from daydream.reports.scenes import GameSerializer, miss_in_words
 from daydream.reports.solo_games import play_alone
 from daydream.util.seeds import stream
 
 _INDENT = " " * 8
 
 
-def refereed(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -> Iterator[str]:
+def refereed(dreamer: Dreamer, moves: Sequence[str], knobs: SamplingOptions, plies: int) -> Iterator[str]:
     """A legal game, each move after the near-misses of its turn."""
-    narrator = Narrator(dreamer.rules, moves)
+    narrator = GameSerializer(dreamer.rules, moves)
     yield _heading(dreamer, knobs)
     yield from (_numbered(ply, move) for ply, move in enumerate(moves))
     lucid = []
@@ -35,9 +35,9 @@ def refereed(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -
     yield f"{_ending(narrator.game)} {sum(lucid)} of {len(lucid)} first attempts were legal."
 
 
-def free(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -> Iterator[str]:
+def free(dreamer: Dreamer, moves: Sequence[str], knobs: SamplingOptions, plies: int) -> Iterator[str]:
     """Every first attempt joins the transcript. The rules only watch, until it leaves them."""
-    narrator = Narrator(dreamer.rules)
+    narrator = GameSerializer(dreamer.rules)
     game = narrator.game
     transcript, beliefs = _transcript(dreamer, moves, knobs, plies)
     yield _heading(dreamer, knobs)
@@ -57,17 +57,17 @@ def free(dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int) -> It
 
 
 def _transcript(
-    dreamer: Dreamer, moves: Sequence[str], knobs: Knobs, plies: int
+    dreamer: Dreamer, moves: Sequence[str], knobs: SamplingOptions, plies: int
 ) -> tuple[list[str], list[str | None]]:
     """The moves, and the belief on which each was made."""
     random = stream(knobs.seed, "free")
     sampling = knobs.sampling(dreamer)
-    cursor = dreamer.cursor(moves, sampling=sampling)
+    cursor = dreamer.decode_state(moves, sampling=sampling)
     transcript = list(moves)
     beliefs: list[str | None] = [None] * len(moves)
     for _ in range(plies):
         believed = as_believed(cursor, [0], sampling, [random])
-        move = believed.cursor.draw([0], random.random((1, 1, UNIFORMS)), sampling)[0][0].move
+        move = believed.cursor.sample([0], random.random((1, 1, UNIFORMS)), sampling)[0][0].move
         beliefs.append(believed.boards[0])
         if not move:  # a GPT has ended its line
             break
@@ -76,7 +76,7 @@ def _transcript(
     return transcript, beliefs
 
 
-def _heading(dreamer: Dreamer, knobs: Knobs) -> str:
+def _heading(dreamer: Dreamer, knobs: SamplingOptions) -> str:
     return f"{dreamer.rules.name}, {dreamer.description['kind']}, {knobs}, seed {knobs.seed}"
 
 

@@ -82,7 +82,7 @@ def _play(
     """In sparring the engine chases a careless player, as it will chase the dreamer in the harness."""
     hunter = int(random.integers(2)) if style == "sparring" else None
     if hunter is not None:
-        game.engine.forget()
+        game.engine.new_game()
     legal, checks, boards = [], [], []
     while game.legal and (ply := len(game.moves)) < plies:
         legal.append(game.legal)

@@ -13,11 +13,11 @@ from torch.nn import functional as F
 
 from daydream.game.movegen.situations import ALLOWS, CASTLING_THROUGH_CHECK, DOUBLE_CHECKS, EN_PASSANT
 from daydream.game.rules import Rules
-from daydream.model.board.memory import View
+from daydream.model.board.memory import HeadInput
 from daydream.model.board.network import BoardNetwork
-from daydream.model.board.sight import Scene
+from daydream.model.board.sight import SquareFeatures
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import Output
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import Games
@@ -72,7 +72,7 @@ class BoardObjective:
         self._settings = settings
         self._games = open_dataset(corpus, shards, rules, network.settings.context, settings, folder)
         trunk = multiplies(network) - multiplies(network.head)
-        self.multiplies = trunk + round(settings.focus * network.head.multiplies)
+        self.macs_per_position = trunk + round(settings.focus * network.head.multiplies)
 
     def batch(self, size: int, random: Generator) -> Batch:
         games = self._games.draw(size, random)
@@ -124,9 +124,11 @@ class BoardObjective:
     def _read(self, moves: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT) -> Output:
         """The position before each move."""
         network = self._network
-        return network(network.tensor(np.roll(moves, 1, 0)), Layout(lengths, network.device), dropout=dropout)
+        return network(
+            network.tensor(np.roll(moves, 1, 0)), PackedBatch(lengths, network.device), dropout=dropout
+        )
 
-    def _next_move_loss(self, scene: Scene, played: Tensor) -> Tensor:
+    def _next_move_loss(self, scene: SquareFeatures, played: Tensor) -> Tensor:
         head = self._network.head
         return (
             F.cross_entropy(head.origins(scene).logits, played[:, 0])
@@ -135,7 +137,12 @@ class BoardObjective:
         )
 
     def _choice_terms(
-        self, scene: Scene, played: Tensor, from_corpus: np.ndarray, labels: Labels, random: Generator
+        self,
+        scene: SquareFeatures,
+        played: Tensor,
+        from_corpus: np.ndarray,
+        labels: Labels,
+        random: Generator,
     ) -> dict[str, Tensor]:
         head = self._network.head
         tensor = self._network.tensor
@@ -176,7 +183,7 @@ class BoardObjective:
             "legal_mass": settings.legal_mass * mass,
         }
 
-    def _board_loss(self, view: View, scene: Scene, labels: Labels) -> Tensor:
+    def _board_loss(self, view: HeadInput, scene: SquareFeatures, labels: Labels) -> Tensor:
         """What stands on each square, whether lines pass through it, and where the king is unsafe."""
         network = self._network
         boards = network.tensor(labels.boards)

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from daydream.game.rules import Rules
 from daydream.model.gpt.character import CharacterNetwork
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
 from daydream.training.data.game_store import Store
 
@@ -33,7 +33,7 @@ class WindowObjective:
         codes: dict[str, int] = {}
         self._store = Store(corpus, lambda text: codes.setdefault(text, len(codes)), folder)
         self._spelt = list(codes)
-        self.multiplies = multiplies(network)
+        self.macs_per_position = multiplies(network)
 
     def batch(self, size: int, random: Generator) -> np.ndarray:
         """[windows, context + 1]"""
@@ -62,7 +62,7 @@ class WindowObjective:
         self, inputs: np.ndarray, targets: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT
     ) -> Tensor:
         network = self._network
-        output = network(network.tensor(inputs), Layout(lengths, network.device), dropout=dropout)
+        output = network(network.tensor(inputs), PackedBatch(lengths, network.device), dropout=dropout)
         return F.cross_entropy(network.logits(output.hidden), network.tensor(targets))
 
     def _window(self, random: Generator) -> np.ndarray:

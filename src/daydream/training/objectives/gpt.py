@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from daydream.game.rules import Rules
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
-from daydream.model.layers.packing import Layout
+from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import Games
 from daydream.training.data.engine_dataset import open_dataset
@@ -22,7 +22,7 @@ def next_token_loss(
     network: GPT, moves: np.ndarray, plies: np.ndarray, dropout: Dropout = NO_DROPOUT
 ) -> Tensor:
     """For games of so many `plies` each, end to end in `moves`."""
-    layout = Layout(network.tokens_per_ply * plies, network.device)
+    layout = PackedBatch(network.tokens_per_ply * plies, network.device)
     targets = network.tokenizer.from_plies(moves)
     inputs = np.roll(targets, 1)
     inputs[layout.offsets[:-1]] = network.tokenizer.START
@@ -44,7 +44,7 @@ class GPTObjective:
         self._dropout = settings.dropout
         self._longest = network.settings.context // network.tokens_per_ply
         self._games = open_dataset(corpus, shards, rules, self._longest, settings, folder)
-        self.multiplies = multiplies(network) + network.unembedding.numel()
+        self.macs_per_position = multiplies(network) + network.unembedding.numel()
 
     def batch(self, size: int, random: Generator) -> Games:
         return self._games.draw(size // self._network.tokens_per_ply, random)

@@ -13,7 +13,7 @@ import torch
 
 from daydream.model.devices import choose_device
 from daydream.model.outside.backend import Answer, Question, optional
-from daydream.model.outside.huggingface.kv_cache import Batch, Prefixes, Tokens, shared_length
+from daydream.model.outside.huggingface.kv_cache import Batch, KVCache, Tokens, shared_length
 from daydream.model.outside.huggingface.tokenizing import Speller
 from daydream.model.outside.huggingface.uncached import Uncached, UncachedBatch
 from daydream.model.outside.identity import HUB_CONFIG_FILES
@@ -89,7 +89,7 @@ def _identity(name: str) -> str:
     raise DaydreamError(f"The revision of hf:{name} cannot be told. Save it in a folder, and give that.")
 
 
-def _runner(model: Any) -> Prefixes | Uncached:
+def _runner(model: Any) -> KVCache | Uncached:
     """No public attribute says whether a model's state is keys and values alone, so the model is tried."""
     tokens = torch.zeros(1, 2, dtype=torch.long, device=model.device)
     cache_kind = optional("transformers", "hf").DynamicCache
@@ -100,7 +100,7 @@ def _runner(model: Any) -> Prefixes | Uncached:
         getattr(layer, "keys", None) is not None and not hasattr(layer, "conv_states") for layer in layers
     )
     takes_cache = "cache" in inspect.signature(model.forward).parameters
-    return Prefixes(model) if layers and is_plain and takes_cache else Uncached(model)
+    return KVCache(model) if layers and is_plain and takes_cache else Uncached(model)
 
 
 class HuggingFaceBackend:

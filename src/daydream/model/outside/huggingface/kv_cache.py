@@ -51,7 +51,7 @@ class Batch:
             self._mask = self._mask[index]
 
 
-class Prefixes:
+class KVCache:
     """Keeps the keys and values of the texts that it read last, so that a ply costs only its new tokens."""
 
     def __init__(self, model: Any) -> None:
