@@ -18,7 +18,7 @@ NODES = BalanceSettings().nodes
 class RandomPlayer:
     choose = staticmethod(random_move)
 
-    def forget(self):
+    def new_game(self):
         pass
 
 

@@ -18,6 +18,7 @@ from daydream.game.rules import Backend, Rules
 from daydream.game.variants.agreement import disagreement
 from daydream.game.variants.definitions import Definition, define
 from daydream.game.variants.verification import load_rules
+from daydream.settings.loading import configured_engine
 
 START = "{}/pppppppp/8/8/8/8/PPPPPPPP/{} w KQkq - 0 1"
 
@@ -203,11 +204,11 @@ def configure_engine(folder, reader):
     (folder / "config" / "config.yaml").write_text(f"engine: {{path: {binary}}}")
 
 
-def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
+def test_a_rule_sets_games_ask_the_engine_that_it_was_loaded_with(tmp_path, monkeypatch):
     configure_engine(tmp_path, f"tee -a {tmp_path / 'asked'}")
     monkeypatch.chdir(tmp_path)
     with ThreadPoolExecutor(1) as request:  # a server's thread, which the shared engine must outlive
-        game = request.submit(new_game, load_rules("atomic")).result()
+        game = request.submit(new_game, load_rules("atomic", configured_engine())).result()
     assert game.extend(["h2h4", "a7a5", "h4h5"]).outcome() is None
     game.engine.new_game()
     asked = (tmp_path / "asked").read_text()
@@ -215,8 +216,15 @@ def test_engine_path_serves_what_is_handed_no_settings(tmp_path, monkeypatch):
     assert "usermove a7a5" in asked
 
 
-def test_a_binary_that_cannot_tell_a_repetition_is_not_asked_for_endings(tmp_path, monkeypatch, caplog):
+def test_a_binary_that_cannot_tell_a_repetition_is_refused(tmp_path, monkeypatch):
     configure_engine(tmp_path, "grep --line-buffered -v usermove")
     monkeypatch.chdir(tmp_path)
-    assert load_rules("chess").backend.is_compiled
-    assert "cannot tell a repetition" in caplog.text
+    with pytest.raises(DaydreamError, match=r"engine.path: .* is too old: it cannot tell a repetition"):
+        daydream.boards([["e2e4"]], "chess")
+
+
+def test_a_model_that_needs_no_engine_opens_beside_another_programs_config(tmp_path, monkeypatch):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "config.yaml").write_text("engine: pytorch")
+    monkeypatch.chdir(tmp_path)
+    assert daydream.load("micro").rules.name == "gardner"

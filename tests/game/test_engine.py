@@ -16,7 +16,7 @@ from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
 from daydream.game.variants.definitions import Definition, define
 from daydream.game.variants.verification import verify
-from daydream.settings import EngineSettings
+from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.seeds import stream
 
 CHESS = Definition(name="chess", base="chess", options={})
@@ -91,7 +91,7 @@ def test_a_busy_engine_does_not_outlive_its_parent():
 
 def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of, untouched_engine):
     game = new_game(rules_of("chess")).extend(["e2e4", "e7e5", "g1f3", "b8c6"])
-    with open_opponent(game.rules, None, depth=4, skill=3) as player:
+    with open_opponent(game.rules, BUNDLED_ENGINE, depth=4, skill=3) as player:
 
         def ours(seed):
             player.new_game()
@@ -124,7 +124,10 @@ def test_the_opponent_values_chess_as_the_engine_itself_does(rules_of, untouched
     game = new_game(rules_of("chess"))
     random = stream(0, "test")
     differing = 0
-    with open_opponent(game.rules, None, 4, 3) as opponent, Engine(CHESS, as_variant=True) as variant:
+    with (
+        open_opponent(game.rules, BUNDLED_ENGINE, 4, 3) as opponent,
+        Engine(CHESS, as_variant=True) as variant,
+    ):
         for ply in range(30):
             game.push(random_move(game, random))
             found = untouched_engine.analyse(

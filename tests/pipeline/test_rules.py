@@ -7,7 +7,6 @@ import shlex
 import sys
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
 
 import pytest
 import yaml
@@ -56,7 +55,7 @@ def calls(new_project):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_rule_gives_its_function_every_argument_and_no_setting_is_dropped(calls, stage, monkeypatch):
-    monkeypatch.setattr(Rules, "read", Path)
+    monkeypatch.setattr(Rules, "read", lambda path, engine: path)
     call = calls[stage]
     function, arguments = call.bind(threads=1)
     assert f"{function.__module__}.{function.__name__}" == stage
@@ -86,7 +85,13 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage(hashed):
     layers = ("game", "corpus", "near_misses", "model", "training", "probes", "evaluation")
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("[!_]*.py")}
     of_explain = set((PACKAGE / "near_misses" / "recorded").iterdir())  # a command, and no stage
-    assert {path.stem for path in working - hashed - of_explain} == {"export", "download", "fen", "shipping"}
+    assert {path.stem for path in working - hashed - of_explain} == {
+        "export",
+        "download",
+        "fen",
+        "shipping",
+        "sampling_options",
+    }
     assert (
         PACKAGE / "reports" / "web" / "dream" / "dream.js"
         in ReachedCode("daydream.reports.pages.dream.write_page").files

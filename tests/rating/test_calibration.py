@@ -121,7 +121,7 @@ def test_flattening_ties_and_expectation_are_recovered():
 
 
 def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypatch):
-    for module in ("rating.sample", "rating.shards"):
+    for module in ("rating.calibration.sample", "rating.analysis.shards"):
         monkeypatch.setattr(f"daydream.{module}.load_rules", lambda name, *_: rules_of(name))  # verified once
 
     def pgn(moves, elo, **tags):

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.corpus import selection as filters
 from daydream.corpus.batch import Batch
 from daydream.corpus.duplicates import Seen, keys
 from daydream.corpus.report import Report, games, listing
@@ -63,7 +62,7 @@ def store_chosen(
 
 def _sift(batch: Batch, choice: Choice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The filter's verdict on each usable game, the rows that pass, and their keys."""
-    rejected = filters.rejections(batch.games, batch.bots, choice.filter)
+    rejected = rejections(batch.games, batch.bots, choice.filter)
     rejected[batch.reasons != ""] = ""
     rows = np.flatnonzero((batch.reasons == "") & (rejected == ""))
     return rejected, rows, keys(batch.games, choice.seed, "sample")[rows]
@@ -122,7 +121,7 @@ def _require_some(chosen: Iterator[pa.Table], choice: Choice, report: Report) ->
         yield table
     if count:
         return
-    blamed = {name for reason in report.filtered for name in filters.SETTINGS[reason]}
+    blamed = {name for reason in report.filtered for name in SETTINGS[reason]}
     names = [name for name, value in choice.filter if name in blamed and value is not None]
     if choice.from_options:
         advice = "Leave out " + " and ".join(_OPTIONS.get(n, "--" + n.replace("_", "-")) for n in names)
