@@ -1,4 +1,4 @@
-"""Writing a game in PGN's export format."""
+"""Writing a game in PGN's export format. Reading PGN is the job of `daydream.corpus.pgn`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,25 @@ from collections.abc import Mapping, Sequence
 from daydream.game.rules import Rules
 from daydream.game.san import to_san
 
-_ROSTER = {"Event": "?", "Site": "?", "Date": "????.??.??", "Round": "?", "White": "?", "Black": "?"}
-_WIDTH = 79
-_TERMINATIONS = (
-    "abandoned", "adjudication", "death", "emergency", "normal", "rules infraction", "time forfeit",
+# The tags that every game has before its Result, in their order, with the values that mean "unknown".
+_REQUIRED_TAGS = {"Event": "?", "Site": "?", "Date": "????.??.??", "Round": "?", "White": "?", "Black": "?"}
+_STANDARD_TERMINATIONS = (
+    "abandoned",
+    "adjudication",
+    "death",
+    "emergency",
+    "normal",
+    "rules infraction",
+    "time forfeit",
     "unterminated",
-)  # fmt: skip
+)
 # Lichess and python-chess know these variants by other names than the engine's.
-_VARIANTS = {"3check": "Three-check", "kingofthehill": "King of the Hill", "racingkings": "Racing Kings"}
-_GLUE = "\0"  # a space at which no line may end
+_VARIANT_TAGS = {"3check": "Three-check", "kingofthehill": "King of the Hill", "racingkings": "Racing Kings"}
+
+_MAX_LINE_BYTES = 79
+_MAX_BYTES_PER_CHARACTER = 4  # in UTF-8
+# This stands for a space at which no line may end, until the lines have been broken.
+_NO_BREAK_SPACE = "\0"
 
 
 def write_game(
@@ -24,68 +34,96 @@ def write_game(
     tags: Mapping[str, str],
     comments: Mapping[int, str] = {},
 ) -> str:
-    """One game, ending in a blank line. A comment's key is the ply that it follows, from 0.
+    """Return the PGN of a game whose moves are in UCI. The text ends with a blank line.
 
-    A Termination tag may hold one of our endings, such as "checkmate".
+    The key of a comment is the ply that it follows, counted from 0. The tag Termination may hold one of
+    Daydream's endings, such as "checkmate".
     """
+    movetext = " ".join([*_numbered_moves(rules, moves, comments), result])
+    return "\n".join([*_tag_lines(rules, result, tags), "", *_wrap(movetext), "", ""])
+
+
+def _tag_lines(rules: Rules, result: str, tags: Mapping[str, str]) -> list[str]:
+    """Return a line for each tag: first the seven that every game has, and then the rest by name."""
     header = {**tags, "Result": result}
     if "Termination" in tags:
-        header |= _termination(tags["Termination"], result)
+        header |= _termination_tags(tags["Termination"], result)
     if not rules.is_standard_chess:
-        header |= {"Variant": _VARIANTS.get(rules.name, rules.name), "SetUp": "1", "FEN": rules.start_fen}
-    ordered = _ROSTER | {"Result": result} | dict(sorted(header.items()))
-    first = int(rules.start_fen.split()[-1])
+        header |= {"Variant": _VARIANT_TAGS.get(rules.name, rules.name), "SetUp": "1", "FEN": rules.start_fen}
+    ordered = _REQUIRED_TAGS | {"Result": result} | dict(sorted(header.items()))
+    return [f'[{name} "{_escape_tag_value(value)}"]' for name, value in ordered.items()]
+
+
+def _termination_tags(ending: str, result: str) -> dict[str, str]:
+    """Return the tags that say how a game ended.
+
+    The standard allows few values for Termination. Any other goes in TerminationDetails, as in Cute Chess.
+    """
+    if ending.lower() in _STANDARD_TERMINATIONS:
+        return {"Termination": ending.lower()}
+    if result != "*":
+        termination = "normal"
+    elif ending == "engine_fault":
+        termination = "emergency"
+    else:
+        termination = "unterminated"
+    return {"Termination": termination, "TerminationDetails": ending}
+
+
+def _numbered_moves(rules: Rules, moves: Sequence[str], comments: Mapping[int, str]) -> list[str]:
+    """Return the moves in SAN with their numbers, and the comments between them."""
+    first_number = int(rules.start_fen.split()[-1])
     words = []
     for ply, san in enumerate(to_san(rules, moves)):
-        dots = "." if ply % 2 == 0 else "..." if ply - 1 in comments else ""
-        words.append(f"{first + ply // 2}{dots}{_GLUE}{san}" if dots else san)
+        number = first_number + ply // 2
+        if ply % 2 == 0:
+            words.append(f"{number}.{_NO_BREAK_SPACE}{san}")
+        elif ply - 1 in comments:
+            words.append(f"{number}...{_NO_BREAK_SPACE}{san}")
+        else:
+            words.append(san)
         if ply in comments:
-            words.append(_comment(comments[ply]))
-    lines = [f'[{name} "{_escape(value)}"]' for name, value in ordered.items()]
-    return "\n".join([*lines, "", *_wrap(" ".join([*words, result])), "", ""])
+            words.append(_format_comment(comments[ply]))
+    return words
 
 
-def _termination(ending: str, result: str) -> dict[str, str]:
-    """The standard has few values. Cute Chess puts the rest in TerminationDetails, and so do we."""
-    if ending.lower() in _TERMINATIONS:
-        return {"Termination": ending.lower()}
-    unfinished = "emergency" if ending == "engine_fault" else "unterminated"
-    return {"Termination": unfinished if result == "*" else "normal", "TerminationDetails": ending}
-
-
-def _one_line(text: str) -> str:
+def _on_one_line(text: str) -> str:
+    """Replace each run of white space and control characters with one space."""
     return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
-def _escape(value: str) -> str:
-    return _one_line(value).replace("\\", "\\\\").replace('"', '\\"')
+def _escape_tag_value(value: str) -> str:
+    return _on_one_line(value).replace("\\", "\\\\").replace('"', '\\"')
 
 
-def _comment(text: str) -> str:
+def _format_comment(text: str) -> str:
     # PGN has no escape for a brace.
-    inside = _one_line(text).replace("{", "(").replace("}", ")").strip()
-    return f"{{{_GLUE}{inside}{_GLUE}}}"
+    inside = _on_one_line(text).replace("{", "(").replace("}", ")").strip()
+    return "{" + _NO_BREAK_SPACE + inside + _NO_BREAK_SPACE + "}"
 
 
 def _wrap(movetext: str) -> list[str]:
-    """Lines of under 80 bytes. Only a comment can hold a word too long for one, and that is broken."""
-    lines = [""]
+    """Break the movetext into lines of under 80 bytes."""
+    lines: list[str] = []
     for word in movetext.split(" "):
-        for piece in _pieces(word):
-            if lines[-1] and _size(lines[-1]) + _size(piece) < _WIDTH:
-                lines[-1] += " " + piece
+        for part in _split_long_word(word):
+            if lines and _byte_count(lines[-1]) + _byte_count(part) < _MAX_LINE_BYTES:
+                lines[-1] += " " + part
+            elif part[0] in "[%":
+                # Readers take a line that starts with "[" for a tag, and skip one that starts with "%".
+                lines.append(" " + part)
             else:
-                # Readers take a line that starts with "[" for a tag, and pass over one that starts with "%".
-                lines.append(" " + piece if piece[0] in "[%" else piece)
-    return [line.replace(_GLUE, " ") for line in lines[1:]]
+                lines.append(part)
+    return [line.replace(_NO_BREAK_SPACE, " ") for line in lines]
 
 
-def _pieces(word: str) -> list[str]:
-    if _size(word) < _WIDTH:
+def _split_long_word(word: str) -> list[str]:
+    """Return the word in parts that each fit on a line. Only a comment can hold a word that does not."""
+    if _byte_count(word) < _MAX_LINE_BYTES:
         return [word]
-    longest = _WIDTH - 1 if word.isascii() else _WIDTH // 4  # a character takes up to four bytes
-    return [word[at : at + longest] for at in range(0, len(word), longest)]
+    length = _MAX_LINE_BYTES - 1 if word.isascii() else _MAX_LINE_BYTES // _MAX_BYTES_PER_CHARACTER
+    return [word[start : start + length] for start in range(0, len(word), length)]
 
 
-def _size(text: str) -> int:
+def _byte_count(text: str) -> int:
     return len(text.encode(errors="replace"))

@@ -1,150 +1,113 @@
-"""Moves as people write them: SAN on any board, and its looser relatives."""
+"""Moves as people write them: standard algebraic notation (SAN) on any board, and its looser relatives.
+
+Reading takes two steps. `parse` turns a word into a pattern, which needs no position. `matching_moves` then
+finds the legal moves of a position that fit the pattern.
+"""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from daydream.game.castling import castling_of
+from daydream.game.castling import KINGSIDE, QUEENSIDE, castling_of
 from daydream.game.engine.pool import ENDLESS, shared_engine, uncounted
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
 from daydream.game.rules import Backend, Rules
 
+# In a pattern, this stands for a file, a rank or a square that the written move does not give.
 ANY = -1
-_MAY_PASS = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))
-_PLAIN = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟–—‑−×", "KQRBNPKQRBNP----x", "\ufe0e\ufe0f")
-_SYNONYMS = {"h": "horse", "e": "elephant"}  # xiangqi's SAN and its FEN give these different letters
-_GLYPHS = r"[-+#!?=/~†‡±∓⩲⩱∞‼⁇⁈⁉□]"
-_REMARK = re.compile(rf"(?:{_GLYPHS}|e\.?p\.?|[ND]$)*")
-_NULL = re.compile(r"(--|Z0|0000|@@@@|null)[+!?]*")
-_CASTLING = re.compile(r"[O0o]-?[O0o](-?[O0o])?")
-_MOVE = re.compile(
-    r"([A-Z]?)([a-l]?)(10|[1-9]|)[-x:]?([a-l])(10|[1-9])(?:[=/]?(?!e\.?p)([A-Za-z]))?",
+
+# Figurines become letters, dashes become hyphens, and Unicode's variation selectors are dropped.
+_TO_ASCII = str.maketrans("♔♕♖♗♘♙♚♛♜♝♞♟–—‑−×", "KQRBNPKQRBNP----x", "\ufe0e\ufe0f")
+# Xiangqi's SAN uses these letters, where its FEN gives the same pieces other letters.
+_XIANGQI_NAMES = {"h": "horse", "e": "elephant"}
+
+_ANNOTATION_GLYPH = r"[-+#!?=/~†‡±∓⩲⩱∞‼⁇⁈⁉□]"
+# A final N marks a novelty, and a final D a diagram.
+_ANNOTATION = re.compile(rf"(?:{_ANNOTATION_GLYPH}|e\.?p\.?|[ND]$)*")
+_NULL_MOVE = re.compile(r"(--|Z0|0000|@@@@|null)[+!?]*")
+_CASTLING = re.compile(r"[O0o]-?[O0o](?P<queenside>-?[O0o])?")
+_ORDINARY_MOVE = re.compile(
+    r"""
+    ([A-Z]?)                            # the piece
+    ([a-l]?) (10|[1-9]|)                # the origin's file and rank
+    [-x:]?
+    ([a-l]) (10|[1-9])                  # the target's file and rank
+    (?:[=/]? (?!e\.?p) ([A-Za-z]))?     # the promotion, which the "e" of "e.p." is not
+    """,
+    re.VERBOSE,
 )
-_CAPITAL_UCI = re.compile(r"[A-L]\d+-?[A-L]\d+[A-Za-z]?")
+_UCI_IN_CAPITALS = re.compile(r"[A-L]\d+-?[A-L]\d+[A-Za-z]?")
+
+# With these options, the engine lets a side pass unless it is in check.
+_PASSING_ALLOWED = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))
 
 
 class Pattern(NamedTuple):
     """What a written move says. The position decides which legal moves fit it."""
 
-    piece: str = ""  # a lower-case letter; empty for any piece
-    file: int = ANY  # of the origin
-    rank: int = ANY
+    piece: str = ""  # a lower-case letter, or "" for any piece
+    file: int = ANY  # the origin's file, from 0
+    rank: int = ANY  # the origin's rank, from 0
     target: int = ANY
-    promotion: str = ""
-    wing: int = 0  # castling: 1 towards the last file, -1 towards the first
+    promotion: str = ""  # a lower-case letter, or "" for no promotion
+    wing: int = 0  # 1 for a castling on the kingside, -1 for one on the queenside, and 0 for any other move
 
 
 def is_null(word: str) -> bool:
-    return bool(_NULL.fullmatch(word))
+    """Tell whether a word writes a null move, such as "--" or "0000"."""
+    return bool(_NULL_MOVE.fullmatch(word))
 
 
 def is_remark(word: str) -> bool:
-    """True for what may stand between moves and is none, such as "!?", "+-" and "e.p."."""
-    return not is_null(word) and bool(_REMARK.fullmatch(word.translate(_PLAIN)))
+    """Tell whether a word is an annotation that may stand between moves, such as "!?", "+-" or "e.p."."""
+    return not is_null(word) and bool(_ANNOTATION.fullmatch(word.translate(_TO_ASCII)))
 
 
 def parse(rules: Rules, word: str) -> Pattern | None:
-    """Read SAN, figurines, long algebraic or UCI. None if `word` is no move of this board and army."""
-    word = word.lower() if _CAPITAL_UCI.fullmatch(word) else word.translate(_PLAIN)
-    match = _CASTLING.match(word) or _MOVE.match(word)
-    if not match or is_null(word) or not _REMARK.fullmatch(word[match.end() :]):
+    """Read a move in SAN, figurine SAN, long algebraic notation or UCI.
+
+    Return None if the word is no move, or names a square or a piece that the rule set lacks.
+    """
+    word = word.lower() if _UCI_IN_CAPITALS.fullmatch(word) else word.translate(_TO_ASCII)
+    match = _CASTLING.match(word) or _ORDINARY_MOVE.match(word)
+    if not match or is_null(word) or not _ANNOTATION.fullmatch(word[match.end() :]):
         return None
     if match.re is _CASTLING:
-        return Pattern(_king(rules), wing=-1 if match[1] else 1)
+        return Pattern(_king_letter(rules), wing=QUEENSIDE if match["queenside"] else KINGSIDE)
+
     piece, file, rank, target_file, target_rank, promotion = (part.lower() for part in match.groups(""))
-    if piece in _SYNONYMS and piece not in rules.pieces:
-        piece = next((own for own, kind in rules.pieces.items() if _SYNONYMS[piece] in kind.name), piece)
+    if piece in _XIANGQI_NAMES and piece not in rules.pieces:
+        name = _XIANGQI_NAMES[piece]
+        piece = next((letter for letter, known in rules.pieces.items() if name in known.name), piece)
+    # With no piece letter the move is a pawn's, unless it gives the whole origin, as UCI does.
     if not piece and not (file and rank):
-        piece, file = _pawn(rules), file or target_file
+        piece = _pawn_letter(rules)
+        file = file or target_file
+
     target = rules.grid.square(target_file, target_rank)
-    if target is None or rules.grid.square(file or "a", rank or "1") is None:
+    origin_is_on_board = rules.grid.square(file or "a", rank or "1") is not None
+    if target is None or not origin_is_on_board:
         return None
     if any(letter and letter not in rules.pieces for letter in (piece, promotion)):
         return None
-    return Pattern(
-        piece, FILE_LETTERS.index(file) if file else ANY, int(rank) - 1 if rank else ANY, target, promotion
-    )
+    file_index = FILE_LETTERS.index(file) if file else ANY
+    rank_index = int(rank) - 1 if rank else ANY
+    return Pattern(piece, file_index, rank_index, target, promotion)
 
 
 def matching_moves(game: Game, pattern: Pattern) -> list[str]:
-    """The legal moves that `pattern` may mean."""
+    """Return the legal moves, in UCI, that the pattern may mean."""
     grid = game.rules.grid
-    target = "" if pattern.wing else grid.name(pattern.target)
-    near = ((text, grid.parse(text)) for text in game.legal if target in text)
-    return [text for text, move in near if move and _fits(game, pattern, move)]
-
-
-def castlings_spelt_otherwise(game: Game, pattern: Pattern) -> list[str]:
-    """The castlings that other programs would write as `pattern`: "e1h1" for "e1g1", or the reverse."""
-    if ANY in (pattern.file, pattern.rank) or pattern.promotion:
-        return []
-    origin = pattern.rank * game.rules.grid.files + pattern.file
-    if pattern.piece not in ("", game.board[origin].lower()) or pattern.target == origin:
-        return []
-    moves = ((text, game.rules.grid.parse(text)) for text in game.legal)
-    castlings = {text: castling_of(game, move) for text, move in moves if move and move.origin == origin}
-    return [
-        text for text, found in castlings.items() if found and pattern.target in (found.rook, found.landing)
-    ]
-
-
-def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
-    """A game's UCI moves in SAN."""
-    game = new_game(rules)
-    return [push_spelt(game, move) for move in moves]
-
-
-def push_spelt(game: Game, move: str) -> str:
-    """Make a UCI move, and return its SAN."""
-    word = san_of(game, move) if move in game.legal else ""
-    game.push(move)
-    return word + ("" if not _is_check(game) else "+" if game.legal else "#")
-
-
-def _is_check(game: Game) -> bool:
-    """The engine names no checker where a king can be taken, as in atomic. But check forbids a pass."""
-    if game.in_check or game.rules.backend is not Backend.ENGINE:
-        return game.in_check
-    if not any(map(str.isupper if game.white_to_move else str.islower, game.board)):
-        return False
-    legal = shared_engine(game.rules, _MAY_PASS).legal_moves(uncounted(game.fen))
-    return not any(move and move.origin == move.target for move in map(game.rules.grid.parse, legal))
-
-
-def _pawn(rules: Rules) -> str:
-    return rules.letter("pawn") or "p"
-
-
-def _king(rules: Rules) -> str:
-    return rules.letter("king") or "k"
-
-
-def castling_side(game: Game, move: Move) -> int:
-    """As in `Pattern`. An illegal move counts as castling if it looks like it."""
-    rules = game.rules
-    right, up = rules.grid.offset(move.origin, move.target)
-    if up:
-        return 0
-    if rules.grid.uci(move) in game.legal:
-        castling = castling_of(game, move)
-        return castling.wing if castling else 0
-    has_castling = rules.options.get("castling") != "false" and rules.start_fen.split()[2] != "-"
-    looks_so = game.board[move.origin].lower() == _king(rules) and abs(right) > 1
-    return right // abs(right) if has_castling and looks_so else 0
-
-
-def _captures(game: Game, move: Move) -> bool:
-    grid = game.rules.grid
-    if game.board[move.target] != ".":
-        return game.board[move.target].isalpha() and move.target != move.origin
-    if grid.uci(move) not in game.legal:
-        is_pawn = game.board[move.origin].lower() == _pawn(game.rules)
-        return is_pawn and all(grid.offset(move.origin, move.target))
-    # Not every move to the en passant square takes, and not only a pawn's may.
-    if grid.name(move.target) not in game.fen.split()[3]:
-        return False
-    return game.copy().extend([grid.uci(move)]).board.count(".") > game.board.count(".")
+    target_name = "" if pattern.wing else grid.name(pattern.target)
+    matches = []
+    for uci in game.legal:
+        if target_name not in uci:  # This cheap test spares parsing most of the moves.
+            continue
+        move = grid.parse(uci)
+        if move and _fits(game, pattern, move):
+            matches.append(uci)
+    return matches
 
 
 def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
@@ -152,33 +115,148 @@ def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
         return castling_side(game, move) == pattern.wing
     rank, file = divmod(move.origin, game.rules.grid.files)
     return (
-        (move.target, move.promotion) == (pattern.target, pattern.promotion)
+        move.target == pattern.target
+        and move.promotion == pattern.promotion
         and pattern.piece in ("", game.board[move.origin].lower())
         and pattern.file in (ANY, file)
         and pattern.rank in (ANY, rank)
-        # "Kg1" is a slip, where "e1g1" is how UCI castles.
-        and (ANY not in (pattern.file, pattern.rank) or not castling_side(game, move))
+        # "e1g1" is how UCI castles, but "Kg1" is a mistake.
+        and (_gives_whole_origin(pattern) or not castling_side(game, move))
     )
 
 
-def san_of(game: Game, text: str) -> str:
-    """The shortest spelling that fits no other legal move, with no sign of check. `text` may be illegal."""
-    rules, move = game.rules, game.rules.grid.parse(text)
+def _gives_whole_origin(pattern: Pattern) -> bool:
+    return pattern.file != ANY and pattern.rank != ANY
+
+
+def castlings_spelt_otherwise(game: Game, pattern: Pattern) -> list[str]:
+    """Return the legal castlings that other programs would write as the pattern.
+
+    Some programs write "e1h1" where the game has "e1g1", and others do the reverse.
+    """
+    if not _gives_whole_origin(pattern) or pattern.promotion:
+        return []
+    grid = game.rules.grid
+    origin = pattern.rank * grid.files + pattern.file
+    if pattern.piece not in ("", game.board[origin].lower()) or pattern.target == origin:
+        return []
+    matches = []
+    for uci in game.legal:
+        move = grid.parse(uci)
+        if not move or move.origin != origin:
+            continue
+        castling = castling_of(game, move)
+        if castling and pattern.target in (castling.rook_origin, castling.king_target):
+            matches.append(uci)
+    return matches
+
+
+def castling_side(game: Game, move: Move) -> int:
+    """Return 1 if the move castles on the kingside, -1 if on the queenside, and 0 if it does not castle.
+
+    An illegal move counts as a castling if it looks like one.
+    """
+    rules = game.rules
+    right, up = rules.grid.offset(move.origin, move.target)
+    if up != 0:
+        return 0
+    if rules.grid.uci(move) in game.legal:
+        castling = castling_of(game, move)
+        return castling.side if castling else 0
+    has_castling = rules.options.get("castling") != "false" and rules.start_fen.split()[2] != "-"
+    looks_like_castling = game.board[move.origin].lower() == _king_letter(rules) and abs(right) > 1
+    if not (has_castling and looks_like_castling):
+        return 0
+    return KINGSIDE if right > 0 else QUEENSIDE
+
+
+def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
+    """Convert a whole game's moves from UCI to SAN."""
+    game = new_game(rules)
+    return [push_spelt(game, move) for move in moves]
+
+
+def push_spelt(game: Game, move: str) -> str:
+    """Play a move that is given in UCI, and return its SAN with any sign of check or checkmate."""
+    san = san_of(game, move) if move in game.legal else ""  # `push` refuses an illegal move.
+    game.push(move)
+    if not _is_check(game):
+        return san
+    return san + ("+" if game.legal else "#")
+
+
+def _is_check(game: Game) -> bool:
+    """Tell whether the side to move is in check, even where the engine does not report it.
+
+    The engine names no checking piece where a king can be captured, as in atomic. But it still forbids a side
+    that is in check to pass, so it is asked whether a pass would be legal.
+    """
+    if game.in_check or game.rules.backend is not Backend.ENGINE:
+        return game.in_check
+    if not game.has_own_pieces():
+        return False
+    legal = shared_engine(game.rules, _PASSING_ALLOWED).legal_moves(uncounted(game.fen))
+    can_pass = any(move and move.origin == move.target for move in map(game.rules.grid.parse, legal))
+    return not can_pass
+
+
+def san_of(game: Game, uci: str) -> str:
+    """Return the shortest SAN of a move that fits no other legal move, with no sign of check.
+
+    The move may be illegal. If it has no such SAN, it is returned as it was given.
+    """
+    move = game.rules.grid.parse(uci)
     if move is None or not game.board[move.origin].isalpha():
-        return text
-    piece, origin = game.board[move.origin].lower(), rules.grid.name(move.origin)
-    right = rules.grid.offset(move.origin, move.target)[0]
-    captures = _captures(game, move)
-    tail = "x" * captures + rules.grid.name(move.target)
-    tail += f"={move.promotion.upper()}" if move.promotion else ""
-    if wing := castling_side(game, move):
-        words = ["O-O" if wing > 0 else "O-O-O"]
-    elif piece == _pawn(rules):
-        words = [origin[0] * bool(right or captures) + tail, origin + tail]
-    else:
-        words = [piece.upper() + hint + tail for hint in ("", origin[0], origin[1:], origin)]
-    alone = [text] if text in game.legal else []
-    for word in words:
-        if (pattern := parse(rules, word)) and matching_moves(game, pattern) == alone:
-            return word
-    return text
+        return uci
+    expected_matches = [uci] if uci in game.legal else []
+    for san in _san_candidates(game, move):
+        pattern = parse(game.rules, san)
+        if pattern and matching_moves(game, pattern) == expected_matches:
+            return san
+    return uci
+
+
+def _san_candidates(game: Game, move: Move) -> list[str]:
+    """Return the ways to write a move in SAN, each of which gives more of its origin than the one before."""
+    if side := castling_side(game, move):
+        return ["O-O" if side == KINGSIDE else "O-O-O"]
+    grid = game.rules.grid
+    captures = _is_capture(game, move)
+    suffix = grid.name(move.target)
+    if captures:
+        suffix = f"x{suffix}"
+    if move.promotion:
+        suffix += f"={move.promotion.upper()}"
+
+    piece = game.board[move.origin].lower()
+    origin = grid.name(move.origin)
+    file = origin[0]
+    rank = origin[1:]
+    if piece == _pawn_letter(game.rules):
+        right, _ = grid.offset(move.origin, move.target)
+        shortest = file + suffix if right != 0 or captures else suffix
+        return [shortest, origin + suffix]
+    return [piece.upper() + hint + suffix for hint in ("", file, rank, origin)]
+
+
+def _is_capture(game: Game, move: Move) -> bool:
+    """Tell whether a move captures. An illegal pawn move counts as a capture if it looks like one."""
+    grid = game.rules.grid
+    if game.board[move.target] != ".":
+        return game.board[move.target].isalpha() and move.target != move.origin
+    if grid.uci(move) not in game.legal:
+        right, up = grid.offset(move.origin, move.target)
+        return game.board[move.origin].lower() == _pawn_letter(game.rules) and right != 0 and up != 0
+    en_passant_field = game.fen.split()[3]
+    if grid.name(move.target) not in en_passant_field:
+        return False
+    # Not every move to the en passant square captures, and in some rule sets not only a pawn's does.
+    return game.after(grid.uci(move)).board.count(".") > game.board.count(".")
+
+
+def _pawn_letter(rules: Rules) -> str:
+    return rules.letter("pawn") or "p"
+
+
+def _king_letter(rules: Rules) -> str:
+    return rules.letter("king") or "k"

@@ -1,4 +1,9 @@
-"""Engines that are started on first use and shared, among them those that play with a rule switched off."""
+"""Sharing engines, which are slow to start.
+
+`EnginePool` spreads tasks over several engines at once. `shared_engine` and `shared_xboard_client` give all
+the games of a process one engine for each rule set. They can also give an engine that plays with some options
+overridden, which is how Daydream asks what would happen without a rule.
+"""
 
 import json
 import os
@@ -19,10 +24,12 @@ from daydream.settings import EngineSettings
 Worker = TypeVar("Worker")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-Kind = TypeVar("Kind", bound=Engine)
+Client = TypeVar("Client", bound=Engine)
+
+# Pairs of an option and its value, to lay over a rule set's own. They are tuples so that a cache can hash them.
 Changes = tuple[tuple[str, str], ...]
 
-# With these, only checkmate and stalemate leave a side without moves.
+# These switch off the endings that chess lacks. Only checkmate and stalemate then leave a side without moves.
 ENDLESS: Changes = (
     ("extinctionValue", "none"),
     ("flagRegionWhite", "-"),
@@ -41,7 +48,8 @@ ENDLESS: Changes = (
     ("shatarMateRule", "false"),
     ("materialCounting", "none"),
 )
-UNCLAIMED: Changes = (("nMoveRule", "0"), ("nFoldRule", "0"), ("countingRule", "none"))
+# These switch off the endings that a player claims while there are still legal moves.
+NO_CLAIMED_ENDINGS: Changes = (("nMoveRule", "0"), ("nFoldRule", "0"), ("countingRule", "none"))
 
 
 class EnginePool(Generic[Worker]):
@@ -84,27 +92,33 @@ class EnginePool(Generic[Worker]):
         list(self._threads.map(work, self.workers))
 
 
-def shared_engine(rules: Rules, changes: Changes = ()) -> Engine:
-    """Return this process's engine for the rule set. `changes` are options laid over the rule set's own."""
-    return _shared(Engine, json.dumps(rules.definition), changes, rules.engine, os.getpid())
+def shared_engine(rules: Rules, overrides: Changes = ()) -> Engine:
+    """Return this process's engine for the rule set, with `overrides` laid over the rule set's options."""
+    return _shared_client(Engine, json.dumps(rules.definition), overrides, rules.engine, os.getpid())
 
 
-def shared_xboard_client(rules: Rules, changes: Changes = ()) -> XBoardClient:
+def shared_xboard_client(rules: Rules, overrides: Changes = ()) -> XBoardClient:
+    """Return this process's XBoard client for the rule set, with `overrides` laid over its options."""
     require_recent_engine(rules.engine)
-    return _shared(XBoardClient, json.dumps(rules.definition), changes, rules.engine, os.getpid())
-
-
-def uncounted(fen: str) -> str:
-    """Without the checks that remain, which an `ENDLESS` engine would misread."""
-    return re.sub(r" \d+\+\d+", "", fen)
-
-
-def changed(definition: Definition, changes: Changes) -> Definition:
-    options = definition["options"] | dict(changes)
-    return Definition(name=definition["name"], base=definition["base"], options=options)
+    return _shared_client(XBoardClient, json.dumps(rules.definition), overrides, rules.engine, os.getpid())
 
 
 @lru_cache(maxsize=16)
-def _shared(kind: type[Kind], definition: str, changes: Changes, settings: EngineSettings, _pid: int) -> Kind:
+def _shared_client(
+    client_type: type[Client], definition_json: str, overrides: Changes, settings: EngineSettings, _pid: int
+) -> Client:
+    """Start a client on first use. The process id is in the cache's key, so that a fork starts its own."""
+    definition = with_overrides(json.loads(definition_json), overrides)
     # The rule set has been checked as it is written. With a rule switched off it need not be consistent.
-    return kind(changed(json.loads(definition), changes), settings, checked=False)
+    return client_type(definition, settings, checked=False)
+
+
+def with_overrides(definition: Definition, overrides: Changes) -> Definition:
+    """Return a copy of the definition with `overrides` laid over its options."""
+    options = definition["options"] | dict(overrides)
+    return Definition(name=definition["name"], base=definition["base"], options=options)
+
+
+def uncounted(fen: str) -> str:
+    """Return the FEN without a field such as "3+3", which an engine that counts no checks would misread."""
+    return re.sub(r" \d+\+\d+", "", fen)

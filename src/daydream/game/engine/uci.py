@@ -1,29 +1,23 @@
-"""The one client of Fairy-Stockfish."""
+"""The UCI client of Fairy-Stockfish. It loads a rule set, lists legal moves and searches.
 
-import os
+Scores are in the engine's own units, in which a pawn is worth 208, unless they are said to be centipawns.
+"""
+
 import re
-import select
-import shutil
-import subprocess
-import sys
 import tempfile
 import threading
-import time
 import weakref
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
-from importlib import machinery, metadata
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from daydream.game.engine.process import IdleProcesses, Process, end_process, exchange, start_process
 from daydream.game.notation import MAX_FILES, MAX_RANKS
 from daydream.game.variants.definitions import (
     BUILT_IN,
     OWN_OPTIONS,
     Definition,
-    for_engine,
+    options_for_engine,
     read_sections,
     to_ini,
 )
@@ -31,30 +25,45 @@ from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.paths import variant_files
 
+# A mate in n plies scores this much less n.
 MATE = 32_000
-VARIANT = "daydream"  # a name of our own, as the engine does not announce the variants that it deems standard
-_PAWN = 208  # the engine's own units in 100 centipawns
-_INFO = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
-_PERFT = re.compile(r"^(?!Key)(\S+): \d+\r?$", re.MULTILINE)
-_FIELDS = re.compile(r"^(Fen|Checkers):(.*)$", re.MULTILINE)
+_UNITS_PER_PAWN = 208
+
+# Every rule set is loaded under this name, because the engine does not announce the variants that it deems
+# standard.
+VARIANT_NAME = "daydream"
+
+_MIN_STARTUP_TIMEOUT = 30  # seconds
+
+_INFO_LINE = re.compile(r"info depth (\d+) .*?multipv (\d+) score (cp|mate) (-?\d+).* pv (\S+)")
+# The command "go perft" prints a line such as "e2e4: 1" for each legal move. The command "d" draws the board,
+# and then prints the lines "Fen: …", "Key: …" and "Checkers: …".
+_PERFT_LINE = re.compile(r"^(?!Key)(\S+): \d+\r?$", re.MULTILINE)
+_POSITION_LINE = re.compile(r"^(Fen|Checkers):(.*)$", re.MULTILINE)
+_VARIANT_LINE = re.compile(
+    rf"variant {VARIANT_NAME} files (?P<files>\d+) ranks (?P<ranks>\d+) pocket (?P<pocket>\d+) "
+    r".*startpos (?P<fen>.*)"
+)
 
 
 class EngineFault(DaydreamError):
-    """The engine died or hung. The next request starts a new one."""
+    """The engine died, hung or gave no usable answer. The next request starts a new process if it must."""
 
 
-class Line(NamedTuple):
+class ScoredMove(NamedTuple):
+    """A move that a search found."""
+
     move: str
     score: int  # for the side to move, in the engine's own units
 
 
-class Info(NamedTuple):
+class SearchInfo(NamedTuple):
     """One `info` line of a search, as the engine printed it."""
 
     depth: int
-    rank: int  # among the lines at this depth, from 1
+    rank: int  # the move's place among the best moves at this depth, from 1
     is_mate: bool
-    value: int  # for the side to move: centipawns, or moves until mate
+    value: int  # for the side to move: the moves until mate if `is_mate`, and otherwise centipawns
     move: str
 
     @property
@@ -62,83 +71,42 @@ class Info(NamedTuple):
         """The value in the engine's own units."""
         if not self.is_mate:
             return from_centipawns(self.value)
-        return MATE - 2 * self.value + 1 if self.value > 0 else -MATE - 2 * self.value
+        if self.value > 0:
+            plies_to_mate = 2 * self.value - 1
+            return MATE - plies_to_mate
+        plies_to_mate = -2 * self.value
+        return -MATE + plies_to_mate
 
 
 class PositionInfo(NamedTuple):
     """A position as the engine sees it."""
 
     fen: str
-    checkers: list[str]  # squares
-    legal: list[str]  # sorted
+    checkers: list[str]  # the squares of the pieces that give check
+    legal: list[str]  # the legal moves, sorted
 
 
-def _command(path: str | None) -> list[str]:
-    launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py")), str(os.getpid())]
-    if path is not None:
-        if binary := shutil.which(Path(path).expanduser()):
-            return [*launcher, "binary", binary]
-        raise DaydreamError(f'engine.path: "{path}" is not a program. Correct it, or set it to null.')
-    for file in metadata.files("pyffish") or []:
-        if file.name.endswith(tuple(machinery.EXTENSION_SUFFIXES)):
-            return [*launcher, "library", str(file.locate())]
-    raise DaydreamError("pyffish has no engine library. Reinstall pyffish, or set engine.path to a binary.")
+class _LoadedVariant(NamedTuple):
+    """What an engine process said while it loaded a rule set. `Engine` has a property for each field."""
+
+    version: str
+    built_in: list[str]
+    start_fen: str
+    size: tuple[int, int]
+    has_drops: bool
 
 
-@cache
-def _starter(_pid: int) -> ThreadPoolExecutor:
-    """A binary ends with the thread that started it, so one that lasts starts them all."""
-    return ThreadPoolExecutor(1)
-
-
-def _spawn(command: list[str]) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        bufsize=0,
-        # In a session of its own it never sees Ctrl-C, which would pass for an engine fault.
-        start_new_session=True,
-    )
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    process.kill()
-    with suppress(BrokenPipeError), process:
-        pass
-
-
-class _IdleProcess(NamedTuple):
-    kind: tuple[object, ...]  # all that decides what it has loaded
-    process: subprocess.Popen[bytes]
-    loaded: dict[str, object]  # the attributes of `_LOADED`
-
-
-_LOADED = ("version", "start_fen", "built_in", "size", "has_drops")
-_MOST_IDLE = 4
-_idle: list[_IdleProcess] = []
-_idle_lock = threading.Lock()
-os.register_at_fork(after_in_child=_idle.clear)
-
-
-def _take_idle(kind: tuple[object, ...]) -> _IdleProcess | None:
-    with _idle_lock:
-        found = next((idle for idle in _idle if idle.kind == kind and idle.process.poll() is None), None)
-        if found:
-            _idle.remove(found)
-        return found
+_idle_processes = IdleProcesses[_LoadedVariant](max_count=4)
 
 
 class Engine:
-    """One engine process on one rule set. A request returns only once the engine is idle again.
+    """One engine process that plays one rule set. A request returns only once the engine is idle again.
 
-    A rule set is loaded as a copy, under a name of our own. The engine evaluates and searches otherwise under
-    the name "chess" alone, so plain chess is played under that name, unless `as_variant` asks for the
-    evaluation that every other rule set gets.
+    Use it in a `with` block. Threads may share it, and their requests then take turns.
     """
 
-    _is_reusable = True  # whether `forget` makes the process as good as new
+    _is_reusable = True  # whether `new_game` makes the process as good as a new one
+    _loaded: _LoadedVariant
 
     def __init__(
         self,
@@ -147,223 +115,302 @@ class Engine:
         checked: bool = True,
         as_variant: bool = False,
     ) -> None:
-        self._definition = definition
-        self._as_variant = as_variant
-        self._checked = checked
-        self._lock = threading.RLock()
-        self._process: subprocess.Popen[bytes] | None = None
+        """Start the engine and load the rule set.
+
+        If `checked` is true, the rule set is refused when the engine's own check finds fault with it.
+
+        The engine evaluates and searches differently when its variant is called "chess". Plain chess is
+        therefore played under that name, unless `as_variant` asks for what every other rule set gets.
+        """
         self.settings = settings
-        self.version = self.start_fen = ""
-        self.built_in: list[str] = []
-        self.size, self.has_drops = (0, 0), False
-        self._kind = (type(self), repr(definition), self.settings.path, checked, as_variant)
+        self._definition = definition
+        self._checked = checked
+        self._as_variant = as_variant
+        # This holds everything that decides what state a process is left in.
+        self._reuse_key = (type(self), repr(definition), settings.path, checked, as_variant)
+        self._lock = threading.RLock()
+        self._process: Process | None = None
         self._start()
+
+    @property
+    def version(self) -> str:
+        """The name and version that the engine gives itself."""
+        return self._loaded.version
+
+    @property
+    def built_in(self) -> list[str]:
+        """The names of the variants that are built into the engine."""
+        return self._loaded.built_in
+
+    @property
+    def start_fen(self) -> str:
+        """The rule set's start position as it was written, which may lack its later fields."""
+        return self._loaded.start_fen
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The board's files and ranks."""
+        return self._loaded.size
+
+    @property
+    def has_drops(self) -> bool:
+        """Whether the players hold pieces in hand."""
+        return self._loaded.has_drops
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        """Leave the process for the next engine of the same kind, since a new one takes 0.3 s to start."""
-        # A binary at engine.path may be replaced while we run.
+        """Leave the process for the next client that needs the same one, or else end it."""
+        # A binary at engine.path may be replaced while Daydream runs, so only pyffish's engine is kept.
         if self._process and self._is_reusable and self.settings.path is None and not error_type:
-            self._end.detach()
-            loaded = {name: getattr(self, name) for name in _LOADED}
-            _idle.append(_IdleProcess(self._kind, self._process, loaded))
+            self._finalizer.detach()
+            _idle_processes.put(self._reuse_key, self._process, self._loaded)
             self._process = None
-            with _idle_lock:
-                while len(_idle) > _MOST_IDLE:
-                    _end(_idle.pop(0).process)
         self.close()
 
     def close(self) -> None:
+        """End the process. A later request starts a new one."""
         if self._process:
             self._process = None
-            self._end()
+            self._finalizer()
 
     def position_info(self, fen: str, moves: Sequence[str] = ()) -> PositionInfo:
-        """After `moves`, which must be legal."""
-        reply = self._ask(f"{_position(fen, moves)}\nd\ngo perft 1", "Nodes searched")
-        fields = dict(_FIELDS.findall(reply))
-        return PositionInfo(
-            fields["Fen"].strip(), fields["Checkers"].split(), sorted(set(_PERFT.findall(reply)))
-        )
-
-    def legal_moves(self, fen: str, moves: Sequence[str] = ()) -> list[str]:
-        return _PERFT.findall(self._ask(f"{_position(fen, moves)}\ngo perft 1", "Nodes searched"))
-
-    def perft(self, fen: str, depth: int) -> int:
-        return int(self._ask(f"{_position(fen, ())}\ngo perft {depth}", "Nodes searched").split()[-1])
+        """Return the position after `moves`, which must be legal."""
+        reply = self._request(f"{_position_command(fen, moves)}\nd\ngo perft 1", until="Nodes searched")
+        fields = dict(_POSITION_LINE.findall(reply))
+        legal = sorted(set(_PERFT_LINE.findall(reply)))
+        return PositionInfo(fields["Fen"].strip(), fields["Checkers"].split(), legal)
 
     def describe(self, fen: str, moves: Sequence[str] = ()) -> tuple[str, bool]:
-        """The FEN after `moves`, which must be legal, and whether the side to move is in check."""
-        reply = self._ask(f"{_position(fen, moves)}\nd\nisready", "readyok")
-        fields = dict(_FIELDS.findall(reply))
+        """Return the FEN after `moves`, which must be legal, and whether the side to move is in check."""
+        reply = self._send_and_wait(f"{_position_command(fen, moves)}\nd")
+        fields = dict(_POSITION_LINE.findall(reply))
         return fields["Fen"].strip(), bool(fields["Checkers"].strip())
 
+    def legal_moves(self, fen: str, moves: Sequence[str] = ()) -> list[str]:
+        """Return the legal moves after `moves`, in the engine's order."""
+        reply = self._request(f"{_position_command(fen, moves)}\ngo perft 1", until="Nodes searched")
+        return _PERFT_LINE.findall(reply)
+
+    def perft(self, fen: str, depth: int) -> int:
+        """Return the number of legal sequences of `depth` moves."""
+        reply = self._request(f"{_position_command(fen)}\ngo perft {depth}", until="Nodes searched")
+        return int(reply.split()[-1])
+
     def new_game(self) -> None:
-        """Clear what earlier searches left, so that the next one depends on its position alone."""
-        self._ask("ucinewgame\nisready", "readyok")
+        """Clear what earlier searches left behind, so that the next one depends on its position alone."""
+        self._send_and_wait("ucinewgame")
 
-    def search(self, fen: str, moves: Sequence[str], depth: int, lines: int = 1) -> list[Line]:
-        """The best `lines` moves, best first."""
-        if not (found := self._go(fen, moves, f"depth {depth}", lines)[0]):
-            raise EngineFault(f'The engine found no move after "{_position(fen, moves)}".')
-        return found
+    def search(self, fen: str, moves: Sequence[str], depth: int, lines: int = 1) -> list[ScoredMove]:
+        """Search to a depth, and return the best `lines` moves, best first."""
+        best = _final_ranking(self.search_infos(fen, moves, f"depth {depth}", lines))
+        if not best:
+            raise EngineFault(f'The engine found no move after "{_position_command(fen, moves)}".')
+        return best
 
-    def search_move(self, fen: str, move: str, depth: int) -> Line:
-        """One legal move, searched as if it were the only one."""
-        if not (found := self._go(fen, (), f"depth {depth} searchmoves {move}", 1)[0]):
+    def search_move(self, fen: str, move: str, depth: int) -> ScoredMove:
+        """Score one legal move, by searching it as if it were the only one."""
+        best = _final_ranking(self.search_infos(fen, (), f"depth {depth} searchmoves {move}", 1))
+        if not best:
             raise EngineFault(f'The engine did not search "{move}" in "{fen}". Check engine.path.')
-        return found[0]
+        return best[0]
 
-    def search_nodes(self, fen: str, moves: Sequence[str], nodes: int, lines: int) -> tuple[list[Line], int]:
-        """The best `lines` moves on a budget of nodes, and the depth reached, which is at least 1."""
-        found, depth = self._go(fen, moves, f"nodes {nodes}", lines)
-        return (found, depth) if depth > 1 else (self.search(fen, moves, 1, lines), 1)
+    def search_nodes(
+        self, fen: str, moves: Sequence[str], nodes: int, lines: int
+    ) -> tuple[list[ScoredMove], int]:
+        """Search on a budget of nodes. Return the best `lines` moves, best first, and the depth reached.
+
+        Depth 1 is always searched in full, whatever it costs.
+        """
+        infos = self.search_infos(fen, moves, f"nodes {nodes}", lines)
+        depth = max((info.depth for info in infos), default=0)
+        if depth <= 1:
+            return self.search(fen, moves, 1, lines), 1
+        return _final_ranking(infos), depth
 
     def search_infos(
         self, fen: str, moves: Sequence[str], limit: str, lines: int, clear_hash: bool = False
-    ) -> list[Info]:
-        """Search, and return every line that the engine reports on the way. `limit` is what follows "go"."""
-        commands = [f"setoption name MultiPV value {lines}", _position(fen, moves), f"go {limit}"]
+    ) -> list[SearchInfo]:
+        """Search for the best `lines` moves, and return all that the engine reports on the way.
+
+        `limit` is what follows "go" in UCI, such as "depth 8".
+        """
+        commands = [f"setoption name MultiPV value {lines}", _position_command(fen, moves), f"go {limit}"]
         if clear_hash:
             # Sizing the hash table empties it, at less cost than "ucinewgame".
             commands.insert(0, "setoption name Hash value 1")
-        reply = self._ask("\n".join(commands), "bestmove")
+        reply = self._request("\n".join(commands), until="bestmove")
         return [
-            Info(int(depth), int(rank), kind == "mate", int(value), move)
-            for depth, rank, kind, value, move in _INFO.findall(reply)
+            SearchInfo(int(depth), int(rank), unit == "mate", int(value), move)
+            for depth, rank, unit, value, move in _INFO_LINE.findall(reply)
         ]
 
-    def _go(self, fen: str, moves: Sequence[str], limit: str, lines: int) -> tuple[list[Line], int]:
-        infos = self.search_infos(fen, moves, limit, lines)
-        last = {info.rank: Line(info.move, info.score) for info in infos}
-        return [last[rank] for rank in sorted(last)], max((info.depth for info in infos), default=0)
-
     def _start(self) -> None:
-        if idle := _take_idle(self._kind):
-            process = idle.process
-            vars(self).update(idle.loaded)
-        elif self.settings.path:
-            process = _starter(os.getpid()).submit(_spawn, _command(self.settings.path)).result()
-        else:
-            process = _spawn(_command(None))
-        self._process = process
-        self._end = weakref.finalize(self, _end, process)
-        self._end.atexit = False
-        if idle:
+        """Take over an idle process that has the rule set loaded, or else start a process and load it."""
+        if idle := _idle_processes.take(self._reuse_key):
+            process, self._loaded = idle
+            self._own(process)
             self.new_game()
             return
+        self._own(start_process(self.settings.path))
         try:
-            self._load(self._ask("uci", "uciok", patience=30))
-            self._ask("setoption name Hash value 1\nisready", "readyok")
+            self._loaded = self._load_rule_set()
+            self._send_and_wait("setoption name Hash value 1")
         except BaseException:
             self.close()
             raise
 
-    def _load(self, greeting: str) -> None:
-        """Select the rule set, and make sure of it: left alone, the engine plays chess in silence."""
-        name, base = self._definition["name"], self._definition["base"]
-        self.version = "".join(re.findall(r"id name (.*)", greeting)[:1]).strip()
-        self.built_in = built_in = re.findall(
-            r" var (\S+)", "".join(re.findall(r"name UCI_Variant .*", greeting))
-        )
+    def _own(self, process: Process) -> None:
+        """Make the process this client's, so that it ends when the client is closed or garbage-collected."""
+        self._process = process
+        self._finalizer = weakref.finalize(self, end_process, process)
+        self._finalizer.atexit = False
+
+    def _load_rule_set(self) -> _LoadedVariant:
+        """Select the rule set, and make sure that the engine has it. It would otherwise silently play chess."""
+        greeting = self._request("uci", until="uciok", min_timeout=_MIN_STARTUP_TIMEOUT)
+        version, built_in = _parse_greeting(greeting)
         if not built_in:
             raise DaydreamError(
                 f'engine.path: "{self.settings.path}" is not Fairy-Stockfish. Set it to null.'
             )
+        name = self._definition["name"]
+        base = self._definition["base"]
         if base and base not in built_in:
-            written = [section for path in variant_files() for section in read_sections(path)]
             raise DaydreamError(
-                f'Rule set "{base}" is neither in variants.ini nor built into {self.version}. '
-                + suggest(base, [other for other in (*built_in, *written) if other not in (name, base)])
+                f'Rule set "{base}" is neither in variants.ini nor built into {version}. '
+                + _suggest_variant(self._definition, built_in)
             )
-        self._define(base, for_engine(self._definition["options"]))
-        reply = self._ask(f"setoption name UCI_Variant value {VARIANT}\nisready", "readyok")
-        loaded = re.search(rf"variant {VARIANT} files (\d+) ranks (\d+) pocket (\d+) .*startpos (.*)", reply)
-        if not loaded:
+
+        options = options_for_engine(self._definition["options"])
+        self._define_variant(base, options)
+        reply = self._send_and_wait(f"setoption name UCI_Variant value {VARIANT_NAME}")
+        announced = _VARIANT_LINE.search(reply)
+        if not announced:
             raise DaydreamError(
-                f'{self.version} did not load rule set "{name}". Boards go up to {MAX_FILES} files × '
+                f'{version} did not load rule set "{name}". Boards go up to {MAX_FILES} files × '
                 f"{MAX_RANKS} ranks; if engine.path is set, that binary must be a large-board build."
             )
-        self.size, self.start_fen = (int(loaded[1]), int(loaded[2])), loaded[4].strip()
-        self.has_drops = int(loaded[3]) > 0 or "[" in self.start_fen
-        if base == "chess" and not for_engine(self._definition["options"]) and not self._as_variant:
-            self._ask("setoption name UCI_Variant value chess\nisready", "readyok")
+        if base == "chess" and not options and not self._as_variant:
+            self._send_and_wait("setoption name UCI_Variant value chess")
 
-    def _define(self, base: str, options: dict[str, str]) -> None:
-        # A private copy, as the engine trips on a BOM and on a colon in the path.
+        start_fen = announced["fen"].strip()
+        size = (int(announced["files"]), int(announced["ranks"]))
+        has_drops = int(announced["pocket"]) > 0 or "[" in start_fen
+        return _LoadedVariant(version, built_in, start_fen, size, has_drops)
+
+    def _define_variant(self, base: str, options: dict[str, str]) -> None:
+        """Have the engine read the rule set from a variants.ini."""
+        # The engine gets a private copy, because it trips on a byte order mark and on a colon in the path.
         with tempfile.TemporaryDirectory() as folder:
+            ini = Path(folder, "variants.ini")
+            if self._checked:
+                self._refuse_if_faulty(ini, base, options)
+            _write_ini(ini, base, options)
+            self._send_and_wait(f"setoption name VariantPath value {ini}")
 
-            def written(options: dict[str, str]) -> Path:
-                # The table is for XBoard alone, yet the engine's check wants every new piece in it.
-                definition = Definition(name=VARIANT, base=base, options=options | {"pieceToCharTable": "-"})
-                Path(folder, "variants.ini").write_text(to_ini(definition), encoding="utf-8")
-                return Path(folder, "variants.ini")
+    def _refuse_if_faulty(self, ini: Path, base: str, options: dict[str, str]) -> None:
+        complaints = self._complaints_about(ini, base, options)
+        if not complaints:
+            return
+        # The engine finds fault with some of its own variants, and plays them all the same.
+        inherited = self._complaints_about(ini, base, {}) if base else []
+        new_complaints = "; ".join(line for line in complaints if line not in inherited)
+        if new_complaints:
+            raise DaydreamError(
+                f'Rule set "{self._definition["name"]}": the engine says "{new_complaints}". '
+                + _advice_on(new_complaints)
+            )
 
-            if self._checked and (complaints := self._complaints(written(options))):
-                # The engine finds fault with some of its own variants, and plays them all the same.
-                inherited = self._complaints(written({})) if base else []
-                if said := "; ".join(line for line in complaints if line not in inherited):
-                    raise DaydreamError(
-                        f'Rule set "{self._definition["name"]}": the engine says "{said}". {_advice(said)}'
-                    )
-            self._ask(f"setoption name VariantPath value {written(options)}\nisready", "readyok")
+    def _complaints_about(self, ini: Path, base: str, options: dict[str, str]) -> list[str]:
+        """Write a variant to the file `ini`, and return what the engine's command "check" says against it."""
+        _write_ini(ini, base, options)
+        lines = [line.strip() for line in self._send_and_wait(f"check {ini}").splitlines()]
+        return [line for line in lines if line and not line.startswith(("Parsing", "ready"))]
 
-    def _complaints(self, ini: Path) -> list[str]:
-        report = map(str.strip, self._ask(f"check {ini}\nisready", "readyok").splitlines())
-        return [line for line in report if line and not line.startswith(("Parsing", "ready"))]
+    def _send_and_wait(self, commands: str) -> str:
+        """Send commands whose reply has no last line of its own, and return all that the engine prints."""
+        return self._request(f"{commands}\nisready", until="readyok")
 
-    def _ask(self, commands: str, last: str, patience: float = 0) -> str:
-        """Send commands and read up to the end of the line that starts with `last`."""
+    def _request(self, commands: str, until: str, min_timeout: float = 0) -> str:
+        """Send commands, and return the reply up to the end of the line that starts with `until`."""
         with self._lock:
             try:
-                return self._exchange(commands, last, patience)
+                return self._exchange(commands, until, max(self.settings.timeout, min_timeout))
             except BaseException:
-                self.close()  # half an answer would pass for the next one's
+                self.close()  # The rest of this reply would be taken for the reply to the next request.
                 raise
 
-    def _exchange(self, commands: str, last: str, patience: float) -> str:
+    def _exchange(self, commands: str, until: str, timeout: float) -> str:
         if self._process is None:
             self._start()
-        assert self._process and self._process.stdin and self._process.stdout
-        timeout = max(self.settings.timeout, patience)
-        deadline, reply, marker = time.monotonic() + timeout, b"\n", b"\n" + last.encode()
-        with suppress(BrokenPipeError):  # the read below reports it
-            self._process.stdin.write(f"{commands}\n".encode())
-        while (start := reply.rfind(marker)) < 0 or reply.find(b"\n", start + 1) < 0:
-            if not select.select([self._process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
-                raise EngineFault(
-                    f"The engine did not answer within {timeout:g} s. "
-                    "If it is only slow, raise engine.timeout."
-                )
-            if not (chunk := self._process.stdout.read(65536)):
-                process = self._process
-                self.close()
-                raise EngineFault(
-                    f"The engine died (exit status {process.returncode}). Check engine.path and the rule set."
-                )
-            reply += chunk
-        return reply.decode(errors="replace")
+        process = self._process
+        assert process
+        try:
+            return exchange(process, commands, until, timeout)
+        except TimeoutError:
+            raise EngineFault(
+                f"The engine did not answer within {timeout:g} s. If it is only slow, raise engine.timeout."
+            ) from None
+        except EOFError:
+            self.close()  # This waits for the process, and so learns its exit status.
+            raise EngineFault(
+                f"The engine died (exit status {process.returncode}). Check engine.path and the rule set."
+            ) from None
 
 
-def _advice(complaint: str) -> str:
+def from_centipawns(value: int) -> int:
+    """Convert centipawns to the engine's own units."""
+    return round(value * _UNITS_PER_PAWN / 100)
+
+
+def to_centipawns(score: int) -> int:
+    """Convert a score in the engine's own units to centipawns."""
+    return round(score * 100 / _UNITS_PER_PAWN)
+
+
+def _position_command(fen: str, moves: Sequence[str] = ()) -> str:
+    return f"position fen {fen} moves {' '.join(moves)}" if moves else f"position fen {fen}"
+
+
+def _final_ranking(infos: list[SearchInfo]) -> list[ScoredMove]:
+    """Return the move that a search last reported in each place, best first."""
+    last_by_rank = {info.rank: ScoredMove(info.move, info.score) for info in infos}
+    return [last_by_rank[rank] for rank in sorted(last_by_rank)]
+
+
+def _parse_greeting(greeting: str) -> tuple[str, list[str]]:
+    """Return the engine's name and its built-in variants, from its reply to "uci"."""
+    name_line = re.search(r"id name (.*)", greeting)
+    version = name_line[1].strip() if name_line else ""
+    variant_option = "".join(re.findall(r"name UCI_Variant .*", greeting))
+    return version, re.findall(r" var (\S+)", variant_option)
+
+
+def _write_ini(path: Path, base: str, options: dict[str, str]) -> None:
+    # pieceToCharTable is for XBoard alone, yet the engine's check wants every new piece in it.
+    definition = Definition(name=VARIANT_NAME, base=base, options=options | {"pieceToCharTable": "-"})
+    path.write_text(to_ini(definition), encoding="utf-8")
+
+
+def _suggest_variant(definition: Definition, built_in: list[str]) -> str:
+    """Return a sentence that offers what may have been meant by a base that does not exist."""
+    names = list(built_in)
+    for path in variant_files():
+        names += read_sections(path).keys()
+    others = [name for name in names if name not in (definition["name"], definition["base"])]
+    return suggest(definition["base"], others)
+
+
+def _advice_on(complaint: str) -> str:
+    """Return a sentence that tells the user what to do about the engine's complaint."""
     if re.search("maxFile|maxRank", complaint):
         return f"Correct it in variants.ini: boards go up to {MAX_FILES} files × {MAX_RANKS} ranks."
     if unknown := re.search(r"Invalid option: ([\w.]+)", complaint):
         known = [*BUILT_IN["chess"], *OWN_OPTIONS, "maxFile", "maxRank", "customPiece1"]
-        if (guess := suggest(unknown[1], known)).endswith("?"):
-            return guess
+        suggestion = suggest(unknown[1], known)
+        # The list is far from complete, so it is good for a "Did you mean …?" but not for showing whole.
+        if suggestion.endswith("?"):
+            return suggestion
     return "Correct it in variants.ini."
-
-
-def _position(fen: str, moves: Sequence[str]) -> str:
-    return f"position fen {fen} moves {' '.join(moves)}" if moves else f"position fen {fen}"
-
-
-def from_centipawns(value: int) -> int:
-    return round(value * _PAWN / 100)
-
-
-def to_centipawns(score: int) -> int:
-    return round(score * 100 / _PAWN)

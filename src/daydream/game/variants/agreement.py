@@ -1,208 +1,289 @@
-"""Whether the move generator and the engine play one game.
+"""Finding out whether the move generator and the engine play the same game.
 
-Random play seldom castles, takes en passant, promotes or ends, so each of these is also set up on purpose.
+Both play through the same scenarios. Some scenarios are random games. But random play seldom castles, captures
+en passant, promotes or ends, so positions for each of these are also set up on purpose.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import chain, islice, product
+from collections.abc import Iterator
+from itertools import chain, product
+from typing import NamedTuple
 
 from numpy.random import Generator
 
 from daydream.game.engine.uci import Engine
 from daydream.game.engine.xboard import XBoardClient
 from daydream.game.games import EngineGame, Game, GeneratorGame
-from daydream.game.movegen.moves import CASTLES
-from daydream.game.notation import read_placement
+from daydream.game.movegen.moves import CASTLES, origin_of
+from daydream.game.movegen.tables import CASTLING_LETTERS
 from daydream.game.players import random_move
 from daydream.game.rules import BLACK, WHITE, Rules
 from daydream.util.seeds import stream
 
-Scene = tuple[str, list[str]]  # a FEN, and moves from it
-_TRIES = 1500  # random boards, among which to find a checkmate and a stalemate
+_MAX_RANDOM_GAME_PLIES = 300
+# A checkmate and a stalemate are sought among this many random boards. Each has a king on a1, and the enemy's
+# king and some other pieces in the same corner of the board.
+_MAX_CORNER_TRIES = 1500
+_CORNER_SIZE = 4
+_CORNER_ATTACKERS = 3
 
 
-def disagreement(rules: Rules, engine: Engine, plies: int, seed: int = 0) -> str | None:
-    """The first difference in legal moves or in what they do, or None. `plies` are of random games."""
-    stage = _Stage(rules)
-    random = stream(seed, "agreement")
-    for fen, moves in chain(
-        stage.castlings(), stage.passings(), stage.promotions(), _games(rules, plies, random)
-    ):
-        ours, theirs = GeneratorGame(rules, fen), EngineGame(rules, engine, fen)
-        for move in [*moves, None]:
-            if _seen(ours) != _seen(theirs):
-                return f'the two disagree at "{theirs.fen}"'
-            if move:
-                ours.push(move)
-                theirs.push(move)
+class _Scenario(NamedTuple):
+    """A position, and some moves to play from it."""
+
+    fen: str
+    moves: list[str]
+
+
+def find_move_disagreement(rules: Rules, engine: Engine, plies: int, seed: int = 0) -> str | None:
+    """Return a clause that names the first position in which the two differ, or None if they always agree.
+
+    They differ if their legal moves do, or what a move leads to. `plies` is the length of the random games,
+    taken together.
+    """
+    builder = _ScenarioBuilder(rules)
+    scenarios = chain(
+        builder.castlings(),
+        builder.en_passant_captures(),
+        builder.promotions(),
+        builder.random_games(plies, stream(seed, "agreement")),
+    )
+    for fen, moves in scenarios:
+        generator_game = GeneratorGame(rules, fen)
+        engine_game = EngineGame(rules, engine, fen)
+        for ply in range(len(moves) + 1):
+            if _compared_state(generator_game) != _compared_state(engine_game):
+                return f'the two disagree at "{engine_game.fen}"'
+            if ply < len(moves):
+                generator_game.push(moves[ply])
+                engine_game.push(moves[ply])
     return None
 
 
-def other_ending(rules: Rules, referee: XBoardClient, seed: int = 0) -> str | None:
-    """The first game that the two end differently, or None."""
-    stage = _Stage(rules)
-    for fen, moves in chain(
-        stage.repetitions(), stage.move_limits(), stage.dead_ends(stream(seed, "endings"))
-    ):
+def _compared_state(game: Game) -> tuple[object, ...]:
+    halfmove_clock = game.fen.split()[-2]
+    return game.legal, game.board, game.in_check, halfmove_clock
+
+
+def find_ending_disagreement(rules: Rules, xboard: XBoardClient, seed: int = 0) -> str | None:
+    """Return a clause that names the first position to which the two give different results, or None."""
+    builder = _ScenarioBuilder(rules)
+    scenarios = chain(
+        builder.repetitions(),
+        builder.move_limits(),
+        builder.checkmates_and_stalemates(stream(seed, "endings")),
+    )
+    for fen, moves in scenarios:
         game = GeneratorGame(rules, fen)
-        for move in [*moves, None]:
+        for ply in range(len(moves) + 1):
             outcome = game.outcome()
-            if outcome and outcome.ending == "insufficient_material":  # the engine plays such draws out
+            if outcome and outcome.ending == "insufficient_material":  # The engine plays such draws out.
                 break
-            if (outcome and outcome.result) != referee.result(fen, game.moves):
+            result = outcome.result if outcome else None
+            if result != xboard.result(fen, game.moves):
                 return f'the two end "{game.fen}" differently'
-            if move:
-                game.push(move)
+            if ply < len(moves):
+                game.push(moves[ply])
     return None
 
 
-def _seen(game: Game) -> tuple[object, ...]:
-    return game.legal, game.board, game.in_check, game.fen.split()[-2]
-
-
-def _games(rules: Rules, plies: int, random: Generator) -> Iterator[Scene]:
-    while plies > 0:
-        game = GeneratorGame(rules)
-        fen = game.fen
-        while game.legal and len(game.moves) < min(plies, 300):
-            game.push(random_move(game, random))
-        plies -= len(game.moves) + 1
-        yield fen, game.moves
-
-
-def _own(letter: str, colour: int) -> str:
+def _symbol(letter: str, colour: int) -> str:
+    """Return the board's character for a piece of a colour, from its lower-case letter."""
     return letter if colour == BLACK else letter.upper()
 
 
-class _Stage:
-    """Sets positions up, with the kings where they start."""
+class _ScenarioBuilder:
+    """Makes the scenarios for a rule set. The kings stand where they start, unless a method says otherwise.
+
+    The pieces of a position are held as a dict from squares to the board's characters.
+    """
 
     def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self.grid = rules.grid
-        self.start = dict(enumerate(read_placement(rules.start_fen)[1]))
-        self.kings = self._at_home("king")
-        self.pawn = rules.letter("pawn")
-        self.officers = [letter for letter in rules.pieces if letter not in (self.pawn, rules.letter("king"))]
+        self._rules = rules
+        self._grid = rules.grid
+        self._start = dict(enumerate(rules.start_board))
+        self._kings = self._starting_pieces("king")
+        self._pawn = rules.letter("pawn")
+        # The letters of all pieces but the pawn and the king.
+        self._officers = [letter for letter in rules.pieces if letter not in (self._pawn, rules.letter("king"))]
 
-    def castlings(self) -> Iterator[Scene]:
-        """With each rook, on a clear back rank, and with an enemy rook on that rank or on any file."""
-        start = GeneratorGame(self.rules)
-        files, rook = self.grid.files, self.rules.letter("rook")
-        for right, (king, _, home, _) in zip("KQkq", start.tables["castles"].tolist(), strict=True):
-            colour = int(right.islower())
-            first = king - king % files
-            ahead = first + files * (-2 if colour else 2)
-            threats = [-1, *range(first, first + files), *range(ahead, ahead + files)]
-            for threat in threats if right in start.fen.split()[2] else ():
-                pieces = {threat: _own(rook, 1 - colour), home: _own(rook, colour)} | self.kings
-                yield from self._moves(pieces, colour, right, lambda game, move: game.codes[move] >= CASTLES)
+    def castlings(self) -> Iterator[_Scenario]:
+        """Yield a castling with each rook on a clear back rank, with an enemy rook in various places.
 
-    def passings(self) -> Iterator[Scene]:
-        """A double step from each rank, to the side of an enemy pawn, and then every move of that pawn."""
-        for colour, origin, forward in self._pawn_squares():
-            landing = origin + 2 * forward
-            beside = landing + (1 if origin % self.grid.files == 0 else -1)
-            pawns = {origin: _own(self.pawn, colour), beside: _own(self.pawn, 1 - colour)}
-            if not 0 < landing // self.grid.files < self.grid.ranks - 1 or pawns.keys() & self.kings.keys():
+        The enemy rook is absent, or stands on each square of the back rank, or attacks along each file.
+        """
+        start = GeneratorGame(self._rules)
+        rights_at_start = start.fen.split()[2]
+        files = self._grid.files
+        rook = self._rules.letter("rook")
+        off_the_board = -1
+        for right, squares in zip(CASTLING_LETTERS, start.tables["castles"].tolist(), strict=True):
+            if right not in rights_at_start:
                 continue
-            step = self.grid.name(origin) + self.grid.name(landing)
-            if (game := self._game(pawns | self.kings, colour)) and step in game.legal:
-                fen = game.fen
-                game.push(step)
-                yield from ((fen, [step, move]) for move in game.legal if self._origin(move) == beside)
+            king_origin, _, rook_origin, _ = squares
+            colour = WHITE if right.isupper() else BLACK
+            back_rank = king_origin - king_origin % files
+            third_rank = back_rank + 2 * self._forward(colour)
+            enemy_squares = [
+                off_the_board,
+                *range(back_rank, back_rank + files),
+                *range(third_rank, third_rank + files),
+            ]
+            for enemy_square in enemy_squares:
+                rooks = {enemy_square: _symbol(rook, 1 - colour), rook_origin: _symbol(rook, colour)}
+                if game := self._set_up(rooks | self._kings, colour, right):
+                    castlings = [move for move in game.legal if game.codes[move] & CASTLES]
+                    yield from _position_and_each_move(game, castlings)
 
-    def promotions(self) -> Iterator[Scene]:
-        """A pawn on each rank with something to take, with and without the pieces that a limit counts."""
-        for (colour, origin, forward), full in product(self._pawn_squares(), (False, True)):
-            if origin + forward not in self.rules.region("promotionRegion", colour):
+    def en_passant_captures(self) -> Iterator[_Scenario]:
+        """Yield a double step from each rank that ends beside an enemy pawn, and each reply by that pawn."""
+        for colour, origin in self._pawn_squares():
+            target = origin + 2 * self._forward(colour)
+            beside = self._neighbour_on_rank(target)
+            pawns = {origin: _symbol(self._pawn, colour), beside: _symbol(self._pawn, 1 - colour)}
+            is_on_inner_rank = 0 < target // self._grid.files < self._grid.ranks - 1
+            if not is_on_inner_rank or pawns.keys() & self._kings.keys():
                 continue
-            own = {
-                at: symbol
-                for at, symbol in self.start.items()
-                if full and symbol == _own(symbol.lower(), colour)
+            double_step = self._grid.name(origin) + self._grid.name(target)
+            game = self._set_up(pawns | self._kings, colour)
+            if not game or double_step not in game.legal:
+                continue
+            after = game.after(double_step)
+            for reply in after.legal:
+                if origin_of(after.codes[reply]) == beside:
+                    yield _Scenario(game.fen, [double_step, reply])
+
+    def promotions(self) -> Iterator[_Scenario]:
+        """Yield the promotions of a pawn on each rank before the zone, which also has a piece to capture.
+
+        Each is tried with and without the side's starting pieces, because a promotion limit counts those.
+        """
+        for colour, origin in self._pawn_squares():
+            ahead = origin + self._forward(colour)
+            if ahead not in self._rules.region("promotionRegion", colour):
+                continue
+            victim = self._officers[0] if self._officers else self._pawn
+            pawn_and_victim = {
+                self._neighbour_on_rank(ahead): _symbol(victim, 1 - colour),
+                origin: _symbol(self._pawn, colour),
             }
-            prey = origin + forward + (1 if origin % self.grid.files == 0 else -1)
-            pieces = {prey: _own([*self.officers, self.pawn][0], 1 - colour), origin: _own(self.pawn, colour)}
-            yield from self._moves(own | pieces | self.kings, colour, "-", lambda _, move: move[-1].isalpha())
+            own_pieces = {
+                square: symbol
+                for square, symbol in self._start.items()
+                if symbol == _symbol(symbol.lower(), colour)
+            }
+            for others in ({}, own_pieces):
+                if game := self._set_up(others | pawn_and_victim | self._kings, colour):
+                    promotions = [move for move in game.legal if move[-1].isalpha()]
+                    yield from _position_and_each_move(game, promotions)
 
-    def repetitions(self) -> Iterator[Scene]:
-        """Each side goes out and back, once more than the rules allow."""
-        for pieces in (self.start, self.kings | self._at_home("rook")):
-            if not (game := self._game(pieces, WHITE)):
-                continue
-            for first in game.legal:
-                for second in game.copy().extend([first]).legal:
-                    cycle = [first, second, self._back(first), self._back(second)]
-                    if self._returns(game, cycle):
-                        yield game.fen, cycle * int(self.rules.options["nFoldRule"] or 3)
-                        return
+    def random_games(self, plies: int, random: Generator) -> Iterator[_Scenario]:
+        """Yield random games from the start position, of about `plies` plies in all."""
+        while plies > 0:
+            game = GeneratorGame(self._rules)
+            fen = game.fen
+            while game.legal and len(game.moves) < min(plies, _MAX_RANDOM_GAME_PLIES):
+                game.push(random_move(game, random))
+            plies -= len(game.moves) + 1
+            yield _Scenario(fen, game.moves)
 
-    def move_limits(self) -> Iterator[Scene]:
-        """Every first move, with the clock just short of the limit."""
-        game = GeneratorGame(self.rules)
-        limit = 2 * int(self.rules.options["nMoveRule"]) or 100
-        fen = f"{game.identity} {limit - 1} {limit}"
-        yield from ((fen, [move]) for move in game.legal)
-
-    def dead_ends(self, random: Generator) -> Iterator[Scene]:
-        """A king in a corner with no move, in check and not."""
-        king, wanted = self.rules.letter("king"), set(product((WHITE, BLACK), (False, True)))
-        near = [
-            rank * self.grid.files + file
-            for rank in range(min(4, self.grid.ranks))
-            for file in range(min(4, self.grid.files))
-        ]
-        for attempt in islice(range(_TRIES), None if self.officers else 0):
-            colour = attempt % 2
-            letters = [king, *(self.officers[index] for index in random.integers(len(self.officers), size=3))]
-            squares = random.permutation(near[1:]).tolist()
-            pieces = {at: _own(letter, 1 - colour) for at, letter in zip(squares, letters, strict=False)}
-            game = self._game(pieces | {0: _own(king, colour)}, colour)
-            if game and not game.legal and (colour, game.in_check) in wanted:
-                wanted.remove((colour, game.in_check))
-                yield game.fen, []
-            if not wanted:
+    def repetitions(self) -> Iterator[_Scenario]:
+        """Yield one game in which each side moves out and back, once more often than the rules allow."""
+        for pieces in (self._start, self._kings | self._starting_pieces("rook")):
+            game = self._set_up(pieces, WHITE)
+            if game and (cycle := self._find_cycle(game)):
+                yield _Scenario(game.fen, cycle * int(self._rules.options["nFoldRule"] or 3))
                 return
 
-    def _at_home(self, *names: str) -> dict[int, str]:
-        letters = [self.rules.letter(name) for name in names]
-        return {square: symbol for square, symbol in self.start.items() if symbol.lower() in letters}
+    def move_limits(self) -> Iterator[_Scenario]:
+        """Yield every first move, with the halfmove clock one short of the limit on quiet moves."""
+        game = GeneratorGame(self._rules)
+        # A rule set that has no limit is tried at the limit of chess.
+        limit = 2 * int(self._rules.options["nMoveRule"]) or 100
+        fen = f"{game.identity} {limit - 1} {limit}"
+        for move in game.legal:
+            yield _Scenario(fen, [move])
 
-    def _pawn_squares(self) -> Iterator[tuple[int, int, int]]:
-        """Colour, square and the step forward, on both edge files of every rank but the last."""
-        files = self.grid.files
-        for colour, rank, file in product((WHITE, BLACK), range(self.grid.ranks), (0, files - 1)):
-            forward = -files if colour else files
-            if self.pawn and 0 <= (square := rank * files + file) + forward < self.grid.squares:
-                yield colour, square, forward
+    def checkmates_and_stalemates(self, random: Generator) -> Iterator[_Scenario]:
+        """Yield a checkmate and a stalemate of each side's king on a1, as far as random boards give them."""
+        if not self._officers:
+            return
+        king = self._rules.letter("king")
+        corner = product(range(min(_CORNER_SIZE, self._grid.ranks)), range(min(_CORNER_SIZE, self._grid.files)))
+        a1, *near_a1 = (rank * self._grid.files + file for rank, file in corner)
+        # These are the pairs of the side to move and whether it is in check.
+        missing = set(product((WHITE, BLACK), (False, True)))
+        for number in range(_MAX_CORNER_TRIES):
+            colour = number % 2
+            chosen = random.integers(len(self._officers), size=_CORNER_ATTACKERS)
+            letters = [king, *(self._officers[index] for index in chosen)]
+            squares = random.permutation(near_a1).tolist()
+            enemies = {
+                square: _symbol(letter, 1 - colour) for square, letter in zip(squares, letters, strict=False)
+            }
+            game = self._set_up(enemies | {a1: _symbol(king, colour)}, colour)
+            if game and not game.legal and (colour, game.in_check) in missing:
+                missing.remove((colour, game.in_check))
+                yield _Scenario(game.fen, [])
+            if not missing:
+                return
 
-    def _game(self, pieces: dict[int, str], colour: int, rights: str = "-") -> GeneratorGame | None:
-        """None if the mover could take the enemy king."""
-        placement = self.grid.placement(
-            "".join(pieces.get(square, ".") for square in range(self.grid.squares))
-        )
-        if GeneratorGame(self.rules, f"{placement} {'bw'[colour]}").in_check:
+    def _starting_pieces(self, name: str) -> dict[int, str]:
+        """Return both sides' pieces of one type, where they start."""
+        letter = self._rules.letter(name)
+        return {square: symbol for square, symbol in self._start.items() if symbol.lower() == letter}
+
+    def _forward(self, colour: int) -> int:
+        """Return what a step forward adds to a square."""
+        return self._grid.files if colour == WHITE else -self._grid.files
+
+    def _neighbour_on_rank(self, square: int) -> int:
+        """Return the square beside one that lies on the first or the last file."""
+        return square + 1 if square % self._grid.files == 0 else square - 1
+
+    def _pawn_squares(self) -> Iterator[tuple[int, int]]:
+        """Yield each colour with each square for a pawn on the two edge files, except on its last rank."""
+        if not self._pawn:
+            return
+        files = self._grid.files
+        for colour, rank, file in product((WHITE, BLACK), range(self._grid.ranks), (0, files - 1)):
+            square = rank * files + file
+            if 0 <= square + self._forward(colour) < self._grid.squares:
+                yield colour, square
+
+    def _set_up(self, pieces: dict[int, str], colour: int, rights: str = "-") -> GeneratorGame | None:
+        """Return a game with these pieces and `colour` to move, or None if it could capture the enemy king."""
+        board = "".join(pieces.get(square, ".") for square in range(self._grid.squares))
+        placement = self._grid.placement(board)
+        if GeneratorGame(self._rules, f"{placement} {'wb'[1 - colour]}").in_check:
             return None
-        return GeneratorGame(self.rules, f"{placement} {'wb'[colour]} {rights} - 0 1")
+        return GeneratorGame(self._rules, f"{placement} {'wb'[colour]} {rights} - 0 1")
 
-    def _moves(
-        self, pieces: dict[int, str], colour: int, rights: str, wanted: Callable[[GeneratorGame, str], bool]
-    ) -> Iterator[Scene]:
-        if game := self._game(pieces, colour, rights):
-            yield game.fen, []
-            yield from ((game.fen, [move]) for move in game.legal if wanted(game, move))
+    def _find_cycle(self, game: Game) -> list[str] | None:
+        """Return four plies that lead back to the game's position, or None if there are none."""
+        for first in game.legal:
+            for second in game.after(first).legal:
+                cycle = [first, second, self._reversed(first), self._reversed(second)]
+                if _leads_back(game, cycle):
+                    return cycle
+        return None
 
-    def _origin(self, text: str) -> int | None:
-        return move.origin if (move := self.grid.parse(text)) else None
+    def _reversed(self, uci: str) -> str:
+        """Return the move from a move's target back to its origin."""
+        move = self._grid.parse(uci)
+        return self._grid.name(move.target) + self._grid.name(move.origin) if move else ""
 
-    def _back(self, text: str) -> str:
-        move = self.grid.parse(text)
-        return self.grid.name(move.target) + self.grid.name(move.origin) if move else ""
 
-    def _returns(self, start: Game, cycle: list[str]) -> bool:
-        game = start.copy()
-        return (
-            all(move in game.legal and game.extend([move]) for move in cycle)
-            and game.identity == start.identity
-        )
+def _position_and_each_move(game: Game, moves: list[str]) -> Iterator[_Scenario]:
+    yield _Scenario(game.fen, [])
+    for move in moves:
+        yield _Scenario(game.fen, [move])
+
+
+def _leads_back(start: Game, moves: list[str]) -> bool:
+    """Tell whether the moves are legal, and repeat the position that they start from."""
+    game = start.copy()
+    for move in moves:
+        if move not in game.legal:
+            return False
+        game.push(move)
+    return game.identity == start.identity

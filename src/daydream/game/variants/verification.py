@@ -1,4 +1,4 @@
-"""From a written definition to rules that can be trusted."""
+"""Turning a rule set's written definition into `Rules` that have been checked against the engine."""
 
 import json
 import logging
@@ -7,84 +7,118 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from daydream.game.engine.pool import ENDLESS, changed
+from daydream.game.engine.pool import ENDLESS, with_overrides
 from daydream.game.engine.uci import Engine
 from daydream.game.engine.xboard import XBoardClient, require_recent_engine
-from daydream.game.movegen.tables import ending_options, obstacle
+from daydream.game.movegen.support import variant_ending_options
+from daydream.game.movegen.tables import obstacle
 from daydream.game.rules import Backend, Rules
-from daydream.game.variants.agreement import disagreement, other_ending
-from daydream.game.variants.checks import check_army, check_effect, check_play, check_start, check_text
-from daydream.game.variants.definitions import Definition, define, for_engine
+from daydream.game.variants.agreement import find_ending_disagreement, find_move_disagreement
+from daydream.game.variants.checks import (
+    check_definition,
+    check_options_take_effect,
+    check_pieces,
+    check_random_games,
+    check_start_position,
+)
+from daydream.game.variants.definitions import Definition, define, options_for_engine
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import variant_files
 
 log = logging.getLogger(__name__)
 
+_AGREEMENT_PLIES = 600  # of random games, in which the move generator must agree with the engine
+_FIELDS_OF_A_FEN = 6
+
 
 def load_rules(name: str, settings: EngineSettings = BUNDLED_ENGINE) -> Rules:
-    """A rule set from `variants.ini`, or one built into the engine."""
+    """Return the checked rule set with this name, from `variants.ini` or from the engine's own variants."""
     definition = define(name, variant_files())
-    # A binary at engine.path may be replaced while we run, and pyffish cannot.
-    return verify(definition, settings) if settings.path else _verify_once(json.dumps(definition), settings)
+    # A binary at engine.path may be replaced while Daydream runs, so only pyffish's verdicts are cached.
+    if settings.path:
+        return verify(definition, settings)
+    return _verify_cached(json.dumps(definition), settings)
 
 
 @lru_cache(maxsize=16)
-def _verify_once(definition: str, settings: EngineSettings) -> Rules:
-    return verify(json.loads(definition), settings)
+def _verify_cached(definition_json: str, settings: EngineSettings) -> Rules:
+    return verify(json.loads(definition_json), settings)
 
 
 def write_rules(definition: Definition, out: Path, engine: EngineSettings) -> None:
+    """Check a rule set against the engine, and write its rules.json to `out`. This is the stage `rules`."""
     verify(definition, engine).write(out)
 
 
 def verify(definition: Definition, settings: EngineSettings = BUNDLED_ENGINE) -> Rules:
-    """Have the engine load the rule set, and let the generator serve as much of it as the two agree on."""
-    check_text(definition)
+    """Check a rule set, and choose its backend. DaydreamError is raised if the rule set has a mistake.
+
+    The move generator is given as much of the work as it does in the same way as the engine.
+    """
+    check_definition(definition)
     require_recent_engine(settings)
-    with (
-        Engine(definition, settings) as engine,
-        XBoardClient(definition, settings) as referee,
-    ):
-        check_army(definition, referee)
-        rules = Rules(definition, _whole(engine), Backend.generator_for(definition), engine=settings)
-        check_start(rules, engine)
-        check_effect(rules)
-        shared_options = for_engine(definition["options"])
-        shared = replace(
-            rules, definition=definition | {"options": shared_options}, backend=Backend.GENERATOR
-        )
-        if reason := obstacle(rules) or _other_moves(shared, engine):
-            # The engine adds castling to a king's moves, and it is no stride.
-            army = {letter: re.sub(r"O\d+", "", betza) for letter, betza in referee.betza_by_piece.items()}
-            rules = replace(rules, backend=Backend.ENGINE, betza_by_piece=army)
-            rules = replace(rules, walls=check_play(rules, engine))
-        elif endings := ending_options(rules):
-            reason = f'it uses the option "{endings[0]}"'
-        else:
-            reason = other_ending(shared, referee)
-    if reason is None:
+    with Engine(definition, settings) as engine, XBoardClient(definition, settings) as xboard:
+        check_pieces(definition, xboard)
+        rules = Rules(definition, _full_start_fen(engine), Backend.generator_for(definition), engine=settings)
+        check_start_position(rules, engine)
+        check_options_take_effect(rules)
+
+        comparable = _without_daydream_options(rules)
+        move_problem = obstacle(rules) or _why_moves_differ(comparable, engine)
+        if move_problem:
+            rules = _on_engine_backend(rules, engine, xboard)
+        problem = move_problem or _why_endings_differ(comparable, xboard)
+
+    if problem is None:
         return rules
     if Backend.generator_for(definition) is Backend.GENERATOR_ONLY:
         raise DaydreamError(
             f'Rule set "{rules.name}" has a daydream.* option, which only the move generator plays, '
-            f"but {reason}. Remove one or the other."
+            f"but {problem}. Remove one or the other."
         )
-    if rules.backend is not Backend.ENGINE:
+    if not move_problem:
         return replace(rules, backend=Backend.MIXED)
-    log.warning('Rule set "%s" runs on the engine, not the move generator, because %s.', rules.name, reason)
+    log.warning('Rule set "%s" runs on the engine, not the move generator, because %s.', rules.name, problem)
     return rules
 
 
-def _whole(engine: Engine) -> str:
-    """The start position, with the engine's defaults for any fields that were left out."""
-    return engine.start_fen if len(engine.start_fen.split()) >= 6 else engine.describe(engine.start_fen)[0]
+def _full_start_fen(engine: Engine) -> str:
+    """Return the start position, with the engine's defaults for any fields that were left out."""
+    if len(engine.start_fen.split()) >= _FIELDS_OF_A_FEN:
+        return engine.start_fen
+    fen, _ = engine.describe(engine.start_fen)
+    return fen
 
 
-def _other_moves(rules: Rules, engine: Engine) -> str | None:
-    if not ending_options(rules):
-        return disagreement(rules, engine, plies=600)
-    # Once a game has ended by a rule of its own, the engine lists no moves.
-    endless = changed(rules.definition, (*ENDLESS, ("countingRule", "none")))
-    with Engine(endless, engine.settings, checked=False) as other:
-        return disagreement(rules, other, plies=600)
+def _without_daydream_options(rules: Rules) -> Rules:
+    """Return the part of the rule set that the engine plays too, on which the two can be compared."""
+    options = options_for_engine(rules.definition["options"])
+    return replace(rules, definition=rules.definition | {"options": options}, backend=Backend.GENERATOR)
+
+
+def _why_moves_differ(rules: Rules, engine: Engine) -> str | None:
+    """Return a clause that says where the move generator's moves differ from the engine's, or None."""
+    if not variant_ending_options(rules):
+        return find_move_disagreement(rules, engine, _AGREEMENT_PLIES)
+    # The engine lists no moves once a game has ended by a variant's own rule, so those rules are switched off.
+    definition = with_overrides(rules.definition, (*ENDLESS, ("countingRule", "none")))
+    with Engine(definition, engine.settings, checked=False) as engine_without_endings:
+        return find_move_disagreement(rules, engine_without_endings, _AGREEMENT_PLIES)
+
+
+def _why_endings_differ(rules: Rules, xboard: XBoardClient) -> str | None:
+    """Return a clause that says why the move generator cannot decide how games end, or None if it can."""
+    if options := variant_ending_options(rules):
+        return f'it uses the option "{options[0]}"'
+    return find_ending_disagreement(rules, xboard)
+
+
+def _on_engine_backend(rules: Rules, engine: Engine, xboard: XBoardClient) -> Rules:
+    """Return the rule set as the engine plays it, with what the engine shows of its pieces and its walls."""
+    # The engine adds castling, such as "O2", to a king's moves. That is no move vector.
+    betza_by_piece = {letter: re.sub(r"O\d+", "", betza) for letter, betza in xboard.betza_by_piece.items()}
+    rules = replace(rules, backend=Backend.ENGINE, betza_by_piece=betza_by_piece)
+    saw_wall = check_random_games(rules, engine)
+    # Under this option a capture turns the capturer into a wall, which random games may never show.
+    return replace(rules, walls=saw_wall or "petrifyOnCaptureTypes" in rules.options)
