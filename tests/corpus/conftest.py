@@ -5,21 +5,26 @@ from daydream.corpus.local_files import import_chosen
 from daydream.corpus.selection import Choice
 from daydream.settings import FilterSettings
 
+EVERY_GAME = Choice(FilterSettings(), quota=None, sample=False, seed=1, distinct=False)
+
 
 @pytest.fixture(scope="session")
-def read_back(rules_of, tmp_path_factory):
-    """Import a file, or text or bytes, with no filter and duplicates kept. Gives the rows and the report."""
-    folder = tmp_path_factory.mktemp("mes parties é")
+def import_content(rules_of, tmp_path_factory):
+    """A function that imports every usable game of a path, a text or bytes. It returns rows and a report."""
+    folder = tmp_path_factory.mktemp("mes parties é")  # A path may have spaces and accents.
+    out = folder / "out.parquet"
 
     def run(content, rules="chess", name="games.pgn", encoding=None):
-        path, out = content, folder / "out.parquet"
-        if isinstance(content, str | bytes):
+        if isinstance(content, str):
+            content = content.encode()
+        if isinstance(content, bytes):
             path = folder / name
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        rules = rules_of(rules) if isinstance(rules, str) else rules
-        report = import_chosen(
-            [path], out, rules, Choice(FilterSettings(), None, False, 1, distinct=False), encoding
-        )
+            path.write_bytes(content)
+        else:
+            path = content
+        if isinstance(rules, str):
+            rules = rules_of(rules)
+        report = import_chosen([path], out, rules, EVERY_GAME, encoding)
         return pq.read_table(out).to_pylist(), report
 
     return run

@@ -1,56 +1,94 @@
-"""Games for the import's tests, played and written by python-chess."""
+"""Games for the tests of the import, and the kinds of file that they come in.
 
+Games of chess are played and written by python-chess, so that they do not depend on the code under test.
+"""
+
+import io
 import random
 import struct
+import zipfile
 from functools import cache
 
 import chess
 import chess.pgn
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from daydream.game.games import new_game
 
+ZSTD_SKIPPABLE_FRAME_MAGIC = 0x184D2A50
+
 
 @cache
-def chess_game(seed, plies=30):
-    """Random UCI moves that favour the rare kinds."""
-    choose, board = random.Random(seed).choice, chess.Board()
-    while len(board.move_stack) < plies and (legal := list(board.legal_moves)):
+def random_chess_game(seed, plies=30):
+    """Return random UCI moves. A side castles or takes en passant whenever it can, since those are rare."""
+    generator = random.Random(seed)
+    board = chess.Board()
+    while len(board.move_stack) < plies and board.legal_moves:
+        legal = list(board.legal_moves)
         rare = [move for move in legal if board.is_castling(move) or board.is_en_passant(move)]
-        board.push(choose(rare or legal))
+        board.push(generator.choice(rare or legal))
     return [move.uci() for move in board.move_stack]
 
 
-def variant_game(rules, seed, plies):
-    choose, game = random.Random(seed).choice, new_game(rules)
+def random_variant_game(rules, seed, plies):
+    """Return random UCI moves under any rule set."""
+    generator = random.Random(seed)
+    game = new_game(rules)
     while len(game.moves) < plies and game.legal:
-        game.push(choose(game.legal))
+        game.push(generator.choice(game.legal))
     return game.moves
 
 
-def pgn(moves, **tags):
+def to_pgn(moves, **tags):
+    """Return a game of chess as PGN. White wins, unless the tags say otherwise."""
     game = chess.pgn.Game()
     game.add_line(map(chess.Move.from_uci, moves))
-    game.headers.update({"Result": "1-0", **{name: str(value) for name, value in tags.items()}})
+    game.headers["Result"] = "1-0"
+    for name, value in tags.items():
+        game.headers[name] = str(value)
     return f"{game}\n\n"
 
 
 @cache
-def dump(count):
-    """Distinct games, numbered in their White tags."""
-    return "".join(
-        pgn(chess_game(n, 12), White=n, WhiteElo=1500, BlackElo=1500) for n in range(count)
-    ).encode()
-
-
-def pzstd(text, frame_bytes=4000):
-    """As Lichess packs: many frames, each behind a skippable frame that gives its size."""
-    frames = [
-        pa.compress(text[at : at + frame_bytes], "zstd", asbytes=True)
-        for at in range(0, len(text), frame_bytes)
+def numbered_pgn(count):
+    """Return the PGN of distinct games of 12 plies, as bytes. Each game's White tag is its number, from 0."""
+    games = [
+        to_pgn(random_chess_game(number, 12), White=number, WhiteElo=1500, BlackElo=1500)
+        for number in range(count)
     ]
-    return b"".join(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame for frame in frames)
+    return "".join(games).encode()
+
+
+def to_pzstd(text, frame_bytes=4000):
+    """Pack bytes as Lichess does: in many zstd frames, each behind a skippable frame that gives its size."""
+    packed = []
+    for start in range(0, len(text), frame_bytes):
+        frame = pa.compress(text[start : start + frame_bytes], "zstd", asbytes=True)
+        size = struct.pack("<I", len(frame))
+        packed += [struct.pack("<II", ZSTD_SKIPPABLE_FRAME_MAGIC, len(size)), size, frame]
+    return b"".join(packed)
+
+
+def to_zip(members):
+    """Return the bytes of a zip file, from each member's content by its name."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def to_parquet(table):
+    """Return the bytes of a Parquet file that holds a pyarrow table."""
+    buffer = io.BytesIO()
+    pq.write_table(table, buffer)
+    return buffer.getvalue()
 
 
 def moves_of(rows):
     return [row["moves"] for row in rows]
+
+
+def white_players(rows):
+    return [row["white"] for row in rows]

@@ -1,4 +1,4 @@
-"""What became of the games that an import read."""
+"""Counts what became of the games that an import read, and tells the user."""
 
 import logging
 from collections import Counter
@@ -8,64 +8,80 @@ from pathlib import Path
 
 import numpy as np
 
-from daydream.corpus.batch import Batch
+from daydream.corpus.batch import ILLEGAL_MOVE, OTHER_VARIANT, UNREADABLE_MOVE, GameBatch
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable
 
-_EXAMPLES = 5
 log = logging.getLogger(__name__)
+
+_MAX_EXAMPLES = 5
+_SIGNS_OF_ANOTHER_RULE_SET = {OTHER_VARIANT, ILLEGAL_MOVE, UNREADABLE_MOVE}
 
 
 @dataclass
 class Report:
+    """How many games an import read and kept, and why it did not keep the others."""
+
     read: int = 0
     kept: int = 0
-    duplicates: int = 0  # repeats of an earlier game's moves, dropped or not
-    skipped: Counter[str] = field(default_factory=Counter)  # unusable games, by reason
+    duplicates: int = 0
+    """The games that repeat an earlier game's moves, dropped or not. A sample does not count them."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """The games that could not be used, by reason."""
     filtered: Counter[str] = field(default_factory=Counter)
-    examples: list[str] = field(default_factory=list)  # the first few skipped games, with file and line
+    """The usable games that the filter dropped, by reason."""
+    examples: list[str] = field(default_factory=list)
+    """A line on each of the first few skipped games, which says where it is and what is wrong."""
 
-    def count(self, batch: Batch, rows: int) -> None:
-        """Count the first `rows` games of the batch as read."""
-        bad = np.flatnonzero(batch.reasons[:rows] != "")
-        self.read += rows
-        self.skipped.update(batch.reasons[bad])
-        self.examples += [printable(batch.explain(int(row))) for row in bad[: _EXAMPLES - len(self.examples)]]
+    def count(self, batch: GameBatch, row_count: int) -> None:
+        """Count the batch's first `row_count` games as read, and the unusable ones among them as skipped."""
+        skipped_rows = np.flatnonzero(batch.reasons[:row_count] != "")
+        self.read += row_count
+        self.skipped.update(batch.reasons[skipped_rows])
+        for row in skipped_rows[: _MAX_EXAMPLES - len(self.examples)].tolist():
+            self.examples.append(printable(batch.explain_skip(row)))
 
-    def log(self, out: Path, duplicates: str) -> None:
-        """`duplicates` says what was done with them."""
+    def log_summary(self, out: Path, duplicates_dropped: bool) -> None:
+        """Log a warning about any skipped games, and then one line that sums up the import to `out`."""
         if self.skipped:
             lines = [f"Skipped {games(self.skipped.total())} ({listing(self.skipped)}):", *self.examples]
-            log.warning("\n  ".join(lines + ["and more."] * (self.skipped.total() > len(self.examples))))
+            if self.skipped.total() > len(self.examples):
+                lines.append("and more.")
+            log.warning("\n  ".join(lines))
         summary = f"{out}: kept {self.kept:,} of {games(self.read)} read."
         if self.filtered:
             summary += f" The filter dropped {self.filtered.total():,} ({listing(self.filtered)})."
         if self.duplicates:
-            summary += f" Duplicates (same moves as an earlier game): {self.duplicates:,}, {duplicates}."
+            fate = "dropped" if duplicates_dropped else "kept; --distinct drops them"
+            summary += f" Duplicates (same moves as an earlier game): {self.duplicates:,}, {fate}."
         log.info(summary)
 
 
 def games(count: int) -> str:
+    """Return a phrase such as "1 game" or "2,000 games"."""
     return "1 game" if count == 1 else f"{count:,} games"
 
 
 def listing(reasons: Counter[str]) -> str:
+    """Return a phrase such as "illegal move: 3, cut short: 1", with the commonest reason first."""
     return ", ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
 
 
-def require_usable(batches: Iterable[Batch], name: str, advice: str) -> Iterator[Batch]:
-    """Pass one file's batches on, and fail at its end if no game in it could be used."""
-    own = Report()
+def require_usable(batches: Iterable[GameBatch], name: str, rule_set_advice: str) -> Iterator[GameBatch]:
+    """Yield the batches of the file called `name`, and fail after the last if none had a usable game.
+
+    `rule_set_advice` is added to the error if the games seem to be of another rule set.
+    """
+    report = Report()
     for batch in batches:
-        own.count(batch, len(batch.games))
+        report.count(batch, len(batch.games))
         yield batch
-    if not own.read:
+    if not report.read:
         raise DaydreamError(
             f"{name} holds no game. Give PGN, a list of games with one a line, CSV, JSON or Parquet."
         )
-    if own.read == own.skipped.total():
-        other_board = own.skipped.keys() & {"another variant", "illegal move", "unreadable move"}
-        raise DaydreamError(
-            f"{name} has no usable game ({listing(own.skipped)}). {own.examples[0]}"
-            + (f" {advice}" if other_board and advice else "")
-        )
+    if report.read == report.skipped.total():
+        message = f"{name} has no usable game ({listing(report.skipped)}). {report.examples[0]}"
+        if rule_set_advice and report.skipped.keys() & _SIGNS_OF_ANOTHER_RULE_SET:
+            message += f" {rule_set_advice}"
+        raise DaydreamError(message)

@@ -1,9 +1,12 @@
-"""Self-play in shards. A game depends on the seed and its own number, and never on its shard."""
+"""Plays a corpus's games by self-play, in *shards*, each of which is a range of games that one job plays.
+
+Each game starts from a different random opening. It depends only on the seed and on that opening's number, so
+the corpus is the same however it is cut into shards.
+"""
 
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
 from daydream.corpus.schema import SCHEMA
 from daydream.game.games import Game, Outcome, new_game
@@ -15,62 +18,78 @@ from daydream.util.parquet import write_rows
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
-PATIENCE = 1000  # repeats in a row after which the rule set is taken to have no more openings
-
-
-def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
-    """Numbered games, each after a different random opening. Different openings make different games."""
-    seen: set[tuple[str, ...]] = set()
-    last_new = 0
-    for number in count():
-        if number - last_new > PATIENCE:
-            return
-        game, random = new_game(rules), stream(seed, "opening", number)
-        while len(game.moves) < plies and not game.outcome():
-            game.push(random_move(game, random))
-        if len(game.moves) == plies and tuple(game.moves) not in seen:
-            seen.add(tuple(game.moves))
-            last_new = number
-            yield number, game
-
-
-def game_row(game: Game, outcome: Outcome, id: str, random_plies: int, player: str | None) -> dict[str, Any]:
-    return {
-        "moves": game.moves,
-        "result": outcome.result,
-        "origin": "selfplay",
-        "id": id,
-        "white": player,
-        "black": player,
-        "termination": outcome.ending,
-        "random_plies": random_plies,
-    }
+# After this many tries in a row without a new opening, the rule set is taken to have no more.
+_MAX_FAILED_TRIES = 1000
 
 
 def write_selfplay(
     rules: Rules, out: Path, games: range, settings: SelfPlaySettings, seed: int, engine: EngineSettings
 ) -> None:
+    """Play the shard `games`, and write it to `out`.
+
+    The engine plays both sides. Under a rule set that it cannot play, the alpha-beta player does.
+    """
     with open_opponent(rules, engine, settings.depth) as player:
-        play_shard(
-            rules,
-            player,
-            out,
-            games,
-            settings,
-            seed,
-            None if rules.backend is not Backend.GENERATOR_ONLY else player.name,
-        )
+        player_name = player.name if rules.backend is Backend.GENERATOR_ONLY else None
+        play_shard(rules, player, out, games, settings, seed, player_name)
 
 
 def play_shard(
-    rules: Rules, player: Player, out: Path, games: range, settings: SelfPlaySettings, seed: int,
-    name: str | None = None,
-) -> None:  # fmt: skip
-    """Play a stretch of the distinct openings to their ends. `name` is for any player but the engine."""
+    rules: Rules,
+    player: Player,
+    out: Path,
+    games: range,
+    settings: SelfPlaySettings,
+    seed: int,
+    player_name: str | None = None,
+) -> None:
+    """Have one player finish a range of the distinct openings against itself, and write the games to `out`.
+
+    `player_name` is stored as the name of both sides. The engine's games are stored without one.
+    """
+    shard_openings = islice(openings(rules, settings.opening_plies, seed), games.start, games.stop)
     rows = []
-    with Progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as bar:
-        for number, game in islice(openings(rules, settings.opening_plies, seed), games.start, games.stop):
+    with Progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as progress:
+        for number, game in shard_openings:
             outcome = play_out(game, player, player, stream(seed, "selfplay", number), settings.max_plies)
-            rows.append(game_row(game, outcome, f"{seed}-{number}", settings.opening_plies, name))
-            bar.update()
+            rows.append(game_row(game, outcome, f"{seed}-{number}", settings.opening_plies, player_name))
+            progress.update()
     write_rows(out, rows, SCHEMA)
+
+
+def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
+    """Yield games that have each had a different `plies` random moves, until no new opening turns up.
+
+    Each game comes with the number of the try that found it. The numbers have gaps, because a try may repeat
+    an earlier opening, or end the game too soon.
+    """
+    seen: set[tuple[str, ...]] = set()
+    last_success = 0
+    for number in count():
+        if number - last_success > _MAX_FAILED_TRIES:
+            return
+        game = new_game(rules)
+        random = stream(seed, "opening", number)
+        while len(game.moves) < plies and not game.outcome():
+            game.push(random_move(game, random))
+        opening = tuple(game.moves)
+        if len(opening) == plies and opening not in seen:
+            seen.add(opening)
+            last_success = number
+            yield number, game
+
+
+def game_row(
+    game: Game, outcome: Outcome, game_id: str, random_plies: int, player_name: str | None
+) -> dict[str, object]:
+    """Return a finished game of self-play as a row of the corpus's schema."""
+    return {
+        "moves": game.moves,
+        "result": outcome.result,
+        "origin": "selfplay",
+        "id": game_id,
+        "white": player_name,
+        "black": player_name,
+        "termination": outcome.ending,
+        "random_plies": random_plies,
+    }

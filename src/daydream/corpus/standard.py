@@ -1,4 +1,4 @@
-"""Standard chess, which an import can read without starting the engine."""
+"""The rules of standard chess, ready made, so that an import of chess need not start the engine."""
 
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import BUILT_IN, Definition, define
@@ -12,9 +12,10 @@ CHESS = Rules(
 
 
 def rules_to_read(name: str, engine: EngineSettings) -> Rules:
-    """Checking the generator against the engine takes as long as reading 50,000 games.
+    """Return the rule set of this name, checked against the engine unless the tests have done so.
 
-    The tests do that for chess and the engine that we ship. Any other pair is checked here.
+    The check takes as long as reading 50,000 games. The tests make it for standard chess and the bundled
+    engine, so it is skipped for that pair alone.
     """
     definition = define(name, variant_files())
     if definition == CHESS.definition and engine.path is None:

@@ -1,47 +1,76 @@
-"""A rule set laid out for tracing a move back from its target. `t` is its record from `game/tables.py`."""
+"""The look-up tables with which `compiled_replay.py` traces a move back from its target square.
 
+They are built from `tables`, the record of a rule set that `game/movegen/tables.py` defines. As there, a
+piece's *code* is 2 × kind + colour, and a move's *mode* has the bits MOVES and CAPTURES.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from daydream.game.movegen.tables import CODES, MOVES, SQUARES, Record
+from daydream.game.rules import BLACK, WHITE
 
-# Where a piece may come from, the difference of two squares on its way, and whether it moves or captures.
-SOURCE = np.dtype([("origin", "i1"), ("step", "i1"), ("mode", "i1")])
-
-
-def sources_of(t: Record) -> np.ndarray:
-    """For a piece's code and a target, its sources on an empty board. A mode of 0 follows the last."""
-    found: dict[tuple[int, int], list[tuple[int, int, int]]] = {}
-    for code in range(2, 2 * t["kinds"] + 2):
-        for direction, reach, mode in t["strides"][code, : t["stride_count"][code]].tolist():
-            for origin, target, distance in _rays(t, direction, reach):
-                found.setdefault((code, target), []).append((origin, (target - origin) // distance, mode))
-    for side, forward in enumerate((int(t["files"]), -int(t["files"])) if t["pawn"] else ()):
-        for origin in np.flatnonzero(t["double_step"][side]).tolist():
-            if 0 <= (target := origin + 2 * forward) < t["squares"]:
-                found.setdefault((2 * t["pawn"] + side, target), []).append((origin, forward, MOVES))
-    sources = np.zeros((CODES, SQUARES, max(map(len, found.values()), default=0) + 1), SOURCE)
-    for (code, target), own in found.items():
-        if t["may_enter"][code, target]:
-            sources[code, target, : len(own)] = own
-    return sources
+# One way for a piece to reach a square. `step` is the difference between two successive squares on the way.
+ROUTE = np.dtype([("origin", "i1"), ("step", "i1"), ("mode", "i1")])
 
 
-def lines_of(t: Record) -> np.ndarray:
-    """For a king's square and another, a bit for each direction in which an attack may come by way of it."""
-    lines = np.zeros((SQUARES, SQUARES), np.int64)
-    for direction in range(t["directions"]):
-        for square, king, _ in _rays(t, direction, t["army_reach"][:, direction].max()):
-            lines[king, square] |= 1 << direction
-    return lines
+def build_routes(tables: Record) -> np.ndarray:
+    """Return the routes by which each piece can reach each square of an empty board.
+
+    The shape is [piece code, target square, route]. A route whose mode is 0 marks the end of each list.
+    """
+    route_lists: dict[tuple[int, int], list[tuple[int, int, int]]] = defaultdict(list)
+    for code in range(2, 2 * tables["kinds"] + 2):  # Kinds are numbered from 1.
+        move_vectors = tables["strides"][code, : tables["stride_count"][code]].tolist()
+        for direction, reach, mode in move_vectors:
+            for origin, target, distance in _walk_rays(tables, direction, reach):
+                step = (target - origin) // distance
+                route_lists[code, target].append((origin, step, mode))
+    for code, origin, target in _double_steps(tables):
+        route_lists[code, target].append((origin, (target - origin) // 2, MOVES))
+
+    max_routes = max(map(len, route_lists.values()), default=0)
+    routes = np.zeros((CODES, SQUARES, max_routes + 1), ROUTE)
+    for (code, target), route_list in route_lists.items():
+        if tables["may_enter"][code, target]:
+            routes[code, target, : len(route_list)] = route_list
+    return routes
 
 
-def _rays(t: Record, direction: int, reach: int) -> Iterator[tuple[int, int, int]]:
-    """Each origin, each square that it reaches, and in how many steps."""
-    step = t["step"][direction].tolist()
-    for origin in range(t["squares"]):
-        square, distance = step[origin], 1
+def build_attack_lines(tables: Record) -> np.ndarray:
+    """Return the directions in which a king can be attacked from another square, or across it.
+
+    The shape is [king's square, other square]. Each entry has one bit for each direction.
+    """
+    attack_lines = np.zeros((SQUARES, SQUARES), np.int64)
+    for direction in range(tables["directions"]):
+        longest_reach = tables["army_reach"][:, direction].max()
+        for square, king_square, _ in _walk_rays(tables, direction, longest_reach):
+            attack_lines[king_square, square] |= 1 << direction
+    return attack_lines
+
+
+def _double_steps(tables: Record) -> Iterator[tuple[int, int, int]]:
+    """Yield the piece code, the origin and the target of every double step that a pawn can make."""
+    if not tables["pawn"]:
+        return
+    files = int(tables["files"])
+    for colour, forward in ((WHITE, files), (BLACK, -files)):
+        for origin in np.flatnonzero(tables["double_step"][colour]).tolist():
+            target = origin + 2 * forward
+            if 0 <= target < tables["squares"]:
+                yield 2 * tables["pawn"] + colour, origin, target
+
+
+def _walk_rays(tables: Record, direction: int, reach: int) -> Iterator[tuple[int, int, int]]:
+    """Yield every origin, each square within `reach` steps of it in one direction, and the steps taken."""
+    next_square = tables["step"][direction].tolist()  # It is -1 at the edge of the board.
+    for origin in range(tables["squares"]):
+        square = next_square[origin]
+        distance = 1
         while square >= 0 and distance <= reach:
             yield origin, square, distance
-            square, distance = step[square], distance + 1
+            square = next_square[square]
+            distance += 1

@@ -1,22 +1,39 @@
-"""What the columns of a table of games mean, under the names that sites and data sets give them."""
+"""Works out what the columns of a table of games mean, from the names that sites and data sets give them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 
 from daydream.corpus.pgn.tags import forfeit_result
-from daydream.corpus.pgn.tokens import RESULTS
+from daydream.corpus.pgn.tokens import DRAW, RESULT_BY_SPELLING
+from daydream.corpus.tables.rows import Cells
 
-Cells = Sequence[str]
-
-# Names are as `plain` gives them, and the likelier come first.
-MOVES = (
-    "moves", "movetext", "pgn", "transcript", "san", "uci", "an", "lan", "movessan", "sanmoves", "movesuci",
-    "ucimoves", "movelist", "gamemoves", "notation", "game", "text",
-)  # fmt: skip
-_RESULT = ("result", "gameresult", "outcome", "winner", "winnercolor", "score")
-_STATUS = ("status", "victorystatus")
-_TAGS = {
+# Column names are spelt here as `normalize_name` returns them. In each tuple, the likelier names come first.
+_SURE_MOVE_COLUMNS = ("moves", "movetext")
+MOVE_COLUMNS = (
+    *_SURE_MOVE_COLUMNS,
+    "pgn",
+    "transcript",
+    "san",
+    "uci",
+    "an",
+    "lan",
+    "movessan",
+    "sanmoves",
+    "movesuci",
+    "ucimoves",
+    "movelist",
+    "gamemoves",
+    "notation",
+    "game",
+    "text",
+)
+_RESULT_COLUMNS = ("result", "gameresult", "outcome", "winner", "winnercolor", "score")
+_PLAYER_RESULT_COLUMNS = ("whiteresult", "blackresult")
+_STATUS_COLUMNS = ("status", "victorystatus")
+_CLOCK_COLUMNS = ("clockinitial", "clockincrement", "incrementcode")
+_SPEED_COLUMNS = ("speed", "timeclass")
+_COLUMNS_BY_TAG = {
     "event": ("event", "tournament"),
     "site": ("site",),
     "link": ("link", "url", "gameurl"),
@@ -27,22 +44,32 @@ _TAGS = {
     "timecontrol": ("timecontrol",),
     "variant": ("variant", "variantkey", "variantname", "rules"),
     "fen": ("initialfen", "initialsetup", "startfen", "fen"),
-    **{side: (side, f"{side}name", f"{side}id") for side in ("white", "black")},
-    **{f"{side}elo": (f"{side}elo", f"{side}rating", f"{side[0]}elo") for side in ("white", "black")},
-    **{f"{side}title": (f"{side}title",) for side in ("white", "black")},
+    "white": ("white", "whitename", "whiteid"),
+    "black": ("black", "blackname", "blackid"),
+    "whiteelo": ("whiteelo", "whiterating", "welo"),
+    "blackelo": ("blackelo", "blackrating", "belo"),
+    "whitetitle": ("whitetitle",),
+    "blacktitle": ("blacktitle",),
 }
-_CLOCK = ("clockinitial", "clockincrement", "incrementcode", "speed", "timeclass")
-KNOWN = {*MOVES, *_RESULT, *_STATUS, *_CLOCK, "whiteresult", "blackresult"}.union(*_TAGS.values())
+KNOWN_COLUMNS = set(MOVE_COLUMNS).union(
+    _RESULT_COLUMNS,
+    _PLAYER_RESULT_COLUMNS,
+    _STATUS_COLUMNS,
+    _CLOCK_COLUMNS,
+    _SPEED_COLUMNS,
+    *_COLUMNS_BY_TAG.values(),
+)
 
-_DRAW = "1/2-1/2"
-_WINNERS = {
+_RESULT_BY_WINNER = {
     **dict.fromkeys(("white", "w", "whitewins", "whitewin", "whitewon"), "1-0"),
     **dict.fromkeys(("black", "b", "blackwins", "blackwin", "blackwon"), "0-1"),
-    **dict.fromkeys(("draw", "drawn", "tie", "d", "=", "½", "0.5", "0,5", "0,5-0,5"), _DRAW),
+    **dict.fromkeys(("draw", "drawn", "tie", "d", "=", "½", "0.5", "0,5", "0,5-0,5"), DRAW),
 }
-_DRAWN = {"draw", "stalemate", "agreed", "repetition", "insufficient", "50move", "timevsinsufficient"}
-# Lichess's statuses, as the Termination tag of its PGN has them.
-_TERMINATIONS = {
+# A status is the word with which Lichess or Chess.com says how a game ended.
+_DRAW_STATUSES = {"draw", "stalemate", "agreed", "repetition", "insufficient", "50move", "timevsinsufficient"}
+_DRAW_STATUSES_IF_NO_WINNER = {"outoftime", "timeout", "variantend", "insufficientmaterialclaim"}
+# These are the values that Lichess's own PGN has in the Termination tag.
+_TERMINATION_BY_STATUS = {
     **dict.fromkeys(
         ("mate", "resign", "draw", "stalemate", "variantend", "insufficientmaterialclaim"), "Normal"
     ),
@@ -51,130 +78,189 @@ _TERMINATIONS = {
     **dict.fromkeys(("created", "started"), "Unterminated"),
     "cheat": "Rules infraction",
 }
-_DRAWN_IF_NOBODY_WON = {"outoftime", "timeout", "variantend", "insufficientmaterialclaim"}
 
+# A move is an optional piece, an optional origin, a target square, and a suffix such as "=Q+".
 _MOVE = r"(?:[A-Z♔-♟]?[a-l]?\d{0,2}[-x]?[a-l]\d{1,2}[^\s,;]{0,4})"
-_GAP = r"""(?:[\s,;'"]|\d+\.|\.|\{[^}]*\})"""
-_MOVETEXT = re.compile(rf"\[?{_GAP}*{_MOVE}{_GAP}+{_MOVE}(?!\w)")
-_TAGGED = re.compile(r'\s*\[\w+\s+"')
+# Between moves there may be a blank, punctuation, a move number or a comment.
+_BETWEEN_MOVES = r"""(?:[\s,;'"]|\d+\.|\.|\{[^}]*\})"""
+_TWO_MOVES = re.compile(rf"\[?{_BETWEEN_MOVES}*{_MOVE}{_BETWEEN_MOVES}+{_MOVE}(?!\w)")
+_MAX_CHARACTERS_SEARCHED = 2000
+_PGN_TAG = re.compile(r'\s*\[\w+\s+"')
 _SQUARE = re.compile(r"[a-lA-L]\d")
 
 
 @lru_cache(maxsize=4096)
-def plain(name: str) -> str:
-    """One spelling for "White Elo", "elo_white" and the like. "players.white.user.name" is "whitename"."""
-    letters = re.sub(r"players?|user|[\W_]", "", name.lower())
-    return re.sub(r"^(.+)(white|black)$", r"\2\1", letters)
+def normalize_name(name: str) -> str:
+    """Return one spelling for all the ways to write a column's name.
+
+    "White Elo" and "elo_white" both give "whiteelo", and "players.white.user.name" gives "whitename".
+    """
+    squeezed = re.sub(r"players?|user|[\W_]", "", name.lower())
+    return re.sub(r"^(.+)(white|black)$", r"\2\1", squeezed)
 
 
 def is_movetext(cell: str) -> bool:
-    """True for what can be nothing but a game: tags, or two moves in a row."""
-    return bool(_TAGGED.match(cell) or _MOVETEXT.match(cell[:2000]))
+    """Return whether a cell can be nothing but a game, because it starts with a PGN tag or with two moves."""
+    return bool(_PGN_TAG.match(cell) or _TWO_MOVES.match(cell[:_MAX_CHARACTERS_SEARCHED]))
 
 
 def may_be_moves(cell: str) -> bool:
+    """Return whether a cell names a square, as any game does."""
     return bool(_SQUARE.search(cell))
 
 
-def _move_columns(table: Mapping[str, Cells]) -> list[str]:
-    """Those that are named as moves, or else the one that holds games."""
-    named = [name for wanted in MOVES for name in table if plain(name) == wanted]
-    # Some of these names also stand for a count of moves, or for a game's number.
-    usable = [name for name in named if plain(name) in MOVES[:2] and any(map(may_be_moves, table[name]))]
-    usable += [name for name in named if name not in usable and any(map(is_movetext, table[name]))]
-    if usable:
-        return usable
-    holding = [
-        name for name, cells in table.items() if 2 * sum(map(is_movetext, cells)) > sum(map(bool, cells))
-    ]
-    return holding if len(holding) == 1 else named[:1]
+class GameColumns:
+    """Some rows of a table, read as the moves, the results and the tags of games.
 
+    `columns` has the cells of each column, by its name in the file.
+    """
 
-class Columns:
-    """Some rows of a table. A cell is text, and "" where it is empty."""
+    def __init__(self, columns: Mapping[str, Cells], row_count: int) -> None:
+        self._columns = columns
+        self._empty_column = [""] * row_count
+        self._by_normal_name: dict[str, Cells] = {}
+        for name, cells in columns.items():
+            self._by_normal_name.setdefault(normalize_name(name), cells)
+        self.move_column_names = _find_move_columns(columns)
+        self.movetexts = self._read_movetexts()
+        self._results = self._read_results()
+        self.first_unreadable_result = self._find_unreadable_result()
 
-    def __init__(self, table: Mapping[str, Cells], count: int) -> None:
-        self._table = table
-        self._count = count
-        self._by_name = {plain(name): cells for name, cells in reversed(list(table.items()))}
-        self.move_names = _move_columns(table)
-        self.movetexts = self._movetexts()
-        self.results, self.unread_result = self._results()
+    def tag_values(self, tag: str) -> Cells:
+        """Return what each row gives in place of a PGN tag, which is named in lower case."""
+        if tag == "result":
+            return self._results
+        if tag == "fen":
+            return self._read_start_fens()
+        cells = self._cells(*_COLUMNS_BY_TAG[tag])
+        if tag == "timecontrol":
+            return _coalesce(cells, self._read_clocks(), self._cells(*_SPEED_COLUMNS))
+        if tag == "termination":
+            statuses = self._cells(*_STATUS_COLUMNS)
+            terminations = [_TERMINATION_BY_STATUS.get(status.lower(), status) for status in statuses]
+            return _coalesce(cells, terminations)
+        return cells
 
-    def tag(self, name: str) -> Cells:
-        if name == "result":
-            return self.results
-        if name == "timecontrol":
-            return _first(self._cells(*_TAGS[name]), self._clocks(), self._cells("speed", "timeclass"))
-        if name == "termination":
-            statuses = [_TERMINATIONS.get(status.lower(), status) for status in self._cells(*_STATUS)]
-            return _first(self._cells(*_TAGS[name]), statuses)
-        if name == "fen":
-            # Chess.com's "fen" is the last position. A game's own tags, or another column, have the first.
-            fens = self._cells(*[column for column in _TAGS[name] if column in self._by_name][:1])
-            return [
-                "" if _TAGGED.match(text) else fen for fen, text in zip(fens, self.movetexts, strict=True)
-            ]
-        return self._cells(*_TAGS[name])
+    def _present_columns(self, *names: str) -> list[Cells]:
+        return [self._by_normal_name[name] for name in names if name in self._by_normal_name]
 
     def _cells(self, *names: str) -> Cells:
-        return _first([""] * self._count, *(self._by_name[name] for name in names if name in self._by_name))
+        """Return, for each row, the first cell that is not empty among the columns of these names."""
+        return _coalesce(self._empty_column, *self._present_columns(*names))
 
-    def _movetexts(self) -> Cells:
-        """Of several columns, one with tags has the most to say."""
-        texts = [self._table[name] for name in self.move_names]
-        tagged = [[cell if _TAGGED.match(cell) else "" for cell in cells] for cells in texts[1:]]
-        return _first([""] * self._count, *tagged, *texts)
+    def _read_movetexts(self) -> Cells:
+        """Return the text of each row's game. Of several cells, one that has PGN tags tells the most."""
+        move_columns = [self._columns[name] for name in self.move_column_names]
+        with_tags = [_keep_cells_with_tags(cells) for cells in move_columns[1:]]
+        return _coalesce(self._empty_column, *with_tags, *move_columns)
 
-    def _clocks(self) -> Cells:
-        """As the TimeControl tag has them, in seconds. An increment code starts with minutes."""
-        given = zip(*map(self._cells, _CLOCK[:3]), strict=True)
+    def _read_start_fens(self) -> Cells:
+        """Return the start position that each row gives.
+
+        Chess.com's column "fen" has the last position. So only the likeliest column counts, and none does for
+        a game that has tags of its own.
+        """
+        fen_columns = self._present_columns(*_COLUMNS_BY_TAG["fen"])
+        if not fen_columns:
+            return self._empty_column
         return [
-            f"{initial.removesuffix('.0')}+{increment.removesuffix('.0') or 0}"
-            if initial
-            else re.sub(r"^\d{1,6}", lambda n: str(60 * int(n[0])), code)
-            for initial, increment, code in given
+            "" if _PGN_TAG.match(movetext) else fen
+            for fen, movetext in zip(fen_columns[0], self.movetexts, strict=True)
         ]
 
-    def _results(self) -> tuple[Cells, str]:
-        """Each row's result, and the first value that should have given one and did not."""
-        said = [self._by_name[name] for name in _RESULT if name in self._by_name]
-        said = said or [cells for cells in self._table.values() if _are_results(cells)]
-        players = self.tag("white"), self.tag("black")
-        read = [list(map(_result, cells, *players)) for cells in said]
-        sides = map(_by_sides, self._cells("whiteresult"), self._cells("blackresult"))
-        drawn = _DRAWN | _DRAWN_IF_NOBODY_WON if "winner" in self._by_name else _DRAWN
-        statuses = [_DRAW if status.lower() in drawn else "" for status in self._cells(*_STATUS)]
-        results = _first(*read, list(sides), statuses)
-        unread = (cell for cell, result in zip(self._cells(*_RESULT), results, strict=True) if not result)
-        return results, next((cell for cell in unread if cell.strip(" ?-")), "")
+    def _read_clocks(self) -> Cells:
+        columns = [self._cells(name) for name in _CLOCK_COLUMNS]
+        return [_format_time_control(*row) for row in zip(*columns, strict=True)]
+
+    def _read_results(self) -> Cells:
+        """Return each row's result: from a result column, or else each player's result, or else a status."""
+        result_columns = self._present_columns(*_RESULT_COLUMNS)
+        if not result_columns:
+            result_columns = [cells for cells in self._columns.values() if _holds_only_results(cells)]
+        whites = self.tag_values("white")
+        blacks = self.tag_values("black")
+        stated = [list(map(_parse_result_cell, cells, whites, blacks)) for cells in result_columns]
+
+        from_players = list(map(_result_from_players, self._cells("whiteresult"), self._cells("blackresult")))
+
+        draw_statuses = _DRAW_STATUSES
+        if "winner" in self._by_normal_name:
+            draw_statuses = _DRAW_STATUSES | _DRAW_STATUSES_IF_NO_WINNER
+        statuses = self._cells(*_STATUS_COLUMNS)
+        from_statuses = [DRAW if status.lower() in draw_statuses else "" for status in statuses]
+        return _coalesce(*stated, from_players, from_statuses)
+
+    def _find_unreadable_result(self) -> str:
+        """Return the first cell that should have given its row a result and did not, or else ""."""
+        for cell, result in zip(self._cells(*_RESULT_COLUMNS), self._results, strict=True):
+            if not result and cell.strip(" ?-"):
+                return cell
+        return ""
 
 
-def _first(*columns: Cells) -> Cells:
-    """In each row, the first cell that is not empty."""
-    filled = [cells for cells in columns if any(cells)] or [columns[0]]
-    return (
-        filled[0] if len(filled) == 1 else [next(filter(None, row), "") for row in zip(*filled, strict=True)]
-    )
+def _coalesce(*columns: Cells) -> Cells:
+    """Return, for each row, the first of the columns' cells that is not empty."""
+    filled = [cells for cells in columns if any(cells)]
+    if not filled:
+        return columns[0]
+    if len(filled) == 1:
+        return filled[0]
+    return [next(filter(None, row), "") for row in zip(*filled, strict=True)]
 
 
-def _are_results(cells: Iterable[str]) -> bool:
+def _find_move_columns(columns: Mapping[str, Cells]) -> list[str]:
+    """Return the names of the columns that hold the moves, with the likeliest first."""
+    named = [name for wanted in MOVE_COLUMNS for name in columns if normalize_name(name) == wanted]
+    # A name is not enough, because "moves" may be a count of moves, and "game" a game's number.
+    confirmed = [
+        name
+        for name in named
+        if normalize_name(name) in _SURE_MOVE_COLUMNS and any(map(may_be_moves, columns[name]))
+    ]
+    confirmed += [name for name in named if name not in confirmed and any(map(is_movetext, columns[name]))]
+    if confirmed:
+        return confirmed
+    by_content = [name for name, cells in columns.items() if _holds_mostly_games(cells)]
+    return by_content if len(by_content) == 1 else named[:1]
+
+
+def _holds_mostly_games(cells: Cells) -> bool:
+    filled_count = sum(map(bool, cells))
+    return sum(map(is_movetext, cells)) > filled_count / 2
+
+
+def _keep_cells_with_tags(cells: Cells) -> Cells:
+    return [cell if _PGN_TAG.match(cell) else "" for cell in cells]
+
+
+def _format_time_control(initial: str, increment: str, increment_code: str) -> str:
+    """Return a TimeControl tag, from a clock in seconds or else a code such as "15+2", with minutes first."""
+    if initial:
+        return f"{initial.removesuffix('.0')}+{increment.removesuffix('.0') or 0}"
+    return re.sub(r"^\d{1,6}", lambda minutes: str(60 * int(minutes[0])), increment_code)
+
+
+def _holds_only_results(cells: Cells) -> bool:
     values = {cell.strip().lower() for cell in cells} - {""}
-    return bool(values) and values <= RESULTS.keys()
+    return bool(values) and values <= RESULT_BY_SPELLING.keys()
 
 
-def _result(cell: str, white: str, black: str) -> str:
-    # A spreadsheet is kept from taking 1-0 for a date by a leading ' or by ="1-0".
+def _parse_result_cell(cell: str, white: str, black: str) -> str:
+    """Return a cell as a Result tag, or "" if it names no outcome. It may name the player who won."""
+    # People write '1-0 or ="1-0", so that a spreadsheet does not take the result for a date.
     text = cell.strip().removeprefix('="').strip("'\"")
-    if not text or text in RESULTS or forfeit_result(text):
+    if not text or text in RESULT_BY_SPELLING or forfeit_result(text):
         return text
     if text in (white, black) and white != black:
         return "1-0" if text == white else "0-1"
-    word = re.sub(r"[\s_]", "", text.lower())
-    return RESULTS.get(word) or _WINNERS.get(word, "")
+    squeezed = re.sub(r"[\s_]", "", text.lower())
+    return RESULT_BY_SPELLING.get(squeezed) or _RESULT_BY_WINNER.get(squeezed, "")
 
 
-def _by_sides(white: str, black: str) -> str:
-    """Chess.com says how the game ended for each player."""
-    white, black = white.lower(), black.lower()
-    return "1-0" if white == "win" else "0-1" if black == "win" else _DRAW if white in _DRAWN else ""
+def _result_from_players(white_status: str, black_status: str) -> str:
+    """Return a game's result, or "", from how it ended for each player. Chess.com gives it in that form."""
+    if white_status.lower() == "win":
+        return "1-0"
+    if black_status.lower() == "win":
+        return "0-1"
+    return DRAW if white_status.lower() in _DRAW_STATUSES else ""

@@ -1,4 +1,4 @@
-"""Excel workbooks. Each sheet is handed on as CSV, so that it is read as any other table is."""
+"""Reads Excel workbooks. Each sheet is turned into CSV, so that it is then read as any other table is."""
 
 import csv
 import io
@@ -13,11 +13,15 @@ from typing import Any
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable
 
-_ROWS_LOOKED_AT = 50
-_ROWS_A_BLOCK = 4096
+Worksheet = Any  # openpyxl is imported only when it is needed.
+
+_MAX_ROWS_SEARCHED = 50
+_ROWS_PER_BLOCK = 4096
+_MAX_CHARACTERS_SHOWN = 100
 
 
 def is_workbook(path: Path) -> bool:
+    """Return whether a file is an .xlsx workbook, by its content."""
     try:
         with zipfile.ZipFile(path) as archive:
             return "xl/workbook.xml" in archive.namelist()
@@ -25,52 +29,58 @@ def is_workbook(path: Path) -> bool:
         return False
 
 
-def sheets(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """The name and UTF-8 blocks of each sheet that has a wanted cell near its top, or else of the first."""
+def read_sheets(path: Path, is_wanted_cell: Callable[[str], bool]) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Yield the name of each wanted sheet, with its rows as blocks of CSV in UTF-8.
+
+    A sheet is wanted if it has a wanted cell near its top. If no sheet has one, the first sheet is yielded.
+    """
     import openpyxl  # It is slow to load, and most files are not workbooks.
 
     with path.open("rb") as handle:
-        with _blaming(path):
+        with _reporting_damage(path):
             workbook = openpyxl.load_workbook(handle, read_only=True, data_only=True)
         with closing(workbook):
-            with _blaming(path):
-                wanted = [sheet for sheet in workbook.worksheets if _has_cell(sheet, is_wanted)]
+            with _reporting_damage(path):
+                wanted = [sheet for sheet in workbook.worksheets if _has_cell_near_top(sheet, is_wanted_cell)]
             for sheet in wanted or workbook.worksheets[:1]:
-                yield f'{path}, sheet "{printable(sheet.title)}"', _as_csv(sheet, path)
+                yield f'{path}, sheet "{printable(sheet.title)}"', _csv_blocks(sheet, path)
 
 
-def _has_cell(sheet: Any, is_wanted: Callable[[str], bool]) -> bool:
-    return any(is_wanted(cell) for row in islice(_rows(sheet), _ROWS_LOOKED_AT) for cell in row)
+def _has_cell_near_top(sheet: Worksheet, is_wanted_cell: Callable[[str], bool]) -> bool:
+    top_rows = islice(_rows_as_text(sheet), _MAX_ROWS_SEARCHED)
+    return any(is_wanted_cell(cell) for row in top_rows for cell in row)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows_as_text(sheet: Worksheet) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
     for row in sheet.iter_rows(values_only=True):
         yield ["" if value is None else str(value) for value in row]
 
 
-def _as_csv(sheet: Any, path: Path) -> Iterator[bytes]:
-    rows = _rows(sheet)
+def _csv_blocks(sheet: Worksheet, path: Path) -> Iterator[bytes]:
+    rows = _rows_as_text(sheet)
     width = 0
     while True:
-        with _blaming(path):
-            block = list(islice(rows, _ROWS_A_BLOCK))
+        with _reporting_damage(path):
+            block = list(islice(rows, _ROWS_PER_BLOCK))
         if not block:
             return
         # A workbook stores no empty cells at the end of a row, where its CSV would have them.
         width = max(width, *map(len, block))
+        padded_rows = (row + [""] * (width - len(row)) for row in block)
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in block)
+        csv.writer(text, lineterminator="\n").writerows(padded_rows)
         yield text.getvalue().encode()
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _reporting_damage(path: Path) -> Iterator[None]:
+    """Turn any error of openpyxl into one that names the workbook, and silence openpyxl's warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):  # They tell of styles and features that are not read.
             yield
     except Exception as error:  # openpyxl lets the errors of zipfile and of its XML parser through.
+        cause = printable(str(error))[:_MAX_CHARACTERS_SHOWN]
         raise DaydreamError(
-            f"{path} is a workbook that cannot be read ({printable(str(error))[:100]}). "
-            "Save it again, or as CSV."
+            f"{path} is a workbook that cannot be read ({cause}). Save it again, or as CSV."
         ) from None

@@ -14,8 +14,9 @@ from daydream.corpus.local_files import import_files
 from daydream.settings import CorpusSettings
 from daydream.util.errors import DaydreamError
 
-from support.sample_games import moves_of
+from support.sample_games import moves_of, to_parquet
 
+# These are the columns of three games.
 SAN = ["d4 d5 c4 e6", "f3 e5 g4 Qh4#", "e4 c5"]
 UCI = [["d2d4", "d7d5", "c2c4", "e7e6"], ["f2f3", "e7e5", "g2g4", "d8h4"], ["e2e4", "c7c5"]]
 RESULTS = ["1-0", "0-1", "1/2-1/2"]
@@ -27,19 +28,20 @@ PGNS = [
     f'[White {json.dumps(name, ensure_ascii=False)}]\n[Result "{result}"]\n\n1. {san} ; why?\n{result}\n'
     for san, result, name in zip(SAN, RESULTS, NAMES, strict=True)
 ]
-USUAL = {"winner": WINNERS, "white": NAMES, "white_rating": RATINGS, "moves": SAN}
+USUAL_TABLE = {"winner": WINNERS, "white": NAMES, "white_rating": RATINGS, "moves": SAN}
+# Each table, given by its columns, holds GAMES.
 TABLES = {
-    "usual": USUAL,
-    "capitals": {name.upper(): cells for name, cells in USUAL.items()},
+    "usual": USUAL_TABLE,
+    "capitals": {name.upper(): cells for name, cells in USUAL_TABLE.items()},
     "as tags": {"White": NAMES, "Result": RESULTS, "WhiteElo": RATINGS, "AN": [f"1. {san}" for san in SAN]},
     "in words": {
-        "Moves (UCI)": map(" ".join, UCI),
+        "Moves (UCI)": [" ".join(moves) for moves in UCI],
         "Player White": NAMES,
         "Elo White": RATINGS,
         "Outcome": ["White wins", "Black wins", "Draw"],
     },
     "unknown names": {"Ergebnis": RESULTS, "Züge": SAN, "white": NAMES, "w_elo": RATINGS},
-    "a count of moves": USUAL | {"moves": [2, 2, 1], "Game": SAN},
+    "a count of moves": USUAL_TABLE | {"moves": [2, 2, 1], "Game": SAN},
     "whole PGN": {"white_rating": RATINGS, "pgn": PGNS},
     "moves and PGN": {"moves": SAN, "white_rating": RATINGS, "pgn": PGNS},
     "transcripts": {
@@ -48,11 +50,10 @@ TABLES = {
         "Result": RESULTS,
         "transcript": [f";1.{san}" for san in SAN],
     },
-    "lists": USUAL | {"moves": UCI},
-    "winner by name": USUAL | {"winner": [NAMES[0], "Black", "="]},
-    "spreadsheet numbers": USUAL | {"white_rating": ["1,500", "2.000", "900,0"]},
+    "lists": USUAL_TABLE | {"moves": UCI},
+    "winner by name": USUAL_TABLE | {"winner": [NAMES[0], "Black", "="]},
+    "spreadsheet numbers": USUAL_TABLE | {"white_rating": ["1,500", "2.000", "900,0"]},
 }
-TABLES = {name: {column: list(cells) for column, cells in table.items()} for name, table in TABLES.items()}
 
 
 def as_csv(table, separator=","):
@@ -61,18 +62,12 @@ def as_csv(table, separator=","):
     return text.getvalue()
 
 
-def objects(table):
+def as_objects(table):
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def as_lines(games):
+def as_json_lines(games):
     return "".join(json.dumps(game) + "\n" for game in games)
-
-
-def as_parquet(table):
-    buffer = io.BytesIO()
-    pq.write_table(pa.table(table), buffer)
-    return buffer.getvalue()
 
 
 def games_of(rows):
@@ -80,56 +75,64 @@ def games_of(rows):
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_columns_mean_the_same_in_every_format(read_back, name):
+def test_columns_mean_the_same_in_every_format(import_content, name):
     table = TABLES[name]
-    files = [*(as_csv(table, mark) for mark in ",;\t|"), as_lines(objects(table)), as_parquet(table)]
+    files = [as_csv(table, separator) for separator in ",;\t|"]
+    files.append(as_json_lines(as_objects(table)))
+    files.append(to_parquet(pa.table(table)))
     for content in files:
-        rows, report = read_back(content)
-        assert (games_of(rows), report.read) == (GAMES, 3), content
+        rows, report = import_content(content)
+        assert games_of(rows) == GAMES, content
+        assert report.read == 3, content
 
 
-SAVED = {
-    "title": "Club games, 2024\n\n" + as_csv(USUAL),
-    "excel's hint": "\ufeffsep=;\r\n" + as_csv(USUAL, ";"),
-    "empty rows": as_csv(USUAL).replace("\r\n", "\r\n,,,\r\n\r\n"),
-    "empty columns": as_csv(USUAL).replace("\r\n", ",,\r\n"),
-    "joined": as_csv({name: cells[:1] for name, cells in USUAL.items()})
+SAVED_FORMS = {
+    "title": "Club games, 2024\n\n" + as_csv(USUAL_TABLE),
+    "excel's hint": "\ufeffsep=;\r\n" + as_csv(USUAL_TABLE, ";"),
+    "empty rows": as_csv(USUAL_TABLE).replace("\r\n", "\r\n,,,\r\n\r\n"),
+    "empty columns": as_csv(USUAL_TABLE).replace("\r\n", ",,\r\n"),
+    "joined": as_csv({name: cells[:1] for name, cells in USUAL_TABLE.items()})
     + "\ufeff"
-    + as_csv({name: cells[1:] for name, cells in USUAL.items()}),
-    "unquoted moves": as_csv(USUAL).replace(SAN[0], SAN[0].replace(" ", ",")),
-    "packed": gzip.compress(as_csv(USUAL).encode()),
-    "a list": json.dumps(objects(USUAL)),
-    "an indented list": json.dumps(objects(USUAL), indent=2),
-    "a document": json.dumps({"games": objects(USUAL)}),
-    "a deeper document": json.dumps({"count": 3, "data": {"items": objects(USUAL)}}, indent=1),
-    "a fence": f"```json\n{as_lines(objects(USUAL))}```\n",
+    + as_csv({name: cells[1:] for name, cells in USUAL_TABLE.items()}),
+    "unquoted moves": as_csv(USUAL_TABLE).replace(SAN[0], SAN[0].replace(" ", ",")),
+    "packed": gzip.compress(as_csv(USUAL_TABLE).encode()),
+    "a list": json.dumps(as_objects(USUAL_TABLE)),
+    "an indented list": json.dumps(as_objects(USUAL_TABLE), indent=2),
+    "a document": json.dumps({"games": as_objects(USUAL_TABLE)}),
+    "a deeper document": json.dumps({"count": 3, "data": {"items": as_objects(USUAL_TABLE)}}, indent=1),
+    "a fence": f"```json\n{as_json_lines(as_objects(USUAL_TABLE))}```\n",
 }
 
 
-@pytest.mark.parametrize("form", SAVED)
-def test_a_table_as_people_save_it(read_back, form):
-    rows, report = read_back(SAVED[form])
-    assert (games_of(rows), report.read) == (GAMES, 3)
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_a_table_is_read_however_people_save_it(import_content, form):
+    rows, report = import_content(SAVED_FORMS[form])
+    assert games_of(rows) == GAMES
+    assert report.read == 3
 
 
-def test_a_table_needs_no_header(read_back):
-    rows, _ = read_back("".join(f"g{n},{SAN[n]},{RESULTS[n]}\n" for n in range(3)))
+def test_a_table_needs_no_header(import_content):
+    rows, _ = import_content("".join(f"g{row},{SAN[row]},{RESULTS[row]}\n" for row in range(3)))
     assert [(row["moves"], row["result"]) for row in rows] == list(zip(UCI, RESULTS, strict=True))
 
 
-LONG = {name: cells * 1500 for name, cells in TABLES["whole PGN"].items()}
+LONG_TABLE = {name: cells * 1500 for name, cells in TABLES["whole PGN"].items()}
 
 
 @pytest.mark.parametrize(
     "write",
-    [as_csv, lambda table: as_lines(objects(table)), lambda table: json.dumps({"games": objects(table)})],
+    [
+        as_csv,
+        lambda table: as_json_lines(as_objects(table)),
+        lambda table: json.dumps({"games": as_objects(table)}),
+    ],
 )
-def test_rows_survive_the_ends_of_blocks_and_groups(read_back, monkeypatch, write):
-    monkeypatch.setattr(unpack, "BLOCK", 1009)
-    assert games_of(read_back(write(LONG))[0]) == GAMES * 1500
+def test_rows_survive_the_ends_of_blocks_and_groups(import_content, monkeypatch, write):
+    monkeypatch.setattr(unpack, "_BLOCK_BYTES", 1009)
+    assert games_of(import_content(write(LONG_TABLE))[0]) == GAMES * 1500
 
 
-def lichess(**fields):
+def lichess_game(**fields):
     players = {
         "white": {"user": {"name": "Ann", "id": "ann"}, "rating": 1500, "ratingDiff": 4},
         "black": {"user": {"name": "Bot", "id": "bot", "title": "BOT"}, "rating": 1600},
@@ -147,16 +150,16 @@ def lichess(**fields):
     } | fields
 
 
-def test_lichesss_json(read_back):
+def test_json_from_lichess(import_content):
     games = [
-        lichess(winner="black", clock={"initial": 180, "increment": 2}),
-        lichess(status="outoftime"),
-        lichess(status="started"),
-        lichess(variant="threeCheck"),
-        lichess(variant="fromPosition", initialFen="8/8/8/8/8/8/8/K6k w - - 0 1"),
-        lichess(status="noStart", moves=""),
+        lichess_game(winner="black", clock={"initial": 180, "increment": 2}),
+        lichess_game(status="outoftime"),
+        lichess_game(status="started"),
+        lichess_game(variant="threeCheck"),
+        lichess_game(variant="fromPosition", initialFen="8/8/8/8/8/8/8/K6k w - - 0 1"),
+        lichess_game(status="noStart", moves=""),
     ]
-    rows, report = read_back(as_lines(games))
+    rows, report = import_content(as_json_lines(games))
     assert rows[0] == {
         "moves": UCI[0],
         "result": "0-1",
@@ -181,15 +184,20 @@ def test_lichesss_json(read_back):
 
 def test_a_tier_filters_json_by_its_speeds_and_titles(tmp_path, rules_of):
     people = {"white": {"rating": 1500}, "black": {"rating": 1500}}
-    games = [lichess(), lichess(players=people, speed="rapid"), lichess(players=people, moves=SAN[1])]
-    path, out = tmp_path / "games.ndjson", tmp_path / "out.parquet"
-    path.write_text(as_lines(games))
+    games = [
+        lichess_game(),
+        lichess_game(players=people, speed="rapid"),
+        lichess_game(players=people, moves=SAN[1]),
+    ]
+    path = tmp_path / "games.ndjson"
+    out = tmp_path / "out.parquet"
+    path.write_text(as_json_lines(games))
     settings = CorpusSettings(source=[str(path)], filter={"bots": False, "speeds": ["blitz"]})
     assert import_files([path], out, rules_of("chess"), settings).filtered == {"bot": 1, "another speed": 1}
     assert pq.read_table(out)["moves"].to_pylist() == UCI[1:2]
 
 
-def test_chess_coms_json(read_back):
+def test_json_from_chess_com(import_content):
     game = {
         "url": "https://www.chess.com/game/live/123456789",
         "pgn": '[White "Ann"]\n\n1. d4 {[%clk 0:03:00]} 1... d5 *',
@@ -200,19 +208,30 @@ def test_chess_coms_json(read_back):
         "white": {"rating": 1500, "result": "timeout", "username": "ann"},
         "black": {"rating": 1600, "result": "win", "username": "Bo"},
     }
-    (row,), report = read_back(json.dumps({"games": [game, game | {"rules": "kingofthehill"}]}))
-    wanted = {"id": "123456789", "result": "0-1", "white": "Ann", "black": "Bo", "black_elo": 1600}
-    assert row == row | wanted | {"moves": UCI[0][:2], "date": "2018.01.02", "time_control": "180"}
+    (row,), report = import_content(json.dumps({"games": [game, game | {"rules": "kingofthehill"}]}))
+    expected = {
+        "moves": UCI[0][:2],
+        "id": "123456789",
+        "result": "0-1",
+        "white": "Ann",
+        "black": "Bo",
+        "black_elo": 1600,
+        "date": "2018.01.02",
+        "time_control": "180",
+    }
+    assert {column: row[column] for column in expected} == expected
     assert report.skipped == {"another variant": 1}
 
 
-def test_an_increment_code_is_in_minutes(read_back):
-    (row,), _ = read_back("created_at,increment_code,victory_status,moves\n1.51486E+12,15+2,outoftime,e4 c5")
+def test_an_increment_code_is_in_minutes(import_content):
+    (row,), _ = import_content(
+        "created_at,increment_code,victory_status,moves\n1.51486E+12,15+2,outoftime,e4 c5"
+    )
     assert (row["date"], row["time_control"], row["result"]) == ("2018.01.02", "900+2", "*")
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "explanation"),
     [
         ('id,moves,x\n1,e4 c5,a\n2,"d4" d5,b\n3,e4 c5,c\n', "line 3: it cannot be read"),
         ("id,moves,x\n1,e4 c5,a\nNg, Al,d4 d5,b\n3,e4 c5,c\n", "line 3: it has 4 cells, and the header 3"),
@@ -222,30 +241,34 @@ def test_an_increment_code_is_in_minutes(read_back):
     ],
     ids=["quote", "cells", "line", "cut", "deep"],
 )
-def test_a_bad_row_is_skipped_and_named(read_back, text, words):
-    rows, report = read_back(text)
-    assert (moves_of(rows), report.skipped) == ([UCI[2]] * 2, {"unreadable row": 1})
-    assert words in report.examples[0]
+def test_a_bad_row_is_skipped_and_named(import_content, text, explanation):
+    rows, report = import_content(text)
+    assert moves_of(rows) == [UCI[2]] * 2
+    assert report.skipped == {"unreadable row": 1}
+    assert explanation in report.examples[0]
 
 
-def test_a_forfeit_in_a_table(read_back):
-    assert read_back("result;moves\n+/-;\n1-0;e4 c5\n")[1].skipped == {"forfeit": 1}
+def test_a_forfeit_in_a_table_is_skipped(import_content):
+    _, report = import_content("result;moves\n+/-;\n1-0;e4 c5\n")
+    assert report.skipped == {"forfeit": 1}
 
 
-def test_a_result_that_names_no_side_is_not_guessed(read_back, caplog):
-    assert [row["result"] for row in read_back("result,moves\n0,e4 c5\nwin,d4 d5\n")[0]] == ["*", "*"]
+def test_a_result_that_names_no_side_is_not_guessed(import_content, caplog):
+    rows, _ = import_content("result,moves\n0,e4 c5\nwin,d4 d5\n")
+    assert [row["result"] for row in rows] == ["*", "*"]
     assert 'gives "0" as a result' in caplog.text
 
 
 @pytest.mark.parametrize(
     "text", ["white,black,result\nA,B,1-0\n", '{"white": "A", "black": "B", "result": "*"}']
 )
-def test_a_table_with_no_moves_names_its_columns(read_back, text):
+def test_a_table_with_no_moves_names_its_columns(import_content, text):
     with pytest.raises(DaydreamError, match=r'no column "moves".*white, black, result'):
-        read_back(text)
+        import_content(text)
 
 
-CASES = {
+# The plies and the result of each game in some sample files.
+SAMPLE_FILES = {
     "result-in-braces.pgn": [(4, "0-1")],
     "no-end-marker.pgn": [(14, "0-1"), (4, "0-1")],
     "king-takes-rook.pgn": [(14, "1-0")],
@@ -257,7 +280,8 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_files_that_people_brought(read_back, shared_data, name):
-    rows, report = read_back(shared_data.parent / "cases" / name)
-    assert ([(len(row["moves"]), row["result"]) for row in rows], report.skipped) == (CASES[name], {})
+@pytest.mark.parametrize("name", SAMPLE_FILES)
+def test_sample_files_in_unusual_forms_are_read_whole(import_content, shared_data, name):
+    rows, report = import_content(shared_data.parent / "cases" / name)
+    assert [(len(row["moves"]), row["result"]) for row in rows] == SAMPLE_FILES[name]
+    assert report.skipped == {}

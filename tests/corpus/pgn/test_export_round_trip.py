@@ -1,4 +1,4 @@
-"""What we write is PGN's export format."""
+"""The PGN that Daydream writes follows the standard's export format, and the import reads it back."""
 
 import io
 
@@ -9,21 +9,23 @@ from hypothesis import strategies as st
 
 from daydream.game.pgn import write_game
 
-from support.sample_games import chess_game, moves_of
+from support.sample_games import moves_of, random_chess_game
 
-WORDS = st.sampled_from(["e2e5", "%", "[Event", '"x"]', "1.", "e4", "1-0", "x" * 78, "é" * 200, "🙂" * 30])
+AWKWARD_WORDS = ["e2e5", "%", "[Event", '"x"]', "1.", "e4", "1-0", "x" * 78, "é" * 200, "🙂" * 30]
+COMMENTS = st.lists(st.sampled_from(AWKWARD_WORDS), max_size=40).map(" ".join)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=40)
-@given(comments=st.dictionaries(st.integers(0, 29), st.lists(WORDS, max_size=40).map(" ".join), max_size=4))
-def test_lines_are_under_80_characters_and_lose_nothing(rules_of, read_back, comments):
-    text = write_game(rules_of("chess"), chess_game(2), "1-0", {}, comments)
+@given(comments=st.dictionaries(st.integers(0, 29), COMMENTS, max_size=4))
+def test_lines_are_under_80_characters_and_lose_nothing(rules_of, import_content, comments):
+    moves = random_chess_game(2)
+    text = write_game(rules_of("chess"), moves, "1-0", {}, comments)
     assert max(len(line.encode()) for line in text.splitlines()) < 80
     nodes = list(chess.pgn.read_game(io.StringIO(text)).mainline())
-    assert [node.move.uci() for node in nodes] == chess_game(2)
+    assert [node.move.uci() for node in nodes] == moves
     for ply, comment in comments.items():
         assert "".join(" ".join(nodes[ply].comments).split()) == comment.replace(" ", "")
-    assert moves_of(read_back(text * 2)[0]) == [chess_game(2)] * 2
+    assert moves_of(import_content(text * 2)[0]) == [moves, moves]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_lines_are_under_80_characters_and_lose_nothing(rules_of, read_back, com
         ("Time forfeit", "0-1", "time forfeit", None),
     ],
 )
-def test_termination_has_the_standards_values(rules_of, ending, result, termination, details):
+def test_termination_has_the_values_of_the_standard(rules_of, ending, result, termination, details):
     text = write_game(rules_of("chess"), ["e2e4"], result, {"Termination": ending})
     tags = chess.pgn.read_headers(io.StringIO(text))
     assert (tags["Termination"], tags.get("TerminationDetails")) == (termination, details)
@@ -44,7 +46,5 @@ def test_termination_has_the_standards_values(rules_of, ending, result, terminat
 
 def test_the_seven_tags_come_first_and_the_others_in_order(rules_of):
     text = write_game(rules_of("gardner"), [], "*", {"WhiteElo": "1", "White": "a", "Annotator": "b"})
-    assert [line[1:].split()[0] for line in text.splitlines() if line.startswith("[")] == [
-        *chess.pgn.TAG_ROSTER,
-        *("Annotator", "FEN", "SetUp", "Variant", "WhiteElo"),
-    ]
+    tag_names = [line[1:].split()[0] for line in text.splitlines() if line.startswith("[")]
+    assert tag_names == [*chess.pgn.TAG_ROSTER, "Annotator", "FEN", "SetUp", "Variant", "WhiteElo"]

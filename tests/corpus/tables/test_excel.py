@@ -2,12 +2,13 @@
 
 import datetime
 import io
-import zipfile
 
 import openpyxl
 import pytest
 
 from daydream import DaydreamError
+
+from support.sample_games import to_zip
 
 HEADER = ["White", "Black", "WhiteElo", "Date", "Result", "Moves", "Remark"]
 GAMES = [
@@ -17,6 +18,7 @@ GAMES = [
 
 
 def workbook(**sheets):
+    """Return the bytes of an .xlsx file, from the rows of each sheet by its title."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
@@ -28,21 +30,13 @@ def workbook(**sheets):
     return file.getvalue()
 
 
-def zipped(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def test_every_sheet_of_games_is_read_and_no_other(read_back):
+def test_every_sheet_of_games_is_read_and_no_other(import_content):
     content = workbook(
         Standings=[["White", "Black", "Result"], ["Cy", "Di", "1-0"]],
         Spring=[["Club night"], [], HEADER, GAMES[0]],
         Autumn=[HEADER, GAMES[1]],
     )
-    rows, report = read_back(content, name="club.xlsx")
+    rows, report = import_content(content, name="club.xlsx")
     assert [(row["white"], row["black"], row["white_elo"], row["date"], row["result"]) for row in rows] == [
         ("Müller", "Таль", 1850, "2024.02.01", "1-0"),
         ("Cy", "Di", None, None, "1/2-1/2"),
@@ -51,26 +45,27 @@ def test_every_sheet_of_games_is_read_and_no_other(read_back):
     assert not report.skipped
 
 
-def test_a_bad_game_is_named_by_its_sheet(read_back):
-    _, report = read_back(workbook(Spring=[HEADER, GAMES[1], [*GAMES[1][:5], "1. e4 e4"]]), name="club.xlsx")
+def test_a_bad_game_is_named_by_its_sheet(import_content):
+    illegal_game = [*GAMES[1][:5], "1. e4 e4"]
+    _, report = import_content(workbook(Spring=[HEADER, GAMES[1], illegal_game]), name="club.xlsx")
     assert 'club.xlsx, sheet "Spring", line 3' in report.examples[0]
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (zipped({"xl/workbook.xml": "<"}), "a workbook that cannot be read"),
+        (to_zip({"xl/workbook.xml": "<"}), "a workbook that cannot be read"),
         (
-            zipped({"META-INF/manifest.xml": "", "content.xml": "<a/>"}),
+            to_zip({"META-INF/manifest.xml": "", "content.xml": "<a/>"}),
             r"OpenDocument file\. Save it as \.xlsx",
         ),
-        (zipped({"word/document.xml": "<a/>"}), "a Word document"),
-        (zipped({"club.xlsx": workbook(Spring=[HEADER, *GAMES])}), "within an archive. Unpack it"),
+        (to_zip({"word/document.xml": "<a/>"}), "a Word document"),
+        (to_zip({"club.xlsx": workbook(Spring=[HEADER, *GAMES])}), "within an archive. Unpack it"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "old or password-protected Office file"),
         (workbook(Standings=[["White", "Black", "Result"], ["Cy", "Di", "1-0"]]), 'no column "moves"'),
     ],
     ids=["damaged", "ods", "docx", "zipped", "xls", "no games"],
 )
-def test_what_cannot_be_read_is_named(read_back, content, message):
+def test_a_file_that_cannot_be_read_is_called_what_it_is(import_content, content, message):
     with pytest.raises(DaydreamError, match=message):
-        read_back(content, name="club.xlsx")
+        import_content(content, name="club.xlsx")
