@@ -1,108 +1,160 @@
-"""The board model of format 1, whose head cannot look along a line. It plays, and is not trained."""
+"""The network of a board model that was stored in format 1. It can play, but is never trained.
+
+Its memory is nearly today's. Its head cannot look along a line: it sees the hidden state, the slots around
+the origin, and the last move. The names of the submodules are those of the stored weights.
+
+In the shapes, P is positions, S squares, C the channels of a slot, and k the origins that are asked about in
+a position. An axis of size 2 holds the policy and the legality.
+"""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from daydream.game.notation import Grid
-from daydream.model.board.geometry import displacements, step_count
-from daydream.model.board.memory import BoardHead, BoardMemory, HeadInput, MoveLogits
+from daydream.model.board.geometry import step_count, step_indices
+from daydream.model.board.head import HeadInput, MoveLogits, OccupantHead
+from daydream.model.board.memory import BoardMemory
 from daydream.model.layers.basic import Embedding, Linear
+from daydream.model.network import Network
 from daydream.settings import ModelSettings
 
-SHAPES = 24  # learned patterns over the steps from one square to another
-NEAR = 2  # how far around an origin the head looks at single squares
+STEP_PATTERNS = 24  # learned patterns over the steps from one square to another
+PATCH_RADIUS = 2  # how many files and ranks around an origin the head sees
 
 
-def neighbours(grid: Grid) -> tuple[Tensor, Tensor]:
-    """For each square, the squares within `NEAR` of it, and whether each of those is on the board."""
-    span = torch.arange(-NEAR, NEAR + 1)
-    square = torch.arange(grid.squares)[:, None, None]
-    rank, file = square // grid.files + span[:, None], square % grid.files + span
-    inside = (rank >= 0) & (rank < grid.ranks) & (file >= 0) & (file < grid.files)
-    return ((rank * grid.files + file) * inside).flatten(1), inside.flatten(1).float()
+def _patches(grid: Grid) -> tuple[Tensor, Tensor]:
+    """Return two tables [S, patch size]: the squares around each square, and 1 where those are on the board.
+
+    The first table has square 0 where the second has 0.
+    """
+    span = torch.arange(-PATCH_RADIUS, PATCH_RADIUS + 1)
+    centre = torch.arange(grid.squares)[:, None, None]
+    rank = centre // grid.files + span[:, None]
+    file = centre % grid.files + span
+    on_board = (rank >= 0) & (rank < grid.ranks) & (file >= 0) & (file < grid.files)
+    squares = torch.where(on_board, rank * grid.files + file, 0)
+    return squares.flatten(1), on_board.flatten(1).float()
 
 
-class MoveHead(nn.Module):
-    steps: Tensor
-    near: Tensor
-    inside: Tensor
+class Format1Head(nn.Module):
+    """The `MoveHead` of format 1."""
+
+    step_indices: Tensor
+    patch_squares: Tensor
+    patch_on_board: Tensor
 
     def __init__(self, grid: Grid, promotions: int, settings: ModelSettings) -> None:
         super().__init__()
         width = settings.width
+        steps = step_count(grid)
         self.channels = settings.memory
         self.squares = grid.squares
-        near, inside = neighbours(grid)
-        for name, table in {"steps": displacements(grid), "near": near, "inside": inside}.items():
-            self.register_buffer(name, table, persistent=False)
-        steps = step_count(grid)
+        patch_squares, patch_on_board = _patches(grid)
+        self.register_buffer("step_indices", step_indices(grid), persistent=False)
+        self.register_buffer("patch_squares", patch_squares, persistent=False)
+        self.register_buffer("patch_on_board", patch_on_board, persistent=False)
 
+        # These score the origins.
         self.origin = Linear(width, 2 * grid.squares)
-        self.origin_query = Linear(width, 2 * self.channels + 2)
-        self.reply = nn.Parameter(torch.empty(2, self.channels, steps))
+        self.origin_query = Linear(width, 2 * self.channels + 2)  # queries of the slots, and `reply`'s weight
+        self.reply = nn.Parameter(torch.empty(2, self.channels, steps))  # by side, channel and step
 
+        # These give each origin a hidden state of its own.
         self.fc = Linear(width, width)
-        self.around = Linear(self.channels * near.shape[1], width)
-        self.by_origin = Embedding(grid.squares + steps, width)
+        self.around = Linear(self.channels * patch_squares.shape[1], width)
+        self.by_origin = Embedding(grid.squares + steps, width)  # by square, and by step from the last target
         self.mix = Linear(width, width)
+
+        # These score the targets and promotions from that state. `details` gives the weights of `shapes` and
+        # of `lines`, queries of the slots, a bonus for recapturing, and logits of the promotions.
         self.target = Linear(width, grid.squares)
-        self.sizes = [SHAPES, SHAPES, 2 * self.channels, 2, promotions + 1]
-        self.details = Linear(width, sum(self.sizes))
-        self.shapes = nn.Parameter(torch.empty(SHAPES, steps))
-        self.lines = nn.Parameter(torch.empty(SHAPES, steps))
+        self.detail_sizes = [STEP_PATTERNS, STEP_PATTERNS, 2 * self.channels, 2, promotions + 1]
+        self.details = Linear(width, sum(self.detail_sizes))
+        self.shapes = nn.Parameter(torch.empty(STEP_PATTERNS, steps))  # over the step from the origin
+        self.lines = nn.Parameter(torch.empty(STEP_PATTERNS, steps))  # over the step from the last target
         self.by_target = Embedding(grid.squares, promotions + 1)
 
-    def look(self, view: HeadInput) -> HeadInput:
-        return view
+    def look(self, head_input: HeadInput) -> HeadInput:
+        """Return the input as it is, because this head's three stages share no work."""
+        return head_input
 
-    def origins(self, view: HeadInput) -> MoveLogits:
-        """A square is scored by where it is, by its cell, and by how its cell bears on the last target."""
-        query, weight = self.origin_query(view.hidden).split([2 * self.channels, 2], 1)
-        by_last = self.reply[:, :, self.steps].transpose(1, 2).flatten(0, 1)
-        bearing = (by_last.index_select(0, view.side * self.squares + view.last[:, 1]) * view.cells).sum(1)
-        logits = self.origin(view.hidden).unflatten(1, (2, -1)) + query.unflatten(1, (2, -1)) @ view.cells
-        return MoveLogits(*(logits + weight[:, :, None] * bearing[:, None]).float().unbind(1))
+    def origins(self, encoded: HeadInput) -> MoveLogits:
+        """Score each square by where it is, by its slot, and by how its slot bears on the last target."""
+        query, reply_weight = self.origin_query(encoded.hidden).split([2 * self.channels, 2], 1)
+        last_target = encoded.last_move[:, 1]
+        reply_table = self.reply[:, :, self.step_indices].transpose(1, 2).flatten(0, 1)  # [sides · S, C, S]
+        reply_query = reply_table.index_select(0, encoded.side * self.squares + last_target)  # [P, C, S]
+        by_reply = (reply_query * encoded.cells).sum(1)  # [P, S]
 
-    def targets(self, view: HeadInput, origins: Tensor) -> MoveLogits:
-        """A square is scored by its cell, and by its steps from the origin and from the last target."""
-        count = origins.shape[1]
-        from_last = self.steps[view.last[:, 1]]  # [positions, squares]
-        inner = self._consider(view, origins)  # [positions, count, width]
-        shape, line, query, retakes, _ = self.details(inner).split(self.sizes, -1)
-        by_cell = (query.reshape(-1, 2 * count, self.channels) @ view.cells).unflatten(1, (count, 2))
-        is_last = F.one_hot(view.last[:, 1], self.squares)[:, None, None].float()
-        policy, legality = (by_cell + retakes[..., None] * is_last).unbind(2)
-        legality = legality + (shape @ self.shapes).gather(2, F.embedding(origins, self.steps))
-        legality = legality + (line @ self.lines).gather(2, from_last[:, None].expand(-1, count, -1))
-        return MoveLogits((policy + self.target(inner)).float(), legality.float())
+        by_square = self.origin(encoded.hidden).unflatten(1, (2, -1))  # [P, 2, S]
+        by_slot = query.unflatten(1, (2, -1)) @ encoded.cells  # [P, 2, S]
+        logits = by_square + by_slot + reply_weight[:, :, None] * by_reply[:, None]
+        return MoveLogits(*logits.float().unbind(1))
 
-    def every_move(self, view: HeadInput) -> tuple[MoveLogits, MoveLogits]:
-        every_square = torch.arange(self.squares, device=view.side.device).expand(len(view.side), -1)
-        return self.origins(view), self.targets(view, every_square)
+    def targets(self, encoded: HeadInput, origins: Tensor) -> MoveLogits:
+        """Score each square by its slot, and by its steps from the origin and from the last target."""
+        k = origins.shape[1]
+        last_target = encoded.last_move[:, 1]
+        states = self._origin_states(encoded, origins)  # [P, k, width]
+        shape_weights, line_weights, query, recapture, _ = self.details(states).split(self.detail_sizes, -1)
 
-    def promotions(self, view: HeadInput, origins: Tensor, targets: Tensor) -> Tensor:
-        from_origin = self.details(self._consider(view, origins)).split(self.sizes, -1)[-1]
-        return (from_origin + self.by_target(targets.reshape(-1, 1)).view(from_origin.shape)).float()
+        by_slot = query.reshape(-1, 2 * k, self.channels) @ encoded.cells
+        by_slot = by_slot.unflatten(1, (k, 2))  # [P, k, 2, S]
+        is_last_target = F.one_hot(last_target, self.squares)[:, None, None].float()
+        policy, legality = (by_slot + recapture[..., None] * is_last_target).unbind(2)
 
-    def _consider(self, view: HeadInput, origins: Tensor) -> Tensor:
-        """A hidden state for each origin, from the position's and from the cells around that origin."""
-        near = F.embedding(origins, self.near).flatten(1)[:, None].expand(-1, self.channels, -1)
-        around = view.cells.gather(2, near).unflatten(2, (origins.shape[1], -1)).transpose(1, 2)
-        around = (around * F.embedding(origins, self.inside)[:, :, None]).flatten(2)
-        rows = torch.stack(
-            [origins, self.squares + self.steps[view.last[:, 1]].gather(1, origins)], 2
-        ).flatten(0, 1)
-        inner = self.fc(view.hidden)[:, None] + self.around(around)
-        inner = F.gelu(inner + self.by_origin(rows).unflatten(0, origins.shape))
-        return inner + F.gelu(self.mix(inner))
+        steps_from_origin = F.embedding(origins, self.step_indices)  # [P, k, S]
+        steps_from_last_target = self.step_indices[last_target][:, None].expand(-1, k, -1)
+        legality = legality + (shape_weights @ self.shapes).gather(2, steps_from_origin)
+        legality = legality + (line_weights @ self.lines).gather(2, steps_from_last_target)
+        return MoveLogits((policy + self.target(states)).float(), legality.float())
+
+    def score_all_moves(self, encoded: HeadInput) -> tuple[MoveLogits, MoveLogits]:
+        every_square = torch.arange(self.squares, device=encoded.side.device).expand(len(encoded.side), -1)
+        return self.origins(encoded), self.targets(encoded, every_square)
+
+    def promotions(self, encoded: HeadInput, origins: Tensor, targets: Tensor) -> Tensor:
+        *_, from_origin = self.details(self._origin_states(encoded, origins)).split(self.detail_sizes, -1)
+        from_target = self.by_target(targets.reshape(-1, 1)).view(from_origin.shape)
+        return (from_origin + from_target).float()
+
+    def _origin_states(self, encoded: HeadInput, origins: Tensor) -> Tensor:
+        """Return a hidden state [P, k, width] for each origin, from the trunk's and the slots around it."""
+        k = origins.shape[1]
+        squares = F.embedding(origins, self.patch_squares).flatten(1)  # [P, k · patch size]
+        patch = encoded.cells.gather(2, squares[:, None].expand(-1, self.channels, -1))
+        patch = patch.unflatten(2, (k, -1)).transpose(1, 2)  # [P, k, C, patch size]
+        patch = (patch * F.embedding(origins, self.patch_on_board)[:, :, None]).flatten(2)
+
+        steps_from_last_target = self.step_indices[encoded.last_move[:, 1]].gather(1, origins)  # [P, k]
+        embedding_rows = torch.stack([origins, self.squares + steps_from_last_target], 2).flatten(0, 1)
+
+        x = self.fc(encoded.hidden)[:, None] + self.around(patch)
+        x = F.gelu(x + self.by_origin(embedding_rows).unflatten(0, origins.shape))
+        return x + F.gelu(self.mix(x))
 
 
 class Format1Network(BoardMemory):
-    version = 1
-    gated_promotions = False
+    """The board model of format 1."""
 
-    def add_heads(self, kinds: int) -> None:
-        self.head = MoveHead(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
-        self.board_head = BoardHead(kinds, self.settings)
-        self.board_head.check = Linear(self.settings.width, 1)  # stored, though only training read it
+    version = 1
+    # A promotion has one row for both sides, and only the origin and the target have gates of their own.
+    rows_per_promotion = 1
+    gated_tokens = 2
+
+    def promotion_row(self, promotion: Tensor, side: Tensor) -> Tensor:
+        return promotion
+
+    def add_heads(self, piece_types: int) -> None:
+        self.head = Format1Head(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
+        self.board_head = OccupantHead(piece_types, self.settings)
+        # Only training read this layer, but the weights file holds it, so the model's hash needs it.
+        self.board_head.check = Linear(self.settings.width, 1)
+
+
+def earlier_network_class(tokenizer_kind: str, format_version: int) -> type[Network] | None:
+    """Return the class that a stored model's weights fit, or None if they fit today's network."""
+    if tokenizer_kind == "ply" and format_version == 1:
+        return Format1Network
+    return None

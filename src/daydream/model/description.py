@@ -1,49 +1,74 @@
-"""In words, what kind of model a dreamer is, and what it was given and taught. It loads no torch."""
+"""Says in words what kind of model a dreamer is, and what it was given and taught.
+
+Results, pages and model cards all carry this description, because legal rates can be compared only between
+models that had the same help. This module does not import torch.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from daydream.game.rules import Rules
-from daydream.util.files import read_json
+from daydream.results.model import ModelFile, TokenizerFile
 
-MODEL_FORMAT = 2
-CHECKPOINTS = "checkpoints"  # in a model's folder: a model for each step that was kept
+MODEL_FORMAT = ModelFile.FORMAT
+
+# This subfolder of a model's folder holds a whole model for each training step that was kept.
+CHECKPOINTS = "checkpoints"
+
+# An outside model's folder has this file in place of weights. It says which model it is and how to prompt it.
+OUTSIDE_FILE = "outside.json"
+
+# The values of `Description.kind`.
 BOARD_MODEL = "board model"
 GPT = "GPT"
+CHARACTER_RECURRENCE = "character recurrence"
 OUTSIDE_MODEL = "outside model"
-OUTSIDE_FILE = (
-    "outside.json"  # in a model's folder, in place of weights: which model it is, and how it is asked
-)
 
 
 class Description(TypedDict):
-    kind: str
-    given: str  # when it plays
-    taught: str
-    read: str  # in training
+    """A dreamer in four phrases, which `description_sentence` joins."""
+
+    kind: str  # such as "board model"
+    given: str  # what the model is given when it plays
+    taught: str  # what it was trained to predict
+    read: str  # which games it read in training
 
 
 def describe(tokenizer: str, layers: Sequence[str], training: dict[str, Any], rules: Rules) -> Description:
-    used = {name for name, value in training.items() if value and rules.labelled}
-    read = "corpus and generated games" if used & {"rollouts", "sparring"} else "corpus games"
-    if tokenizer != "ply":
-        kind = "character recurrence" if "recurrence" in layers else GPT
-        return Description(kind=kind, given="only moves", taught="only the next token", read=read)
-    extras = ["legal moves"] * bool(used & {"legal_sets", "legal_mass"}) + ["boards"] * ("boards" in used)
-    taught = " and ".join([", ".join(["the next move", *extras[:-1]]), *extras[-1:]])
-    return Description(kind=BOARD_MODEL, given="only moves", taught=taught, read=read)
+    """Describe one of our own models, from the kind of its tokenizer, its layers and its `training` settings.
+
+    A rule set that cannot be labelled trains on its corpus moves alone, whatever the settings ask for.
+    """
+    enabled = {name for name, value in training.items() if value} if rules.labelled else set()
+    read = "corpus and generated games" if enabled & {"rollouts", "sparring"} else "corpus games"
+    if tokenizer == "ply":
+        return Description(kind=BOARD_MODEL, given="only moves", taught=_board_targets(enabled), read=read)
+    kind = CHARACTER_RECURRENCE if "recurrence" in layers else GPT
+    return Description(kind=kind, given="only moves", taught="only the next token", read=read)
+
+
+def _board_targets(enabled: set[str]) -> str:
+    """List in words what a board model learns to predict, if these training settings are not zero."""
+    targets = ["the next move"]
+    if enabled & {"legal_sets", "legal_mass"}:
+        targets.append("legal moves")
+    if "boards" in enabled:
+        targets.append("boards")
+    *others, last = targets
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def describe_folder(folder: Path) -> Description:
-    notes = read_json(folder / "model.json", MODEL_FORMAT)
-    tokenizer = read_json(folder / "tokenizer.json", MODEL_FORMAT)["kind"]
-    return describe(
-        tokenizer, notes["model"]["layers"], notes.get("training", {}), Rules.read(folder / "rules.json")
-    )
+    """Describe the model in a folder, without loading its weights."""
+    stored = ModelFile.read(folder / ModelFile.FILE_NAME)
+    tokenizer = TokenizerFile.read(folder / TokenizerFile.FILE_NAME)
+    rules = Rules.read(folder / "rules.json")
+    return describe(tokenizer.kind, stored.model.layers, stored.training or {}, rules)
 
 
 def sentence(description: Description) -> str:
+    """Return the description as prose, for a page or a model card."""
     if description["kind"] == OUTSIDE_MODEL:
         return "This {kind} is given {given}. Daydream did not train it.".format(**description)
     return "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**description)

@@ -1,4 +1,4 @@
-"""A trained network with its sampler, and the folder that holds one."""
+"""`Dreamer`: one of our own models, with the methods that sample from it, inspect it, save it and open it."""
 
 from __future__ import annotations
 
@@ -19,53 +19,59 @@ from safetensors.torch import load_file, save
 
 from daydream.game.replay import listed, listed_game, listed_games
 from daydream.game.rules import Rules
-from daydream.model.activations import activations
-from daydream.model.board.beliefs import BeliefDecoder, Believed, as_believed
-from daydream.model.board.calibration import contents
+from daydream.model.activations import lazy_activations
+from daydream.model.board.beliefs import BelievedPositions, as_believed
 from daydream.model.board.memory import BoardMemory
 from daydream.model.board.readable_memory import Edits, ReadableMemory
-from daydream.model.board.set_up_positions import SetUps
-from daydream.model.description import BOARD_MODEL, CHECKPOINTS, MODEL_FORMAT, Description, describe
+from daydream.model.board.set_up_positions import SetUpEncoder
+from daydream.model.description import BOARD_MODEL, CHECKPOINTS, Description, describe
 from daydream.model.devices import choose_device
-from daydream.model.families import FAMILIES, stored_network
-from daydream.model.folders import model_folder
+from daydream.model.families import FAMILIES, stored_network_class
+from daydream.model.folders import WEIGHTS_FILE, model_folder
 from daydream.model.network import Network, layer_name
 from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
+from daydream.results.model import ModelFile, TokenizerFile
 from daydream.settings import EngineSettings, ModelSettings
 from daydream.util.errors import DaydreamError
-from daydream.util.files import atomic, read_versioned_json, sha256, write_json
+from daydream.util.files import atomic, sha256
 from daydream.util.seeds import stream
 
-DREAM_TEMPERATURE = 0.8  # dreaminess turns the soft cap, at this temperature
-MOST_ATTEMPTS = 1_000_000  # in one call of `sample`
+DREAM_TEMPERATURE = 0.8  # Dreaminess holds the temperature at this value, and varies the soft cap.
+MAX_ATTEMPTS = 1_000_000  # in one call of `Dreamer.sample`
+_MIN_SOFTNESS = 1e-6  # Softness is 1 / soft cap. At or below this value, there is no cap.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dreamer:
-    """Samples moves from a transcript alone.
+    """A network that attempts the next move of a game, given only the moves so far.
 
-    Public: `sample`, `probabilities`, `belief`, `activations`, `hidden_states`, and `rules` to pass on.
+    It gets no board, no list of legal moves and no mask, so an attempt may be illegal. `daydream.load`
+    returns one:
+
+        dreamer = daydream.load("regular")
+        dreamer.sample(["e2e4", "e7e5"], n=5, seed=0)
+
+    The public interface is `sample`, `probabilities`, `belief`, `activations`, `hidden_states` and `rules`.
+    The other members serve Daydream's own stages.
+
+    Wherever a method takes a game, that is the UCI moves from the start position, as a list or as one string
+    with spaces between them. They need not be legal. Bad input raises `DaydreamError`.
     """
 
     rules: Rules
     tokenizer: Tokenizer
     network: Network
-    metadata: dict[str, Any] = field(default_factory=dict)  # how it was trained, and its calibrations
-
-    @classmethod
-    def new(cls, rules: Rules, tokenizer: Tokenizer, settings: ModelSettings, seed: int = 0) -> Dreamer:
-        network = FAMILIES[tokenizer.kind].network.untrained(
-            settings, tokenizer, rules.piece_type_count, seed
-        )
-        return cls(rules, tokenizer, network)
+    # How the model was trained, and its calibrations. The keys are those of `ModelFile`.
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return (
-            f"<Dreamer of {self.rules.name}: a {self.description['kind']}, {self.network.size:,} parameters>"
-        )
+        kind = self.description["kind"]
+        return f"<Dreamer of {self.rules.name}: a {kind}, {self.network.size:,} parameters>"
+
+    # The public interface
 
     def sample(
         self,
@@ -78,21 +84,43 @@ class Dreamer:
         forgetting: float | None = None,
         edits: Edits | None = None,
     ) -> list[str]:
-        """`n` raw attempts at the next move, legal or not, all on one `belief`.
+        """Draw attempts at the next move.
 
-        `dreaminess` replaces the temperature and the soft cap.
+        Args:
+            moves: The game so far.
+            n: The number of attempts, up to 1,000,000.
+            temperature: What the logits are divided by. At 0 the model takes its likeliest choices.
+            soft_cap: If given, each logit becomes `soft_cap * tanh(logit / soft_cap)` before that division.
+                A smaller cap makes unlikely moves likelier.
+            seed: The seed of the attempts and of the forgetting. Without one, every call differs.
+            dreaminess: A number from 0 to 1 that replaces `temperature` and `soft_cap`. The legal rate falls
+                evenly from the model's best at 0 to about 5% at 1.
+            forgetting: A number from 0 to 1 that makes some squares recall what they held earlier in the
+                game. It is roughly the share of attempts that this makes illegal.
+            edits: Pieces to put into the model's memory, by square, as in `{"e6": None, "d6": "q"}`. Upper
+                case is White, and None empties the square.
+
+        Only a board model that was taught boards takes `forgetting` and `edits`. All `n` attempts are then
+        made on one board, which `belief` returns for the same arguments and seed.
+
+        Returns:
+            The `n` attempts as the model wrote them. They may repeat or be illegal, and a GPT's may be no
+            move at all.
         """
-        if not 0 <= n <= MOST_ATTEMPTS:
+        if not 0 <= n <= MAX_ATTEMPTS:
             raise DaydreamError(
-                f"n is {n:,}. Ask for 0 to {MOST_ATTEMPTS:,} attempts, "
+                f"n is {n:,}. Ask for 0 to {MAX_ATTEMPTS:,} attempts, "
                 "or use `probabilities` for exact shares."
             )
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
-        cursor = _believed(self.decode_state(moves, sampling=sampling), moves, sampling, seed).cursor
+        decode_state = self._believed_state(moves, sampling, seed)
         uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS))
-        chunk = self.network.attempts_at_once
-        parts = (cursor.sample([0], uniforms[:, at : at + chunk], sampling)[0] for at in range(0, n, chunk))
-        return [draw.move for part in parts for draw in part]
+        chunk = self.network.max_attempts_per_call
+        attempts = []
+        for start in range(0, n, chunk):
+            [samples] = decode_state.sample([0], uniforms[:, start : start + chunk], sampling)
+            attempts += [sample.move for sample in samples]
+        return attempts
 
     def probabilities(
         self,
@@ -105,16 +133,32 @@ class Dreamer:
         seed: int | None = None,
         edits: Edits | None = None,
     ) -> list[float]:
-        """The probability that one attempt after `moves` is each candidate; 0 for what none can be."""
+        """Return the exact probability that one attempt at the next move is each of the candidates.
+
+        Args:
+            moves: The game so far.
+            candidates: The attempts to score, in UCI. They need not be legal.
+            temperature: What the logits are divided by. The default gives the network's own distribution,
+                whereas `sample` defaults to 0.9.
+            soft_cap: If given, each logit becomes `soft_cap * tanh(logit / soft_cap)` before that division.
+            dreaminess: A number from 0 to 1 that replaces `temperature` and `soft_cap`, as in `sample`.
+            forgetting: How much a board model misremembers, from 0 to 1, as in `sample`.
+            seed: The seed of the forgetting. It has no other effect.
+            edits: Pieces to put into a board model's memory, by square, as in `{"e6": None, "d6": "q"}`.
+
+        Returns:
+            One probability for each candidate, in order. They are not normalised over the candidates. Text
+            that the model cannot write gets 0.
+        """
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
-        cursor = _believed(self.decode_state(moves, sampling=sampling), moves, sampling, seed).cursor
+        decode_state = self._believed_state(moves, sampling, seed)
         candidates = listed(candidates)
-        chunk = self.network.attempts_at_once
-        parts = (
-            cursor.score([0], [candidates[at : at + chunk]], sampling)[0]
-            for at in range(0, len(candidates), chunk)
-        )
-        return [probability for part in parts for probability in part.tolist()]
+        chunk = self.network.max_attempts_per_call
+        probabilities = []
+        for start in range(0, len(candidates), chunk):
+            [scores] = decode_state.score([0], [candidates[start : start + chunk]], sampling)
+            probabilities += scores.tolist()
+        return probabilities
 
     def belief(
         self,
@@ -123,51 +167,63 @@ class Dreamer:
         seed: int | None = None,
         edits: Edits | None = None,
     ) -> str:
-        """The placement that a board model's memory holds after `moves`."""
-        mind = self.memory("show its belief").mind(listed_game(moves), 1)
-        [board] = _believed(mind, moves, self.sampling(forgetting=forgetting, edits=edits), seed).boards
+        """Return the board that the model's memory holds. Only a board model that was taught boards has one.
+
+        Args:
+            moves: The game so far.
+            forgetting: A number from 0 to 1 that makes some squares recall what they held earlier in the
+                game. It is roughly the share of attempts that this would make illegal.
+            seed: The seed of the forgetting. Without one, every call forgets other squares.
+            edits: Pieces to put into the memory after any forgetting, as in `{"e6": None, "d6": "q"}`. Upper
+                case is White, and None empties the square.
+
+        Returns:
+            The first field of a FEN, such as "rnbqk/ppppp/5/PPPPP/RNBQK". It need not be a possible position.
+        """
+        decoder = self.memory("show its belief").mind(listed_game(moves), 1)
+        sampling = self.sampling(forgetting=forgetting, edits=edits)
+        [board] = _draw_belief(decoder, moves, sampling, seed).boards
         assert board
         return self.rules.grid.placement(board)
 
     def activations(self, games: Iterable[Sequence[str]]) -> dict[str, Sequence[np.ndarray]]:
-        """By name, an array for each game, whose index p follows p plies. Each is computed when read."""
+        """Return the network's inner values along many games.
+
+        Args:
+            games: A list of games, such as `[["e2e4"], ["d2d4", "d7d5"]]`.
+
+        Returns:
+            For each name below, a read-only list with an array for each game. Index p of an array holds the
+            value after p plies.
+
+            - "layer.0", "layer.1", …: [plies + 1, width], the embedding and then each layer's output.
+            - "layer.N.memory": [plies + 1, slots, channels], if layer N is a recurrence.
+            - "layer.N.query", ".erase" and ".write": [plies + 1, slots], the gates of that recurrence.
+            - "memory": [plies + 1, squares, channels], which a board model's head reads.
+
+        Games are computed in batches as they are read, and only the latest batches are kept. So it is fastest
+        to read the games in order, and all the names of a game together.
+        """
         games = listed_games(games)
-        self.tokenizer.check(sorted(set().union(*games)))
-        return activations(self.network, games)
+        distinct_moves = sorted(set().union(*games))
+        self.tokenizer.check(distinct_moves)  # A bad move is refused here, and not when its game is read.
+        return lazy_activations(self.network, games)
 
     @torch.no_grad()
     def hidden_states(self, moves: Sequence[str]) -> np.ndarray:
-        """[layers + 1, plies + 1, width]: layer 0 is the embedding, and index p follows p plies."""
-        named = self.network.activations([listed_game(moves)])
-        return torch.stack([named[name] for name in self.layer_names]).cpu().numpy()
+        """Return every layer's output along one game. For many games, `activations` is faster.
 
-    def decode_state(
-        self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None
-    ) -> DecodeState:
-        """`games` games that have all begun with `moves`. Give the `sampling` if it may forget or edit."""
-        if sampling and (sampling.forget_rate_by_ply or sampling.edits):
-            return self.memory().mind(listed_game(moves), games)
-        return FAMILIES[self.tokenizer.kind].cursor(self.network, listed_game(moves), games)
+        Args:
+            moves: The game.
 
-    def decode_state_from(self, fen: str, moves: Sequence[str] = ()) -> DecodeState:
-        """One game that has gone on with `moves` from a set-up position."""
-        if not self.takes_set_ups:
-            kind = self.description["kind"]
-            raise DaydreamError(
-                f"This position comes with no moves from the start, and this {kind} has no memory of a board "
-                "to write it in."
-            )
-        network = self.memory().network
-        return BeliefDecoder(network, listed_game(moves), 1, contents(self.rules), self._set_ups.start(fen))
+        Returns:
+            An array [layers + 1, plies + 1, width]. Layer 0 is the embedding, and index p of the second axis
+            holds the state after p plies.
+        """
+        activations = self.network.activations([listed_game(moves)])
+        return torch.stack([activations[name] for name in self.layer_names]).cpu().numpy()
 
-    @property
-    def takes_set_ups(self) -> bool:
-        """Attention alone keeps no slots to write a position in."""
-        return self.has_beliefs and "recurrence" in self.network.settings.layers
-
-    @cached_property
-    def _set_ups(self) -> SetUps:
-        return SetUps(self.memory().network, self.rules)
+    # Sampling in many games at once
 
     def sampling(
         self,
@@ -177,25 +233,56 @@ class Dreamer:
         forgetting: float | None = None,
         edits: Edits | None = None,
     ) -> Sampling:
+        """Check the options that `sample` documents, and resolve them with this model's calibrations."""
         if dreaminess is not None:
-            scale = self.metadata["dreaminess"]
-            softness = np.interp(_amount("dreaminess", dreaminess), scale["levels"], scale["softness"])
-            temperature = scale["temperature"]
-            soft_cap = 1 / float(softness) if softness > 1e-6 else None
-        forgets = forgetting is not None and _amount("forgetting", forgetting)
+            table = self.metadata["dreaminess"]
+            level = _checked_fraction("dreaminess", dreaminess)
+            softness = float(np.interp(level, table["levels"], table["softness"]))
+            temperature = table["temperature"]
+            soft_cap = 1 / softness if softness > _MIN_SOFTNESS else None
+        amount = 0 if forgetting is None else _checked_fraction("forgetting", forgetting)
         return Sampling(
             temperature,
             soft_cap,
-            forget_rate_by_ply=self.memory("forget").stale_shares(forgets) if forgets else (),
+            forget_rate_by_ply=self.memory("forget").forget_rate_by_ply(amount) if amount else (),
             edits=self.memory("take edits").edits(edits) if edits else (),
         )
 
+    def decode_state(
+        self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None
+    ) -> DecodeState:
+        """Return the state of `games` games that have all begun with `moves`.
+
+        Pass the `sampling` if it may forget or edit, because the state must then keep its memory's history.
+        """
+        if sampling and (sampling.forget_rate_by_ply or sampling.edits):
+            return self.memory().mind(listed_game(moves), games)
+        return FAMILIES[self.tokenizer.kind].decode_state(self.network, listed_game(moves), games)
+
+    def decode_state_from(self, fen: str, moves: Sequence[str] = ()) -> DecodeState:
+        """Return the state of one game that began at a set-up position, and has gone on with `moves`."""
+        if not self.takes_set_ups:
+            kind = self.description["kind"]
+            raise DaydreamError(
+                f"This position comes with no moves from the start, and this {kind} has no memory of a board "
+                "to write it in."
+            )
+        return self.memory().mind(listed_game(moves), 1, self._set_up_encoder.encode(fen))
+
+    def _believed_state(self, moves: Sequence[str], sampling: Sampling, seed: int | None) -> DecodeState:
+        """Return the state of one game after `moves`, with the sampling's forgetting and edits applied."""
+        decode_state = self.decode_state(moves, sampling=sampling)
+        return _draw_belief(decode_state, moves, sampling, seed).cursor
+
+    # A board model's memory
+
     def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
+        """Return the model's memory of the board. If it has none, the error says that it cannot `purpose`."""
         if not self._memory:
             kind = self.description["kind"]
-            which = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
+            reason = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
             raise DaydreamError(
-                f"Only a board model that was taught boards can {purpose}, and this one {which}. "
+                f"Only a board model that was taught boards can {purpose}, and this one {reason}. "
                 "Use a model such as micro, regular or grand. Every kind takes dreaminess, and can be probed."
             )
         return self._memory
@@ -206,15 +293,45 @@ class Dreamer:
             return ReadableMemory(self.network, self.rules, self.metadata)
         return None
 
+    @cached_property
+    def _set_up_encoder(self) -> SetUpEncoder:
+        return SetUpEncoder(self.memory().network, self.rules)
+
+    @property
+    def trained_on_boards(self) -> bool:
+        """Whether training had a loss on what stands on each square."""
+        return bool(self.metadata.get("trained_on_boards"))
+
     @property
     def has_beliefs(self) -> bool:
-        """Whether its memory can be read, and so made to forget or edited."""
+        """Whether the model's memory can be read as a board, and so be edited or made to forget."""
         return self._memory is not None
 
     @property
+    def takes_set_ups(self) -> bool:
+        """Whether a position can be written into the memory. Only a recurrence keeps slots to write in."""
+        return self.has_beliefs and "recurrence" in self.network.settings.layers
+
+    # Facts about the model. `AnyDreamer` documents those that outside models have too.
+
+    @property
+    def layer_names(self) -> list[str]:
+        """The activation names of the embedding and of each layer's output, in order."""
+        return [layer_name(layer) for layer in range(len(self.network.settings.layers) + 1)]
+
+    @property
+    def description(self) -> Description:
+        layers = self.network.settings.layers
+        return describe(self.tokenizer.kind, layers, self.metadata.get("training", {}), self.rules)
+
+    @cached_property
+    def hash(self) -> str:
+        """The SHA-256 of the weights file."""
+        return hashlib.sha256(self._serialised_weights()).hexdigest()
+
+    @property
     def dream_modes(self) -> list[str]:
-        """In which it can dream, the most telling first."""
-        return ["forgetting"] * self.has_beliefs + ["dreaminess"]
+        return ["forgetting", "dreaminess"] if self.has_beliefs else ["dreaminess"]
 
     @property
     def has_probabilities(self) -> bool:
@@ -225,87 +342,87 @@ class Dreamer:
         return self.network.needs_full_pass
 
     @property
+    def context_plies(self) -> int:
+        return self.network.settings.context // self.network.tokens_per_ply
+
+    @property
     def prompt_settings(self) -> dict[str, Any]:
         return {}
 
     def take_service_log(self) -> ServiceLog:
         return ServiceLog()
 
-    @property
-    def layer_names(self) -> list[str]:
-        return [layer_name(layer) for layer in range(len(self.network.settings.layers) + 1)]
+    # Making, saving and opening
 
-    @property
-    def description(self) -> Description:
-        layers = self.network.settings.layers
-        return describe(self.tokenizer.kind, layers, self.metadata.get("training", {}), self.rules)
-
-    @property
-    def trained_on_boards(self) -> bool:
-        return bool(self.metadata.get("trained_on_boards"))
-
-    @property
-    def context_plies(self) -> int:
-        return self.network.settings.context // self.network.tokens_per_ply
-
-    @cached_property
-    def hash(self) -> str:
-        """The SHA-256 of the weights file."""
-        return hashlib.sha256(self._weights()).hexdigest()
+    @classmethod
+    def new(cls, rules: Rules, tokenizer: Tokenizer, settings: ModelSettings, seed: int = 0) -> Dreamer:
+        """Return a dreamer with random weights. The tokenizer picks its family."""
+        network_class = FAMILIES[tokenizer.kind].network
+        network = network_class.untrained(settings, tokenizer, rules.piece_type_count, seed)
+        return cls(rules, tokenizer, network)
 
     def untrained(self, seed: int) -> Dreamer:
-        network = self.network.untrained(
-            self.network.settings, self.tokenizer, self.rules.piece_type_count, seed
-        )
+        """Return a dreamer of the same architecture with random weights, as a control for experiments."""
+        settings = self.network.settings
+        network = self.network.untrained(settings, self.tokenizer, self.rules.piece_type_count, seed)
         return replace(self, network=network.to(self.network.device), metadata={})
 
-    def _weights(self) -> bytes:
-        weights = self.network.state_dict()
-        return save({_stored_name(name): tensor.cpu().contiguous() for name, tensor in weights.items()})
-
     def write(self, folder: Path, checkpoints: Path | None = None) -> None:
-        """`checkpoints` is a folder of earlier models, to be copied in."""
+        """Save the model as a folder. `checkpoints` is a folder of earlier models, which is copied in."""
+        content = {
+            "format": self.network.version,
+            "model": self.network.settings.model_dump(),  # A dict, so that defaults are stored too.
+            "parameters": self.network.size,
+            "sha256": self.hash,
+        }
         with atomic(folder) as scratch:
             scratch.mkdir()
             if checkpoints:
                 shutil.copytree(checkpoints, scratch / CHECKPOINTS, ignore=shutil.ignore_patterns(".*"))
-            (scratch / "weights.safetensors").write_bytes(self._weights())
-            content = {
-                "model": self.network.settings.model_dump(),
-                "parameters": self.network.size,
-                "sha256": self.hash,
-            }
-            write_json(scratch / "model.json", content | self.metadata, self.network.version)
-            write_tokenizer(self.tokenizer, scratch / "tokenizer.json")
+            (scratch / WEIGHTS_FILE).write_bytes(self._serialised_weights())
+            ModelFile.model_validate(content | self.metadata).write(scratch / ModelFile.FILE_NAME)
+            write_tokenizer(self.tokenizer, scratch / TokenizerFile.FILE_NAME)
             self.rules.write(scratch / "rules.json")
 
     @classmethod
     def open(cls, path: str | PathLike[str], engine: EngineSettings, device: str = "cpu") -> Dreamer:
+        """Open a model's folder, or the folder of its tier. `engine` is used if the rule set needs one."""
         folder = model_folder(path)
-        version, notes = read_versioned_json(folder / "model.json", MODEL_FORMAT)
+        stored = ModelFile.read(folder / ModelFile.FILE_NAME)
         rules = Rules.read(folder / "rules.json", engine)
-        tokenizer = read_tokenizer(folder / "tokenizer.json")
-        settings = ModelSettings(**notes.pop("model"))
-        network = stored_network(tokenizer.kind, version).blank(settings, tokenizer, rules.piece_type_count)
-        weights = folder / "weights.safetensors"
-        try:
-            if notes.pop("sha256") != sha256(weights):
-                raise SafetensorError
-            stored = load_file(weights)
-            network.load_state_dict({name: stored[_stored_name(name)] for name in network.state_dict()})
-        except (SafetensorError, RuntimeError, KeyError):
-            raise DaydreamError(
-                f"{weights} is damaged, or is another model's. Copy or train the model again."
-            ) from None
-        return cls(rules, tokenizer, network.to(choose_device(device, "device")), notes)
+        tokenizer = read_tokenizer(folder / TokenizerFile.FILE_NAME)
+        network_class = stored_network_class(tokenizer.kind, stored.format)
+        network = network_class.uninitialised(stored.model, tokenizer, rules.piece_type_count)
+        _load_weights(network, folder / WEIGHTS_FILE, stored.sha256)
+        metadata = stored.to_dict()
+        for key in ("format", "model", "sha256"):  # `write` takes these from the network.
+            del metadata[key]
+        return cls(rules, tokenizer, network.to(choose_device(device, "device")), metadata)
+
+    def _serialised_weights(self) -> bytes:
+        """Return the content of the weights file."""
+        weights = self.network.state_dict()
+        return save({_name_in_file(name): tensor.cpu().contiguous() for name, tensor in weights.items()})
 
 
-def _stored_name(name: str) -> str:
-    """Files call a layer's first matrix "read" and its last "write"."""
+def _load_weights(network: Network, path: Path, expected_sha256: str) -> None:
+    mismatch = DaydreamError(f"{path} is damaged, or is another model's. Copy or train the model again.")
+    if sha256(path) != expected_sha256:
+        raise mismatch
+    try:
+        stored = load_file(path)
+        network.load_state_dict({name: stored[_name_in_file(name)] for name in network.state_dict()})
+    except (SafetensorError, RuntimeError, KeyError):
+        raise mismatch from None
+
+
+def _name_in_file(name: str) -> str:
+    """Return a parameter's name in the weights file, where `qkv` and `fc` are "read", and `proj` "write"."""
     return re.sub(r"\.(qkv|fc)\.", ".read.", name).replace(".proj.", ".write.")
 
 
-def _amount(name: str, value: float) -> float:
+def _checked_fraction(name: str, value: float) -> float:
+    """Return the value of the option `name`, or raise DaydreamError if it is not a number from 0 to 1."""
     try:
         if 0 <= value <= 1:
             return float(value)
@@ -314,7 +431,11 @@ def _amount(name: str, value: float) -> float:
     raise DaydreamError(f"The {name} is {value!r}. Give a number from 0 to 1.")
 
 
-def _believed(cursor: DecodeState, moves: Sequence[str], sampling: Sampling, seed: int | None) -> Believed:
-    """The moves seed the belief too, or one seed would have the same squares forget in every position."""
-    own = int(np.random.default_rng(seed).integers(2**63)) if sampling.forget_rate_by_ply else 0
-    return as_believed(cursor, [0], sampling, [stream(own, f"belief {' '.join(listed_game(moves))}")])
+def _draw_belief(
+    decode_state: DecodeState, moves: Sequence[str], sampling: Sampling, seed: int | None
+) -> BelievedPositions:
+    """Apply the sampling's forgetting and edits to a state that holds one game, whose moves are `moves`."""
+    belief_seed = int(np.random.default_rng(seed).integers(2**63)) if sampling.forget_rate_by_ply else 0
+    # The moves are part of the seed. Otherwise one seed would make the same squares forget in every position.
+    random = stream(belief_seed, f"belief {' '.join(listed_game(moves))}")
+    return as_believed(decode_state, [0], sampling, [random])

@@ -1,9 +1,12 @@
-"""The families of model. A tier's tokenizer picks one, and nothing else asks which it has."""
+"""The families of model. Each has a network, and a `DecodeState` that samples from that network.
+
+A tier's tokenizer picks its family.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from daydream.formats.board_model import Format1Network
+from daydream.formats.board_model import earlier_network_class
 from daydream.model.board.decoding import BoardDecodeState
 from daydream.model.board.network import BoardNetwork
 from daydream.model.gpt.character import CharacterDecodeState, CharacterNetwork
@@ -13,21 +16,22 @@ from daydream.model.network import Network
 from daydream.model.protocol import DecodeState
 
 
-class Family(NamedTuple):
+class ModelFamily(NamedTuple):
+    """The two classes that make up a family."""
+
     network: type[Network]
-    cursor: Callable[
-        [Any, list[str], int], DecodeState
-    ]  # for so many games that have all begun with these moves
+    # It is called with the network, the moves that every game begins with, and the number of games.
+    decode_state: Callable[[Any, list[str], int], DecodeState]
 
 
-# A model's folder names its tokenizer, so that is the key.
+# The key is the tokenizer's kind, because that is what a model's folder records.
 FAMILIES = {
-    "ply": Family(BoardNetwork, BoardDecodeState),
-    "square": Family(GPT, GPTDecodeState),
-    "character": Family(CharacterNetwork, CharacterDecodeState),
+    "ply": ModelFamily(BoardNetwork, BoardDecodeState),
+    "square": ModelFamily(GPT, GPTDecodeState),
+    "character": ModelFamily(CharacterNetwork, CharacterDecodeState),
 }
 
 
-def stored_network(tokenizer: str, version: int) -> type[Network]:
-    """The network that a model folder of this format holds."""
-    return Format1Network if (tokenizer, version) == ("ply", 1) else FAMILIES[tokenizer].network
+def stored_network_class(tokenizer_kind: str, format_version: int) -> type[Network]:
+    """Return the class of the network whose weights lie in a model folder of this format."""
+    return earlier_network_class(tokenizer_kind, format_version) or FAMILIES[tokenizer_kind].network

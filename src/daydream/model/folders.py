@@ -1,4 +1,7 @@
-"""Finding a trained model's files. It loads no torch."""
+"""Finds a trained model's files, from a path or from the name of a model that comes with the package.
+
+This module does not import torch.
+"""
 
 from os import PathLike
 from pathlib import Path
@@ -10,18 +13,28 @@ from daydream.settings.loading import configured_engine
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import PACKAGE
 
+# The package comes with a release of each of these tiers, in a subfolder of the tier's name.
+MODELS = PACKAGE / "pretrained"
+NAMES = ("micro", "regular", "grand")
+
+WEIGHTS_FILE = "weights.safetensors"
+_REQUIRED_FILES = ("model.json", WEIGHTS_FILE, "tokenizer.json", "rules.json")
+
 
 def model_folder(path: str | PathLike[str]) -> Path:
-    """`path` is a model's own folder, its tier's or its release."""
+    """Return the folder that holds a model's weights, or raise DaydreamError if a file is missing.
+
+    `path` may be that folder, or the folder of the tier or the release that has it as `model/`.
+    """
     folder = Path(path)
     if (folder / "model" / "model.json").is_file():
         folder /= "model"
-    if any((place / OUTSIDE_FILE).is_file() for place in (folder, folder / "model")):
+    if (folder / OUTSIDE_FILE).is_file() or (folder / "model" / OUTSIDE_FILE).is_file():
         raise DaydreamError(
             f"{path} is an outside model, and this needs a board model or a GPT. "
             "An outside model has a gate, an exam and a dream page."
         )
-    for name in ("model.json", "weights.safetensors", "tokenizer.json", "rules.json"):
+    for name in _REQUIRED_FILES:
         if not (folder / name).is_file():
             raise DaydreamError(
                 f"{path} is not a model: it has no {name}. "
@@ -30,16 +43,15 @@ def model_folder(path: str | PathLike[str]) -> Path:
     return folder
 
 
-MODELS = PACKAGE / "pretrained"
-NAMES = ("micro", "regular", "grand")
-
-
 def shipped(name: str | PathLike[str]) -> Path | None:
-    """The release that `name` stands for. A model in a folder of that name, here, comes first."""
-    place = Path(name)
-    tier = str(place).lower()
-    is_own = any((place / entry).exists() for entry in ("model", "model.json", "weights.safetensors"))
-    return MODELS / tier if tier in NAMES and not is_own else None
+    """Return the folder of the pretrained model that `name` stands for, or None if it stands for none.
+
+    If the user has a model in a folder of that name, then the name means that folder, and this returns None.
+    """
+    path = Path(name)
+    tier = str(path).lower()
+    is_users_model = any((path / entry).exists() for entry in ("model", "model.json", WEIGHTS_FILE))
+    return MODELS / tier if tier in NAMES and not is_users_model else None
 
 
 def engine_for_model(folder: Path) -> EngineSettings:

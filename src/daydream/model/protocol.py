@@ -1,4 +1,4 @@
-"""All that the harness, the exam and the pages ask of a dreamer, of whichever kind."""
+"""The interface through which the harness, the exam and the pages use a dreamer of any kind."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -11,62 +11,71 @@ from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sample, Sampling
 from daydream.util.seeds import stream
 
-Candidates = Sequence[Sequence[str]]
-SEARCHED = 16  # samples that stand in for a search
+Candidates = Sequence[Sequence[str]]  # for each game, the moves to score
+SAMPLES_PER_SEARCH = 16  # how many attempts `likeliest_by_sampling` draws for each game
 
 
 class DecodeState(Protocol):
-    """A dreamer's place in many games at once, all at the same ply. All it is ever told is the moves.
+    """What a dreamer has read of a batch of games that are all at the same ply. It is told only the moves.
 
-    `copy.copy` gives one that can go on in other ways.
+    A game's index in the batch is its *row*. `copy.copy` gives an independent state, which can be advanced
+    with other moves.
     """
 
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         """Keep only these games, renumbered from 0, and give each its next move. A row may be repeated."""
 
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        """Attempts for each row, from uniforms [rows, attempts, UNIFORMS]."""
+        """Return attempts at the next move of each of these games.
+
+        All the randomness comes from `uniforms`, which holds numbers in [0, 1) and has the shape
+        [rows, attempts, UNIFORMS_PER_ATTEMPT].
+        """
 
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
-        """For each row, the probability that one attempt is each of its candidates."""
+        """Return, for each of these games, the probability that one attempt is each of its candidates."""
 
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
-        """Each row's likeliest attempts at temperature 1, in falling order: at most `count`."""
+        """Return up to `count` of each game's likeliest attempts at temperature 1, the likeliest first."""
 
 
 class AnyDreamer(Protocol):
-    @property
-    def rules(self) -> Rules: ...
+    """What our own `Dreamer` and an `OutsideDreamer` have in common."""
 
     @property
-    def description(self) -> Description: ...
+    def rules(self) -> Rules:
+        """The rule set that the dreamer plays."""
+
+    @property
+    def description(self) -> Description:
+        """What kind of model it is, and what it was given and taught."""
 
     @property
     def hash(self) -> str:
-        """What tells its results from another model's."""
+        """A hash that identifies the model. Every result records it."""
 
     @property
     def prompt_settings(self) -> dict[str, Any]:
-        """How it is asked for a move, where there is more than one way. A result records it."""
+        """How the dreamer is asked for a move, where there is more than one way. A result records them."""
 
     @property
     def dream_modes(self) -> list[str]:
-        """The harness settings that make it dream."""
+        """The names of the sampling options that make this model err, with forgetting first."""
 
     @property
     def has_probabilities(self) -> bool:
-        """Whether its cursor can `score` and find the `likeliest`."""
+        """Whether its `DecodeState` supports `score` and `likeliest`."""
 
     @property
     def is_slow(self) -> bool:
-        """Whether a turn costs a pass over a long text, or a request."""
+        """Whether a turn costs a pass over a long text, or a request to a server."""
 
     @property
     def context_plies(self) -> int | None:
-        """The longest game that it trained on, if that is known."""
+        """The length of the longest game that the model could be trained on, if that is known."""
 
     def take_service_log(self) -> ServiceLog:
-        """What its service has done since the last call."""
+        """Return what the service behind the model has done since the last call, such as failed replies."""
 
     def sampling(
         self,
@@ -74,21 +83,31 @@ class AnyDreamer(Protocol):
         soft_cap: float | None = ...,
         dreaminess: float | None = ...,
         forgetting: float | None = ...,
-    ) -> Sampling: ...
+    ) -> Sampling:
+        """Turn a user's options into a `Sampling`. An option that the model lacks raises DaydreamError."""
 
     def decode_state(
         self, moves: Sequence[str] = ..., games: int = ..., sampling: Sampling | None = ...
-    ) -> DecodeState: ...
+    ) -> DecodeState:
+        """Return the state of `games` games that have all begun with `moves`, ready for this sampling."""
 
 
-def greedy(cursor: DecodeState, rows: Sequence[int]) -> list[Sample]:
-    """Each row's attempt at temperature 0. A draw with a `failure` must be left out of every figure."""
-    return [draw for [draw] in cursor.sample(rows, np.zeros((len(rows), 1, UNIFORMS)), GREEDY)]
+def greedy(decode_state: DecodeState, rows: Sequence[int]) -> list[Sample]:
+    """Return each game's attempt at temperature 0. Leave one that has a `failure` out of every figure."""
+    uniforms = np.zeros((len(rows), 1, UNIFORMS))
+    return [sample for [sample] in decode_state.sample(rows, uniforms, GREEDY)]
 
 
-def likeliest_sampled(cursor: DecodeState, rows: Sequence[int], count: int) -> list[list[Sample]]:
-    """For a dreamer that spells its attempts, and so has too many to list."""
-    uniforms = np.tile(stream(0, "search").random((SEARCHED, UNIFORMS)), (len(rows), 1, 1))
-    drawn = cursor.sample(rows, uniforms, PLAIN)
-    found = ({draw.move: draw for draw in draws if not draw.failure}.values() for draws in drawn)
-    return [sorted(draws, key=lambda draw: -(draw.probability or 0))[:count] for draws in found]
+def likeliest_sampled(decode_state: DecodeState, rows: Sequence[int], count: int) -> list[list[Sample]]:
+    """Approximate `DecodeState.likeliest` by ranking a few samples.
+
+    This serves dreamers that write their attempts as free text, and so have too many attempts to list.
+    """
+    uniforms = stream(0, "search").random((SAMPLES_PER_SEARCH, UNIFORMS))
+    same_for_each_game = np.tile(uniforms, (len(rows), 1, 1))
+    likeliest = []
+    for samples in decode_state.sample(rows, same_for_each_game, PLAIN):
+        by_move = {sample.move: sample for sample in samples if not sample.failure}
+        ranked = sorted(by_move.values(), key=lambda sample: -(sample.probability or 0))
+        likeliest.append(ranked[:count])
+    return likeliest

@@ -9,19 +9,26 @@ AnyGame = TypeVar("AnyGame")
 
 
 def step_together(
-    cursor: DecodeState, games: Iterable[AnyGame], move_played: Callable[[AnyGame, int], str | None]
+    decode_state: DecodeState, games: Iterable[AnyGame], move_played: Callable[[AnyGame, int], str | None]
 ) -> Iterator[tuple[int, list[AnyGame]]]:
-    """Yield each ply, counted from 0, with the games that are still going.
+    """Yield each ply, counted from 0, with the list of the games that are still going.
 
-    A game's index in that list is its row in `cursor`. The caller asks the cursor what it likes, and may play
-    a move. Then `move_played(game, ply)` gives the move to feed to the cursor, or None to drop the game.
+    A game's index in that list is its row in `decode_state`. At each ply the caller may sample from the state
+    and play moves. Then `move_played(game, ply)` gives the move that the dreamer reads next, or None to drop
+    the game.
     """
-    going = list(games)
+    active = list(games)
     ply = 0
-    while going:
-        yield ply, going
-        moves = {row: move for row, game in enumerate(going) if (move := move_played(game, ply)) is not None}
-        going = [going[row] for row in moves]
-        if going:
-            cursor.advance(list(moves), list(moves.values()))
+    while active:
+        yield ply, active
+        rows = []
+        moves = []
+        for row, game in enumerate(active):
+            move = move_played(game, ply)
+            if move is not None:
+                rows.append(row)
+                moves.append(move)
+        active = [active[row] for row in rows]
+        if active:
+            decode_state.advance(rows, moves)
         ply += 1

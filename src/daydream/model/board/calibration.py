@@ -1,13 +1,17 @@
-"""What forgetting and edits need to know of one model: how much to forget, and each piece's typical slot.
+"""Measures the two things that forgetting and edits need to know of one board model.
 
-Both follow from the weights and the rule set alone, so a model that was stored without them can get them.
+Forgetting needs to know how many squares must forget to make a given share of attempts illegal. An edit needs
+the slot that stands for each piece. Both follow from the weights and the rule set alone, so they can be
+measured later for a model that was stored without them.
 """
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from daydream.game.games import Game, new_game
 from daydream.game.movegen.tables import symbols
@@ -17,67 +21,108 @@ from daydream.model.board.beliefs import BeliefDecoder
 from daydream.model.board.memory import BoardMemory
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.model.stepping import step_together
+from daydream.results.model import ForgettingTable
 from daydream.util.seeds import stream
 
+# Forgetting is measured in games that the model plays against itself.
 GAMES = 48
-PLIES = (2, 6, 12, 24, 48)  # each is measured with the next, so that both sides move
-SHARES = (0, 0.1, 0.25, 0.5, 1)
-ATTEMPTS = 8
+PLIES = (2, 6, 12, 24, 48)  # Each is pooled with the ply after it, so that both sides move.
+FORGET_RATES = (0, 0.1, 0.25, 0.5, 1)
+ATTEMPTS_PER_BELIEF = 8
+
+# Typical slots are measured in random games, which promote and capture more than real ones.
+RANDOM_GAMES = 24
+MAX_RANDOM_PLIES = 160
+
+
+class RandomGame(NamedTuple):
+    """A game of random legal moves."""
+
+    moves: list[str]
+    boards: list[str]  # before each ply and after the last, as in `Game.board`
 
 
 def contents(rules: Rules) -> str:
-    """What a square can hold, in the order of the board targets."""
-    return symbols(rules)[1:]
+    """Return the board character of each class of the occupant head. The first is ".", an empty square."""
+    return symbols(rules)[1:]  # The move generator has two codes for an empty square.
 
 
-def calibrate_forgetting(network: BoardMemory, rules: Rules) -> dict[str, Any]:
-    """The share of illegal attempts, by ply and by share of stale squares, in games against itself.
+def calibrate_forgetting(network: BoardMemory, rules: Rules) -> ForgettingTable:
+    """Measure the share of illegal attempts at several plies, with several shares of the squares forgetting.
 
     A longer game has more to misremember, so one share of squares would not do for every ply.
     """
     random = stream(0, "forgetting")
-    mind = BeliefDecoder(network, [], GAMES, contents(rules))
-    illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)
+    decoder = BeliefDecoder(network, [], GAMES, contents(rules))
+    is_illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)  # by ply and forget rate
 
     def move_played(game: Game, ply: int) -> str | None:
-        # Late in a game, a draw that could be claimed is played on: it leaves more games to measure.
+        # A game goes on even if a draw could be claimed, which leaves more games to measure at late plies.
         return game.moves[ply] if game.legal and ply <= PLIES[-1] else None
 
-    for ply, games in step_together(mind, [new_game(rules) for _ in range(GAMES)], move_played):
-        rows = range(len(games))
-        if (measured := ply - ply % 2) in PLIES:
-            for share in SHARES:
-                believed = mind.believe(
-                    rows, Sampling(forget_rate_by_ply=((ply, share),)), [random] * len(games)
-                )
-                uniforms = random.random((len(games), ATTEMPTS, UNIFORMS))
-                for game, draws in zip(
-                    games, believed.cursor.sample(rows, uniforms, Sampling()), strict=True
-                ):
-                    illegal[measured, share] += [draw.move not in game.legal for draw in draws]
-        draws = [own[0] for own in mind.sample(rows, random.random((len(games), 1, UNIFORMS)), Sampling())]
-        for game, draw in zip(games, draws, strict=True):
-            game.push(draw.move if draw.move in game.legal else random_move(game, random))
-    plies = [ply for ply in PLIES if (ply, 0) in illegal]
-    rates = [np.maximum.accumulate([np.mean(illegal[ply, share]) for share in SHARES]) for ply in plies]
-    return {"plies": plies, "shares": list(SHARES), "illegal": np.round(rates, 4).tolist()}
+    for ply, games in step_together(decoder, [new_game(rules) for _ in range(GAMES)], move_played):
+        even_ply = ply - ply % 2
+        if even_ply in PLIES:
+            for rate in FORGET_RATES:
+                forgetful = Sampling(forget_rate_by_ply=((ply, rate),))
+                is_illegal[even_ply, rate] += _judge_attempts(decoder, games, forgetful, random)
+        _play_moves(decoder, games, random)
+
+    plies_reached = [ply for ply in PLIES if (ply, 0) in is_illegal]
+    illegal_rates = []
+    for ply in plies_reached:
+        measured = [np.mean(is_illegal[ply, rate]) for rate in FORGET_RATES]
+        illegal_rates.append(np.maximum.accumulate(measured))  # A curve that fell could not be inverted.
+    return ForgettingTable(
+        plies=plies_reached, shares=list(FORGET_RATES), illegal=np.round(illegal_rates, 4).tolist()
+    )
+
+
+def _judge_attempts(
+    decoder: BeliefDecoder, games: list[Game], forgetful: Sampling, random: Generator
+) -> list[bool]:
+    """Draw one belief in each game, sample attempts on it, and return whether each attempt is illegal."""
+    rows = range(len(games))
+    believed = decoder.believe(rows, forgetful, [random] * len(games))
+    uniforms = random.random((len(games), ATTEMPTS_PER_BELIEF, UNIFORMS))
+    is_illegal = []
+    for game, samples in zip(games, believed.cursor.sample(rows, uniforms, Sampling()), strict=True):
+        is_illegal += [sample.move not in game.legal for sample in samples]
+    return is_illegal
+
+
+def _play_moves(decoder: BeliefDecoder, games: list[Game], random: Generator) -> None:
+    """Play the model's attempt in each game, with no forgetting. If it is illegal, play a random move."""
+    uniforms = random.random((len(games), 1, UNIFORMS))
+    samples = decoder.sample(range(len(games)), uniforms, Sampling())
+    for game, [sample] in zip(games, samples, strict=True):
+        game.push(sample.move if sample.move in game.legal else random_move(game, random))
 
 
 @torch.no_grad()
 def typical_slots(network: BoardMemory, rules: Rules) -> dict[str, list[float]]:
-    """For each content, its mean slot over random games, which promote and capture more than real ones."""
-    random = stream(0, "typical slots")
-    slots = []
+    """Return the mean slot of each piece, and of an empty square, by its board character."""
+    slots_by_game = []
     boards = []
-    for _ in range(24):
+    for game in play_random_games(network, rules, stream(0, "typical slots")):
+        memory = network.activations([game.moves])["memory"]  # [positions, squares, channels]
+        slots_by_game.append(memory.flatten(0, 1).cpu().numpy())
+        boards += game.boards
+    slots = np.concatenate(slots_by_game)  # [positions · squares, channels]
+    occupants = np.array(list("".join(boards)))  # [positions · squares]
+    return {
+        str(symbol): slots[occupants == symbol].mean(0, np.float64).round(6).tolist()
+        for symbol in np.unique(occupants)
+    }
+
+
+def play_random_games(network: BoardMemory, rules: Rules, random: Generator) -> Iterator[RandomGame]:
+    """Yield games to average slots over. None is longer than the games that the network was trained on."""
+    max_plies = min(network.settings.context, MAX_RANDOM_PLIES)
+    for _ in range(RANDOM_GAMES):
         game = new_game(rules)
-        boards.append(game.board)
-        while game.legal and len(game.moves) < min(network.settings.context, 160):
+        boards = [game.board]
+        while game.legal and len(game.moves) < max_plies:
             game.push(random_move(game, random))
             boards.append(game.board)
-        slots.append(network.activations([game.moves])["memory"].flatten(0, 1).cpu().numpy())
-    held = np.array(list("".join(boards)))
-    every = np.concatenate(slots)  # [positions · squares, channels]
-    return {
-        str(symbol): every[held == symbol].mean(0, np.float64).round(6).tolist() for symbol in np.unique(held)
-    }
+        yield RandomGame(game.moves, boards)

@@ -1,4 +1,11 @@
-"""Sampling from a board model, in many games at once."""
+"""Sampling from a board model, in many games at once.
+
+An attempt is drawn in three stages, so its probability is a product:
+
+    P(move) = P(origin) · P(target | origin) · P(promotion | origin, target)
+
+The temperature and the soft cap apply to each stage by itself.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,115 +13,152 @@ from typing import Any
 import numpy as np
 import torch
 
-from daydream.model.board.memory import BoardMemory, Start
+from daydream.model.board.memory import BoardMemory, EncodedPosition
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output, select
+from daydream.model.layers.trunk import Output, select_sequences
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Sample, Sampling, distinct, largest, pick
+from daydream.model.sampling import PLAIN, Sample, Sampling, pick, top_k, unique_per_row
 
 
 class BoardDecodeState:
-    """Keeps each game's state, so that a ply costs one position however long the game is."""
+    """A board model's `DecodeState`.
+
+    It keeps each layer's state for each game, so a ply costs one position however long the game is.
+    """
 
     @torch.no_grad()
     def __init__(
-        self, network: BoardMemory, moves: Sequence[str], games: int, start: Start | None = None
+        self, network: BoardMemory, moves: Sequence[str], games: int, start: EncodedPosition | None = None
     ) -> None:
+        """Begin `games` games with the same moves, from `start` or else from the rule set's own start."""
         self._network = network
         self._first_ply = start.ply if start else 0
-        self._begin(network.read_from(start, moves) if start else network.read(moves), games)
+        output = network.read_from(start, moves) if start else network.read(moves)
+        self._begin(output, games)
 
     def _begin(self, output: Output, games: int) -> None:
+        """Give every game the state at the end of `output`, which is a pass over their common moves."""
         network = self._network
-        self._positions = len(output.hidden)
-        self._view = network.view(output, network.tensor(np.full(games, self._positions - 1)))
-        self._state = select(output.state, [0] * games)
-        self._looked: tuple[list[int], Any] | None = None
+        self._positions_read = len(output.hidden)
+        last_position = network.tensor(np.full(games, self._positions_read - 1))
+        self._head_input = network.view(output, last_position)
+        self._layer_states = select_sequences(output.state, [0] * games)
+        self._cached_encoding: tuple[list[int], Any] | None = None
 
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         network = self._network
-        layout = PackedBatch(np.ones(len(rows), np.int64), network.device, self._first_ply + self._positions)
+        ply = self._first_ply + self._positions_read
+        batch = PackedBatch(np.ones(len(rows), np.int64), network.device, start=ply)
         tokens = network.tensor(network.tokenizer.encode(moves))
-        output = network(tokens, layout, select(self._state, list(rows)))
-        self._view = network.view(output, layout.sequences)
-        self._state = output.state
-        self._looked = None
-        self._positions += 1
+        output = network(tokens, batch, select_sequences(self._layer_states, list(rows)))
+        self._head_input = network.view(output, batch.sequence_index)  # Each game has one position.
+        self._layer_states = output.state
+        self._cached_encoding = None
+        self._positions_read += 1
 
     @torch.no_grad()
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        scene = self._look(rows)
-        row = np.arange(len(rows))[:, None]
-        of_origins = self._origins(scene, sampling)
-        origins = pick(of_origins, uniforms[..., 0])  # [rows, attempts]
-        of_targets, which = self._targets(scene, origins, sampling)
-        targets = pick(of_targets[row, which], uniforms[..., 1:2])[..., 0]
-        of_promotions = self._promotions(scene, origins, targets, sampling)
-        promotions = pick(of_promotions, uniforms[..., 2:3])
+        encoded = self._encode(rows)
+        row_index = np.arange(len(rows))[:, None]
+
+        origin_probs = self._origin_probs(encoded, sampling)
+        origins = pick(origin_probs, uniforms[..., 0])  # [rows, attempts]
+        target_probs, origin_index = self._target_probs(encoded, origins, sampling)
+        targets = pick(target_probs[row_index, origin_index], uniforms[..., 1:2])[..., 0]
+        promotion_probs = self._promotion_probs(encoded, origins, targets, sampling)
+        promotions = pick(promotion_probs, uniforms[..., 2:3])[..., 0]
+
         probabilities = (
-            of_origins[row, origins]
-            * of_targets[row, which, targets]
-            * np.take_along_axis(of_promotions, promotions, 2)[..., 0]
+            origin_probs[row_index, origins]
+            * target_probs[row_index, origin_index, targets]
+            * np.take_along_axis(promotion_probs, promotions[..., None], 2)[..., 0]
         )
-        tokens = np.stack([origins, targets, promotions[..., 0]], 2).tolist()
-        return [
-            list(map(Sample, self._network.tokenizer.decode(moves), own))
-            for moves, own in zip(tokens, probabilities.tolist(), strict=True)
-        ]
+        return self._as_samples(origins, targets, promotions, probabilities)
 
     @torch.no_grad()
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
-        scene = self._look(rows)
-        row = np.arange(len(rows))[:, None]
-        tokens, spelt = self._network.tokenizer.table(candidates)
-        origins, targets, promotions = tokens.transpose(2, 0, 1).copy()  # [rows, candidates]
-        of_targets, which = self._targets(scene, origins, sampling)
-        of_promotions = self._promotions(scene, origins, targets, sampling)
+        encoded = self._encode(rows)
+        row_index = np.arange(len(rows))[:, None]
+        tokens, is_move = self._network.tokenizer.encode_candidates(candidates)
+        origins, targets, promotions = tokens.transpose(2, 0, 1).copy()  # each [rows, candidates]
+
+        origin_probs = self._origin_probs(encoded, sampling)
+        target_probs, origin_index = self._target_probs(encoded, origins, sampling)
+        promotion_probs = self._promotion_probs(encoded, origins, targets, sampling)
         probabilities = (
-            self._origins(scene, sampling)[row, origins]
-            * of_targets[row, which, targets]
-            * np.take_along_axis(of_promotions, promotions[..., None], 2)[..., 0]
-            * spelt
+            origin_probs[row_index, origins]
+            * target_probs[row_index, origin_index, targets]
+            * np.take_along_axis(promotion_probs, promotions[..., None], 2)[..., 0]
+            * is_move
         )
-        return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
+        return [padded[: len(moves)] for padded, moves in zip(probabilities, candidates, strict=True)]
 
     @torch.no_grad()
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
-        scene = self._look(rows)
-        squares = self._network.squares
-        row = np.arange(len(rows))[:, None]
-        origins, targets = (PLAIN.probabilities(each.logits) for each in self._network.head.every_move(scene))
-        of_pairs, pairs = largest(origins[..., None] * targets, count)
-        of_promotions = self._promotions(
-            scene, *np.divmod(pairs, squares), PLAIN
-        )  # [rows, count, promotions]
-        probabilities, best = largest(of_pairs[..., None] * of_promotions, count)
-        which, promotions = np.divmod(best, of_promotions.shape[2])
-        tokens = np.stack([*np.divmod(pairs[row, which], squares), promotions], 2).tolist()
-        return [
-            list(map(Sample, self._network.tokenizer.decode(moves), own))
-            for moves, own in zip(tokens, probabilities.tolist(), strict=True)
-        ]
+        encoded = self._encode(rows)
+        row_index = np.arange(len(rows))[:, None]
 
-    def _look(self, rows: Sequence[int]) -> Any:
-        """Looking is most of a turn's cost, and a turn is often asked about under several samplings."""
-        if self._looked is None or self._looked[0] != list(rows):
-            view = self._view.take(self._network.tensor(np.array(rows)))
-            self._looked = list(rows), self._network.head.look(view)
-        return self._looked[1]
+        # First find the likeliest pairs of an origin and a target.
+        origin_logits, target_logits = self._network.head.score_all_moves(encoded)
+        origin_probs = PLAIN.probabilities(origin_logits.logits)  # [rows, squares]
+        target_probs = PLAIN.probabilities(target_logits.logits)  # [rows, squares, squares]
+        pair_probs, pairs = top_k(origin_probs[..., None] * target_probs, count)
+        origins, targets = np.divmod(pairs, self._network.squares)  # each [rows, count]
 
-    def _origins(self, scene: Any, sampling: Sampling) -> np.ndarray:
-        return sampling.probabilities(self._network.head.origins(scene).logits)
+        # Then split each pair by its promotions, and rank again.
+        promotion_probs = self._promotion_probs(encoded, origins, targets, PLAIN)
+        probabilities, best = top_k(pair_probs[..., None] * promotion_probs, count)
+        pair_index, promotions = np.divmod(best, promotion_probs.shape[2])
+        origins = origins[row_index, pair_index]
+        targets = targets[row_index, pair_index]
+        return self._as_samples(origins, targets, promotions, probabilities)
 
-    def _targets(self, scene: Any, origins: np.ndarray, sampling: Sampling) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities [rows, distinct origins, squares], and which of those each origin is."""
-        asked, which = distinct(origins, self._network.squares)
-        choice = self._network.head.targets(scene, self._network.tensor(asked))
-        return sampling.probabilities(choice.logits), which
+    def _encode(self, rows: Sequence[int]) -> Any:
+        """Return the head's encoding of these games.
 
-    def _promotions(
-        self, scene: Any, origins: np.ndarray, targets: np.ndarray, sampling: Sampling
+        The last result is cached, because it is most of a turn's cost, and a turn is often asked about under
+        several samplings.
+        """
+        if self._cached_encoding is not None:
+            cached_rows, encoded = self._cached_encoding
+            if cached_rows == list(rows):
+                return encoded
+        head_input = self._head_input.select(self._network.tensor(np.array(rows)))
+        encoded = self._network.head.look(head_input)
+        self._cached_encoding = (list(rows), encoded)
+        return encoded
+
+    def _origin_probs(self, encoded: Any, sampling: Sampling) -> np.ndarray:
+        """Return the probability of each origin, as [rows, squares]."""
+        return sampling.probabilities(self._network.head.origins(encoded).logits)
+
+    def _target_probs(
+        self, encoded: Any, origins: np.ndarray, sampling: Sampling
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probability of each target, for each distinct one of the `origins` [rows, n].
+
+        That is [rows, distinct origins, squares]. The second result [rows, n] gives each origin's index in it.
+        """
+        unique_origins, origin_index = unique_per_row(origins, self._network.squares)
+        target_logits = self._network.head.targets(encoded, self._network.tensor(unique_origins))
+        return sampling.probabilities(target_logits.logits), origin_index
+
+    def _promotion_probs(
+        self, encoded: Any, origins: np.ndarray, targets: np.ndarray, sampling: Sampling
     ) -> np.ndarray:
-        tensor = self._network.tensor
-        return sampling.probabilities(self._network.head.promotions(scene, tensor(origins), tensor(targets)))
+        """Return the probability of each promotion of n moves a game, as [rows, n, promotions + 1]."""
+        network = self._network
+        logits = network.head.promotions(encoded, network.tensor(origins), network.tensor(targets))
+        return sampling.probabilities(logits)
+
+    def _as_samples(
+        self, origins: np.ndarray, targets: np.ndarray, promotions: np.ndarray, probabilities: np.ndarray
+    ) -> list[list[Sample]]:
+        """Turn four arrays [rows, attempts] into a list of attempts for each game."""
+        tokens = np.stack([origins, targets, promotions], 2)
+        samples = []
+        for game_tokens, game_probabilities in zip(tokens.tolist(), probabilities.tolist(), strict=True):
+            moves = self._network.tokenizer.decode(game_tokens)
+            samples.append(list(map(Sample, moves, game_probabilities)))
+        return samples

@@ -1,50 +1,67 @@
-"""All that a board model is told about its board: steps, lines, and a mirror. None of it is about chess."""
+"""Tables of the board's geometry. They are all that a board model is told, and none of them is about chess.
+
+Squares are numbered a1, b1, c1 and so on, rank by rank. A *step* is the offset from one square to another,
+such as one file right and two ranks up. Weights that are indexed by the step are shared between all squares,
+so the model need learn a knight's move only once.
+
+Where a table has no square to give, it holds `grid.squares`, which is one past the last square.
+"""
 
 import torch
 from torch import Tensor
 
 from daydream.game.notation import Grid
 
-DIRECTIONS = [(right, up) for up in (-1, 0, 1) for right in (-1, 0, 1) if right or up]
+# Each is (files to the right, ranks up). The ray kernels rely on the first four leading to lower squares.
+DIRECTIONS = [(-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)]
 
 
 def _offsets(grid: Grid) -> tuple[Tensor, Tensor]:
-    """[from, to]: files to the right, and ranks up."""
+    """Return how many files to the right, and how many ranks up, a target lies. Each is [origin, target]."""
     file = torch.arange(grid.squares) % grid.files
     rank = torch.arange(grid.squares) // grid.files
     return file - file[:, None], rank - rank[:, None]
 
 
 def step_count(grid: Grid) -> int:
+    """Return the number of different steps on this board, including the step that goes nowhere."""
     return (2 * grid.files - 1) * (2 * grid.ranks - 1)
 
 
-def displacements(grid: Grid) -> Tensor:
-    """[from, to]: an index that depends only on the step from one square to the other."""
+def step_indices(grid: Grid) -> Tensor:
+    """Return a table [origin, target] that numbers the step between two squares, below `step_count`."""
     right, up = _offsets(grid)
-    return (up + grid.ranks - 1) * (2 * grid.files - 1) + right + grid.files - 1
+    row = up + grid.ranks - 1
+    column = right + grid.files - 1
+    return row * (2 * grid.files - 1) + column
 
 
 def next_squares(grid: Grid) -> Tensor:
-    """[directions, squares]: the neighbour on that side, or `grid.squares` past the edge."""
+    """Return a table [directions, squares] of each square's neighbour in each of the `DIRECTIONS`."""
     right, up = _offsets(grid)
-    neighbour = torch.stack([(right == x) & (up == y) for x, y in DIRECTIONS])
-    return torch.where(neighbour.any(2), neighbour.long().argmax(2), grid.squares)
+    is_neighbour = torch.stack([(right == x) & (up == y) for x, y in DIRECTIONS])  # [directions, from, to]
+    return torch.where(is_neighbour.any(2), is_neighbour.long().argmax(2), grid.squares)
 
 
 def squares_between(grid: Grid) -> Tensor:
-    """[from, to, most]: the squares whose centres lie on the line between, padded with `grid.squares`.
+    """Return a padded table [origin, target, longest line] of the squares between two squares.
 
-    Lines of any slope count, such as a nightrider's.
+    A square counts if its centre lies on the line. Lines of any slope count, such as a nightrider's: b3 and
+    c5 lie between a1 and d7.
     """
     right, up = _offsets(grid)
-    hops = torch.gcd(right, up).clamp(min=1)[..., None]
+    hop_count = torch.gcd(right, up).clamp(min=1)[..., None]  # The line is so many equal hops long.
+    hop_size = (up * grid.files + right)[..., None] // hop_count  # as a difference of square numbers
     hop = torch.arange(1, max(grid.files, grid.ranks, 3) - 1)
-    square = torch.arange(grid.squares)[:, None, None] + (up * grid.files + right)[..., None] // hops * hop
-    return torch.where(hop < hops, square, grid.squares)
+    square = torch.arange(grid.squares)[:, None, None] + hop_size * hop
+    return torch.where(hop < hop_count, square, grid.squares)
 
 
 def frames(grid: Grid) -> Tensor:
-    """[sides, squares]: the board as each side sees it, with Black's ranks mirrored. Each undoes itself."""
+    """Return a table [sides, squares] that renumbers the squares as each side sees them.
+
+    White's row changes nothing, and Black's mirrors the ranks. Applying a row twice undoes it.
+    """
     squares = torch.arange(grid.squares)
-    return torch.stack([squares, squares.view(grid.ranks, grid.files).flip(0).flatten()])
+    mirrored = squares.view(grid.ranks, grid.files).flip(0).flatten()
+    return torch.stack([squares, mirrored])

@@ -1,193 +1,185 @@
-"""From moves to a memory with a slot for each square. What a slot holds, and what changes it, is learned."""
+"""The first stage of a board model: from a game's moves to a memory with a slot for each square.
+
+Each move is one position of the sequence. It enters as the sum of five embeddings: its origin, its target,
+its promotion, its step (the offset from origin to target), and the side that is to move after it.
+
+The moves then pass through the trunk of `layers/trunk.py`. Each recurrence there has as many slots as the
+board has squares, and for every move it chooses which slots to read, to erase and to overwrite. That is
+enough to move a piece: read the origin's slot, write what it held to the target's slot, and erase the origin.
+The model is not told to do so. Its gates start out random, and its memory before the first move is learned.
+
+The head takes slot s as its picture of square s. If there are several recurrences it gets the sum of their
+memories, and if there are none it gets a linear map of the hidden state.
+"""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
-from daydream.model.board.geometry import displacements, step_count
+from daydream.model.board.geometry import step_count, step_indices
+from daydream.model.board.head import HeadInput, MoveHead, OccupantHead
 from daydream.model.layers.basic import Linear
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Memory, Output, Slots, Trunk
+from daydream.model.layers.trunk import Output, RecurrenceShape, RecurrenceTrace, Trunk
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 
 
-class HeadInput(NamedTuple):
-    """What a head reads at each position."""
-
-    hidden: Tensor  # [positions, width]
-    cells: Tensor  # [positions, channels, squares]
-    last: Tensor  # [positions, 2]: the origin and the target of the move just read
-    side: Tensor  # [positions]: the parity of the ply
-
-    def take(self, rows: Tensor) -> "HeadInput":
-        return HeadInput(*(part.index_select(0, rows) for part in self))
-
-
-class Start(NamedTuple):
-    """A position to read on from, in place of the rule set's own."""
+class EncodedPosition(NamedTuple):
+    """A set-up position in the memory's terms. A game can begin there in place of the rule set's start."""
 
     slots: Tensor  # [recurrences, channels, squares]
-    white: bool  # to move
-    mark: int  # the square on which the last move is taken to have ended
+    white_to_move: bool
+    last_target: int  # the square on which the last move is taken to have ended
 
     @property
     def ply(self) -> int:
-        """One of the right parity. Ply 0 would stand for the rule set's own start."""
-        return 2 if self.white else 1
-
-
-class MoveLogits(NamedTuple):
-    """Two learned terms for each square: how much the network likes it, and whether it thinks it legal."""
-
-    policy_logits: Tensor
-    legality_logits: Tensor
-
-    @property
-    def logits(self) -> Tensor:
-        return self.policy_logits + F.logsigmoid(self.legality_logits)
-
-
-class Head(Protocol):
-    """An origin, then a target given it, then a promotion given both. All have a logit, possible or not."""
-
-    def look(self, view: HeadInput) -> Any:
-        """The work that the three choices share."""
-
-    def origins(self, scene: Any) -> MoveLogits:
-        """[positions, squares]"""
-
-    def targets(self, scene: Any, origins: Tensor) -> MoveLogits:
-        """[positions, k] → [positions, k, squares]"""
-
-    def every_move(self, scene: Any) -> tuple[MoveLogits, MoveLogits]:
-        """The origins, and the targets of every one of them."""
-
-    def promotions(self, scene: Any, origins: Tensor, targets: Tensor) -> Tensor:
-        """Two [positions, k] → [positions, k, promotions + 1]"""
-
-
-class BoardHead(nn.Module):
-    """Reads a slot as what stands on its square. Board targets teach it. No move is chosen through it."""
-
-    head_start: Tensor
-
-    def __init__(self, kinds: int, settings: ModelSettings) -> None:
-        super().__init__()
-        self.occupant = nn.Parameter(torch.empty(settings.memory, 2 * kinds + 1))
-        # A cell of zeros reads as an empty square. Left free, it comes to mean "a piece that has moved".
-        self.register_buffer("head_start", 7.0 * (torch.arange(2 * kinds + 1) == 0), persistent=False)
-
-    def occupants(self, cells: Tensor) -> Tensor:
-        """[positions, channels, squares] → logits [positions, the empty square and each piece, squares]"""
-        return (self.occupant.T.expand(len(cells), -1, -1) @ cells).float() + self.head_start[:, None]
+        """A ply at which the right side is to move. It is never 0, which stands for the rule set's start."""
+        return 2 if self.white_to_move else 1
 
 
 class BoardMemory(Trunk):
-    """Position p holds the move of ply p − 1. Position 0 stands for the start, whatever its tokens."""
+    """The trunk of a board model. A subclass adds the heads.
+
+    Position p of a game stands for the board after p plies, so its input is the move of ply p − 1. Position 0
+    has no move to read. It has embeddings of its own, and its tokens are ignored.
+    """
 
     tokens_per_ply = 1
-    # Whether a promotion has a row for each side, with gates and a value of its own. Without them the
-    # memory is slow to learn that the pawn has become another piece.
-    gated_promotions: ClassVar[bool] = True
-    tokenizer: PlyTokenizer
-    head: Head
-    board_head: BoardHead
-    firsts: Tensor
-    steps: Tensor
+    # A promotion has a row for each side, and has gates and a value of its own as the origin and target do.
+    # Without them, the memory is slow to learn that a pawn has become another piece.
+    rows_per_promotion: ClassVar[int] = 2
+    gated_tokens: ClassVar[int] = 3
 
-    def __init__(self, settings: ModelSettings, tokenizer: PlyTokenizer, kinds: int) -> None:
-        super().__init__(settings, tokenizer, kinds)
+    tokenizer: PlyTokenizer
+    head: MoveHead
+    board_head: OccupantHead
+    first_rows: Tensor  # [5]: where the rows of each of a move's five tokens begin in the embedding table
+    step_indices: Tensor
+
+    def __init__(self, settings: ModelSettings, tokenizer: PlyTokenizer, piece_types: int) -> None:
+        super().__init__(settings, tokenizer, piece_types)
         grid = tokenizer.grid
         self.squares = grid.squares
-        promotions = (len(tokenizer.promotions) + 1) * (1 + self.gated_promotions)
-        # Origin, target, promotion, step, parity. The last origin and target rows are the start's.
-        sizes = [grid.squares + 1, grid.squares + 1, promotions, step_count(grid), 2]
-        gated = 2 + self.gated_promotions
-        self.stack(sum(sizes), Slots(grid.squares, gated, sum(sizes[:gated])))
-        self.register_buffer("firsts", torch.tensor([0, *sizes[:-1]]).cumsum(0), persistent=False)
-        self.register_buffer("steps", displacements(grid), persistent=False)
-        self.add_heads(kinds)
+        row_counts = [
+            grid.squares + 1,  # the origin, with a last row for position 0
+            grid.squares + 1,  # the target, likewise
+            (len(tokenizer.promotions) + 1) * self.rows_per_promotion,
+            step_count(grid),
+            2,  # the side to move
+        ]
+        gated_rows = sum(row_counts[: self.gated_tokens])
+        self.build_layers(sum(row_counts), RecurrenceShape(grid.squares, self.gated_tokens, gated_rows))
+        self.register_buffer("first_rows", torch.tensor([0, *row_counts[:-1]]).cumsum(0), persistent=False)
+        self.register_buffer("step_indices", step_indices(grid), persistent=False)
+        self.add_heads(piece_types)
         if "recurrence" not in settings.layers:
+            # Attention keeps no slots, so this layer makes them from the hidden state.
             self.cells = Linear(settings.width, settings.memory * grid.squares)
 
-    def add_heads(self, kinds: int) -> None:
+    def add_heads(self, piece_types: int) -> None:
+        """Create `head` and `board_head`."""
         raise NotImplementedError
 
-    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
-        ply = layout.start + layout.places
+    def embedding_rows(self, tokens: Tensor, batch: PackedBatch) -> Tensor:
+        """Map moves [positions, 3] to the rows [positions, 5] of origin, target, promotion, step and side."""
+        ply = batch.start + batch.index_in_sequence
         side = ply % 2
-        origin, target, promotion = (tokens * (ply > 0)[:, None]).unbind(1)
-        if self.gated_promotions:
-            promotion = 2 * promotion + side
-        start = (ply == 0) * self.squares
-        step = self.steps[origin, target]
-        return torch.stack([origin + start, target + start, promotion, step, side], 1) + self.firsts
+        is_start = ply == 0
+        origin, target, promotion = tokens.masked_fill(is_start[:, None], 0).unbind(1)
+        step = self.step_indices[origin, target]
+        origin = origin.masked_fill(is_start, self.squares)
+        target = target.masked_fill(is_start, self.squares)
+        promotion = self.promotion_row(promotion, side)
+        return torch.stack([origin, target, promotion, step, side], 1) + self.first_rows
 
-    def view(self, output: Output, rows: Tensor) -> HeadInput:
-        """At some of the output's positions."""
-        hidden = output.hidden.index_select(0, rows)
+    def promotion_row(self, promotion: Tensor, side: Tensor) -> Tensor:
+        """Return which of the promotions' embedding rows each position uses."""
+        return self.rows_per_promotion * promotion + side
+
+    def view(self, output: Output, positions: Tensor) -> HeadInput:
+        """Gather what the head needs from a forward pass, at the positions with these indices."""
+        hidden = output.hidden.index_select(0, positions)
         if output.memories:
-            first, *others = (memory.slots.index_select(0, rows) for memory in output.memories)
-            cells = sum(others, first)
+            first, *others = (memory.slots.index_select(0, positions) for memory in output.memories)
+            slots = sum(others, first)
         else:
-            cells = self.cells(hidden).unflatten(1, (-1, self.squares))
-        tokens = output.rows[rows] - self.firsts
-        return HeadInput(hidden, cells, tokens[:, :2] % self.squares, tokens[:, 4])
+            slots = self.cells(hidden).unflatten(1, (-1, self.squares))
+        tokens = output.embedding_rows[positions] - self.first_rows  # [positions, 5]
+        last_move = tokens[:, :2] % self.squares  # At position 0 this gives square 0 twice.
+        side = tokens[:, 4]
+        return HeadInput(hidden, slots, last_move, side)
+
+    def all_slots(self, output: Output) -> Tensor:
+        """Return the slots that the head reads at every position, as [positions, channels, squares]."""
+        return self.view(output, torch.arange(len(output.hidden), device=self.device)).cells
 
     def read(self, *games: Sequence[str]) -> Output:
-        """Each game has a position before each ply and one after the last."""
+        """Run the trunk over whole games. Each has a position before each ply, and one after the last."""
         lengths = np.array([len(moves) for moves in games])
-        moved = self.tokenizer.encode([move for moves in games for move in moves])
-        tokens = np.insert(moved, lengths.cumsum() - lengths, 0, axis=0)
+        move_tokens = self.tokenizer.encode([move for moves in games for move in moves])
+        first_moves = lengths.cumsum() - lengths
+        tokens = np.insert(move_tokens, first_moves, 0, axis=0)  # a placeholder for each game's position 0
         return self(self.tensor(tokens), PackedBatch(lengths + 1, self.device))
 
-    def read_from(self, start: Start, moves: Sequence[str]) -> Output:
-        """A position for the start, and one after each move. Not for training."""
-        recurrences = [layer for layer, kind in enumerate(self.settings.layers) if kind == "recurrence"]
-        held = dict(zip(recurrences, start.slots[:, None], strict=True))  # each [1, channels, squares]
-        state: list[Any] = [held.get(layer) for layer in range(len(self.blocks))]
+    def read_from(self, start: EncodedPosition, moves: Sequence[str]) -> Output:
+        """Run the trunk over a game that begins at a set-up position. Gradients must be disabled.
 
-        # A hidden state needs a move to read. This one goes nowhere, and what it writes is dropped.
-        nowhere = self.tensor(np.array([[start.mark, start.mark, 0]]))
-        first = self(nowhere, PackedBatch(np.ones(1, np.int64), self.device, start.ply), state)
-        first = first._replace(
-            memories=[
-                memory._replace(slots=slots)
-                for memory, slots in zip(first.memories, held.values(), strict=True)
-            ],
-            state=[held.get(layer, cache) for layer, cache in enumerate(first.state)],
-        )
+        The output has a position for the start, and one after each move.
+        """
+        first = self._read_set_up(start)
         if not moves:
             return first
-        layout = PackedBatch(np.array([len(moves)]), self.device, start.ply + 1)
-        return _joined(first, self(self.tensor(self.tokenizer.encode(moves)), layout, first.state))
+        batch = PackedBatch(np.array([len(moves)]), self.device, start.ply + 1)
+        rest = self(self.tensor(self.tokenizer.encode(moves)), batch, first.state)
+        return _concatenate(first, rest)
+
+    def _read_set_up(self, start: EncodedPosition) -> Output:
+        """Return an output of one position, whose memories hold the set-up position."""
+        given_slots = start.slots[:, None]  # [recurrences, 1, channels, squares]
+        slots_by_layer = dict(zip(self.recurrence_indices, given_slots, strict=True))
+        state: list[Any] = [slots_by_layer.get(layer) for layer in range(len(self.blocks))]
+
+        # The trunk gives a hidden state only by reading a move, so it reads one that goes nowhere.
+        null_move = self.tensor(np.array([[start.last_target, start.last_target, 0]]))
+        output = self(null_move, PackedBatch(np.ones(1, np.int64), self.device, start.ply), state)
+
+        # What that move wrote to the memories is discarded.
+        memories = [
+            memory._replace(slots=slots) for memory, slots in zip(output.memories, given_slots, strict=True)
+        ]
+        state = [slots_by_layer.get(layer, cache) for layer, cache in enumerate(output.state)]
+        return output._replace(memories=memories, state=state)
 
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
         output = self.read(*games)
-        cells = self.view(output, torch.arange(len(output.hidden), device=self.device)).cells
-        return self.named(output) | {"memory": cells.mT}
+        return self.named_activations(output) | {"memory": self.all_slots(output).mT}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
+        """Scale each linear layer by its fan-in. Those that add to a residual or a logit start smaller."""
+        is_linear_layer = name.endswith("weight")
+        if not is_linear_layer:
+            return 0.3
+        fan_in = parameter.shape[1]
         if name.endswith(("proj.weight", "origin.weight", "target.weight")):
-            return 0.2 * parameter.shape[1] ** -0.5
-        return parameter.shape[1] ** -0.5 if name.endswith("weight") else 0.3
+            return 0.2 * fan_in**-0.5
+        return fan_in**-0.5
 
 
-def _joined(first: Output, rest: Output) -> Output:
-    """Two stretches of one game."""
+def _concatenate(first: Output, rest: Output) -> Output:
+    """Join the outputs for two consecutive stretches of one game."""
 
     def join(early: Sequence[Tensor], late: Sequence[Tensor]) -> list[Tensor]:
         return [torch.cat(pair) for pair in zip(early, late, strict=True)]
 
+    memory_pairs = zip(first.memories, rest.memories, strict=True)
     return Output(
-        rows=torch.cat([first.rows, rest.rows]),
+        embedding_rows=torch.cat([first.embedding_rows, rest.embedding_rows]),
         layers=join(first.layers, rest.layers),
         hidden=torch.cat([first.hidden, rest.hidden]),
-        memories=[Memory(*join(*pair)) for pair in zip(first.memories, rest.memories, strict=True)],
+        memories=[RecurrenceTrace(*join(early, late)) for early, late in memory_pairs],
         state=rest.state,
     )

@@ -1,19 +1,22 @@
-"""The board model: the memory under a head."""
+"""The whole board model: the memory of `memory.py` under the head of `sight.py`."""
 
 from torch import Tensor
 
-from daydream.model.board.memory import BoardHead, BoardMemory
+from daydream.model.board.head import OccupantHead
+from daydream.model.board.memory import BoardMemory
 from daydream.model.board.sight import SightHead
 
 
 class BoardNetwork(BoardMemory):
+    """The network of a board model. `forward` runs only the memory, and callers then apply `head`."""
+
     # The head reads each square from its slot, so the narrow hidden state need not hold the board.
     probed_in_memory = True
     head: SightHead
 
-    def add_heads(self, kinds: int) -> None:
+    def add_heads(self, piece_types: int) -> None:
         self.head = SightHead(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
-        self.board_head = BoardHead(kinds, self.settings)
+        self.board_head = OccupantHead(piece_types, self.settings)
 
     def init_std(self, name: str, parameter: Tensor) -> float:
-        return self.head.init_std(name, parameter) or super().init_std(name, parameter)
+        return self.head.init_std(name) or super().init_std(name, parameter)

@@ -1,8 +1,14 @@
-"""Looking along a line of the board. From each square, in each direction:
+"""How a square of the sight head looks along the board's lines.
+
+Every square shows a *value* and has an *openness* from 0 to 1. From each square, in each of eight directions:
 
     seen[square] = value[next] + openness[next] · seen[next]
 
-Both the values and the openness are learned, so nothing here says what is worth seeing or what is in the way.
+So a square sees its neighbour, and sees past it as far as the neighbour is open. If the value meant "a rook
+stands here" and the openness "this square is empty", then `seen` would say whether a rook is the first piece
+in that direction. Both are learned, so nothing here says what is worth seeing or what is in the way.
+
+A CPU runs compiled loops, and other devices run `scan_rays_by_doubling`.
 """
 
 from typing import Any
@@ -13,73 +19,83 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from daydream.game.movegen.jit import bare_kernel
-from daydream.model.layers.recurrence import arrays
+from daydream.model.layers.recurrence import as_arrays
+
+_DOUBLINGS = 4  # A square then sees 16 squares far, which covers every board.
 
 
-def look(value: Tensor, openness: Tensor, following: Tensor) -> Tensor:
-    """From two [channels, squares, positions] to [channels, directions, squares, positions].
+def scan_rays(value: Tensor, openness: Tensor, next_squares: Tensor) -> Tensor:
+    """Return what each square sees, as [channels, directions, squares, positions].
 
-    `following` is `geometry.next_squares`.
+    `value` and `openness` are [channels, squares, positions]. `next_squares` is the table of `geometry.py`.
     """
     if value.is_cpu:
-        return _CompiledLook.apply(value.contiguous(), openness.contiguous(), following)
-    return look_by_doubling(value, openness, following)
+        return _CompiledRayScan.apply(value.contiguous(), openness.contiguous(), next_squares)
+    return scan_rays_by_doubling(value, openness, next_squares)
 
 
-def look_by_doubling(value: Tensor, openness: Tensor, following: Tensor) -> Tensor:
-    """In tensor operations for a GPU. Each round doubles how far a square sees, and four cover any board."""
+def scan_rays_by_doubling(value: Tensor, openness: Tensor, next_squares: Tensor) -> Tensor:
+    """Compute `scan_rays` in tensor operations for a GPU. Each round doubles how far a square sees."""
     squares = value.shape[1]
-    ahead = F.pad(following, (0, 1), value=squares)  # [directions, squares + 1]; the last is off the board
-    direction = torch.arange(len(following), device=value.device)[:, None]
-    seen = F.pad(value, (0, 0, 0, 1))[:, ahead]
-    clear = F.pad(openness, (0, 0, 0, 1))[:, ahead]
-    for _ in range(4):
-        seen = seen + clear * seen[:, direction, ahead]
-        clear = clear * clear[:, direction, ahead]
-        ahead = ahead[direction, ahead]
+    direction = torch.arange(len(next_squares), device=value.device)[:, None]
+    # One more square stands for "off the board". It shows nothing, is not open, and leads to itself.
+    farthest = F.pad(next_squares, (0, 1), value=squares)  # [directions, squares + 1]: the last square seen
+    seen = F.pad(value, (0, 0, 0, 1))[:, farthest]  # [channels, directions, squares + 1, positions]
+    clearness = F.pad(openness, (0, 0, 0, 1))[:, farthest]  # the product of the openness of the squares seen
+    for _ in range(_DOUBLINGS):
+        seen = seen + clearness * seen[:, direction, farthest]
+        clearness = clearness * clearness[:, direction, farthest]
+        farthest = farthest[direction, farthest]
     return seen[:, :, :squares]
 
 
-class _CompiledLook(torch.autograd.Function):
+class _CompiledRayScan(torch.autograd.Function):
+    """`scan_rays` on a CPU, as one compiled loop forwards and one backwards."""
+
     @staticmethod
-    def forward(context: Any, value: Tensor, openness: Tensor, following: Tensor) -> Tensor:
-        seen = value.new_empty(len(value), len(following), *value.shape[1:])
-        _forward(*arrays(following, value, openness, seen))
-        context.save_for_backward(following, openness, seen)
+    def forward(ctx: Any, value: Tensor, openness: Tensor, next_squares: Tensor) -> Tensor:
+        seen = value.new_empty(len(value), len(next_squares), *value.shape[1:])
+        _rays_forward(*as_arrays(next_squares, value, openness, seen))
+        ctx.save_for_backward(next_squares, openness, seen)
         return seen
 
     @staticmethod
-    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None]:
-        following, openness, seen = context.saved_tensors
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None]:
+        [grad_seen] = grads
+        next_squares, openness, seen = ctx.saved_tensors
         carried = torch.empty_like(openness[0])
         grad_value = torch.zeros_like(openness)
         grad_openness = torch.zeros_like(openness)
-        _backward(*arrays(following, openness, seen, *grads, carried, grad_value, grad_openness))
+        arrays = as_arrays(next_squares, openness, seen, grad_seen, carried, grad_value, grad_openness)
+        _rays_backward(*arrays)
         return grad_value, grad_openness, None
 
 
 @bare_kernel
-def _forward(following: np.ndarray, value: np.ndarray, openness: np.ndarray, seen: np.ndarray) -> None:
+def _rays_forward(
+    next_squares: np.ndarray, value: np.ndarray, openness: np.ndarray, seen: np.ndarray
+) -> None:
+    """Fill `seen`. Index c is a channel, d a direction and p a position."""
     channels, directions, squares, positions = seen.shape
     for c in range(channels):
         for d in range(directions):
             for i in range(squares):
-                # The first half of the directions lead to lower squares, and `next` must be done first.
-                s = i if 2 * d < directions else squares - 1 - i
-                n = following[d, s]
-                if n == squares:
+                # A square's neighbour must be done first. Half of the directions lead to lower squares.
+                square = i if 2 * d < directions else squares - 1 - i
+                neighbour = next_squares[d, square]
+                if neighbour == squares:  # off the board
                     for p in range(positions):
-                        seen[c, d, s, p] = 0
+                        seen[c, d, square, p] = 0
                 else:
-                    here = seen[c, d, s]
-                    beyond = seen[c, d, n]
+                    here = seen[c, d, square]
+                    beyond = seen[c, d, neighbour]
                     for p in range(positions):
-                        here[p] = value[c, n, p] + openness[c, n, p] * beyond[p]
+                        here[p] = value[c, neighbour, p] + openness[c, neighbour, p] * beyond[p]
 
 
 @bare_kernel
-def _backward(
-    following: np.ndarray,
+def _rays_backward(
+    next_squares: np.ndarray,
     openness: np.ndarray,
     seen: np.ndarray,
     grad_seen: np.ndarray,
@@ -87,20 +103,24 @@ def _backward(
     grad_value: np.ndarray,
     grad_openness: np.ndarray,
 ) -> None:
+    """Add to `grad_value` and `grad_openness`, visiting the squares in the reverse of the forward order.
+
+    `carried` [squares, positions] is scratch space, for the gradient of `seen` as it flows along the lines.
+    """
     channels, directions, squares, positions = seen.shape
     for c in range(channels):
         for d in range(directions):
-            for s in range(squares):
+            for square in range(squares):
                 for p in range(positions):
-                    carried[s, p] = grad_seen[c, d, s, p]
+                    carried[square, p] = grad_seen[c, d, square, p]
             for i in range(squares):
-                s = squares - 1 - i if 2 * d < directions else i
-                n = following[d, s]
-                if n < squares:
-                    grad = carried[s]
-                    beyond = carried[n]
+                square = squares - 1 - i if 2 * d < directions else i
+                neighbour = next_squares[d, square]
+                if neighbour < squares:
+                    grad_here = carried[square]
+                    grad_beyond = carried[neighbour]
                     for p in range(positions):
-                        grad_value[c, n, p] += grad[p]
-                        grad_openness[c, n, p] += grad[p] * seen[c, d, n, p]
+                        grad_value[c, neighbour, p] += grad_here[p]
+                        grad_openness[c, neighbour, p] += grad_here[p] * seen[c, d, neighbour, p]
                     for p in range(positions):
-                        beyond[p] += grad[p] * openness[c, n, p]
+                        grad_beyond[p] += grad_here[p] * openness[c, neighbour, p]

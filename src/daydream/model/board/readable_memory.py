@@ -1,4 +1,8 @@
-"""The memory of a board model that was taught boards, in a user's terms: pieces, squares and amounts."""
+"""Translates between a user's terms and a board model's slots.
+
+A user asks for `forgetting=0.5`, or for `edits={"d6": "q"}`. With the measurements of `calibration.py`, this
+module turns those into what `beliefs.py` applies: a share of the squares, and a vector to write to a slot.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,67 +15,87 @@ import torch
 from daydream.game.rules import Rules
 from daydream.model.board.beliefs import BeliefDecoder
 from daydream.model.board.calibration import calibrate_forgetting, contents, typical_slots
-from daydream.model.board.memory import BoardMemory
-from daydream.model.sampling import Edit
+from daydream.model.board.memory import BoardMemory, EncodedPosition
+from daydream.model.sampling import SlotEdit
+from daydream.results.model import ForgettingTable
 from daydream.util.errors import DaydreamError
 
-Edits = Mapping[str, str | None]
+Edits = Mapping[str, str | None]  # from a square's name to a piece's letter, or to None for an empty square
 
 
 @dataclass(frozen=True)
 class ReadableMemory:
+    """The memory of a board model that was taught boards, so that its slots can be read as pieces."""
+
     network: BoardMemory
     rules: Rules
-    notes: dict[str, Any]
+    # The dreamer's metadata. A calibration that it lacks is measured on first use, which takes seconds.
+    metadata: Mapping[str, Any]
 
     def calibrations(self) -> dict[str, Any]:
-        """For the model's notes. Where those lack one, it is measured on first use, which takes seconds."""
-        return {"forgetting": self._scale, "slots": self._slots}
+        """Return both calibrations, as entries to add to the dreamer's metadata."""
+        return {"forgetting": self._forgetting_table.to_dict(), "slots": self._typical_slots}
 
-    def mind(self, moves: Sequence[str], games: int) -> BeliefDecoder:
-        return BeliefDecoder(self.network, moves, games, contents(self.rules))
+    def mind(self, moves: Sequence[str], games: int, start: EncodedPosition | None = None) -> BeliefDecoder:
+        """Return the state of `games` games that have all begun with `moves`, from `start` if it is given."""
+        return BeliefDecoder(self.network, moves, games, contents(self.rules), start)
 
     @torch.no_grad()
     def logits(self, memory: np.ndarray) -> np.ndarray:
-        """[positions, squares, channels] → [positions, contents, squares]"""
-        return self.network.board_head.occupants(self.network.tensor(memory).mT).cpu().numpy()
+        """Read the activation "memory" [positions, squares, channels] with the occupant head.
 
-    def stale_shares(self, forgetting: float) -> tuple[tuple[int, float], ...]:
-        """By ply, the share of squares that turns this share of the legal attempts into illegal ones."""
-        scale = self._scale
-        found = []
-        for ply, rates in zip(scale["plies"], scale["illegal"], strict=True):
+        The result is [positions, occupants, squares], with the occupants in the order of `occupant_symbols`.
+        """
+        slots = self.network.tensor(memory).mT
+        return self.network.board_head.occupants(slots).cpu().numpy()
+
+    def forget_rate_by_ply(self, forgetting: float) -> tuple[tuple[int, float], ...]:
+        """Return pairs of a ply and the share of squares that must forget at that ply.
+
+        `forgetting` is the share of the model's legal attempts that should become illegal.
+        """
+        table = self._forgetting_table
+        rates = []
+        for ply, illegal in zip(table.plies, table.illegal, strict=True):
+            baseline = illegal[0]  # when no square forgets
+            wanted_increase = forgetting * (1 - baseline)
             # A slight slope keeps the curve strictly rising where two shares measured the same.
-            lost = np.subtract(rates, rates[0]) + 1e-9 * np.arange(len(rates))
-            found.append((ply, float(np.interp(forgetting * (1 - rates[0]), lost, scale["shares"]))))
-        return tuple(found)
+            increases = np.subtract(illegal, baseline) + 1e-9 * np.arange(len(illegal))
+            rates.append((ply, float(np.interp(wanted_increase, increases, table.shares))))
+        return tuple(rates)
 
-    def edits(self, edits: Edits) -> tuple[Edit, ...]:
+    def edits(self, edits: Edits) -> tuple[SlotEdit, ...]:
+        """Check a user's edits, and return the slot to write for each."""
         if not isinstance(edits, Mapping):
             raise DaydreamError(
                 f'The edits are {edits!r}. Give squares and pieces: {{"a2": None, "a3": "P"}}.'
             )
-        return tuple(self._edit(name, piece) for name, piece in edits.items())
+        return tuple(self._slot_edit(square_name, piece) for square_name, piece in edits.items())
 
-    def _edit(self, name: str, piece: str | None) -> Edit:
+    def _slot_edit(self, square_name: str, piece: str | None) -> SlotEdit:
         grid = self.rules.grid
-        if (square := grid.named(name)) is None:
+        square = grid.named(square_name)
+        if square is None:
             raise DaydreamError(
-                f'"{name}" is not a square of {self.rules.name}. '
+                f'"{square_name}" is not a square of {self.rules.name}. '
                 f"Edit one from a1 to {grid.name(grid.squares - 1)}."
             )
-        pieces = [symbol for symbol in contents(self.rules)[1:] if symbol in self._slots]
-        if piece is not None and piece not in pieces:
+        _empty, *pieces = contents(self.rules)
+        known_pieces = [symbol for symbol in pieces if symbol in self._typical_slots]
+        if piece is not None and piece not in known_pieces:
             raise DaydreamError(
-                f'"{piece}", for {name}, is not a piece that this model knows. '
-                f"Give one of {' '.join(pieces)} (upper case for White), or None for an empty square."
+                f'"{piece}", for {square_name}, is not a piece that this model knows. '
+                f"Give one of {' '.join(known_pieces)} (upper case for White), or None for an empty square."
             )
-        return Edit(square, piece or ".", self._slots[piece or "."])
+        symbol = piece or "."
+        return SlotEdit(square, symbol, self._typical_slots[symbol])
 
     @cached_property
-    def _scale(self) -> dict[str, Any]:
-        return self.notes.get("forgetting") or calibrate_forgetting(self.network, self.rules)
+    def _forgetting_table(self) -> ForgettingTable:
+        if stored := self.metadata.get("forgetting"):
+            return ForgettingTable.model_validate(stored)
+        return calibrate_forgetting(self.network, self.rules)
 
     @cached_property
-    def _slots(self) -> dict[str, list[float]]:
-        return self.notes.get("slots") or typical_slots(self.network, self.rules)
+    def _typical_slots(self) -> dict[str, list[float]]:
+        return self.metadata.get("slots") or typical_slots(self.network, self.rules)

@@ -1,1 +1,6 @@
-"""Models that are taught only the next token, and are told nothing of the board."""
+"""The models that are taught only the next token, and are told nothing about the board.
+
+- `network.py` is the GPT of the `-gpt` tiers, which reads two tokens a move. `decoding.py` samples from it,
+  and `export.py` saves it for Hugging Face.
+- `character.py` is the model of the `-reference` tiers, which reads a game character by character.
+"""

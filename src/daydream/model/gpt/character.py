@@ -1,4 +1,7 @@
-"""The reference's model: it reads a game as a line of characters, and spells its attempts."""
+"""The character model, which reads a game as a line of text and writes its attempts a character at a time.
+
+It reproduces the *reference*: Romello Goodman's Daydream, the system that this project is measured against.
+"""
 
 from collections.abc import Sequence
 
@@ -7,122 +10,153 @@ import torch
 from torch import Tensor
 
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output, Slots, Trunk, select
+from daydream.model.layers.trunk import Output, RecurrenceShape, Trunk, select_sequences
 from daydream.model.protocol import Candidates, likeliest_sampled
 from daydream.model.sampling import UNIFORMS, Sample, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer
 from daydream.settings import ModelSettings
 
+MAX_ATTEMPT_LENGTH = UNIFORMS  # Each character uses one of an attempt's random numbers.
+_STOP_CHARACTERS = " \n"
+
 
 class CharacterNetwork(Trunk):
-    """Its output layer is its embedding."""
+    """A trunk over characters, whose output layer shares the embedding's weights."""
 
     tokens_per_ply = 5
-    attempts_at_once = 64
+    max_attempts_per_call = 64
     needs_full_pass = True
     tokenizer: CharacterTokenizer
 
-    def __init__(self, settings: ModelSettings, tokenizer: CharacterTokenizer, kinds: int) -> None:
-        super().__init__(settings, tokenizer, kinds)
+    def __init__(self, settings: ModelSettings, tokenizer: CharacterTokenizer, piece_types: int) -> None:
+        super().__init__(settings, tokenizer, piece_types)
         characters = len(tokenizer.vocabulary)
-        self.stack(characters, Slots(settings.width, 1, characters))
+        recurrence = RecurrenceShape(slots=settings.width, gated_tokens=1, gated_rows=characters)
+        self.build_layers(characters, recurrence)
 
-    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
+    def embedding_rows(self, tokens: Tensor, batch: PackedBatch) -> Tensor:
         return tokens[:, None]
 
     def logits(self, hidden: Tensor) -> Tensor:
+        """Map hidden states […, width] to logits of the next character […, vocabulary]."""
         return (hidden @ self.embedding.rows.T).float()
 
+    @property
+    def _max_prompt_length(self) -> int:
+        """The number of characters that fit in the context and still leave room for an attempt."""
+        return self.settings.context - MAX_ATTEMPT_LENGTH
+
     def read(self, moves: Sequence[str]) -> Output:
-        """The end of the game's line, as the reference reads it, with room in the context for an attempt."""
+        """Run the trunk over a game's text. As in the reference, a long game is cut to its end."""
         text = "\n" + "".join(f"{move} " for move in moves)
-        tokens = self.tokenizer.encode(text[UNIFORMS - self.settings.context :])
+        tokens = self.tokenizer.encode(text[-self._max_prompt_length :])
         return self(self.tensor(tokens), PackedBatch(np.array([len(tokens)]), self.device))
 
     def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
-        """At the space that ends each move."""
-        parts = []
+        """Return the activations at the newline that begins a game, and at the space that ends each move."""
+        pieces = []
         for moves in games:
-            # One pass serves every ply whose line fits the context. Each later ply has a window of its own.
+            # Entry p is the index of the character that the model has just read after p plies.
             ends = np.cumsum([0, *(len(move) + 1 for move in moves)])
-            fit = int((ends < self.settings.context - UNIFORMS).sum())
-            passes = [(fit - 1, ends[:fit].tolist()), *((ply, [-1]) for ply in range(fit, len(ends)))]
-            for plies, places in passes:
-                parts.append({name: x[places] for name, x in self.named(self.read(moves[:plies])).items()})
-        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+            uncut_ends = ends[ends < self._max_prompt_length].tolist()
+            # One pass serves all the positions whose text is not cut. Each later one needs its own pass.
+            pieces.append(self._activations_at(moves[: len(uncut_ends) - 1], uncut_ends))
+            for ply in range(len(uncut_ends), len(ends)):
+                pieces.append(self._activations_at(moves[:ply], [-1]))
+        return {name: torch.cat([piece[name] for piece in pieces]) for name in pieces[0]}
+
+    def _activations_at(self, moves: Sequence[str], indices: list[int]) -> dict[str, Tensor]:
+        """Read a game, and return its activations at the characters with these indices."""
+        activations = self.named_activations(self.read(moves))
+        return {name: x[indices] for name, x in activations.items()}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
-        """GPT-2's."""
-        return 0.02 * (2 * len(self.blocks)) ** -0.5 if name.endswith("proj.weight") else 0.02
+        """Initialise as GPT-2 does: the layers that add to the residual stream shrink with the depth."""
+        if name.endswith("proj.weight"):
+            return 0.02 * (2 * len(self.blocks)) ** -0.5
+        return 0.02
 
 
 class CharacterDecodeState:
-    """Reads a game's line once a turn, then spells all its attempts side by side from the saved state.
+    """A character model's `DecodeState`.
 
-    An attempt ends at a space or a newline, or after 8 characters.
+    It keeps only each game's moves. For a turn it reads the game's text once, and then writes all the
+    attempts side by side. An attempt ends at a space or a newline, or after `MAX_ATTEMPT_LENGTH` characters.
     """
 
     def __init__(self, network: CharacterNetwork, moves: Sequence[str], games: int) -> None:
+        """Begin `games` games with the same moves."""
         self._network = network
         self._tokenizer = network.tokenizer
         self._games = [list(moves) for _ in range(games)]
-        self._stops = self._tokenizer.encode(" \n")
-        self._tokenizer.check(moves)  # refuses a stray character, even one before the window
+        self._stop_tokens = self._tokenizer.encode(_STOP_CHARACTERS)
+        self._tokenizer.check(moves)  # `read` would miss a stray character in the part that it cuts off.
 
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         self._games = [[*self._games[row], move] for row, move in zip(rows, moves, strict=True)]
 
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        drawn = []
-        for row, own in zip(rows, uniforms, strict=True):
-            tokens, probabilities = self._spell(row, sampling, np.zeros(own.shape, np.int64), own)
-            words = (
-                self._tokenizer.decode(word).replace("\n", " ").split(" ")[0] for word in tokens.tolist()
-            )
-            drawn.append(list(map(Sample, words, probabilities.tolist())))
-        return drawn
+        samples = []
+        for row, game_uniforms in zip(rows, uniforms, strict=True):
+            tokens = np.zeros(game_uniforms.shape, np.int64)
+            probabilities = self._run_attempts(row, sampling, tokens, game_uniforms)
+            moves = map(self._decode_attempt, tokens.tolist())
+            samples.append(list(map(Sample, moves, probabilities.tolist())))
+        return samples
 
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
-        return [self._score(row, own, sampling) for row, own in zip(rows, candidates, strict=True)]
+        return [self._score_game(row, moves, sampling) for row, moves in zip(rows, candidates, strict=True)]
 
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
         return likeliest_sampled(self, rows, count)
 
-    def _score(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
-        letters = set(self._tokenizer.vocabulary) - set(" \n")
-        possible = [len(move) <= UNIFORMS and set(move) <= letters for move in candidates]
-        text = "".join((move * ok).ljust(UNIFORMS) for move, ok in zip(candidates, possible, strict=True))
-        _, probabilities = self._spell(
-            row, sampling, self._tokenizer.encode(text).reshape(-1, UNIFORMS), None
-        )
-        return probabilities * possible
+    def _decode_attempt(self, tokens: list[int]) -> str:
+        """Return the text before the first space or newline."""
+        return self._tokenizer.decode(tokens).replace("\n", " ").split(" ")[0]
+
+    def _score_game(self, row: int, candidates: Sequence[str], sampling: Sampling) -> np.ndarray:
+        letters = set(self._tokenizer.vocabulary) - set(_STOP_CHARACTERS)
+        is_possible = [len(move) <= MAX_ATTEMPT_LENGTH and set(move) <= letters for move in candidates]
+        # An impossible candidate is scored as an empty one, and its probability is then set to 0.
+        moves = [move if possible else "" for move, possible in zip(candidates, is_possible, strict=True)]
+        padded = "".join(move.ljust(MAX_ATTEMPT_LENGTH) for move in moves)
+        tokens = self._tokenizer.encode(padded).reshape(-1, MAX_ATTEMPT_LENGTH)
+        return self._run_attempts(row, sampling, tokens, uniforms=None) * is_possible
 
     @torch.no_grad()
-    def _spell(
+    def _run_attempts(
         self, row: int, sampling: Sampling, tokens: np.ndarray, uniforms: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Follow `tokens`, or draw them if there are uniforms. Returns them, and each word's probability."""
+    ) -> np.ndarray:
+        """Feed one game's attempts to the network a character at a time, and return their probabilities.
+
+        `tokens` is [attempts, MAX_ATTEMPT_LENGTH]. If there are `uniforms`, of the same shape, then each
+        character is sampled and written to `tokens` first.
+        """
         network = self._network
-        line = network.read(self._games[row])
-        hidden = line.hidden[-1:].expand(len(tokens), -1)
-        state = select(line.state, [0] * len(tokens))
-        going = np.arange(len(tokens))
-        of_words = np.ones(len(tokens))
-        for place in range(UNIFORMS):
-            of_next = sampling.probabilities(network.logits(hidden), centre=False)  # [going, characters]
+        prompt = network.read(self._games[row])
+        hidden = prompt.hidden[-1:].expand(len(tokens), -1)
+        state = select_sequences(prompt.state, [0] * len(tokens))
+        active = np.arange(len(tokens))  # the attempts that have not ended
+        probabilities = np.ones(len(tokens))
+        for index in range(MAX_ATTEMPT_LENGTH):
+            next_probs = sampling.probabilities(network.logits(hidden), centre=False)  # [active, vocabulary]
             if uniforms is not None:
-                tokens[going, place] = pick(of_next, uniforms[going, place : place + 1])[:, 0]
-            chosen = tokens[going, place]
-            stops = np.isin(chosen, self._stops)
-            of_words[going] *= np.where(
-                stops, of_next[:, self._stops].sum(1), of_next[np.arange(len(going)), chosen]
-            )
-            kept = np.flatnonzero(~stops)
-            going = going[kept]
-            if len(going) == 0 or place == UNIFORMS - 1:
+                tokens[active, index] = pick(next_probs, uniforms[active, index : index + 1])[:, 0]
+            chosen = tokens[active, index]
+
+            # A space and a newline end the same attempt, so ending has the probability of both.
+            has_ended = np.isin(chosen, self._stop_tokens)
+            stop_probs = next_probs[:, self._stop_tokens].sum(1)
+            chosen_probs = next_probs[np.arange(len(active)), chosen]
+            probabilities[active] *= np.where(has_ended, stop_probs, chosen_probs)
+
+            continuing = np.flatnonzero(~has_ended)
+            active = active[continuing]
+            if len(active) == 0 or index == MAX_ATTEMPT_LENGTH - 1:
                 break
-            layout = PackedBatch(np.ones(len(going), np.int64), network.device, len(line.hidden) + place)
-            output = network(network.tensor(chosen[kept]), layout, select(state, kept.tolist()))
+            batch = PackedBatch(np.ones(len(active), np.int64), network.device, len(prompt.hidden) + index)
+            state = select_sequences(state, continuing.tolist())
+            output = network(network.tensor(chosen[continuing]), batch, state)
             hidden = output.hidden
             state = output.state
-        return tokens, of_words
+        return probabilities

@@ -1,4 +1,8 @@
-"""Sampling from a GPT, in many games at once. Every token may follow every other: nothing is masked."""
+"""Sampling from a GPT, in many games at once.
+
+An attempt is a first token and, if that is an origin, a second token. Nothing is masked, so any token may
+follow any other, and an attempt may be no move at all.
+"""
 
 from collections.abc import Sequence
 
@@ -9,127 +13,157 @@ from torch import Tensor
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import Rotary
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Sample, Sampling, distinct, largest, pick
+from daydream.model.sampling import PLAIN, Sample, Sampling, pick, top_k, unique_per_row
 
-FIRSTS = 24  # first tokens that a search for the likeliest attempts follows up
+BEAM_WIDTH = 24  # how many first tokens `likeliest` follows up
 
 
 class GPTDecodeState:
-    """Keeps each game's keys and values in a ring as long as the window. A turn's attempts all share them."""
+    """A GPT's `DecodeState`. It keeps a cache of each game's keys and values, which a turn's attempts share.
+
+    The cache is a ring buffer that holds what the next token may attend to. The game's token i lies at index
+    i modulo the capacity. RoPE has put each token's position into its key, so the order does not matter.
+    """
 
     @torch.no_grad()
     def __init__(self, network: GPT, moves: Sequence[str], games: int) -> None:
+        """Begin `games` games with the same moves."""
         self._network = network
-        layers = network.read(moves)
-        self._read = len(layers[0])
-        self._last = layers[-1][-1].expand(games, -1)  # [games, width]
+        *block_inputs, last_output = network.read(moves)
+        self._tokens_read = len(last_output)
+        self._last_hidden = last_output[-1].expand(games, -1)  # [games, width]
 
         settings = network.settings
-        self._ring = settings.context - 1
-        places = torch.arange(self._read, device=network.device)[-self._ring :]
-        rotate = Rotary(places[:, None], network.head_size)
-        self._shares_cache = False
-        self._cache = []  # for each layer: [keys and values, games, heads, ring, size]
-        for block, x in zip(network.blocks, layers[:-1], strict=True):
-            _, key, value = block.before(x[places], rotate)
-            cache = x.new_empty(2, games, settings.heads, self._ring, network.head_size)
-            cache[:, :, :, places % self._ring] = torch.stack([key, value]).transpose(1, 2)[:, None]
-            self._cache.append(cache)
+        self._capacity = settings.context - 1  # The next token completes the window.
+        positions = torch.arange(self._tokens_read, device=network.device)[-self._capacity :]
+        rotate = Rotary(positions[:, None], network.head_size)
+        self._shares_caches = False
+        self._caches = []  # for each layer: [keys and values, games, heads, capacity, head size]
+        for block, x in zip(network.blocks, block_inputs, strict=True):
+            _, key, value = block.before_attention(x[positions], rotate)  # each [positions, heads, head size]
+            cache = x.new_empty(2, games, settings.heads, self._capacity, network.head_size)
+            cache[:, :, :, positions % self._capacity] = torch.stack([key, value]).transpose(1, 2)[:, None]
+            self._caches.append(cache)
 
     def __copy__(self) -> "GPTDecodeState":
+        """Return a state that shares this one's caches. Each of the two copies them before it next writes."""
+        self._shares_caches = True
         twin = object.__new__(GPTDecodeState)
-        vars(twin).update(vars(self), _shares_cache=True)
-        self._shares_cache = True
+        vars(twin).update(vars(self))
         return twin
 
     @torch.no_grad()
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
-        tokens = self._network.tensor(self._network.tokenizer.encode(moves)).view(-1, 2)
-        self._cache = self._cache_of(rows, fresh=self._shares_cache)
-        self._shares_cache = False
+        tokens = self._network.tensor(self._network.tokenizer.encode(moves)).view(-1, 2)  # [rows, 2]
+        self._caches = self._select_caches(rows, must_copy=self._shares_caches)
+        self._shares_caches = False
         for column in tokens.T:
-            self._last = self._step(column[:, None], self._cache, keep=True)[:, 0]
-            self._read += 1
+            self._last_hidden = self._step(column[:, None], self._caches, write_to_cache=True)[:, 0]
+            self._tokens_read += 1
 
     @torch.no_grad()
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        tokenizer = self._network.tokenizer
-        row = np.arange(len(rows))[:, None]
-        of_firsts = self._firsts(rows, sampling)
-        firsts = pick(of_firsts, uniforms[..., 0])  # [rows, attempts]
-        of_seconds, which = self._seconds(rows, firsts, sampling)
-        seconds = pick(of_seconds[row, which], uniforms[..., 1:2])[..., 0]
-        later = np.where(tokenizer.goes_on(firsts), of_seconds[row, which, seconds], 1)
-        return [
-            list(map(Sample, map(tokenizer.attempt, *tokens), own))
-            for *tokens, own in zip(
-                firsts.tolist(), seconds.tolist(), (of_firsts[row, firsts] * later).tolist(), strict=True
-            )
-        ]
+        row_index = np.arange(len(rows))[:, None]
+        first_probs = self._first_token_probs(rows, sampling)
+        firsts = pick(first_probs, uniforms[..., 0])  # [rows, attempts]
+        second_probs, first_index = self._second_token_probs(rows, firsts, sampling)
+        seconds = pick(second_probs[row_index, first_index], uniforms[..., 1:2])[..., 0]
+
+        has_second = self._network.tokenizer.takes_second_token(firsts)
+        second_factor = np.where(has_second, second_probs[row_index, first_index, seconds], 1)
+        return self._as_samples(firsts, seconds, first_probs[row_index, firsts] * second_factor)
 
     @torch.no_grad()
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
         tokenizer = self._network.tokenizer
-        row = np.arange(len(rows))[:, None]
-        tokens, spelt = tokenizer.table(candidates)
-        firsts, seconds = tokens.transpose(2, 0, 1)  # [rows, candidates]
-        of_seconds, which = self._seconds(rows, firsts, sampling)
-        later = np.where(tokenizer.goes_on(firsts), of_seconds[row, which, seconds], 1)
-        probabilities = self._firsts(rows, sampling)[row, firsts] * later * spelt
-        return [own[: len(moves)] for own, moves in zip(probabilities, candidates, strict=True)]
+        row_index = np.arange(len(rows))[:, None]
+        tokens, is_possible = tokenizer.encode_candidates(candidates)
+        firsts, seconds = tokens.transpose(2, 0, 1)  # each [rows, candidates]
+        first_probs = self._first_token_probs(rows, sampling)
+        second_probs, first_index = self._second_token_probs(rows, firsts, sampling)
+
+        has_second = tokenizer.takes_second_token(firsts)
+        second_factor = np.where(has_second, second_probs[row_index, first_index, seconds], 1)
+        probabilities = first_probs[row_index, firsts] * second_factor * is_possible
+        return [padded[: len(moves)] for padded, moves in zip(probabilities, candidates, strict=True)]
 
     @torch.no_grad()
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
-        tokenizer = self._network.tokenizer
-        row = np.arange(len(rows))[:, None]
-        of_firsts, firsts = largest(self._firsts(rows, PLAIN), FIRSTS)
-        of_seconds, which = self._seconds(rows, firsts, PLAIN)
-        later = of_seconds[row, which]  # [rows, FIRSTS, vocabulary]
-        later[~tokenizer.goes_on(firsts)] = np.arange(later.shape[2]) == 0
-        probabilities, best = largest(of_firsts[..., None] * later, count)
-        places, seconds = np.divmod(best, later.shape[2])
-        return [
-            list(map(Sample, map(tokenizer.attempt, *tokens), own))
-            for *tokens, own in zip(
-                firsts[row, places].tolist(), seconds.tolist(), probabilities.tolist(), strict=True
-            )
-        ]
+        row_index = np.arange(len(rows))[:, None]
+        first_probs, firsts = top_k(self._first_token_probs(rows, PLAIN), BEAM_WIDTH)  # each [rows, beam]
+        second_probs, first_index = self._second_token_probs(rows, firsts, PLAIN)
+        second_probs = second_probs[row_index, first_index]  # [rows, beam, vocabulary]
+        vocabulary_size = second_probs.shape[2]
 
-    def _firsts(self, rows: Sequence[int], sampling: Sampling) -> np.ndarray:
-        return sampling.probabilities(self._network.logits(self._last[list(rows)]))
+        # An attempt that ends after one token must be listed only once, so token 0 is its certain second.
+        has_second = self._network.tokenizer.takes_second_token(firsts)
+        second_probs[~has_second] = np.arange(vocabulary_size) == 0
 
-    def _seconds(
+        probabilities, best = top_k(first_probs[..., None] * second_probs, count)
+        beam_index, seconds = np.divmod(best, vocabulary_size)
+        return self._as_samples(firsts[row_index, beam_index], seconds, probabilities)
+
+    def _first_token_probs(self, rows: Sequence[int], sampling: Sampling) -> np.ndarray:
+        """Return the probability of each first token, as [rows, vocabulary]."""
+        return sampling.probabilities(self._network.logits(self._last_hidden[list(rows)]))
+
+    def _second_token_probs(
         self, rows: Sequence[int], firsts: np.ndarray, sampling: Sampling
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities [rows, distinct first tokens, vocabulary], and which of those each first token is."""
-        network = self._network
-        asked, which = distinct(firsts, len(network.tokenizer.vocabulary))
-        x = self._step(network.tensor(asked), self._cache_of(rows), keep=False)
-        return sampling.probabilities(network.logits(x)), which
+        """Return the probability of each second token, after each distinct one of the `firsts` [rows, n].
 
-    def _cache_of(self, rows: Sequence[int], fresh: bool = False) -> list[Tensor]:
-        if not fresh and list(rows) == list(range(self._cache[0].shape[1])):
-            return self._cache
-        filled = min(self._read, self._ring)
-        chosen = [cache.new_empty(2, len(rows), *cache.shape[2:]) for cache in self._cache]
-        for new, cache in zip(chosen, self._cache, strict=True):
-            new[:, :, :, :filled] = cache[:, list(rows), :, :filled]
-        return chosen
-
-    def _step(self, tokens: Tensor, caches: list[Tensor], keep: bool) -> Tensor:
-        """[rows, k] → [rows, k, width]. The k are rivals for the next place: none sees another."""
+        That is [rows, distinct firsts, vocabulary]. The second result [rows, n] gives each first's index in it.
+        """
         network = self._network
-        rotate = Rotary(tokens.new_tensor([self._read]), network.head_size)
+        unique_firsts, first_index = unique_per_row(firsts, len(network.tokenizer.vocabulary))
+        x = self._step(network.tensor(unique_firsts), self._select_caches(rows), write_to_cache=False)
+        return sampling.probabilities(network.logits(x)), first_index
+
+    def _as_samples(
+        self, firsts: np.ndarray, seconds: np.ndarray, probabilities: np.ndarray
+    ) -> list[list[Sample]]:
+        """Turn three arrays [rows, attempts] into a list of attempts for each game."""
+        samples = []
+        for row in range(len(firsts)):
+            moves = map(self._network.tokenizer.decode_attempt, firsts[row].tolist(), seconds[row].tolist())
+            samples.append(list(map(Sample, moves, probabilities[row].tolist())))
+        return samples
+
+    def _select_caches(self, rows: Sequence[int], must_copy: bool = False) -> list[Tensor]:
+        """Return each layer's cache for these games. If they are all the games, no copy is needed."""
+        game_count = self._caches[0].shape[1]
+        if not must_copy and list(rows) == list(range(game_count)):
+            return self._caches
+        filled = min(self._tokens_read, self._capacity)
+        copies = []
+        for cache in self._caches:
+            selected = cache.new_empty(2, len(rows), *cache.shape[2:])
+            selected[:, :, :, :filled] = cache[:, list(rows), :, :filled]
+            copies.append(selected)
+        return copies
+
+    def _step(self, tokens: Tensor, caches: list[Tensor], write_to_cache: bool) -> Tensor:
+        """Run the network on k alternatives for each game's next token: [rows, k] → [rows, k, width].
+
+        Each alternative attends to the cache and to itself, and not to the others. To write, k must be 1.
+        """
+        network = self._network
+        rotate = Rotary(tokens.new_tensor([self._tokens_read]), network.head_size)
         x = network.embedding.rows[tokens]
         for layer, (block, cache) in enumerate(zip(network.blocks, caches, strict=True), 1):
-            query, key, value = (
-                part.transpose(1, 2) for part in block.before(x, rotate)
-            )  # [rows, heads, k, size]
-            keys, values = cache[:, :, :, : self._read]
+            qkv = block.before_attention(x, rotate)
+            query, key, value = (tensor.transpose(1, 2) for tensor in qkv)  # each [rows, heads, k, head size]
+            past_keys, past_values = cache[
+                :, :, :, : self._tokens_read
+            ]  # each [rows, heads, past, head size]
+
             query = query * network.head_size**-0.5
-            weights = torch.cat([query @ keys.mT, (query * key).sum(3, keepdim=True)], 3).softmax(3)
-            attended = torch.addcmul(weights[..., :-1] @ values, weights[..., -1:], value)
-            if keep:
-                cache[:, :, :, self._read % self._ring] = torch.stack([key, value])[:, :, :, 0]
-            x = network.steered(layer, block.after(x, attended.transpose(1, 2)))
+            past_scores = query @ past_keys.mT  # [rows, heads, k, past]
+            own_score = (query * key).sum(3, keepdim=True)  # [rows, heads, k, 1]
+            weights = torch.cat([past_scores, own_score], 3).softmax(3)
+            attended = torch.addcmul(weights[..., :-1] @ past_values, weights[..., -1:], value)
+
+            if write_to_cache:
+                cache[:, :, :, self._tokens_read % self._capacity] = torch.stack([key, value])[:, :, :, 0]
+            x = network.apply_steering(layer, block.after_attention(x, attended.transpose(1, 2)))
         return x

@@ -1,4 +1,4 @@
-"""A GPT as a Hugging Face folder: a `MistralForCausalLM`, its tokenizer and a card."""
+"""Saves a GPT as a Hugging Face folder: a `MistralForCausalLM`, its tokenizer and a model card."""
 
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,16 @@ from daydream.game.games import new_game
 from daydream.model.description import sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
-from daydream.model.layers.basic import Norm, Rotary
+from daydream.model.layers.basic import RMSNorm, Rotary
 from daydream.model.outside.backend import optional
 from daydream.model.tokenizers import SquareTokenizer
+from daydream.results.gate import Gate
 from daydream.util.errors import DaydreamError
-from daydream.util.files import read_json_if_there, write_text
+from daydream.util.files import write_text
 from daydream.util.outputs import Outputs
 
-START = "<s>"
-SPACE = "▁"
-RULES = "daydream-rules.json"  # in an exported folder, for `daydream examine`
-_FILES = (
+RULES = "daydream-rules.json"  # It tells `daydream examine` which rule set an exported model plays.
+_EXPORTED_FILES = (
     RULES,
     "README.md",
     "config.json",
@@ -28,8 +27,10 @@ _FILES = (
     "tokenizer.json",
     "tokenizer_config.json",
 )
+_START_TOKEN = "<s>"
+_SPACE_MARK = "▁"  # how a Hugging Face vocabulary writes the space before a word
 
-CARD = """\
+_MODEL_CARD = """\
 ---
 library_name: transformers
 pipeline_tag: text-generation
@@ -58,70 +59,92 @@ The SHA-256 of the Daydream weights is `{hash}`.
 
 
 def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bool = False) -> None:
-    """The card gives the legal rate of `gate_file`, if that is this model's."""
+    """Write a GPT to the folder `out`, for `transformers` to load.
+
+    If `gate_file` is this model's gate.json, the card gives its legal rate. A folder that holds anything but
+    an earlier export is refused, unless `force` is set.
+    """
     network = dreamer.network
     if not isinstance(network, GPT):
-        which = "reads characters" if network.needs_full_pass else f"is a {dreamer.description['kind']}"
+        reason = "reads characters" if network.needs_full_pass else f"is a {dreamer.description['kind']}"
         raise DaydreamError(
-            f"Only a GPT that reads squares can be exported, and this model {which}. "
+            f"Only a GPT that reads squares can be exported, and this model {reason}. "
             "Give one such as results/micro-gpt/model."
         )
-    is_others = out.is_dir() and not (out / RULES).is_file() and any(out.glob("[!.]*"))
-    if is_others and not force:
+    has_visible_files = out.is_dir() and any(out.glob("[!.]*"))
+    is_earlier_export = (out / RULES).is_file()
+    if has_visible_files and not is_earlier_export and not force:
         raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder, or give --force.")
-    with Outputs("export", out, _FILES, force) as outputs:
-        transformers = optional("transformers", "hf")
-        transformers.logging.disable_progress_bar()
-        model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
-        model.load_state_dict(mistral_weights(network))
-        model.generation_config.update(do_sample=True, temperature=0.9, top_k=0)
-        model.save_pretrained(outputs.scratch)
-        _tokenizer(network.tokenizer).save_pretrained(outputs.scratch)
-        gate = read_json_if_there(gate_file) if gate_file else {}
-        write_text(outputs.scratch / "README.md", _card(dreamer, gate))
+    with Outputs("export", out, _EXPORTED_FILES, force) as outputs:
+        _to_hf_model(network).save_pretrained(outputs.scratch)
+        _to_hf_tokenizer(network.tokenizer).save_pretrained(outputs.scratch)
+        gate = Gate.read(gate_file) if gate_file and gate_file.is_file() else None
+        write_text(outputs.scratch / "README.md", _model_card(dreamer, gate))
         dreamer.rules.write(outputs.scratch / RULES)
 
 
-def _tokenizer(ours: SquareTokenizer) -> Any:
-    """The same numbers. The space goes before an origin and not after a target, as other models have it."""
+def _to_hf_model(network: GPT) -> Any:
+    """Return a `MistralForCausalLM` with this GPT's weights, which samples as the gate does by default."""
+    transformers = optional("transformers", "hf")
+    transformers.logging.disable_progress_bar()
+    model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
+    model.load_state_dict(mistral_weights(network))
+    model.generation_config.update(do_sample=True, temperature=0.9, top_k=0)
+    return model
+
+
+def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
+    """Return a Hugging Face tokenizer that gives the same token numbers as ours.
+
+    Our vocabulary has the space after a target. This one has it before an origin, as other models do.
+    """
     tokenizers = optional("tokenizers", "hf")
-    split = tokenizers.pre_tokenizers
-    words = [START, *(word.strip() if word.endswith(" ") else SPACE + word for word in ours.vocabulary[1:])]
-    theirs = tokenizers.Tokenizer(
-        tokenizers.models.WordLevel({word: token for token, word in enumerate(words)})
+    words = [_START_TOKEN]
+    for word in tokenizer.vocabulary[1:]:
+        is_target = word.endswith(" ")
+        words.append(word.strip() if is_target else _SPACE_MARK + word)
+    token_by_word = {word: token for token, word in enumerate(words)}
+    converted = tokenizers.Tokenizer(tokenizers.models.WordLevel(token_by_word))
+
+    # The text is split into moves, each move gets the space mark, and then its origin is split off.
+    pre_tokenizers = tokenizers.pre_tokenizers
+    converted.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.WhitespaceSplit(),
+            pre_tokenizers.Metaspace(_SPACE_MARK),
+            pre_tokenizers.Split(tokenizers.Regex(rf"{_SPACE_MARK}[a-l]\d+"), "isolated"),
+        ]
     )
-    origin = split.Split(tokenizers.Regex(rf"{SPACE}[a-l]\d+"), "isolated")
-    theirs.pre_tokenizer = split.Sequence([split.WhitespaceSplit(), split.Metaspace(SPACE), origin])
-    theirs.post_processor = tokenizers.processors.TemplateProcessing(
-        f"{START} $A", special_tokens=[(START, ours.START)]
+    converted.post_processor = tokenizers.processors.TemplateProcessing(
+        f"{_START_TOKEN} $A", special_tokens=[(_START_TOKEN, tokenizer.START)]
     )
-    theirs.decoder = tokenizers.decoders.Metaspace(SPACE)
+    converted.decoder = tokenizers.decoders.Metaspace(_SPACE_MARK)
     return optional("transformers", "hf").PreTrainedTokenizerFast(
-        tokenizer_object=theirs,
-        bos_token=START,
-        pad_token=START,
+        tokenizer_object=converted,
+        bos_token=_START_TOKEN,
+        pad_token=_START_TOKEN,
         padding_side="left",
         model_input_names=["input_ids", "attention_mask"],
     )
 
 
-def _card(dreamer: Dreamer, gate: dict[str, Any]) -> str:
-    rules, measured = dreamer.rules, ""
-    if gate.get("model_sha256") == dreamer.hash:
-        rate = gate["legal_move_rate"]
-        low, high = rate["interval"]
-        measured = (
-            f"\nAgainst {gate['engine']}, at temperature {gate['protocol']['temperature']}, "
-            f"{rate['rate']:.1%} of "
-            f"{rate['moves']:,} first attempts were legal (95% interval {low:.1%}–{high:.1%}).\n"
+def _model_card(dreamer: Dreamer, gate: Gate | None) -> str:
+    rules = dreamer.rules
+    gate_paragraph = ""
+    if gate and gate.model_sha256 == dreamer.hash:
+        legal = gate.legal_move_rate
+        low, high = legal.interval
+        gate_paragraph = (
+            f"\nAgainst {gate.engine}, at temperature {gate.protocol['temperature']}, {legal.rate:.1%} of "
+            f"{legal.count:,} first attempts were legal (95% interval {low:.1%}–{high:.1%}).\n"
         )
-    return CARD.format(
+    return _MODEL_CARD.format(
         rules=rules.name,
         about=sentence(dreamer.description),
         parameters=dreamer.network.size,
         files=rules.grid.files,
         ranks=rules.grid.ranks,
-        gate=measured,
+        gate=gate_paragraph,
         context=dreamer.network.settings.context,
         fen=rules.start_fen,
         opening=new_game(rules).legal[-1],
@@ -130,6 +153,7 @@ def _card(dreamer: Dreamer, gate: dict[str, Any]) -> str:
 
 
 def mistral_config(network: GPT) -> dict[str, Any]:
+    """Return the arguments of the `MistralConfig` that has this GPT's architecture."""
     settings = network.settings
     return {
         "vocab_size": len(network.tokenizer.vocabulary),
@@ -139,7 +163,7 @@ def mistral_config(network: GPT) -> dict[str, Any]:
         "num_attention_heads": settings.heads,
         "num_key_value_heads": settings.heads,
         "sliding_window": settings.context,
-        "rms_norm_eps": Norm.EPSILON,
+        "rms_norm_eps": RMSNorm.EPSILON,
         "rope_theta": float(Rotary.BASE),
         "bos_token_id": network.tokenizer.START,
         "eos_token_id": None,
@@ -147,25 +171,26 @@ def mistral_config(network: GPT) -> dict[str, Any]:
 
 
 def mistral_weights(network: GPT) -> dict[str, Tensor]:
-    ours = network.state_dict()
+    """Return this GPT's weights as the state dict of a `MistralForCausalLM`."""
+    network_weights = network.state_dict()
     weights = {
-        "model.embed_tokens.weight": ours["embedding.rows"],
-        "model.norm.weight": ours["norm.gain"],
-        "lm_head.weight": ours["unembedding"],
+        "model.embed_tokens.weight": network_weights["embedding.rows"],
+        "model.norm.weight": network_weights["norm.gain"],
+        "lm_head.weight": network_weights["unembedding"],
     }
     for index, block in enumerate(network.blocks):
-        own = block.state_dict()
-        query, key = own["query_key.weight"].chunk(2)
+        block_weights = block.state_dict()
+        query, key = block_weights["query_key.weight"].chunk(2)
         layer = {
-            "input_layernorm": own["attention_norm.gain"],
+            "input_layernorm": block_weights["attention_norm.gain"],
             "self_attn.q_proj": query,
             "self_attn.k_proj": key,
-            "self_attn.v_proj": own["value.weight"],
-            "self_attn.o_proj": own["attention_out.weight"],
-            "post_attention_layernorm": own["mlp_norm.gain"],
-            "mlp.gate_proj": own["gate.weight"],
-            "mlp.up_proj": own["up.weight"],
-            "mlp.down_proj": own["mlp_out.weight"],
+            "self_attn.v_proj": block_weights["value.weight"],
+            "self_attn.o_proj": block_weights["attention_out.weight"],
+            "post_attention_layernorm": block_weights["mlp_norm.gain"],
+            "mlp.gate_proj": block_weights["gate.weight"],
+            "mlp.up_proj": block_weights["up.weight"],
+            "mlp.down_proj": block_weights["mlp_out.weight"],
         }
         weights |= {f"model.layers.{index}.{name}.weight": weight for name, weight in layer.items()}
     return weights

@@ -13,49 +13,63 @@ from daydream.model.devices import power_of_two
 
 @dataclass(frozen=True, eq=False)
 class PackedBatch:
-    """A flat batch spends nothing on padding. Only attention needs a rectangle, and `pad` makes one."""
+    """The layout of a flat batch, whose tensors are [positions, …] with one sequence after another.
 
-    lengths: np.ndarray
+    A flat batch spends no work on padding. The few operations that need a padded tensor, such as attention,
+    call `pad` and `unpad`.
+    """
+
+    lengths: np.ndarray  # [sequences]
     device: torch.device
-    start: int = 0  # the positions that every sequence has behind it already
+    start: int = 0  # how many positions of every sequence were read before this batch
 
     @cached_property
     def offsets(self) -> np.ndarray:
+        """The flat index at which each sequence begins, followed by the number of positions."""
         return np.concatenate([[0], np.cumsum(self.lengths)]).astype(np.int64)
 
     @cached_property
-    def rectangle(self) -> tuple[int, int]:
-        """The shape that `pad` gives. MPS keeps a compiled graph for each shape, so it is given few."""
+    def padded_shape(self) -> tuple[int, int]:
+        """The first two sizes of a padded tensor: the number of sequences, and the longest length."""
         sequences = len(self.lengths)
         longest = int(self.lengths.max())
         if self.device.type == "mps" and torch.is_grad_enabled():
+            # MPS keeps a compiled graph for each shape, so training gives it few.
             return power_of_two(sequences), power_of_two(longest)
         return sequences, longest
 
     @cached_property
-    def sequences(self) -> Tensor:
-        return torch.from_numpy(np.repeat(np.arange(len(self.lengths)), self.lengths)).to(self.device)
+    def sequence_index(self) -> Tensor:
+        """For each position, the index of the sequence that it belongs to."""
+        indices = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return torch.from_numpy(indices).to(self.device)
 
     @cached_property
-    def places(self) -> Tensor:
-        """Each row's index within its sequence."""
-        places = np.arange(self.offsets[-1]) - np.repeat(self.offsets[:-1], self.lengths)
-        return torch.from_numpy(places).to(self.device)
+    def index_in_sequence(self) -> Tensor:
+        """For each position, its index within its sequence. This leaves out the `start` earlier positions."""
+        indices = np.arange(self.offsets[-1]) - np.repeat(self.offsets[:-1], self.lengths)
+        return torch.from_numpy(indices).to(self.device)
 
     @cached_property
-    def _cells(self) -> Tensor | None:
-        sequences, longest = self.rectangle
-        return None if self.offsets[-1] == sequences * longest else self.sequences * longest + self.places
+    def _padded_index(self) -> Tensor | None:
+        """For each position, its index in the flattened padded tensor. It is None if nothing is padded."""
+        sequences, longest = self.padded_shape
+        if self.offsets[-1] == sequences * longest:
+            return None
+        return self.sequence_index * longest + self.index_in_sequence
 
     def pad(self, flat: Tensor) -> Tensor:
-        """[positions, …] → [sequences, longest, …], with zeros after each sequence."""
-        if self._cells is not None:
-            flat = flat.new_zeros(math.prod(self.rectangle), *flat.shape[1:]).index_copy(0, self._cells, flat)
-        return flat.unflatten(0, self.rectangle)
+        """Turn [positions, …] into [sequences, longest, …], with zeros after each sequence."""
+        if self._padded_index is not None:
+            zeros = flat.new_zeros(math.prod(self.padded_shape), *flat.shape[1:])
+            flat = zeros.index_copy(0, self._padded_index, flat)
+        return flat.unflatten(0, self.padded_shape)
 
     def unpad(self, padded: Tensor) -> Tensor:
+        """Turn [sequences, longest, …] back into [positions, …]."""
         flat = padded.flatten(0, 1)
-        return flat if self._cells is None else flat.index_select(0, self._cells)
+        return flat if self._padded_index is None else flat.index_select(0, self._padded_index)
 
-    def last(self, flat: Tensor) -> Tensor:
+    def last_positions(self, flat: Tensor) -> Tensor:
+        """Select each sequence's last position from [positions, …], which gives [sequences, …]."""
         return flat[torch.from_numpy(self.offsets[1:] - 1).to(self.device)]

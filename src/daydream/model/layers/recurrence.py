@@ -1,9 +1,15 @@
-"""The gated recurrence, along each sequence of a flat batch. Its memory is a matrix, [channels, slots]:
+"""The gated recurrence, computed along each sequence of a flat batch.
+
+Its memory is a matrix [channels, slots]. Each position reads the memory and then updates it:
 
     recalled = memory · query
     memory   = memory ⊙ keep + (recalled + value) ⊗ write
 
-That is a diagonal-plus-rank-one transition, as in RWKV-7. Query, keep and write are vectors over the slots.
+`query`, `keep` and `write` have a number for each slot, and `value` has one for each channel. So a position
+can fetch what one slot holds, add to it, and write the sum to another slot, as a move carries a piece from
+one square to another. This is a diagonal-plus-rank-one transition, as in RWKV-7.
+
+A CPU runs compiled loops, and other devices run `chunked_scan`.
 """
 
 from typing import Any
@@ -16,84 +22,118 @@ from torch.nn import functional as F
 from daydream.game.movegen.jit import kernel
 from daydream.model.layers.packing import PackedBatch
 
-CHUNK = 32
+CHUNK_LENGTH = 32
+_MIN_KEEP = 1e-20  # It keeps the logarithm of `keep` finite.
 
 
 def scan(
-    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: PackedBatch
+    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, batch: PackedBatch
 ) -> tuple[Tensor, Tensor]:
-    """Each position's memory, and what it recalled."""
+    """Run the recurrence, always in float32.
+
+    Args:
+        query, keep, write: [positions, slots]
+        value: [positions, channels]
+        initial: The memory before each sequence, [sequences, channels, slots].
+        batch: Where each sequence lies among the positions.
+
+    Returns:
+        The memory after each position, [positions, channels, slots], and what each position recalled,
+        [positions, channels].
+    """
     query, keep, write, value, initial = (
         tensor.float().contiguous() for tensor in (query, keep, write, value, initial)
     )
     if query.device.type == "cpu":
-        return _CompiledScan.apply(query, keep, write, value, initial, layout.offsets)
+        return _CompiledScan.apply(query, keep, write, value, initial, batch.offsets)
     with torch.autocast(query.device.type, enabled=False):
-        return chunked_scan(query, keep, write, value, initial, layout)
+        return chunked_scan(query, keep, write, value, initial, batch)
 
 
 def chunked_scan(
-    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, layout: PackedBatch
+    query: Tensor, keep: Tensor, write: Tensor, value: Tensor, initial: Tensor, batch: PackedBatch
 ) -> tuple[Tensor, Tensor]:
-    """In tensor operations for a GPU, on `CHUNK` positions of every sequence at a time.
-
-    What a position writes depends linearly on what the chunk's earlier positions wrote, so one triangular
-    solve gives them all.
-    """
-    log_keep = keep.clamp(min=1e-20).log()
-    chunks = (layout.pad(part).split(CHUNK, 1) for part in (query, log_keep, write, value))
-    memory = initial  # [sequences, channels, slots]
+    """Compute `scan` in tensor operations for a GPU, on `CHUNK_LENGTH` positions of every sequence a step."""
+    log_keep = keep.clamp(min=_MIN_KEEP).log()
+    chunks = [batch.pad(tensor).split(CHUNK_LENGTH, 1) for tensor in (query, log_keep, write, value)]
+    memory = initial
     memories = []
-    recalls = []
-    for query, log_keep, write, value in zip(*chunks, strict=True):  # [sequences, t, slots or channels]
-        times = torch.arange(query.shape[1], device=query.device)
-        age = (times[:, None] - times)[:, :, None]  # [t, j, 1]
-        # How much of the chunk's first memory, and of position j's write, is left after position t.
-        left_of_first = log_keep.cumsum(1).exp()  # [sequences, t, slots]
-        left_of_write = (log_keep[:, :, None] * (age > 0)).cumsum(1).exp() * (age >= 0) * write[:, None]
-
-        # A position asks before it writes, so it meets what the position before it left.
-        asked_of_first = query * F.pad(left_of_first[:, :-1], (0, 0, 1, 0), value=1)
-        asked_of_write = (left_of_write[:, :-1] * query[:, 1:, None]).sum(3)  # [sequences, t − 1, j]
-        written = torch.linalg.solve_triangular(
-            -F.pad(asked_of_write, (0, 0, 1, 0)),
-            value + asked_of_first @ memory.mT,
-            upper=False,
-            unitriangular=True,
-        )  # [sequences, t, channels]
-        states = memory[:, None] * left_of_first[:, :, None] + written.mT[:, None] @ left_of_write
-        memory = states[:, -1]
-        memories.append(states)
-        recalls.append(written - value)
-    return layout.unpad(torch.cat(memories, 1)), layout.unpad(torch.cat(recalls, 1))
+    recalled = []
+    for query, log_keep, write, value in zip(*chunks, strict=True):
+        chunk_memories, written = _scan_chunk(query, log_keep, write, value, memory)
+        memory = chunk_memories[:, -1]
+        memories.append(chunk_memories)
+        recalled.append(written - value)
+    return batch.unpad(torch.cat(memories, 1)), batch.unpad(torch.cat(recalled, 1))
 
 
-def arrays(*tensors: Tensor) -> list[np.ndarray]:
-    """For a compiled kernel. It writes through to those that are contiguous."""
+def _scan_chunk(
+    query: Tensor, log_keep: Tensor, write: Tensor, value: Tensor, initial: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the memory after each position of a padded chunk, and the vector that each position wrote.
+
+    That vector is `recalled + value`. It depends linearly on what the chunk's earlier positions wrote, so one
+    triangular solve gives them all. In the shapes, t is a position of the chunk and j is one that wrote.
+    """
+    times = torch.arange(query.shape[1], device=query.device)
+    age = (times[:, None] - times)[:, :, None]  # [t, j, 1]
+
+    # How much of the initial memory, and of position j's write, is left in each slot after position t.
+    initial_left = log_keep.cumsum(1).exp()  # [sequences, t, slots]
+    decay_since_write = (log_keep[:, :, None] * (age > 0)).cumsum(1).exp()
+    write_left = decay_since_write * (age >= 0) * write[:, None]  # [sequences, t, j, slots]
+
+    # A position reads before it writes, so its query meets what the position before it left.
+    initial_read = query * F.pad(initial_left[:, :-1], (0, 0, 1, 0), value=1)  # [sequences, t, slots]
+    write_read = (write_left[:, :-1] * query[:, 1:, None]).sum(3)  # [sequences, t − 1, j]
+    written = torch.linalg.solve_triangular(
+        -F.pad(write_read, (0, 0, 1, 0)),
+        value + initial_read @ initial.mT,
+        upper=False,
+        unitriangular=True,
+    )  # [sequences, t, channels]
+
+    # [sequences, t, channels, slots]
+    memories = initial[:, None] * initial_left[:, :, None] + written.mT[:, None] @ write_left
+    return memories, written
+
+
+def as_arrays(*tensors: Tensor) -> list[np.ndarray]:
+    """Convert CPU tensors for a compiled kernel. The kernel's writes reach only those that are contiguous."""
     return [tensor.detach().contiguous().numpy() for tensor in tensors]
 
 
 class _CompiledScan(torch.autograd.Function):
-    """In one compiled pass each way."""
+    """`scan` on a CPU, as one compiled loop forwards and one backwards."""
 
     @staticmethod
-    def forward(context: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
-        *inputs, context.offsets = arguments
-        *_, value, initial = inputs
-        outputs = value.new_empty(len(value), *initial.shape[1:]), torch.empty_like(value)
-        _forward(context.offsets, *arrays(*inputs, *outputs))
-        context.save_for_backward(*inputs, *outputs)
-        return outputs
+    def forward(
+        ctx: Any,
+        query: Tensor,
+        keep: Tensor,
+        write: Tensor,
+        value: Tensor,
+        initial: Tensor,
+        offsets: np.ndarray,
+    ) -> tuple[Tensor, Tensor]:
+        memory = value.new_empty(len(value), *initial.shape[1:])
+        recalled = torch.empty_like(value)
+        tensors = (query, keep, write, value, initial, memory, recalled)
+        _scan_forward(offsets, *as_arrays(*tensors))
+        ctx.offsets = offsets
+        ctx.save_for_backward(*tensors)
+        return memory, recalled
 
     @staticmethod
-    def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        results = [torch.zeros_like(tensor) for tensor in context.saved_tensors[:5]]
-        _backward(context.offsets, *arrays(*context.saved_tensors, *grads, *results))
-        return *results, None
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        *inputs, memory, recalled = ctx.saved_tensors
+        grad_inputs = [torch.zeros_like(tensor) for tensor in inputs]
+        _scan_backward(ctx.offsets, *as_arrays(*inputs, memory, recalled, *grad_outputs, *grad_inputs))
+        return *grad_inputs, None
 
 
 @kernel
-def _forward(
+def _scan_forward(
     offsets: np.ndarray,
     query: np.ndarray,
     keep: np.ndarray,
@@ -103,22 +143,23 @@ def _forward(
     memory: np.ndarray,
     recalled: np.ndarray,
 ) -> None:
+    """Fill `memory` and `recalled`. Index t is a position, c a channel and s a slot."""
     _, channels, slots = initial.shape
     for sequence in range(len(offsets) - 1):
         for t in range(offsets[sequence], offsets[sequence + 1]):
-            before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
+            previous = memory[t - 1] if t > offsets[sequence] else initial[sequence]
             for c in range(channels):
-                found = np.float32(0)
+                read = np.float32(0)
                 for s in range(slots):
-                    found += before[c, s] * query[t, s]
-                recalled[t, c] = found
-                new = found + value[t, c]
+                    read += previous[c, s] * query[t, s]
+                recalled[t, c] = read
+                written = read + value[t, c]
                 for s in range(slots):
-                    memory[t, c, s] = before[c, s] * keep[t, s] + new * write[t, s]
+                    memory[t, c, s] = previous[c, s] * keep[t, s] + written * write[t, s]
 
 
 @kernel
-def _backward(
+def _scan_backward(
     offsets: np.ndarray,
     query: np.ndarray,
     keep: np.ndarray,
@@ -135,26 +176,28 @@ def _backward(
     grad_value: np.ndarray,
     grad_initial: np.ndarray,
 ) -> None:
+    """Fill the last five arrays, which start as zeros. Index t is a position, c a channel and s a slot."""
     _, channels, slots = initial.shape
     for sequence in range(len(offsets) - 1):
+        # The memory's gradient is carried back through the sequence, and ends as that of the initial memory.
         carried = grad_initial[sequence]
         for t in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
-            before = memory[t - 1] if t > offsets[sequence] else initial[sequence]
+            previous = memory[t - 1] if t > offsets[sequence] else initial[sequence]
             for c in range(channels):
                 for s in range(slots):
                     carried[c, s] += grad_memory[t, c, s]
-                grad_new = np.float32(0)
+                grad_written = np.float32(0)
                 for s in range(slots):
-                    grad_new += carried[c, s] * write[t, s]
-                grad_value[t, c] = grad_new
-                new = recalled[t, c] + value[t, c]
-                grad_found = grad_new + grad_recalled[t, c]
-                # One array written in each loop, so that each loop vectorises.
+                    grad_written += carried[c, s] * write[t, s]
+                grad_value[t, c] = grad_written
+                written = recalled[t, c] + value[t, c]
+                grad_read = grad_written + grad_recalled[t, c]
+                # Each loop writes to one array, so that the compiler can vectorise it.
                 for s in range(slots):
-                    grad_keep[t, s] += carried[c, s] * before[c, s]
+                    grad_keep[t, s] += carried[c, s] * previous[c, s]
                 for s in range(slots):
-                    grad_write[t, s] += carried[c, s] * new
+                    grad_write[t, s] += carried[c, s] * written
                 for s in range(slots):
-                    grad_query[t, s] += grad_found * before[c, s]
+                    grad_query[t, s] += grad_read * previous[c, s]
                 for s in range(slots):
-                    carried[c, s] = carried[c, s] * keep[t, s] + grad_found * query[t, s]
+                    carried[c, s] = carried[c, s] * keep[t, s] + grad_read * query[t, s]

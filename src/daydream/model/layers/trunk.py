@@ -1,4 +1,8 @@
-"""A stack of attention and recurrence layers in nanoGPT's style, under board models and character models."""
+"""The trunk of board models and character models: an embedding and a stack of blocks, in nanoGPT's style.
+
+A block is a *mixer*, which brings in information from earlier positions, followed by an MLP. The mixer is
+attention or a gated recurrence, as the setting `model.layers` says.
+"""
 
 from typing import NamedTuple
 
@@ -6,38 +10,52 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from daydream.model.layers.basic import NO_DROPOUT, Dropout, Embedding, Linear, Norm, Rotary, causal_attention
+from daydream.model.layers.basic import (
+    NO_DROPOUT,
+    Dropout,
+    Embedding,
+    Linear,
+    RMSNorm,
+    Rotary,
+    causal_attention,
+)
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.recurrence import scan
 from daydream.model.network import Network, layer_name
 from daydream.settings import ModelSettings
 
-State = list[Tensor]  # what each layer remembers, with a row for each sequence
+# What each layer needs to go on reading: attention's cached keys and values, or a recurrence's memory.
+# The first axis of each tensor is the sequence.
+LayerStates = list[Tensor]
 
-SHUT = 6  # gates start nearly shut, so that memory lasts
-CONTEXT_SHARE = 0.25  # of a gate's logit; the token's own row leads
+# This is subtracted from a gate's logit, so that gates start nearly shut and the memory lasts.
+GATE_OFFSET = 6
+# The weight of the hidden state in a recurrence's logits. It is small, so that the token's own row leads.
+HIDDEN_STATE_WEIGHT = 0.25
 
 
-class Memory(NamedTuple):
-    """A recurrence at each position."""
+class RecurrenceTrace(NamedTuple):
+    """What one recurrence computed at each position."""
 
-    slots: Tensor  # [positions, channels, slots]
-    written: Tensor  # [positions, channels]
-    query: Tensor  # [positions, slots], as are the two gates
-    erase: Tensor
-    write: Tensor
+    slots: Tensor  # [positions, channels, slots]: the memory after the position
+    written: Tensor  # [positions, channels]: the vector that went through the write gates
+    query: Tensor  # [positions, slots]: how much of each slot was read
+    erase: Tensor  # [positions, slots]: the gates that clear a slot
+    write: Tensor  # [positions, slots]: the gates that replace a slot with `written`
 
 
 class Output(NamedTuple):
-    rows: Tensor  # [positions, tokens]: each position's rows of the embedding
-    layers: list[Tensor]  # [positions, width]: the embedding, then each layer's output
-    hidden: Tensor  # the last of those, normalised
-    memories: list[Memory]  # one for each recurrence
-    state: State  # empty during training
+    """Everything that one forward pass of a trunk computes."""
+
+    embedding_rows: Tensor  # [positions, tokens]: the rows of the embedding table that each position sums
+    layers: list[Tensor]  # each [positions, width]: the embedding, and then each block's output
+    hidden: Tensor  # [positions, width]: the last block's output, normalised
+    memories: list[RecurrenceTrace]  # one for each recurrence
+    state: LayerStates  # the state after the last position, or an empty list while gradients are enabled
 
 
 class Attention(nn.Module):
-    """Causal attention with RoPE over the last `context` positions. It remembers their keys and values."""
+    """Causal attention with RoPE, over the last `context` positions."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
@@ -47,127 +65,157 @@ class Attention(nn.Module):
         self.proj = Linear(settings.width, settings.width)
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
+        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
     ) -> tuple[Tensor, Tensor | None]:
-        query, key, value = (
-            self.qkv(x).unflatten(1, (3, self.heads, -1)).unbind(1)
-        )  # [positions, heads, size]
-        rotate = Rotary((layout.start + layout.places)[:, None], query.shape[-1])
-        query = layout.pad(rotate(query)).transpose(1, 2)  # [sequences, heads, longest, size]
-        key = layout.pad(rotate(key)).transpose(1, 2)
-        value = layout.pad(value).transpose(1, 2)
+        """Return the output [positions, width], and the cache of keys and values unless gradients are on.
+
+        `past` is such a cache from an earlier call: [sequences, keys and values, heads, length, head size].
+        """
+        qkv = self.qkv(x).unflatten(1, (3, self.heads, -1))
+        query, key, value = qkv.unbind(1)  # each [positions, heads, head size]
+        rotate = Rotary((batch.start + batch.index_in_sequence)[:, None], query.shape[-1])
+        query = batch.pad(rotate(query)).transpose(1, 2)  # [sequences, heads, longest, head size]
+        key = batch.pad(rotate(key)).transpose(1, 2)
+        value = batch.pad(value).transpose(1, 2)
         if past is not None:
             key = torch.cat([past[:, 0], key], 2)
             value = torch.cat([past[:, 1], value], 2)
-        mixed = causal_attention(query, key, value, self.context, dropout)
-        recent = slice(1 - self.context, None)
-        cache = None if torch.is_grad_enabled() else torch.stack([key[:, :, recent], value[:, :, recent]], 1)
-        return self.proj(layout.unpad(mixed.transpose(1, 2)).flatten(1)), cache
+        attended = causal_attention(query, key, value, self.context, dropout)
+
+        cache = None
+        if not torch.is_grad_enabled():
+            recent = slice(1 - self.context, None)  # The next position completes the window.
+            cache = torch.stack([key[:, :, recent], value[:, :, recent]], 1)
+        return self.proj(batch.unpad(attended.transpose(1, 2)).flatten(1)), cache
 
 
-class Slots(NamedTuple):
-    """The size of a recurrence's memory, and which of a position's tokens have gates of their own."""
+class RecurrenceShape(NamedTuple):
+    """The size of a recurrence's memory, and which of a position's tokens have gate logits of their own."""
 
-    number: int
-    tokens: int  # the first so many
-    rows: int  # the embedding rows that those tokens range over
+    slots: int
+    gated_tokens: int  # The first so many tokens of each position do.
+    gated_rows: int  # the number of embedding rows that those tokens range over
 
 
 class Recurrence(nn.Module):
-    """A gated recurrence over a memory of slots; `scan.py` has the rule. All of it starts out random.
+    """A mixer that keeps a memory of slots, and updates it by the rule in `recurrence.py`.
 
     A gate can learn "the last move that touched this square wins", which attention finds slowly. It learns
-    that far sooner with a learned row of its own for each token, beside the narrow hidden state.
+    that far sooner if each token has a learned row of logits, beside those from the narrow hidden state.
+    All the weights start out random.
     """
 
-    def __init__(self, settings: ModelSettings, slots: Slots) -> None:
+    def __init__(self, settings: ModelSettings, shape: RecurrenceShape) -> None:
         super().__init__()
-        self.tokens = slots.tokens
-        self.sizes = [slots.number, 2 * slots.number, settings.memory]
-        self.qkv = Linear(settings.width, sum(self.sizes))
-        self.table = Embedding(slots.rows, sum(self.sizes))
-        self.initial = nn.Parameter(torch.empty(settings.memory, slots.number))
-        self.proj = Linear(settings.memory * slots.number, settings.width)
-        self.recall = nn.Parameter(torch.empty(settings.memory, settings.width))
+        self.gated_tokens = shape.gated_tokens
+        self.split_sizes = [shape.slots, 2 * shape.slots, settings.memory]  # the query, two gates, the value
+        self.qkv = Linear(settings.width, sum(self.split_sizes))  # those four, from the hidden state
+        self.table = Embedding(shape.gated_rows, sum(self.split_sizes))  # and from the tokens
+        self.initial = nn.Parameter(torch.empty(settings.memory, shape.slots))  # the memory before a game
+        self.proj = Linear(settings.memory * shape.slots, settings.width)  # the output, from the whole memory
+        self.recall = nn.Parameter(torch.empty(settings.memory, settings.width))  # and from what was written
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Memory]:
-        logits = self.table(rows[:, : self.tokens]).add(self.qkv(x), alpha=CONTEXT_SHARE)
-        query, gates, value = logits.split(self.sizes, 1)
-        erase, write = torch.sigmoid(gates - SHUT).chunk(2, 1)  # [positions, slots]
-        initial = self.initial.expand(layout.rectangle[0], -1, -1) if past is None else past
+        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
+    ) -> tuple[Tensor, RecurrenceTrace]:
+        """Return the output [positions, width], and the memory and gates at each position.
+
+        `past` is the memory to go on from: [sequences, channels, slots].
+        """
+        from_tokens = self.table(embedding_rows[:, : self.gated_tokens])
+        logits = from_tokens.add(self.qkv(x), alpha=HIDDEN_STATE_WEIGHT)
+        query, gates, value = logits.split(self.split_sizes, 1)
+        erase, write = torch.sigmoid(gates - GATE_OFFSET).chunk(2, 1)  # each [positions, slots]
+        initial = self.initial.expand(batch.padded_shape[0], -1, -1) if past is None else past
         query = query.softmax(1)
-        memory, recalled = scan(query, (1 - erase) * (1 - write), write, value, initial, layout)
+        keep = (1 - erase) * (1 - write)
+        memory, recalled = scan(query, keep, write, value, initial, batch)
         written = recalled + value  # [positions, channels]
-        return self.proj(memory.flatten(1)) + written @ self.recall, Memory(
-            memory, written, query, erase, write
-        )
+        output = self.proj(memory.flatten(1)) + written @ self.recall
+        return output, RecurrenceTrace(memory, written, query, erase, write)
 
 
-class Block(nn.Module):
+class TrunkBlock(nn.Module):
+    """A pre-norm residual block: a mixer, and then an MLP."""
+
     def __init__(self, mixer: nn.Module, settings: ModelSettings) -> None:
         super().__init__()
-        self.mixer_norm = Norm(settings.width)
+        self.mixer_norm = RMSNorm(settings.width)
         self.mixer = mixer
-        self.mlp_norm = Norm(settings.width)
+        self.mlp_norm = RMSNorm(settings.width)
         self.fc = Linear(settings.width, settings.mlp_ratio * settings.width)
         self.proj = Linear(settings.mlp_ratio * settings.width, settings.width)
 
     def forward(
-        self, x: Tensor, rows: Tensor, layout: PackedBatch, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Memory | Tensor | None]:
-        mixed, memory = self.mixer(self.mixer_norm(x), rows, layout, past, dropout)
+        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
+    ) -> tuple[Tensor, RecurrenceTrace | Tensor | None]:
+        """Return the output [positions, width], and the recurrence's trace or attention's cache."""
+        mixed, memory = self.mixer(self.mixer_norm(x), embedding_rows, batch, past, dropout)
         x = x + dropout(mixed)
-        return x + dropout(self.proj(F.gelu(self.fc(self.mlp_norm(x))))), memory
+        x = x + dropout(self.proj(F.gelu(self.fc(self.mlp_norm(x)))))
+        return x, memory
 
 
 class Trunk(Network):
-    """To advance from a saved state, pass it back in with the new tokens alone."""
+    """The base class of the networks that are a stack of `TrunkBlock`s.
 
-    def stack(self, rows: int, slots: Slots) -> None:
-        """Make the layers, over an embedding of so many rows."""
+    A subclass calls `build_layers` in its constructor, and defines `embedding_rows`.
+    """
+
+    def build_layers(self, embedding_row_count: int, recurrence: RecurrenceShape) -> None:
+        """Create the embedding, the blocks and the final norm."""
         settings = self.settings
-        self.embedding = Embedding(rows, settings.width)
-        self.blocks = nn.ModuleList(
-            Block(Attention(settings) if kind == "attention" else Recurrence(settings, slots), settings)
-            for kind in settings.layers
-        )
-        self.norm = Norm(settings.width)
+        self.embedding = Embedding(embedding_row_count, settings.width)
+        self.blocks = nn.ModuleList()
+        for kind in settings.layers:
+            mixer = Attention(settings) if kind == "attention" else Recurrence(settings, recurrence)
+            self.blocks.append(TrunkBlock(mixer, settings))
+        self.norm = RMSNorm(settings.width)
 
-    def rows(self, tokens: Tensor, layout: PackedBatch) -> Tensor:
-        """[positions, tokens]: the embedding rows of each position."""
+    @property
+    def recurrence_indices(self) -> list[int]:
+        """The indices in `blocks` of the layers that are recurrences."""
+        return [index for index, kind in enumerate(self.settings.layers) if kind == "recurrence"]
+
+    def embedding_rows(self, tokens: Tensor, batch: PackedBatch) -> Tensor:
+        """Return the rows of the embedding table that each position sums, as [positions, tokens]."""
         raise NotImplementedError
 
     def forward(
-        self, tokens: Tensor, layout: PackedBatch, state: State | None = None, dropout: Dropout = NO_DROPOUT
+        self,
+        tokens: Tensor,
+        batch: PackedBatch,
+        state: LayerStates | None = None,
+        dropout: Dropout = NO_DROPOUT,
     ) -> Output:
-        rows = self.rows(tokens, layout)
-        layers = [dropout(self.embedding(rows))]
+        """Read a flat batch of tokens. To go on from an earlier call, pass its `state` and the new tokens."""
+        embedding_rows = self.embedding_rows(tokens, batch)
+        layers = [dropout(self.embedding(embedding_rows))]
         memories = []
         new_state = []
         for index, block in enumerate(self.blocks):
-            x, memory = block(layers[-1], rows, layout, state[index] if state else None, dropout)
-            layers.append(self.steered(index + 1, x))
-            if isinstance(memory, Memory):
+            past = state[index] if state else None
+            x, memory = block(layers[-1], embedding_rows, batch, past, dropout)
+            layers.append(self.apply_steering(index + 1, x))
+            is_recurrence = isinstance(memory, RecurrenceTrace)
+            if is_recurrence:
                 memories.append(memory)
             if not torch.is_grad_enabled():
-                new_state.append(layout.last(memory.slots) if isinstance(memory, Memory) else memory)
-        return Output(rows, layers, self.norm(layers[-1]), memories, new_state)
+                new_state.append(batch.last_positions(memory.slots) if is_recurrence else memory)
+        return Output(embedding_rows, layers, self.norm(layers[-1]), memories, new_state)
 
-    def named(self, output: Output) -> dict[str, Tensor]:
-        found = {layer_name(layer): x for layer, x in enumerate(output.layers)}
-        recurrences = [layer for layer, kind in enumerate(self.settings.layers, 1) if kind == "recurrence"]
-        for layer, memory in zip(recurrences, output.memories, strict=True):
-            parts = {
-                "memory": memory.slots.mT,
-                "query": memory.query,
-                "erase": memory.erase,
-                "write": memory.write,
-            }
-            found |= {f"{layer_name(layer)}.{part}": tensor for part, tensor in parts.items()}
-        return found
+    def named_activations(self, output: Output) -> dict[str, Tensor]:
+        """Return the tensors of a forward pass under the names that `Dreamer.activations` documents."""
+        activations = {layer_name(layer): x for layer, x in enumerate(output.layers)}
+        for index, memory in zip(self.recurrence_indices, output.memories, strict=True):
+            layer = layer_name(index + 1)
+            activations[f"{layer}.memory"] = memory.slots.mT
+            activations[f"{layer}.query"] = memory.query
+            activations[f"{layer}.erase"] = memory.erase
+            activations[f"{layer}.write"] = memory.write
+        return activations
 
 
-def select(state: State, rows: list[int]) -> State:
-    return [memory[rows] for memory in state]
+def select_sequences(state: LayerStates, sequences: list[int]) -> LayerStates:
+    """Return the state of these sequences, in this order. A sequence may be repeated."""
+    return [layer_state[sequences] for layer_state in state]

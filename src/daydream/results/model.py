@@ -1,0 +1,104 @@
+"""model.json and tokenizer.json, which lie beside the weights in a model's folder."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict
+
+from daydream.results.base import Result, ResultFile
+from daydream.settings import ModelSettings
+from daydream.util.files import read_versioned_json, reading
+
+
+class DreaminessTable(Result):
+    """The soft cap that each level of [dreaminess](model.md#dreaminess) stands for in one model."""
+
+    temperature: float
+    """The temperature at every level."""
+    levels: list[float]
+    """Levels of dreaminess, from 0 to 1. A level between two of them is interpolated."""
+    softness: list[float]
+    """For each level, 1 divided by the soft cap. A softness of 0 means no cap."""
+
+
+class ForgettingTable(Result):
+    """How often a board model errs when its squares [forget](model.md#beliefs-forgetting-and-edits)."""
+
+    plies: list[int]
+    """The plies at which it was measured."""
+    shares: list[int | float]
+    """The shares of the squares that were made to forget, from 0 to 1."""
+    illegal: list[list[float]]
+    """The share of attempts that were illegal, with a row for each ply and a column for each share."""
+
+
+class ModelFile(ResultFile):
+    """A model's architecture, how it was trained, and its calibrations.
+
+    A model that was saved without being trained has no key after `sha256`.
+    """
+
+    # Keys that a user has added to `Dreamer.metadata` are stored too.
+    model_config = ConfigDict(extra="allow")
+
+    FILE_NAME = "model.json"
+    FORMAT = 2
+
+    format: int
+    """The version of the model's folder. A board model of format 1 has another architecture."""
+    model: ModelSettings
+    """The tier's `model` settings, which fix the shapes of the weights."""
+    parameters: int
+    """The number of parameters."""
+    sha256: str
+    """The hash of `weights.safetensors`. Results name their model by it."""
+    training: dict[str, Any] | None = None
+    """The tier's `training` settings."""
+    corpus_sha256: str | None = None
+    """The hash of the corpus that the model was trained on."""
+    key: str | None = None
+    """A hash of the training run's settings, inputs and code, which identifies the run."""
+    device: str | None = None
+    """The kind of device that trained the model: `cpu`, `cuda` or `mps`."""
+    threads: int | None = None
+    """The number of CPU threads that training was given."""
+    trained_on_boards: bool | None = None
+    """Whether training had a loss on what stands on each square."""
+    multiplies: int | None = None
+    """The multiply-adds in the weight matrices, for one position of a training batch."""
+    step: int | None = None
+    """The number of optimizer steps behind these weights. Earlier releases did not always record it."""
+    positions: int | None = None
+    """The number of positions trained on: the steps times the batch size."""
+    dreaminess: DreaminessTable | None = None
+    """What each level of dreaminess does in this model."""
+    forgetting: ForgettingTable | None = None
+    """What forgetting does in this board model. If the key is absent, it is measured on first use."""
+    slots: dict[str, list[float]] | None = None
+    """The mean memory slot of each piece, and of an empty square (`.`), which an edit writes to a square.
+    If the key is absent, they are measured on first use."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read the file and keep its format number, which decides the network that the weights fit."""
+        version, content = read_versioned_json(path, cls.FORMAT)
+        with reading(path):
+            return cls.model_validate({"format": version, **content})
+
+
+class TokenizerFile(ResultFile):
+    """How a game is turned into tokens."""
+
+    FILE_NAME = "tokenizer.json"
+    FORMAT = 2
+
+    kind: Literal["ply", "square", "character"]
+    """Which [tokenizer](model.md#kinds) it is. That also decides the kind of model."""
+    vocabulary: str | None = None
+    """For `character`: every character, in the order of the token numbers."""
+    files: int | None = None
+    """For `ply` and `square`: the number of files on the board."""
+    ranks: int | None = None
+    """For `ply` and `square`: the number of ranks on the board."""
+    promotions: str | None = None
+    """For `ply` and `square`: the letters that a move may end with, in the order of their tokens."""
