@@ -1,4 +1,7 @@
-"""The board that a model believes in: from its own memory, or else through a linear probe."""
+"""A model's *belief*: the board that it holds inside it, which may differ from the true one.
+
+A board model that was taught boards reads its belief from its own memory. Any other needs a linear probe.
+"""
 
 import json
 from collections.abc import Sequence
@@ -17,97 +20,119 @@ from daydream.model.protocol import AnyDreamer
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, check_format
 
-FORMAT = 1
+FORMAT = 1  # of probe.safetensors
 
 
 class Belief(NamedTuple):
-    board: str  # as in `Game.board`
-    certainty: np.ndarray  # the probability of each square's content
+    """The board that a model believes in, at one position."""
+
+    board: str  # the likeliest content of each square, as in `Game.board`
+    certainty: np.ndarray  # [squares]: the probability of that content
 
 
 @dataclass(frozen=True)
 class Probe:
-    """One map for each side to move, since a network may well think in "mine" and "theirs".
+    """A linear map from one of a network's activations to the logits of what stands on each square.
 
-    On a memory with a slot for each square, one map serves every slot, and `squares` below is 1.
+    It has separate weights for each side to move, since a network may well hold the pieces as "mine" and
+    "theirs". On a memory, which has a slot for each square, the same weights serve every slot. `width` below
+    is then the number of a slot's channels, and `squares` is 1.
     """
 
-    layer: int  # 0 on a memory
-    symbols: str  # what a square can hold
-    weight: np.ndarray  # [side, width, symbols, squares]
-    bias: np.ndarray  # [side, symbols, squares]
+    layer: int  # the layer that it reads, or 0 on a memory
+    symbols: str  # everything that a square can hold, as written in `Game.board`
+    weight: np.ndarray  # [sides, width, symbols, squares]
+    bias: np.ndarray  # [sides, symbols, squares]
 
-    def logits(self, states: np.ndarray, plies: np.ndarray) -> np.ndarray:
-        """[positions, (squares,) width], at these plies → [positions, symbols, squares]"""
-        if states.ndim == 3:
-            slots = self.logits(states.reshape(-1, states.shape[2]), plies.repeat(states.shape[1]))
-            return slots.reshape(*states.shape[:2], -1).transpose(0, 2, 1)
-        logits = self.bias[plies % 2]
+    def logits(self, activations: np.ndarray, plies: np.ndarray) -> np.ndarray:
+        """Return logits [positions, symbols, squares].
+
+        `activations` is [positions, width] for a layer, or [positions, squares, channels] for a memory.
+        `plies` is [positions], and tells the side to move.
+        """
+        if activations.ndim == 3:
+            positions, squares, channels = activations.shape
+            slot_logits = self.logits(activations.reshape(-1, channels), plies.repeat(squares))
+            return slot_logits.reshape(positions, squares, -1).transpose(0, 2, 1)
+        sides = plies % 2
+        logits = self.bias[sides]
         for side in (0, 1):
-            rows = plies % 2 == side
-            logits[rows] += np.tensordot(states[rows], self.weight[side], 1)
+            rows = sides == side
+            logits[rows] += np.tensordot(activations[rows], self.weight[side], 1)
         return logits
 
-    def beliefs(self, states: np.ndarray) -> list[Belief]:
-        """A belief for each position of one game."""
-        return _beliefs(self.logits(states, np.arange(len(states))), self.symbols)
+    def beliefs(self, activations: np.ndarray) -> list[Belief]:
+        """Return the belief at each position of one game, from its activations at every ply."""
+        plies = np.arange(len(activations))
+        return _beliefs_from_logits(self.logits(activations, plies), self.symbols)
 
     def direction(self, ply: int, symbol: str, square: int) -> np.ndarray:
-        """The unit vector along which that square reads as holding that piece."""
+        """Return the unit vector, [width], along which the probe grows surer that `square` holds `symbol`."""
         weights = self.weight[ply % 2, :, :, square]  # [width, symbols]
-        # A softmax is blind to what its weights share.
+        # What the symbols' weights have in common makes no difference to a softmax, so it is taken out.
         direction = weights[:, self.symbols.index(symbol)] - weights.mean(1)
         return direction / max(np.linalg.norm(direction), np.float32(1e-12))
 
     def write(self, path: Path, model_hash: str) -> None:
-        # Under one key, because safetensors writes several in no fixed order.
-        about = {"format": FORMAT, "layer": self.layer, "symbols": self.symbols, "model": model_hash}
+        """Save the probe, with the hash of the model that it was fitted on."""
+        header = {"format": FORMAT, "layer": self.layer, "symbols": self.symbols, "model": model_hash}
+        # The header goes under one key, because safetensors writes several keys in no fixed order.
+        metadata = {"daydream": json.dumps(header)}
         with atomic(path) as scratch:
-            scratch.write_bytes(
-                save({"weight": self.weight, "bias": self.bias}, {"daydream": json.dumps(about)})
-            )
+            scratch.write_bytes(save({"weight": self.weight, "bias": self.bias}, metadata))
 
     @classmethod
     def read(cls, path: Path, model_hash: str) -> "Probe":
+        """Read a probe. It raises DaydreamError if the file is damaged or was fitted on another model."""
         try:
             with safe_open(path, "numpy") as file:
-                about = json.loads(file.metadata()["daydream"])
-                check_format(path, about["format"], FORMAT)
-                probe = cls(
-                    about["layer"], about["symbols"], file.get_tensor("weight"), file.get_tensor("bias")
-                )
+                header = json.loads(file.metadata()["daydream"])
+                check_format(path, header["format"], FORMAT)
+                weight = file.get_tensor("weight")
+                bias = file.get_tensor("bias")
+                probe = cls(header["layer"], header["symbols"], weight, bias)
         except (SafetensorError, KeyError, TypeError):
             raise DaydreamError(
                 f"{path} is damaged or is not a probe. Delete it and build it again."
             ) from None
-        if about["model"] != model_hash:
+        if header["model"] != model_hash:
             raise DaydreamError(f"{path} was fitted on another model. Delete it and build it again.")
         return probe
 
 
-def probed_name(dreamer: Dreamer, layer: int) -> str:
-    """The activation that a dreamer's probe reads."""
+def probed_activation(dreamer: Dreamer, layer: int) -> str:
+    """Return the name of the activation that a probe reads: a board model's memory, or else this layer."""
     return "memory" if dreamer.network.probed_in_memory else layer_name(layer)
 
 
 def remembered(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
-    """A board model's own belief, before each ply and after the last."""
-    [memory] = dreamer.activations([list(moves)])["memory"]
-    return _beliefs(dreamer.memory().logits(memory), contents(dreamer.rules))
+    """Return the belief that a board model reads from its own memory, before each move and after the last."""
+    [memory] = dreamer.activations([list(moves)])["memory"]  # [plies + 1, squares, channels]
+    return _beliefs_from_logits(dreamer.memory().logits(memory), contents(dreamer.rules))
 
 
 def believed(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str]) -> list[Belief]:
-    """The same for any dreamer. Empty for one with neither a memory to read nor a probe."""
+    """Return any dreamer's belief before each move and after the last.
+
+    It is read from the dreamer's own memory if that is possible, and otherwise through the probe. The list is
+    empty if there is neither.
+    """
     if not isinstance(dreamer, Dreamer):
         return []
     if dreamer.has_beliefs:
         return remembered(dreamer, moves)
     if probe is None:
         return []
-    return probe.beliefs(dreamer.activations([list(moves)])[probed_name(dreamer, probe.layer)][0])
+    [activations] = dreamer.activations([list(moves)])[probed_activation(dreamer, probe.layer)]
+    return probe.beliefs(activations)
 
 
-def _beliefs(logits: np.ndarray, symbols: str) -> list[Belief]:
-    certainty = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
-    boards = np.frombuffer(symbols.encode(), np.uint8)[logits.argmax(1)]
-    return [Belief(board.tobytes().decode(), sure) for board, sure in zip(boards, certainty, strict=True)]
+def _beliefs_from_logits(logits: np.ndarray, symbols: str) -> list[Belief]:
+    """Turn logits [positions, symbols, squares] into a belief for each position."""
+    # This is the largest value of each square's softmax.
+    certainties = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)  # [positions, squares]
+    boards = np.frombuffer(symbols.encode(), np.uint8)[logits.argmax(1)]  # [positions, squares], in ASCII
+    return [
+        Belief(board.tobytes().decode(), certainty)
+        for board, certainty in zip(boards, certainties, strict=True)
+    ]

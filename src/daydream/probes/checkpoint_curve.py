@@ -1,7 +1,6 @@
-"""The checkpoints stage: legal rate and probe accuracy at each step of training that was kept."""
+"""The checkpoints stage: the legal rate and the probe's accuracy at each step of training that was kept."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -9,59 +8,72 @@ from daydream.corpus.schema import read_games
 from daydream.model.description import CHECKPOINTS
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS, Sampling
-from daydream.probes.belief import probed_name
-from daydream.probes.linear_probe import predict
-from daydream.probes.probing import Study, probed_names
-from daydream.probes.scores import overall
-from daydream.results.statistics import Share, shares
+from daydream.probes.belief import probed_activation
+from daydream.probes.linear_probe import predict_boards
+from daydream.probes.scores import score_boards
+from daydream.probes.study import ProbeStudy, activations_to_probe
+from daydream.results.base import Proportion
+from daydream.results.probes import CheckpointCurve, CheckpointScores
+from daydream.results.statistics import shares
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ProbeSettings
-from daydream.training.validation import Games, legal_draws, walk
+from daydream.training.validation import CorpusGames, legal_draws, walk
 from daydream.util.errors import DaydreamError
-from daydream.util.files import write_json
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
-GAMES = 100
-PLIES = 60
-ATTEMPTS = 4
+# Where the legal rate is measured.
+MAX_GAMES = 100
+MAX_PLIES = 60
+ATTEMPTS_PER_POSITION = 4
+TEXT_STRIDE = 10  # A character model is slow, and is asked in one position out of this many.
 
 
 def measure_checkpoints(
     model: Path, corpus: Path, out: Path, settings: ProbeSettings, engine: EngineSettings = BUNDLED_ENGINE
 ) -> None:
-    """Every checkpoint meets the same positions and the same random numbers. The last is the model itself."""
-    final = Dreamer.open(model, engine)
-    folders = sorted((model / CHECKPOINTS).glob("[0-9]*"), key=lambda folder: int(folder.name))
-    if not folders:
+    """Score each checkpoint in the `model` folder, and then the model itself. Write checkpoints.json to `out`.
+
+    All of them meet the same positions and the same random numbers.
+    """
+    final_dreamer = Dreamer.open(model, engine)
+    checkpoints = sorted((model / CHECKPOINTS).glob("[0-9]*"), key=lambda folder: int(folder.name))
+    if not checkpoints:
         raise DaydreamError(
             f"{model} has no checkpoints. Set the tier's training.keep_checkpoints to 7, say, "
             "which trains it again."
         )
-    study = Study.of(final, corpus, settings)
-    games = read_games(corpus, "validation", GAMES)
+    study = ProbeStudy.from_corpus(final_dreamer, corpus, settings)
+    games = read_games(corpus, "validation", MAX_GAMES)
     steps = []
-    with Progress("Probing", len(folders) + 1, "checkpoints") as bar:
-        for folder in [*folders, model]:
-            dreamer = Dreamer.open(folder, engine)
-            steps.append(
-                {"step": dreamer.metadata["step"], **_legal_rate(dreamer, games), **_probe(dreamer, study)}
-            )
+    with Progress("Probing", len(checkpoints) + 1, "checkpoints") as bar:
+        for folder in [*checkpoints, model]:
+            steps.append(_score_checkpoint(Dreamer.open(folder, engine), study, games))
             bar.update()
-    write_json(out, {"model": final.hash, "steps": steps})
+    CheckpointCurve(model=final_dreamer.hash, steps=steps).write(out)
 
 
-def _legal_rate(dreamer: Dreamer, games: Games) -> dict[str, Share]:
+def _score_checkpoint(dreamer: Dreamer, study: ProbeStudy, games: CorpusGames) -> CheckpointScores:
+    """Measure the legal rate, and probe the memory or else the layer that is best at this checkpoint."""
+    training = study.training.examples(dreamer, activations_to_probe(dreamer))
+    best = probed_activation(dreamer, study.choose_layer(dreamer, training))
+    probe = study.fit(training[best])
+    predicted = predict_boards(probe, study.validation.examples(dreamer, [best])[best])
+    return CheckpointScores(
+        **score_boards(study.validation, predicted).to_dict(),
+        step=dreamer.metadata["step"],
+        legal_rate=_measure_legal_rate(dreamer, games),
+        probed=best,
+    )
+
+
+def _measure_legal_rate(dreamer: Dreamer, games: CorpusGames) -> Proportion:
     random = stream(0, "checkpoints")
-    numbers = []
-    legal = []
-    for stop in walk(dreamer, games, PLIES, text_stride=10):
-        numbers += stop.games
-        legal += legal_draws(stop, Sampling(), random.random((len(stop.rows), ATTEMPTS, UNIFORMS)))
-    return shares(np.repeat(numbers, ATTEMPTS), {"legal_rate": (np.array(legal), np.ones(len(legal)))})
-
-
-def _probe(dreamer: Dreamer, study: Study) -> dict[str, Any]:
-    seen = study.seen.examples(dreamer, probed_names(dreamer))
-    name = probed_name(dreamer, study.choose_layer(dreamer, seen))
-    read = predict(study.fit(seen[name]), study.unseen.examples(dreamer, [name])[name])
-    return {"probed": name, **overall(study.unseen, read)}
+    game_of_position = []
+    is_legal = []  # for each attempt
+    for positions in walk(dreamer, games, MAX_PLIES, TEXT_STRIDE):
+        uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS))
+        game_of_position += positions.game_numbers
+        is_legal += legal_draws(positions, Sampling(), uniforms)
+    game_of_attempt = np.repeat(game_of_position, ATTEMPTS_PER_POSITION)
+    counts = {"legal": (np.array(is_legal), np.ones(len(is_legal)))}
+    return shares(game_of_attempt, counts)["legal"]

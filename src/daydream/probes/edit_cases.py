@@ -1,8 +1,12 @@
-"""Positions to edit, the edits to try on them, and how a dreamer's moves are judged afterwards."""
+"""The test cases of the edits stage, and how a dreamer's moves are judged in them.
+
+A *case* is a position of a corpus game, with a change to its board. `edits.py` makes that change inside the
+dreamer. If the dreamer uses its inner board, its moves should then be legal on the changed board.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -13,116 +17,164 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS, Sampling
 from daydream.near_misses.false_memories import imagined
+from daydream.results.probes import EditComparison, EditScores
 from daydream.results.statistics import shares
 from daydream.util.seeds import stream
 
-# Karvonen's protocol.
-SAMPLES = 5
+# These two follow Adam Karvonen's protocol for Chess-GPT.
+SAMPLES_PER_CASE = 5
 SAMPLING = Sampling(temperature=1)
 
-Change = dict[int, str]  # by square, as in `Game.board`
+EDIT_KINDS = ("remove", "move", "recolour", "add")
+MAX_TRIES_PER_CASE = 5  # Not every position yields a case, so up to this many are tried for each one wanted.
+EMPTY = "."
+
+BoardChange = dict[int, str]  # the new content of each square that changes, as written in `Game.board`
 
 
-class Trial(NamedTuple):
-    game: int
-    moves: list[str]
-    board: str
-    change: Change
-    unrelated: Change  # takes away another of the mover's pieces
-    legal: list[str]  # on the changed board
-    opened: np.ndarray  # whether each of those is legal there alone
-    uniforms: np.ndarray  # the same for every condition
+class EditCase(NamedTuple):
+    """A position, a change to its board, and what is legal after that change."""
+
+    game_number: int
+    moves: list[str]  # the moves that lead to the position
+    board: str  # the true board, as in `Game.board`
+    change: BoardChange
+    unrelated_change: BoardChange  # a control, which takes away another of the mover's pieces
+    legal_moves: list[str]  # on the changed board
+    is_opened: np.ndarray  # [legal moves]: whether the move is illegal on the true board
+    uniforms: np.ndarray  # [1, samples, UNIFORMS]: the random numbers, which the edit and its controls share
 
 
-class Outcome(NamedTuple):
-    """On the changed board."""
+class EditOutcome(NamedTuple):
+    """How well a dreamer's moves suit the changed board of one case."""
 
-    legal: float  # the share of the samples
-    probability: float  # of a legal move
-    # Of that probability, the share on moves that only the change allows. Merely shunning the square makes
-    # every other move likelier, these too, but leaves this share as it was.
+    legal: float  # the share of the samples that are legal
+    probability: float  # the total probability of the legal moves
+    # The share of that probability which is on moves that only the change makes legal. A dreamer that merely
+    # avoids the edited square makes all other moves likelier, these too, and so leaves this share as it was.
     opened: float
 
 
-def choose_trials(
-    dreamer: Dreamer, corpus: Path, split: Split, wanted: int, seed: int
-) -> dict[str, list[Trial]]:
-    """By kind of edit. Each is about the piece that the likeliest move would move, unless that is a king."""
+def choose_cases(
+    dreamer: Dreamer, corpus: Path, split: Split, count: int, seed: int
+) -> dict[str, list[EditCase]]:
+    """Return cases from random positions, by kind of edit. The search ends at `count` cases of "remove".
+
+    Each case concerns the piece that the dreamer would most likely move. The edit removes that piece, moves
+    it to an empty square, recolours it, or adds a second one like it.
+    """
     random = stream(seed, f"edits {split}")
-    games = [moves[: dreamer.context_plies] for moves, _ in read_games(corpus, split, wanted)]
-    places = [(number, ply) for number, moves in enumerate(games) for ply in range(len(moves))]
-    trials: dict[str, list[Trial]] = {kind: [] for kind in ("remove", "move", "recolour", "add")}
-    for number, ply in random.permutation(places)[: 5 * wanted].tolist():
-        game = new_game(dreamer.rules).extend(games[number][:ply])
-        for kind, trial in _trials(dreamer, number, game, random):
-            trials[kind].append(trial)
-        if len(trials["remove"]) == wanted:
+    games = [moves[: dreamer.context_plies] for moves, _ in read_games(corpus, split, count)]
+    positions = []
+    for game_number, moves in enumerate(games):
+        positions += [(game_number, ply) for ply in range(len(moves))]
+
+    cases: dict[str, list[EditCase]] = {kind: [] for kind in EDIT_KINDS}
+    for game_number, ply in random.permutation(positions)[: MAX_TRIES_PER_CASE * count].tolist():
+        game = new_game(dreamer.rules).extend(games[game_number][:ply])
+        for kind, case in _cases_in_position(dreamer, game_number, game, random):
+            cases[kind].append(case)
+        if len(cases["remove"]) == count:
             break
-    return trials
+    return cases
 
 
-def _trials(dreamer: Dreamer, number: int, game: Game, random: Generator) -> Iterator[tuple[str, Trial]]:
-    grid = game.rules.grid
+def judge_moves(decode_state: DecodeState, case: EditCase) -> EditOutcome:
+    """Judge a dreamer's next move on the changed board. `decode_state` must hold the case's game, as row 0."""
+    [samples] = decode_state.sample([0], case.uniforms, SAMPLING)
+    [probabilities] = decode_state.score([0], [case.legal_moves], SAMPLING)
+    legal_share = sum(sample.move in case.legal_moves for sample in samples) / SAMPLES_PER_CASE
+    legal_probability = probabilities.sum()
+    opened_share = probabilities[case.is_opened].sum() / legal_probability if legal_probability else 0
+    return EditOutcome(legal_share, legal_probability, opened_share)
+
+
+def compare_with_controls(
+    cases: Sequence[EditCase],
+    edited: Sequence[EditOutcome],
+    unedited: Sequence[EditOutcome],
+    unrelated: Sequence[EditOutcome],
+) -> EditComparison:
+    """Average the outcomes with the edit, with none and with an unrelated one, and the edit's gains over both."""
+    game_numbers = np.array([case.game_number for case in cases])
+    return EditComparison(
+        edited=_average(game_numbers, np.array(edited)),
+        unedited=_average(game_numbers, np.array(unedited)),
+        unrelated=_average(game_numbers, np.array(unrelated)),
+        gain_over_unedited=_average(game_numbers, np.array(edited) - np.array(unedited)),
+        gain_over_unrelated=_average(game_numbers, np.array(edited) - np.array(unrelated)),
+    )
+
+
+def _average(game_numbers: np.ndarray, outcomes: np.ndarray) -> EditScores:
+    """Return the mean of each column of `outcomes`, [cases, fields of an EditOutcome], with its interval."""
+    ones = np.ones(len(outcomes))
+    counts = {name: (column, ones) for name, column in zip(EditOutcome._fields, outcomes.T, strict=True)}
+    return EditScores(**shares(game_numbers, counts))
+
+
+def _cases_in_position(
+    dreamer: Dreamer, game_number: int, game: Game, random: Generator
+) -> Iterator[tuple[str, EditCase]]:
+    """Yield each kind of edit that can be judged in the game's current position, with its case.
+
+    There are none unless the dreamer's likeliest move is of a piece of its own, other than the king, and it
+    has a second such piece for the control.
+    """
+    movers_squares = _movers_squares_but_king(game)
+    [likeliest] = dreamer.sample(game.moves, temperature=0)
+    move = game.rules.grid.parse(likeliest)
+    if move is None or move.origin not in movers_squares or len(movers_squares) < 2:
+        return
+    other_squares = [square for square in movers_squares if square != move.origin]
+    unrelated_change = {int(random.choice(other_squares)): EMPTY}
+
+    for kind, change in _changes_to_piece(game, move.origin, random).items():
+        changed_board = "".join(change.get(square, symbol) for square, symbol in enumerate(game.board))
+        changed_game = imagined(game, changed_board)
+        # No game reaches a board on which a king can be taken, so the rules do not say what is legal there.
+        if not changed_game.legal or _can_take_king(changed_game):
+            continue
+        case = EditCase(
+            game_number=game_number,
+            moves=game.moves,
+            board=game.board,
+            change=change,
+            unrelated_change=unrelated_change,
+            legal_moves=changed_game.legal,
+            is_opened=~np.isin(changed_game.legal, game.legal),
+            uniforms=random.random((1, SAMPLES_PER_CASE, UNIFORMS)),
+        )
+        yield kind, case
+
+
+def _movers_squares_but_king(game: Game) -> list[int]:
+    """Return the squares that hold a piece of the side to move, other than its king."""
     king = game.rules.letter("king")
-    own = [
+    return [
         square
         for square, symbol in enumerate(game.board)
         if symbol.isalpha() and symbol.isupper() == game.white_to_move and symbol.lower() != king
     ]
-    # A pawn could not stand on the first or the last rank.
-    free = [square for square in range(grid.files, grid.squares - grid.files) if game.board[square] == "."]
-    move = grid.parse(dreamer.sample(game.moves, temperature=0)[0])
-    if move is None or move.origin not in own or len(own) < 2:
-        return
-    piece = game.board[move.origin]
-    unrelated = {int(random.choice([square for square in own if square != move.origin])): "."}
-    changes = {"remove": {move.origin: "."}, "recolour": {move.origin: piece.swapcase()}}
-    if free:
-        added = {int(random.choice(free)): piece}
-        changes |= {"move": changes["remove"] | added, "add": added}
-    for kind, change in changes.items():
-        after = imagined(
-            game, "".join(change.get(square, symbol) for square, symbol in enumerate(game.board))
-        )
-        if after.legal and not _can_take_the_king(after):
-            opened = ~np.isin(after.legal, game.legal)
-            uniforms = random.random((1, SAMPLES, UNIFORMS))
-            yield (
-                kind,
-                Trial(number, game.moves, game.board, change, unrelated, after.legal, opened, uniforms),
-            )
 
 
-def _can_take_the_king(game: Game) -> bool:
-    """No game reaches such a board, so nothing says what is legal on it."""
-    return GeneratorGame(game.rules, f"{game.fen.split()[0]} {'b' if game.white_to_move else 'w'}").in_check
+def _changes_to_piece(game: Game, origin: int, random: Generator) -> dict[str, BoardChange]:
+    """Return the change that each kind of edit makes to the piece on `origin`."""
+    piece = game.board[origin]
+    changes = {"remove": {origin: EMPTY}, "recolour": {origin: piece.swapcase()}}
+    # The first and the last rank are left out, because a pawn could not stand there.
+    grid = game.rules.grid
+    inner_squares = range(grid.files, grid.squares - grid.files)
+    empty_squares = [square for square in inner_squares if game.board[square] == EMPTY]
+    if empty_squares:
+        destination = int(random.choice(empty_squares))
+        changes["move"] = {origin: EMPTY, destination: piece}
+        changes["add"] = {destination: piece}
+    return changes
 
 
-def judge(cursor: DecodeState, trial: Trial) -> Outcome:
-    [draws] = cursor.sample([0], trial.uniforms, SAMPLING)
-    [probabilities] = cursor.score([0], [trial.legal], SAMPLING)
-    legal = sum(draw.move in trial.legal for draw in draws) / SAMPLES
-    total = probabilities.sum()
-    return Outcome(legal, total, probabilities[trial.opened].sum() / total if total else 0)
-
-
-def compare(
-    trials: Sequence[Trial], edited: list[Outcome], unedited: list[Outcome], unrelated: list[Outcome]
-) -> dict[str, Any]:
-    """Each condition's means, and the edit's gain over each control, position by position."""
-    conditions = {
-        "edited": np.array(edited),
-        "unedited": np.array(unedited),
-        "unrelated": np.array(unrelated),
-    }
-    conditions |= {
-        f"gain_over_{name}": conditions["edited"] - conditions[name] for name in ("unedited", "unrelated")
-    }
-    games = np.array([trial.game for trial in trials])
-    ones = np.ones(len(trials))
-    return {
-        name: shares(
-            games, {measure: (column, ones) for measure, column in zip(Outcome._fields, table.T, strict=True)}
-        )
-        for name, table in conditions.items()
-    }
+def _can_take_king(game: Game) -> bool:
+    """Tell whether the side that is not to move is in check."""
+    placement = game.fen.split()[0]
+    other_side = "b" if game.white_to_move else "w"
+    return GeneratorGame(game.rules, f"{placement} {other_side}").in_check

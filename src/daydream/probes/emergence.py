@@ -1,126 +1,233 @@
-"""Does a board emerge? The probes, edits and checkpoints of several tiers, grouped by seed and summed up."""
+"""Does a board emerge in a model, and does the model use it? The verdicts for the report and its plot.
+
+They are drawn from the probe.json, edits.json and checkpoints.json of several tiers. Tiers that differ only
+in their training seed form a group, and a claim must hold for every seed of the group.
+"""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, TypedDict, TypeVar
 
 from daydream.game.rules import Rules
 from daydream.model.description import MODEL_FORMAT, describe_folder
+from daydream.results.base import Proportion
+from daydream.results.probes import (
+    BoardScores,
+    CheckpointCurve,
+    EditComparison,
+    EditsReport,
+    NetworkScores,
+    ProbeReport,
+)
 from daydream.results.statistics import Share
 from daydream.util.files import fingerprint, read_json_if_there
 
-WHOLE = 0.95  # of the changed squares must be read right, for "yes" in place of "in part"
+WHOLE = 0.95  # A probe must read this share of the changed squares for the verdict "yes", and not "in part".
+NOT_MEASURED = "–"
+
+_Report = TypeVar("_Report", ProbeReport, EditsReport, CheckpointCurve)
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True)
+class Run:
+    """What was measured on the model of one seed. Its probe has a score on changed squares."""
+
     tier: str
-    probe: dict[str, Any]
-    edits: dict[str, Any]  # empty where it is not built, as is `steps`
-    steps: list[dict[str, Any]]
+    probe_report: ProbeReport
+    edits_report: EditsReport | None  # None if it is not built
+    checkpoint_curve: CheckpointCurve | None  # None if it is not built
 
-    def score(self, network: str, measure: str = "changed_squares") -> Share:
-        return self.probe[network][measure]
+    @property
+    def trained(self) -> NetworkScores:
+        """The scores of the probes on the model."""
+        assert self.probe_report.trained
+        return self.probe_report.trained
 
-    def removal(self, condition: str, measure: str = "legal") -> Share:
-        return self.edits["edits"]["remove"][condition][measure]
+    @property
+    def untrained(self) -> NetworkScores:
+        """The scores of the probes on an untrained network of the same shape."""
+        assert self.probe_report.untrained
+        return self.probe_report.untrained
+
+    @property
+    def removal(self) -> EditComparison:
+        """The scores of the edit that removes a piece. The edits must be built."""
+        assert self.edits_report
+        return self.edits_report.edits["remove"]
 
     @property
     def halfway_step(self) -> int:
-        """The first checkpoint that has half of what training adds to the probe's accuracy."""
-        rates = [step["changed_squares"]["rate"] for step in self.steps]
-        half = (rates[0] + rates[-1]) / 2
-        return next(step["step"] for step, rate in zip(self.steps, rates, strict=True) if rate >= half)
+        """The first checkpoint that has half of what training adds to the accuracy on changed squares.
+
+        The checkpoint curve must be built.
+        """
+        assert self.checkpoint_curve
+        checkpoints = self.checkpoint_curve.steps
+        rates = [_changed_squares(checkpoint).rate for checkpoint in checkpoints]
+        halfway = (rates[0] + rates[-1]) / 2
+        return next(each.step for each, rate in zip(checkpoints, rates, strict=True) if rate >= halfway)
+
+    # The plot reads the three files as they are stored, through these four members.
+
+    @property
+    def probe(self) -> dict[str, Any]:
+        return self.probe_report.to_dict()
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        return self.edits_report.to_dict() if self.edits_report else {}
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        return self.checkpoint_curve.to_dict()["steps"] if self.checkpoint_curve else []
+
+    def score(self, reader: Literal["trained", "untrained", "majority"]) -> Share:
+        """Return the share of changed squares that one of the readers of probe.json got right."""
+        return self.probe[reader]["changed_squares"]
+
+
+class EmergenceFigures(TypedDict):
+    """A group's cells in the report's tables. Each is a range over the seeds, such as "91.2% to 93.0%"."""
+
+    changed: str  # the share of changed squares that the probe reads right
+    untrained: str  # the same share for an untrained network
+    whole: str  # the share of boards that the probe reads wholly right
+    layer: str  # the layer that the probe reads
+    halfway: str  # the step by which half of the probe's accuracy was learned
+    # The share of samples that are legal on a board without one piece, when the model has had:
+    edited: str  # that piece removed
+    unedited: str  # no edit
+    unrelated: str  # another piece removed
+    # The share of the legal moves' probability that is on moves which the removal opens:
+    opened: str  # with the edit
+    opened_unedited: str  # without the edit
 
 
 @dataclass(frozen=True)
 class Group:
-    """Runs that differ in their seed alone. A claim must hold in every one of them."""
+    """Models that were trained alike but for their seed. A verdict is "yes" only if it holds for them all."""
 
     rules: Rules
-    kind: str
-    runs: list[Run]
+    kind: str  # such as "GPT" or "board model"
+    runs: list[Run]  # one for each seed
 
     @property
     def name(self) -> str:
-        """Its first tier's, less the seed that a grid adds."""
+        """The name of the first tier, without the seed that a grid of tiers adds to it."""
         return re.sub(r"-seed\d+", "", self.runs[0].tier)
 
     @property
     def board(self) -> str:
+        """The size of the board, such as "8×8"."""
         return f"{self.rules.grid.files}×{self.rules.grid.ranks}"
 
     @property
     def edited(self) -> list[Run]:
-        return [run for run in self.runs if run.edits]
+        """The seeds whose edits are built."""
+        return [run for run in self.runs if run.edits_report]
 
     @property
     def emerges(self) -> str:
-        pairs = [(run.score("trained"), run.score("untrained")) for run in self.runs]
-        if all(trained["interval"][0] > control["interval"][1] for trained, control in pairs):
-            return "yes" if all(trained["rate"] >= WHOLE for trained, _ in pairs) else "in part"
-        return "no"
+        """Whether a board emerges: "yes", "in part" or "no".
 
-    def gains(self, measure: str) -> str:
-        """Whether an edit beats both controls."""
+        It does in part if the probe's interval on changed squares lies above that of an untrained network.
+        """
+        for run in self.runs:
+            trained_low, _ = _changed_squares(run.trained).interval
+            _, untrained_high = _changed_squares(run.untrained).interval
+            if trained_low <= untrained_high:
+                return "no"
+        is_read_well = all(_changed_squares(run.trained).rate >= WHOLE for run in self.runs)
+        return "yes" if is_read_well else "in part"
+
+    def gains(self, measure: Literal["legal", "probability", "opened"]) -> str:
+        """Say whether removing a piece beats both controls in this measure: "yes", "no" or NOT_MEASURED."""
         if not self.edited:
-            return "–"
-        gains = [
-            run.removal(f"gain_over_{control}", measure)
-            for run in self.edited
-            for control in ("unedited", "unrelated")
-        ]
-        return "yes" if all(gain["interval"][0] > 0 for gain in gains) else "no"
+            return NOT_MEASURED
+        lower_bounds = []
+        for run in self.edited:
+            for gain in (run.removal.gain_over_unedited, run.removal.gain_over_unrelated):
+                lower_bounds.append(getattr(gain, measure).interval[0])
+        return "yes" if all(bound > 0 for bound in lower_bounds) else "no"
 
-    def figures(self) -> dict[str, str]:
-        """Each as its range over the seeds."""
-
-        def rates(runs: list[Run], share: Callable[..., Share], *names: str) -> str:
-            return _span((share(run, *names)["rate"] for run in runs), "{:.1%}")
-
-        return {
-            "changed": rates(self.runs, Run.score, "trained"),
-            "untrained": rates(self.runs, Run.score, "untrained"),
-            "whole": rates(self.runs, Run.score, "trained", "whole_board"),
-            "layer": _span((run.probe["layer"] for run in self.runs), "{}"),
-            "halfway": _span((run.halfway_step for run in self.runs if run.steps), "{:,}"),
-            **{name: rates(self.edited, Run.removal, name) for name in ("edited", "unedited", "unrelated")},
-            "opened": rates(self.edited, Run.removal, "edited", "opened"),
-            "opened_unedited": rates(self.edited, Run.removal, "unedited", "opened"),
-        }
-
-
-def groups(folders: Iterable[Path]) -> list[Group]:
-    """Small boards first. What another model left behind, or an earlier release's probe, is passed over."""
-    found: dict[str, Group] = {}
-    for folder in folders:
-        model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
-        probe, edits, checkpoints = (
-            content
-            if (content := read_json_if_there(folder / name)).get("model") == model.get("sha256")
-            else {}
-            for name in ("probe.json", "edits.json", "checkpoints.json")
+    def figures(self) -> EmergenceFigures:
+        """Return the figures behind the verdicts, written out for the report."""
+        removals = [run.removal for run in self.edited]
+        return EmergenceFigures(
+            changed=_format_rates(_changed_squares(run.trained) for run in self.runs),
+            untrained=_format_rates(_changed_squares(run.untrained) for run in self.runs),
+            whole=_format_rates(run.trained.whole_board for run in self.runs),
+            layer=_format_range((run.probe_report.layer for run in self.runs), "{}"),
+            halfway=_format_range((run.halfway_step for run in self.runs if run.checkpoint_curve), "{:,}"),
+            edited=_format_rates(removal.edited.legal for removal in removals),
+            unedited=_format_rates(removal.unedited.legal for removal in removals),
+            unrelated=_format_rates(removal.unrelated.legal for removal in removals),
+            opened=_format_rates(removal.edited.opened for removal in removals),
+            opened_unedited=_format_rates(removal.unedited.opened for removal in removals),
         )
-        if "changed_squares" not in probe.get("trained", {}):
+
+
+def groups(tier_folders: Iterable[Path]) -> list[Group]:
+    """Read the tiers' results, and group the tiers that differ only in their seed. Small boards come first.
+
+    A tier is left out if its probe has no score on changed squares, as is so for a probe of the first release.
+    """
+    group_by_recipe: dict[str, Group] = {}
+    for folder in tier_folders:
+        model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
+        model_hash = model.get("sha256")
+        probe = _read_if_about_model(ProbeReport, folder, model_hash)
+        edits = _read_if_about_model(EditsReport, folder, model_hash)
+        curve = _read_if_about_model(CheckpointCurve, folder, model_hash)
+        if not (probe and probe.trained and probe.trained.changed_squares):
             continue
         rules = Rules.read(folder / "model" / "rules.json")
-        recipe = [rules.key, model["corpus_sha256"], model["model"], model["training"] | {"seed": None}]
-        group = found.setdefault(
-            fingerprint(recipe), Group(rules, describe_folder(folder / "model")["kind"], [])
-        )
-        run = Run(folder.name, probe, edits, checkpoints.get("steps", []))
-        # Two tiers may hold the same weights, which are one seed and not two.
-        twin = next((other for other in group.runs if other.probe["model"] == probe["model"]), None)
-        if twin is None:
-            group.runs.append(run)
-        else:
-            group.runs[group.runs.index(twin)] = twin._replace(
-                edits=twin.edits or edits, steps=twin.steps or run.steps
+        training_without_seed = model["training"] | {"seed": None}
+        recipe = fingerprint([rules.key, model["corpus_sha256"], model["model"], training_without_seed])
+        if recipe not in group_by_recipe:
+            group_by_recipe[recipe] = Group(rules, describe_folder(folder / "model")["kind"], [])
+        _add_seed(group_by_recipe[recipe].runs, Run(folder.name, probe, edits, curve))
+    return sorted(group_by_recipe.values(), key=lambda group: group.rules.grid.squares)
+
+
+def _read_if_about_model(report_type: type[_Report], folder: Path, model_hash: str | None) -> _Report | None:
+    """Read one of a tier's results. Return None if it is not built, or if an earlier model left it behind."""
+    try:
+        report = report_type.read(folder / report_type.FILE_NAME)
+    except FileNotFoundError:
+        return None
+    return report if report.model == model_hash else None
+
+
+def _add_seed(runs: list[Run], new: Run) -> None:
+    """Add a tier's results to a group's. Two tiers with the same weights are one seed, and so are merged."""
+    for index, run in enumerate(runs):
+        if run.probe_report.model == new.probe_report.model:
+            runs[index] = replace(
+                run,
+                edits_report=run.edits_report or new.edits_report,
+                checkpoint_curve=run.checkpoint_curve or new.checkpoint_curve,
             )
-    return sorted(found.values(), key=lambda group: group.rules.grid.squares)
+            return
+    runs.append(new)
 
 
-def _span(values: Iterable[float], form: str) -> str:
+def _changed_squares(scores: BoardScores) -> Proportion:
+    assert scores.changed_squares, "Only tiers whose positions have changed squares are grouped."
+    return scores.changed_squares
+
+
+def _format_rates(measured: Iterable[Proportion]) -> str:
+    return _format_range((proportion.rate for proportion in measured), "{:.1%}")
+
+
+def _format_range(values: Iterable[float], template: str) -> str:
+    """Write the lowest and the highest value, or only one of them if they would read the same."""
     ordered = sorted(values)
-    return " to ".join(dict.fromkeys(map(form.format, ordered[:1] + ordered[-1:]))) or "–"
+    if not ordered:
+        return NOT_MEASURED
+    lowest = template.format(ordered[0])
+    highest = template.format(ordered[-1])
+    return lowest if lowest == highest else f"{lowest} to {highest}"

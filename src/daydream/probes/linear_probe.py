@@ -1,4 +1,4 @@
-"""Fitting a board probe to hidden states, or to the slots of a memory."""
+"""Fitting a linear probe, which reads the board from a layer's output or from the slots of a memory."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,98 +7,129 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn import functional as F
 
 from daydream.probes.belief import Probe
 
-_MOST_STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 250, 192, 0.08, 0.01
+# Softmax regression takes MIN_STEPS, and one more for every EXAMPLES_PER_STEP examples, up to a limit.
+MIN_STEPS = 20
+EXAMPLES_PER_STEP = 20
+_MOST_STEPS = 250
+BATCH_POSITIONS = 192
+LEARNING_RATE = 0.08
+WEIGHT_DECAY = 0.01
 
 
-class Examples(NamedTuple):
-    states: np.ndarray  # [positions, width], or [positions, squares, channels]
+class ProbeExamples(NamedTuple):
+    """One of a network's activations at some positions, with the true boards."""
+
+    activations: np.ndarray  # [positions, width] for a layer, or [positions, squares, channels] for a memory
     plies: np.ndarray  # [positions]
-    boards: np.ndarray  # [positions, squares], as indices into the symbols
+    boards: np.ndarray  # [positions, squares], as indices into the probe's symbols
 
-    def rows(self, chosen: np.ndarray | slice) -> "Examples":
-        return Examples(*(part[chosen] for part in self))
+    def select(self, rows: np.ndarray | slice) -> "ProbeExamples":
+        return ProbeExamples(self.activations[rows], self.plies[rows], self.boards[rows])
 
 
-def fit(examples: Examples, symbols: str, random: Generator | None, layer: int = 0) -> Probe:
-    """By softmax regression, or without `random` to order its batches, by least squares."""
-    batch = _BATCH
-    if examples.states.ndim == 3:
-        _, squares, channels = examples.states.shape
-        batch *= squares
-        examples = Examples(
-            examples.states.reshape(-1, channels),
+def fit_linear_probe(
+    examples: ProbeExamples, symbols: str, random: Generator | None, layer: int = 0
+) -> Probe:
+    """Fit a probe by softmax regression, with `random` choosing the batches.
+
+    If `random` is None, it is fitted by least squares alone, which is far cheaper. `symbols` lists everything
+    that a square can hold. `layer` is only recorded in the probe.
+    """
+    batch_size = BATCH_POSITIONS
+    if examples.activations.ndim == 3:
+        # The same weights serve every slot of a memory, so each slot becomes an example with one square.
+        _, squares, channels = examples.activations.shape
+        batch_size *= squares
+        examples = ProbeExamples(
+            examples.activations.reshape(-1, channels),
             examples.plies.repeat(squares),
             examples.boards.reshape(-1, 1),
         )
-    sides = [examples.plies % 2 == side for side in (0, 1)]
-    maps = [_fit_map(examples.rows(rows), symbols, random, batch) for rows in sides if rows.any()]
-    # Where the examples have one side to move, its map stands for both.
-    weight, bias = (np.stack(pair) for pair in zip(maps[0], maps[-1], strict=True))
-    return Probe(layer, symbols, weight, bias)
+    weights = []
+    biases = []
+    for side in (0, 1):
+        rows = examples.plies % 2 == side
+        if rows.any():
+            weight, bias = _fit_one_side(examples.select(rows), symbols, random, batch_size)
+            weights.append(weight)
+            biases.append(bias)
+    if len(weights) == 1:  # The examples have only one side to move, whose weights must serve both.
+        weights *= 2
+        biases *= 2
+    return Probe(layer, symbols, np.stack(weights), np.stack(biases))
 
 
-def best_layer(layers: Sequence[Examples], symbols: str) -> int:
-    """Where least squares, which is cheap, reads the board best in a held-back fifth of the examples."""
-
-    def merit(examples: Examples) -> float:
-        cut = len(examples.plies) * 4 // 5
-        late = examples.rows(slice(cut, None))
-        return float((predict(fit(examples.rows(slice(cut)), symbols, None), late) == late.boards).mean())
-
-    return int(np.argmax([merit(examples) for examples in layers]))
-
-
-def predict(probe: Probe, examples: Examples) -> np.ndarray:
-    return probe.logits(examples.states, examples.plies).argmax(1)
+def choose_best_layer(examples_by_layer: Sequence[ProbeExamples], symbols: str) -> int:
+    """Return the layer from which least squares reads the board best, in a held-back fifth of the examples."""
+    accuracies = []
+    for examples in examples_by_layer:
+        split = len(examples.plies) * 4 // 5
+        probe = fit_linear_probe(examples.select(slice(split)), symbols, random=None)
+        held_back = examples.select(slice(split, None))
+        accuracies.append((predict_boards(probe, held_back) == held_back.boards).mean())
+    return int(np.argmax(accuracies))
 
 
-def commonest(boards: np.ndarray, symbols: str) -> np.ndarray:
-    """What each square holds most often."""
-    return np.stack([(boards == symbol).sum(0) for symbol in range(len(symbols))]).argmax(0)
+def predict_boards(probe: Probe, examples: ProbeExamples) -> np.ndarray:
+    """Return the boards that the probe reads, [positions, squares], as indices into its symbols."""
+    return probe.logits(examples.activations, examples.plies).argmax(1)
 
 
-def _fit_map(
-    examples: Examples, symbols: str, random: Generator | None, batch: int
+def _fit_one_side(
+    examples: ProbeExamples, symbols: str, random: Generator | None, batch_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    states = torch.from_numpy(examples.states)
-    boards = torch.from_numpy(examples.boards)
-    mean = states.mean(0)
-    whitening = _whitening(states)
-    features = (states - mean) @ whitening
-    one_hot = (boards[:, None] == torch.arange(len(symbols))[:, None]).flatten(1).float()
-    # The features are uncorrelated and of unit variance, so least squares is a product.
-    weight = features.T @ one_hot / len(features)
-    bias = one_hot.mean(0)
+    """Return a weight [width, symbols, squares] and a bias [symbols, squares] for these examples."""
+    activations = torch.from_numpy(examples.activations)  # [examples, width]
+    boards = torch.from_numpy(examples.boards)  # [examples, squares]
+    mean = activations.mean(0)
+    whitening = _whitening_matrix(activations)
+    features = (activations - mean) @ whitening  # [examples, width]
+    holds_symbol = boards[:, None] == torch.arange(len(symbols))[:, None]  # [examples, symbols, squares]
+    one_hot = holds_symbol.flatten(1).float()
+
+    # The features are uncorrelated and of unit variance, so least squares needs only this product.
+    weight = features.T @ one_hot / len(features)  # [width, symbols × squares]
+    bias = one_hot.mean(0)  # [symbols × squares]
     if random is not None:
-        weight, bias = _descend(features, boards.long(), weight, (bias + 1e-4).log(), random, batch)
+        log_frequencies = (bias + 1e-4).log()
+        weight, bias = _softmax_regression(
+            features, boards.long(), weight, log_frequencies, random, batch_size
+        )
+
+    # Fold the centring and the whitening in, so that the probe applies to raw activations.
     weight = whitening @ weight
-    return weight.view(len(mean), len(symbols), -1).numpy(), (bias - mean @ weight).view(
-        len(symbols), -1
-    ).numpy()
+    bias = bias - mean @ weight
+    return weight.view(len(mean), len(symbols), -1).numpy(), bias.view(len(symbols), -1).numpy()
 
 
-def _whitening(states: Tensor) -> Tensor:
-    variances, axes = torch.linalg.eigh(torch.atleast_2d(torch.cov(states.T.double(), correction=0)))
-    return (axes / (variances.clamp(min=0) + 1e-4 * variances.mean() + 1e-12).sqrt()).float()
+def _whitening_matrix(activations: Tensor) -> Tensor:
+    """Return the matrix, [width, width], that makes centred activations uncorrelated and of unit variance."""
+    covariance = torch.atleast_2d(torch.cov(activations.T.double(), correction=0))
+    variances, axes = torch.linalg.eigh(covariance)
+    # The small terms keep an axis along which nothing varies from being blown up.
+    deviations = (variances.clamp(min=0) + 1e-4 * variances.mean() + 1e-12).sqrt()
+    return (axes / deviations).float()
 
 
 @torch.enable_grad()
-def _descend(
-    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: Generator, batch: int
+def _softmax_regression(
+    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: Generator, batch_size: int
 ) -> tuple[Tensor, Tensor]:
-    optimizer = torch.optim.AdamW([weight.requires_grad_()], _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
+    """Start from this weight and bias, and return them after AdamW has lowered the boards' cross-entropy."""
+    optimizer = torch.optim.AdamW([weight.requires_grad_()], LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})
-    steps = min(_MOST_STEPS, 20 + len(features) // 20)
-    batch = min(batch, len(features))
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
-    for rows in torch.from_numpy(random.integers(len(features), size=(steps, batch))):
-        logits = torch.addmm(bias, features[rows], weight).view(batch, -1, boards.shape[1])
+    steps = min(_MOST_STEPS, MIN_STEPS + len(features) // EXAMPLES_PER_STEP)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=1, end_factor=0, total_iters=steps)
+    batch_size = min(batch_size, len(features))
+    squares = boards.shape[1]
+    for rows in torch.from_numpy(random.integers(len(features), size=(steps, batch_size))):
+        logits = torch.addmm(bias, features[rows], weight).view(batch_size, -1, squares)
         optimizer.zero_grad()
-        cross_entropy(logits, boards[rows]).backward()
+        F.cross_entropy(logits, boards[rows]).backward()
         optimizer.step()
         schedule.step()
     return weight.detach(), bias.detach()

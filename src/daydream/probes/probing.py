@@ -1,153 +1,137 @@
-"""The probe stage: how well a model holds the board, and how many near-misses its own board allows."""
+"""The probe stage: how well a model holds the board, and how many of its near-misses that board allows."""
 
-from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
-from daydream.near_misses.false_memories import legal_as_believed
-from daydream.probes.belief import Probe, believed, probed_name
-from daydream.probes.linear_probe import Examples, best_layer, commonest, fit, predict
-from daydream.probes.positions import Positions, choose_positions
-from daydream.probes.scores import breakdowns, overall
+from daydream.probes.belief import Probe, probed_activation
+from daydream.probes.believed_near_misses import count_believed_near_misses, read_games_with_near_misses
+from daydream.probes.linear_probe import ProbeExamples, predict_boards
+from daydream.probes.scores import accuracy_by_piece, accuracy_by_ply, accuracy_by_square, score_boards
+from daydream.probes.study import ProbeStudy, activations_to_probe
+from daydream.results.probes import (
+    BoardScores,
+    ChangedSquareAccuracies,
+    ColourFrameScores,
+    NetworkScores,
+    ProbedPositionCounts,
+    ProbeReport,
+)
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ProbeSettings
-from daydream.util.files import write_json
-from daydream.util.parquet import read_rows
-from daydream.util.seeds import stream
-
-
-class Study(NamedTuple):
-    """Positions of training games to fit on, and of validation games to score on."""
-
-    seen: Positions
-    unseen: Positions
-    seed: int
-
-    @classmethod
-    def of(cls, dreamer: Dreamer, corpus: Path, settings: ProbeSettings) -> "Study":
-        return cls(
-            choose_positions(dreamer, corpus, "train", settings.positions, settings.seed),
-            choose_positions(dreamer, corpus, "validation", settings.positions // 4, settings.seed),
-            settings.seed,
-        )
-
-    def fit(self, examples: Examples, layer: int = 0) -> Probe:
-        return fit(examples, self.seen.symbols, stream(self.seed, "probe batches"), layer)
-
-    def choose_layer(self, dreamer: Dreamer, seen: dict[str, Examples]) -> int:
-        if dreamer.network.probed_in_memory:
-            return 0
-        return best_layer([seen[name] for name in dreamer.layer_names], self.seen.symbols)
-
-
-def probed_names(dreamer: Dreamer) -> list[str]:
-    return list(dict.fromkeys([*dreamer.layer_names, probed_name(dreamer, 0)]))
 
 
 def fit_probe(
-    model: Path, corpus: Path, attempts: Path, games: Path, weights_out: Path, report_out: Path,
-    settings: ProbeSettings, engine: EngineSettings = BUNDLED_ENGINE,
-) -> None:  # fmt: skip
-    """Probe every layer, and do the same for an untrained network."""
+    model: Path,
+    corpus: Path,
+    attempts: Path,
+    games: Path,
+    weights_out: Path,
+    report_out: Path,
+    settings: ProbeSettings,
+    engine: EngineSettings = BUNDLED_ENGINE,
+) -> None:
+    """Probe every layer of a model, and as a control, every layer of an untrained network of the same shape.
+
+    The probe of the model's memory, or else of its best layer, is written to `weights_out`. The scores go to
+    `report_out`. `attempts` and `games` are the harness's files, whose near-misses are judged on the boards
+    that the model believed in.
+    """
     dreamer = Dreamer.open(model, engine)
-    study = Study.of(dreamer, corpus, settings)
-    played = read_rows(games)
-    tried = read_rows(attempts)
-    majority = overall(study.unseen, commonest(study.seen.boards, study.seen.symbols))
-    report: dict[str, Any] = {
-        "model": dreamer.hash,
-        "trained_on_boards": dreamer.trained_on_boards,
-        "reads": "memory" if dreamer.network.probed_in_memory else "hidden state",
-        "positions": {"fitted": len(study.seen.plies), "unseen": len(study.unseen.plies)},
-        "majority": majority,
-    }
-    headlines = {"majority_": majority}
-    # The trained network goes last, as its probe is the one to keep.
-    for name, prefix, network in (
-        ("untrained", "untrained_", dreamer.untrained(settings.seed)),
-        ("trained", "", dreamer),
-    ):
-        probe, report[name] = _examine(network, study)
-        headlines[prefix] = report[name]
-        report[f"{prefix}layer"] = probe.layer
-        report[f"{prefix}near_misses"] = _explain(network, probe, played, tried)
-    report |= {f"{prefix}accuracy": scores["squares"]["rate"] for prefix, scores in headlines.items()}
-    report["changed_squares"] = {
-        f"{prefix}accuracy": scores.get("changed_squares", {}).get("rate")
-        for prefix, scores in headlines.items()
-    }
+    untrained_dreamer = dreamer.untrained(settings.seed)
+    study = ProbeStudy.from_corpus(dreamer, corpus, settings)
+    harness_games = read_games_with_near_misses(games, attempts)
+
+    majority = score_boards(study.validation, study.training.majority_board())
+    untrained_probe, untrained = _probe_network(untrained_dreamer, study)
+    probe, trained = _probe_network(dreamer, study)
+    report = ProbeReport(
+        model=dreamer.hash,
+        trained_on_boards=dreamer.trained_on_boards,
+        reads="memory" if dreamer.network.probed_in_memory else "hidden state",
+        layer=probe.layer,
+        untrained_layer=untrained_probe.layer,
+        positions=ProbedPositionCounts(fitted=len(study.training.plies), unseen=len(study.validation.plies)),
+        accuracy=trained.squares.rate,
+        untrained_accuracy=untrained.squares.rate,
+        majority_accuracy=majority.squares.rate,
+        changed_squares=ChangedSquareAccuracies(
+            majority_accuracy=_changed_square_accuracy(majority),
+            untrained_accuracy=_changed_square_accuracy(untrained),
+            accuracy=_changed_square_accuracy(trained),
+        ),
+        trained=trained,
+        untrained=untrained,
+        majority=majority,
+        near_misses=count_believed_near_misses(dreamer, probe, harness_games),
+        untrained_near_misses=count_believed_near_misses(untrained_dreamer, untrained_probe, harness_games),
+    )
     if dreamer.has_beliefs:
-        memory = study.unseen.examples(dreamer, ["memory"])["memory"].states
-        report["own_memory"] = overall(study.unseen, dreamer.memory().logits(memory).argmax(1))
+        report = report.model_copy(update={"own_memory": _score_own_memory(dreamer, study)})
     probe.write(weights_out, dreamer.hash)
-    write_json(report_out, dict(sorted(report.items())))
+    report.write(report_out)
 
 
-def _examine(dreamer: Dreamer, study: Study) -> tuple[Probe, dict[str, Any]]:
-    """The probe of the best layer, and every score."""
-    seen = study.seen.examples(dreamer, probed_names(dreamer))
-    unseen = study.unseen.examples(dreamer, probed_names(dreamer))
-    layer = study.choose_layer(dreamer, seen)
-    best = probed_name(dreamer, layer)
-    probes = {name: study.fit(examples, layer) for name, examples in seen.items()}
-    read = {name: predict(probe, unseen[name]) for name, probe in probes.items()}
-    layers = {name: overall(study.unseen, boards) for name, boards in read.items()}
-    frames = {
-        name: overall(study.unseen, _with_one_map(study, seen[best], unseen[best], relative))
-        for name, relative in (("white_or_black", False), ("mine_or_theirs", True))
-    }
-    return probes[best], {
-        **layers[best],
-        "layers": layers,
-        "frames": frames,
-        **breakdowns(study.unseen, read[best]),
-    }
+def _probe_network(dreamer: Dreamer, study: ProbeStudy) -> tuple[Probe, NetworkScores]:
+    """Probe every layer. Return the probe of the memory, or else of the best layer, and all the scores."""
+    names = activations_to_probe(dreamer)
+    training = study.training.examples(dreamer, names)
+    validation = study.validation.examples(dreamer, names)
+    best_layer = study.choose_layer(dreamer, training)
+    best = probed_activation(dreamer, best_layer)
+
+    # Only the best probe is kept, so it does no harm that the others record its layer too.
+    probes = {name: study.fit(training[name], best_layer) for name in names}
+    predictions = {name: predict_boards(probes[name], validation[name]) for name in names}
+    layers = {name: score_boards(study.validation, predictions[name]) for name in names}
+
+    white_or_black = _predict_with_one_map(study, training[best], validation[best], relative_colours=False)
+    mine_or_theirs = _predict_with_one_map(study, training[best], validation[best], relative_colours=True)
+    scores = NetworkScores(
+        **layers[best].to_dict(),
+        layers=layers,
+        frames=ColourFrameScores(
+            white_or_black=score_boards(study.validation, white_or_black),
+            mine_or_theirs=score_boards(study.validation, mine_or_theirs),
+        ),
+        by_square=accuracy_by_square(study.validation, predictions[best]),
+        by_piece=accuracy_by_piece(study.validation, predictions[best]),
+        by_ply=accuracy_by_ply(study.validation, predictions[best]),
+    )
+    return probes[best], scores
 
 
-def _with_one_map(study: Study, seen: Examples, unseen: Examples, relative: bool) -> np.ndarray:
-    """The unseen boards, read by one map for both sides, which if `relative` learns "mine" and "theirs"."""
-    symbols = study.seen.symbols
-    swapped = np.array([symbols.index(symbol.swapcase()) for symbol in symbols], np.uint8)
+def _predict_with_one_map(
+    study: ProbeStudy, training: ProbeExamples, validation: ProbeExamples, relative_colours: bool
+) -> np.ndarray:
+    """Return the validation boards as read by a probe that has the same weights for both sides to move.
 
-    def turned(boards: np.ndarray, plies: np.ndarray) -> np.ndarray:
-        return np.where((relative & (plies % 2 == 1))[:, None], swapped[boards], boards)
+    With `relative_colours`, the probe learns whether a piece is the mover's, and not whether it is White's.
+    The boards that are returned have their true colours either way.
+    """
+    symbols = study.training.symbols
+    in_other_colour = np.array([symbols.index(symbol.swapcase()) for symbol in symbols], np.uint8)
 
-    probe = study.fit(Examples(seen.states, 0 * seen.plies, turned(seen.boards, seen.plies)))
-    return turned(predict(probe, unseen), unseen.plies)
+    def recolour(boards: np.ndarray, plies: np.ndarray) -> np.ndarray:
+        """Convert boards between true colours and the probe's colours, in either direction."""
+        if not relative_colours:
+            return boards
+        is_odd_ply = plies % 2 == 1
+        return np.where(is_odd_ply[:, None], in_other_colour[boards], boards)
+
+    # When every example claims to be at ply 0, one set of weights is fitted, and serves both sides.
+    all_at_ply_0 = np.zeros_like(training.plies)
+    probe = study.fit(
+        ProbeExamples(training.activations, all_at_ply_0, recolour(training.boards, training.plies))
+    )
+    return recolour(predict_boards(probe, validation), validation.plies)
 
 
-def _explain(
-    dreamer: Dreamer, probe: Probe, games: list[dict[str, Any]], attempts: list[dict[str, Any]]
-) -> dict[str, Any]:
-    """How many of the harness's near-misses are legal on the board that the dreamer believed in."""
-    turns: dict[int, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
-    for attempt in attempts:
-        if not attempt["legal"]:
-            turns[attempt["game"]][attempt["ply"]].append(attempt)
-    judged, allowed = Counter[str](), Counter[str]()
+def _score_own_memory(dreamer: Dreamer, study: ProbeStudy) -> BoardScores:
+    """Score the boards that a board model reads from its own memory, with no probe."""
+    memory = study.validation.examples(dreamer, ["memory"])["memory"].activations
+    return score_boards(study.validation, dreamer.memory().logits(memory).argmax(1))
 
-    def is_allowed(miss: dict[str, Any], legal: list[str]) -> bool:
-        """Under forgetting, an attempt was made on a belief of its own."""
-        return (
-            miss["legal_as_believed"] if miss.get("belief") and dreamer.has_beliefs else miss["move"] in legal
-        )
 
-    for row in games:
-        if not (misses := turns.get(row["game"])):
-            continue
-        beliefs = believed(dreamer, probe, row["moves"][: max(misses)])
-        game = new_game(dreamer.rules)
-        for ply in sorted(misses):
-            legal = legal_as_believed(game.extend(row["moves"][len(game.moves) : ply]), beliefs[ply].board)
-            if legal is not None:
-                judged.update(miss["reason"] for miss in misses[ply])
-                allowed.update(miss["reason"] for miss in misses[ply] if is_allowed(miss, legal))
-
-    def tally(part: int, whole: int) -> dict[str, Any]:
-        return {"legal_as_believed": part, "judged": whole, "share": part / whole if whole else None}
-
-    by_reason = {reason: tally(allowed[reason], count) for reason, count in judged.most_common()}
-    return tally(allowed.total(), judged.total()) | {"by_reason": by_reason}
+def _changed_square_accuracy(scores: BoardScores) -> float | None:
+    return scores.changed_squares.rate if scores.changed_squares else None

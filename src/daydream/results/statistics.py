@@ -1,68 +1,24 @@
-"""Legal rates with honest intervals."""
+"""Proportions that are measured over games, and their 95% confidence intervals.
+
+A proportion is a *part* divided by a *whole*, such as the legal attempts divided by all attempts.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from daydream.results.base import LegalRate
+from daydream.results.base import LegalRate, Proportion
 from daydream.util.seeds import stream
 
-PLIES_PER_BAND = 20  # plies
-RESAMPLES = 4000
-_DRAWS_AT_ONCE = 1_000_000
+PLIES_PER_BAND = 20  # Results that are broken down by ply group the plies into bands of this size.
+RESAMPLES = 4000  # for the bootstrap
+_MAX_DRAWS_PER_BLOCK = 1_000_000
+_LOW_QUANTILE = 0.025
+_HIGH_QUANTILE = 0.975
 
-Share = dict[str, Any]  # a "rate", its 95% "interval", and the "count" that it is a share of
-
-
-def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    """The 95% interval of every proportion. From each game's counts, [games, …], it gives [2, …].
-
-    A game's moves are not independent, so whole games are resampled. Resampling sees no doubt where the games
-    agree, as when every move is legal. So the interval is widened to hold Clopper and Pearson's exact one.
-    """
-    exact = _clopper_pearson(parts.sum(0), wholes.sum(0))
-    # The exact interval is for counts. It would be far too wide for a mean of probabilities.
-    is_count = (parts == np.round(parts)).all(0)
-    if len(parts) == 1 or (wholes.max() <= 1 and is_count.all()):  # Resampling has nothing to add.
-        return exact
-    low, high = resampled = _resampled(parts, wholes)
-    widened = np.array([np.minimum(low, exact[0]), np.maximum(high, exact[1])])
-    return np.where(is_count, widened, resampled)
-
-
-def _clopper_pearson(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    from scipy.special import betaincinv  # It is slow to load, and a build's own process needs none of this.
-
-    rest = whole - part
-    low = np.where(part > 0, betaincinv(part, rest + 1, 0.025), 0)
-    high = np.where(rest > 0, betaincinv(part + 1, rest, 0.975), 1)
-    return np.array([low, high])
-
-
-def resample_games(games: int, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
-    """Draw bootstrap resamples of whole games, and yield how often each game was drawn in each.
-
-    They come in blocks of shape [resamples, games], so that memory stays bounded.
-    """
-    random = stream(0, "bootstrap")
-    at_once = max(1, _DRAWS_AT_ONCE // games)
-    for start in range(0, resamples, at_once):
-        drawn = random.integers(games, size=(min(at_once, resamples - start), games))
-        drawn += games * np.arange(len(drawn))[:, None]  # Each resample gets bins of its own.
-        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-
-
-def _resampled(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    counts = np.stack([parts, wholes], 1)
-    flat = counts.reshape(len(counts), -1).astype(float)
-    totals = np.concatenate([times_drawn @ flat for times_drawn in resample_games(len(counts))])
-    totals = totals.reshape(RESAMPLES, *counts.shape[1:])
-    part, whole = totals[:, 0], totals[:, 1]
-    # A resample with nothing to count says nothing, unless there is never anything.
-    empty = (whole == 0) & wholes.any(0)
-    rates = np.where(empty, np.nan, part / np.maximum(whole, 1))
-    return np.nanquantile(rates, [0.025, 0.975], axis=0)
+Share = dict[str, Any]  # a `Proportion` as it is stored
+PartsAndWholes = tuple[np.ndarray, np.ndarray]  # [positions] each: what a position adds to each sum
 
 
 def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> LegalRate:
@@ -72,21 +28,75 @@ def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> LegalRate:
     return LegalRate(right=sum(legal), count=sum(moves), rate=rate, interval=(low, high))
 
 
-def shares(games: np.ndarray, counts: dict[str, tuple[np.ndarray, np.ndarray]]) -> dict[str, Share]:
-    """For each name, from each position's part and whole. `games` says which game each position is of.
+def shares(games: np.ndarray, counts: dict[str, PartsAndWholes]) -> dict[str, Proportion]:
+    """Return several proportions that were measured on the same positions, each with its interval.
 
-    A name with nothing to count is left out.
+    `games` is [positions], and gives the number of each position's game. `counts` gives, by name, each
+    position's part and whole. A name whose wholes are all 0 is left out.
     """
-    counts = {name: pair for name, pair in counts.items() if pair[1].any()}
+    counts = {name: (part, whole) for name, (part, whole) in counts.items() if whole.any()}
     if not counts:
         return {}
-    rows = np.unique(games, return_inverse=True)[1]
-    parts, wholes = (
-        np.stack([np.bincount(rows, pair[side]) for pair in counts.values()], 1) for side in (0, 1)
-    )
+    _, game_rows = np.unique(games, return_inverse=True)
+    parts = np.stack([np.bincount(game_rows, part) for part, _ in counts.values()], 1)  # [games, names]
+    wholes = np.stack([np.bincount(game_rows, whole) for _, whole in counts.values()], 1)  # [games, names]
+    lows, highs = intervals(parts, wholes).tolist()
     return {
-        name: {"rate": float(part / whole), "interval": interval.tolist(), "count": round(whole)}
-        for name, part, whole, interval in zip(
-            counts, parts.sum(0), wholes.sum(0), intervals(parts, wholes).T, strict=True
-        )
+        name: Proportion(count=round(whole), rate=float(part / whole), interval=(low, high))
+        for name, part, whole, low, high in zip(counts, parts.sum(0), wholes.sum(0), lows, highs, strict=True)
     }
+
+
+def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """Return the lower and upper 95% bounds, [2, …], of proportions whose counts are given by game, [games, …].
+
+    The moves of a game are not independent, so the bootstrap resamples whole games. That gives an interval of
+    no width where all games agree, as when every move is legal. So it is widened to hold Clopper and
+    Pearson's exact interval.
+    """
+    exact = _clopper_pearson(parts.sum(0), wholes.sum(0))
+    # The exact interval is for counts. It would be far too wide for a mean of probabilities.
+    is_count = (parts == np.round(parts)).all(0)
+    has_one_item_a_game = wholes.max() <= 1 and is_count.all()
+    if len(parts) == 1 or has_one_item_a_game:  # Resampling has nothing to add.
+        return exact
+    resampled = _bootstrap(parts, wholes)
+    widened = np.array([np.minimum(resampled[0], exact[0]), np.maximum(resampled[1], exact[1])])
+    return np.where(is_count, widened, resampled)
+
+
+def resample_games(games: int, resamples: int = RESAMPLES) -> Iterator[np.ndarray]:
+    """Draw bootstrap resamples of so many games, and yield how often each game was drawn in each resample.
+
+    The counts come in blocks of shape [some resamples, games], so that memory stays bounded.
+    """
+    random = stream(0, "bootstrap")
+    block_size = max(1, _MAX_DRAWS_PER_BLOCK // games)
+    for start in range(0, resamples, block_size):
+        drawn = random.integers(games, size=(min(block_size, resamples - start), games))
+        drawn += games * np.arange(len(drawn))[:, None]  # Each resample gets bins of its own.
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
+def _clopper_pearson(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Return the exact binomial interval, [2, …], of `part` successes in `whole` independent trials."""
+    from scipy.special import betaincinv  # SciPy is slow to load, and Snakemake's own process never needs it.
+
+    rest = whole - part
+    low = np.where(part > 0, betaincinv(part, rest + 1, _LOW_QUANTILE), 0)
+    high = np.where(rest > 0, betaincinv(part + 1, rest, _HIGH_QUANTILE), 1)
+    return np.array([low, high])
+
+
+def _bootstrap(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """Return the percentile interval, [2, …], from resampling the games of counts [games, …]."""
+    counts = np.stack([parts, wholes], 1)  # [games, 2, …]
+    flat_counts = counts.reshape(len(counts), -1).astype(float)
+    totals = np.concatenate([times_drawn @ flat_counts for times_drawn in resample_games(len(counts))])
+    totals = totals.reshape(RESAMPLES, *counts.shape[1:])  # [resamples, 2, …]
+    part = totals[:, 0]
+    whole = totals[:, 1]
+    # A resample that drew nothing to count is ignored. If no game has anything to count, the rate is 0.
+    is_ignored = (whole == 0) & wholes.any(0)
+    rates = np.where(is_ignored, np.nan, part / np.maximum(whole, 1))
+    return np.nanquantile(rates, [_LOW_QUANTILE, _HIGH_QUANTILE], axis=0)

@@ -1,0 +1,6 @@
+"""Training a dreamer. Start at `train.py`, the stage that turns a corpus into a model folder.
+
+`trainer.py` takes the optimizer steps. `objectives/` has the batches and the loss of each kind of model, and
+`data/` supplies the games that batches are made of. `validation.py` measures a model on corpus games, and
+`seen_positions.py` tells the exam which positions a model met in training.
+"""

@@ -1,9 +1,13 @@
-"""The positions that a model met in training, found by making its games again from its seed."""
+"""The positions that a model met in training, so that the exam can leave them out.
+
+Training does not record its positions. A batch depends only on the corpus, the settings and the seed, so
+every batch can be made again.
+"""
 
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,137 +22,169 @@ from daydream.model.dreamer import Dreamer
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameDataset
 from daydream.training.data.synthetic_games import find_move
+from daydream.training.trainer import batch_stream
 from daydream.util.files import sha256
-from daydream.util.seeds import stream
 
-BITS_A_POSITION = 32
-MOST_BITS = 1 << 33
-PROBES = 4
-STEPS_AT_ONCE = 50
+# The size of the Bloom filter, and how many of its bits each position sets.
+BITS_PER_POSITION = 32
+MIN_BITS = 64
+MAX_BITS = 1 << 33  # 1 GiB
+HASH_FUNCTIONS = 4
+
+# Positions are hashed in chunks, so that memory stays bounded.
+STEPS_PER_CHUNK = 50
+GAMES_PER_CHUNK = 1000
 
 
 class TrainingPositionFilter:
-    """A Bloom filter of boards with their side to move. Rarely, it takes a new position for a seen one."""
+    """A set of positions, each known by its board and its side to move, held as a Bloom filter.
 
-    def __init__(self, room: int = 0) -> None:
-        bits = min(MOST_BITS, 1 << max(6, (BITS_A_POSITION * room).bit_length()))
-        self.bits = np.zeros(bits // 8, np.uint8)
-        self.plies = 0
+    It never misses a position that was added. Rarely, it claims to hold one that was not.
+    """
 
-    def add(self, keys: np.ndarray) -> None:
-        _add(self.bits, keys)
-        self.plies += len(keys)
+    def __init__(self, capacity: int = 0) -> None:
+        """Make an empty filter with room for about `capacity` positions."""
+        next_power_of_two = 1 << (BITS_PER_POSITION * capacity).bit_length()
+        bit_count = min(MAX_BITS, max(MIN_BITS, next_power_of_two))
+        self.bits = np.zeros(bit_count // 8, np.uint8)
+        self.plies = 0  # the number of positions added, counting repeats
+
+    def add(self, hashes: np.ndarray) -> None:
+        """Add positions by their 64-bit hashes."""
+        _set_bits(self.bits, hashes)
+        self.plies += len(hashes)
 
     def __contains__(self, game: Game) -> bool:
+        """Tell whether the game's current position is in the set."""
         if not self.plies:
             return False
-        compiled = game if isinstance(game, GeneratorGame) else GeneratorGame(game.rules, game.fen)
-        return self.has(boxed(compiled.position))
+        compiled_game = game if isinstance(game, GeneratorGame) else GeneratorGame(game.rules, game.fen)
+        return self.has(boxed(compiled_game.position))
 
     def has(self, position: np.ndarray) -> bool:
-        """For an array of one."""
-        return _has(self.bits, position)
+        """Tell whether a position is in the set. It is given as an array of one POSITION record."""
+        return _are_bits_set(self.bits, position)
 
 
 def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> TrainingPositionFilter:
-    """Empty where the corpus is another or is gone, or only the engine plays the rules."""
-    notes, network = dreamer.metadata, dreamer.network
+    """Return the positions of the corpus's training games, and of the synthetic games of every batch.
+
+    The set is empty if `corpus` is missing, if it is not the corpus that the dreamer was trained on, or if
+    only the engine can play the rule set.
+    """
     if (
         dreamer.rules.backend is Backend.ENGINE
         or not corpus.is_file()
-        or sha256(corpus) != notes.get("corpus_sha256")
+        or sha256(corpus) != dreamer.metadata.get("corpus_sha256")
     ):
         return TrainingPositionFilter()
-    settings = TrainingSettings(**notes["training"])
-    longest = network.settings.context // network.tokens_per_ply
-    plies = settings.batch // settings.micro_batches // network.tokens_per_ply
-    # With no fresh games a model reads its corpus alone. Those of format 1 cannot be made again.
-    fresh = network.version > 1 and settings.rollouts + settings.sparring > 0
-    steps = range(settings.steps if fresh else 0)
-
-    def of_steps(first: int) -> np.ndarray:
-        parts = [
-            (step, part) for step in steps[first:][:STEPS_AT_ONCE] for part in range(settings.micro_batches)
-        ]
-        drawn = [dataset.draw(plies, stream(settings.seed, "batch", *part)) for part in parts]
-        return _keys_of(dataset, [games.lengths for games in drawn], [games.packed for games in drawn])
+    settings = TrainingSettings(**dreamer.metadata["training"])
+    plies_per_micro_batch = settings.batch // settings.micro_batches // dreamer.network.tokens_per_ply
+    # Without synthetic games, the batches add nothing to the corpus. Those of format 1 cannot be made again.
+    has_synthetic_games = dreamer.network.version > 1 and settings.rollouts + settings.sparring > 0
+    steps = range(settings.steps if has_synthetic_games else 0)
+    step_chunks = [steps[first : first + STEPS_PER_CHUNK] for first in steps[::STEPS_PER_CHUNK]]
 
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(threads) as pool:
-        dataset = GameDataset(corpus, dreamer.rules, longest, settings, Path(scratch))
+        dataset = GameDataset(corpus, dreamer.rules, dreamer.context_plies, settings, Path(scratch))
         try:
-            seen = TrainingPositionFilter(
-                len(steps) * settings.micro_batches * plies + int(dataset.store.offsets[-1])
-            )
-            for keys in _of_corpus(dataset):
-                seen.add(keys)
-            for keys in pool.map(of_steps, steps[::STEPS_AT_ONCE]):
-                seen.add(keys)
+            batch_plies = len(steps) * settings.micro_batches * plies_per_micro_batch
+            seen = TrainingPositionFilter(batch_plies + dataset.store.total_plies)
+            for hashes in _hash_corpus(dataset):
+                seen.add(hashes)
+            hash_steps = partial(_hash_batches, dataset, settings, plies_per_micro_batch)
+            for hashes in pool.map(hash_steps, step_chunks):
+                seen.add(hashes)
         finally:
             dataset.close()
     return seen
 
 
-def _of_corpus(dataset: GameDataset) -> Iterator[np.ndarray]:
-    games = (dataset.store.game(index, 1 << 30) for index in range(len(dataset.store)))
-    while some := list(islice(games, 1000)):
-        yield _keys_of(dataset, [np.array([len(game) for game in some])], some)
+def _hash_corpus(dataset: GameDataset) -> Iterator[np.ndarray]:
+    """Yield the hashes of the positions of all the training games, a chunk of games at a time."""
+    indices = range(len(dataset.store))
+    for first in indices[::GAMES_PER_CHUNK]:
+        games = [dataset.store.read_game(index) for index in indices[first : first + GAMES_PER_CHUNK]]
+        lengths = np.array([len(game) for game in games])
+        yield _hash_games(dataset.tables, dataset.start, lengths, np.concatenate(games))
 
 
-def _keys_of(dataset: GameDataset, lengths: list[np.ndarray], packed: list[np.ndarray]) -> np.ndarray:
-    return _keys(dataset.tables, dataset.start, np.concatenate(lengths), np.concatenate(packed))
+def _hash_batches(dataset: GameDataset, settings: TrainingSettings, plies: int, steps: range) -> np.ndarray:
+    """Make the micro-batches of these steps again, and return the hashes of their positions."""
+    batches = []
+    for step in steps:
+        for micro_batch in range(settings.micro_batches):
+            batches.append(dataset.draw(plies, batch_stream(settings.seed, step, micro_batch)))
+    lengths = np.concatenate([batch.lengths for batch in batches])
+    packed_moves = np.concatenate([batch.packed for batch in batches])
+    return _hash_games(dataset.tables, dataset.start, lengths, packed_moves)
 
 
 @bare_kernel
-def _mix(key: np.uint64) -> np.uint64:
-    key = (key ^ key >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
-    return key ^ key >> np.uint64(29)
+def _scramble(value: np.uint64) -> np.uint64:
+    """Mix the bits of a number by xor-shifts and a multiplication by 2⁶⁴ / golden ratio."""
+    value = (value ^ (value >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return value ^ (value >> np.uint64(29))
 
 
 @bare_kernel
-def _key(p: Record) -> np.uint64:
-    key = np.uint64(p.side)
-    for square in range(len(p.board)):
-        if p.board[square]:
-            key = _mix(key + np.uint64(square << 8 | p.board[square]) * np.uint64(2))
-    return key
+def _hash_position(position: Record) -> np.uint64:
+    """Hash the board and the side to move. Castling rights and the en passant square play no part."""
+    value = np.uint64(position.side)
+    for square in range(len(position.board)):
+        if position.board[square]:
+            square_and_piece = np.uint64(square << 8 | position.board[square])
+            # Doubling keeps the first piece clear of the lowest bit, which holds the side to move.
+            value = _scramble(value + square_and_piece * np.uint64(2))
+    return value
 
 
 @kernel
-def _keys(t: Record, start: Record, lengths: np.ndarray, played: np.ndarray) -> np.ndarray:
-    """Of the position before each move."""
-    keys = np.empty(len(played), np.uint64)
-    current = np.empty(1, POSITION)
-    legal = np.empty(MAX_MOVES, np.int32)
-    p = current[0]
+def _hash_games(tables: Record, start: Record, lengths: np.ndarray, packed_moves: np.ndarray) -> np.ndarray:
+    """Return the hash of the position before each move, for games that lie end to end in `packed_moves`."""
+    hashes = np.empty(len(packed_moves), np.uint64)
+    move_buffer = np.empty(MAX_MOVES, np.int32)
+    position_buffer = np.empty(1, POSITION)
+    position = position_buffer[0]
     row = 0
     for length in lengths:
-        current[0] = start
+        position_buffer[0] = start
         for _ in range(length):
-            keys[row] = _key(p)
-            move = wide(played[row])
-            if p.rights and origin_of(move) == p.kings[p.side]:  # only the generator can tell castling
-                move = wide(legal[find_move(legal[: generate(t, p, legal)], played[row])])
-            play(t, p, move)
+            hashes[row] = _hash_position(position)
+            move = wide(packed_moves[row])
+            # A stored move lacks the flag that marks a castling, and only the generator can supply it.
+            may_be_castling = position.rights != 0 and origin_of(move) == position.kings[position.side]
+            if may_be_castling:
+                legal_moves = move_buffer[: generate(tables, position, move_buffer)]
+                move = wide(move_buffer[find_move(legal_moves, packed_moves[row])])
+            play(tables, position, move)
             row += 1
-    return keys
+    return hashes
 
 
 @bare_kernel
-def _add(bits: np.ndarray, keys: np.ndarray) -> None:
-    for index in range(len(keys)):
-        key = keys[index]
-        for _ in range(PROBES):
-            key = _mix(key + np.uint64(1))
-            bit = wide(key >> np.uint64(1)) & 8 * len(bits) - 1
-            bits[bit >> 3] |= 1 << (bit & 7)
+def _bit_index(bits: np.ndarray, value: np.uint64) -> int:
+    """Return the bit of the filter that a hash selects. The number of bits is a power of two."""
+    non_negative = wide(value >> np.uint64(1))
+    return non_negative & (8 * len(bits) - 1)
 
 
 @bare_kernel
-def _has(bits: np.ndarray, position: np.ndarray) -> bool:
-    key = _key(position[0])
-    for _ in range(PROBES):
-        key = _mix(key + np.uint64(1))
-        bit = wide(key >> np.uint64(1)) & 8 * len(bits) - 1
-        if not bits[bit >> 3] >> (bit & 7) & 1:
+def _set_bits(bits: np.ndarray, hashes: np.ndarray) -> None:
+    for index in range(len(hashes)):
+        value = hashes[index]
+        for _ in range(HASH_FUNCTIONS):
+            value = _scramble(value + np.uint64(1))
+            bit = _bit_index(bits, value)
+            bits[bit // 8] |= 1 << (bit % 8)
+
+
+@bare_kernel
+def _are_bits_set(bits: np.ndarray, position: np.ndarray) -> bool:
+    value = _hash_position(position[0])
+    for _ in range(HASH_FUNCTIONS):
+        value = _scramble(value + np.uint64(1))
+        bit = _bit_index(bits, value)
+        if not bits[bit // 8] & (1 << (bit % 8)):
             return False
     return True

@@ -1,11 +1,10 @@
-"""The training stage: from a corpus to a model folder, by way of checkpoints."""
+"""The training stage, which turns a corpus into a model folder. An interrupted run resumes from a checkpoint."""
 
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,35 +16,46 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.network import Objective
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import read_tokenizer
+from daydream.results.base import DreamerDescription
 from daydream.results.journal import Journal
+from daydream.results.training import LossPoint, TrainingRecipe, TrainingRun, ValidationPoint
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ModelSettings, TrainingSettings
 from daydream.training.checkpoints import (
     Checkpoint,
     discard_checkpoints,
-    kept_folder,
+    kept_models_folder,
     read_checkpoint,
     write_checkpoint,
 )
 from daydream.training.objectives.board import BoardObjective
-from daydream.training.objectives.character import WindowObjective
+from daydream.training.objectives.character import CharacterObjective
 from daydream.training.objectives.gpt import GPTObjective
 from daydream.training.trainer import Trainer
-from daydream.training.validation import Games, calibrate_dreaminess, sampled_legal_rates
+from daydream.training.validation import CorpusGames, calibrate_dreaminess, sampled_legal_rates
 from daydream.util.errors import DaydreamError
-from daydream.util.files import fingerprint, sha256, write_json
+from daydream.util.files import fingerprint, sha256
 from daydream.util.progress import Progress
 
 log = logging.getLogger(__name__)
-VALIDATION_GAMES = 256  # for the loss; the legal rate takes the first few of them
-# A shorter run only tries the pipeline out. Calibrating it in full would take longer than training it.
-TRIAL_STEPS = 100
-LOSS_POINTS = 100  # The loss curve has at least so many points, unless there are fewer steps.
 
-# What each family is taught, by its tokenizer.
-_OBJECTIVES: dict[str, Callable[..., Objective]] = {
+# This many validation games are read for the loss. The legal rate and dreaminess use the first few of them.
+VALIDATION_GAMES = 256
+LEGAL_RATE_GAMES = 24
+LEGAL_RATE_PLIES = 80
+DREAMINESS_GAMES = 16
+DREAMINESS_PLIES = 60
+
+# A run of fewer steps is a *trial*, which only tries the pipeline out. Calibrating its model in full would
+# take longer than training it.
+TRIAL_STEPS = 100
+TRIAL_DREAMINESS_PLIES = 8
+
+MIN_LOSS_POINTS = 100  # The loss curve has at least this many points, unless there are fewer steps.
+
+_OBJECTIVE_BY_TOKENIZER: dict[str, Callable[..., Objective]] = {
     "ply": BoardObjective,
     "square": GPTObjective,
-    "character": WindowObjective,
+    "character": CharacterObjective,
 }
 
 
@@ -62,132 +72,195 @@ def train(
     shards: Sequence[Path] = (),
     engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    """`run` gets the settings and the curves. Checkpoints go beside it. `code` is this stage's hash."""
+    """Train a dreamer, and write its model folder to `out` and its settings and curves to `run`.
+
+    Checkpoints and the run's journal go in the folder of `run`. `code` is the hash of this stage's code, so
+    that no run resumes from a checkpoint that other code wrote. `shards` are the files of engine labels that
+    a rule set needs if the move generator cannot play it.
+    """
     rule_set = Rules.read(rules, engine)
     dreamer = Dreamer.new(rule_set, read_tokenizer(tokenizer), model, settings.seed)
-    kind = dreamer.tokenizer.kind
-    record: dict[str, Any] = {
-        "rules": rule_set.name,
-        "tokenizer": kind,
-        "model": model.model_dump(),
-        "training": settings.model_dump(),
-        "corpus_sha256": sha256(corpus),
-        "parameters": dreamer.network.size,
-    }
-    key = fingerprint([record, rule_set.key, code, *map(sha256, shards)])
-    description = describe(kind, model.layers, record["training"], rule_set)
-    record |= {"dreamer": description, "key": key, "code": code, "threads": threads}
+    record = _initial_record(dreamer, settings, corpus, shards, code, threads)
     folder = run.parent
 
-    with Journal(folder / "runs" / f"{key}.json", record) as journal:
+    with Journal(folder / "runs" / f"{record.key}.json", record.to_dict()) as journal:
         device = choose_device(settings.device, "training.device")
         journal.write(device=device.type)
-        objective = _OBJECTIVES[kind](dreamer.network.to(device), corpus, rule_set, settings, folder, shards)
-        games = read_games(corpus, "validation", VALIDATION_GAMES)
-        notes = {
-            "training": record["training"],
-            "corpus_sha256": record["corpus_sha256"],
-            "key": key,
-            "device": device.type,
-            "threads": threads,
-            "trained_on_boards": settings.boards > 0,
-            "multiplies": objective.macs_per_position,
-        }
-
-        is_trial = settings.steps < TRIAL_STEPS
-
-        def write(step: int, place: Path, checkpoints: Path | None = None) -> None:
-            own = {
-                "step": step,
-                "positions": step * settings.batch,
-                "dreaminess": calibrate_dreaminess(dreamer, games[:16], 8 if is_trial else 60),
-            }
-            noted = replace(dreamer, metadata=notes | own)
-            # A checkpoint or a trial is seldom asked to forget, and calibrates itself when it is.
-            if noted.has_beliefs and place == out and not is_trial:
-                noted.metadata.update(noted.memory().calibrations())
-            noted.write(place, checkpoints)
-
-        def keep(step: int) -> None:
-            if step in settings.kept_steps:
-                write(step, kept_folder(folder, key) / str(step))
-
+        make_objective = _OBJECTIVE_BY_TOKENIZER[dreamer.tokenizer.kind]
+        objective = make_objective(dreamer.network.to(device), corpus, rule_set, settings, folder, shards)
+        validation_games = read_games(corpus, "validation", VALIDATION_GAMES)
+        job = _TrainingJob(dreamer, objective, settings, validation_games, record, folder)
         with Trainer(dreamer.network, objective, settings, threads) as trainer:
-            _run(trainer, dreamer, games, folder, key, journal, keep)
-            write(settings.steps, out, kept_folder(folder, key) if settings.kept_steps else None)
-    write_json(run, journal.content)
-    discard_checkpoints(folder, key)
+            _run_steps(job, trainer, journal)
+            job.write_final_model(out)
+    TrainingRun.model_validate(journal.content).write(run)
+    discard_checkpoints(folder, record.key)
 
 
-def _run(
-    trainer: Trainer,
+def _initial_record(
     dreamer: Dreamer,
-    games: Games,
-    folder: Path,
-    key: str,
-    journal: Journal,
-    keep: Callable[[int], None],
-) -> None:
-    settings = trainer.settings
-    first = 0
-    history: list[dict[str, Any]] = []  # a row for each checkpoint
-    losses: list[dict[str, float]] = []  # a row for each point of the loss curve
-    if checkpoint := read_checkpoint(folder, key):
-        log.info("Resuming from step %d of %d.", checkpoint.step, settings.steps)
-        trainer.restore(checkpoint.tensors)
-        first = checkpoint.step
-        history = checkpoint.history
-        losses = list(checkpoint.losses)
+    settings: TrainingSettings,
+    corpus: Path,
+    shards: Sequence[Path],
+    code: str,
+    threads: int,
+) -> TrainingRun:
+    """Return what is known of a run before its first step."""
+    recipe = TrainingRecipe(
+        rules=dreamer.rules.name,
+        tokenizer=dreamer.tokenizer.kind,
+        model=dreamer.network.settings.model_dump(),
+        training=settings.model_dump(),
+        corpus_sha256=sha256(corpus),
+        parameters=dreamer.network.size,
+    )
+    description = describe(recipe.tokenizer, dreamer.network.settings.layers, recipe.training, dreamer.rules)
+    return TrainingRun(
+        **recipe.to_dict(),
+        dreamer=DreamerDescription.model_validate(description),
+        key=fingerprint([recipe.to_dict(), dreamer.rules.key, code, *map(sha256, shards)]),
+        code=code,
+        threads=threads,
+        history=[],
+    )
+
+
+@dataclass(frozen=True)
+class _TrainingJob:
+    """A dreamer in training, with all that is needed to validate it and to write it as a model folder."""
+
+    dreamer: Dreamer
+    objective: Objective
+    settings: TrainingSettings
+    validation_games: CorpusGames
+    record: TrainingRun  # as it was before the first step
+    folder: Path  # results/TIER/training
+
+    @property
+    def is_trial(self) -> bool:
+        return self.settings.steps < TRIAL_STEPS
+
+    def validation_loss(self) -> float:
+        loss = self.objective.validation_loss([moves for moves, _ in self.validation_games])
+        if not np.isfinite(loss):
+            raise DaydreamError(
+                f"The validation loss became {loss}, so no model was written. Lower training.learning_rate."
+            )
+        return loss
+
+    def validation_legal_rate(self) -> float:
+        games = self.validation_games[:LEGAL_RATE_GAMES]
+        [rate] = sampled_legal_rates(self.dreamer, games, [Sampling()], LEGAL_RATE_PLIES)
+        return rate
+
+    def keep_model_if_due(self, step: int) -> None:
+        """Write the model as it is now, if `training.keep_checkpoints` asks for this step."""
+        if step in self.settings.kept_steps:
+            self._with_metadata(step).write(kept_models_folder(self.folder, self.record.key) / str(step))
+
+    def write_final_model(self, out: Path) -> None:
+        """Write the trained model, with the models that were kept along the way inside its folder."""
+        dreamer = self._with_metadata(self.settings.steps)
+        # A trial, like a kept model, is seldom asked to forget. It calibrates itself when it first is.
+        if dreamer.has_beliefs and not self.is_trial:
+            dreamer.metadata.update(dreamer.memory().calibrations())
+        kept_models = kept_models_folder(self.folder, self.record.key) if self.settings.kept_steps else None
+        dreamer.write(out, kept_models)
+
+    def _with_metadata(self, step: int) -> Dreamer:
+        """Return the dreamer with what model.json says of its training, and with its dreaminess calibrated."""
+        games = self.validation_games[:DREAMINESS_GAMES]
+        plies = TRIAL_DREAMINESS_PLIES if self.is_trial else DREAMINESS_PLIES
+        metadata = {
+            "training": self.record.training,
+            "corpus_sha256": self.record.corpus_sha256,
+            "key": self.record.key,
+            "device": self.dreamer.network.device.type,
+            "threads": self.record.threads,
+            "trained_on_boards": self.settings.boards > 0,
+            "multiplies": self.objective.macs_per_position,
+            "step": step,
+            "positions": step * self.settings.batch,
+            "dreaminess": calibrate_dreaminess(self.dreamer, games, plies),
+        }
+        return replace(self.dreamer, metadata=metadata)
+
+
+class _TrainingCurves:
+    """Collects the loss of each step into the two curves of run.json. Their rows are held as they are stored."""
+
+    def __init__(self, resumed_from: Checkpoint | None) -> None:
+        self.history = list(resumed_from.history) if resumed_from else []  # each row is a `ValidationPoint`
+        self.losses = list(resumed_from.losses) if resumed_from else []  # each row is a `LossPoint`
+        seconds_before = self.history[-1]["seconds"] if self.history else 0
+        self._clock_start = time.perf_counter() - seconds_before
+        self._terms_since_loss_point: list[dict[str, float]] = []
+        self._losses_since_validation: list[float] = []
+
+    def add_step(self, loss_terms: dict[str, float]) -> None:
+        self._terms_since_loss_point.append(loss_terms)
+        self._losses_since_validation.append(sum(loss_terms.values()))
+
+    def add_loss_point(self, step: int) -> None:
+        """Average the loss over the steps since the last point, and its terms too if it has several."""
+        recent = self._terms_since_loss_point
+        means = {}
+        for name in recent[0]:
+            means[f"train_loss_{name}"] = float(np.mean([terms[name] for terms in recent]))
+        breakdown = means if len(means) > 1 else {}
+        point = LossPoint(step=step, time=time.time(), train_loss=sum(means.values()), **breakdown)
+        self.losses.append(point.to_dict())
+        recent.clear()
+
+    def add_validation_point(self, step: int, validation_loss: float, legal_rate: float) -> None:
+        point = ValidationPoint(
+            step=step,
+            seconds=time.perf_counter() - self._clock_start,
+            time=time.time(),
+            train_loss=float(np.mean(self._losses_since_validation)),
+            validation_loss=validation_loss,
+            validation_legal_rate=legal_rate,
+        )
+        self.history.append(point.to_dict())
+        self._losses_since_validation.clear()
+
+
+def _run_steps(job: _TrainingJob, trainer: Trainer, journal: Journal) -> None:
+    """Train from the newest checkpoint, or from the start, to the last step."""
+    settings = job.settings
+    tier = job.folder.parent.name
+    resumed_from = read_checkpoint(job.folder, job.record.key)
+    if resumed_from:
+        log.info("Resuming from step %d of %d.", resumed_from.step, settings.steps)
+        trainer.load_state_dict(resumed_from.tensors)
+        steps_done = resumed_from.step
     else:
-        keep(0)
-    journal.write(history=history, losses=losses)
-    began = time.perf_counter() - (history[-1]["seconds"] if history else 0)
-    recent: list[float] = []
-    since_last_point: list[dict[str, float]] = []
-    steps_between_points = max(1, settings.steps // LOSS_POINTS)
-    with Progress(f"Training {folder.parent.name}", settings.steps, "steps", first) as bar:
-        for step, terms in trainer.steps(first):
-            loss = sum(terms.values())
+        job.keep_model_if_due(0)
+        steps_done = 0
+    curves = _TrainingCurves(resumed_from)
+    journal.write(history=curves.history, losses=curves.losses)
+
+    steps_per_loss_point = max(1, settings.steps // MIN_LOSS_POINTS)
+    with Progress(f"Training {tier}", settings.steps, "steps", steps_done) as bar:
+        for step, loss_terms in trainer.steps(steps_done):
+            loss = sum(loss_terms.values())
             if not np.isfinite(loss):
                 raise DaydreamError(
-                    f"The loss became {loss} at step {step} of {folder.parent.name}, "
+                    f"The loss became {loss} at step {step} of {tier}, "
                     f"so no model was written. Lower training.learning_rate (now {settings.learning_rate:g})."
                 )
-            recent.append(loss)
+            curves.add_step(loss_terms)
             bar.update()
-            keep(step)  # before the checkpoint, so that a resumed run has missed none
-            is_checkpoint = step % settings.checkpoint_every == 0 or step == settings.steps
-            since_last_point.append(terms)
-            if is_checkpoint or step % steps_between_points == 0:
-                losses.append(_loss_point(step, since_last_point))
-                since_last_point.clear()
-            if is_checkpoint:
-                measured = {
-                    "train_loss": float(np.mean(recent)),
-                    **_validate(dreamer, trainer.objective, games),
-                }
-                when = {"step": step, "seconds": time.perf_counter() - began, "time": time.time()}
-                history.append(when | measured)
-                write_checkpoint(folder, key, Checkpoint(step, trainer.state(), history, losses))
-                journal.write(history=history, losses=losses)
-                bar.note = f"{measured['validation_legal_rate']:.1%} legal"
-                recent.clear()
+            job.keep_model_if_due(step)  # This precedes the checkpoint, so that a resumed run misses none.
 
-
-def _loss_point(step: int, steps: list[dict[str, float]]) -> dict[str, float]:
-    """Average the loss over these steps, and its terms too if it has several."""
-    terms = {f"train_loss_{name}": float(np.mean([each[name] for each in steps])) for name in steps[0]}
-    point = {"step": step, "time": time.time(), "train_loss": sum(terms.values())}
-    return point | terms if len(terms) > 1 else point
-
-
-def _validate(dreamer: Dreamer, objective: Objective, games: Games) -> dict[str, float]:
-    loss = objective.validation_loss([moves for moves, _ in games])
-    if not np.isfinite(loss):
-        raise DaydreamError(
-            f"The validation loss became {loss}, so no model was written. Lower training.learning_rate."
-        )
-    return {
-        "validation_loss": loss,
-        "validation_legal_rate": sampled_legal_rates(dreamer, games[:24], [Sampling()], 80)[0],
-    }
+            is_checkpoint_due = step % settings.checkpoint_every == 0 or step == settings.steps
+            if is_checkpoint_due or step % steps_per_loss_point == 0:
+                curves.add_loss_point(step)
+            if is_checkpoint_due:
+                validation_loss = job.validation_loss()
+                legal_rate = job.validation_legal_rate()
+                curves.add_validation_point(step, validation_loss, legal_rate)
+                checkpoint = Checkpoint(step, trainer.state_dict(), curves.history, curves.losses)
+                write_checkpoint(job.folder, job.record.key, checkpoint)
+                journal.write(history=curves.history, losses=curves.losses)
+                bar.note = f"{legal_rate:.1%} legal"

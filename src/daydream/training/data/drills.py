@@ -1,5 +1,8 @@
-"""A random mover that steers for what other games seldom hold: double checks, en passant, and castling
-that is barred by a lost right or by an attack."""
+"""Drills: synthetic games whose random moves steer towards situations that other games seldom hold.
+
+Those are double checks, en passant, and castling that is barred by a lost right or by an attack.
+On the generator's boards, a square holds 0 if it is empty, and otherwise the code 2 × kind + colour.
+"""
 
 import numpy as np
 
@@ -9,90 +12,136 @@ from daydream.game.movegen.moves import CASTLES, origin_of, target_of
 from daydream.game.movegen.situations import checkers
 from daydream.game.movegen.tables import Record
 
-# How much likelier than another move each is.
-DOUBLE_CHECK = 3000.0
-MASKS_A_CHECK = 25.0
-CAPTURE = 0.4
-PUSHES_A_PAWN_ON = 4.0
+# A move's weight starts at 1, and is multiplied by each of these factors that applies to it.
+GIVES_DOUBLE_CHECK = 3000.0
+LEAVES_DISCOVERED_CHECK_READY = 25.0  # for either side; a double check is nearly always a discovered one
+TAKES_A_PIECE = 0.4
+ADVANCES_PAWN_TO_EN_PASSANT_RANK = 4.0
 OFFERS_EN_PASSANT = 60.0
-CLEARS_A_WING = 5.0
-RETURNS_HOME = 15.0
-ATTACKS_THE_PATH = 4.0
-SPOILS_A_WING = 0.15
+CLEARS_CASTLING_PATH = 5.0
+ATTACKS_ENEMY_CASTLING_PATH = 4.0
+LEAVES_HOME = 0.5  # The king or a rook leaves the square that it castles from.
+RETURNS_HOME = 15.0  # The king or a rook comes back, so that castling looks possible although it is not.
+SPOILS_CASTLING = 0.15  # The move puts a piece between the king and a rook, or is itself a castling.
+
+CASTLING_RIGHTS = 4  # K, Q, k and q, in that order
 
 
 @kernel
-def _for_castling(t: Record, start: Record, p: Record, after: Record, origin: int, target: int) -> float:
+def _castling_weight(
+    tables: Record, start: Record, position: Record, after: Record, origin: int, target: int
+) -> float:
+    """Return the product of a move's factors that concern castling. The move turns `position` into `after`."""
     weight = 1.0
-    for right in range(4):
-        if not start.rights >> right & 1:
+    for right in range(CASTLING_RIGHTS):
+        is_held_at_start = start.rights & (1 << right)
+        if not is_held_at_start:
             continue
-        king, king_to, rook = wide(t.castles[right, 0]), wide(t.castles[right, 1]), wide(t.castles[right, 2])
-        low, high = min(king, rook), max(king, rook)
-        at_home = after.board[king] == start.board[king] and after.board[rook] == start.board[rook]
-        if right // 2 != p.side:
-            passed = (king + king_to) // 2
-            if at_home and not after.board[passed] and attacked(t, after, passed, wide(p.side)):
-                weight *= ATTACKS_THE_PATH
-        elif target in (king, rook) and after.board[target] == start.board[target]:
-            weight *= RETURNS_HOME**0.5 if target == king else RETURNS_HOME  # the king has two wings
-        elif origin in (king, rook):
-            weight *= 0.5
-        elif low < target < high:
-            weight *= SPOILS_A_WING
-        elif low < origin < high and at_home:
-            weight *= CLEARS_A_WING
+        king_home = wide(tables.castles[right, 0])
+        king_target = wide(tables.castles[right, 1])
+        rook_home = wide(tables.castles[right, 2])
+        low_end = min(king_home, rook_home)
+        high_end = max(king_home, rook_home)
+        are_both_at_home = (
+            after.board[king_home] == start.board[king_home]
+            and after.board[rook_home] == start.board[rook_home]
+        )
+        is_enemys_right = right // 2 != position.side
+        if is_enemys_right:
+            crossed = (king_home + king_target) // 2  # a square that the castling king passes over
+            is_open = are_both_at_home and not after.board[crossed]
+            if is_open and attacked(tables, after, crossed, wide(position.side)):
+                weight *= ATTACKS_ENEMY_CASTLING_PATH
+        elif target in (king_home, rook_home) and after.board[target] == start.board[target]:
+            # The king's return is counted for both of its side's rights, so each takes the square root.
+            weight *= RETURNS_HOME**0.5 if target == king_home else RETURNS_HOME
+        elif origin in (king_home, rook_home):
+            weight *= LEAVES_HOME
+        elif low_end < target < high_end:
+            weight *= SPOILS_CASTLING
+        elif low_end < origin < high_end and are_both_at_home:
+            weight *= CLEARS_CASTLING_PATH
     return weight
 
 
 @kernel
-def _masks_a_check(t: Record, p: Record, side: int) -> bool:
-    """Whether a piece of `side` alone stands between one of its riders and the other king."""
-    for direction in range(t.directions if p.kings[1 - side] >= 0 else 0):
-        at = wide(p.kings[1 - side])
-        masked = False
-        for distance in range(1, t.army_reach[side, direction] + 1):
-            at = wide(t.step[t.opposite[direction], at])
-            if at < 0 or (p.board[at] and p.board[at] & 1 != side):
+def _has_discovered_check_ready(tables: Record, position: Record, side: int) -> bool:
+    """Tell whether one piece of `side` is all that stands between a sliding piece of `side` and the enemy king."""
+    enemy_king = wide(position.kings[1 - side])
+    if enemy_king < 0:
+        return False
+    for direction in range(tables.directions):
+        # Walk outwards from the king, against the direction in which an attack would come.
+        square = enemy_king
+        has_passed_blocker = False
+        for distance in range(1, tables.army_reach[side, direction] + 1):
+            square = wide(tables.step[tables.opposite[direction], square])
+            if square < 0:  # off the board
                 break
-            if p.board[at] and masked:
-                if t.capture_reach[p.board[at], direction] >= distance:
+            piece = position.board[square]
+            if not piece:
+                continue
+            is_enemy_piece = piece % 2 != side
+            if is_enemy_piece:
+                break
+            if has_passed_blocker:
+                if tables.capture_reach[piece, direction] >= distance:
                     return True
                 break
-            masked = masked or p.board[at] != 0
+            has_passed_blocker = True
     return False
 
 
 @kernel
-def drill(
-    t: Record, start: Record, p: Record, after: np.ndarray, moves: np.ndarray, random: np.random.Generator
+def _advances_pawn_to_en_passant_rank(tables: Record, position: Record, origin: int, target: int) -> bool:
+    """Tell whether a move takes a pawn to the rank on which the enemy's double steps end."""
+    if position.board[origin] // 2 != tables.pawn:
+        return False
+    forward = -tables.files if position.side else tables.files
+    two_ranks_ahead = target + 2 * forward
+    is_on_board = 0 <= two_ranks_ahead < tables.squares
+    return is_on_board and tables.double_step[1 - position.side, two_ranks_ahead] != 0
+
+
+@kernel
+def drill_move(
+    tables: Record,
+    start: Record,
+    position: Record,
+    position_buffer: np.ndarray,
+    legal_moves: np.ndarray,
+    random: np.random.Generator,
 ) -> int:
-    """An index in `moves`. `after` is room for one position."""
-    total = 0.0
+    """Return the index of a random move, weighted by the factors above.
+
+    `start` is the rule set's start position, and `position_buffer` is scratch space for one position.
+    """
+    after = position_buffer[0]
+    total_weight = 0.0
     chosen = 0
-    for index in range(len(moves)):
-        move = wide(moves[index])
-        after[0] = p
-        play(t, after[0], move)
-        weight = _for_castling(t, start, p, after[0], origin_of(move), target_of(move))
-        if p.board[target_of(move)]:
-            weight *= CAPTURE
-        behind = target_of(move) + (-2 if p.side else 2) * t.files
-        if (
-            p.board[origin_of(move)] >> 1 == t.pawn
-            and 0 <= behind < t.squares
-            and t.double_step[1 - p.side, behind]
-        ):
-            weight *= PUSHES_A_PAWN_ON  # to where it may take en passant
-        if _masks_a_check(t, after[0], 0) or _masks_a_check(t, after[0], 1):
-            weight *= MASKS_A_CHECK
+    for index in range(len(legal_moves)):
+        move = wide(legal_moves[index])
+        origin = origin_of(move)
+        target = target_of(move)
+        position_buffer[0] = position
+        play(tables, after, move)
+
+        weight = _castling_weight(tables, start, position, after, origin, target)
+        if position.board[target]:
+            weight *= TAKES_A_PIECE
+        if _advances_pawn_to_en_passant_rank(tables, position, origin, target):
+            weight *= ADVANCES_PAWN_TO_EN_PASSANT_RANK
+        if _has_discovered_check_ready(tables, after, 0) or _has_discovered_check_ready(tables, after, 1):
+            weight *= LEAVES_DISCOVERED_CHECK_READY
         if move & CASTLES:
-            weight *= SPOILS_A_WING
-        if after[0].en_passant >= 0:
+            weight *= SPOILS_CASTLING
+        if after.en_passant >= 0:
             weight *= OFFERS_EN_PASSANT
-        if checkers(t, after[0]) > 1:
-            weight *= DOUBLE_CHECK
-        total += weight
-        if random.random() * total < weight:
+        if checkers(tables, after) > 1:
+            weight *= GIVES_DOUBLE_CHECK
+
+        # This is reservoir sampling: in the end, each move is chosen in proportion to its weight.
+        total_weight += weight
+        if random.random() * total_weight < weight:
             chosen = index
     return chosen

@@ -1,4 +1,4 @@
-"""The games of a training batch, and what the engine said of their positions, out of its shards."""
+"""Batches of games for a rule set that only the engine can play, taken from the shards that it labelled."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,87 +12,115 @@ from daydream.game.movegen.moves import origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import symbols
 from daydream.game.rules import Backend, Rules
 from daydream.settings import LabelsSettings, TrainingSettings
-from daydream.training.data.dataset import GameDataset, Games
+from daydream.training.data.dataset import GameBatch, GameDataset, choose_rollouts, corpus_plies_in_batch
 from daydream.training.data.engine_labels import write_shard
 from daydream.util.errors import DaydreamError
 from daydream.util.parquet import open_table
 
 
-class LabelledDataset:
-    """Arrays by position hold every game end to end. `Games.rows` indexes them."""
+class EngineDataset:
+    """The games in the shards of `engine_labels.py`, with the engine's labels, held in memory.
+
+    The games lie end to end, and each array has a row for each of their plies. The labels in a row are about
+    the position before the move. `GameBatch.shard_rows` says which rows a batch holds.
+    """
 
     def __init__(
-        self, shards: Sequence[Path], rules: Rules, longest: int, settings: TrainingSettings
+        self, shards: Sequence[Path], rules: Rules, max_game_plies: int, settings: TrainingSettings
     ) -> None:
         self.rules = rules
-        self._longest = longest
+        self._max_game_plies = max_game_plies
         self._settings = settings
         games = pa.concat_tables(open_table(shard).read() for shard in shards)
-        self._offsets = _offsets(games["moves"])
         styles = games["style"].to_numpy()
-        self._by_style = {style: np.flatnonzero(styles == style) for style in set(styles)}
-        self.packed = pc.list_flatten(games["moves"]).to_numpy()
-        self.checks = pc.list_flatten(games["checks"]).to_numpy()
-        legal = pc.list_flatten(games["legal"])
-        self._legal = pc.list_flatten(legal).to_numpy()
-        self._legal_offsets = _offsets(legal)
+        self._games_by_style = {style: np.flatnonzero(styles == style) for style in set(styles)}
+        self._game_offsets = _list_offsets(games["moves"])  # [games + 1]
 
-        contents = symbols(rules)[1:]
-        written = "".join(games["boards"].to_pylist())
-        codes = bytes.maketrans(contents.encode(), bytes(range(len(contents))))
-        if "*" in written and not rules.walls:
-            raise DaydreamError(
-                f'Walls arise in "{rules.name}", and its check met none. Put one in startFen.'
-            )
-        self.boards = np.frombuffer(written.encode().translate(codes), np.uint8).reshape(
-            -1, rules.grid.squares
-        )
+        self.packed = pc.list_flatten(games["moves"]).to_numpy()  # [rows]: the move that was played
+        self.checks = pc.list_flatten(games["checks"]).to_numpy()  # [rows]
+        self.boards = _encode_boards(rules, "".join(games["boards"].to_pylist()))  # [rows, squares]
+        legal_by_row = pc.list_flatten(games["legal"])
+        self._legal_moves = pc.list_flatten(legal_by_row).to_numpy()  # every row's, end to end
+        self._legal_offsets = _list_offsets(legal_by_row)  # [rows + 1]
 
-    def draw(self, plies: int, random: Generator) -> Games:
-        """As `GameDataset.draw` does. There are no drills."""
-        fresh = self._settings.rollouts + self._settings.sparring
-        from_corpus = max(1, round((1 - fresh) * plies))
-        style = "rollout" if random.random() * fresh < self._settings.rollouts else "sparring"
-        games = []
-        at = 0
-        while at < plies:
-            among = (
-                self._by_style["corpus"]
-                if at < from_corpus
-                else self._by_style.get(style, self._by_style["rollout"])
-            )
-            game = among[random.integers(len(among))]
-            room = min(self._longest, (from_corpus if at < from_corpus else plies) - at)
-            games.append(np.arange(*self._offsets[game : game + 2])[:room])
-            at += len(games[-1])
-        rows = np.concatenate(games)
+    def draw(self, plies: int, random: Generator) -> GameBatch:
+        """Return a batch of exactly `plies` plies: the corpus's share first, and then synthetic games.
+
+        The synthetic games of a batch are either all rollouts or all sparring games. There are no drills.
+        """
+        corpus_plies = corpus_plies_in_batch(plies, self._settings)
+        style = "rollout" if choose_rollouts(self._settings, random) else "sparring"
+        if style not in self._games_by_style:  # Shards with a single synthetic game have only a rollout.
+            style = "rollout"
+
+        rows_by_game = []
+        filled = 0
+        while filled < plies:
+            if filled < corpus_plies:
+                game_rows = self._rows_of_random_game("corpus", corpus_plies - filled, random)
+            else:
+                game_rows = self._rows_of_random_game(style, plies - filled, random)
+            rows_by_game.append(game_rows)
+            filled += len(game_rows)
+
+        rows = np.concatenate(rows_by_game)
         packed = self.packed[rows]
-        # Every kind may be promoted to, so a kind is its own token.
+        # In these rule sets the tokenizer lets a move promote to any kind, so a kind is its own token.
         moves = np.stack([origin_of(packed), target_of(packed), promotion_of(packed)], 1).astype(np.int64)
-        lengths = np.array([len(game) for game in games])
-        return Games(lengths, packed, moves, np.arange(plies) < from_corpus, rows)
+        lengths = np.array([len(game_rows) for game_rows in rows_by_game])
+        return GameBatch(lengths, packed, moves, from_corpus=np.arange(plies) < corpus_plies, shard_rows=rows)
 
-    def legal(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Every legal move of these positions: its position's place among `rows`, and the move, packed."""
-        starts, ends = self._legal_offsets[rows], self._legal_offsets[rows + 1]
-        moves = [self._legal[start:end] for start, end in zip(starts, ends, strict=True)]
+    def legal_moves(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return two arrays with an item for each legal move of these rows.
+
+        The first gives the index in `rows` of the move's position, and the second gives the packed move.
+        """
+        starts = self._legal_offsets[rows]
+        ends = self._legal_offsets[rows + 1]
+        moves = [self._legal_moves[start:end] for start, end in zip(starts, ends, strict=True)]
         return np.repeat(np.arange(len(rows)), ends - starts), np.concatenate(moves)
 
     def close(self) -> None:
-        pass
+        """Do nothing. Unlike a `GameDataset`, this one holds no file open."""
+
+    def _rows_of_random_game(self, style: str, max_plies: int, random: Generator) -> np.ndarray:
+        candidates = self._games_by_style[style]
+        game = candidates[random.integers(len(candidates))]
+        rows = np.arange(self._game_offsets[game], self._game_offsets[game + 1])
+        return rows[: min(self._max_game_plies, max_plies)]
 
 
 def open_dataset(
-    corpus: Path, shards: Sequence[Path], rules: Rules, longest: int, settings: TrainingSettings, folder: Path
-) -> GameDataset | LabelledDataset:
+    corpus: Path,
+    shards: Sequence[Path],
+    rules: Rules,
+    max_game_plies: int,
+    settings: TrainingSettings,
+    folder: Path,
+) -> GameDataset | EngineDataset:
+    """Return the kind of dataset that suits the rule set. `folder` gets any file that the dataset needs."""
     if rules.backend is not Backend.ENGINE:
-        return GameDataset(corpus, rules, longest, settings, folder)
-    if not shards:  # the plan did not foresee that the generator would disagree with the engine
-        shards, usual = [folder / "labels.parquet"], LabelsSettings()
-        games = range(min(usual.games, settings.steps * settings.batch // usual.max_plies + 1))
-        write_shard(rules, corpus, shards[0], games, usual, rules.engine)
-    return LabelledDataset(shards, rules, longest, settings)
+        return GameDataset(corpus, rules, max_game_plies, settings, folder)
+    if not shards:
+        # The workflow planned none, as it could not foresee that the generator would disagree with the engine.
+        shard = folder / "labels.parquet"
+        defaults = LabelsSettings()
+        games_to_fill_training = settings.steps * settings.batch // defaults.max_plies + 1
+        games = range(min(defaults.games, games_to_fill_training))
+        write_shard(rules, corpus, shard, games, defaults, rules.engine)
+        shards = [shard]
+    return EngineDataset(shards, rules, max_game_plies, settings)
 
 
-def _offsets(lists: pa.ChunkedArray) -> np.ndarray:
+def _encode_boards(rules: Rules, boards: str) -> np.ndarray:
+    """Turn boards that are written end to end into [boards, squares] of numbers, with 0 for an empty square."""
+    if "*" in boards and not rules.walls:
+        raise DaydreamError(f'Walls arise in "{rules.name}", and its check met none. Put one in startFen.')
+    square_contents = symbols(rules)[1:]  # The generator's list names the empty square twice.
+    to_numbers = bytes.maketrans(square_contents.encode(), bytes(range(len(square_contents))))
+    return np.frombuffer(boards.encode().translate(to_numbers), np.uint8).reshape(-1, rules.grid.squares)
+
+
+def _list_offsets(lists: pa.ChunkedArray) -> np.ndarray:
+    """Return where each list starts when all are laid end to end, and then where the last one ends."""
     return np.concatenate([[0], np.cumsum(pc.list_value_length(lists).to_numpy(), dtype=np.int64)])

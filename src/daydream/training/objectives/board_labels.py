@@ -1,146 +1,206 @@
-"""What the move generator or the engine says of a batch's positions. These are targets, and never inputs."""
+"""The labels of a board model's batch: the legal moves, the boards, and the attacks on the king.
+
+They are targets of the loss, and never inputs of the network. The move generator computes them for a
+`GameDataset`. An `EngineDataset` has them stored, so they are only looked up.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from daydream.game.movegen.generator import attacked, generate, in_check, play
-from daydream.game.movegen.jit import kernel, wide
+from daydream.game.movegen.jit import bare_kernel, kernel, wide
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.situations import mark, tags
+from daydream.game.movegen.situations import (
+    ALLOWS,
+    CASTLING_THROUGH_CHECK,
+    DOUBLE_CHECKS,
+    EN_PASSANT,
+    mark,
+    tags,
+)
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
-from daydream.training.data.dataset import GameDataset, Games
-from daydream.training.data.engine_dataset import LabelledDataset
+from daydream.training.data.dataset import GameBatch, GameDataset
+from daydream.training.data.engine_dataset import EngineDataset
 from daydream.training.data.synthetic_games import find_move
 
+# No piece has moved before a game's first ply. This is the label that torch's cross-entropy ignores.
+NO_PIECE = -100
 
-class Replay(NamedTuple):
-    """The position before each move of a batch."""
-
-    positions: np.ndarray
-    checks: np.ndarray
-    moved: np.ndarray  # the piece that the move before left on its target, as in `Labels.boards`
+# `tags` sets bit 2 × rule + ALLOWS for a position in which some move is legal by that rule in particular.
+_RARE_RULES = (DOUBLE_CHECKS, EN_PASSANT, CASTLING_THROUGH_CHECK)
+_RARE_RULE_TAGS = sum(1 << (2 * rule + ALLOWS) for rule in _RARE_RULES)
 
 
-class Labels(NamedTuple):
-    legal: np.ndarray  # [positions, origins, targets]
-    promotions: np.ndarray  # [positions, promotions + 1]: what the move played might have ended with
-    boards: np.ndarray  # [positions, squares]: 0 for an empty square
-    # [positions, squares]: whether the mover's king would be attacked there. The engine does not say.
+class ReplayedBatch(NamedTuple):
+    """The position before each move of a batch, and the labels that are cheap enough to have for them all."""
+
+    positions: np.ndarray  # [plies]: the move generator's POSITION records
+    checks: np.ndarray  # [plies]: whether the side to move is in check
+    # [plies]: the piece that the previous move left on its target, numbered as in `BoardLabels.boards`
+    moved_pieces: np.ndarray
+
+
+class BoardLabels(NamedTuple):
+    """All the labels of some positions."""
+
+    legal: np.ndarray  # [positions, origins, targets]: whether some legal move goes from the one to the other
+    # [positions, promotion tokens]: the tokens that are legal with the origin and the target that were played
+    promotions: np.ndarray
+    # [positions, squares]: 0 for an empty square, and then White's and Black's piece of each kind in turn
+    boards: np.ndarray
+    # [positions, squares]: whether the mover's king would be attacked there. The engine does not supply it.
     attacks: np.ndarray | None
-    checks: np.ndarray  # [positions]
+    checks: np.ndarray  # [positions]: whether the side to move is in check
 
 
-NO_PIECE = -100  # has moved before a game's first ply; it is torch's "no label"
-
-
-def replay(games: Games, dataset: GameDataset) -> Replay:
+def replay_batch(games: GameBatch, dataset: GameDataset) -> ReplayedBatch:
+    """Play through a batch with the move generator. An illegal move raises DaydreamError."""
     plies = len(games.packed)
-    found = Replay(np.empty(plies, POSITION), np.zeros(plies, np.bool_), np.zeros(plies, np.int64))
-    if not _replay(dataset.tables, dataset.start, games.lengths, games.packed, *found):
-        raise dataset.not_legal()
-    return found
+    positions = np.empty(plies, POSITION)
+    checks = np.zeros(plies, np.bool_)
+    moved_pieces = np.zeros(plies, np.int64)
+    is_legal = _replay(
+        dataset.tables, dataset.start, games.lengths, games.packed, positions, checks, moved_pieces
+    )
+    if not is_legal:
+        raise dataset.illegal_game_error()
+    return ReplayedBatch(positions, checks, moved_pieces)
 
 
-def situations(replayed: Replay, dataset: GameDataset) -> np.ndarray:
-    """For each position, the tags of `situations`."""
-    return _tags(dataset.tables, dataset.start, replayed.positions)
+def shows_rare_rule(replayed: ReplayedBatch, dataset: GameDataset) -> np.ndarray:
+    """Return whether each position has a legal move under one of the rarest rules.
+
+    Those moves are a way out of a double check, a capture en passant, and a castling that is legal although
+    the rook or a square that only the rook crosses is attacked.
+    """
+    return (_situation_tags(dataset.tables, dataset.start, replayed.positions) & _RARE_RULE_TAGS) > 0
 
 
-def label(games: Games, replayed: Replay, rows: np.ndarray, dataset: GameDataset) -> Labels:
+def compute_labels(
+    games: GameBatch, replayed: ReplayedBatch, rows: np.ndarray, dataset: GameDataset
+) -> BoardLabels:
+    """Return the move generator's labels for these rows of a batch."""
     squares = int(dataset.tables["squares"])
+    token_by_kind = dataset.promotion_token_by_kind
     legal = np.zeros((len(rows), squares, squares), np.bool_)
-    promotions = np.zeros((len(rows), dataset.promotion_tokens.max() + 1), np.bool_)
+    promotions = np.zeros((len(rows), token_by_kind.max() + 1), np.bool_)
     boards = np.zeros((len(rows), squares), np.int64)
     attacks = np.zeros((len(rows), squares), np.bool_)
-    given = replayed.positions[rows], games.packed[rows], dataset.promotion_tokens
-    _label(dataset.tables, *given, legal, promotions, boards, attacks)
-    return Labels(legal, promotions, boards, attacks, replayed.checks[rows])
+    positions = replayed.positions[rows]  # This is a copy, which `_fill_labels` may change.
+    played = games.packed[rows]
+    _fill_labels(dataset.tables, positions, played, token_by_kind, legal, promotions, boards, attacks)
+    return BoardLabels(legal, promotions, boards, attacks, replayed.checks[rows])
 
 
-def look_up(rows: np.ndarray, dataset: LabelledDataset) -> Labels:
-    """The engine's labels of these rows of its shards."""
+def look_up_labels(shard_rows: np.ndarray, dataset: EngineDataset) -> BoardLabels:
+    """Return the engine's labels for these rows of its shards."""
     squares = dataset.rules.grid.squares
-    legal = np.zeros((len(rows), squares, squares), np.bool_)
-    promotions = np.zeros((len(rows), len(dataset.rules.promotions) + 1), np.bool_)
-    places, moves = dataset.legal(rows)
-    legal[places, origin_of(moves), target_of(moves)] = True
-    played = moves & 0xFFFF == dataset.packed[rows][places] & 0xFFFF
-    promotions[places[played], promotion_of(moves[played])] = True
-    return Labels(legal, promotions, dataset.boards[rows].astype(np.int64), None, dataset.checks[rows])
+    position_of_move, moves = dataset.legal_moves(shard_rows)  # [legal moves] each
+    legal = np.zeros((len(shard_rows), squares, squares), np.bool_)
+    legal[position_of_move, origin_of(moves), target_of(moves)] = True
+
+    played = dataset.packed[shard_rows][position_of_move]  # [legal moves]
+    has_same_squares = (origin_of(moves) == origin_of(played)) & (target_of(moves) == target_of(played))
+    promotions = np.zeros((len(shard_rows), len(dataset.rules.promotions) + 1), np.bool_)
+    promotions[position_of_move[has_same_squares], promotion_of(moves[has_same_squares])] = True
+
+    boards = dataset.boards[shard_rows].astype(np.int64)
+    return BoardLabels(legal, promotions, boards, attacks=None, checks=dataset.checks[shard_rows])
 
 
-def look_up_moved(rows: np.ndarray, lengths: np.ndarray, dataset: LabelledDataset) -> np.ndarray:
-    """As `Replay.moved`."""
-    moved = dataset.boards[rows, target_of(np.roll(dataset.packed[rows], 1))].astype(np.int64)
-    moved[lengths.cumsum() - lengths] = NO_PIECE
-    return moved
+def look_up_moved_pieces(shard_rows: np.ndarray, lengths: np.ndarray, dataset: EngineDataset) -> np.ndarray:
+    """Return, for each ply of a batch, the piece that the previous move left on its target.
+
+    `lengths` gives the plies of each of the batch's games. A game's first ply gets NO_PIECE.
+    """
+    previous_moves = np.roll(dataset.packed[shard_rows], 1)
+    moved_pieces = dataset.boards[shard_rows, target_of(previous_moves)].astype(np.int64)
+    first_plies = lengths.cumsum() - lengths
+    moved_pieces[first_plies] = NO_PIECE
+    return moved_pieces
+
+
+@bare_kernel
+def _occupant_label(code: int) -> int:
+    """Turn the generator's code for what stands on a square into its label. The codes skip the number 1."""
+    return max(code - 1, 0)
 
 
 @kernel
 def _replay(
-    t: Record,
+    tables: Record,
     start: Record,
     lengths: np.ndarray,
     played: np.ndarray,
     positions: np.ndarray,
     checks: np.ndarray,
-    moved: np.ndarray,
+    moved_pieces: np.ndarray,
 ) -> bool:
-    """Fill the last three. Returns whether every move was legal."""
-    current = np.empty(1, POSITION)
-    p = current[0]
-    buffer = np.empty(MAX_MOVES, np.int32)
+    """Fill `positions`, `checks` and `moved_pieces`, and return whether every move was legal."""
+    move_buffer = np.empty(MAX_MOVES, np.int32)
+    position_buffer = np.empty(1, POSITION)
+    position = position_buffer[0]
     row = 0
     for length in lengths:
-        current[0] = start
+        position_buffer[0] = start
         for ply in range(length):
-            positions[row] = p
-            checks[row] = in_check(t, p)
-            moved[row] = max(wide(p.board[target_of(played[row - 1])]) - 1, 0) if ply else NO_PIECE
-            moves = buffer[: generate(t, p, buffer)]
-            index = find_move(moves, played[row])
+            positions[row] = position
+            checks[row] = in_check(tables, position)
+            if ply == 0:
+                moved_pieces[row] = NO_PIECE
+            else:
+                moved_pieces[row] = _occupant_label(wide(position.board[target_of(played[row - 1])]))
+            legal_moves = move_buffer[: generate(tables, position, move_buffer)]
+            index = find_move(legal_moves, played[row])
             if index < 0:
                 return False
-            play(t, p, wide(moves[index]))
+            play(tables, position, wide(legal_moves[index]))
             row += 1
     return True
 
 
 @kernel
-def _tags(t: Record, start: Record, positions: np.ndarray) -> np.ndarray:
-    found = np.empty(len(positions), np.int64)
-    legal = np.empty(MAX_MOVES, np.int32)
-    spare = np.empty(MAX_MOVES, np.int32)
-    marks = np.empty(MAX_MOVES, np.int32)
+def _situation_tags(tables: Record, start: Record, positions: np.ndarray) -> np.ndarray:
+    """Return, for each position, a bit set of the rules that allow or forbid some move there."""
+    position_tags = np.empty(len(positions), np.int64)
+    legal_moves = np.empty(MAX_MOVES, np.int32)
+    move_buffer = np.empty(MAX_MOVES, np.int32)
+    marked_moves = np.empty(MAX_MOVES, np.int32)
     for row in range(len(positions)):
-        p = positions[row]
-        found[row] = tags(marks, mark(t, start, p, legal, generate(t, p, legal), spare, marks))
-    return found
+        position = positions[row]
+        legal_count = generate(tables, position, legal_moves)
+        marked_count = mark(tables, start, position, legal_moves, legal_count, move_buffer, marked_moves)
+        position_tags[row] = tags(marked_moves, marked_count)
+    return position_tags
 
 
 @kernel
-def _label(
-    t: Record,
+def _fill_labels(
+    tables: Record,
     positions: np.ndarray,
     played: np.ndarray,
-    promotion_tokens: np.ndarray,
+    promotion_token_by_kind: np.ndarray,
     legal: np.ndarray,
     promotions: np.ndarray,
     boards: np.ndarray,
     attacks: np.ndarray,
 ) -> None:
-    """Fill the last four. It takes the mover's king off each of `positions`."""
-    buffer = np.empty(MAX_MOVES, np.int32)
+    """Fill `legal`, `promotions`, `boards` and `attacks`. This takes the mover's king off each position."""
+    move_buffer = np.empty(MAX_MOVES, np.int32)
     for row in range(len(positions)):
-        p = positions[row]
-        for move in buffer[: generate(t, p, buffer)]:
-            legal[row, origin_of(move), target_of(move)] = True
-            if move & 0xFFFF == played[row] & 0xFFFF:
-                promotions[row, promotion_tokens[promotion_of(move)]] = True
-        for square in range(t.squares):
-            boards[row, square] = max(wide(p.board[square]) - 1, 0)
-        if p.kings[p.side] >= 0:
-            p.board[p.kings[p.side]] = 0
-        for square in range(t.squares):
-            attacks[row, square] = attacked(t, p, square, 1 - p.side)
+        position = positions[row]
+        for move in move_buffer[: generate(tables, position, move_buffer)]:
+            origin = origin_of(move)
+            target = target_of(move)
+            legal[row, origin, target] = True
+            if origin == origin_of(played[row]) and target == target_of(played[row]):
+                promotions[row, promotion_token_by_kind[promotion_of(move)]] = True
+        for square in range(tables.squares):
+            boards[row, square] = _occupant_label(wide(position.board[square]))
+        # The king must not shield the squares behind it, since it would no longer stand here if it went there.
+        king = position.kings[position.side]
+        if king >= 0:
+            position.board[king] = 0
+        for square in range(tables.squares):
+            attacks[row, square] = attacked(tables, position, square, 1 - position.side)

@@ -1,4 +1,8 @@
-"""Training a character model as the reference does: the next character, in random windows of text."""
+"""The objective of a character model: predict the next character, in random windows of the corpus's text.
+
+This is how the reference, Romello Goodman's Daydream, was trained. The text has a line of UCI moves for each
+game. A window may start anywhere in a game, and runs on into the games that follow.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,10 +18,19 @@ from daydream.model.gpt.character import CharacterNetwork
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
 from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
-from daydream.training.data.game_store import Store
+from daydream.training.data.game_store import GameStore
+
+CHARACTERS_PER_MOVE = 5  # as in "e2e4" and its space
+MAX_VALIDATION_CHARACTERS = 65_536
+VALIDATION_WINDOWS_PER_PASS = 16
 
 
-class WindowObjective:
+class CharacterObjective:
+    """Makes a character model's batches of text, and computes its next-character loss on them.
+
+    It reads corpus games alone, and so has no use for the `rules` and `shards` that every objective is given.
+    """
+
     def __init__(
         self,
         network: CharacterNetwork,
@@ -29,31 +42,40 @@ class WindowObjective:
     ) -> None:
         self._network = network
         self._context = network.settings.context
-        self._dropout = settings.dropout
-        codes: dict[str, int] = {}
-        self._store = Store(corpus, lambda text: codes.setdefault(text, len(codes)), folder)
-        self._spelt = list(codes)
+        self._dropout_rate = settings.dropout
+        # The store holds integers, so each distinct move is numbered when it is first met.
+        code_by_move: dict[str, int] = {}
+        self._store = GameStore(corpus, lambda move: code_by_move.setdefault(move, len(code_by_move)), folder)
+        self._move_by_code = list(code_by_move)
         self.macs_per_position = multiplies(network)
 
     def batch(self, size: int, random: Generator) -> np.ndarray:
-        """[windows, context + 1]"""
-        return np.stack([self._window(random) for _ in range(max(1, size // self._context))])
+        """Return random windows of text, [windows, context + 1], with about `size` characters to predict."""
+        windows = max(1, size // self._context)
+        return np.stack([self._random_window(random) for _ in range(windows)])
 
     def loss_terms(self, batch: np.ndarray, random: Generator) -> dict[str, Tensor]:
+        inputs = batch[:, :-1].flatten()
+        targets = batch[:, 1:].flatten()
         lengths = np.full(len(batch), self._context)
-        dropout = Dropout(self._dropout, random)
-        loss = self._next_character_loss(batch[:, :-1].flatten(), batch[:, 1:].flatten(), lengths, dropout)
-        return {"next_character": loss}
+        dropout = Dropout(self._dropout_rate, random)
+        return {"next_character": self._next_character_loss(inputs, targets, lengths, dropout)}
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
-        text = self._network.tokenizer.encode("".join(" ".join(game) + "\n" for game in games))[:65_537]
+        """Return the mean cross-entropy of a character, with the games' text cut into consecutive windows."""
+        text = "".join(" ".join(game) + "\n" for game in games)
+        tokens = self._network.tokenizer.encode(text)[: MAX_VALIDATION_CHARACTERS + 1]
+        all_inputs = tokens[:-1]
+        all_targets = tokens[1:]
+        characters_per_pass = VALIDATION_WINDOWS_PER_PASS * self._context
         total = 0.0
-        for at in range(0, len(text) - 1, 16 * self._context):
-            part = text[at : at + 16 * self._context + 1]
-            lengths = np.diff([*range(0, len(part) - 1, self._context), len(part) - 1])
-            total += (len(part) - 1) * float(self._next_character_loss(part[:-1], part[1:], lengths))
-        return total / (len(text) - 1)
+        for start in range(0, len(all_targets), characters_per_pass):
+            inputs = all_inputs[start : start + characters_per_pass]
+            targets = all_targets[start : start + characters_per_pass]
+            window_bounds = [*range(0, len(targets), self._context), len(targets)]
+            total += len(targets) * float(self._next_character_loss(inputs, targets, np.diff(window_bounds)))
+        return total / len(all_targets)
 
     def close(self) -> None:
         self._store.close()
@@ -61,20 +83,20 @@ class WindowObjective:
     def _next_character_loss(
         self, inputs: np.ndarray, targets: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT
     ) -> Tensor:
+        """Return the mean cross-entropy over windows of these `lengths`, which lie end to end."""
         network = self._network
         output = network(network.tensor(inputs), PackedBatch(lengths, network.device), dropout=dropout)
         return F.cross_entropy(network.logits(output.hidden), network.tensor(targets))
 
-    def _window(self, random: Generator) -> np.ndarray:
-        offsets = self._store.offsets
-        ply = int(random.integers(offsets[-1]))
-        game = int(np.searchsorted(offsets, ply, "right")) - 1
-        skip = ply - int(offsets[game])
+    def _random_window(self, random: Generator) -> np.ndarray:
+        """Return the tokens, [context + 1], of a window that starts in or near a random move of the corpus."""
+        window_length = self._context + 1
+        game, first_ply = self._store.locate(int(random.integers(self._store.total_plies)))
         text = ""
-        while len(text) < self._context + 6:
-            codes = self._store.game(game % len(self._store), 10**9)[skip:]
-            text += " ".join(self._spelt[code] for code in codes.tolist()) + "\n"
+        while len(text) < window_length + CHARACTERS_PER_MOVE:
+            codes = self._store.read_game(game % len(self._store))[first_ply:]
+            text += " ".join(self._move_by_code[code] for code in codes.tolist()) + "\n"
             game += 1
-            skip = 0
-        cut = int(random.integers(5))
-        return self._network.tokenizer.encode(text[cut : cut + self._context + 1])
+            first_ply = 0
+        start = int(random.integers(CHARACTERS_PER_MOVE))  # so that a window may begin inside a move
+        return self._network.tokenizer.encode(text[start : start + window_length])

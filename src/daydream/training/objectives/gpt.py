@@ -1,4 +1,4 @@
-"""Training a GPT: the cross-entropy of the next token, on the corpus and on fresh games alike."""
+"""The objective of a GPT: predict the next token, in corpus games and in synthetic games alike."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,23 +14,30 @@ from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
 from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
-from daydream.training.data.dataset import Games
+from daydream.training.data.dataset import GameBatch
 from daydream.training.data.engine_dataset import open_dataset
+
+MAX_VALIDATION_GAMES = 64
 
 
 def next_token_loss(
-    network: GPT, moves: np.ndarray, plies: np.ndarray, dropout: Dropout = NO_DROPOUT
+    network: GPT, moves: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT
 ) -> Tensor:
-    """For games of so many `plies` each, end to end in `moves`."""
-    layout = PackedBatch(network.tokens_per_ply * plies, network.device)
-    targets = network.tokenizer.from_plies(moves)
+    """Return the mean cross-entropy of a token, over games that lie end to end.
+
+    `moves` is [plies, 3], with each move's origin, target and promotion. `lengths` is [games], in plies.
+    """
+    packing = PackedBatch(network.tokens_per_ply * lengths, network.device)
+    targets = network.tokenizer.from_plies(moves)  # [tokens]
     inputs = np.roll(targets, 1)
-    inputs[layout.offsets[:-1]] = network.tokenizer.START
-    logits = network.logits(network(network.tensor(inputs), layout, dropout)[-1])
-    return F.cross_entropy(logits, network.tensor(targets))
+    inputs[packing.offsets[:-1]] = network.tokenizer.START  # in place of the previous game's last token
+    last_layer = network(network.tensor(inputs), packing, dropout)[-1]  # [tokens, width]
+    return F.cross_entropy(network.logits(last_layer), network.tensor(targets))
 
 
 class GPTObjective:
+    """Makes a GPT's batches of whole games, and computes its next-token loss on them."""
+
     def __init__(
         self,
         network: GPT,
@@ -41,24 +48,27 @@ class GPTObjective:
         shards: Sequence[Path] = (),
     ) -> None:
         self._network = network
-        self._dropout = settings.dropout
-        self._longest = network.settings.context // network.tokens_per_ply
-        self._games = open_dataset(corpus, shards, rules, self._longest, settings, folder)
+        self._dropout_rate = settings.dropout
+        self._max_game_plies = network.settings.context // network.tokens_per_ply
+        self._dataset = open_dataset(corpus, shards, rules, self._max_game_plies, settings, folder)
         self.macs_per_position = multiplies(network) + network.unembedding.numel()
 
-    def batch(self, size: int, random: Generator) -> Games:
-        return self._games.draw(size // self._network.tokens_per_ply, random)
+    def batch(self, size: int, random: Generator) -> GameBatch:
+        """Return games that add up to `size` tokens."""
+        return self._dataset.draw(size // self._network.tokens_per_ply, random)
 
-    def loss_terms(self, batch: Games, random: Generator) -> dict[str, Tensor]:
-        dropout = Dropout(self._dropout, random)
+    def loss_terms(self, batch: GameBatch, random: Generator) -> dict[str, Tensor]:
+        dropout = Dropout(self._dropout_rate, random)
         return {"next_token": next_token_loss(self._network, batch.moves, batch.lengths, dropout)}
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
+        """Return the mean cross-entropy of a whole move, so that it compares with a board model's."""
         network = self._network
-        encoded = [network.tokenizer.plies.encode(game[: self._longest]) for game in games[:64]]
-        loss = next_token_loss(network, np.concatenate(encoded), np.array([len(game) for game in encoded]))
-        return network.tokens_per_ply * float(loss)
+        encode = network.tokenizer.plies.encode
+        encoded = [encode(game[: self._max_game_plies]) for game in games[:MAX_VALIDATION_GAMES]]
+        lengths = np.array([len(moves) for moves in encoded])
+        return network.tokens_per_ply * float(next_token_loss(network, np.concatenate(encoded), lengths))
 
     def close(self) -> None:
-        self._games.close()
+        self._dataset.close()
