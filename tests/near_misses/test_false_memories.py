@@ -1,3 +1,5 @@
+"""Which false memories a near-miss is blamed on, and how its sentence names them."""
+
 import chess
 import pytest
 
@@ -6,17 +8,18 @@ from daydream.near_misses.explainer import Explainer
 SCANDINAVIAN = "g1f3 d7d5 e2e4 d5e4 f3g5 d8d5 b1c3 g8f6"
 
 
-def explain(rules_of, moves, attempt, changes, edited=False):
+def explain(rules_of, moves, attempt, believed, edited=False):
+    """Explain an attempt by a dreamer that believes in the real board, except on the `believed` squares."""
     explainer = Explainer(rules_of("chess"))
     for move in moves.split():
         explainer.push(move)
-    squares = {chess.parse_square(name): symbol for name, symbol in changes.items()}
-    belief = "".join(squares.get(square, real) for square, real in enumerate(explainer.game.board))
-    return explainer.explain(attempt, belief, squares if edited else ())
+    symbols = {chess.parse_square(name): symbol for name, symbol in believed.items()}
+    belief = "".join(symbols.get(square, real) for square, real in enumerate(explainer.game.board))
+    return explainer.explain(attempt, belief, symbols.keys() if edited else ())
 
 
 @pytest.mark.parametrize(
-    ("attempt", "changes", "words"),
+    ("attempt", "believed", "clause"),
     [
         ("f3d4", {"f3": "N"}, "remembers the knight on f3, which left 4 plies ago"),
         ("e4d5", {"e4": "P"}, "remembers the white pawn on e4, which was taken 5 plies ago"),
@@ -31,10 +34,11 @@ def explain(rules_of, moves, attempt, changes, edited=False):
         ),
     ],
 )
-def test_the_sentence_names_the_false_memories_that_matter_and_no_others(rules_of, attempt, changes, words):
-    miss = explain(rules_of, SCANDINAVIAN, attempt, changes | {"g8": "n", "d7": "p", "b1": "N"})
-    assert miss.sentence.partition("; ")[2] == f"it {words}"
-    assert {chess.square_name(square): symbol for square, symbol in miss.memories} == changes
+def test_the_sentence_names_the_false_memories_that_matter_and_no_others(rules_of, attempt, believed, clause):
+    irrelevant = {"g8": "n", "d7": "p", "b1": "N"}
+    miss = explain(rules_of, SCANDINAVIAN, attempt, believed | irrelevant)
+    assert miss.sentence.partition("; ")[2] == f"it {clause}"
+    assert {chess.square_name(square): symbol for square, symbol in miss.memories} == believed
 
 
 def test_a_check_that_is_forgotten(rules_of):
@@ -56,4 +60,5 @@ def test_an_edit_is_named_as_one(rules_of):
 @pytest.mark.parametrize("attempt", ["f3f5", "nonsense"])
 def test_no_memory_is_blamed_for_a_move_that_is_illegal_on_the_belief_too(rules_of, attempt):
     miss = explain(rules_of, SCANDINAVIAN, attempt, {"f3": "N"})
-    assert (miss.memories, "; it" in miss.sentence) == ([], False)
+    assert miss.memories == []
+    assert "; it" not in miss.sentence

@@ -1,4 +1,4 @@
-from collections import Counter
+"""Why a UCI move is illegal, on the move generator and on the engine. python-chess is the oracle."""
 
 import chess
 import chess.variant
@@ -9,101 +9,112 @@ from daydream.game.games import new_game
 from daydream.near_misses.explainer import Explainer
 from daydream.near_misses.reasons import REASONS, find_fault
 
-VARIANTS_OWN = ("must_capture", "explosion", "gives_check")
+VARIANT_ONLY_REASONS = ("must_capture", "explosion", "gives_check")
+CASTLING_PAIRS = [(chess.E1, chess.G1), (chess.E1, chess.C1), (chess.E8, chess.G8), (chess.E8, chess.C8)]
+PAWN_STEPS = (7, 8, 16, -9, -8, -16)  # As differences between square numbers.
+
+
+def pseudo_legal_pairs(board):
+    return [(move.from_square, move.to_square) for move in board.pseudo_legal_moves]
+
+
+def own_squares(board):
+    return list(chess.SquareSet(board.occupied_co[board.turn]))
+
+
+def random_pairs_from_own_pieces(board, rng, count):
+    origins = own_squares(board)
+    return [(int(rng.choice(origins)), int(rng.integers(64))) for _ in range(count)]
+
+
+def pairs_to_try(board, rng):
+    """Return origins and targets that between them break every rule of chess."""
+    pairs = pseudo_legal_pairs(board) + CASTLING_PAIRS
+    pairs += rng.integers(64, size=(4, 2)).tolist()
+    pairs += random_pairs_from_own_pieces(board, rng, 12)
+    pawn_like = []
+    for origin in own_squares(board):
+        pawn_like += [(origin, origin + step) for step in PAWN_STEPS if 0 <= origin + step < 64]
+    return pairs + pawn_like[::3]
 
 
 def reason_by_python_chess(board, origin, target, promotion):
-    """The same order of tests, from python-chess's own idea of the rules."""
-    piece, taken = board.piece_at(origin), board.piece_at(target)
+    """Test the rules in the same order as `find_fault`, but with python-chess's own idea of them."""
+    piece = board.piece_at(origin)
+    occupant = board.piece_at(target)
     if piece is None:
         return "empty_origin"
     if piece.color != board.turn:
         return "opponent_piece"
-    if taken and taken.color == board.turn:
+    if occupant and occupant.color == board.turn:
         return "own_target"
     home = chess.E1 if board.turn else chess.E8
     if piece.piece_type == chess.KING and origin == home and target in (home - 2, home + 2):
         return "promotion" if promotion else "castling"
-
-    def reaches(position):
-        return any((m.from_square, m.to_square) == (origin, target) for m in position.pseudo_legal_moves)
-
-    if not reaches(board):
-        alone = chess.Board(None)
-        alone.turn = board.turn
-        alone.set_piece_at(origin, piece)
-        return "blocked" if reaches(alone) else "wrong_shape"
+    if (origin, target) not in pseudo_legal_pairs(board):
+        piece_alone = chess.Board(None)
+        piece_alone.turn = board.turn
+        piece_alone.set_piece_at(origin, piece)
+        return "blocked" if (origin, target) in pseudo_legal_pairs(piece_alone) else "wrong_shape"
     return "king_in_check" if board.is_pseudo_legal(chess.Move(origin, target, promotion)) else "promotion"
 
 
 def test_reasons_agree_with_python_chess(rules_of):
-    random, seen = np.random.default_rng(0), Counter()
+    rng = np.random.default_rng(0)
+    reasons = set()
     for _ in range(4):
-        board, explainer = chess.Board(), Explainer(rules_of("chess"))
+        board = chess.Board()
+        explainer = Explainer(rules_of("chess"))
         while explainer.game.legal and board.ply() < 160:
-            own = list(chess.SquareSet(board.occupied_co[board.turn]))
-            pairs = [(m.from_square, m.to_square) for m in board.pseudo_legal_moves]
-            pairs += [(4, 6), (4, 2), (60, 62), (60, 58), *random.integers(64, size=(4, 2)).tolist()]
-            pairs += [(int(random.choice(own)), int(random.integers(64))) for _ in range(12)]
-            pairs += [(s, s + d) for s in own for d in (7, 8, 16, -9, -8, -16) if 0 <= s + d < 64][::3]
-            for origin, target in pairs:
-                promotion = chess.QUEEN if random.random() < 0.05 else None
-                text = chess.SQUARE_NAMES[origin] + chess.SQUARE_NAMES[target] + "q" * bool(promotion)
-                if text not in explainer.game.legal:
-                    miss = explainer.explain(text)
-                    assert miss.reason == reason_by_python_chess(board, origin, target, promotion), (
-                        board.fen(),
-                        text,
-                    )
-                    seen[miss.reason] += 1
-            move = random.choice(explainer.game.legal)
+            for origin, target in pairs_to_try(board, rng):
+                promotion = chess.QUEEN if rng.random() < 0.05 else None
+                attempt = chess.SQUARE_NAMES[origin] + chess.SQUARE_NAMES[target] + ("q" if promotion else "")
+                if attempt not in explainer.game.legal:
+                    reason = explainer.explain(attempt).reason
+                    expected = reason_by_python_chess(board, origin, target, promotion)
+                    assert reason == expected, (board.fen(), attempt)
+                    reasons.add(reason)
+            move = rng.choice(explainer.game.legal)
             board.push_uci(move)
             explainer.push(move)
-    assert set(seen) == set(REASONS) - {"malformed", "other", *VARIANTS_OWN}
+    assert reasons == set(REASONS) - {"malformed", "other", *VARIANT_ONLY_REASONS}
 
 
-def variant_reason(board, origin, target, promotion):
-    reason, move = (
-        reason_by_python_chess(board, origin, target, promotion),
-        chess.Move(origin, target, promotion),
-    )
+def variant_reason_by_python_chess(board, origin, target):
+    reason = reason_by_python_chess(board, origin, target, None)
     if board.uci_variant == "antichess" and reason == "castling":
         return "wrong_shape"
-    if (
-        reason == "wrong_shape"
-        and board.uci_variant == "horde"
-        and target == origin + 16 < 24
-        and board.piece_type_at(origin) == chess.PAWN
-    ):
-        return "blocked"  # the horde's first rank has a double step too
+    is_pawn = board.piece_type_at(origin) == chess.PAWN
+    is_double_step_from_first_rank = is_pawn and chess.square_rank(origin) == 0 and target == origin + 16
+    if board.uci_variant == "horde" and reason == "wrong_shape" and is_double_step_from_first_rank:
+        return "blocked"  # The horde's pawns on the first rank have a double step too.
     if reason != "king_in_check":
         return reason
     if board.uci_variant == "antichess":
         return "must_capture"
     after = board.copy()
-    after.push(move)
+    after.push(chess.Move(origin, target))
     return "king_in_check" if after.king(board.turn) is not None else "explosion"
 
 
 @pytest.mark.parametrize(
-    ("name", "own"), [("atomic", "explosion"), ("antichess", "must_capture"), ("horde", "blocked")]
+    ("name", "typical_reason"), [("atomic", "explosion"), ("antichess", "must_capture"), ("horde", "blocked")]
 )
-def test_the_engines_reasons_agree_with_python_chess(rules_of, name, own):
-    random, seen = np.random.default_rng(2), Counter()
-    game, board = new_game(rules_of(name)), chess.variant.find_variant(name)()
+def test_the_engines_reasons_agree_with_python_chess(rules_of, name, typical_reason):
+    rng = np.random.default_rng(2)
+    game = new_game(rules_of(name))
+    board = chess.variant.find_variant(name)()
+    reasons = set()
     while game.legal and board.ply() < 70:
-        mine = list(chess.SquareSet(board.occupied_co[board.turn]))
-        pairs = [(move.from_square, move.to_square) for move in board.pseudo_legal_moves][::2]
-        for origin, target in [
-            *pairs,
-            *((int(random.choice(mine)), int(random.integers(64))) for _ in range(8)),
-        ]:
-            if (text := chess.SQUARE_NAMES[origin] + chess.SQUARE_NAMES[target]) not in game.legal:
-                seen[reason := find_fault(game, text)[0]] += 1
-                assert reason == variant_reason(board, origin, target, None), (board.fen(), text)
-        game.push(random.choice(game.legal))
+        for origin, target in pseudo_legal_pairs(board)[::2] + random_pairs_from_own_pieces(board, rng, 8):
+            attempt = chess.SQUARE_NAMES[origin] + chess.SQUARE_NAMES[target]
+            if attempt not in game.legal:
+                reason = find_fault(game, attempt).reason
+                assert reason == variant_reason_by_python_chess(board, origin, target), (board.fen(), attempt)
+                reasons.add(reason)
+        game.push(rng.choice(game.legal))
         board.push_uci(game.moves[-1])
-    assert {own, "blocked", "wrong_shape"} <= set(seen)
+    assert {typical_reason, "blocked", "wrong_shape"} <= reasons
 
 
 def test_walls_and_castling_onto_the_rook_have_their_reasons(written_rules):
@@ -117,7 +128,7 @@ def test_walls_and_castling_onto_the_rook_have_their_reasons(written_rules):
     ]
 
 
-GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
+GRAND_PROMOTION = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
 
 
 @pytest.mark.parametrize(
@@ -142,8 +153,8 @@ GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("gardner", None, "a2a4", "wrong_shape", "the pawn on a2 has no move to a4"),
         ("grand-12x10", None, "d2d5", "blocked", "the chancellor on d2 is blocked by the pawn on d3"),
         ("grand-12x10", None, "a10a9", "opponent_piece", "the rook on a10 belongs to Black"),
-        ("grand-12x10", GRAND_PAWN, "a9a10q", "promotion", "a queen while its side still has 1"),
-        ("grand-12x10", GRAND_PAWN, "a9a10", "promotion", "must promote on a10"),
+        ("grand-12x10", GRAND_PROMOTION, "a9a10q", "promotion", "a queen while its side still has 1"),
+        ("grand-12x10", GRAND_PROMOTION, "a9a10", "promotion", "must promote on a10"),
         ("self-capture", None, "a1a3", "blocked", "blocked by the pawn on a2"),
         ("self-capture", None, "d1e1", "own_target", "its own king on e1"),
         ("no-castling-10", "4k3/8/8/8/8/8/8/4K2R w K - 0 1", "e1g1", "castling", "first 10 moves"),
@@ -158,35 +169,28 @@ GRAND_PAWN = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("xiangqi", "4k4/9/9/9/9/9/9/9/9/3K5 w - - 0 1", "d1e1", "king_in_check", "would face each other"),
         ("makruk", None, "a3a5", "wrong_shape", "the pawn on a3 has no move to a5"),
     ],
-)  # fmt: skip
+)
 def test_sentences(rules_of, name, fen, attempt, reason, sentence):
-    found = find_fault(new_game(rules_of(name), fen=fen), attempt)
-    assert found[0] == reason
-    assert sentence in found[1]
+    fault = find_fault(new_game(rules_of(name), fen=fen), attempt)
+    assert fault.reason == reason
+    assert sentence in fault.sentence
 
 
 @pytest.mark.parametrize("name", ["gardner", "grand-12x10", "pawn-back", "pawn-sideways", "self-capture"])
 def test_a_fault_is_found_for_just_the_moves_that_the_generator_refuses(rules_of, name):
-    rules, random = rules_of(name), np.random.default_rng(1)
-    game, names = new_game(rules), [rules.grid.name(square) for square in range(rules.grid.squares)]
+    rules = rules_of(name)
+    rng = np.random.default_rng(1)
+    game = new_game(rules)
+    square_names = [rules.grid.name(square) for square in range(rules.grid.squares)]
     for _ in range(120):
-        game = game if game.legal else new_game(rules)
-        origin = rules.grid.name(rules.grid.parse(random.choice(game.legal)).origin)
-        for attempt in (origin + target + suffix for target in names for suffix in ("", "q")):
-            reason = find_fault(game, attempt)[0]
-            assert reason in ("other", "castling") if attempt in game.legal else reason != "other"
-        game.push(random.choice(game.legal))
-
-
-def test_nearest_move_and_memory_of_a_board_that_is_gone(rules_of):
-    explainer = Explainer(rules_of("chess"))
-    miss = explainer.explain("e2e5")
-    assert miss.nearest == "e2e4"
-    assert miss.legal_plies_ago is None
-    assert explainer.explain("g1f").nearest == "g1f3"
-    for move in ["e2e4", "e7e5", "g1f3", "b8c6"]:
-        explainer.push(move)
-    assert explainer.explain("e2e4").legal_plies_ago == 4
-    assert explainer.explain("g1h3").legal_plies_ago == 2
-    with pytest.raises(ValueError, match="is legal"):
-        explainer.explain("d2d4")
+        if not game.legal:
+            game = new_game(rules)
+        origin = rules.grid.name(rules.grid.parse(rng.choice(game.legal)).origin)
+        for target in square_names:
+            for attempt in (origin + target, origin + target + "q"):
+                reason = find_fault(game, attempt).reason
+                if attempt in game.legal:
+                    assert reason in ("other", "castling")
+                else:
+                    assert reason != "other"
+        game.push(rng.choice(game.legal))

@@ -1,4 +1,7 @@
-"""Outside models whose faults are known, since python-chess plays for them."""
+"""Outside models whose faults are known exactly, because python-chess chooses their moves.
+
+Some tests copy this file into a project of their own, so it imports nothing from the tests.
+"""
 
 import random
 from functools import lru_cache
@@ -8,6 +11,7 @@ import chess
 
 @lru_cache(maxsize=4096)
 def board_after(moves):
+    """Return the board after a tuple of moves in SAN or UCI. It is cached, so copy it before changing it."""
     if not moves:
         return chess.Board()
     board = board_after(moves[:-1]).copy(stack=False)
@@ -16,15 +20,21 @@ def board_after(moves):
 
 
 class Careless:
-    """A random legal move, or with the given probability a wrong answer."""
+    """Answers with the text `wrong` at the rate `errors`, and otherwise with a random legal move.
+
+    `spell(board, move)` writes the legal move. `games` collects every game that the model was asked about.
+    """
 
     def __init__(self, errors=0.2, wrong="a1a1", spell=chess.Board.uci):
-        self.errors, self.wrong, self.spell = errors, wrong, spell
+        self.errors = errors
+        self.wrong = wrong
+        self.spell = spell
         self.games = []
 
     def sample(self, moves, n, temperature, seed):
         self.games.append(moves)
-        board, rng = board_after(tuple(moves)), random.Random(seed)
+        board = board_after(tuple(moves))
+        rng = random.Random(seed)
         legal = list(board.legal_moves)
         return [
             self.wrong if rng.random() < self.errors else self.spell(board, rng.choice(legal))
@@ -33,56 +43,65 @@ class Careless:
 
 
 class Believer:
-    """Uniform over the moves that it believes to be legal."""
+    """Chooses uniformly among the moves that it believes to be legal. It is right, but its subclasses err."""
 
-    def believed(self, board, moves):
+    def believed_legal(self, board, moves):
         return list(board.legal_moves)
 
     def options(self, moves):
-        return sorted(move.uci() for move in self.believed(board_after(tuple(moves)), moves))
+        board = board_after(tuple(moves))
+        return sorted(move.uci() for move in self.believed_legal(board, moves))
 
     def sample(self, moves, n, temperature, seed):
         options = self.options(moves)
-        return random.Random(seed).choices(options, k=n) if temperature else options[:1] * n
+        if temperature == 0:
+            return options[:1] * n
+        return random.Random(seed).choices(options, k=n)
 
     def probabilities(self, moves, candidates):
         options = self.options(moves)
-        return [(move in options) / len(options) for move in candidates]
+        return [1 / len(options) if move in options else 0.0 for move in candidates]
 
 
 class BlindToPins(Believer):
-    def believed(self, board, moves):
+    """Moves pinned pieces as if they were free, unless it is in check."""
+
+    def believed_legal(self, board, moves):
+        if board.is_check():
+            return list(board.legal_moves)
         king = board.king(board.turn)
-        unpinned = [
-            move for move in board.pseudo_legal_moves if move.from_square != king and not board.is_check()
-        ]
-        return {*board.legal_moves, *unpinned}
+        ignoring_pins = [move for move in board.pseudo_legal_moves if move.from_square != king]
+        return {*board.legal_moves, *ignoring_pins}
 
 
 class KeepsItsRights(Believer):
-    def believed(self, board, moves):
+    """Castles even after the king or the rook has moved away and back."""
+
+    def believed_legal(self, board, moves):
         board = board.copy()
         board.set_castling_fen("KQkq")
         return list(board.legal_moves)
 
 
 class NeverEnPassant(Believer):
-    def believed(self, board, moves):
-        return [move for move in board.legal_moves if not board.is_en_passant(move)] or list(
-            board.legal_moves
-        )
+    """Captures en passant only if it has no other move."""
+
+    def believed_legal(self, board, moves):
+        legal = list(board.legal_moves)
+        return [move for move in legal if not board.is_en_passant(move)] or legal
 
 
 class MovesItsLastPiece(Believer):
-    """Sound, but what it allows depends on the route."""
+    """Moves the piece that it moved last, if it can. So it plays legally, but depends on the move order."""
 
-    def believed(self, board, moves):
-        last = [
-            move for move in board.legal_moves if chess.square_name(move.from_square) in "".join(moves[-2:-1])
-        ]
-        return last or list(board.legal_moves)
+    def believed_legal(self, board, moves):
+        legal = list(board.legal_moves)
+        own_last_move = moves[-2] if len(moves) >= 2 else ""
+        return [move for move in legal if chess.square_name(move.from_square) in own_last_move] or legal
 
 
 class Tires(Believer):
+    """Plays legally for 100 plies, and only illegally after that."""
+
     def options(self, moves):
         return ["a1a1"] if len(moves) >= 100 else super().options(moves)

@@ -1,4 +1,4 @@
-"""What each source of outside models provides. It knows text, and nothing of the board."""
+"""The interface of a backend, which gets text from one kind of outside model and knows nothing of chess."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,30 +7,45 @@ from typing import Any, NamedTuple, Protocol
 from daydream.model.outside.service import ServiceLog
 from daydream.util.errors import DaydreamError
 
+SEED_LIMIT = 2**31  # Seeds stay below this number, so that every server accepts them.
+
 
 class Question(NamedTuple):
-    moves: tuple[str, ...]  # in the model's notation
-    seeds: Sequence[int]  # one for each answer that is wanted
+    """A request for the next move of one game."""
+
+    moves: tuple[str, ...]  # The game so far, in the model's notation.
+    seeds: Sequence[int]  # One seed for each answer that is wanted.
 
 
 class Answer(NamedTuple):
-    text: str  # A completion's first word, or a chat's whole reply.
-    probability: float | None = None
-    failure: str | None = None  # Why the service gave no usable reply, if it gave none.
+    """One answer of a model, before any move has been read from it."""
+
+    text: str  # Usually a completion's first word, or the whole reply in a chat.
+    probability: float | None = None  # None if the backend gives no probabilities.
+    failure: str | None = None  # Why there was no usable reply. `service.py` defines the causes.
 
 
-class Backend(Protocol):
-    identity: str  # changes when the model does, as far as that can be told
-    has_probabilities: bool
-    service_log: ServiceLog  # The backend adds to it, and its dreamer replaces it after each stage.
+class OutsideBackend(Protocol):
+    """A source of answers from one outside model."""
 
-    def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]: ...
+    identity: str  # A text that changes when the model does, as far as a change can be detected.
+    has_probabilities: bool  # Whether `score` works.
+    service_log: ServiceLog  # The backend adds to this log, and the dreamer replaces it after each stage.
 
-    def score(self, games: Sequence[tuple[str, ...]], words: Sequence[Sequence[str]]) -> list[list[float]]:
-        """After each game, the probability of each of its words, at temperature 1."""
+    def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
+        """Return a list for each question, with an answer for each of its seeds."""
+
+    def score(
+        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        """For each game, return the probability at temperature 1 that each of its candidates comes next.
+
+        Both the games and the candidate moves are in the model's notation.
+        """
 
 
 def optional(module: str, extra: str) -> Any:
+    """Import an optional dependency. If it is missing, name the extra of Daydream that installs it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""An outside model in many games at once. The board serves only to spell moves and to read answers."""
+"""Takes an outside model through many games at once."""
 
 from collections.abc import Sequence
 
@@ -7,58 +7,80 @@ import numpy as np
 from daydream.game import san
 from daydream.game.games import Game, new_game
 from daydream.game.rules import Rules
-from daydream.model.outside.backend import Answer, Backend, Question
+from daydream.model.outside.backend import SEED_LIMIT, Answer, OutsideBackend, Question
 from daydream.model.protocol import Candidates, likeliest_sampled
 from daydream.model.sampling import Sample, Sampling
-from daydream.near_misses.answers import Written, legal_move, shortened
+from daydream.near_misses.answers import Written, read_legal_move, shorten_answer
 from daydream.util.text import writable
-
-_SEEDS = 2**31  # as many as every server takes
 
 
 class OutsideDecodeState:
+    """The `DecodeState` of an outside model, with one game in each row.
+
+    It takes and returns UCI moves, whatever the model's notation. It keeps each game's position only to
+    write moves in that notation and to read the answers. The model is never shown a position.
+    """
+
     def __init__(
-        self, backend: Backend, rules: Rules, in_san: bool, moves: Sequence[str], games: int
+        self, backend: OutsideBackend, rules: Rules, in_san: bool, moves: Sequence[str], game_count: int
     ) -> None:
         self._backend = backend
         self._in_san = in_san
-        self._games = [new_game(rules)] * games
-        self._words: list[tuple[str, ...]] = [()] * games
+        # The rows may share one object at first, because `advance` copies a game before it makes a move.
+        self._games = [new_game(rules)] * game_count
+        self._written_moves: list[tuple[str, ...]] = [()] * game_count  # In the model's notation.
         for move in moves:
-            self.advance(range(games), [move] * games)
+            self.advance(range(game_count), [move] * game_count)
 
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
-        self._games = [self._games[row].copy() for row in rows]
-        self._words = [
-            (*self._words[row], self._push(game, move))
-            for row, game, move in zip(rows, self._games, moves, strict=True)
-        ]
+        """Keep only these rows, renumbered from 0, and make a move in each. A row may be repeated."""
+        games = []
+        written_moves = []
+        for row, move in zip(rows, moves, strict=True):
+            game = self._games[row].copy()
+            written_move = self._push(game, move)
+            games.append(game)
+            written_moves.append((*self._written_moves[row], written_move))
+        self._games = games
+        self._written_moves = written_moves
 
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        seeds = (uniforms[..., 0] * _SEEDS).astype(np.int64).tolist()
-        questions = [Question(self._words[row], own) for row, own in zip(rows, seeds, strict=True)]
-        answered = self._backend.answer(questions, sampling.temperature)
-        return [
-            [self._read(self._games[row], answer) for answer in answers]
-            for row, answers in zip(rows, answered, strict=True)
+        """Sample attempts in each row, with seeds made from `uniforms` [rows, attempts, UNIFORMS]."""
+        seeds = (uniforms[..., 0] * SEED_LIMIT).astype(np.int64).tolist()  # [rows, attempts]
+        questions = [
+            Question(self._written_moves[row], row_seeds) for row, row_seeds in zip(rows, seeds, strict=True)
         ]
+        answers_by_row = self._backend.answer(questions, sampling.temperature)
+        samples = []
+        for row, answers in zip(rows, answers_by_row, strict=True):
+            samples.append([self._to_sample(self._games[row], answer) for answer in answers])
+        return samples
 
     def score(self, rows: Sequence[int], candidates: Candidates, sampling: Sampling) -> list[np.ndarray]:
+        """Return the probability of each row's candidate moves. The temperature must be 1."""
         assert sampling.temperature == 1
-        words = [
-            [san.san_of(self._games[row], move) if self._in_san else move for move in own]
-            for row, own in zip(rows, candidates, strict=True)
-        ]
-        return [np.array(own) for own in self._backend.score([self._words[row] for row in rows], words)]
+        written_candidates = []
+        for row, moves in zip(rows, candidates, strict=True):
+            game = self._games[row]
+            written_candidates.append([san.san_of(game, move) if self._in_san else move for move in moves])
+        games = [self._written_moves[row] for row in rows]
+        return [np.array(probabilities) for probabilities in self._backend.score(games, written_candidates)]
 
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
+        """Return up to `count` of each row's likeliest attempts, as far as sampling finds them."""
         return likeliest_sampled(self, rows, count)
 
     def _push(self, game: Game, move: str) -> str:
-        return san.push_spelt(game, move) if self._in_san else game.extend([move]).moves[-1]
+        """Make a UCI move in a game, and return the move in the model's notation."""
+        if self._in_san:
+            return san.push_spelt(game, move)
+        game.push(move)
+        return move
 
-    def _read(self, game: Game, answer: Answer) -> Sample:
+    def _to_sample(self, game: Game, answer: Answer) -> Sample:
+        """Read an answer. The sample's move is in UCI if it is legal, and is the answer's own text if not."""
         if answer.failure:
             return Sample("", None, failure=answer.failure)
-        written = shortened(game, Written(writable(answer.text), self._in_san))
-        return Sample(legal_move(game, written) or written.text, answer.probability, written)
+        written = shorten_answer(game, Written(writable(answer.text), self._in_san))
+        move = read_legal_move(game, written) or written.text
+        return Sample(move, answer.probability, written)

@@ -1,4 +1,4 @@
-"""An outside model as a dreamer, and the folder that stands for one in results/."""
+"""An outside model as a dreamer, and the folder that stands for it in results/."""
 
 import hashlib
 import json
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream.game.rules import Rules
-from daydream.model.description import OUTSIDE_FILE, OUTSIDE_MODEL, Description
-from daydream.model.outside.backend import Backend
+from daydream.model.description import OUTSIDE_MODEL, Description
+from daydream.model.outside.backend import OutsideBackend
 from daydream.model.outside.decoding import OutsideDecodeState
 from daydream.model.outside.endpoint.backend import EndpointBackend
 from daydream.model.outside.endpoint.response_cache import ANSWERS
@@ -18,62 +18,81 @@ from daydream.model.outside.prompts import Prompter
 from daydream.model.outside.python_backend import ObjectBackend, import_object
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import Sampling
+from daydream.results.base import DreamerDescription
+from daydream.results.outside import OutsideModelRecord
 from daydream.settings import EngineSettings, OutsideSettings
 from daydream.util.errors import DaydreamError
-from daydream.util.files import atomic, read_json, write_json
+from daydream.util.files import atomic
 
-_SPELLINGS = {"uci": "a UCI list", "san": "a SAN list", "pgn": "PGN", "pgn-compact": "compact PGN"}
+_NOTATION_DESCRIPTIONS = {
+    "uci": "a UCI list",
+    "san": "a SAN list",
+    "pgn": "PGN",
+    "pgn-compact": "compact PGN",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class OutsideDreamer:
+    """A model that Daydream did not train, behind the interface that `AnyDreamer` describes."""
+
     rules: Rules
     settings: OutsideSettings
-    backend: Backend
+    backend: OutsideBackend
 
     @classmethod
     def connect(cls, settings: OutsideSettings, rules: Rules, folder: Path) -> "OutsideDreamer":
-        """An endpoint's answers are saved in `folder`."""
+        """Load the model that the settings name. An endpoint's answers will be saved in `folder`."""
         assert settings.model
         source, _, name = settings.model.partition(":")
         prompter = Prompter(settings, rules.name)
+        backend: OutsideBackend
         if source == "python":
-            return cls(rules, settings, ObjectBackend(import_object(name), settings.model))
-        if source == "hf":
-            return cls(rules, settings, HuggingFaceBackend(name, prompter))
-        return cls(rules, settings, EndpointBackend(name, prompter, folder / ANSWERS))
+            backend = ObjectBackend(import_object(name), settings.model)
+        elif source == "hf":
+            backend = HuggingFaceBackend(name, prompter)
+        else:
+            backend = EndpointBackend(name, prompter, folder / ANSWERS)
+        return cls(rules, settings, backend)
 
     @classmethod
     def open(cls, folder: Path, engine: EngineSettings) -> "OutsideDreamer":
-        noted = read_json(folder / OUTSIDE_FILE)
-        dreamer = cls.connect(
-            OutsideSettings(**noted["settings"]), Rules.read(folder / "rules.json", engine), folder.parent
-        )
-        if dreamer.hash != noted["sha256"]:
+        """Load the model that a folder from `write` stands for, and check that the model has not changed."""
+        record = OutsideModelRecord.read(folder / OutsideModelRecord.FILE_NAME)
+        settings = OutsideSettings(**record.settings)
+        rules = Rules.read(folder / "rules.json", engine)
+        dreamer = cls.connect(settings, rules, folder.parent)
+        if dreamer.hash != record.sha256:
             raise DaydreamError(
-                f"{dreamer.settings.model} has changed since {folder} was made. "
-                "Delete that folder, and build again."
+                f"{settings.model} has changed since {folder} was made. Delete that folder, and build again."
             )
         return dreamer
 
     def write(self, folder: Path) -> None:
+        """Write a folder that says which model this is and which rule set it plays. It holds no weights."""
+        record = OutsideModelRecord(
+            dreamer=DreamerDescription(**self.description),
+            settings=self.settings.model_dump(),
+            sha256=self.hash,
+            identity=self.backend.identity,
+        )
         with atomic(folder) as scratch:
-            noted = {"dreamer": self.description, "settings": self.settings.model_dump(), "sha256": self.hash}
-            write_json(scratch / OUTSIDE_FILE, noted | {"identity": self.backend.identity})
+            record.write(scratch / OutsideModelRecord.FILE_NAME)
             self.rules.write(scratch / "rules.json")
 
     @property
     def description(self) -> Description:
-        given = f"only moves, as {_SPELLINGS[self.settings.notation]}"
+        given = f"only moves, as {_NOTATION_DESCRIPTIONS[self.settings.notation]}"
         return Description(kind=OUTSIDE_MODEL, given=given, taught="unknown", read="unknown")
 
     @property
     def prompt_settings(self) -> dict[str, Any]:
-        asking = self.settings.model_dump(include={"model", "notation"})
-        if isinstance(self.backend, ObjectBackend):
-            return asking
+        """The settings that decide how the model is asked for a move. Results record them."""
+        model_and_notation = self.settings.model_dump(include={"model", "notation"})
+        if isinstance(self.backend, ObjectBackend):  # It is given a list of moves, and no prompt.
+            return model_and_notation
         prompter = Prompter(self.settings, self.rules.name)
-        return asking | {
+        return model_and_notation | {
             "template": prompter.template,
             "chat": self.settings.chat,
             "max_tokens": prompter.max_tokens,
@@ -81,10 +100,16 @@ class OutsideDreamer:
 
     @property
     def hash(self) -> str:
-        return hashlib.sha256(json.dumps([self.prompt_settings, self.backend.identity]).encode()).hexdigest()
+        """A hash of the model's version and its prompt settings.
+
+        Results store this hash, so neither its ingredients nor their order may change.
+        """
+        ingredients = json.dumps([self.prompt_settings, self.backend.identity])
+        return hashlib.sha256(ingredients.encode()).hexdigest()
 
     @property
     def dream_modes(self) -> list[str]:
+        """The sampling options that make this model err."""
         return ["temperature"]
 
     @property
@@ -93,16 +118,19 @@ class OutsideDreamer:
 
     @property
     def is_slow(self) -> bool:
+        """Always true, since a turn may cost a pass over a long text, or a request to a server."""
         return True
 
     @property
     def context_plies(self) -> None:
+        """Always None, since the length of the games that the model trained on is unknown."""
         return None
 
     def take_service_log(self) -> ServiceLog:
-        taken = self.backend.service_log
+        """Return the log of what the backend has done since the last call, and start a new one."""
+        service_log = self.backend.service_log
         self.backend.service_log = ServiceLog()
-        return taken
+        return service_log
 
     def sampling(
         self,
@@ -111,19 +139,26 @@ class OutsideDreamer:
         dreaminess: float | None = None,
         forgetting: float | None = None,
     ) -> Sampling:
+        """Return how to sample at a temperature. Any of the other options raises DaydreamError."""
         if soft_cap is not None or dreaminess is not None or forgetting:
             raise DaydreamError(
                 "An outside model takes only a temperature. "
                 "A board model or a GPT takes a soft cap and dreaminess."
             )
+        # Each attempt costs time or money, so none is sampled before it is needed.
         return Sampling(temperature, lazy=True)
 
     def decode_state(
         self, moves: Sequence[str] = (), games: int = 1, sampling: Sampling | None = None
     ) -> OutsideDecodeState:
-        return OutsideDecodeState(self.backend, self.rules, self.settings.notation != "uci", moves, games)
+        """Start a number of games, each after the same UCI `moves`. `sampling` makes no difference here."""
+        in_san = self.settings.notation != "uci"
+        return OutsideDecodeState(self.backend, self.rules, in_san, moves, games)
 
 
 def note_outside(rules: Rules, out: Path, settings: OutsideSettings) -> None:
-    """The stage that takes the place of training. It loads the model, so that a wrong name fails here."""
+    """Write an outside tier's model folder at `out`. This stage takes the place of training.
+
+    It loads the model, so that a wrong name fails here and not in a later stage.
+    """
     OutsideDreamer.connect(settings, rules, out.parent).write(out)

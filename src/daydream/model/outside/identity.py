@@ -1,4 +1,8 @@
-"""Tells one version of an outside model from another, without loading the model."""
+"""Tells one version of an outside model from another, without loading the model.
+
+The version of a model on the Hugging Face hub is its commit. The version of a Python object is a hash of
+the user's source files.
+"""
 
 import ast
 import sys
@@ -11,25 +15,33 @@ from pathlib import Path
 
 from daydream.util.files import fingerprint, sha256
 
+# A whole model on the hub has the first of these files, and an adapter has the second.
 HUB_CONFIG_FILES = ("config.json", "adapter_config.json")
 
 
 def latest_hub_revision(name: str) -> str | None:
-    """Ask the Hugging Face hub for a model's commit. Offline, the commit in the local cache is returned."""
-    for file in HUB_CONFIG_FILES:
-        # Whatever is wrong, loading the model will say it better.
+    """Ask the hub for a model's latest commit. Offline, return the cached commit, or else None."""
+    for file_name in HUB_CONFIG_FILES:
+        # Whatever goes wrong here, loading the model will report it better.
         with suppress(Exception):
             from huggingface_hub import hf_hub_download
 
-            # The hub's cache keeps the files of each commit in a folder that is named after it.
-            return Path(hf_hub_download(name, file)).parent.name
+            return commit_of_cached_file(hf_hub_download(name, file_name))
     return None
 
 
+def commit_of_cached_file(path: str) -> str:
+    """Return the commit of a file in the hub's local cache, which names each folder after its commit."""
+    return Path(path).parent.name
+
+
 def source_hash(module: str) -> str:
-    """Hash a module together with the user's own modules that it imports."""
+    """Hash a module together with the user's own modules that it imports. Return "" if it has no file."""
     hashes = [sha256(path) for path in source_files(module)]
-    return "".join(hashes) if len(hashes) < 2 else fingerprint(hashes)
+    if len(hashes) > 1:
+        return fingerprint(hashes)
+    # Stored results identify a model that has only one file by that file's own hash.
+    return hashes[0] if hashes else ""
 
 
 def source_files(module: str) -> list[Path]:
@@ -37,55 +49,75 @@ def source_files(module: str) -> list[Path]:
 
     Installed libraries are left out, unless the module is itself a part of one.
     """
-    names = [module.removesuffix(".py")]
-    own_package = names[0].partition(".")[0]
+    module = module.removesuffix(".py")
+    own_package = _top_level_package(module)
     files: list[Path] = []
-    for name in names:  # The list grows as the files are read.
-        for spec in _specs_along(name):
+    names_to_visit = [module]
+    for name in names_to_visit:  # The list grows as the files are read.
+        for spec in _find_specs(name):
             path = Path(spec.origin or "")
-            is_followed = name.partition(".")[0] == own_package or not _is_library(name, path)
-            if spec.has_location and is_followed and path not in files:
+            is_own = _top_level_package(name) == own_package or not _is_library(name, path)
+            if spec.has_location and is_own and path not in files:
                 files.append(path)
-                names += _imports(path, spec.parent or "")
+                names_to_visit += _imported_names(path, spec.parent or "")
     return files
 
 
-def _specs_along(name: str) -> Iterator[ModuleSpec]:
-    """Find a.b.c as a, a.b and a.b.c, as far as they are modules. Nothing is imported."""
+def _top_level_package(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _find_specs(name: str) -> Iterator[ModuleSpec]:
+    """For "a.b.c", yield the specs of a, a.b and a.b.c, as far as they are modules. Nothing is imported."""
     parts = name.split(".")
-    spec = PathFinder.find_spec(parts[0], [str(Path.cwd())])
-    if name == "__main__" and (script := getattr(sys.modules[name], "__file__", None)):
-        spec = spec_from_file_location(name, script)
-    with suppress(ImportError, ValueError):
-        spec = spec or find_spec(parts[0])
-    for depth in range(2, len(parts) + 1):
+    spec = _find_top_level_spec(name)
+    for depth in range(1, len(parts)):
         if not spec:
             return
         yield spec
         folders = list(spec.submodule_search_locations or [])
-        spec = PathFinder.find_spec(parts[depth - 1], folders)
+        spec = PathFinder.find_spec(parts[depth], folders)
         if spec:
-            spec.name = ".".join(parts[:depth])
+            spec.name = ".".join(parts[: depth + 1])
     if spec:
         yield spec
 
 
+def _find_top_level_spec(name: str) -> ModuleSpec | None:
+    """Find the first part of a dotted name. The current folder is searched before Python's own path."""
+    package = _top_level_package(name)
+    spec = PathFinder.find_spec(package, [str(Path.cwd())])
+    if name == "__main__":
+        script = getattr(sys.modules[name], "__file__", None)
+        if script:
+            spec = spec_from_file_location(name, script)
+    with suppress(ImportError, ValueError):
+        spec = spec or find_spec(package)
+    return spec
+
+
 def _is_library(name: str, path: Path) -> bool:
-    installed = (sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-    is_known = name.partition(".")[0] in {"daydream", *sys.stdlib_module_names}
-    return is_known or "site-packages" in path.parts or any(map(path.is_relative_to, installed))
+    """Return whether a module belongs to Daydream, to the standard library or to an installed package."""
+    package = _top_level_package(name)
+    if package == "daydream" or package in sys.stdlib_module_names or "site-packages" in path.parts:
+        return True
+    library_folders = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    return any(path.is_relative_to(folder) for folder in library_folders)
 
 
-def _imports(path: Path, package: str) -> list[str]:
+def _imported_names(path: Path, package: str) -> list[str]:
+    """Return the absolute dotted name of everything that a file in `package` imports, modules or not."""
     try:
         tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):  # It is compiled, or importing it will report the mistake.
+    except (SyntaxError, ValueError):  # The file is compiled, or importing it will report the mistake.
         return []
     names = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            parents = package.rsplit(".", node.level - 1)[:1] if node.level else []
-            names += [".".join(filter(None, [*parents, node.module, alias.name])) for alias in node.names]
+            # `level` counts the dots of a relative import. Each dot after the first goes up one package.
+            base = package.rsplit(".", node.level - 1)[0] if node.level else None
+            for alias in node.names:
+                names.append(".".join(filter(None, [base, node.module, alias.name])))
     return names

@@ -1,110 +1,150 @@
-"""A game as a prompt, and where the answer to it ends."""
+"""Writes a game as a prompt for a language model, and decides where the answer in its reply ends.
+
+A model is asked in one of two ways. In a *completion* it continues the text of the game, so its answer is
+usually the first word that it writes. In a *chat* it is sent a message, and its whole reply is the answer.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from daydream.near_misses.answers import MOVE_NUMBER, MOVE_SHAPE
-from daydream.near_misses.replies import marked_answer, without_thoughts
+from daydream.near_misses.replies import find_marked_answer, strip_thoughts
 from daydream.settings import OutsideSettings
 
-CHAT = (
+_DEFAULT_CHAT_TEMPLATE = (
     "We are playing {game}. You play {side}. The moves so far:\n\n{moves}\n\n"
-    'Choose your next move. End with the line "Final answer: MOVE", with the move in {spelling}.'
+    'Choose your next move. End with the line "Final answer: MOVE", with the move in {notation}.'
 )
-COMPLETION_TOKENS = 16
-# A reasoning model's thoughts count towards the limit, and the leading ones spend up to 8,000 tokens a move.
-ENDPOINT_CHAT_TOKENS = 32_768
-LOCAL_CHAT_TOKENS = 8192
 
-# Chess-GPT's ";" ends a word, since it starts the next game.
-_FIRST_WORD = re.compile(rf"\s*(?:{MOVE_NUMBER}|\.\.\.\s*)?+(;|[^\s;]*)(\s|;|(?<=;))?")
-# A completion that starts so has its move further on than its first word.
-_WRAPPER = re.compile(
+# The default limits on the tokens of a reply. A reasoning model's thoughts count towards the limit in a chat,
+# and the leading models spend up to 8,000 tokens on a move.
+_MAX_COMPLETION_TOKENS = 16
+_MAX_ENDPOINT_CHAT_TOKENS = 32_768
+_MAX_LOCAL_CHAT_TOKENS = 8192
+
+_MAX_PARTIAL_MOVE_CHARS = 7  # A longer word cannot be the start of a move.
+
+# The places in a template that each prompt fills: "{moves}" and "{side}".
+_PLACEHOLDER = re.compile(r"\{moves}|\{side}")
+# The first word of a completion: "Nc6" in " 2... Nc6 3.". Chess-GPT starts its next game with ";", so ";"
+# ends a word as a space does. If ";" comes first, it is itself the word, and needs nothing to end it.
+_FIRST_WORD = re.compile(rf"\s*(?:{MOVE_NUMBER}|\.\.\.\s*)?+(?P<word>;|[^\s;]*)(?P<ending>\s|;|(?<=;))?")
+# The start of a completion whose move comes later than its first word: "Final answer", "<think", '{"', "```".
+_WRAPPER_START = re.compile(
     r"""\s*[*_]*(?:final\s*$|final answer|make_move|move:|answer:"""
     r"""|<(?:think|move|answer)|\{\s*"|```|\\boxed)""",
     re.I,
 )
-_SHORTEST_GARBAGE = 8  # characters in a word, from which it cannot be the start of a move
+# A reply that is one whole move and nothing else, in UCI (" e2e4") or in any notation ("12. Nf3+").
+_ONLY_A_UCI_MOVE = re.compile(rf"\s*(?:{MOVE_NUMBER})?(?:[a-l]\d+){{2}}[a-z]?[+#]?\s*")
+_ONLY_A_MOVE = re.compile(rf"\s*(?:{MOVE_NUMBER})?(?:{MOVE_SHAPE})[+#]?\s*")
 
 
 @dataclass(frozen=True)
 class Prompter:
+    """Writes the prompts of one model, and finds the answers in its replies.
+
+    All moves that are passed to it must already be in the model's notation.
+    """
+
     settings: OutsideSettings
-    game: str  # the rule set's name
+    rule_set_name: str
 
     @property
     def template(self) -> str:
-        if self.settings.template or not self.settings.chat:
-            return self.settings.template or "{moves}"
-        spelling = "UCI, like e2e4" if self.settings.notation == "uci" else "SAN, like Nf3"
-        return CHAT.replace("{game}", self.game).replace("{spelling}", spelling)
+        """The user's template, or else the default one. It has "{moves}" in it, and perhaps "{side}"."""
+        if self.settings.template:
+            return self.settings.template
+        if not self.settings.chat:
+            return "{moves}"
+        notation = "UCI, like e2e4" if self.settings.notation == "uci" else "SAN, like Nf3"
+        return _DEFAULT_CHAT_TEMPLATE.replace("{game}", self.rule_set_name).replace("{notation}", notation)
 
     @property
     def max_tokens(self) -> int:
+        """The limit on the tokens of a reply."""
         if self.settings.max_tokens:
             return self.settings.max_tokens
         if not self.settings.chat:
-            return COMPLETION_TOKENS
-        return LOCAL_CHAT_TOKENS if (self.settings.model or "").startswith("hf:") else ENDPOINT_CHAT_TOKENS
+            return _MAX_COMPLETION_TOKENS
+        is_local = (self.settings.model or "").startswith("hf:")
+        return _MAX_LOCAL_CHAT_TOKENS if is_local else _MAX_ENDPOINT_CHAT_TOKENS
 
     def prompt(self, moves: Sequence[str]) -> str:
-        """It ends with no space, since most tokenizers give the space to the word that follows."""
-        parts = {"{moves}": self._transcript(moves), "{side}": "Black" if len(moves) % 2 else "White"}
-        return re.sub(r"\{moves}|\{side}", lambda name: parts[name[0]], self.template)
+        """Return the prompt that asks for the move after `moves`."""
+        side = "Black" if len(moves) % 2 else "White"
+        values = {"{moves}": self._write_game(moves), "{side}": side}
+        # `str.format` would trip over the braces of any JSON or LaTeX in the template.
+        return _PLACEHOLDER.sub(lambda placeholder: values[placeholder[0]], self.template)
 
-    def continued(self, moves: Sequence[str], word: str) -> str:
-        """The prompt, with `word` as the next move."""
+    def continued(self, moves: Sequence[str], next_move: str) -> str:
+        """Return the prompt, followed by `next_move` as the model would write it."""
         prompt = self.prompt(moves)
-        glued = self.settings.notation == "pgn-compact" and len(moves) % 2 == 0 and prompt.endswith(".")
-        return prompt + ("" if glued or not prompt[-1:].strip() else " ") + word
+        is_whites_move = len(moves) % 2 == 0
+        follows_number = self.settings.notation == "pgn-compact" and is_whites_move and prompt.endswith(".")
+        needs_space = prompt and not prompt[-1].isspace() and not follows_number
+        return f"{prompt} {next_move}" if needs_space else prompt + next_move
 
-    def has_ended(self, text: str) -> bool:
-        """Whether more text could not change the answer."""
+    def has_ended(self, reply: str) -> bool:
+        """Return whether a reply so far settles the answer, so that no more tokens need to be generated."""
         if self.settings.chat:
             return False
-        if _WRAPPER.match(text):
-            return _has_whole_answer(text)
-        word, is_ended = _first_word(text)
-        return bool(word) and is_ended
+        if _WRAPPER_START.match(reply):
+            return _has_complete_marked_answer(reply)
+        word, is_word_complete = _first_word(reply)
+        return bool(word) and is_word_complete
 
-    def answer_in(self, text: str) -> str:
-        """A completion goes on with the game, so its first word is the answer. A chat's reply is whole."""
-        if self.settings.chat or _WRAPPER.match(text):
-            return text
-        return _first_word(text)[0]
+    def answer_in(self, reply: str) -> str:
+        """Return the answer in a reply: the first word of a plain completion, or else the whole reply."""
+        if self.settings.chat or _WRAPPER_START.match(reply):
+            return reply
+        word, _ = _first_word(reply)
+        return word
 
-    def is_cut_off(self, text: str) -> bool:
-        """For a reply that stopped at the limit on tokens: whether that came before its answer was whole."""
-        whole_move = r"(?:[a-l]\d+){2}[a-z]?" if self.settings.notation == "uci" else MOVE_SHAPE
-        if re.fullmatch(rf"\s*(?:{MOVE_NUMBER})?(?:{whole_move})[+#]?\s*", text):
+    def is_cut_off(self, reply: str) -> bool:
+        """Return whether a reply that reached the limit on tokens did so before its answer was complete."""
+        only_a_move = _ONLY_A_UCI_MOVE if self.settings.notation == "uci" else _ONLY_A_MOVE
+        if only_a_move.fullmatch(reply):
             return False
-        if self.settings.chat or _WRAPPER.match(text):
-            return not _has_whole_answer(text)
-        word, is_ended = _first_word(text)
-        # Blank lines or a long run of garbage are the model's own answer, however long it is allowed to be.
-        return not text or (not is_ended and 0 < len(word) < _SHORTEST_GARBAGE)
+        if self.settings.chat or _WRAPPER_START.match(reply):
+            return not _has_complete_marked_answer(reply)
+        if not reply:
+            return True
+        word, is_word_complete = _first_word(reply)
+        # Blank lines or a long run of garbage are the model's own answer, which more tokens would not mend.
+        return not is_word_complete and 0 < len(word) <= _MAX_PARTIAL_MOVE_CHARS
 
-    def _transcript(self, moves: Sequence[str]) -> str:
-        notation = self.settings.notation
-        if notation in ("uci", "san"):
+    def _write_game(self, moves: Sequence[str]) -> str:
+        """Write the moves as "e4 e5", "1. e4 e5 2." or ";1.e4 e5 2.", according to the notation.
+
+        The text has no space at its end, since most tokenizers attach a space to the word that follows it.
+        """
+        if self.settings.notation in ("uci", "san"):
             return " ".join(moves)
-        gap = " " if notation == "pgn" else ""
-        slots = [*moves, ""]
-        words = [word if ply % 2 else f"{ply // 2 + 1}.{gap}{word}" for ply, word in enumerate(slots)]
-        return ("" if gap else ";") + " ".join(words).rstrip()
+        is_compact = self.settings.notation == "pgn-compact"
+        after_number = "." if is_compact else ". "
+        words = []
+        # The empty last move makes the text end with the next move's number if White is to move.
+        for ply, move in enumerate([*moves, ""]):
+            is_whites_move = ply % 2 == 0
+            words.append(f"{ply // 2 + 1}{after_number}{move}" if is_whites_move else move)
+        text = " ".join(words).rstrip()
+        return f";{text}" if is_compact else text
 
 
-def _first_word(text: str) -> tuple[str, bool]:
-    """The word after any move number, and whether something has ended it."""
-    match = _FIRST_WORD.match(text)
+def _first_word(reply: str) -> tuple[str, bool]:
+    """Return the first word after any move number, and whether something has ended that word."""
+    match = _FIRST_WORD.match(reply)
     assert match
-    return match[1], match[2] is not None
+    return match["word"], match["ending"] is not None
 
 
-def _has_whole_answer(text: str) -> bool:
-    """Whether a line that has ended, or a wrapper that has closed, holds a marked answer."""
-    reply = without_thoughts(text)
-    if marked_answer(reply.rpartition("\n")[0]):
+def _has_complete_marked_answer(reply: str) -> bool:
+    """Return whether a reply marks an answer on a line that has ended, or in a wrapper that has closed."""
+    text = strip_thoughts(reply)
+    complete_lines = text.rpartition("\n")[0]
+    if find_marked_answer(complete_lines):
         return True
-    return reply.rstrip().endswith((">", "}")) and bool(marked_answer(reply))
+    has_closed_wrapper = text.rstrip().endswith((">", "}"))
+    return has_closed_wrapper and bool(find_marked_answer(text))

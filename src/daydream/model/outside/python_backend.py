@@ -1,10 +1,10 @@
-"""A Python object with `sample`, and perhaps `probabilities`."""
+"""The backend for a user's Python object, which has the method `sample` and perhaps `probabilities`."""
 
 import inspect
 import sys
 from collections.abc import Sequence
-from functools import reduce
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,83 +13,109 @@ from daydream.model.outside.identity import source_hash
 from daydream.model.outside.service import ServiceLog
 from daydream.util.errors import DaydreamError
 
-_SAMPLE = "sample(moves, n, temperature, seed)"
+_SIGNATURES = {
+    "sample": "sample(moves, n, temperature, seed)",
+    "probabilities": "probabilities(moves, candidates)",
+}
+_MAX_PROBABILITY = 1.001  # This leaves room for rounding errors.
 
 
 def import_object(name: str) -> Any:
-    """`name` is MODULE:OBJECT. The current folder is searched too. A class is called with no arguments."""
-    module, _, path = name.partition(":")
-    if not module or not path:
+    """Import the object that "MODULE:OBJECT" names. If it is a class, return an instance of it.
+
+    The current folder is searched for the module too.
+    """
+    module_name, _, object_name = name.partition(":")
+    if not module_name or not object_name:
         raise DaydreamError(
             f'"python:{name}" names no object. Give python:MODULE:OBJECT, like python:mine:model.'
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
     try:
-        found = reduce(getattr, path.split("."), import_module(module.removesuffix(".py")))
-        return found() if inspect.isclass(found) else found
+        module = import_module(module_name.removesuffix(".py"))
+        model = attrgetter(object_name)(module)
+        return model() if inspect.isclass(model) else model
     except Exception as error:
         raise DaydreamError(
             f"python:{name} could not be loaded: {error!r}. "
-            f"Check that `from {module} import {path}` works in this folder."
+            f"Check that `from {module_name} import {object_name}` works in this folder."
         ) from error
 
 
 def name_of(model: Any) -> str:
+    """Return "python:MODULE:CLASS" for an object that was passed directly, and so has no name of its own."""
     return f"python:{type(model).__module__}:{type(model).__qualname__}"
 
 
 class ObjectBackend:
+    """The `OutsideBackend` that calls a user's object, and checks all that the object returns."""
+
     def __init__(self, model: Any, name: str) -> None:
+        """`name` has the form "python:MODULE:OBJECT"."""
         if not callable(getattr(model, "sample", None)):
-            raise DaydreamError(f"{name} has no method sample. Give it {_SAMPLE}, which returns n strings.")
+            raise DaydreamError(
+                f"{name} has no method sample. Give it {_SIGNATURES['sample']}, which returns n strings."
+            )
         self._model = model
         self._name = name
         self.service_log = ServiceLog()
         self.has_probabilities = callable(getattr(model, "probabilities", None))
-        self.identity = source_hash(name.split(":")[1])
+        module_name = name.split(":")[1]
+        self.identity = source_hash(module_name)
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
-        return [self._answer(question, temperature) for question in questions]
+        return [self._sample(question, temperature) for question in questions]
 
-    def _answer(self, question: Question, temperature: float) -> list[Answer]:
-        moves, n = question.moves, len(question.seeds)
-        texts = self._call("sample", list(moves), n=n, temperature=temperature, seed=question.seeds[0])
-        if len(texts) != n or not all(isinstance(text, str) for text in texts):
+    def score(
+        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        return [
+            self._probabilities(moves, game_candidates)
+            for moves, game_candidates in zip(games, candidates, strict=True)
+        ]
+
+    def _sample(self, question: Question, temperature: float) -> list[Answer]:
+        """Get all of a question's answers from one call, which is given the first of the seeds."""
+        count = len(question.seeds)
+        texts = self._call("sample", question.moves, n=count, temperature=temperature, seed=question.seeds[0])
+        if len(texts) != count or not all(isinstance(text, str) for text in texts):
             raise DaydreamError(
-                f"{self._name}: sample was asked for n={n}, and gave {texts!r:.80}. It must return n strings."
+                f"{self._name}: sample was asked for n={count}, and gave {texts!r:.80}. "
+                "It must return n strings."
             )
-        words = [text.strip() for text in texts]
-        if self.has_probabilities and temperature:
-            return list(map(Answer, words, self.score([moves], [words])[0]))
-        return [Answer(word) for word in words]
+        texts = [text.strip() for text in texts]
+        if not self.has_probabilities or temperature == 0:
+            return [Answer(text) for text in texts]
+        probabilities = self._probabilities(question.moves, texts)
+        return [Answer(text, probability) for text, probability in zip(texts, probabilities, strict=True)]
 
-    def score(self, games: Sequence[tuple[str, ...]], words: Sequence[Sequence[str]]) -> list[list[float]]:
-        scores = []
-        for moves, own in zip(games, words, strict=True):
-            found = self._call("probabilities", list(moves), list(own))
-            try:
-                scores.append([float(value) for value in found])
-                sound = len(found) == len(own) and all(0 <= value <= 1.001 for value in scores[-1])
-            except (TypeError, ValueError):
-                sound = False
-            if not sound:
-                raise DaydreamError(
-                    f"{self._name}: probabilities gave {found!r:.80}. "
-                    "It must return a number from 0 to 1 for each candidate."
-                )
-        return scores
-
-    def _call(self, method: str, moves: list[str], *args: Any, **options: Any) -> list[Any]:
-        after = f"at ply {len(moves)}"
-        try:
-            found = getattr(self._model, method)(moves, *args, **options)
-        except Exception as error:
-            usage = _SAMPLE if method == "sample" else "probabilities(moves, candidates)"
+    def _probabilities(self, moves: Sequence[str], candidates: Sequence[str]) -> list[float]:
+        values = self._call("probabilities", moves, list(candidates))
+        if len(values) != len(candidates) or not all(_is_probability(value) for value in values):
             raise DaydreamError(
-                f"{self._name}: {method} raised {error!r} {after}. "
-                f"It is called as {usage}, with moves in the notation."
+                f"{self._name}: probabilities gave {values!r:.80}. "
+                "It must return a number from 0 to 1 for each candidate."
+            )
+        return [float(value) for value in values]
+
+    def _call(self, method: str, moves: Sequence[str], *args: Any, **kwargs: Any) -> list[Any]:
+        """Call one of the object's methods, and return its result as a list."""
+        when = f"at ply {len(moves)}"
+        try:
+            result = getattr(self._model, method)(list(moves), *args, **kwargs)
+        except Exception as error:
+            raise DaydreamError(
+                f"{self._name}: {method} raised {error!r} {when}. "
+                f"It is called as {_SIGNATURES[method]}, with moves in the notation."
             ) from error
-        if isinstance(found, str) or not hasattr(found, "__iter__"):
-            raise DaydreamError(f"{self._name}: {method} gave {found!r:.80} {after}. It must return a list.")
-        return list(found)
+        if isinstance(result, str) or not hasattr(result, "__iter__"):
+            raise DaydreamError(f"{self._name}: {method} gave {result!r:.80} {when}. It must return a list.")
+        return list(result)
+
+
+def _is_probability(value: Any) -> bool:
+    try:
+        return 0 <= float(value) <= _MAX_PROBABILITY
+    except (TypeError, ValueError):
+        return False

@@ -1,4 +1,4 @@
-"""What the service behind an outside model did, as distinct from what the model knows about chess.
+"""Keeps track of how the service behind an outside model behaves, as distinct from how the model plays.
 
 A *failure* is a reply that was cut off, filtered or empty. It says nothing about the model's chess, so it is
 counted apart from the attempts.
@@ -12,71 +12,87 @@ from typing import Any
 from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
+
+# The causes of a failure, as results store them.
 CUT_OFF = "cut_off"
 FILTERED = "filtered"
 EMPTY = "empty"
 
-# A run stops after so many failures: with no success at all, as a majority of its replies, or in a row.
-_MOST_AT_FIRST = 5
-_MOST_AS_MAJORITY = 12
-_MOST_IN_A_ROW = 20
-_CAUSES = {
+_CAUSE_AND_ADVICE = {
     CUT_OFF: "cut off before the answer. Raise --max-tokens, or the tier's outside.max_tokens.",
     FILTERED: "withheld by a content filter. Reword the prompt with --template, or use another endpoint.",
     EMPTY: "empty. Check the server's log, and whether the model needs --chat.",
 }
 
+# A run stops as soon as it reaches one of these numbers of failures.
+_MAX_FAILURES_WITHOUT_SUCCESS = 5
+_MAX_FAILURES_AS_MAJORITY = 12
+_MAX_FAILURES_IN_A_ROW = 20
+
+# The fields of a request that were not sent as intended, because the server refuses that. Each has the value
+# that was sent instead, or None if it was left out: {"seed": None, "temperature": 1.0}.
+RequestChanges = dict[str, float | None]
+
 
 @dataclass
 class ServiceLog:
-    """What happened while a stage's answers were fetched. It stays empty for a model of our own."""
+    """What happened while one stage's answers were fetched. It stays empty for a model of our own."""
 
-    failures: Counter[str] = field(default_factory=Counter)  # By cause.
-    # Each field of the request that the server refused, and what was sent instead. None is nothing.
-    changes: dict[str, Any] = field(default_factory=dict)
-    reused: int = 0  # Answers that an earlier run had saved.
-    fetched: int = 0
+    failures: Counter[str] = field(default_factory=Counter)  # The number of failed replies, by cause.
+    changes: RequestChanges = field(default_factory=dict)
+    reused: int = 0  # The number of answers that an earlier run had saved.
+    fetched: int = 0  # The number of new answers from an endpoint.
 
     def recorded_in(self, result: dict[str, Any]) -> dict[str, Any]:
-        """A result, with its failures and with the protocol as it was really sent."""
+        """Return a copy of a result file's content, with the failures and the protocol as it was sent."""
         protocol = dict(result["protocol"])
         if self.changes:
             protocol["request_changes"] = dict(sorted(self.changes.items()))
-            protocol |= {
-                key: self.changes[key] for key in ("temperature", "max_tokens") if key in self.changes
-            }
-        failures = {"service_failures": dict(sorted(self.failures.items()))} if self.failures else {}
-        return result | {"protocol": protocol} | failures
+        for name in ("temperature", "max_tokens"):
+            if name in self.changes:
+                protocol[name] = self.changes[name]
+        updated = result | {"protocol": protocol}
+        if self.failures:
+            updated["service_failures"] = dict(sorted(self.failures.items()))
+        return updated
 
     def say(self, stage: str) -> None:
-        """Tell the user what the stage's answers cost."""
+        """Tell the user how many answers were reused, new or failed. `stage` is a name such as "The gate"."""
         if self.reused or self.fetched:
             log.info("%s: %s saved answers reused, %s new.", stage, f"{self.reused:,}", f"{self.fetched:,}")
         if self.failures:
-            causes = ", ".join(f"{cause.replace('_', ' ')}: {n:,}" for cause, n in self.failures.items())
-            log.warning("%s: some replies failed, and are left out of its rates (%s).", stage, causes)
+            counts = [f"{cause.replace('_', ' ')}: {count:,}" for cause, count in self.failures.items()]
+            log.warning(
+                "%s: some replies failed, and are left out of its rates (%s).", stage, ", ".join(counts)
+            )
 
 
-class FailureWatch:
-    """Stops a run whose replies keep failing."""
+class FailureMonitor:
+    """Counts a run's replies, and stops the run if they keep failing."""
 
     def __init__(self) -> None:
         self._replies = 0
         self._failures = 0
-        self._in_a_row = 0
+        self._failures_in_a_row = 0
 
-    def note(self, failure: str | None) -> None:
+    def record(self, failure: str | None) -> None:
+        """Count one reply, with None for a usable one. Raise DaydreamError once too many have failed."""
         self._replies += 1
         if failure is None:
-            self._in_a_row = 0
+            self._failures_in_a_row = 0
             return
         self._failures += 1
-        self._in_a_row += 1
-        always = self._failures == self._replies >= _MOST_AT_FIRST
-        mostly = self._failures >= _MOST_AS_MAJORITY and 2 * self._failures > self._replies
-        if always or mostly or self._in_a_row >= _MOST_IN_A_ROW:
+        self._failures_in_a_row += 1
+        all_failed = self._failures == self._replies
+        most_failed = 2 * self._failures > self._replies
+        if (
+            (all_failed and self._failures >= _MAX_FAILURES_WITHOUT_SUCCESS)
+            or (most_failed and self._failures >= _MAX_FAILURES_AS_MAJORITY)
+            or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW
+        ):
             raise keeps_failing(failure)
 
 
 def keeps_failing(failure: str) -> DaydreamError:
-    return DaydreamError(f"The model's replies keep being {_CAUSES[failure]}")
+    """Return the error that stops a run whose replies keep failing, with advice for this cause."""
+    return DaydreamError(f"The model's replies keep being {_CAUSE_AND_ADVICE[failure]}")

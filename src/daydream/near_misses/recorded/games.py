@@ -1,8 +1,12 @@
-"""The game that a recorded attempt was made in, from its row's moves and FEN."""
+"""Rebuilds the game in which a recorded attempt was made, from the moves and the FEN in its row.
+
+A game that cannot be rebuilt raises no error, since the other rows must still be judged. In its place comes a
+string that says what is wrong with the row, such as 'its FEN has "yes", which is no field of a FEN'.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,111 +18,158 @@ from daydream.game.fen import BadFen, read_fen
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.game.rules import Backend, Rules
 from daydream.near_misses.answers import MOVE_NUMBER
+from daydream.near_misses.recorded.reading import Cells
 from daydream.util.limits import MAX_GAME_PLIES
 from daydream.util.text import printable, writable
 
-GAMES_AT_ONCE = 5000
+_GAMES_PER_BATCH = 5000
+_MAX_QUOTED_CHARS = 20
+_POSITION_FIELDS = 4  # The fields of a FEN before its clocks: placement, side, castling and en passant.
 
+# A PGN tag that gives the starting position: [FEN "4k3/8/8/8/8/8/8/4K3 w - - 0 1"]
 _FEN_TAG = re.compile(r'\[\s*FEN\s+"([^"]*)"\s*]', re.I)
-# Tags, comments, move numbers, glyphs, a result, and the punctuation of a list that was saved as text.
-_NO_MOVE = re.compile(
-    rf"""\[\s*\w+\s+"[^"]*"\s*]|\{{[^}}]*}}|(?<![\w=/-]){MOVE_NUMBER}|\.\.\.|\$\d+"""
-    r"""|(?:1-0|0-1|1/2-1/2|\*)\s*$|[;,\[\]'"]"""
+# All that may stand among a game's moves and is not a move.
+_NOT_A_MOVE = re.compile(
+    r'\[\s*\w+\s+"[^"]*"\s*]'  # A tag: [Event "Club night"]
+    r"|\{[^}]*}"  # A comment: {best by test}
+    rf"|(?<![\w=/-]){MOVE_NUMBER}|\.\.\."  # A move number, or its dots alone: 12. or ...
+    r"|\$\d+"  # An annotation glyph: $14
+    r"|(?:1-0|0-1|1/2-1/2|\*)\s*$"  # The result at the end: 1-0
+    r"""|[;,\[\]'"]"""  # Chess-GPT's ";", and the punctuation of a list that was saved as text: ['e4', 'e5']
 )
 
 
 class Transcript(NamedTuple):
-    """A game as a row gives it."""
+    """A game as a row gives it. Rows with equal transcripts share one replay."""
 
-    words: str  # The moves, with a space between them.
-    start_fen: str  # From a tag among the moves. It is empty for the rule set's own start.
-    row_fen: str  # From the row's own column. It may be where the moves start or where they lead.
+    moves: str  # The moves alone, as they were written, with one space between them.
+    tag_fen: str  # The FEN in a [FEN] tag among the moves, or "". The moves start there.
+    column_fen: str  # The row's "fen", or "". It may be where the moves start or where they lead.
 
     @classmethod
-    def of(cls, values: dict[str, Any]) -> "Transcript":
-        moves = values.get("moves")
+    def of(cls, cells: Cells) -> "Transcript":
+        """Make a transcript from a row's cells. Its "moves" may be text, a list of moves, or absent."""
+        moves = cells.get("moves")
         text = writable(moves if isinstance(moves, str) else " ".join(moves or []))
-        tag = _FEN_TAG.search(text)
-        fen = (values.get("fen") or "").strip()
-        return cls(" ".join(_NO_MOVE.sub(" ", text).split()), tag[1].strip() if tag else "", fen)
+        fen_tag = _FEN_TAG.search(text)
+        return cls(
+            moves=" ".join(_NOT_A_MOVE.sub(" ", text).split()),
+            tag_fen=fen_tag[1].strip() if fen_tag else "",
+            column_fen=(cells.get("fen") or "").strip(),
+        )
 
 
-class Replayed(NamedTuple):
+class ReplayedGame(NamedTuple):
+    """A game that stands in the position in which the attempt was made."""
+
     game: Game
-    fen: str | None = None  # Where its moves start, unless that is the rule set's own start.
+    fen: str | None = None  # Where the game's moves start, or None for the rule set's own start.
 
 
 def replayed(
     transcripts: Sequence[Transcript], rules: Rules, whole: bool = False
-) -> Iterator[Replayed | str]:
-    """Each game after its moves, or else what is wrong with it. Unless `whole`, it may lack its history."""
-    for first in range(0, len(transcripts), GAMES_AT_ONCE):
-        some = transcripts[first : first + GAMES_AT_ONCE]
-        usual = ["" if each.start_fen or _is_too_long(each) else each.words for each in some]
-        for transcript, from_start in zip(some, _from_the_start(usual, rules, whole), strict=True):
+) -> Iterator[ReplayedGame | str]:
+    """Replay each transcript, and yield its game or else what is wrong with it.
+
+    With `whole`, each game has all its moves. Otherwise it may have only its last position, which is faster.
+    """
+    for start in range(0, len(transcripts), _GAMES_PER_BATCH):
+        batch = transcripts[start : start + _GAMES_PER_BATCH]
+        # An empty game holds the place of each one that must not be replayed from the usual start.
+        move_texts = ["" if each.tag_fen or _is_too_long(each) else each.moves for each in batch]
+        games = _replay_from_usual_start(move_texts, rules, whole)
+        for transcript, from_usual_start in zip(batch, games, strict=True):
             if _is_too_long(transcript):
                 yield f"its moves pass the limit of {MAX_GAME_PLIES:,} plies"
             else:
-                yield _with_its_fens(transcript, from_start, rules)
+                yield _apply_fens(transcript, from_usual_start, rules)
 
 
 def _is_too_long(transcript: Transcript) -> bool:
-    return transcript.words.count(" ") >= MAX_GAME_PLIES
+    return transcript.moves.count(" ") >= MAX_GAME_PLIES
 
 
-def _with_its_fens(transcript: Transcript, from_start: Replayed | str, rules: Rules) -> Replayed | str:
-    """Many logs give the current position beside the moves that led to it. Any other FEN is the start."""
-    words, start_fen, row_fen = transcript
-    played = _from_fen(start_fen, words, rules) if start_fen else from_start
-    if not row_fen or row_fen == "startpos":
-        return played
-    if words and not isinstance(played, str) and played.game.fen.split()[:2] == row_fen.split()[:2]:
-        return played
-    if start_fen and words and start_fen.split()[:2] != row_fen.split()[:2]:
-        return (
-            played if isinstance(played, str) else 'its "fen" is neither its FEN tag nor where its moves lead'
-        )
-    return _from_fen(row_fen, words, rules)
+def _apply_fens(
+    transcript: Transcript, from_usual_start: ReplayedGame | str, rules: Rules
+) -> ReplayedGame | str:
+    """Decide what a transcript's FENs mean, and replay its moves from one of them if need be.
+
+    Many logs give the current position beside the moves that led to it. So the row's "fen" is taken as the
+    current position if the moves lead to it, and as the start otherwise.
+    """
+    moves, tag_fen, column_fen = transcript
+    result = _replay_from_fen(tag_fen, moves, rules) if tag_fen else from_usual_start
+    if column_fen in ("", "startpos"):
+        return result
+    if moves and isinstance(result, ReplayedGame) and _is_same_position(result.game.fen, column_fen):
+        return result
+    if moves and tag_fen and not _is_same_position(tag_fen, column_fen):
+        if isinstance(result, str):
+            return result
+        return 'its "fen" is neither its FEN tag nor where its moves lead'
+    return _replay_from_fen(column_fen, moves, rules)
 
 
-def _from_the_start(games: Sequence[str], rules: Rules, whole: bool) -> Iterator[Replayed | str]:
-    """These games are replayed together, by compiled code."""
-    listed = [text.encode().split() for text in games]
-    words = [word for own in listed for word in own]
-    ends = np.cumsum([len(own) for own in listed])
-    played = replay(rules, pa.array(words, pa.binary()).dictionary_encode(), ends)
-    for row, fault in enumerate(played.faults.tolist()):
+def _is_same_position(fen: str, other_fen: str) -> bool:
+    """Return whether two FENs have the same placement and the same side to move."""
+    return fen.split()[:2] == other_fen.split()[:2]
+
+
+def _replay_from_usual_start(
+    move_texts: Sequence[str], rules: Rules, with_history: bool
+) -> Iterator[ReplayedGame | str]:
+    """Replay many games in one call, which uses compiled code if the rule set allows it."""
+    words_by_game = [text.encode().split() for text in move_texts]
+    words = [word for game_words in words_by_game for word in game_words]
+    game_ends = np.cumsum([len(game_words) for game_words in words_by_game])
+    batch = replay(rules, pa.array(words, pa.binary()).dictionary_encode(), game_ends)
+    for row, fault in enumerate(batch.faults.tolist()):
         if fault != MOVE:
-            what = {ILLEGAL: "is illegal", AMBIGUOUS: "is ambiguous"}.get(fault, "is no move")
-            yield _bad_word(words[played.culprits[row]].decode(), what, len(played.moves[row]), rules)
-        elif rules.backend is not Backend.ENGINE and not whole:
-            yield Replayed(GeneratorGame(rules, position=played.reached[row : row + 1]))
+            bad_word = words[batch.culprits[row]].decode()
+            problem = {ILLEGAL: "is illegal", AMBIGUOUS: "is ambiguous"}.get(fault, "is no move")
+            yield _describe_bad_move(bad_word, problem, len(batch.moves[row]), rules)
+        elif with_history or rules.backend is Backend.ENGINE:
+            yield ReplayedGame(new_game(rules).extend(batch.moves[row].as_py()))
         else:
-            yield Replayed(new_game(rules).extend(played.moves[row].as_py()))
+            yield ReplayedGame(GeneratorGame(rules, position=batch.reached[row : row + 1]))
 
 
-def _from_fen(fen: str, words: str, rules: Rules) -> Replayed | str:
+def _replay_from_fen(fen: str, move_text: str, rules: Rules) -> ReplayedGame | str:
+    fields = fen.split()
     try:
-        set_up = read_fen(rules, fen.split())
-    except BadFen as fault:
-        return f"its FEN is not a position of {rules.name}: {printable(str(fault))}"
-    # A field that is passed over might have been the castling rights. EPD's operations follow all the fields.
-    if set_up.unread and len(fen.split()) - len(set_up.unread) < 4:
-        return f'its FEN has "{printable(set_up.unread[0][:20])}", which is no field of a FEN'
+        set_up = read_fen(rules, fields)
+    except BadFen as error:
+        return f"its FEN is not a position of {rules.name}: {printable(str(error))}"
+    # Words after the position's own fields are harmless, as EPD's operations are. An unread word that comes
+    # earlier may have been meant as the castling rights, so ignoring it could change the verdict.
+    if set_up.unread and len(fields) - len(set_up.unread) < _POSITION_FIELDS:
+        return f"its FEN has {_quote(set_up.unread[0])}, which is no field of a FEN"
+
     game = new_game(rules, fen=set_up.fen).extend(set_up.moves)
-    for word in (word for word in words.split() if not san.is_remark(word)):
-        pattern = san.parse(rules, word)
-        moves = (
-            (san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern))
-            if pattern
-            else []
-        )
-        if len(moves) != 1:
-            what = "is ambiguous" if moves else "is illegal" if pattern else "is no move"
-            return f"{_bad_word(word, what, len(game.moves) - len(set_up.moves), rules)}, from its FEN"
-        game.push(moves[0])
-    return Replayed(game, set_up.fen)
+    words = [word for word in move_text.split() if not san.is_remark(word)]
+    for plies_before, word in enumerate(words):
+        if problem := _push_written_move(game, word):
+            return f"{_describe_bad_move(word, problem, plies_before, rules)}, from its FEN"
+    return ReplayedGame(game, set_up.fen)
 
 
-def _bad_word(word: str, what: str, plies_before: int, rules: Rules) -> str:
-    return f'"{printable(word[:20])}" {what} at ply {plies_before + 1} of its moves, in {rules.name}'
+def _push_written_move(game: Game, word: str) -> str | None:
+    """Make the one legal move that a word means. If there is no such move, return what is wrong instead."""
+    pattern = san.parse(game.rules, word)
+    if pattern is None:
+        return "is no move"
+    meanings = san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern)
+    if not meanings:
+        return "is illegal"
+    if len(meanings) > 1:
+        return "is ambiguous"
+    game.push(meanings[0])
+    return None
+
+
+def _describe_bad_move(word: str, problem: str, plies_before: int, rules: Rules) -> str:
+    return f"{_quote(word)} {problem} at ply {plies_before + 1} of its moves, in {rules.name}"
+
+
+def _quote(word: str) -> str:
+    return f'"{printable(word[:_MAX_QUOTED_CHARS])}"'

@@ -1,10 +1,10 @@
-"""A verdict for each recorded attempt. Each game is replayed once, however many attempts were made in it."""
+"""Judges each recorded attempt, and writes the verdicts beside the file's own columns."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,95 +12,124 @@ import pyarrow.parquet as pq
 from daydream.game import san
 from daydream.game.games import Game
 from daydream.game.rules import Rules
-from daydream.near_misses.answers import MOVE_NUMBER, Written, legal_move, shortened
+from daydream.near_misses.answers import MOVE_NUMBER, Written, read_legal_move, shorten_answer
 from daydream.near_misses.recorded.games import Transcript, replayed
-from daydream.near_misses.recorded.reading import Recorded, Row
+from daydream.near_misses.recorded.reading import AttemptTable, Cells, Row
 from daydream.near_misses.written_reasons import find_written_fault
 from daydream.util.files import atomic
 from daydream.util.parquet import versioned
 from daydream.util.progress import Progress
 from daydream.util.text import writable
 
-BAD_ROW = "bad_row"
-MOSTLY = 0.9
-COLUMNS = {"legal": pa.bool_(), "reason": pa.string(), "sentence": pa.string(), "uci": pa.string()}
+BAD_ROW = "bad_row"  # The reason of a row that cannot be judged.
+_UCI_SHARE_THRESHOLD = 0.9
+_VERDICT_COLUMNS = {"legal": pa.bool_(), "reason": pa.string(), "sentence": pa.string(), "uci": pa.string()}
+
+# A move number at the start of an attempt: "12. " in "12. e2e4".
+_LEADING_MOVE_NUMBER = re.compile(f"^{MOVE_NUMBER}")
+# A UCI move, or a part of one: "e2e4", "e7e8q", "g6". "Nf6" and "exd5" do not match.
+_UCI_CHARACTERS = re.compile(r"[a-l\d]+[a-z]?")
 
 
 class Verdict(NamedTuple):
-    legal: bool | None  # None for a bad row
-    reason: str | None = None
+    """The judgement of one recorded attempt."""
+
+    legal: bool | None  # None if the row cannot be judged.
+    reason: str | None = None  # None for a legal attempt, as the sentence is.
     sentence: str | None = None
-    uci: str | None = None
-    written: Written | None = None
-
-
-def mostly_uci(rows: Sequence[Row], rules: Rules) -> bool:
-    """Of the attempts that are moves in either notation."""
-    texts = (row.values.get("attempt") for row in rows)
-    attempts = [re.sub(f"^{MOVE_NUMBER}", "", text.strip()) for text in texts if isinstance(text, str)]
-    readable = {word: bool(san.parse(rules, word)) for word in set(attempts)}
-    in_uci = [bool(rules.grid.parse(word)) for word in attempts if readable[word]]
-    return sum(in_uci) > MOSTLY * len(in_uci)
+    uci: str | None = None  # The move that was meant, or None if its origin cannot be told.
+    written: Written | None = None  # An illegal attempt's text, shortened for the page that draws it.
 
 
 def judge(rows: Sequence[Row], rules: Rules, notation: str) -> list[Verdict]:
-    """Under the `notation` auto, "g6" among UCI attempts and after UCI moves is half a move."""
-    verdicts: dict[int, Verdict] = {}
-    by_game: dict[Transcript, list[int]] = defaultdict(list)
-    for index, row in enumerate(rows):
-        if problem := row.problem or _problem(row.values):
-            verdicts[index] = Verdict(None, BAD_ROW, f"{row.where}: {problem}")
-        else:
-            by_game[Transcript.of(row.values)].append(index)
-    wary = notation == "auto" and mostly_uci(rows, rules)
+    """Return a verdict for each row. Each game is replayed once, however many attempts were made in it.
 
-    with Progress("Judging", len(rows), "rows") as bar:
-        for transcript, played in zip(by_game, replayed(list(by_game), rules), strict=True):
-            in_uci = wary and all(map(rules.grid.parse, transcript.words.split(maxsplit=1)[:1]))
-            for index in by_game[transcript]:
-                attempt = writable(rows[index].values["attempt"])
-                if isinstance(played, str):
-                    verdicts[index] = Verdict(None, BAD_ROW, f"{rows[index].where}: {played}")
-                else:
-                    half = in_uci and re.fullmatch(r"[a-l\d]+[a-z]?", attempt.strip())
-                    verdicts[index] = _verdict(played.game, Written(attempt, notation != "uci" and not half))
-            bar.update(len(by_game[transcript]))
+    `notation` is "san", "uci" or "auto". It matters because "g6" is a pawn's move in SAN, but only half of a
+    move in UCI. Under "auto" it is read as UCI if nearly all attempts are UCI, as are its game's moves.
+    """
+    verdicts: dict[int, Verdict] = {}
+    indices_by_game: dict[Transcript, list[int]] = defaultdict(list)
+    for index, row in enumerate(rows):
+        if problem := row.problem or _find_cell_problem(row.values):
+            verdicts[index] = _bad_row_verdict(row, problem)
+        else:
+            indices_by_game[Transcript.of(row.values)].append(index)
+    is_uci_file = notation == "auto" and _are_mostly_uci(rows, rules)
+
+    with Progress("Judging", len(rows), "rows") as progress:
+        replays = replayed(list(indices_by_game), rules)
+        for (transcript, indices), replay in zip(indices_by_game.items(), replays, strict=True):
+            expects_uci = is_uci_file and _could_be_uci(transcript, rules)
+            for index in indices:
+                row = rows[index]
+                if isinstance(replay, str):
+                    verdicts[index] = _bad_row_verdict(row, replay)
+                    continue
+                attempt = writable(row.values["attempt"])
+                is_uci = notation == "uci" or (expects_uci and _UCI_CHARACTERS.fullmatch(attempt.strip()))
+                verdicts[index] = _judge_attempt(replay.game, Written(attempt, not is_uci))
+            progress.update(len(indices))
     return [verdicts[index] for index in range(len(rows))]
 
 
-def _problem(values: dict[str, Any]) -> str | None:
-    if "attempt" not in values:
-        return 'it has no "attempt"'
-    if "moves" not in values and not values.get("fen"):
-        return 'it has no "moves" and no "fen"'
-    if not isinstance(values.get("fen"), str | None):
-        return 'its "fen" is not text'
-    moves = values.get("moves")
-    attempt = values["attempt"]
-    if not isinstance(attempt, str):
-        return 'its "attempt" is not text'
-    listed = isinstance(moves, list) and all(isinstance(move, str) for move in moves)
-    return (
-        None if listed or isinstance(moves, str | None) else 'its "moves" are neither text nor a list of it'
-    )
+def write_verdicts(attempts: AttemptTable, verdicts: Sequence[Verdict], out: Path) -> None:
+    """Write the file's own columns and the verdicts as Parquet.
 
-
-def _verdict(game: Game, written: Written) -> Verdict:
-    if move := legal_move(game, written):
-        return Verdict(True, uci=move)
-    (reason, sentence), meant = find_written_fault(game, written)
-    return Verdict(False, reason, sentence, None if meant in game.legal else meant, shortened(game, written))
-
-
-def write_verdicts(recorded: Recorded, verdicts: Sequence[Verdict], out: Path) -> None:
-    """A column of the file's own that has one of our names is kept as recorded_NAME."""
+    A column of the file that has the name of a verdict's column is renamed to recorded_NAME.
+    """
     columns = {}
-    for name, column in recorded.columns.items():
-        while name in COLUMNS or name in columns:
+    for name, column in attempts.columns.items():
+        while name in _VERDICT_COLUMNS or name in columns:
             name = f"recorded_{name}"
         columns[writable(name)] = column
-    for name, kind in COLUMNS.items():
-        columns[name] = pa.array([getattr(verdict, name) for verdict in verdicts], kind)
+    for name, arrow_type in _VERDICT_COLUMNS.items():
+        columns[name] = pa.array([getattr(verdict, name) for verdict in verdicts], arrow_type)
     with atomic(out) as scratch:
         table = pa.table(columns).replace_schema_metadata(versioned([]).metadata)
         pq.write_table(table, scratch, compression="zstd")
+
+
+def _find_cell_problem(cells: Cells) -> str | None:
+    """Say which of a row's cells is missing or has the wrong type. Return None if the row can be used."""
+    if "attempt" not in cells:
+        return 'it has no "attempt"'
+    if "moves" not in cells and not cells.get("fen"):
+        return 'it has no "moves" and no "fen"'
+    if not isinstance(cells.get("fen"), str | None):
+        return 'its "fen" is not text'
+    if not isinstance(cells["attempt"], str):
+        return 'its "attempt" is not text'
+    moves = cells.get("moves")
+    is_list_of_text = isinstance(moves, list) and all(isinstance(move, str) for move in moves)
+    if not is_list_of_text and not isinstance(moves, str | None):
+        return 'its "moves" are neither text nor a list of it'
+    return None
+
+
+def _are_mostly_uci(rows: Sequence[Row], rules: Rules) -> bool:
+    """Return whether UCI is the notation of nearly all the attempts that are moves in any notation."""
+    cells = (row.values.get("attempt") for row in rows)
+    attempts = [_LEADING_MOVE_NUMBER.sub("", cell.strip()) for cell in cells if isinstance(cell, str)]
+    distinct_moves = {attempt for attempt in set(attempts) if san.parse(rules, attempt)}
+    moves = [attempt for attempt in attempts if attempt in distinct_moves]
+    uci_moves = [move for move in moves if rules.grid.parse(move)]
+    return len(uci_moves) > _UCI_SHARE_THRESHOLD * len(moves)
+
+
+def _could_be_uci(transcript: Transcript, rules: Rules) -> bool:
+    """Return whether a game's first move is written in UCI, or the game has no moves."""
+    first_move = transcript.moves.partition(" ")[0]
+    return not first_move or rules.grid.parse(first_move) is not None
+
+
+def _bad_row_verdict(row: Row, problem: str) -> Verdict:
+    return Verdict(legal=None, reason=BAD_ROW, sentence=f"{row.where}: {problem}")
+
+
+def _judge_attempt(game: Game, written: Written) -> Verdict:
+    if move := read_legal_move(game, written):
+        return Verdict(legal=True, uci=move)
+    fault, meant_move = find_written_fault(game, written)
+    # An ambiguous attempt has several legal meanings, and none of them is the move that was made.
+    uci = None if meant_move in game.legal else meant_move
+    return Verdict(False, fault.reason, fault.sentence, uci, shorten_answer(game, written))

@@ -1,7 +1,11 @@
-"""A file of attempts, in any form of table that games are imported from. A bad row keeps its place."""
+"""Reads a file of attempts, which may be any kind of table that games can be imported from.
+
+A row that cannot be read keeps its place, so that the verdicts line up with the user's file.
+"""
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,87 +17,108 @@ from daydream.corpus.tables.csv import Header, possible_headers
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable, writable
 
-_READ = ("attempt", "moves", "fen")
-_FORM = 'Give JSON Lines, CSV, Parquet or .xlsx, with "attempt", and "moves" or "fen".'
+Cells = dict[str, Any]  # A row's values by column name. The user's file decides both the names and the types.
+
+_KNOWN_COLUMNS = ("attempt", "moves", "fen")
+_FORMAT_ADVICE = 'Give JSON Lines, CSV, Parquet or .xlsx, with "attempt", and "moves" or "fen".'
+_MAX_LISTED_COLUMNS = 12  # An error message names this many.
 
 
 class Row(NamedTuple):
-    where: str  # "line 7"
-    values: dict[str, Any]
-    problem: str | None = None
+    """One row of a file of attempts."""
+
+    where: str  # The row's place in the file, for messages: "line 7".
+    values: Cells
+    problem: str | None = None  # Why the row could not be read.
 
 
-class Recorded(NamedTuple):
+class AttemptTable(NamedTuple):
+    """The content of a file of attempts."""
+
     rows: list[Row]
-    columns: dict[str, pa.Array | pa.ChunkedArray]  # all of the file's, to be passed on
+    columns: dict[str, pa.Array | pa.ChunkedArray]  # Every column of the file, to be copied to the output.
 
 
-def read_recorded(path: Path, encoding: str | None = None) -> Recorded:
+def read_recorded(path: Path, encoding: str | None = None) -> AttemptTable:
+    """Read a file of attempts. Raise DaydreamError if it is not a table with the columns that are needed."""
     if is_parquet(path):
-        return _from_parquet(path)
-    rows = list(_rows(path, encoding))
+        return _read_parquet(path)
+    rows = list(_read_text_rows(path, encoding))
     if not rows:
         raise DaydreamError(f"{path} has no rows. Give a file with attempts in it.")
     names = list(dict.fromkeys(name for row in rows for name in row.values))
-    if names:  # If no row could be read, the first row's problem tells more.
+    # There are no names if no row could be read. The first row's problem then makes a better message.
+    if names:
         _require_columns(path, names)
-    return Recorded(rows, {name: _column([row.values.get(name) for row in rows]) for name in names})
+    columns = {}
+    for name in names:
+        columns[name] = _to_arrow_column([row.values.get(name) for row in rows])
+    return AttemptTable(rows, columns)
 
 
-def _rows(path: Path, encoding: str | None) -> Iterator[Row]:
-    for text in texts_in(path, encoding, lambda cell: _name(cell) == "attempt"):
-        rows = text.rows(_find_header)
-        if rows is None:
-            raise DaydreamError(
-                f"{text.name} has no rows of JSON, and no header that names the columns. {_FORM}"
-            )
-        part = text.name.removeprefix(str(path)).lstrip("/, ")  # It is a sheet, or a member of an archive.
-        for row in rows:
-            values = {_name(name): value for name, value in row.cells.items() if name}
-            yield Row(f"{part}, line {row.line}".lstrip(", "), values, row.fault or None)
-
-
-def _find_header(head: str) -> Header | None:
-    return next(
-        (header for header in possible_headers(head) if _suffice(list(map(_name, header.names)))), None
-    )
-
-
-def _name(written: str) -> str:
-    plain = written.strip().lower()
-    return plain if plain in _READ else written
-
-
-def _suffice(names: list[str]) -> bool:
-    return "attempt" in names and ("moves" in names or "fen" in names)
-
-
-def _require_columns(path: Path, names: list[str]) -> None:
-    if not _suffice(names):
-        missing = '"moves" or "fen"' if "attempt" in names else '"attempt"'
-        raise DaydreamError(
-            f"{path} has no {missing}, only {printable(', '.join(names[:12]))}. Rename one. {_FORM}"
-        )
-
-
-def _from_parquet(path: Path) -> Recorded:
+def _read_parquet(path: Path) -> AttemptTable:
     try:
         table = pq.read_table(path)
     except pa.ArrowInvalid:
         raise DaydreamError(f"{path} is Parquet that is cut short or damaged. Write it again.") from None
-    columns = dict(zip(map(_name, table.column_names), table.columns, strict=True))
+    names = [_normalise_name(name) for name in table.column_names]
+    columns = dict(zip(names, table.columns, strict=True))
     _require_columns(path, list(columns))
-    listed = pa.table({name: columns[name] for name in _READ if name in columns}).to_pylist()
-    return Recorded([Row(f"row {number}", values) for number, values in enumerate(listed, 1)], columns)
+    known_columns = pa.table({name: columns[name] for name in _KNOWN_COLUMNS if name in columns})
+    rows = [Row(f"row {number}", cells) for number, cells in enumerate(known_columns.to_pylist(), 1)]
+    return AttemptTable(rows, columns)
 
 
-def _column(values: list[Any]) -> pa.Array:
-    """Values of mixed kinds become text."""
-    kinds = {type(value) for value in values} - {type(None)}
-    try:
-        if kinds <= {int, float} or (len(kinds) == 1 and dict not in kinds):
+def _read_text_rows(path: Path, encoding: str | None) -> Iterator[Row]:
+    """Yield the rows of a JSON or CSV file, of a workbook's sheets, or of an archive's members."""
+    for text in texts_in(path, encoding, lambda cell: _normalise_name(cell) == "attempt"):
+        rows = text.rows(_find_header)
+        if rows is None:
+            raise DaydreamError(
+                f"{text.name} has no rows of JSON, and no header that names the columns. {_FORMAT_ADVICE}"
+            )
+        sheet_or_member = text.name.removeprefix(str(path)).lstrip("/, ")
+        prefix = f"{sheet_or_member}, " if sheet_or_member else ""
+        for row in rows:
+            cells = {_normalise_name(name): value for name, value in row.cells.items() if name}
+            yield Row(f"{prefix}line {row.line}", cells, row.fault or None)
+
+
+def _find_header(start_of_file: str) -> Header | None:
+    for header in possible_headers(start_of_file):
+        if _has_required_columns([_normalise_name(name) for name in header.names]):
+            return header
+    return None
+
+
+def _normalise_name(name: str) -> str:
+    """Return "fen" for " FEN", and likewise for the other known columns. Other names stay as they are."""
+    normalised = name.strip().lower()
+    return normalised if normalised in _KNOWN_COLUMNS else name
+
+
+def _has_required_columns(names: list[str]) -> bool:
+    return "attempt" in names and ("moves" in names or "fen" in names)
+
+
+def _require_columns(path: Path, names: list[str]) -> None:
+    if not _has_required_columns(names):
+        missing = '"moves" or "fen"' if "attempt" in names else '"attempt"'
+        present = printable(", ".join(names[:_MAX_LISTED_COLUMNS]))
+        raise DaydreamError(f"{path} has no {missing}, only {present}. Rename one. {_FORMAT_ADVICE}")
+
+
+def _to_arrow_column(values: list[Any]) -> pa.Array:
+    """Keep the values' own type if they share one. Mixed values and JSON objects become text."""
+    types = {type(value) for value in values if value is not None}
+    are_numbers = types <= {int, float}
+    if are_numbers or (len(types) == 1 and dict not in types):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
             return pa.array(values)
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        pass
-    texts = (value if value is None or isinstance(value, str) else json.dumps(value) for value in values)
-    return pa.array([text and writable(text) for text in texts], pa.string())
+    return pa.array([_to_text(value) for value in values], pa.string())
+
+
+def _to_text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return writable(value if isinstance(value, str) else json.dumps(value))

@@ -1,4 +1,8 @@
-"""Which key an endpoint is sent, if any."""
+"""Decides which API key an endpoint is sent, if any.
+
+There are two rules. The key in OPENAI_API_KEY goes only to OpenAI or to the endpoint in OPENAI_BASE_URL,
+unless the user names that variable for another endpoint. And no key crosses a network unencrypted.
+"""
 
 import ipaddress
 import os
@@ -8,52 +12,53 @@ from urllib.parse import urlsplit
 from daydream.settings import OutsideSettings
 from daydream.util.errors import DaydreamError
 
-OPENAI_KEY = "OPENAI_API_KEY"
-OPENAI_URL = "OPENAI_BASE_URL"
-OPENAI_API = "https://api.openai.com/v1"
-_HOW_TO_NAME = "--api-key-env, or the tier's outside.api_key_env"
+_OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+_OPENAI_URL_VARIABLE = "OPENAI_BASE_URL"
+_OPENAI_URL = "https://api.openai.com/v1"
+_HOW_TO_NAME_A_KEY = "--api-key-env, or the tier's outside.api_key_env"
 
 
 @dataclass(frozen=True)
-class Access:
-    """An endpoint, and the key that may be sent to it."""
+class EndpointAccess:
+    """An endpoint's URL, and the key that may be sent to it."""
 
     url: str
-    key: str = field(repr=False)  # It is empty if none is sent.
+    key: str = field(repr=False)  # This is empty if no key is sent.
     advice: str  # What to tell the user if the endpoint refuses access.
-    trusted: bool = False  # Whether it may have the other headers that OpenAI's variables set.
+    # Whether the endpoint may have the headers that the `openai` package takes from OPENAI_* variables.
+    gets_openai_headers: bool = False
 
 
-def access_to(settings: OutsideSettings) -> Access:
-    """OPENAI_API_KEY goes only to OpenAI or OPENAI_BASE_URL. No key crosses a network unencrypted."""
-    configured = os.environ.get(OPENAI_URL, "").strip() or OPENAI_API
-    url = settings.url or configured
-    is_private = urlsplit(url).scheme == "https" or is_loopback(url)
+def choose_access(settings: OutsideSettings) -> EndpointAccess:
+    """Choose the URL and the key for a model. Raise DaydreamError if a key is needed and cannot be sent."""
+    default_url = os.environ.get(_OPENAI_URL_VARIABLE, "").strip() or _OPENAI_URL
+    url = settings.url or default_url
     if settings.api_key_env:
-        return _with_named_key(url, settings.api_key_env, is_private)
-    if _address(url) not in (_address(configured), _address(OPENAI_API)):
-        return Access(
-            url,
-            "",
-            f"No key was sent: {OPENAI_KEY} goes only to OpenAI or to {OPENAI_URL}. "
-            f"Name the variable that holds this endpoint's key with {_HOW_TO_NAME}.",
+        return _access_with_named_key(url, settings.api_key_env)
+
+    is_openai = _normalise_url(url) == _normalise_url(_OPENAI_URL)
+    if not is_openai and _normalise_url(url) != _normalise_url(default_url):
+        advice = (
+            f"No key was sent: {_OPENAI_KEY_VARIABLE} goes only to OpenAI or to {_OPENAI_URL_VARIABLE}. "
+            f"Name the variable that holds this endpoint's key with {_HOW_TO_NAME_A_KEY}."
         )
-    if not is_private:
-        return Access(
-            url,
-            "",
-            "No key was sent, since plain HTTP is not encrypted. Use https, or a tunnel to 127.0.0.1.",
-        )
-    key = _key_in(OPENAI_KEY)
-    if not key and _address(url) == _address(OPENAI_API):
+        return EndpointAccess(url, key="", advice=advice)
+    if not _is_secure(url):
+        advice = "No key was sent, since plain HTTP is not encrypted. Use https, or a tunnel to 127.0.0.1."
+        return EndpointAccess(url, key="", advice=advice)
+
+    key = _read_key(_OPENAI_KEY_VARIABLE)
+    if is_openai and not key:
         raise DaydreamError(
-            f"{settings.model} needs a key. Set {OPENAI_KEY}, or give the URL of a server of your own."
+            f"{settings.model} needs a key. Set {_OPENAI_KEY_VARIABLE}, "
+            "or give the URL of a server of your own."
         )
-    advice = f"Check {OPENAI_KEY}." if key else f"No key was sent. Set {OPENAI_KEY}."
-    return Access(url, key, advice, trusted=True)
+    advice = f"Check {_OPENAI_KEY_VARIABLE}." if key else f"No key was sent. Set {_OPENAI_KEY_VARIABLE}."
+    return EndpointAccess(url, key, advice, gets_openai_headers=True)
 
 
 def is_loopback(url: str) -> bool:
+    """Return whether a URL points to this machine."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -61,28 +66,39 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def _with_named_key(url: str, variable: str, is_private: bool) -> Access:
-    if not is_private:
+def _is_secure(url: str) -> bool:
+    """Return whether a request to a URL is encrypted, or never leaves this machine."""
+    return urlsplit(url).scheme == "https" or is_loopback(url)
+
+
+def _access_with_named_key(url: str, variable: str) -> EndpointAccess:
+    if not _is_secure(url):
         raise DaydreamError(
             f"A key would cross the network unencrypted, since {urlsplit(url).hostname} is asked over plain "
             "HTTP. Use https, or a tunnel to 127.0.0.1."
         )
-    if not (key := _key_in(variable)):
-        # A name with small letters may be the key itself, given by mistake.
-        named = variable if variable.isupper() else "The variable that was named for the key"
-        raise DaydreamError(f"{named} is not set. Set it, or name another with {_HOW_TO_NAME}.")
-    return Access(url, key, f"Check {variable}.")
+    key = _read_key(variable)
+    if not key:
+        # A name with lower-case letters may be the key itself, given by mistake, so it is not quoted.
+        subject = variable if variable.isupper() else "The variable that was named for the key"
+        raise DaydreamError(f"{subject} is not set. Set it, or name another with {_HOW_TO_NAME_A_KEY}.")
+    return EndpointAccess(url, key, f"Check {variable}.")
 
 
-def _key_in(variable: str) -> str:
+def _read_key(variable: str) -> str:
+    """Return the key in an environment variable, or "" if the variable is not set."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise DaydreamError(f"{variable} holds a character that no key has. Set it again.")
     return key
 
 
-def _address(url: str) -> tuple[str, str, str]:
-    """What two spellings of one URL share. The path counts, since a gateway may serve many owners."""
+def _normalise_url(url: str) -> tuple[str, str, str]:
+    """Return a URL's scheme, host and path, in a form that two spellings of the same URL share.
+
+    The path counts, since one gateway may serve many owners.
+    """
     parts = urlsplit(url)
     default_port = ":443" if parts.scheme == "https" else ":80"
-    return parts.scheme, parts.netloc.lower().removesuffix(default_port), parts.path.rstrip("/")
+    host = parts.netloc.lower().removesuffix(default_port)
+    return parts.scheme, host, parts.path.rstrip("/")

@@ -1,94 +1,119 @@
-"""An OpenAI-compatible endpoint as a source of answers, by completion or by chat."""
+"""Gets answers from an OpenAI-compatible endpoint, by completion or by chat."""
 
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from daydream.model.outside.backend import Answer, Question
-from daydream.model.outside.endpoint.client import Client
+from daydream.model.outside.backend import SEED_LIMIT, Answer, Question
+from daydream.model.outside.endpoint.client import EndpointClient, RequestBody
 from daydream.model.outside.endpoint.response_cache import ResponseCache, SavedAnswer, holds_other_data
 from daydream.model.outside.prompts import Prompter
-from daydream.model.outside.service import CUT_OFF, FailureWatch, ServiceLog
+from daydream.model.outside.service import CUT_OFF, FailureMonitor, ServiceLog
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 
-Request = dict[str, Any]
-TRIES = 3  # for one answer, while its replies are cut off, filtered or empty
-_SEEDS = 2**31
-_RESUME = "The same command goes on from the answers that are saved."
+_MAX_TRIES = 3  # An answer is asked for this many times if its replies are cut off, filtered or empty.
+_HOW_TO_RESUME = "The same command goes on from the answers that are saved."
 
 
 class EndpointBackend:
-    """It makes one request for each answer, since many servers ignore `n`."""
+    """The `OutsideBackend` for a model at an HTTP endpoint.
+
+    It makes one request for each answer, since many servers ignore the field `n`. Every answer is saved in
+    the response cache as it arrives, and is then read from there, whether it is new or from an earlier run.
+    """
 
     has_probabilities = False
 
-    def __init__(self, name: str, prompter: Prompter, answers: Path) -> None:
-        self._name = name
+    def __init__(self, model_name: str, prompter: Prompter, cache_path: Path) -> None:
+        self._model_name = model_name
         self._prompter = prompter
         self._settings = prompter.settings
-        self._client = Client(self._settings)
+        self._client = EndpointClient(self._settings)
         self.identity = self._client.address
         self.service_log = ServiceLog()
-        if holds_other_data(answers):
+        if holds_other_data(cache_path):
             raise DaydreamError(
-                f"{answers} exists, and is not an endpoint's saved answers. Move it, or write somewhere else."
+                f"{cache_path} exists, and is not an endpoint's saved answers. "
+                "Move it, or write somewhere else."
             )
-        asked = fingerprint([self.identity, name, prompter.template, self._settings.notation])
-        self._cache = ResponseCache(answers, asked)
-        self._used: set[str] = set()  # The requests that this run has already counted.
-        self._failed: dict[str, str] = {}  # The cause, for each request that this run has given up on.
-        self._watch = FailureWatch()
+        # This key is stored with each answer, so a change to its ingredients would lose them all.
+        model_key = fingerprint([self.identity, model_name, prompter.template, self._settings.notation])
+        self._cache = ResponseCache(cache_path, model_key)
+        # These two go by the fingerprint of the request, and cover only this run.
+        self._handled_requests: set[str] = set()  # A request is fetched and counted only once.
+        self._abandoned_requests: dict[str, str] = {}  # The last failure of each one whose tries all failed.
+        self._failure_monitor = FailureMonitor()
         self._lock = threading.Lock()
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
-        requests = [[self._request(moves, temperature, seed) for seed in seeds] for moves, seeds in questions]
-        distinct = {fingerprint(request): request for own in requests for request in own}
-        new = {key: request for key, request in distinct.items() if key not in self._used}
-        missing = [request for request in new.values() if not self._saved(request)]
-        # Saved answers count as successes. Otherwise a resumed run would see only its earlier failures.
-        for _ in range(len(new) - len(missing)):
-            self._watch.note(None)
-        try:
-            self._fetch_all(missing)
-        except DaydreamError as error:
-            if len(self._cache):
-                error.args = (f"{error} {_RESUME}",)
-            raise
-        self._used |= new.keys()
-        self.service_log.reused += len(new) - len(missing)
-        for saved in filter(None, map(self._saved, new.values())):
-            self.service_log.failures.update(saved.failures)
-        return [[self._answer_to(request) for request in own] for own in requests]
+        requests_by_question = []
+        for moves, seeds in questions:
+            requests_by_question.append([self._build_request(moves, temperature, seed) for seed in seeds])
+        self._ensure_answered([request for requests in requests_by_question for request in requests])
+        answers = []
+        for requests in requests_by_question:
+            answers.append([self._read_answer(request) for request in requests])
+        return answers
 
-    def score(self, games: Sequence[tuple[str, ...]], words: Sequence[Sequence[str]]) -> list[list[float]]:
-        raise DaydreamError(f"openai:{self._name} gives no probabilities. Use the model's weights, with hf:.")
+    def score(
+        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
+    ) -> list[list[float]]:
+        raise DaydreamError(
+            f"openai:{self._model_name} gives no probabilities. Use the model's weights, with hf:."
+        )
 
-    def _request(self, moves: Sequence[str], temperature: float, seed: int) -> Request:
+    def _build_request(self, moves: Sequence[str], temperature: float, seed: int) -> RequestBody:
+        """Return a request without its limit on tokens. The hash of this is the answer's key in the cache."""
         prompt = self._prompter.prompt(moves)
-        request = {"model": self._name, "temperature": float(temperature), "seed": seed}
+        request = {"model": self._model_name, "temperature": float(temperature), "seed": seed}
         if self._settings.chat:
             return request | {"messages": [{"role": "user", "content": prompt}]}
         return request | {"prompt": prompt or "\n"}  # Servers refuse an empty prompt.
 
-    def _saved(self, request: Request) -> SavedAnswer | None:
+    def _ensure_answered(self, requests: list[RequestBody]) -> None:
+        """Fetch the answers that are not saved yet, and bring the service log up to date."""
+        distinct = {fingerprint(request): request for request in requests}
+        new_requests = [request for key, request in distinct.items() if key not in self._handled_requests]
+        missing = [request for request in new_requests if not self._saved_answer(request)]
+        reused_count = len(new_requests) - len(missing)
+        # Saved answers count as successes. Otherwise a resumed run would see only its earlier failures.
+        for _ in range(reused_count):
+            self._failure_monitor.record(None)
+        try:
+            self._fetch_all(missing)
+        except DaydreamError as error:
+            if len(self._cache):
+                error.args = (f"{error} {_HOW_TO_RESUME}",)
+            raise
+        self._handled_requests.update(distinct)
+        self.service_log.reused += reused_count
+        for request in new_requests:
+            if saved := self._saved_answer(request):
+                self.service_log.failures.update(saved.failures)
+
+    def _saved_answer(self, request: RequestBody) -> SavedAnswer | None:
         return self._cache.get(request, self._prompter.max_tokens)
 
-    def _answer_to(self, request: Request) -> Answer:
-        if not (saved := self._saved(request)):
-            return Answer("", failure=self._failed[fingerprint(request)])
+    def _read_answer(self, request: RequestBody) -> Answer:
+        """Return the answer to a request that has been fetched or abandoned."""
+        saved = self._saved_answer(request)
+        if saved is None:
+            return Answer("", failure=self._abandoned_requests[fingerprint(request)])
         self.service_log.changes |= saved.changes
         return Answer(self._prompter.answer_in(saved.text))
 
-    def _fetch_all(self, requests: list[Request]) -> None:
-        """After an error or Ctrl-C nothing more is sent, and what is in flight is still saved."""
+    def _fetch_all(self, requests: list[RequestBody]) -> None:
+        """Fetch answers on several threads, as far as the cap on requests allows.
+
+        After an error or Ctrl-C nothing more is sent, but the replies that are in flight are still saved.
+        """
         cap = self._settings.max_requests
-        allowed = requests[: max(0, cap - len(self._cache) - len(self._failed))]
+        remaining = max(0, cap - len(self._cache) - len(self._abandoned_requests))
         stop = threading.Event()
 
-        def fetch(request: Request) -> None:
+        def fetch_or_stop_the_others(request: RequestBody) -> None:
             try:
                 self._fetch(request, stop)
             except BaseException:
@@ -97,32 +122,33 @@ class EndpointBackend:
 
         with ThreadPoolExecutor(self._settings.concurrency) as pool:
             try:
-                list(pool.map(fetch, allowed))
+                list(pool.map(fetch_or_stop_the_others, requests[:remaining]))
             finally:
                 stop.set()
-        if len(allowed) < len(requests):
+        if len(requests) > remaining:
             raise DaydreamError(
-                f"openai:{self._name} has reached the cap of {cap:,} requests. "
+                f"openai:{self._model_name} has reached the cap of {cap:,} requests. "
                 "Raise --max-requests, or the tier's outside.max_requests."
             )
 
-    def _fetch(self, request: Request, stop: threading.Event) -> None:
-        """A reply that fails is asked for again under another seed, and is never saved."""
+    def _fetch(self, request: RequestBody, stop: threading.Event) -> None:
+        """Fetch one answer and save it. A failed reply is not saved, and is retried with another seed."""
         failures: list[str] = []
         max_tokens = self._prompter.max_tokens
-        while len(failures) < TRIES:
+        for retry in range(_MAX_TRIES):
             if stop.is_set():
                 return
-            seed = (request["seed"] + len(failures)) % _SEEDS
+            seed = (request["seed"] + retry) % SEED_LIMIT
             reply = self._client.ask(request | {"seed": seed}, max_tokens)
-            failure = CUT_OFF if reply.hit_limit and self._prompter.is_cut_off(reply.text) else reply.failure
+            is_cut_off = reply.hit_token_limit and self._prompter.is_cut_off(reply.text)
+            failure = CUT_OFF if is_cut_off else reply.failure
             with self._lock:
-                self._watch.note(failure)
+                self._failure_monitor.record(failure)
                 if failure is None:
                     self._cache.add(request, SavedAnswer(reply.text, max_tokens, reply.changes, failures))
                     self.service_log.fetched += 1
                     return
             failures.append(failure)
         with self._lock:
-            self._failed[fingerprint(request)] = failures[-1]
+            self._abandoned_requests[fingerprint(request)] = failures[-1]
             self.service_log.failures.update(failures)

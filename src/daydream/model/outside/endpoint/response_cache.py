@@ -1,81 +1,112 @@
-"""Every answer that an endpoint has given, on disk as soon as it comes, so that none is paid for twice."""
+"""Saves each answer of an endpoint as soon as it arrives, so that no answer is paid for twice.
+
+The file is JSON Lines, and is only ever appended to. A killed run may leave its last line incomplete.
+"""
 
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
-from daydream.near_misses.replies import marked_answer
+from daydream.formats.response_cache import format_2_keys
+from daydream.model.outside.endpoint.client import RequestBody
+from daydream.model.outside.service import RequestChanges
+from daydream.near_misses.replies import find_marked_answer
 from daydream.util.files import fingerprint
 
 ANSWERS = "answers.jsonl"
-_FORMAT_2_CHAT_TOKENS = 1024  # The default limit of the release whose lines have no "max_tokens".
+_START_OF_A_LINE = b'{"asked": "'
 
 
 class SavedAnswer(NamedTuple):
+    """An endpoint's reply, and how it was obtained."""
+
     text: str
-    max_tokens: int  # The limit that it was asked under.
-    changes: dict[str, Any]  # What the server made us change in the request.
+    max_tokens: int  # The limit that the reply was asked under.
+    changes: RequestChanges
     failures: list[str]  # The cause of each failed reply that came before this one.
 
 
+class _CacheLine(TypedDict):
+    """A line of the file: two keys and a `SavedAnswer`. The second release's lines end after `text`."""
+
+    asked: str  # A hash of the endpoint, the model, the template and the notation.
+    request: str  # A hash of the request without its limit on tokens, so raising the limit loses no answer.
+    text: str
+    max_tokens: int
+    changes: RequestChanges
+    failures: list[str]
+
+
 class ResponseCache:
-    """The saved answers of one model at one endpoint. The file's lines of other models are left alone.
+    """The saved answers of one model at one endpoint. The lines of other models are left alone."""
 
-    A line has a hash of who was "asked", a hash of the "request", and the fields of a `SavedAnswer`. The
-    request's hash leaves out the limit on tokens, so raising the limit loses no answer.
-    """
-
-    def __init__(self, path: Path, asked: str) -> None:
+    def __init__(self, path: Path, model_key: str) -> None:
         self._path = path
-        self._asked = asked
+        self._model_key = model_key
         self._lock = threading.Lock()
-        self._lines = {line["request"]: line for line in _lines_of(path) if line["asked"] == asked}
+        self._lines = {line["request"]: line for line in _read_lines(path) if line["asked"] == model_key}
 
     def __len__(self) -> int:
         return len(self._lines)
 
-    def get(self, request: dict[str, Any], max_tokens: int) -> SavedAnswer | None:
-        """An answer that was asked under a higher limit is not given: it might not have fitted this one."""
+    def get(self, request: RequestBody, max_tokens: int) -> SavedAnswer | None:
+        """Return a request's saved answer, unless it had a higher limit and so might not fit this one."""
         line = self._lines.get(fingerprint(request))
         if line and line["max_tokens"] <= max_tokens:
-            return SavedAnswer(*(line[field] for field in SavedAnswer._fields))
+            return SavedAnswer(line["text"], line["max_tokens"], line["changes"], line["failures"])
         return self._get_format_2(request, max_tokens)
 
-    def add(self, request: dict[str, Any], answer: SavedAnswer) -> None:
-        key = fingerprint(request)
-        line = {"asked": self._asked, "request": key, **answer._asdict()}
+    def add(self, request: RequestBody, answer: SavedAnswer) -> None:
+        line = _CacheLine(
+            asked=self._model_key,
+            request=fingerprint(request),
+            text=answer.text,
+            max_tokens=answer.max_tokens,
+            changes=answer.changes,
+            failures=answer.failures,
+        )
         encoded = json.dumps(line).encode() + b"\n"
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock, self._path.open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
-            file.write(encoded if file.read(1) in (b"", b"\n") else b"\n" + encoded)
-            self._lines[key] = line
+            is_last_line_complete = file.read(1) in (b"", b"\n")
+            file.write(encoded if is_last_line_complete else b"\n" + encoded)
+            self._lines[line["request"]] = line
 
-    def _get_format_2(self, request: dict[str, Any], max_tokens: int) -> SavedAnswer | None:
-        """That format hashed the limit too, and saved failed replies. Only a whole answer is used."""
+    def _get_format_2(self, request: RequestBody, max_tokens: int) -> SavedAnswer | None:
+        """Look for an answer from the second release. It saved failed replies too, and those are ignored."""
         is_chat = "messages" in request
-        field = "max_completion_tokens" if is_chat else "max_tokens"
-        for limit in (max_tokens, min(max_tokens, _FORMAT_2_CHAT_TOKENS)):
-            text = self._lines.get(fingerprint(request | {field: limit}), {}).get("text")
-            if text and (not is_chat or len(text.split()) == 1 or marked_answer(text)):
-                return SavedAnswer(text, limit, {}, [])
+        for limit, key in format_2_keys(request, max_tokens).items():
+            text = self._lines[key]["text"] if key in self._lines else ""
+            if not text:
+                continue
+            # A chat's reply may have been cut off, unless it is one word or has a marked answer.
+            if not is_chat or len(text.split()) == 1 or find_marked_answer(text):
+                return SavedAnswer(text, limit, changes={}, failures=[])
         return None
 
 
 def holds_other_data(path: Path) -> bool:
-    """Whether there is a file at `path` that is not one of saved answers."""
-    if not path.exists() or any(_lines_of(path)):
+    """Return whether there is a file at `path` that is not a response cache, and so must not be added to."""
+    if not path.exists() or any(_read_lines(path)):
         return False
+    # The file may still be a cache that is empty, or whose only line is incomplete.
     with path.open("rb") as file:
-        return not b'{"asked": "'.startswith(file.read(11))  # A kill may have cut the first line short.
+        start = file.read(len(_START_OF_A_LINE))
+    return not _START_OF_A_LINE.startswith(start)
 
 
-def _lines_of(path: Path) -> Iterator[dict[str, Any]]:
-    for raw in path.read_bytes().splitlines() if path.exists() else []:
-        with suppress(ValueError, AttributeError):  # A kill may have cut the line short.
-            line = json.loads(raw)
-            if line.keys() >= {"asked", "request", "text"}:
-                yield line
+def _read_lines(path: Path) -> Iterator[_CacheLine]:
+    """Yield the lines that are saved answers, and skip any that is incomplete or is something else."""
+    if not path.exists():
+        return
+    for encoded in path.read_bytes().splitlines():
+        try:
+            line = json.loads(encoded)
+            is_answer = line.keys() >= {"asked", "request", "text"}
+        except (ValueError, AttributeError):
+            continue
+        if is_answer:
+            yield line

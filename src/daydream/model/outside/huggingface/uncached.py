@@ -1,4 +1,7 @@
-"""Running a causal model that has no plain key-value cache, such as Mamba. Each step reads the whole text."""
+"""Runs a model that has no plain key-value cache, such as Mamba, by reading the whole text at every step.
+
+The two classes have the same interfaces as those in `kv_cache.py`.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,48 +10,53 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from daydream.model.outside.huggingface.kv_cache import Tokens
+from daydream.model.outside.huggingface.tokenizing import Tokens
 
-_TOKENS_AT_ONCE = 2048  # The logits of all of them may be held in memory.
+_MAX_BATCH_TOKENS = 2048  # The model may hold the logits of every token of a batch in memory.
 
 
 class UncachedBatch:
-    """It has the interface of a `Batch`."""
+    """A batch of texts that grow on the right."""
 
     def __init__(self, model: Any, texts: Sequence[Tokens]) -> None:
         self._model = model
         self._texts = list(texts)
-        self.logits = self._next_logits()  # [rows, vocabulary]
+        self.logits = self._compute_logits()  # [rows, vocabulary] for the next token
 
     def feed(self, tokens: Tensor) -> None:
-        """`tokens` is [rows, new]."""
+        """Append `tokens`, which is [rows, new], and update `logits`."""
         self._texts = [(*text, *new) for text, new in zip(self._texts, tokens.tolist(), strict=True)]
-        self.logits = self._next_logits()
+        self.logits = self._compute_logits()
 
-    def select(self, rows: Sequence[int]) -> None:
+    def select_rows(self, rows: Sequence[int]) -> None:
+        """Keep only these rows, in this order, for the next `feed`. A row may be repeated."""
         self._texts = [self._texts[row] for row in rows]
 
-    def _next_logits(self) -> Tensor:
-        """Only texts of one length run together, since a recurrent model may read padding as text."""
+    def _compute_logits(self) -> Tensor:
+        # Only texts of the same length run together, since a recurrent model may read padding as text.
         rows_by_length = defaultdict(list)
         for row, text in enumerate(self._texts):
             rows_by_length[len(text)].append(row)
-        logits: dict[int, Tensor] = {}
+        logits_by_row: dict[int, Tensor] = {}
         for rows in rows_by_length.values():
-            tokens = torch.tensor([self._texts[row] for row in rows], device=self._model.device)
-            found = self._model(input_ids=tokens, use_cache=False).logits[:, -1].float().cpu()
-            logits |= zip(rows, found, strict=True)
-        return torch.stack([logits[row] for row in range(len(self._texts))])
+            texts = [self._texts[row] for row in rows]
+            tokens = torch.tensor(texts, device=self._model.device)  # [rows, length]
+            output = self._model(input_ids=tokens, use_cache=False)
+            logits = output.logits[:, -1].float().cpu()  # [rows, vocabulary]
+            logits_by_row.update(zip(rows, logits, strict=True))
+        return torch.stack([logits_by_row[row] for row in range(len(self._texts))])
 
 
-class Uncached:
-    """It has the interface of `Prefixes`, and keeps nothing."""
+class UncachedRunner:
+    """Starts batches for a model, and keeps nothing from one batch to the next."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
 
-    def rows_at_once(self, tokens: int) -> int:
-        return max(1, _TOKENS_AT_ONCE // tokens)
+    def max_rows(self, length: int) -> int:
+        """Return how many texts of `length` tokens fit in one batch."""
+        return max(1, _MAX_BATCH_TOKENS // length)
 
-    def read(self, texts: Sequence[Tokens]) -> UncachedBatch:
+    def start_batch(self, texts: Sequence[Tokens]) -> UncachedBatch:
+        """Read some texts, and return a batch that has the logits for the next token of each."""
         return UncachedBatch(self._model, texts)

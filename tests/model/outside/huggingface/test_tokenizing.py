@@ -16,32 +16,37 @@ from daydream.settings import OutsideSettings
 pytestmark = pytest.mark.slow
 
 GAME = ["a2a4", "b7b5", "a4b5", "a7a6", "b5a6", "c8b7", "a6b7", "b8c6", "b7a8q", "e7e5"]
-SPECIAL = ["<s>", "</s>", "<unk>"]
+SPECIAL_TOKENS = ["<s>", "</s>", "<unk>"]
 SQUARES = [*chess.SQUARE_NAMES, *"qrbn"]
 BY_SQUARE = pre_tokenizers.Sequence(
     [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Split(Regex(r"[a-h]\d"), "isolated")]
 )
-SIZES = {"vocab_size": 80, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2}
+VOCABULARY = {"vocab_size": 80, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2}
 CONFIGS = {
-    "gpt2": lambda: transformers.GPT2Config(n_embd=32, n_layer=1, n_head=2, n_positions=64, **SIZES),
-    "mamba": lambda: transformers.MambaConfig(hidden_size=32, state_size=4, num_hidden_layers=1, **SIZES),
-    "gpt1": lambda: transformers.OpenAIGPTConfig(n_embd=32, n_layer=1, n_head=2, n_positions=64, **SIZES),
-    "mpt": lambda: transformers.MptConfig(d_model=32, n_layers=1, n_heads=2, max_seq_len=48, **SIZES),
+    "gpt2": lambda: transformers.GPT2Config(n_embd=32, n_layer=1, n_head=2, n_positions=64, **VOCABULARY),
+    "mamba": lambda: transformers.MambaConfig(
+        hidden_size=32, state_size=4, num_hidden_layers=1, **VOCABULARY
+    ),
+    "gpt1": lambda: transformers.OpenAIGPTConfig(
+        n_embd=32, n_layer=1, n_head=2, n_positions=64, **VOCABULARY
+    ),
+    "mpt": lambda: transformers.MptConfig(d_model=32, n_layers=1, n_heads=2, max_seq_len=48, **VOCABULARY),
 }
 
 
-def saved(folder, words, splitter, template="<s> $A", architecture="gpt2", text=None, steps=60):
-    """A model that has learnt the game by heart."""
-    vocabulary = {word: token for token, word in enumerate([*SPECIAL, *words])}
-    raw = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
-    raw.pre_tokenizer = splitter
-    raw.post_processor = processors.TemplateProcessing(template, special_tokens=[("<s>", 0), ("</s>", 1)])
+def save_model(folder, words, splitter, template="<s> $A", architecture="gpt2", text=None, steps=60):
+    """Train a tiny model until it knows GAME by heart, and save it with its tokenizer."""
+    vocabulary = {word: token for token, word in enumerate([*SPECIAL_TOKENS, *words])}
+    core = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
+    core.pre_tokenizer = splitter
+    core.post_processor = processors.TemplateProcessing(template, special_tokens=[("<s>", 0), ("</s>", 1)])
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=raw, bos_token="<s>", eos_token="</s>", unk_token="<unk>"
+        tokenizer_object=core, bos_token="<s>", eos_token="</s>", unk_token="<unk>"
     )
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(CONFIGS[architecture]()).eval()
-    tokens = torch.tensor([[0, *tokenizer(text or " ".join(GAME), add_special_tokens=False).input_ids, 1]])
+    game_tokens = tokenizer(text or " ".join(GAME), add_special_tokens=False).input_ids
+    tokens = torch.tensor([[tokenizer.bos_token_id, *game_tokens, tokenizer.eos_token_id]])
     optimizer = torch.optim.Adam(model.parameters(), 0.01)
     for _ in range(steps):
         optimizer.zero_grad()
@@ -73,30 +78,33 @@ def connect(folder, rules, **settings):
     ids=["squares", "squares and EOS", "moves and EOS", "squares apart", "recurrent", "no cache"],
 )
 def test_a_model_that_knows_a_game_plays_it(tmp_path, rules_of, options):
-    cursor = connect(saved(tmp_path, **options), rules_of("chess")).decode_state(games=2)
+    state = connect(save_model(tmp_path, **options), rules_of("chess")).decode_state(games=2)
     for move in GAME:
-        assert [draw.move for draw in greedy(cursor, [0, 1])] == [move, move]
-        [[played, other]] = cursor.score([0], [[move, move[:4] if move[4:] else "h2h3"]], PLAIN)
-        assert played > 0.5 > 10 * other
-        cursor.advance([0, 1], [move, move])
+        assert [sample.move for sample in greedy(state, [0, 1])] == [move, move]
+        is_promotion = len(move) == 5
+        other_move = move[:4] if is_promotion else "h2h3"
+        [[probability, other_probability]] = state.score([0], [[move, other_move]], PLAIN)
+        assert probability > 0.5 > 10 * other_probability
+        state.advance([0, 1], [move, move])
 
 
-def test_a_context_under_another_name_is_kept_to(tmp_path, rules_of):
-    folder = saved(tmp_path, SQUARES, BY_SQUARE, architecture="mpt")
+def test_a_context_length_under_another_name_is_respected(tmp_path, rules_of):
+    folder = save_model(tmp_path, SQUARES, BY_SQUARE, architecture="mpt")
     backend = connect(folder, rules_of("chess")).backend
-    long = ("g1f3", "g8f6", "f3g1", "f6g8") * 20
-    [[whole], [end]] = backend.answer([Question(long, [0]), Question(long[-20:], [0])], 0)
-    assert whole.text == end.text
+    long_game = ("g1f3", "g8f6", "f3g1", "f6g8") * 20
+    questions = [Question(long_game, [0]), Question(long_game[-20:], [0])]
+    [[after_whole_game], [after_its_end]] = backend.answer(questions, 0)
+    assert after_whole_game.text == after_its_end.text
 
 
 def test_a_tokenizer_that_loses_the_spaces_between_characters_is_refused(tmp_path, rules_of):
-    folder = saved(tmp_path, [*"abcdefgh12345678q "], pre_tokenizers.Split("", "isolated"), steps=0)
+    folder = save_model(tmp_path, [*"abcdefgh12345678q "], pre_tokenizers.Split("", "isolated"), steps=0)
     with pytest.raises(DaydreamError, match='turns "a2a3" into "a 2 a 3"'):
         connect(folder, rules_of("chess"))
 
 
 def test_a_chat_that_keeps_being_cut_off_stops(tmp_path, rules_of):
-    folder = saved(tmp_path, SQUARES, BY_SQUARE)
+    folder = save_model(tmp_path, SQUARES, BY_SQUARE)
     (folder / "chat_template.jinja").write_text("<s>{{ messages[0].content }}")
     dreamer = connect(folder, rules_of("chess"), chat=True, template="{moves}", max_tokens=3)
     [[answer]] = dreamer.backend.answer([Question((), [0])], 0)
