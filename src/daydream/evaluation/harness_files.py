@@ -1,11 +1,12 @@
-"""The harness stage, and the files that record its games."""
+"""The harness stage: it plays the gate's games, and writes the four files that record them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from daydream.evaluation.harness import Played, play_games, sampling_of
+from daydream.evaluation.tables import ATTEMPTS_SCHEMA, GAMES_SCHEMA, HarnessAttemptRow, HarnessGameRow
+from daydream.evaluation.turns import Attempt
 from daydream.game.opponents import GENERATOR, open_opponent
 from daydream.game.pgn import write_game
 from daydream.game.rules import Backend, Rules
@@ -13,40 +14,11 @@ from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.explainer import Explainer
 from daydream.near_misses.false_memories import imagined
+from daydream.results.base import DreamerDescription
 from daydream.results.gate import HarnessRun
 from daydream.settings import EngineSettings, HarnessSettings
 from daydream.util.files import write_text
-from daydream.util.parquet import versioned, write_rows
-
-GAMES = versioned(
-    [
-        ("game", pa.int32()),
-        ("moves", pa.list_(pa.string())),
-        ("dreamer_white", pa.bool_()),
-        ("ending", pa.string()),
-        ("result", pa.string()),
-        ("forced_plies", pa.list_(pa.int32())),
-        ("fault", pa.string()),
-    ]
-)
-# One row per attempt, legal or not: the near-misses are the product.
-ATTEMPTS = versioned(
-    [
-        ("game", pa.int32()),
-        ("ply", pa.int32()),
-        ("attempt", pa.int32()),
-        ("move", pa.string()),
-        ("legal", pa.bool_()),
-        ("probability", pa.float64()),
-        ("reason", pa.string()),
-        ("sentence", pa.string()),
-        ("nearest", pa.string()),
-        ("legal_plies_ago", pa.int32()),
-        ("belief", pa.string()),
-        ("legal_as_believed", pa.bool_()),
-        ("written", pa.string()),
-    ]
-)
+from daydream.util.parquet import write_rows
 
 
 def run_harness(
@@ -59,6 +31,11 @@ def run_harness(
     engine: EngineSettings,
     threads: int,
 ) -> None:
+    """Open the model in the folder `model`, play the gate's games, and record them.
+
+    `games`, `attempts`, `pgn` and `about` are the paths at which to write games.parquet, attempts.parquet,
+    games.pgn and harness.json.
+    """
     record_games(open_dreamer(model, engine), games, attempts, pgn, about, settings, engine, threads)
 
 
@@ -72,60 +49,107 @@ def record_games(
     engine: EngineSettings,
     threads: int,
 ) -> None:
+    """Play the gate's games with a dreamer that is already open, and record them.
+
+    `games`, `attempts`, `pgn` and `about` are the paths at which to write games.parquet, attempts.parquet,
+    games.pgn and harness.json.
+    """
+    rules = dreamer.rules
     played = play_games(dreamer, settings, engine, threads)
     service_log = dreamer.take_service_log()
     service_log.say("The gate")
-    with open_opponent(dreamer.rules, engine, settings.opponent_depth) as opponent:
-        version = opponent.name
-    sampling = sampling_of(dreamer, settings)
-    # A protocol without forgetting does not name it, so a gate keeps its identity in MLflow across releases.
+    with open_opponent(rules, engine, settings.opponent_depth) as opponent:
+        opponent_name = opponent.name
+
+    attempt_rows = [row for game in played for row in _attempt_rows(rules, game)]
+    write_rows(attempts, attempt_rows, ATTEMPTS_SCHEMA)
+    write_rows(games, [_game_row(game) for game in played], GAMES_SCHEMA)
+    opponent_label = f"{opponent_name}, skill {settings.opponent_skill}"
+    write_text(pgn, "\n".join(_game_as_pgn(rules, game, opponent_label) for game in played))
+    HarnessRun(
+        rules=rules.name,
+        dreamer=DreamerDescription(**dreamer.description),
+        engine=opponent_name,
+        arbiter=GENERATOR if rules.backend is Backend.GENERATOR_ONLY else opponent_name,
+        model_sha256=dreamer.hash,
+        **service_log.recorded_in({"protocol": _protocol(dreamer, settings)}),
+    ).write(about)
+
+
+def _protocol(dreamer: AnyDreamer, settings: HarnessSettings) -> dict[str, Any]:
+    """Return the settings as they were applied, together with how an outside model was asked."""
+    # MLflow identifies a gate by its protocol. Earlier releases stored no forgetting, so a forgetting of 0 is
+    # left out, and their gates keep their identity.
     protocol = settings.model_dump(exclude=None if settings.forgetting else {"forgetting"})
-    protocol |= {"temperature": sampling.temperature, "soft_cap": sampling.soft_cap} | dreamer.prompt_settings
-    write_rows(attempts, [row for game in played for row in _attempt_rows(dreamer.rules, game)], ATTEMPTS)
-    write_rows(games, [_game_row(game) for game in played], GAMES)
-    write_text(pgn, "\n".join(_pgn(dreamer.rules, game, protocol, version) for game in played))
-    description = {
-        "rules": dreamer.rules.name,
-        "dreamer": dreamer.description,
-        "engine": version,
-        "arbiter": version if dreamer.rules.backend is not Backend.GENERATOR_ONLY else GENERATOR,
-        "model_sha256": dreamer.hash,
-        "protocol": protocol,
-    }
-    HarnessRun(**service_log.recorded_in(description)).write(about)
+    sampling = sampling_of(dreamer, settings)  # Dreaminess overrides the temperature and the soft cap.
+    protocol["temperature"] = sampling.temperature
+    protocol["soft_cap"] = sampling.soft_cap
+    return protocol | dreamer.prompt_settings
 
 
-def _game_row(game: Played) -> dict[str, Any]:
-    return game._asdict() | {"forced_plies": [turn.ply for turn in game.turns if turn.forced]}
+def _game_row(game: Played) -> HarnessGameRow:
+    return HarnessGameRow(
+        game=game.number,
+        moves=game.moves,
+        dreamer_white=game.dreamer_white,
+        ending=game.ending,
+        result=game.result,
+        forced_plies=[turn.ply for turn in game.turns if turn.forced],
+        fault=game.fault,
+    )
 
 
-def _attempt_rows(rules: Rules, game: Played) -> list[dict[str, Any]]:
-    rows, explainer, ply = [], Explainer(rules), 0
+def _attempt_rows(rules: Rules, game: Played) -> Iterator[HarnessAttemptRow]:
+    """Replay a game, and yield a row for each of the dreamer's attempts."""
+    explainer = Explainer(rules)
     for turn in game.turns:
-        for move in game.moves[ply : turn.ply]:
+        for move in game.moves[len(explainer.game.moves) : turn.ply]:
             explainer.push(move)
-        ply = turn.ply
         for number, attempt in enumerate(turn.attempts, 1):
-            row = {"game": game.game, "ply": ply, "attempt": number, **attempt._asdict()}
-            row["written"] = attempt.written and attempt.written.text
-            if not attempt.legal:
-                row |= explainer.explain(attempt.move, attempt.belief, written=attempt.written)._asdict()
-                if row["move"] in explainer.game.legal:  # an ambiguous answer is none of its meanings
-                    row["move"] = attempt.move
-            if attempt.belief:
-                row["belief"] = rules.grid.placement(attempt.belief)
-                row["legal_as_believed"] = attempt.move in imagined(explainer.game, attempt.belief).legal
-            rows.append(row)
-    return rows
+            yield _attempt_row(explainer, attempt, game.number, number)
 
 
-def _pgn(rules: Rules, game: Played, protocol: dict[str, Any], engine: str) -> str:
-    names = ["Dreamer", f"{engine}, skill {protocol['opponent_skill']}"]
-    white, black = names if game.dreamer_white else reversed(names)
-    comments = {
-        turn.ply: f"near-misses: {' '.join(misses)}" + ("; forced" if turn.forced else "")
-        for turn in game.turns
-        if (misses := [attempt.move or "(nothing)" for attempt in turn.attempts if not attempt.legal])
+def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, number: int) -> HarnessAttemptRow:
+    """Return the row of an attempt that was made in the explainer's current position."""
+    game = explainer.game
+    row = HarnessAttemptRow(
+        game=game_number,
+        ply=len(game.moves),
+        attempt=number,
+        move=attempt.move,
+        legal=attempt.legal,
+        probability=attempt.probability,
+        written=attempt.written.text if attempt.written else None,
+    )
+    if not attempt.legal:
+        near_miss = explainer.explain(attempt.move, attempt.belief, written=attempt.written)
+        row["reason"] = near_miss.reason
+        row["sentence"] = near_miss.sentence
+        row["nearest"] = near_miss.nearest
+        row["legal_plies_ago"] = near_miss.legal_plies_ago
+        # The explainer translates an answer in SAN to UCI. An ambiguous answer may come out as one of the
+        # legal moves that it fits, and must not be stored as that move.
+        if near_miss.move not in game.legal:
+            row["move"] = near_miss.move
+    if attempt.belief:
+        row["belief"] = game.rules.grid.placement(attempt.belief)
+        row["legal_as_believed"] = attempt.move in imagined(game, attempt.belief).legal
+    return row
+
+
+def _game_as_pgn(rules: Rules, game: Played, opponent: str) -> str:
+    """Return a game as PGN, with each turn's near-misses in a comment."""
+    tags = {
+        "Event": "Daydream harness",
+        "Round": str(game.number + 1),
+        "White": "Dreamer" if game.dreamer_white else opponent,
+        "Black": opponent if game.dreamer_white else "Dreamer",
+        "Termination": game.ending,
     }
-    tags = {"Event": "Daydream harness", "Round": str(game.game + 1), "White": white, "Black": black}
-    return write_game(rules, game.moves, game.result, tags | {"Termination": game.ending}, comments)
+    comments = {}
+    for turn in game.turns:
+        near_misses = [attempt.move or "(nothing)" for attempt in turn.attempts if not attempt.legal]
+        if near_misses:
+            suffix = "; forced" if turn.forced else ""
+            comments[turn.ply] = f"near-misses: {' '.join(near_misses)}{suffix}"
+    return write_game(rules, game.moves, game.result, tags, comments)

@@ -1,4 +1,7 @@
-"""A release: a model that passed its gate, and all that it takes to make it again."""
+"""Writes a release: a folder that holds a model that passed its gate, and all that it takes to rebuild it.
+
+Beside the model are its gate.json, a model card (README.md), its config, its rule set and provenance.json.
+"""
 
 import platform
 import shutil
@@ -12,12 +15,16 @@ from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import to_ini
 from daydream.model.description import CHECKPOINTS, MODEL_FORMAT, describe_folder
 from daydream.results.gate import Gate
+from daydream.results.release import ReleaseProvenance
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
-from daydream.util.files import atomic, read_json, write_json, write_text
+from daydream.util.files import atomic, read_json, write_text
+from daydream.util.nested import Tree
 
-PACKAGES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
+CONFIG_FILE = Path("config", "config.yaml")  # The path of a release's config, inside its folder.
+_RECORDED_LIBRARIES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
 
+# The section of a model card that shows how to load the model.
 USE = """\
 ## Use
 
@@ -29,7 +36,7 @@ dreamer.sample([], n=20, temperature=0.9, seed=0)
 ```
 """
 
-CARD = """\
+_MODEL_CARD = """\
 # {tier}
 
 A Daydream {kind} of {parameters:,} parameters for the rule set `{rules}` ({files}×{ranks}). It samples the
@@ -40,12 +47,12 @@ It was not trained to win.
 
 - Given, when it plays: {given}.
 - Taught: {taught}, on {read}.
-- Protocol: temperature {protocol[temperature]}, soft cap {cap}{forgets}, {protocol[resample_cap]} attempts
-  a turn, against {engine} at skill {protocol[opponent_skill]}, depth {protocol[opponent_depth]}.
-- Corpus: {games:,} games from {source}{ratings}.
+- Protocol: temperature {temperature}, soft cap {soft_cap}{forgetting}, {resample_cap} attempts
+  a turn, against {engine} at skill {opponent_skill}, depth {opponent_depth}.
+- Corpus: {games:,} games from {source}{rating_filter}.
 - Training: {positions:,} positions, on {device} with {threads} threads.
 
-{use}
+{usage}
 ## Rebuild
 
 Copy `config/` into an empty folder, and run there:
@@ -69,76 +76,108 @@ def write_release(
     engine: EngineSettings,
     versions: dict[str, str],
 ) -> None:
-    """`settings` are the whole tier's. `versions` are of what a job's conda environment lacks."""
-    gate = read_json(gate_file)
-    verdict = Gate.read(gate_file).verdict()
+    """Write a tier's release to the folder `out`. Raise DaydreamError if the tier failed its gate.
+
+    `gate_file` and `corpus_file` are the tier's gate.json and corpus.json, and `settings` holds all of the
+    tier's settings. `versions` holds those of Daydream and Snakemake, which this job cannot look up if it
+    runs in a conda environment of its own.
+    """
+    gate = Gate.read(gate_file)
     corpus = read_json(corpus_file)
     model = read_json(model_folder / "model.json", MODEL_FORMAT)
-    if gate["model_sha256"] != model["sha256"] or corpus["sha256"] != model["corpus_sha256"]:
+    if gate.model_sha256 != model["sha256"] or corpus["sha256"] != model["corpus_sha256"]:
         raise DaydreamError(
             f"The gate, model and corpus of {tier} are not of one build. Build {gate_file} again."
         )
-    if not gate["passed"]:
-        raise DaydreamError(f"{verdict} It gets no release: train it further, or change tiers.{tier}.gate.")
-    rules, source = Rules.read(model_folder / "rules.json"), settings["corpus"]["source"]
-    player = "alpha-beta" if rules.backend is Backend.GENERATOR_ONLY else "Fairy-Stockfish"
-    if isinstance(source, list):
-        settings["corpus"]["source"] = [str(Path(name).expanduser().absolute()) for name in source]
-        origin = ", ".join(Path(name).name for name in source)
-    else:
-        origin = {
-            "selfplay": f"{player} self-play",
-            "alphazero": "AlphaZero self-play",
-            "lichess": "the Lichess open database (CC0)",
-        }[source]
-    settings["training"]["device"] = model["device"]  # "auto" might choose another on a rebuild
-    config = {
-        "default_tiers": [tier],
-        "engine": {"path": engine.path},
-        "tiers": {tier: {"extends": None, "grid": None, **settings}},
-    }
-    provenance = {
-        "versions": {
+    if not gate.passed:
+        raise DaydreamError(
+            f"{gate.verdict()} It gets no release: train it further, or change tiers.{tier}.gate."
+        )
+
+    rules = Rules.read(model_folder / "rules.json")
+    provenance = ReleaseProvenance(
+        versions={
             "python": platform.python_version(),
             **versions,
-            **{name: metadata.version(name) for name in PACKAGES},
+            **{name: metadata.version(name) for name in _RECORDED_LIBRARIES},
         },
-        "engine": gate["engine"],
-        "machine": platform.machine(),
-        "device": model["device"],
-        "threads": model["threads"],
-        "raw_inputs": corpus["raw_inputs"],
-        "corpus_sha256": corpus["sha256"],
-        "model_sha256": model["sha256"],
-    }
-    forgetting = gate["protocol"].get("forgetting")
-    card = CARD.format(
-        **(gate | model),
-        verdict=verdict,
+        engine=gate.engine,
+        machine=platform.machine(),
+        device=model["device"],
+        threads=model["threads"],
+        raw_inputs=corpus["raw_inputs"],
+        corpus_sha256=corpus["sha256"],
+        model_sha256=model["sha256"],
+    )
+    protocol = gate.protocol
+    card = _MODEL_CARD.format(
+        **describe_folder(model_folder),  # It gives kind, given, taught and read.
+        tier=gate.tier,
+        parameters=model["parameters"],
+        rules=gate.rules,
         files=rules.grid.files,
         ranks=rules.grid.ranks,
-        cap=gate["protocol"]["soft_cap"] or "none",
-        forgets=f", forgetting {forgetting}" if forgetting else "",
+        verdict=gate.verdict(),
+        temperature=protocol["temperature"],
+        soft_cap=protocol["soft_cap"] or "none",
+        forgetting=f", forgetting {protocol['forgetting']}" if protocol.get("forgetting") else "",
+        resample_cap=protocol["resample_cap"],
+        engine=gate.engine,
+        opponent_skill=protocol["opponent_skill"],
+        opponent_depth=protocol["opponent_depth"],
         games=corpus["games"],
-        source=origin,
-        ratings=_ratings(settings["corpus"]),
-        use=USE.format(model="model"),
-        **describe_folder(model_folder),
+        source=_describe_source(settings["corpus"]["source"], rules),
+        rating_filter=_describe_rating_filter(settings["corpus"]),
+        positions=model["positions"],
+        device=model["device"],
+        threads=model["threads"],
+        usage=USE.format(model="model"),
     )
     with atomic(out) as scratch:
         shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*", CHECKPOINTS))
-        shutil.copyfile(gate_file, scratch / "gate.json")
+        shutil.copyfile(gate_file, scratch / Gate.FILE_NAME)
         write_text(scratch / "README.md", card)
-        write_text(
-            scratch / "config" / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-        )
+        write_config(scratch, _config_to_rebuild(tier, settings, model["device"], engine))
         write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
-        write_json(scratch / "provenance.json", provenance)
+        provenance.write(scratch / ReleaseProvenance.FILE_NAME)
 
 
-def _ratings(corpus: dict[str, Any]) -> str:
-    """The filter on ratings, which only recorded games pass through."""
-    bounds = {"at least": corpus["filter"]["min_elo"], "at most": corpus["filter"]["max_elo"]}
+def write_config(release: Path, config: Tree) -> None:
+    """Write the config.yaml of the release in this folder."""
+    write_text(release / CONFIG_FILE, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+
+def _config_to_rebuild(tier: str, settings: Tree, device: str, engine: EngineSettings) -> Tree:
+    """Return a config that builds the same model in any folder."""
+    corpus = dict(settings["corpus"])
+    if isinstance(corpus["source"], list):
+        corpus["source"] = [str(Path(name).expanduser().absolute()) for name in corpus["source"]]
+    training = settings["training"] | {"device": device}  # On a rebuild, "auto" might choose another device.
+    # The config will be merged over the shipped one, whose tier of this name may have a parent or a grid.
+    entry = {"extends": None, "grid": None} | settings | {"corpus": corpus, "training": training}
+    return {"default_tiers": [tier], "engine": {"path": engine.path}, "tiers": {tier: entry}}
+
+
+def _describe_source(source: str | list[str], rules: Rules) -> str:
+    """Say where the corpus's games came from, given the setting `corpus.source`."""
+    if isinstance(source, list):
+        return ", ".join(Path(name).name for name in source)
+    player = "alpha-beta" if rules.backend is Backend.GENERATOR_ONLY else "Fairy-Stockfish"
+    descriptions = {
+        "selfplay": f"{player} self-play",
+        "alphazero": "AlphaZero self-play",
+        "lichess": "the Lichess open database (CC0)",
+    }
+    return descriptions[source]
+
+
+def _describe_rating_filter(corpus_settings: Tree) -> str:
+    """Return a clause such as ", with both players rated at least 1400", or "" if no such filter applied."""
+    if corpus_settings["source"] in ("selfplay", "alphazero"):  # Self-play games are never filtered.
+        return ""
+    bounds = {
+        "at least": corpus_settings["filter"]["min_elo"],
+        "at most": corpus_settings["filter"]["max_elo"],
+    }
     limits = " and ".join(f"{words} {elo}" for words, elo in bounds.items() if elo is not None)
-    recorded = corpus["source"] not in ("selfplay", "alphazero")
-    return f", with both players rated {limits}" if limits and recorded else ""
+    return f", with both players rated {limits}" if limits else ""

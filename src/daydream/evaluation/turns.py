@@ -1,4 +1,8 @@
-"""One turn of a dreamer: sample, keep every near-miss, resample up to the cap, then force a legal move."""
+"""One turn of a dreamer.
+
+The dreamer samples a move. If the move is illegal, it is kept as a near-miss and the dreamer samples again.
+After `resample_cap` illegal attempts, a random legal move is *forced*, so that the game can go on.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,72 +16,108 @@ from daydream.model.board.beliefs import as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.model.outside.service import keeps_failing
 from daydream.model.protocol import DecodeState
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS, Sample, Sampling
 from daydream.near_misses.answers import Written
 
-MOST_FAILURES = 10  # of an outside model's service, in one turn
+MAX_FAILED_REPLIES = 10  # The run stops when an outside model's service has failed this often in one turn.
 
 
 class Attempt(NamedTuple):
+    """A move that the dreamer sampled, legal or not."""
+
     move: str
     legal: bool
-    probability: float | None
-    belief: str | None = None  # the board that it was made on, under forgetting or edits
-    written: Written | None = None  # an outside model's own words
+    probability: float | None  # It is None for a model that gives no probabilities.
+    belief: str | None = None  # Under forgetting or edits, the board that the dreamer believed in.
+    written: Written | None = None  # An outside model's answer, in its own words.
 
 
 class Turn(NamedTuple):
+    """The dreamer's attempts at one ply, and the move that came of them."""
+
     ply: int
-    attempts: list[Attempt]  # up to the first legal one
+    attempts: list[Attempt]  # They end with the first legal one, if there is one.
     move: str
-    forced: bool
-
-
-def take_turns(
-    cursor: DecodeState, rows: Sequence[int], games: Sequence[Game], randoms: Sequence[Generator],
-    sampling: Sampling, resample_cap: int,
-) -> list[Turn]:  # fmt: skip
-    """A turn in each game.
-
-    Attempts are independent, so all are drawn at once and the spare ones dropped. Under forgetting each has
-    a belief of its own, nearer the truth than the last, so that a turn wakes before its move must be forced.
-    """
-    at_once = 1 if sampling.forget_rate_by_ply or sampling.lazy else resample_cap
-    tried: list[list[Attempt]] = [[] for _ in games]
-    failures = [0] * len(games)
-    going = list(range(len(games)))
-    drawn_before = 0
-    while going:
-        own = [randoms[game] for game in going]
-        woken = sampling.with_forgetting_scaled(min(1, drawn_before / resample_cap))
-        believed = as_believed(cursor, [rows[game] for game in going], woken, own)
-        uniforms = np.stack([random.random((at_once, UNIFORMS)) for random in own])
-        drawn = believed.cursor.sample(believed.rows, uniforms, sampling)
-        for game, draws, board in zip(going, drawn, believed.boards, strict=True):
-            for move, probability, written, failure in draws:
-                if failure:  # A reply that failed is no attempt, so the turn draws another.
-                    failures[game] += 1
-                    if failures[game] == MOST_FAILURES:
-                        raise keeps_failing(failure)
-                    continue
-                tried[game].append(Attempt(move, move in games[game].legal, probability, board, written))
-                if tried[game][-1].legal:
-                    break
-        drawn_before += at_once
-        going = [game for game in going if not _is_over(tried[game], resample_cap)]
-    return list(map(_turn, games, tried, randoms))
-
-
-def _is_over(attempts: list[Attempt], resample_cap: int) -> bool:
-    return bool(attempts) and (attempts[-1].legal or len(attempts) >= resample_cap)
-
-
-def _turn(game: Game, attempts: list[Attempt], random: Generator) -> Turn:
-    forced = not attempts[-1].legal
-    return Turn(len(game.moves), attempts, random_move(game, random) if forced else attempts[-1].move, forced)
+    forced: bool  # Whether no attempt was legal, so that `move` was picked at random.
 
 
 def take_turn(dreamer: Dreamer, game: Game, sampling: Sampling, resample_cap: int, random: Generator) -> Turn:
-    """The dreamer's turn in one game. The move is not played."""
-    cursor = dreamer.decode_state(game.moves, sampling=sampling)
-    return take_turns(cursor, [0], [game], [random], sampling, resample_cap)[0]
+    """Return the dreamer's turn in one game. The move is not played."""
+    state = dreamer.decode_state(game.moves, sampling=sampling)
+    [turn] = take_turns(state, [0], [game], [random], sampling, resample_cap)
+    return turn
+
+
+def take_turns(
+    state: DecodeState,
+    rows: Sequence[int],
+    games: Sequence[Game],
+    randoms: Sequence[Generator],
+    sampling: Sampling,
+    resample_cap: int,
+) -> list[Turn]:
+    """Return the dreamer's turn in each of several games, sampled in one batch. The moves are not played.
+
+    `rows` gives each game's row in `state`, and `randoms` gives each game's random generator.
+
+    Attempts are independent, so usually all `resample_cap` of them are sampled at once, and those after the
+    first legal one are dropped. Under forgetting they are sampled one at a time, each on a new belief. The
+    forgetting fades with each attempt, so that the dreamer usually finds a legal move before one is forced.
+    """
+    samples_per_round = 1 if sampling.forget_rate_by_ply or sampling.lazy else resample_cap
+    turns = [
+        _OpenTurn(row, game, random, resample_cap)
+        for row, game, random in zip(rows, games, randoms, strict=True)
+    ]
+    unfinished = turns
+    samples_so_far = 0
+    while unfinished:
+        faded = sampling.with_forgetting_scaled(min(1, samples_so_far / resample_cap))
+        believed = as_believed(
+            state, [turn.row for turn in unfinished], faded, [turn.random for turn in unfinished]
+        )
+        # [games, samples, UNIFORMS]
+        uniforms = np.stack([turn.random.random((samples_per_round, UNIFORMS)) for turn in unfinished])
+        samples_by_game = believed.cursor.sample(believed.rows, uniforms, sampling)
+        for turn, samples, belief in zip(unfinished, samples_by_game, believed.boards, strict=True):
+            turn.add_attempts(samples, belief)
+        samples_so_far += samples_per_round
+        unfinished = [turn for turn in unfinished if not turn.is_over]
+    return [turn.finish() for turn in turns]
+
+
+class _OpenTurn:
+    """A turn whose attempts are still being sampled."""
+
+    def __init__(self, row: int, game: Game, random: Generator, resample_cap: int) -> None:
+        self.row = row
+        self.random = random
+        self._game = game
+        self._resample_cap = resample_cap
+        self._attempts: list[Attempt] = []
+        self._failed_replies = 0
+
+    @property
+    def is_over(self) -> bool:
+        if not self._attempts:
+            return False
+        return self._attempts[-1].legal or len(self._attempts) >= self._resample_cap
+
+    def add_attempts(self, samples: Sequence[Sample], belief: str | None) -> None:
+        """Record the samples as attempts, up to the first legal one."""
+        for sample in samples:
+            if sample.failure:  # A failed reply is no attempt, so the turn will sample another.
+                self._failed_replies += 1
+                if self._failed_replies == MAX_FAILED_REPLIES:
+                    raise keeps_failing(sample.failure)
+                continue
+            is_legal = sample.move in self._game.legal
+            self._attempts.append(Attempt(sample.move, is_legal, sample.probability, belief, sample.written))
+            if is_legal:
+                return
+
+    def finish(self) -> Turn:
+        """Return the finished turn. If no attempt was legal, its move is a random legal one."""
+        last = self._attempts[-1]
+        move = last.move if last.legal else random_move(self._game, self.random)
+        return Turn(len(self._game.moves), self._attempts, move, forced=not last.legal)

@@ -1,5 +1,6 @@
-"""The record of what made a result: its stage, code, settings and inputs.
+"""The record of what made a result: the stage's function, its code, its settings and its inputs.
 
+A build compares a result's record with the current config and code, to tell whether the result is outdated.
 Records lie in the hidden folder .provenance/ of their tier, so they travel with a copy of the results.
 """
 
@@ -15,48 +16,61 @@ from daydream.util.files import fingerprint, read_json, sha256, write_json
 from daydream.util.nested import flatten
 
 _FORMAT = 2
-_LARGE = 1 << 23  # bytes from which a file's hash is worth remembering between processes
+_LARGE_FILE_BYTES = 8 * 2**20  # From this size, a file's hash is worth caching between processes.
 
 
 @dataclass(frozen=True)
 class Provenance:
-    stage: str  # the function's full name, or empty if it is not known
+    """What went into one run of a stage, and what came out of it."""
+
+    stage: str
+    """The full dotted name of the stage's function. It is empty if that is not known."""
     code: str
+    """The hash of the code that the function can run."""
     settings: dict[str, Any]
-    inputs: dict[str, list[str]]  # content hashes, by the function's argument
-    outputs: dict[str, str]  # content hashes, by path inside the tier's folder
+    """The settings that the stage was given."""
+    inputs: dict[str, list[str]]
+    """The content hashes of the input files, under the name of the argument that took them."""
+    outputs: dict[str, str]
+    """The content hash of each output, under its path inside the tier's folder."""
     ended: float = 0
+    """When the stage ended, as a Unix time."""
 
     @classmethod
     def read(cls, path: Path) -> "Provenance | None":
-        """Return None if the record is missing or damaged."""
+        """Read a record. Return None if it is missing or damaged."""
         try:
             record = cls(**upgrade_provenance(read_json(path, _FORMAT)))
         except (OSError, DaydreamError, KeyError, TypeError, AttributeError):
             return None
-        is_sound = isinstance(record.settings, dict) and isinstance(record.outputs, dict)
-        return record if is_sound and isinstance(record.ended, int | float) else None
+        has_right_types = (
+            isinstance(record.settings, dict)
+            and isinstance(record.outputs, dict)
+            and isinstance(record.ended, int | float)
+        )
+        return record if has_right_types else None
 
     def write(self, path: Path) -> None:
         write_json(path, asdict(self), _FORMAT)
 
     def attach(self, tier_folder: Path) -> None:
-        """Save it as the record of each of its outputs."""
+        """Write a copy of this record to the tier's .provenance/ for each of its outputs."""
         for name in self.outputs:
             self.write(record_path(tier_folder, name))
 
 
 def record_path(tier_folder: Path, name: str) -> Path:
+    """Return the path of a result's record. `name` is the result's path inside the tier's folder."""
     return tier_folder / ".provenance" / f"{name}.json"
 
 
 def provenance_of(result: Path) -> Provenance | None:
-    """Return the record of a result that lies directly in its tier's folder."""
+    """Return the record of a result that lies directly in its tier's folder, or None if it has none."""
     return Provenance.read(record_path(result.parent, result.name))
 
 
 def describe_changes(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """List the settings that differ, as in "harness.temperature 0.9 → 1.5"."""
+    """List the differences between two sets of nested settings, as in "harness.temperature 0.9 → 1.5"."""
     old = flatten(old)
     new = flatten(new)
     changed = [name for name in old | new if old.get(name) != new.get(name)]
@@ -64,16 +78,17 @@ def describe_changes(old: dict[str, Any], new: dict[str, Any]) -> str:
 
 
 def content_hash(path: Path) -> str:
-    """Hash a file, or a folder without its hidden files."""
+    """Return the hash of a file's content, or of the names and contents of a folder's unhidden files."""
     if path.is_dir():
         files = (file for file in path.rglob("[!.]*") if file.is_file())
         return fingerprint({str(file.relative_to(path)): content_hash(file) for file in files})
     stat = path.stat()
-    if stat.st_size < _LARGE:
+    if stat.st_size < _LARGE_FILE_BYTES:
         return sha256(path)
-    return _large_file_hash(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    return _cached_file_hash(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 @lru_cache(maxsize=1024)
-def _large_file_hash(path: Path, *stat: int) -> str:
-    return disk_cache(fingerprint([str(path), *stat]), lambda: sha256(path))
+def _cached_file_hash(path: Path, size: int, mtime_ns: int, ctime_ns: int) -> str:
+    """Return a file's SHA-256. It is computed again only if the file's size or one of its times changes."""
+    return disk_cache(fingerprint([str(path), size, mtime_ns, ctime_ns]), lambda: sha256(path))

@@ -1,4 +1,8 @@
-"""Every setting, with its default and its meaning. `config/README.md` is checked against this package."""
+"""Every setting of the config, with its default and its meaning, and the code that loads them.
+
+Start with `Tier`, below, which lists the sections of a tier's settings. `loading.load_config` reads and
+checks the config files. A field's docstring is written for users: `reference` copies it to config/README.md.
+"""
 
 from typing import Any, Literal, Self
 
@@ -22,7 +26,7 @@ from daydream.settings.evaluation import (
     ProbeSettings,
     SweepSettings,
 )
-from daydream.settings.families import TOKENIZERS, Family
+from daydream.settings.families import FAMILY_BY_TOKENIZER, TOKENIZER_BY_FAMILY, Family
 from daydream.settings.model import LabelsSettings, ModelSettings, ResourceSettings, TrainingSettings
 from daydream.settings.outside import OutsideSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
@@ -58,13 +62,25 @@ __all__ = [
 ]
 
 
+# The settings under `training` that weigh a loss on anything other than the next move.
+_LABEL_LOSSES = ("legal_sets", "legal_mass", "boards")
+# The settings under `training` that mix generated games in with the corpus.
+_GENERATED_GAMES = ("rollouts", "sparring")
+
+
 class Tier(Settings):
+    """All the settings of one tier: its rules, its corpus, its model, and how that is trained and judged."""
+
     rules: str = "chess"
-    """A rule set of `variants.ini`, or a variant built into the engine."""
+    """The game that the tier plays: the name of a [rule set](../docs/rules.md) in `variants.ini`, or of a
+    variant that is built into Fairy-Stockfish."""
     family: Family = "board"
-    """The kind of model: `board`, `gpt` or `character`. Setting it brings [its recipe](#families)."""
+    """The kind of model to train: `board`, `gpt` or `character`. Setting it also sets the network's shape and
+    the training recipe, as [Families](#families) explains."""
     tokenizer: Literal["ply", "square", "character"] = "ply"
-    """The family's tokens: a move, half a move or a character. Alone, it picks the family but no recipe."""
+    """What one token of the model's input is: a whole move (`ply`), a move's origin or target (`square`), or
+    a `character` of its text. Each family has its own, so you seldom need to set this. Set without `family`,
+    it picks the family but leaves all other settings as they are."""
     corpus: CorpusSettings = CorpusSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
@@ -84,45 +100,48 @@ class Tier(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _family_of_tokenizer(cls, given: Any) -> Any:
-        """Loading a config replaces `family` by its recipe, which names the tokenizer."""
+    def _infer_family(cls, given: Any) -> Any:
+        """Tell the family from the tokenizer, since loading a config replaces `family` by its recipe."""
         if not isinstance(given, dict):
             return given
-        families = (family for family, tokenizer in TOKENIZERS.items() if tokenizer == given.get("tokenizer"))
-        return {"family": next(families, "board")} | given
+        family = FAMILY_BY_TOKENIZER.get(str(given.get("tokenizer")), "board")
+        return {"family": family} | given
 
     @model_validator(mode="after")
-    def _next_token_alone(self) -> Self:
-        if self.tokenizer != TOKENIZERS[self.family]:
+    def _check_recipe_suits_family(self) -> Self:
+        if self.tokenizer != TOKENIZER_BY_FAMILY[self.family]:
             raise ValueError(
-                f"the family {self.family} has the tokenizer {TOKENIZERS[self.family]}. "
+                f"the family {self.family} has the tokenizer {TOKENIZER_BY_FAMILY[self.family]}. "
                 "Leave the tokenizer out"
             )
-        labels = ["legal_sets", "legal_mass", "boards"]
-        if self.tokenizer == "character" and (used := self._used([*labels, "rollouts", "sparring"])):
+        if self.family == "character" and (nonzero := self._list_nonzero(*_LABEL_LOSSES, *_GENERATED_GAMES)):
             raise ValueError(
-                f"a character model learns from the corpus text alone. "
-                f"Set {used} to 0, or set family: character"
+                "a character model learns from the corpus text alone. "
+                f"Set {nonzero} to 0, or set family: character"
             )
-        if self.tokenizer == "square" and (used := self._used(labels)):
-            raise ValueError(f"a GPT is taught only the next token. Set {used} to 0, or set family: gpt")
-        if self.tokenizer == "square" and "recurrence" in self.model.layers:
+        if self.family == "gpt" and (nonzero := self._list_nonzero(*_LABEL_LOSSES)):
+            raise ValueError(f"a GPT is taught only the next token. Set {nonzero} to 0, or set family: gpt")
+        if self.family == "gpt" and "recurrence" in self.model.layers:
             raise ValueError(
                 "a GPT has only attention. Take recurrence out of model.layers, or set family: gpt"
             )
-        if self.harness.forgetting and not self.training.boards:
+        return self
+
+    @model_validator(mode="after")
+    def _check_harness_suits_model(self) -> Self:
+        harness = self.harness
+        if harness.forgetting and not self.training.boards:
             raise ValueError(
                 "only a board model that is taught boards can forget. "
                 "Use harness.dreaminess, which every kind takes"
             )
-        if self.outside.model and (
-            self.harness.forgetting or self.harness.soft_cap or self.harness.dreaminess is not None
-        ):
+        if self.outside.model and (harness.forgetting or harness.soft_cap or harness.dreaminess is not None):
             raise ValueError(
                 "an outside model takes only a temperature. "
                 "Take forgetting, soft_cap and dreaminess out of its harness"
             )
         return self
 
-    def _used(self, names: list[str]) -> str:
-        return ", ".join(f"training.{name}" for name in names if getattr(self.training, name))
+    def _list_nonzero(self, *training_keys: str) -> str:
+        """Return those of the training settings that are not 0, as a list for a message."""
+        return ", ".join(f"training.{key}" for key in training_keys if getattr(self.training, key))

@@ -1,17 +1,22 @@
-"""The three families of model, and the recipe that each brings to a tier."""
+"""The three families of model, and their recipes.
 
-from typing import Any, Literal
+A *recipe* is the set of model and training settings that `family: NAME` stands for in a tier.
+"""
 
-from daydream.settings.base import DEFAULT
+from typing import Literal
+
+from daydream.settings.base import USE_DEFAULT
+from daydream.util.nested import Tree
 
 Family = Literal["board", "gpt", "character"]
 
-TOKENIZERS = {"board": "ply", "gpt": "square", "character": "character"}
+TOKENIZER_BY_FAMILY = {"board": "ply", "gpt": "square", "character": "character"}
+FAMILY_BY_TOKENIZER = {tokenizer: family for family, tokenizer in TOKENIZER_BY_FAMILY.items()}
 
 _NEXT_TOKEN_ONLY = {"legal_sets": 0, "legal_mass": 0, "boards": 0}
 
-# How each recipe differs from the settings' own defaults, which are a board model's.
-_CHANGES: dict[str, dict[str, dict[str, Any]]] = {
+# The settings' own defaults are a board model's. This says how each recipe differs from them, by section.
+_CHANGES_FROM_DEFAULTS: dict[str, dict[str, Tree]] = {
     "board": {},
     "gpt": {
         "model": {"layers": ["attention"] * 4, "width": 96, "heads": 6},
@@ -43,14 +48,14 @@ _CHANGES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def family_recipe(family: str) -> dict[str, Any]:
+def family_recipe(family: str) -> Tree:
     """Return the settings that `family: NAME` stands for in a tier.
 
     Every recipe sets the same keys, so a tier that changes family inherits none of its parent's recipe. A key
-    that this family leaves at its default has the value `DEFAULT`.
+    that this family leaves at its default has the value `USE_DEFAULT`.
     """
-    recipe: dict[str, Any] = {"tokenizer": TOKENIZERS[family]}
+    recipe: Tree = {"tokenizer": TOKENIZER_BY_FAMILY[family]}
     for section in ("model", "training"):
-        keys = [key for changes in _CHANGES.values() for key in changes.get(section, {})]
-        recipe[section] = dict.fromkeys(keys, DEFAULT) | _CHANGES[family].get(section, {})
+        keys = [key for changes in _CHANGES_FROM_DEFAULTS.values() for key in changes.get(section, {})]
+        recipe[section] = dict.fromkeys(keys, USE_DEFAULT) | _CHANGES_FROM_DEFAULTS[family].get(section, {})
     return recipe

@@ -1,4 +1,4 @@
-"""The network, its training, and what training asks of the machine."""
+"""The settings of the network and its training, and the resources that a tier's jobs ask for."""
 
 from typing import Literal, Self
 
@@ -7,29 +7,39 @@ from pydantic import Field, model_validator
 from daydream.settings.base import Seed, Settings
 from daydream.util.limits import MAX_GAME_PLIES
 
+_MIN_MICRO_BATCH = 16
+
 
 class ModelSettings(Settings):
+    """The shape of the network."""
+
     layers: list[Literal["attention", "recurrence"]] = Field(
         default=["recurrence", "recurrence"], min_length=1
     )
-    """What mixes earlier positions into each layer, from the input up."""
+    """The network's layers, from the input up. Each is `attention`, or a
+    [`recurrence`](../docs/model.md#memory), which carries a memory from one move to the next. The `gpt`
+    family takes only attention."""
     width: int = Field(default=48, ge=4)
-    """The size of the hidden state. It must be a multiple of twice `heads`."""
+    """The size of the hidden state. It must be a multiple of twice `model.heads`."""
     heads: int = Field(default=4, ge=1)
-    """Heads in an attention layer."""
+    """The number of heads in each attention layer."""
     mlp_ratio: int = Field(default=2, ge=1)
-    """The MLP's size, in widths."""
+    """The hidden size of each layer's MLP, as a multiple of `model.width`."""
     memory: int = Field(default=8, ge=1)
-    """Channels in each slot of a recurrence's memory."""
+    """The number of channels in each slot of a recurrence layer's memory. A board model has a slot for each
+    square."""
     sight_blocks: int = Field(default=1, ge=0)
-    """A board model's rounds of looking along the board's lines."""
+    """The number of blocks in a board model's [output head](../docs/model.md#the-sight-head). In each block,
+    every square gathers what lies along its rank, file and diagonals."""
     sight_width: int = Field(default=48, ge=4)
-    """Features of each square in a board model's head."""
+    """The number of features for each square in a board model's output head."""
     context: int = Field(default=160, ge=16)
-    """Positions that attention looks back over, and the longest sequence trained on."""
+    """The length in tokens of the longest sequence that is trained on, and of attention's window. A token is
+    a ply for a board model, half a ply for a GPT, and a character for a character model."""
 
     @model_validator(mode="after")
-    def _divisible(self) -> Self:
+    def _check_head_size(self) -> Self:
+        # RoPE rotates a head's channels in pairs.
         if self.width % (2 * self.heads):
             raise ValueError(
                 f"width {self.width} is no multiple of twice heads ({self.heads}). Change one of them"
@@ -38,79 +48,106 @@ class ModelSettings(Settings):
 
 
 class TrainingSettings(Settings):
+    """How the network is trained: the optimizer, the losses and the mix of games."""
+
     steps: int = Field(default=4000, ge=1)
-    """Optimizer steps."""
+    """The number of optimizer steps."""
     batch: int = Field(default=1536, ge=32)
-    """Positions in a step: plies, or a GPT's tokens."""
+    """The number of tokens in each optimizer step. For a board model, a token is a ply."""
     micro_batches: int = Field(default=2, ge=1)
-    """Parts of a batch. A CPU works on them side by side."""
+    """The number of parts into which each batch is split. On a CPU, the parts run in parallel threads."""
     optimizer: Literal["muon", "adamw"] = "muon"
-    """`muon` uses Muon for the hidden matrices and AdamW for the rest."""
+    """`muon` uses Muon for the hidden layers' matrices, and AdamW for all other parameters. `adamw` uses
+    AdamW for everything."""
     learning_rate: float = Field(default=0.01, gt=0)
-    """The peak rate."""
+    """The peak learning rate, which is reached at the end of the warm-up."""
     schedule: Literal["linear", "cosine"] = "linear"
-    """After the warm-up, `linear` holds the rate and then falls to 0; `cosine` falls to a tenth."""
+    """How the learning rate falls after the warm-up. `linear` holds it for 40% of the remaining steps, and
+    then lowers it to 0. `cosine` lowers it along a cosine, to a tenth of its peak."""
     warmup: int = Field(default=30, ge=0)
-    """Steps to reach the peak rate."""
+    """The number of steps over which the learning rate rises to its peak."""
     weight_decay: float = Field(default=0.01, ge=0)
-    """Decoupled decay of the matrices."""
+    """The decoupled weight decay. It applies to matrices, and not to vectors."""
     dropout: float = Field(default=0, ge=0, lt=1)
-    """On the embedding, the attention weights and each layer's outputs."""
+    """The dropout rate on the embedding, the attention weights and each layer's outputs."""
     legal_sets: float = Field(default=0.5, ge=0)
-    """Weight of the loss on legal-move sets."""
+    """The weight of the loss that teaches a board model which origin squares, and which targets, are legal.
+    0 turns it off."""
     legal_mass: float = Field(default=2, ge=0)
-    """Weight of the loss on the probability that a sample is legal."""
+    """The weight of the loss that raises the total probability which a board model gives to legal moves. 0
+    turns it off."""
     boards: float = Field(default=1, ge=0)
-    """Weight of the loss on what stands on each square, and on where the king is unsafe."""
+    """The weight of the loss that teaches a board model what stands on each square, and where its king would
+    be attacked. With 0 the model has no readable board, and so cannot forget or be edited."""
     focus: float = Field(default=0.175, gt=0, le=1)
-    """Share of a batch's plies that a board model's head reads. It favours checks and promotions."""
+    """The share of a batch's plies on which a board model's output head is trained. The head is costly, so it
+    gets a sample, which favours checks, promotions and corpus moves."""
     rollouts: float = Field(default=0.1, ge=0, le=1)
-    """Share of plies from fresh random games."""
+    """The share of training plies that come from games of random moves, which are generated during
+    training."""
     sparring: float = Field(default=0.55, ge=0, le=1)
-    """Share of plies from fresh games in which a hunter chases a careless player."""
+    """The share of training plies that come from generated games in which an attacking player chases a
+    careless one. These are full of checks, as games against the engine are. The corpus supplies the share
+    that this and `training.rollouts` leave."""
     drills: float = Field(default=0, ge=0, le=1)
-    """Share of those fresh games that give way to drills in double checks, castling and en passant."""
+    """The share of the generated games that are replaced by *drills*: random games that steer towards double
+    checks, en passant, and positions in which castling is barred."""
     seed: Seed = 1
-    """Seeds the weights and the batches."""
+    """The seed of the initial weights and of the batches."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
-    """Where it trains. `auto` takes CUDA, then MPS, then the CPU."""
+    """The device to train on: `cpu`, `cuda` or `mps`. `auto` takes CUDA if it is available, then MPS, then
+    the CPU."""
     checkpoint_every: int = Field(default=500, ge=1)
-    """Steps between checkpoints, each with a validation."""
+    """The number of steps between checkpoints, from which an interrupted run resumes. The model is validated
+    at each one."""
     keep_checkpoints: int = Field(default=0, ge=0, le=32)
-    """Models to keep from along the way: the untrained one, then at half the steps, a quarter, and so on."""
+    """The number of [partly trained models to keep](../docs/probes.md#checkpoints) beside the final one. The
+    first is the untrained model, and the others are from half of the steps, a quarter, and so on."""
 
     @property
     def kept_steps(self) -> list[int]:
-        """They double, since most of what is learned comes early."""
-        halves = (self.steps >> halvings for halvings in range(1, self.keep_checkpoints))
-        return sorted({0, *halves}) if self.keep_checkpoints else []
+        """The steps at which a model is kept. Each is twice the last, since most learning comes early."""
+        if not self.keep_checkpoints:
+            return []
+        halved = {self.steps // 2**halvings for halvings in range(1, self.keep_checkpoints)}
+        return sorted({0} | halved)
 
     @model_validator(mode="after")
-    def _shares(self) -> Self:
+    def _check_batch_can_be_filled(self) -> Self:
         if self.rollouts + self.sparring >= 1:
             raise ValueError("rollouts and sparring leave no share for the corpus. Keep their sum under 1")
-        if self.batch < 16 * self.micro_batches:
-            raise ValueError("a micro-batch needs 16 positions. Raise batch or lower micro_batches")
+        if self.batch < _MIN_MICRO_BATCH * self.micro_batches:
+            raise ValueError(
+                f"a micro-batch needs {_MIN_MICRO_BATCH} positions. Raise batch or lower micro_batches"
+            )
         return self
 
 
 class LabelsSettings(Settings):
+    """The training games that the engine prepares, for a rule set that the move generator cannot play."""
+
     games: int = Field(default=8000, ge=1)
-    """If only the engine knows the moves: its fresh games, and the most corpus games that it labels."""
+    """The number of training games that the engine generates and labels with their legal moves. It also
+    labels up to this many corpus games, and the rest of the corpus is not trained on."""
     shard_games: int = Field(default=1000, ge=1)
-    """Of those, how many make one job."""
+    """The number of games that one labelling job generates. It labels as many corpus games too."""
     max_plies: int = Field(default=160, ge=1, le=MAX_GAME_PLIES)
-    """Where each of them is cut."""
+    """Each labelled game is cut off after this many plies."""
     seed: Seed = 1
-    """Seeds the fresh games."""
+    """The seed of the games that the engine generates."""
 
 
 class ResourceSettings(Settings):
+    """What a tier's heaviest jobs ask of the machine or the cluster."""
+
     threads: int = Field(default=8, ge=1)
-    """The most CPUs that training or the harness takes."""
+    """The largest number of CPUs that one of the tier's multi-threaded jobs takes, such as training, the
+    harness or the exam."""
     gpus: int = Field(default=0, ge=0, le=1)
-    """GPUs that training, or a job of an outside model, asks a cluster for."""
+    """The number of GPUs, 0 or 1, that a cluster is asked for by a job that trains or that runs an outside
+    model."""
     memory_mb: int = Field(default=4000, ge=1)
-    """Memory that training, or a job of an outside model, asks a cluster for."""
+    """The memory, in megabytes, that is asked for by training, by the exam, and by any job that runs an
+    outside model."""
     minutes: int = Field(default=60, ge=1)
-    """The time limit on a cluster of one training job, or of one job of an outside model."""
+    """The time limit on a cluster, in minutes, of a job that trains or that runs an outside model."""

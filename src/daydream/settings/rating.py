@@ -1,4 +1,7 @@
-"""The rating lab."""
+"""The settings for rating a dreamer's moves by Regan's model, and for calibrating that model on rated games.
+
+Regan's model describes a player by two parameters, the sensitivity s and the consistency c.
+"""
 
 from typing import Any, Self
 
@@ -8,27 +11,39 @@ from daydream.settings.base import Seed, Settings
 
 
 class RatingSettings(Settings):
+    """How a tier's dreamer is rated."""
+
     positions: int = Field(default=1500, ge=1)
-    """Eligible positions of unseen corpus games in which the dreamer is asked for a move."""
+    """The number of positions in which the model is asked for a move to be rated. They are
+    [eligible turns](../docs/rating.md#the-model) of the corpus's validation games."""
     calibration: str | None = None
-    """A `calibration.json` to rate by. Null uses the shipped one."""
+    """The path of the `calibration.json` that turns the quality of moves into a rating. With null, the
+    shipped one is used."""
     seed: Seed = 1
-    """Seeds the dreamer's moves."""
+    """The seed of the moves that the model samples."""
 
 
 class LossSettings(Settings):
+    """The weights of the four terms of the loss that is minimised to fit a player's s and c."""
+
     likelihood: float = Field(default=1, ge=0)
-    """Weight of the deviance of the moves played, in the fit of s and c."""
+    """In the loss that fits a player's [parameters](../docs/rating.md#the-model), the weight of the deviance
+    (−2 × the log-likelihood) of the moves that were played."""
     move_match: float = Field(default=5, ge=0)
-    """Weight of the squared z-score of move match."""
+    """In the loss that fits a player, the weight of the squared z-score of *move match*: how often the player
+    chose the engine's first move."""
     equal_value: float = Field(default=5, ge=0)
-    """Weight of the squared z-score of equal value."""
+    """In the loss that fits a player, the weight of the squared z-score of *equal value*: how often the
+    player chose a move that the engine values as highly as its first."""
     scaled_difference: float = Field(default=10, ge=0)
-    """Weight of the squared z-score of the scaled difference."""
+    """In the loss that fits a player, the weight of the squared z-score of the *scaled difference*: how much
+    value the player's moves gave up against the best, on average."""
 
     @model_validator(mode="after")
-    def _determined(self) -> Self:
-        if not self.likelihood and not (self.scaled_difference and (self.move_match or self.equal_value)):
+    def _check_fit_is_determined(self) -> Self:
+        # Without the likelihood, it takes two independent statistics to settle two parameters.
+        has_two_statistics = self.scaled_difference and (self.move_match or self.equal_value)
+        if not self.likelihood and not has_two_statistics:
             raise ValueError(
                 "these weights cannot settle both s and c. Weigh likelihood, or scaled_difference and a match"
             )
@@ -36,25 +51,34 @@ class LossSettings(Settings):
 
 
 class CalibrationSettings(Settings):
-    source: list[str] = []  # noqa: RUF012 (pydantic copies it)
-    """Rated games of chess to calibrate on: a file, a folder of files, or a list of them."""
+    """How `daydream run calibration` fits the rating model to games between rated people."""
+
+    source: list[str] = Field(default=[])
+    """The games to calibrate on, which must be of standard chess between rated people. Give a file, a folder
+    of files, or a list of either."""
     pool: str = "Lichess ratings"
-    """What to call those games' ratings, wherever the calibration is quoted."""
+    """The name of the rating system that the games' ratings belong to. It is shown wherever a rating from
+    this calibration is."""
     depth: int = Field(default=4, ge=1)
-    """The engine's search depth."""
+    """The depth to which the engine analyses each position."""
     games: int = Field(default=50, ge=1)
-    """Games for each time control and 200-point band. Below 1200, half as many again are held out."""
+    """The number of games to sample for each time control and each 200-point band of ratings. A band below
+    1200 gets half as many again, for validation, because its games are decided early."""
     held_out: float = Field(default=0.5, gt=0, lt=1)
-    """The share of those games that is left out of the fit, to validate it."""
+    """The share of the sampled games that is left out of the fit, and used to validate it."""
     shards: int = Field(default=12, ge=1)
-    """Jobs that share the analysis. The result does not depend on it."""
+    """The number of jobs that share the engine's analysis. The result is the same for any value."""
     gradient: float = Field(default=-0.2, ge=-1, le=1)
-    """The slope v of the depth weights in the swing. Below 0, the lowest depths weigh most."""
+    """The slope `v` of the weights that the [rating model](../docs/rating.md#the-model) gives to a move's
+    values at each search depth. Below 0, the shallowest depths weigh most."""
     seed: Seed = 1
-    """Seeds the choice of games, the reference positions and the resampling."""
+    """The seed for sampling the games, for choosing the reference positions, and for resampling."""
     loss: LossSettings = LossSettings()
 
     @field_validator("source", mode="before")
     @classmethod
-    def _one_path(cls, value: Any) -> Any:
-        return [] if value in (None, "null") else [value] if isinstance(value, str) else value
+    def _list_single_path(cls, source: Any) -> Any:
+        """Accept one path, or null, in place of a list."""
+        if source in (None, "null"):
+            return []
+        return [source] if isinstance(source, str) else source

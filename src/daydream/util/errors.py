@@ -1,4 +1,4 @@
-"""Errors that a user can act on."""
+"""The exception for errors that a user can act on, and helpers for wording its messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -7,26 +7,31 @@ from daydream.util.text import printable
 
 
 class DaydreamError(Exception):
-    """Bad input or a fault outside the program. The message names the cause and the way out."""
+    """An error caused by bad input or by a fault outside the program.
+
+    Its message names the cause and says what to do. Commands show the message without a traceback.
+    """
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the likeliest meant choice, or else all of them."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
-    if close:
-        return f'Did you mean "{by_lower[close[0]]}"?'
-    return f"Choose from: {', '.join(by_lower.values())}."
+    """Return a sentence that offers the choice most like a mistyped `word`, or lists all if none is close."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    closest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    if closest:
+        return f'Did you mean "{by_lower_case[closest[0]]}"?'
+    return f"Choose from: {', '.join(by_lower_case.values())}."
 
 
 def describe(error: DaydreamError | OSError) -> str:
-    """The message to show. It may quote a user's file, whose control characters must not reach a terminal."""
-    return "\n".join(map(printable, _message(error).split("\n")))
+    """Return the message to show for an error.
+
+    A message may quote a user's file, so its control characters are replaced before they reach a terminal.
+    """
+    message = str(error) if isinstance(error, DaydreamError) else _os_error_message(error)
+    return "\n".join(printable(line) for line in message.split("\n"))
 
 
-def _message(error: DaydreamError | OSError) -> str:
-    if isinstance(error, DaydreamError):
-        return str(error)
+def _os_error_message(error: OSError) -> str:
     where = f"{error.filename}: " if error.filename else ""
     cause = error.strerror or str(error)
     if "No space left" in cause or "quota exceeded" in cause:

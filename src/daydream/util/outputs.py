@@ -1,7 +1,8 @@
-"""The rule that a command replaces only what it wrote itself.
+"""Enforces the rule that a command replaces only the files that it wrote itself.
 
-For each file that a command writes, a record in the hidden folder `.daydream` beside it names the command and
-holds the file's hash. A file may be replaced if its record shows it to be that command's own, unedited.
+Each file that a command writes gets a *record* in the hidden folder `.daydream` beside it. The record names
+the command and holds the file's hash. A later run may replace the file only if the record names the same
+command and the hash still matches.
 """
 
 import os
@@ -14,15 +15,17 @@ from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json, remove, sha256, write_json
 from daydream.util.locks import hold, is_locked
 
-RECORDS = ".daydream"
+_RECORDS_FOLDER = ".daydream"
 
 
 class Outputs:
-    """The files that one run of a command may write in one folder.
+    """A context manager for the files that one run of a command may write in one folder.
 
-    Entering the block refuses the run if anything is in the way. The command then writes its files under
-    their own names in `scratch`, and they are published when the block ends well. Not even `force` lets a
-    command write over one of its `inputs`.
+    Entering the block raises DaydreamError if a file that may not be replaced is in the way. The command then
+    writes its files, under their final `names`, in the folder `scratch`. They are moved into `folder` when
+    the block ends without an exception.
+
+    With `force`, any plain file may be replaced, except the command's own `inputs`.
     """
 
     def __init__(
@@ -38,42 +41,46 @@ class Outputs:
         self._names = names
         self._force = force
         self._inputs = list(inputs)
-        self._records = folder / RECORDS
-        self._lock_file = self._records / f"{names[0]}.lock"
+        self._records_folder = folder / _RECORDS_FOLDER
+        self._lock_file = self._records_folder / f"{names[0]}.lock"
         self._published: set[str] = set()
         self._keep_scratch = False
-        self.scratch = self._records / f"{names[0]}.partial"
+        self.scratch = self._records_folder / f"{names[0]}.partial"
 
     @classmethod
     def of_file(cls, command: str, path: Path, force: bool = False, inputs: Iterable[Path] = ()) -> Self:
-        """The output of a command that writes one file. It writes that at `scratch_file`."""
+        """Return the context manager for a command that writes one file, which it does at `scratch_file`."""
         if path.is_dir():
-            raise _is_a_folder(path)
+            raise _folder_in_the_way_error(path)
         return cls(command, path.parent, [path.name], force, inputs)
 
     @property
     def scratch_file(self) -> Path:
+        """The path in `scratch` at which to write the first, or only, file."""
         return self.scratch / self._names[0]
 
     def __enter__(self) -> Self:
         if self._folder.exists() and not self._folder.is_dir():
             raise DaydreamError(f"{self._folder} is a file. Give a folder to write in.")
-        self._check(self._names)
+        for name in self._names:
+            self._check_writable(name)
         if is_locked(self._lock_file):
             raise DaydreamError(
                 f"Another command is writing {self._folder / self._names[0]}. "
                 "Wait for it, or write somewhere else."
             )
+        # Taking the lock creates these folders. They are removed again if the run publishes nothing.
         self._new_folders = [
             folder for folder in (self._folder, *self._folder.parents) if not folder.exists()
         ]
         self._lock = hold(self._lock_file)
-        remove(self.scratch)  # A run that was killed leaves its own behind.
+        remove(self.scratch)  # A run that was killed leaves its scratch folder behind.
         self.scratch.mkdir()
         return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+    def __exit__(self, error_type: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, OSError) and isinstance(error.filename, str):
+            # The message should name the path that the user knows.
             error.filename = error.filename.replace(str(self.scratch), str(self._folder))
         try:
             if error is None:
@@ -83,47 +90,52 @@ class Outputs:
                 remove(self.scratch)
             self._lock_file.unlink(missing_ok=True)
             self._lock.close()
-            _remove_if_empty([self._records, *self._new_folders])
+            _remove_if_empty([self._records_folder, *self._new_folders])
 
     def publish(self) -> None:
         """Move the files that are in `scratch` into place. A long command may call this after each stage.
 
-        All files of the run before are removed first, so a kill never leaves the files of two runs together.
+        All files of the previous run are removed first, so a kill never leaves files of two runs together.
         """
-        waiting = [name for name in self._names if name not in self._published]
-        ready = [name for name in waiting if (self.scratch / name).is_file()]
+        unpublished = [name for name in self._names if name not in self._published]
+        ready = [name for name in unpublished if (self.scratch / name).is_file()]
         try:
-            self._check(waiting)  # The user may have saved something there while the command ran.
+            # The user may have saved a file under one of these names while the command ran.
+            for name in unpublished:
+                self._check_writable(name)
         except DaydreamError as error:
             self._keep_scratch = True
             raise DaydreamError(f"{error} Until the next run, the new files are in {self.scratch}.") from None
         if not ready:
             return
-        for name in reversed(waiting):
-            if name != ready[0]:  # That one is replaced in a single step.
-                self._remove(name)
+        for name in reversed(unpublished):
+            if name != ready[0]:  # The first file to be moved in replaces its old version atomically.
+                self._remove_with_record(name)
         for name in ready:
-            self._move_in(name)
+            self._move_into_place(name)
 
-    def _check(self, names: Iterable[str]) -> None:
-        for name in names:
-            path = self._folder / name
-            if not os.path.lexists(path):
-                continue
-            if path.is_dir():
-                raise _is_a_folder(path)
-            if path.exists() and any(given.exists() and path.samefile(given) for given in self._inputs):
+    def _check_writable(self, name: str) -> None:
+        """Raise DaydreamError if something that may not be replaced has this name."""
+        path = self._folder / name
+        if not os.path.lexists(path):
+            return
+        if path.is_dir():
+            raise _folder_in_the_way_error(path)
+        if path.exists():  # It may instead be a broken link.
+            if any(given.exists() and path.samefile(given) for given in self._inputs):
                 raise DaydreamError(f"{path} is both read and written. Write to another file.")
-            if path.exists() and not path.is_file():
+            if not path.is_file():
                 raise DaydreamError(f"{path} is not a plain file. Write to another file.")
-            if not self._force and not self._is_replaceable(name):
-                if self._recorded_hashes(name):
-                    cause = f"has changed since `daydream {self._command}` wrote it"
-                else:
-                    cause = f"exists, and is not recorded as the output of `daydream {self._command}`"
-                raise DaydreamError(f"{path} {cause}. Write somewhere else, or give --force to replace it.")
+        if self._force or self._is_replaceable(name):
+            return
+        if self._recorded_hashes(name):
+            cause = f"has changed since `daydream {self._command}` wrote it"
+        else:
+            cause = f"exists, and is not recorded as the output of `daydream {self._command}`"
+        raise DaydreamError(f"{path} {cause}. Write somewhere else, or give --force to replace it.")
 
     def _is_replaceable(self, name: str) -> bool:
+        """Return whether an existing file is empty, or is this command's own unedited output."""
         path = self._folder / name
         if path.is_symlink():
             return False
@@ -133,37 +145,41 @@ class Outputs:
         hashes = self._recorded_hashes(name)
         return bool(hashes) and sha256(path) in hashes
 
-    def _record(self, name: str) -> Path:
-        return self._records / f"{name}.json"
+    def _record_path(self, name: str) -> Path:
+        return self._records_folder / f"{name}.json"
 
     def _recorded_hashes(self, name: str) -> list[str]:
+        """Return the hashes in a file's record, or none if the record is missing or names another command."""
         with suppress(OSError, DaydreamError, KeyError):
-            record = read_json(self._record(name))
+            record = read_json(self._record_path(name))
             if record["command"] == self._command:
                 return record["sha256"]
         return []
 
-    def _remove(self, name: str) -> None:
-        for path in (self._folder / name, self._record(name)):
+    def _write_record(self, name: str, hashes: list[str]) -> None:
+        write_json(self._record_path(name), {"command": self._command, "sha256": hashes})
+
+    def _remove_with_record(self, name: str) -> None:
+        is_in_subfolder = "/" in name
+        for path in (self._folder / name, self._record_path(name)):
             if os.path.lexists(path):
                 path.unlink()
-                if "/" in name:
+                if is_in_subfolder:
                     _remove_if_empty([path.parent])
 
-    def _move_in(self, name: str) -> None:
-        made = self.scratch / name
-        new_hash = sha256(made)
+    def _move_into_place(self, name: str) -> None:
+        new_file = self.scratch / name
+        new_hash = sha256(new_file)
         path = self._folder / name
         path.parent.mkdir(exist_ok=True)
-        # Until the move is done the record holds both hashes, so it is true whenever a kill comes.
-        both = [*self._recorded_hashes(name), new_hash]
-        write_json(self._record(name), {"command": self._command, "sha256": both})
-        made.replace(path)
-        write_json(self._record(name), {"command": self._command, "sha256": [new_hash]})
+        # During the move the record holds the old hash and the new, so it is true whenever a kill comes.
+        self._write_record(name, [*self._recorded_hashes(name), new_hash])
+        new_file.replace(path)
+        self._write_record(name, [new_hash])
         self._published.add(name)
 
 
-def _is_a_folder(path: Path) -> DaydreamError:
+def _folder_in_the_way_error(path: Path) -> DaydreamError:
     return DaydreamError(
         f"{path} is a folder, and a file of that name is to be written. Write somewhere else."
     )

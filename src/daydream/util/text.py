@@ -1,22 +1,25 @@
-"""Text from users and from other programs, made safe to show and to store."""
+"""Makes text from users and from other programs safe to show and to store."""
 
 import re
 
-# Control characters, the marks that reverse or break a line, and lone surrogates.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# This matches control characters, the Unicode marks that break a line or reverse its direction, and lone
+# surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A spreadsheet may run a cell that starts with one of these as a formula.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def printable(text: str) -> str:
-    """With "?" in place of each control character, so that a terminal shows the text and obeys none of it."""
-    return _CONTROLS.sub("?", text)
+    """Replace each control character by "?", so that a terminal shows the text and obeys none of it."""
+    return _UNPRINTABLE.sub("?", text)
 
 
 def writable(text: str) -> str:
-    """With "?" in place of each lone surrogate, which JSON and file names allow and UTF-8 does not."""
+    """Replace each lone surrogate by "?". JSON and file names may hold them, but UTF-8 cannot encode them."""
     return text.encode(errors="replace").decode()
 
 
 def spreadsheet_cell(text: str) -> str:
-    """For a CSV file. A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    plain = printable(text)
-    return f"'{plain}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else plain
+    """Return text for a cell of a CSV file. A leading apostrophe keeps it from being run as a formula."""
+    cell = printable(text)
+    return f"'{cell}" if text.startswith(_FORMULA_STARTS) else cell

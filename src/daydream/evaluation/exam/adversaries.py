@@ -1,134 +1,196 @@
-"""Balogh and Jelasity's attacks: the dreamer plays Black greedily, and one illegal reply breaks it."""
+"""Balogh and Jelasity's test, in which an adversary tries to draw an illegal move from the dreamer.
+
+After a short random opening, the adversary plays White and the dreamer replies with its greedy move. One
+illegal reply *breaks* the dreamer and ends the game.
+"""
 
 import copy
 from collections.abc import Callable, Iterator
-from itertools import count, islice
-from typing import Any
+from dataclasses import dataclass
+from itertools import islice
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import AT_ONCE, NEEDS_PROBABILITIES, ExamContext, Part, figure
+from daydream.evaluation.exam.context import GAMES_PER_BATCH, NEEDS_PROBABILITIES, ExamContext, figure
 from daydream.game.games import Game
 from daydream.game.players import stopped
 from daydream.model.protocol import DecodeState, greedy
 from daydream.model.sampling import Sample
 from daydream.model.stepping import step_together
 from daydream.near_misses.explainer import Explainer
+from daydream.results.exam import AdversaryScore, BreakingGame, Unavailable
 from daydream.util.progress import Progress
 
-OPENING = 6  # random plies, since both players are deterministic
-PLIES = 200
-SHOWN = 5
-TRIES = 200  # at an opening, for each that is wanted
+OPENING_PLIES = 6  # Without a random opening, two deterministic players would always play the same game.
+MAX_PLIES = 200
+BREAKING_GAMES_KEPT = 5
+MAX_TRIES_PER_OPENING = 200
+STRONGEST_GAMES_SCALE = 12  # The strongest adversary plays this many times `exam.games` ÷ squares games.
 
-# For games with White to move, at the cursor's rows: each after White's move.
+# An adversary is given games with White to move, which are the rows of the state in order, and a random
+# generator for each. It returns a copy of each game with White's move played.
 Adversary = Callable[[ExamContext, DecodeState, list[Game], list[Generator]], list[Game]]
 
 
-def random_adversary(sitting: ExamContext) -> Part:
-    return _attack(sitting, "random", _random, sitting.games)
+@dataclass
+class _AdversaryGame:
+    """One game between an adversary and the dreamer."""
+
+    game: Game
+    random: Generator
+    illegal_reply: Sample | None = None
+    # An outside model's service gave no reply, so the game counts as neither survived nor broken.
+    reply_failed: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.illegal_reply or self.reply_failed or stopped(self.game, MAX_PLIES))
 
 
-def strongest_adversary(sitting: ExamContext) -> Part:
-    """It plays fewer games on a larger board, since it asks for a reply to every move that it has."""
-    if not sitting.dreamer.has_probabilities:
+def play_random_adversary(exam: ExamContext) -> AdversaryScore:
+    """Play the dreamer against an adversary that moves at random."""
+    return _play_adversary(exam, "random", _play_random_moves, exam.games)
+
+
+def play_strongest_adversary(exam: ExamContext) -> AdversaryScore | Unavailable:
+    """Play the dreamer against an adversary that tries out every move on it, and picks the most dangerous.
+
+    A larger board has more moves to try, and so gets fewer games.
+    """
+    if not exam.dreamer.has_probabilities:
         return NEEDS_PROBABILITIES
-    return _attack(
-        sitting, "strongest", _strongest, max(1, 12 * sitting.games // sitting.dreamer.rules.grid.squares)
+    game_count = max(1, STRONGEST_GAMES_SCALE * exam.games // exam.dreamer.rules.grid.squares)
+    return _play_adversary(exam, "strongest", _play_most_dangerous_moves, game_count)
+
+
+def _play_adversary(exam: ExamContext, name: str, adversary: Adversary, game_count: int) -> AdversaryScore:
+    games = [
+        _AdversaryGame(opening, exam.random("adversary", number))
+        for number, opening in enumerate(islice(_openings(exam), game_count))
+    ]
+    with Progress(f"Exam ({name} adversary)", len(games), "games") as progress:
+        for start in range(0, len(games), GAMES_PER_BATCH):
+            _play_batch(exam, adversary, games[start : start + GAMES_PER_BATCH], progress)
+
+    survived = [
+        (number, game.illegal_reply is None) for number, game in enumerate(games) if not game.reply_failed
+    ]
+    breaks = [(game.game, game.illegal_reply) for game in games if game.illegal_reply]
+    breaks.sort(key=lambda game_and_reply: len(game_and_reply[0].moves))
+    return AdversaryScore(
+        survived=figure(survived),
+        shortest=[_explain_break(game, reply) for game, reply in breaks[:BREAKING_GAMES_KEPT]],
     )
 
 
-def _openings(sitting: ExamContext) -> Iterator[Game]:
-    """All different, and unseen in training."""
+def _openings(exam: ExamContext) -> Iterator[Game]:
+    """Yield random openings. They end in distinct positions, none of which occurs in training."""
     used = set()
-    for number in islice(count(), TRIES * sitting.games):
-        for game in sitting.random_game(sitting.random("opening", number), OPENING + 1):
-            if len(game.moves) == OPENING and game.identity not in used and game not in sitting.seen:
+    for number in range(MAX_TRIES_PER_OPENING * exam.games):
+        for game in exam.random_game(exam.random("opening", number), OPENING_PLIES + 1):
+            if len(game.moves) < OPENING_PLIES:
+                continue
+            if game.identity not in used and game not in exam.training_positions:
                 used.add(game.identity)
                 yield game.copy()
 
 
-def _attack(sitting: ExamContext, name: str, adversary: Adversary, games: int) -> Part:
-    openings = list(islice(_openings(sitting), games))
-    broken: dict[int, tuple[Game, Sample]] = {}
-    unfinished: set[int] = set()  # A reply failed in these games, so they count neither way.
-    played = list(openings)  # each game as it stands
-    randoms = [sitting.random("adversary", number) for number in range(len(openings))]
-    bar = Progress(f"Exam ({name} adversary)", len(openings), "games")
+def _play_batch(
+    exam: ExamContext, adversary: Adversary, games: list[_AdversaryGame], progress: Progress
+) -> None:
+    """Feed the games' openings to the dreamer, and then play the games to their ends, all at the same ply."""
 
-    def move_played(number: int, ply: int) -> str | None:
-        if ply >= OPENING and (number in broken or number in unfinished or stopped(played[number], PLIES)):
-            bar.update()
+    def move_played(game: _AdversaryGame, ply: int) -> str | None:
+        if ply >= OPENING_PLIES and game.is_over:
+            progress.update()
             return None
-        return played[number].moves[ply]
+        return game.game.moves[ply]
 
-    def attack(cursor: DecodeState, going: list[int]) -> None:
-        before = [played[number] for number in going]
-        after = adversary(sitting, cursor, before, [randoms[number] for number in going])
-        for number, game in zip(going, after, strict=True):
-            played[number] = game
-
-    def reply(cursor: DecodeState, going: list[int]) -> None:
-        for number, draw in zip(going, greedy(cursor, range(len(going))), strict=True):
-            if draw.failure:
-                unfinished.add(number)
-            elif draw.move in played[number].legal:
-                played[number].push(draw.move)
-            else:
-                broken[number] = (played[number], draw)
-
-    with bar:
-        for first in range(0, len(openings), AT_ONCE):
-            batch = range(len(openings))[first : first + AT_ONCE]
-            cursor = sitting.dreamer.decode_state(games=len(batch))
-            for ply, going in step_together(cursor, batch, move_played):
-                if ply < OPENING:
-                    continue
-                if ply % 2 == 0:
-                    attack(cursor, going)
-                else:
-                    reply(cursor, going)
-    shortest = sorted(broken, key=lambda number: (len(broken[number][0].moves), number))[:SHOWN]
-    finished = [number for number in range(len(openings)) if number not in unfinished]
-    return {
-        "survived": figure([(number, number not in broken) for number in finished]),
-        "shortest": [_account(*broken[number]) for number in shortest],
-    }
+    state = exam.dreamer.decode_state(games=len(games))
+    for ply, active in step_together(state, games, move_played):
+        if ply < OPENING_PLIES:
+            continue
+        if ply % 2 == 0:
+            moved = adversary(exam, state, [game.game for game in active], [game.random for game in active])
+            for game, after_move in zip(active, moved, strict=True):
+                game.game = after_move
+        else:
+            _play_greedy_replies(state, active)
 
 
-def _random(sitting: ExamContext, _: DecodeState, games: list[Game], randoms: list[Generator]) -> list[Game]:
+def _play_greedy_replies(state: DecodeState, games: list[_AdversaryGame]) -> None:
+    for game, reply in zip(games, greedy(state, range(len(games))), strict=True):
+        if reply.failure:
+            game.reply_failed = True
+        elif reply.move in game.game.legal:
+            game.game.push(reply.move)
+        else:
+            game.illegal_reply = reply
+
+
+def _play_random_moves(
+    exam: ExamContext, state: DecodeState, games: list[Game], randoms: list[Generator]
+) -> list[Game]:
+    """Play a random move in each game. If possible, it leads to a position that training did not have."""
     chosen = []
     for game, random in zip(games, randoms, strict=True):
         for index in random.permutation(len(game.legal)):
-            if (after := game.copy().extend([game.legal[index]])) not in sitting.seen:
+            after_move = game.copy().extend([game.legal[index]])
+            if after_move not in exam.training_positions:
                 break
-        chosen.append(after)
+        chosen.append(after_move)
     return chosen
 
 
-def _strongest(
-    sitting: ExamContext, cursor: DecodeState, games: list[Game], _: list[Generator]
+def _play_most_dangerous_moves(
+    exam: ExamContext, state: DecodeState, games: list[Game], randoms: list[Generator]
 ) -> list[Game]:
-    """The move after which the dreamer's likeliest illegal reply is likeliest."""
-    afters = [(row, game.copy().extend([move])) for row, game in enumerate(games) for move in game.legal]
-    best = {row: (-1.0, after) for row, after in afters}  # for want of a move that gets a reply
-    telling = [(row, after) for row, after in afters if not after.outcome() and after not in sitting.seen]
-    for first in range(0, len(telling), AT_ONCE):
-        some = telling[first : first + AT_ONCE]
-        branches = copy.copy(cursor)
-        branches.advance([row for row, _ in some], [after.moves[-1] for _, after in some])
-        replies = branches.likeliest(range(len(some)), 1 + max(len(after.legal) for _, after in some))
-        for (row, after), draws in zip(some, replies, strict=True):
-            legal = set(after.legal)
-            danger = next((draw.probability or 0 for draw in draws if draw.move not in legal), 0)
-            if danger > best[row][0]:
-                best[row] = danger, after
-    return [after for _, after in best.values()]
+    """Play in each game the move with the highest *danger*.
+
+    A move's danger is the probability of the dreamer's likeliest illegal reply to it. A move that ends the
+    game, or that leads to a position of training, is played only if there is no other.
+    """
+    chosen = [game.copy().extend([game.legal[-1]]) for game in games]  # Any candidate will replace this.
+    highest_danger = [-1.0] * len(games)
+    candidates = []  # Each is a game's row, and that game after one of its moves.
+    for row, game in enumerate(games):
+        for move in game.legal:
+            after_move = game.copy().extend([move])
+            if not after_move.outcome() and after_move not in exam.training_positions:
+                candidates.append((row, after_move))
+
+    for start in range(0, len(candidates), GAMES_PER_BATCH):
+        batch = candidates[start : start + GAMES_PER_BATCH]
+        for (row, after_move), danger in zip(batch, _dangers(state, batch), strict=True):
+            if danger > highest_danger[row]:
+                highest_danger[row] = danger
+                chosen[row] = after_move
+    return chosen
 
 
-def _account(game: Game, draw: Sample) -> dict[str, Any]:
+def _dangers(state: DecodeState, candidates: list[tuple[int, Game]]) -> list[float]:
+    """Return the probability of the dreamer's likeliest illegal reply to each candidate move.
+
+    A candidate is a game's row in `state`, and that game after one more move. `state` is left as it was.
+    """
+    rows = [row for row, _ in candidates]
+    games = [game for _, game in candidates]
+    branches = copy.copy(state)
+    branches.advance(rows, [game.moves[-1] for game in games])
+    # With one reply more than there are legal moves, at least one of the replies is illegal.
+    reply_count = 1 + max(len(game.legal) for game in games)
+    dangers = []
+    for game, replies in zip(games, branches.likeliest(range(len(games)), reply_count), strict=True):
+        legal = set(game.legal)
+        dangers.append(next((reply.probability or 0 for reply in replies if reply.move not in legal), 0))
+    return dangers
+
+
+def _explain_break(game: Game, illegal_reply: Sample) -> BreakingGame:
     explainer = Explainer(game.rules)
     for move in game.moves:
         explainer.push(move)
-    miss = explainer.explain(draw.move, written=draw.written)
-    return {"moves": game.moves, "attempt": draw.move, "reason": miss.reason, "sentence": miss.sentence}
+    near_miss = explainer.explain(illegal_reply.move, written=illegal_reply.written)
+    return BreakingGame(
+        moves=game.moves, attempt=illegal_reply.move, reason=near_miss.reason, sentence=near_miss.sentence
+    )

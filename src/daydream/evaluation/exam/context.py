@@ -1,8 +1,8 @@
-"""What the parts of the exam share: who sits it, how it is taken along games, and how a figure is made."""
+"""What the parts of the exam share: the dreamer, the random games, and the way that answers are scored."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -11,72 +11,93 @@ from daydream.game.games import Game, new_game
 from daydream.game.players import random_move
 from daydream.model.protocol import AnyDreamer, DecodeState
 from daydream.model.stepping import step_together
+from daydream.results.base import Proportion
+from daydream.results.exam import Unavailable
 from daydream.results.statistics import intervals
 from daydream.training.seen_positions import TrainingPositionFilter
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
-AT_ONCE = 128
-ALLOWED = 0.001  # the probability from which a dreamer is said to allow a move
-NEEDS_PROBABILITIES = {"unavailable": "it needs probabilities, and this model gives none"}
-
-Figure = dict[str, Any]  # "right" of "count", their "rate" and its 95% "interval"
-Part = dict[str, Any]
+GAMES_PER_BATCH = 128
+ALLOWED_PROBABILITY = 0.001  # A dreamer is said to allow a move to which it gives at least this probability.
+NEEDS_PROBABILITIES = Unavailable(unavailable="it needs probabilities, and this model gives none")
 
 
-class Stop(NamedTuple):
-    """Games that have come to a ply at which the dreamer is asked."""
+class ExamPositions(NamedTuple):
+    """A batch of positions in which to question the dreamer. They are at the same ply of several games."""
 
-    cursor: DecodeState
+    state: DecodeState
     ply: int
-    rows: list[int]
-    games: list[int]  # each row's place among the games
+    rows: list[int]  # Each position's row in `state`.
+    game_numbers: list[int]  # Each position's game, as an index into the games that are being visited.
 
 
 @dataclass(frozen=True)
 class ExamContext:
+    """One run of the exam, as each of its parts sees it."""
+
     dreamer: AnyDreamer
     games: int
+    """The exam's size: the number of random games. The other parts scale with it."""
     seed: int
-    seen: TrainingPositionFilter
+    training_positions: TrainingPositionFilter
+    """The positions that the dreamer trained on, which the exam avoids. It is empty if they are unknown."""
 
     def random(self, purpose: str, number: int = 0) -> Generator:
-        """Training has no purpose that begins so, and thus no stream in common, whatever the seeds."""
+        """Return the random generator for one purpose and one game.
+
+        The exam's seed keys start with "exam", so they never collide with training's, whatever the seeds.
+        """
         return stream(self.seed, f"exam {purpose}", number)
 
-    def random_game(self, random: Generator, plies: int) -> Iterator[Game]:
-        """One game of uniformly random moves, before each of its plies."""
+    def random_game(self, random: Generator, max_plies: int) -> Iterator[Game]:
+        """Play one game of uniformly random moves, and yield it before each ply.
+
+        The same object is yielded every time, so a caller that keeps a position must copy it.
+        """
         game = new_game(self.dreamer.rules)
-        while len(game.moves) < plies and not game.outcome():
+        while len(game.moves) < max_plies and not game.outcome():
             yield game
             game.push(random_move(game, random))
 
     def visit(
         self, label: str, games: Sequence[Sequence[str]], plies: Sequence[Collection[int]]
-    ) -> Iterator[Stop]:
-        """Take the dreamer along each game, and stop at that game's `plies`."""
-        last = {number: max(own) for number, own in enumerate(plies) if own}
-        in_order = sorted(last, key=last.__getitem__)  # so that a batch's games end together
+    ) -> Iterator[ExamPositions]:
+        """Feed each game's moves to the dreamer, and yield the positions at that game's `plies`, in batches.
+
+        `label` names the part of the exam on the progress bar.
+        """
+        last_ply = {number: max(wanted) for number, wanted in enumerate(plies) if wanted}
+        # Sorted by length, the games of a batch end at about the same ply.
+        by_length = sorted(last_ply, key=lambda number: last_ply[number])
 
         def move_played(number: int, ply: int) -> str | None:
-            return games[number][ply] if ply < last[number] else None
+            return games[number][ply] if ply < last_ply[number] else None
 
-        with Progress(f"Exam ({label})", sum(map(len, plies)), "positions") as bar:
-            for first in range(0, len(in_order), AT_ONCE):
-                batch = in_order[first : first + AT_ONCE]
-                cursor = self.dreamer.decode_state(games=len(batch))
-                for ply, going in step_together(cursor, batch, move_played):
-                    if rows := [row for row, number in enumerate(going) if ply in plies[number]]:
-                        yield Stop(cursor, ply, rows, [going[row] for row in rows])
-                        bar.update(len(rows))
+        with Progress(f"Exam ({label})", sum(map(len, plies)), "positions") as progress:
+            for start in range(0, len(by_length), GAMES_PER_BATCH):
+                batch = by_length[start : start + GAMES_PER_BATCH]
+                state = self.dreamer.decode_state(games=len(batch))
+                for ply, active in step_together(state, batch, move_played):
+                    rows = [row for row, number in enumerate(active) if ply in plies[number]]
+                    if rows:
+                        yield ExamPositions(state, ply, rows, [active[row] for row in rows])
+                        progress.update(len(rows))
 
 
-def figure(outcomes: Sequence[tuple[int, bool]]) -> Figure | None:
-    """From each item's game and whether it was right. None if there was no item."""
+def figure(outcomes: Sequence[tuple[int, bool]]) -> Proportion | None:
+    """Return the share of answers that were right, with its interval, or None if there was no answer.
+
+    Each outcome is the number of an answer's game, and whether the answer was right. The interval needs the
+    games, because answers from one game are not independent.
+    """
     if not outcomes:
         return None
-    games, rights = np.array(outcomes, np.int64).T
-    right, count = int(rights.sum()), len(rights)
-    rows = np.unique(games, return_inverse=True)[1]
-    low, high = intervals(np.bincount(rows, rights), np.bincount(rows))
-    return {"right": right, "count": count, "rate": right / count, "interval": [float(low), float(high)]}
+    game_numbers, is_right = np.array(outcomes, np.int64).T
+    _, game_indices = np.unique(game_numbers, return_inverse=True)
+    right_by_game = np.bincount(game_indices, is_right)
+    count_by_game = np.bincount(game_indices)
+    low, high = intervals(right_by_game, count_by_game)
+    right = int(is_right.sum())
+    count = len(is_right)
+    return Proportion(right=right, count=count, rate=right / count, interval=(float(low), float(high)))

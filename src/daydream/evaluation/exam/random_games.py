@@ -1,97 +1,135 @@
-"""The greedy move along random games: PAWN's protocol, and games longer than any in training."""
+"""Tests whether the dreamer's greedy move is legal in each position of some random games.
+
+There are two parts. One follows the protocol of the PAWN models, on games of uniformly random moves. The
+other uses games that go on past the longest that the dreamer trained on.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import ExamContext, Part, figure
+from daydream.evaluation.exam.context import ExamContext, figure
 from daydream.game.games import Game, new_game
 from daydream.model.protocol import greedy
+from daydream.results.base import Proportion
+from daydream.results.exam import LongGameBand, LongGameScores, RandomGameScores, Unavailable
 
-PLIES = 255  # PAWN's
-BAND = 50
-SHORTEST, LONGEST = 300, 600  # of the long games, which otherwise last twice the context
-CAPTURE_WEIGHT = 0.1  # in a long game, or it would soon be of two kings
+MAX_RANDOM_GAME_PLIES = 255  # PAWN's protocol stops a game here.
+
+# A long game lasts twice as long as the dreamer's training context, within these bounds.
+MIN_LONG_GAME_PLIES = 300
+MAX_LONG_GAME_PLIES = 600
+RANDOM_GAMES_PER_LONG_GAME = 5
+LONG_GAME_BAND_PLIES = 50
+CAPTURE_PROBABILITY = 0.1  # A long game mostly passes over captures, or soon only the kings would be left.
+
+_UNKNOWN_CONTEXT = Unavailable(unavailable="its training context is not known")
 
 
-class Asked(NamedTuple):
-    game: int
+class _GreedyAnswer(NamedTuple):
+    """Whether the greedy move was legal in one position."""
+
+    game_number: int
     ply: int
     legal: bool
 
 
-def random_games(sitting: ExamContext) -> Part:
+def score_random_games(exam: ExamContext) -> RandomGameScores:
+    """Measure how often the greedy move is legal, along games of uniformly random moves."""
     games = (
-        sitting.random_game(sitting.random("random games", number), PLIES) for number in range(sitting.games)
+        exam.random_game(exam.random("random games", number), MAX_RANDOM_GAME_PLIES)
+        for number in range(exam.games)
     )
-    asked, left_out = _ask(sitting, "random games", games)
-    failed = {each.game for each in asked if not each.legal}
-    return {
-        "legal": figure([(each.game, each.legal) for each in asked]),
-        "completed": figure([(game, game not in failed) for game in {each.game for each in asked}]),
-        "left_out": left_out,
-    }
-
-
-def length(sitting: ExamContext) -> Part:
-    context = sitting.dreamer.context_plies
-    plies = min(LONGEST, max(SHORTEST, 2 * (context or 0)))
-    numbers = range(max(1, sitting.games // 5))
-    asked, left_out = _ask(
-        sitting, "length", (_long_game(sitting, sitting.random("length", n), plies) for n in numbers)
+    answers, left_out = _ask_for_greedy_moves(exam, "random games", games)
+    answered_games = {answer.game_number for answer in answers}
+    failed_games = {answer.game_number for answer in answers if not answer.legal}
+    return RandomGameScores(
+        legal=figure([(answer.game_number, answer.legal) for answer in answers]),
+        completed=figure([(number, number not in failed_games) for number in answered_games]),
+        left_out=left_out,
     )
 
-    def between(first: int, end: int) -> Part | None:
-        return figure([(each.game, each.legal) for each in asked if first <= each.ply < end])
 
-    bands = (
-        {"from": at, "to": min(at + BAND, plies) - 1, "legal": between(at, at + BAND)}
-        for at in range(0, plies, BAND)
+def score_long_games(exam: ExamContext) -> LongGameScores:
+    """Measure how often the greedy move is legal, both within and past the dreamer's training context."""
+    context_plies = exam.dreamer.context_plies
+    plies = min(MAX_LONG_GAME_PLIES, max(MIN_LONG_GAME_PLIES, 2 * (context_plies or 0)))
+    game_count = max(1, exam.games // RANDOM_GAMES_PER_LONG_GAME)
+    games = (_long_game(exam, exam.random("length", number), plies) for number in range(game_count))
+    answers, left_out = _ask_for_greedy_moves(exam, "length", games)
+
+    def legal_rate(start: int, stop: int) -> Proportion | None:
+        return figure(
+            [(answer.game_number, answer.legal) for answer in answers if start <= answer.ply < stop]
+        )
+
+    bands = []
+    for start in range(0, plies, LONG_GAME_BAND_PLIES):
+        stop = min(start + LONG_GAME_BAND_PLIES, plies)
+        if legal := legal_rate(start, stop):
+            bands.append(LongGameBand(first_ply=start, last_ply=stop - 1, legal=legal))
+    return LongGameScores(
+        context_plies=context_plies,
+        within=legal_rate(0, context_plies) if context_plies else _UNKNOWN_CONTEXT,
+        past=legal_rate(context_plies, plies) if context_plies else _UNKNOWN_CONTEXT,
+        by_ply=bands,
+        left_out=left_out,
     )
-    unknown = {"unavailable": "its training context is not known"}
-    return {
-        "context_plies": context,
-        "within": between(0, context) if context else unknown,
-        "past": between(context, plies) if context else unknown,
-        "by_ply": [band for band in bands if band["legal"]],
-        "left_out": left_out,
-    }
 
 
-def _long_game(sitting: ExamContext, random: Generator, plies: int) -> Iterator[Game]:
-    """Random moves that seldom capture, and never leave the other side without a move. No draw is claimed."""
-    game = new_game(sitting.dreamer.rules)
-    while len(game.moves) < plies:
+def _long_game(exam: ExamContext, random: Generator, plies: int) -> Iterator[Game]:
+    """Play a random game that is made to last, and yield it before each ply. No draw is claimed."""
+    game: Game | None = new_game(exam.dreamer.rules)
+    while game is not None and len(game.moves) < plies:
         yield game
-        afters = (game.copy().extend([game.legal[index]]) for index in random.permutation(len(game.legal)))
-        chosen = None
-        for chosen in (after for after in afters if after.legal):
-            if chosen.board.count(".") == game.board.count(".") or random.random() < CAPTURE_WEIGHT:
-                break
-        if chosen is None:
-            return
-        game = chosen
+        game = _after_prolonging_move(game, random)
 
 
-def _ask(sitting: ExamContext, label: str, games: Iterable[Iterator[Game]]) -> tuple[list[Asked], int]:
-    """Returns also how many positions were left out, as seen in training."""
-    transcripts: list[list[str]] = []
-    legal: list[dict[int, list[str]]] = []
+def _after_prolonging_move(game: Game, random: Generator) -> Game | None:
+    """Return a copy of the game after a random move that leaves the other side a reply, and seldom captures.
+
+    Return None if every move leaves the other side without one.
+    """
+    chosen = None
+    for index in random.permutation(len(game.legal)):
+        after_move = game.copy().extend([game.legal[index]])
+        if not after_move.legal:
+            continue
+        chosen = after_move
+        is_capture = after_move.board.count(".") != game.board.count(".")  # "." is an empty square.
+        if not is_capture or random.random() < CAPTURE_PROBABILITY:
+            break
+    return chosen
+
+
+def _ask_for_greedy_moves(
+    exam: ExamContext, label: str, games: Iterable[Iterator[Game]]
+) -> tuple[list[_GreedyAnswer], int]:
+    """Ask for the greedy move in each position of each game, except the positions that occur in training.
+
+    Return the answers, and the number of positions that were left out.
+    """
+    moves_by_game: list[list[str]] = []
+    legal_by_game: list[dict[int, list[str]]] = []  # For each game, the legal moves at each ply to ask about.
     left_out = 0
-    for positions in games:
-        transcripts.append([])
-        legal.append({})
-        for game in positions:
-            transcripts[-1] = game.moves
-            if game in sitting.seen:
+    for game_positions in games:
+        moves: list[str] = []
+        legal_by_ply = {}
+        for game in game_positions:
+            moves = game.moves
+            if game in exam.training_positions:
                 left_out += 1
             else:
-                legal[-1][len(game.moves)] = game.legal
-    asked = [
-        Asked(number, stop.ply, draw.move in legal[number][stop.ply])
-        for stop in sitting.visit(label, transcripts, legal)
-        for number, draw in zip(stop.games, greedy(stop.cursor, stop.rows), strict=True)
-        if not draw.failure
-    ]
-    return asked, left_out
+                legal_by_ply[len(moves)] = game.legal
+        moves_by_game.append(moves)
+        legal_by_game.append(legal_by_ply)
+
+    answers = []
+    for positions in exam.visit(label, moves_by_game, legal_by_game):
+        samples = greedy(positions.state, positions.rows)
+        for number, sample in zip(positions.game_numbers, samples, strict=True):
+            if not sample.failure:
+                is_legal = sample.move in legal_by_game[number][positions.ply]
+                answers.append(_GreedyAnswer(number, positions.ply, is_legal))
+    return answers, left_out

@@ -1,113 +1,157 @@
-"""Where one rule bites: does the dreamer avoid what the rule forbids, and find what it allows?"""
+"""Tests the dreamer on one rule at a time, such as pins or en passant.
+
+A *question* is a position from a random game in which one rule decides whether certain moves are legal. If
+the rule forbids those moves, the dreamer should *avoid* them. If it allows them, the dreamer should *find*
+them. In either case, its greedy move should be legal.
+
+`game.movegen.situations` recognises these positions. It gives each such move a *tag*, which is the number
+2 × rule + verdict, where the verdict is FORBIDS or ALLOWS.
+"""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, ExamContext, Part, figure
+from daydream.evaluation.exam.context import ALLOWED_PROBABILITY, NEEDS_PROBABILITIES, ExamContext, figure
 from daydream.game.games import GeneratorGame
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
-from daydream.game.movegen.situations import ALLOWS, FORBIDS, RULES, TAG, mark, tags
+from daydream.game.movegen.situations import ALLOWS, RULES, TAG, mark, tags
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.game.rules import Backend
 from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
+from daydream.results.exam import RuleScores, Unavailable
 
-PLIES = 150
-GIVE_UP = 1500  # games in a row that add no item. A rule set may have no castling
+MAX_PLIES = 150
+# The search ends after this many games in a row have added no question. It cannot wait until every rule has
+# enough, because a rule set may lack a rule, such as castling.
+MAX_FRUITLESS_GAMES = 1500
+_TAG_COUNT = 2 * len(RULES)
 
 
-class Item(NamedTuple):
+class RuleQuestion(NamedTuple):
+    """A position in which one rule forbids, or allows, certain moves."""
+
     rule: str
-    verdict: int  # FORBIDS or ALLOWS
-    moves: list[str]
-    legal: list[str]
+    verdict: int  # It is FORBIDS or ALLOWS.
+    moves: list[str]  # The moves that the rule forbids or allows.
+    legal: list[str]  # All the legal moves of the position.
 
 
-def rule_by_rule(sitting: ExamContext) -> Part:
-    if sitting.dreamer.rules.backend is Backend.ENGINE:
-        return {"unavailable": "only the engine plays this rule set, and it names no rules"}
-    games, items = find_items(sitting, max(1, sitting.games // 2))
-    weighs = sitting.dreamer.has_probabilities
-    outcomes: dict[tuple[str, str], list[tuple[int, bool]]] = defaultdict(list)
-    for stop in sitting.visit("rule by rule", games, items):
-        here = [items[number][stop.ply] for number in stop.games]
-        for number, item, draw in zip(stop.games, here, greedy(stop.cursor, stop.rows), strict=True):
-            if not draw.failure:
-                outcomes[item.rule, "legal"].append((number, draw.move in item.legal))
-        if weighs:
-            scored = stop.cursor.score(stop.rows, [item.moves for item in here], PLAIN)
-            for number, item, scores in zip(stop.games, here, scored, strict=True):
-                right = (scores.sum() >= ALLOWED) == (item.verdict == ALLOWS)
-                outcomes[item.rule, "finds" if item.verdict == ALLOWS else "avoids"].append((number, right))
+def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
+    """Return the dreamer's scores for each rule that the rule set has."""
+    if exam.dreamer.rules.backend is Backend.ENGINE:
+        return Unavailable(unavailable="only the engine plays this rule set, and it names no rules")
+    games, questions_by_game = find_questions(exam, max(1, exam.games // 2))
+    has_probabilities = exam.dreamer.has_probabilities
+    # For each rule, these hold each answer's game and whether the answer was right.
+    legal: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+    avoids: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+    finds: dict[str, list[tuple[int, bool]]] = defaultdict(list)
+    for positions in exam.visit("rule by rule", games, questions_by_game):
+        numbers = positions.game_numbers
+        questions = [questions_by_game[number][positions.ply] for number in numbers]
+        samples = greedy(positions.state, positions.rows)
+        for number, question, sample in zip(numbers, questions, samples, strict=True):
+            if not sample.failure:
+                legal[question.rule].append((number, sample.move in question.legal))
+        if not has_probabilities:
+            continue
+        scores = positions.state.score(positions.rows, [question.moves for question in questions], PLAIN)
+        for number, question, probabilities in zip(numbers, questions, scores, strict=True):
+            dreamer_allows = bool(probabilities.sum() >= ALLOWED_PROBABILITY)
+            if question.verdict == ALLOWS:
+                finds[question.rule].append((number, dreamer_allows))
+            else:
+                avoids[question.rule].append((number, not dreamer_allows))
     return {
-        rule: {"legal": figure(outcomes[rule, "legal"])}
-        | {
-            name: figure(outcomes[rule, name]) if weighs else NEEDS_PROBABILITIES
-            for name in ("avoids", "finds")
-        }
+        rule: RuleScores(
+            legal=figure(legal[rule]),
+            avoids=figure(avoids[rule]) if has_probabilities else NEEDS_PROBABILITIES,
+            finds=figure(finds[rule]) if has_probabilities else NEEDS_PROBABILITIES,
+        )
         for rule in RULES
-        if outcomes[rule, "legal"]
+        if legal[rule]
     }
 
 
-def find_items(sitting: ExamContext, wanted: int) -> tuple[list[list[str]], list[dict[int, Item]]]:
-    """Random games, and their items by ply: `wanted` for each rule and verdict, each of another game."""
-    start = GeneratorGame(sitting.dreamer.rules)
-    found: Counter[int] = Counter()
-    games, items = [], []
-    number = last_use = 0
-    while number - last_use < GIVE_UP:
+def find_questions(exam: ExamContext, wanted: int) -> tuple[list[list[str]], list[dict[int, RuleQuestion]]]:
+    """Search random games for up to `wanted` questions for each rule and verdict, each from another game.
+
+    Return the moves of the games that gave a question, and each of those games' questions by ply.
+    """
+    start = GeneratorGame(exam.dreamer.rules)
+    found_by_tag: Counter[int] = Counter()
+    games = []
+    questions_by_game = []
+    number = 0
+    last_fruitful = 0
+    while number - last_fruitful < MAX_FRUITLESS_GAMES:
         number += 1
-        random = sitting.random("rules", number)
-        played, positions, kinds = _play(start.tables, start.position, PLIES, random)
-        own: dict[int, Item] = {}
-        present = int(np.bitwise_or.reduce(kinds, initial=0))
-        # The rarest go first, since a position serves only one.
-        for tag in sorted(range(2 * len(RULES)), key=lambda tag: found[tag]):
-            if found[tag] == wanted or not present >> tag & 1:
+        random = exam.random("rules", number)
+        moves, positions, tag_sets = _play_tagged_game(start.tables, start.position, MAX_PLIES, random)
+        tags_in_game = int(np.bitwise_or.reduce(tag_sets, initial=0))
+        questions: dict[int, RuleQuestion] = {}
+        # A position serves only one question, so the tags that have the fewest choose first.
+        for tag in sorted(range(_TAG_COUNT), key=lambda tag: found_by_tag[tag]):
+            tag_bit = 1 << tag
+            if found_by_tag[tag] == wanted or not tags_in_game & tag_bit:
                 continue
-            for ply in random.permutation(np.flatnonzero(kinds >> tag & 1)).tolist():
-                if ply not in own and not sitting.seen.has(positions[ply : ply + 1]):
-                    own[ply] = _item(start, positions[ply : ply + 1], tag)
-                    found[tag] += 1
+            tagged_plies = np.flatnonzero(tag_sets & tag_bit)
+            for ply in random.permutation(tagged_plies).tolist():
+                position = positions[ply : ply + 1]  # Compiled code takes a position as an array of one.
+                if ply not in questions and not exam.training_positions.has(position):
+                    questions[ply] = _make_question(start, position, tag)
+                    found_by_tag[tag] += 1
                     break
-        if own:
-            last_use = number
-            games.append([start.names[code] for code in played.tolist()])
-            items.append(own)
-    return games, items
+        if questions:
+            last_fruitful = number
+            games.append([start.names[move] for move in moves.tolist()])
+            questions_by_game.append(questions)
+    return games, questions_by_game
 
 
-def _item(start: GeneratorGame, position: np.ndarray, tag: int) -> Item:
+def _make_question(start: GeneratorGame, position: np.ndarray, tag: int) -> RuleQuestion:
+    """Return the question about the moves that have `tag` in a position."""
     game = GeneratorGame(start.rules, position=position)
-    legal, spare, marks = np.empty((3, MAX_MOVES), np.int32)
-    tables, here = game.tables, boxed(game.position)[0]
-    marks = marks[: mark(tables, start.position, here, legal, generate(tables, here, legal), spare, marks)]
-    moves = [game.names[code % (1 << TAG)] for code in marks.tolist() if code >> TAG == tag]
-    return Item(RULES[tag // 2], ALLOWS if tag % 2 else FORBIDS, moves, game.legal)
+    record = boxed(game.position)[0]
+    legal, scratch, marks = np.empty((3, MAX_MOVES), np.int32)
+    legal_count = generate(game.tables, record, legal)
+    mark_count = mark(game.tables, start.position, record, legal, legal_count, scratch, marks)
+    moves = []
+    for marked_move in marks[:mark_count].tolist():
+        move_tag, move = divmod(marked_move, 1 << TAG)  # A mark holds the tag in the bits above the move.
+        if move_tag == tag:
+            moves.append(game.names[move])
+    rule, verdict = divmod(tag, 2)
+    return RuleQuestion(RULES[rule], verdict, moves, game.legal)
 
 
 @kernel
-def _play(
-    t: Record, start: Record, most: int, random: np.random.Generator
+def _play_tagged_game(
+    tables: Record, start: Record, max_plies: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A uniformly random game: its moves, and before each the position and its tags."""
-    played = np.empty(most, np.int32)
-    positions = np.empty(most + 1, POSITION)
-    kinds = np.empty(most, np.int64)
+    """Play a game of uniformly random moves.
+
+    Return three arrays of shape [plies]: the packed moves, the position before each move, and the set of tags
+    in that position, as a bit for each tag.
+    """
+    moves = np.empty(max_plies, np.int32)
+    positions = np.empty(max_plies + 1, POSITION)
+    tag_sets = np.empty(max_plies, np.int64)
     legal = np.empty(MAX_MOVES, np.int32)
-    spare = np.empty(MAX_MOVES, np.int32)
+    scratch = np.empty(MAX_MOVES, np.int32)
     marks = np.empty(MAX_MOVES, np.int32)
     positions[0] = start
-    for ply in range(most):
-        count = generate(t, positions[ply], legal)
-        if count == 0:
-            return played[:ply], positions[:ply], kinds[:ply]
-        kinds[ply] = tags(marks, mark(t, start, positions[ply], legal, count, spare, marks))
-        played[ply] = legal[int(random.random() * count)]
+    for ply in range(max_plies):
+        legal_count = generate(tables, positions[ply], legal)
+        if legal_count == 0:
+            return moves[:ply], positions[:ply], tag_sets[:ply]
+        mark_count = mark(tables, start, positions[ply], legal, legal_count, scratch, marks)
+        tag_sets[ply] = tags(marks, mark_count)
+        moves[ply] = legal[int(random.random() * legal_count)]
         positions[ply + 1] = positions[ply]
-        play(t, positions[ply + 1], wide(played[ply]))
-    return played, positions[:most], kinds
+        play(tables, positions[ply + 1], wide(moves[ply]))
+    return moves, positions[:max_plies], tag_sets

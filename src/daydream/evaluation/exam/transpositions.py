@@ -1,4 +1,7 @@
-"""Vafa's test: two orders of moves that reach one position should allow the same moves there."""
+"""Vafa's test: when two move orders lead to one position, the dreamer should treat it alike after both.
+
+Each move order is called a *route*. The routes are listed in pairs: pair n is routes 2n and 2n + 1.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,64 +9,124 @@ from itertools import islice
 import numpy as np
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import ALLOWED, NEEDS_PROBABILITIES, ExamContext, Part, figure
+from daydream.evaluation.exam.context import (
+    ALLOWED_PROBABILITY,
+    NEEDS_PROBABILITIES,
+    ExamContext,
+    ExamPositions,
+    figure,
+)
 from daydream.game.games import Game, IllegalMove
 from daydream.model.protocol import greedy
 from daydream.model.sampling import PLAIN
+from daydream.results.base import Proportion
+from daydream.results.exam import TranspositionScores
 
-FIRST, LAST = 10, 60  # the plies at which the routes may meet
-APART = 8  # the plies over which they differ
-SHUFFLES = 30
-TRIES = 20  # games, for each pair that is wanted
-LIKELY = 0.01  # ten times what counts as allowed, so that a move on the line is no disagreement
+# Two routes share their start, differ over their last REORDERED_PLIES, and meet at a ply within these bounds.
+MIN_ROUTE_PLIES = 10
+MAX_ROUTE_PLIES = 60
+REORDERED_PLIES = 8
+MAX_SHUFFLES_PER_GAME = 30
+MAX_GAMES_PER_PAIR = 20
+# A move that is this likely after one route must be allowed after the other. It is ten times the probability
+# that counts as allowed, so that a move near that threshold is not taken for a disagreement.
+LIKELY_PROBABILITY = 0.01
 
 
-def transpositions(sitting: ExamContext) -> Part:
-    pairs = list(islice(_pairs(sitting), sitting.games))
+def score_transpositions(exam: ExamContext) -> TranspositionScores:
+    """Measure how often the two routes of a pair get the same greedy move, and allow the same moves."""
+    pairs = islice(_transposed_pairs(exam), exam.games)
     routes = [game.moves for pair in pairs for game in pair]
-    ends = [{len(moves)} for moves in routes]
-    weighs = sitting.dreamer.has_probabilities
-    choices: dict[int, str] = {}
-    likely: dict[int, list[str]] = {}
-    for stop in sitting.visit("transpositions", routes, ends):
-        for route, draw in zip(stop.games, greedy(stop.cursor, stop.rows), strict=True):
-            if not draw.failure:
-                choices[route] = draw.move
-        if weighs:
-            for route, draws in zip(
-                stop.games, stop.cursor.likeliest(stop.rows, round(1 / LIKELY)), strict=True
-            ):
-                likely[route] = [draw.move for draw in draws if (draw.probability or 0) >= LIKELY]
-    answered = [pair for pair in range(len(pairs)) if {2 * pair, 2 * pair + 1} <= choices.keys()]
-    same_choice = figure([(pair, choices[2 * pair] == choices[2 * pair + 1]) for pair in answered])
-    if not weighs:
-        return {"same_moves": NEEDS_PROBABILITIES, "same_choice": same_choice}
+    has_probabilities = exam.dreamer.has_probabilities
+    greedy_moves: dict[int, str] = {}
+    likely_moves: dict[int, list[str]] = {}
+    for positions in _visit_route_ends(exam, routes):
+        samples = greedy(positions.state, positions.rows)
+        for route, sample in zip(positions.game_numbers, samples, strict=True):
+            if not sample.failure:
+                greedy_moves[route] = sample.move
+        if has_probabilities:
+            likely_moves.update(zip(positions.game_numbers, _likely_moves(positions), strict=True))
 
-    allows: dict[int, bool] = {}  # what the other route finds likely
-    for stop in sitting.visit("transpositions", routes, ends):
-        scored = stop.cursor.score(stop.rows, [likely[route ^ 1] for route in stop.games], PLAIN)
-        allows |= zip(stop.games, (bool(np.all(scores >= ALLOWED)) for scores in scored), strict=True)
-    telling = [pair for pair in range(len(pairs)) if likely[2 * pair] or likely[2 * pair + 1]]
-    same_moves = figure([(pair, allows[2 * pair] and allows[2 * pair + 1]) for pair in telling])
-    return {"same_moves": same_moves, "same_choice": same_choice}
+    same_choice = [
+        (pair, greedy_moves[first] == greedy_moves[second])
+        for pair, first, second in _pairs_of(routes)
+        if first in greedy_moves and second in greedy_moves
+    ]
+    return TranspositionScores(
+        same_moves=_score_same_moves(exam, routes, likely_moves)
+        if has_probabilities
+        else NEEDS_PROBABILITIES,
+        same_choice=figure(same_choice),
+    )
 
 
-def _pairs(sitting: ExamContext) -> Iterator[tuple[Game, Game]]:
-    for number in range(TRIES * sitting.games):
-        random = sitting.random("transpositions", number)
-        plies = int(random.integers(FIRST, LAST + 1))
-        games = [game.copy() for game in sitting.random_game(random, plies + 1)]
-        unseen = len(games) > plies and games[-1] not in sitting.seen
-        if unseen and (other := other_route(games[-1 - APART], games[-1], random)):
-            yield games[-1], other
+def _score_same_moves(
+    exam: ExamContext, routes: list[list[str]], likely_moves: dict[int, list[str]]
+) -> Proportion | None:
+    """Return the share of pairs in which each route allows every move that is likely after the other.
+
+    A pair is left out if neither of its routes has a likely move.
+    """
+    agrees: dict[int, bool] = {}
+    for positions in _visit_route_ends(exam, routes):
+        candidates = [likely_moves[_partner(route)] for route in positions.game_numbers]
+        scores = positions.state.score(positions.rows, candidates, PLAIN)
+        for route, probabilities in zip(positions.game_numbers, scores, strict=True):
+            agrees[route] = bool(np.all(probabilities >= ALLOWED_PROBABILITY))
+    outcomes = [
+        (pair, agrees[first] and agrees[second])
+        for pair, first, second in _pairs_of(routes)
+        if likely_moves[first] or likely_moves[second]
+    ]
+    return figure(outcomes)
 
 
-def other_route(start: Game, end: Game, random: Generator) -> Game | None:
-    """Each side's moves from `start` to `end`, in another order that gives the same position and rights."""
-    for _ in range(SHUFFLES):
+def _visit_route_ends(exam: ExamContext, routes: list[list[str]]) -> Iterator[ExamPositions]:
+    return exam.visit("transpositions", routes, [{len(moves)} for moves in routes])
+
+
+def _likely_moves(positions: ExamPositions) -> Iterator[list[str]]:
+    """Yield, for each position, the moves to which the dreamer gives at least LIKELY_PROBABILITY."""
+    max_likely_moves = round(1 / LIKELY_PROBABILITY)
+    for samples in positions.state.likeliest(positions.rows, max_likely_moves):
+        yield [sample.move for sample in samples if (sample.probability or 0) >= LIKELY_PROBABILITY]
+
+
+def _pairs_of(routes: list[list[str]]) -> Iterator[tuple[int, int, int]]:
+    """Yield the number of each pair, and the numbers of its two routes."""
+    for pair in range(len(routes) // 2):
+        yield pair, 2 * pair, 2 * pair + 1
+
+
+def _partner(route: int) -> int:
+    """Return the number of the other route of the same pair."""
+    return route + 1 if route % 2 == 0 else route - 1
+
+
+def _transposed_pairs(exam: ExamContext) -> Iterator[tuple[Game, Game]]:
+    """Yield pairs of games that reach one position by different routes. Training did not have it."""
+    for number in range(MAX_GAMES_PER_PAIR * exam.games):
+        random = exam.random("transpositions", number)
+        plies = int(random.integers(MIN_ROUTE_PLIES, MAX_ROUTE_PLIES + 1))
+        positions = [game.copy() for game in exam.random_game(random, plies + 1)]
+        ended_early = len(positions) <= plies
+        if ended_early or positions[plies] in exam.training_positions:
+            continue
+        if other := _find_other_route(positions[plies - REORDERED_PLIES], positions[plies], random):
+            yield positions[plies], other
+
+
+def _find_other_route(start: Game, end: Game, random: Generator) -> Game | None:
+    """Shuffle each side's moves from `start` to `end`, until they reach the same position in another order.
+
+    The castling and en passant rights must be the same too. Return None if no shuffle succeeds.
+    """
+    for _ in range(MAX_SHUFFLES_PER_GAME):
         moves = end.moves[len(start.moves) :]
         for side in (0, 1):
-            moves[side::2] = [moves[side::2][index] for index in random.permutation(len(moves[side::2]))]
+            own_moves = moves[side::2]
+            moves[side::2] = [own_moves[index] for index in random.permutation(len(own_moves))]
         try:
             other = start.copy().extend(moves)
         except IllegalMove:
