@@ -1,5 +1,9 @@
-# What says how many games there are, what they are compared with or how the book is made changes no shard.
-NOT_PLAYED = [
+# The balance lab, and the AlphaZero that can play its games. docs/balance.md and docs/alphazero.md describe them.
+# `balance` and `corpus` are modules of daydream.pipeline.plans, which work out the rules' inputs and settings.
+
+# A shard of games is not played again when one of these settings changes. They say how many games there are, what
+# the games are compared with, or how the book is made. A changed book reaches a shard as a changed input.
+IGNORED_BY_SHARDS = [
     f"balance.{key}"
     for key in ("preset", "games", "engine_games", "baseline", "book_positions", "book_nodes")
 ]
@@ -16,7 +20,7 @@ BALANCE_BOOK = build.stage(
 
 
 rule balance_book:
-    """Search the opening deeply, once for all of the engine's games."""
+    """Make the engine's opening book, by one deep search that serves all of its games."""
     input:
         rules="results/{tier}/rules.json",
         outdated=BALANCE_BOOK.if_outdated,
@@ -37,10 +41,10 @@ rule balance_book:
 
 BALANCE_GAMES = build.stage(
     "balance_games",
-    "daydream.balance.games.play_shard",
+    "daydream.balance.ladder.write_balance_shard",
     "engine",
     balance=balance.run_settings,
-    without=NOT_PLAYED,
+    without=IGNORED_BY_SHARDS,
     games=corpus.shard,
     run="{run}",
 )
@@ -50,8 +54,8 @@ rule balance_games:
     """Play one shard of a rule set's games, with the engine or the alpha-beta player."""
     input:
         rules="results/{tier}/rules.json",
-        book=build.files(balance.book),
-        earlier=build.files(balance.earlier),
+        book=build.files(balance.opening_book),
+        earlier=build.files(balance.earlier_shards),
         outdated=BALANCE_GAMES.if_outdated,
     output:
         out=update("results/{tier}/balance/{run}-{start}-{stop}.parquet"),
@@ -61,7 +65,7 @@ rule balance_games:
         run="main|engine|alphabeta",
     conda:
         ENVIRONMENT
-    threads: 4  # more would wait for Python, which takes a quarter of a game's time
+    threads: 4  # A quarter of a game's time is spent in Python, so more threads would only wait for it.
     resources:
         mem_mb=2000,
         runtime=minutes(240),
@@ -75,11 +79,11 @@ BALANCE = build.stage("balance", "daydream.balance.summary.write_balance", "bala
 
 
 rule balance:
-    """Count the games."""
+    """Count a tier's games, and say whether its rule set is fair."""
     input:
         rules="results/{tier}/rules.json",
         baseline=build.files(balance.baseline_rules),
-        shards=build.files(balance.shards),
+        shards=build.files(balance.all_shards),
         outdated=BALANCE.if_outdated,
     output:
         out=report(update("results/{tier}/balance.json"), category="Balance", labels={"tier": "{tier}"}),
@@ -99,16 +103,16 @@ rule balance:
 BALANCE_PAGE = build.stage(
     "balance_page",
     "daydream.reports.pages.balance.write_balance_page",
-    files=balance.to_show,
-    outdated=balance.outdated,
-    reads=balance.to_show,
+    files=balance.results_to_show,
+    outdated=balance.outdated_tiers,
+    reads=balance.results_to_show,
 )
 
 
 rule balance_page:
-    """Compare the rule sets."""
+    """Make the page that shows the rule sets side by side."""
     input:
-        built=build.files(balance.to_build),
+        built=build.files(balance.results_to_build),
         outdated=BALANCE_PAGE.if_outdated,
     output:
         out=report(update("results/balance.html"), category="Comparisons"),
@@ -128,7 +132,7 @@ rule balance_page:
 
 ALPHAZERO = build.stage(
     "alphazero",
-    "daydream.balance.alphazero.training.train",
+    "daydream.balance.alphazero.training.train_alphazero",
     "alphazero",
     without=["alphazero.test_games", "alphazero.test_simulations"],
     tier="{tier}",
@@ -137,7 +141,7 @@ ALPHAZERO = build.stage(
 
 
 rule alphazero:
-    """Learn from self-play. The checkpoints are no outputs, so a failed job keeps them."""
+    """Train a network by self-play. Its checkpoints are not outputs, so a job that fails keeps them."""
     input:
         rules="results/{tier}/rules.json",
         outdated=ALPHAZERO.if_outdated,
@@ -190,7 +194,7 @@ rule alphazero_strength:
 
 ALPHAZERO_CORPUS = build.stage(
     "alphazero_corpus",
-    "daydream.balance.alphazero.games.corpus_shard",
+    "daydream.balance.alphazero.game_shards.write_alphazero_corpus_shard",
     "corpus.selfplay",
     "corpus.seed",
     without=["selfplay.shard_games", "selfplay.depth"],
@@ -222,9 +226,9 @@ rule alphazero_corpus:
 
 ALPHAZERO_BALANCE = build.stage(
     "alphazero_balance",
-    "daydream.balance.alphazero.games.balance_shard",
+    "daydream.balance.alphazero.game_shards.write_alphazero_balance_shard",
     balance=balance.run_settings,
-    without=NOT_PLAYED,
+    without=IGNORED_BY_SHARDS,
     games=corpus.shard,
 )
 
@@ -234,7 +238,7 @@ rule alphazero_balance:
     input:
         rules="results/{tier}/rules.json",
         weights="results/{tier}/alphazero/network.safetensors",
-        earlier=build.files(balance.earlier),
+        earlier=build.files(balance.earlier_shards),
         outdated=ALPHAZERO_BALANCE.if_outdated,
     output:
         out=update("results/{tier}/alphazero/{run}-{start}-{stop}.parquet"),

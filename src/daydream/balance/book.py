@@ -1,21 +1,32 @@
 """The engine's opening book: a deep search of the positions that games pass through most.
 
-The first move's edge is small, and a shallow search gives it away. One deep search serves every game.
+White's first-move advantage is small, and a shallow search throws it away in the first few moves. With a
+book, one deep search of the opening serves every game.
+
+For each position the book holds a *shortlist*: the moves that score nearly as well as the best. A game picks
+one of them at random, so that the games differ and no opening move is a blunder.
 """
 
 import heapq
 from pathlib import Path
+from typing import NamedTuple
 
 from daydream.balance.shards import OPENING_PLIES
 from daydream.game.engine.uci import Engine, from_centipawns
-from daydream.game.games import new_game
+from daydream.game.games import Game, new_game
 from daydream.game.rules import Rules
+from daydream.results.balance import OpeningBook
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
-from daydream.util.files import read_json, write_json
 from daydream.util.progress import Progress
 
-LONGEST_SHORTLIST = 4
-Book = dict[str, list[str]]  # from a line of moves, joined by spaces, to the shortlist of the next
+MAX_SHORTLIST_MOVES = 4
+
+
+class _BookCandidate(NamedTuple):
+    """A position that waits to be searched. The position that most games reach sorts first."""
+
+    rarity: int  # One game in this many reaches the position.
+    moves: list[str]
 
 
 def write_book(
@@ -26,28 +37,34 @@ def write_book(
     opening_margin: int,
     engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    book: Book = {}
-    # A line's first item is the odds against a game's following it, so the likeliest is searched first.
-    waiting: list[tuple[int, list[str]]] = [(1, [])]
+    """Search up to `book_positions` positions for `book_nodes` nodes each, and write book.json to `out`.
+
+    A shortlist holds the moves that score within `opening_margin` centipawns of the best.
+    """
+    shortlists: dict[str, list[str]] = {}
+    candidates = [_BookCandidate(rarity=1, moves=[])]
     with (
-        Engine(rules.definition, engine, as_variant=True) as searcher,
-        Progress(f"{rules.name}'s book", book_positions, "positions") as bar,
+        Engine(rules.definition, engine, as_variant=True) as running_engine,
+        Progress(f"{rules.name}'s book", book_positions, "positions") as progress,
     ):
-        while waiting and len(book) < book_positions:
-            odds, line = heapq.heappop(waiting)
-            game = new_game(rules, searcher).extend(line)
-            if game.outcome() or len(line) == OPENING_PLIES:
+        while candidates and len(shortlists) < book_positions:
+            rarity, moves = heapq.heappop(candidates)
+            game = new_game(rules, running_engine).extend(moves)
+            if game.outcome() or len(moves) == OPENING_PLIES:
                 continue
-            searcher.new_game()
-            found, _ = searcher.search_nodes(*game.recent(), book_nodes, LONGEST_SHORTLIST)
-            floor = found[0].score - from_centipawns(opening_margin)
-            shortlist = list(dict.fromkeys(move for move, score in found if score >= floor))
-            book[" ".join(line)] = shortlist
+            shortlist = _search_shortlist(running_engine, game, book_nodes, opening_margin)
+            shortlists[" ".join(moves)] = shortlist
             for move in shortlist:
-                heapq.heappush(waiting, (odds * len(shortlist), [*line, move]))
-            bar.update()
-    write_json(out, {"shortlists": book})
+                heapq.heappush(candidates, _BookCandidate(rarity * len(shortlist), [*moves, move]))
+            progress.update()
+    OpeningBook(shortlists=shortlists).write(out)
 
 
-def read_book(path: Path) -> Book:
-    return read_json(path)["shortlists"]
+def _search_shortlist(engine: Engine, game: Game, nodes: int, margin: int) -> list[str]:
+    """Return the moves that score within `margin` centipawns of the best, best first."""
+    engine.new_game()
+    lines, _ = engine.search_nodes(*game.recent(), nodes, MAX_SHORTLIST_MOVES)
+    min_score = lines[0].score - from_centipawns(margin)
+    good_moves = [line.move for line in lines if line.score >= min_score]
+    # A search that is cut off partway through a depth can report one move in two of its lines.
+    return list(dict.fromkeys(good_moves))

@@ -1,6 +1,8 @@
-"""A whole game of the alpha-beta player against itself, compiled.
+"""One game of a player against itself, for the engine and for the alpha-beta player.
 
-At a few hundred nodes a move, a game loop in Python would cost more than the search.
+Random opening moves would settle many games by a blunder. So in the opening, each player picks at random from
+a *shortlist* of the moves that it scores nearly as well as its best. The engine takes its shortlists from the
+opening book. The alpha-beta player has no book, and makes them as it plays.
 """
 
 from typing import NamedTuple
@@ -8,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from daydream.balance.book import Book
 from daydream.balance.shards import OPENING_PLIES
 from daydream.game.engine.uci import Engine
 from daydream.game.games import DRAW, PLY_CAP, GeneratorGame, Outcome, new_game
@@ -20,86 +21,60 @@ from daydream.game.players import stopped
 from daydream.game.rules import Rules
 from daydream.game.search.alphabeta import PAST, search
 from daydream.game.search.player import AlphaBetaPlayer
+from daydream.results.balance import OpeningBook
 from daydream.settings import BalanceSettings
 
-ENDINGS = ENDING_NAMES | {GOES_ON: "ply_cap"}
+_RESULT_BY_VALUE_FOR_WHITE = {1: "1-0", 0: DRAW, -1: "0-1"}
+# What the compiled game loop notes down about each ply.
+_PLY_LOG = np.dtype([("move", "i8"), ("shortlist_size", "i8"), ("depth", "i8")])
 
 
-@kernel
-def duel(
-    tables: np.ndarray, endings: np.ndarray, weights: np.ndarray, memory: np.ndarray, stack: np.ndarray,
-    moves: np.ndarray, ranks: np.ndarray, start: np.ndarray, nodes: int, opening_plies: int, margin: int,
-    random: np.random.Generator, record: np.ndarray,
-) -> tuple[int, int, int]:  # fmt: skip
-    """Returns the plies played, the ending's code, and 1, 0 or −1 for the side then to move.
+class SelfPlayedGame(NamedTuple):
+    """A finished game, and how its moves were chosen."""
 
-    `record` gets a row for each ply, up to the cap: the move, the size of its shortlist and the depth.
-    """
-    t, e = tables[0], endings[0]
-    line, keys = np.empty(len(record) + 1, POSITION), np.empty(len(record) + 1, np.int64)
-    root, scores = np.empty(MAX_MOVES, np.int32), np.empty(MAX_MOVES, np.int32)
-    line[0] = start[0]
-    for ply in range(len(record) + 1):
-        p = line[ply]
-        count, first, seen = generate(t, p, root), max(ply - p.clock, ply + 1 - PAST, 0), 0
-        keys[ply] = position_key(t, e, p)
-        for earlier in range(ply + 1):
-            seen += keys[earlier] == keys[ply]
-        code, score = ending(t, e, p, wide(count), wide(seen))
-        if code != GOES_ON:
-            return ply, code, score
-        if ply == len(record):
-            break
-        for index in range(1, count):  # the shuffle settles ties
-            other = int(random.random() * (index + 1))
-            root[index], root[other] = root[other], root[index]
-        lines, listed = count if ply < opening_plies else 1, 1
-        record[ply, 2] = search(
-            tables, endings, weights, memory, stack, moves, ranks,
-            line[first : ply + 1], root[:count], scores, nodes, lines, margin,
-        )  # fmt: skip
-        while listed < lines and scores[listed] >= scores[0] - margin:
-            listed += 1
-        record[ply, 0], record[ply, 1] = root[int(random.random() * listed)], listed
-        line[ply + 1] = p
-        play(t, line[ply + 1], record[ply, 0])
-    return len(record), GOES_ON, 0
-
-
-class Played(NamedTuple):
     outcome: Outcome
     moves: list[str]
-    shortlists: list[int]  # their sizes
-    depths: list[int]
+    shortlist_sizes: list[int]  # for each move that was picked from a shortlist
+    depths: list[int]  # for each move that was searched
 
 
 class EngineSelfPlay:
-    def __init__(self, rules: Rules, settings: BalanceSettings, engine: Engine, book: Book) -> None:
+    """Plays the engine against itself. A game follows the opening book for as long as the book has moves."""
+
+    def __init__(self, rules: Rules, settings: BalanceSettings, engine: Engine, book: OpeningBook) -> None:
         self.name = engine.version
         self._rules = rules
         self._settings = settings
         self._engine = engine
         self._book = book
 
-    def play(self, nodes: int, random: Generator) -> Played:
+    def play_game(self, nodes: int, random: Generator) -> SelfPlayedGame:
+        """Play a game at an average of `nodes` nodes a move."""
         self._engine.new_game()
         game = new_game(self._rules, self._engine)
-        shortlists = []
+        shortlist_sizes = []
         depths = []
         while not (outcome := stopped(game, self._settings.max_plies)):
-            if shortlist := self._book.get(" ".join(game.moves[:OPENING_PLIES])):
+            shortlist = self._book.shortlists.get(" ".join(game.moves[:OPENING_PLIES]))
+            if shortlist:
                 game.push(shortlist[random.integers(len(shortlist))])
-                shortlists.append(len(shortlist))
-                continue
-            # On a fixed budget, games that left the book by one line would stay the same to their end.
-            budget = max(1, round(nodes * random.uniform(0.5, 1.5)))
-            lines, depth = self._engine.search_nodes(*game.recent(), budget, 1)
-            game.push(lines[0].move)
-            depths.append(depth)
-        return Played(outcome, game.moves, shortlists, depths)
+                shortlist_sizes.append(len(shortlist))
+            else:
+                # On a fixed budget, games that left the book by one line would stay the same to their end.
+                budget = max(1, round(nodes * random.uniform(0.5, 1.5)))
+                lines, depth = self._engine.search_nodes(*game.recent(), budget, 1)
+                game.push(lines[0].move)
+                depths.append(depth)
+        return SelfPlayedGame(outcome, game.moves, shortlist_sizes, depths)
 
 
 class AlphaBetaSelfPlay:
+    """Plays Daydream's alpha-beta player against itself.
+
+    The whole game runs in compiled code. At a few hundred nodes a move, a game loop in Python would cost more
+    than the search.
+    """
+
     name = AlphaBetaPlayer.name
 
     def __init__(self, rules: Rules, settings: BalanceSettings) -> None:
@@ -107,14 +82,109 @@ class AlphaBetaSelfPlay:
         self._start = GeneratorGame(rules)
         self._player = AlphaBetaPlayer(rules, settings.nodes)
 
-    def play(self, nodes: int, random: Generator) -> Played:
+    def play_game(self, nodes: int, random: Generator) -> SelfPlayedGame:
+        """Play a game at `nodes` nodes a move."""
         self._player.new_game()
-        record = np.empty((self._settings.max_plies, 3), np.int64)
-        start = boxed(self._start.position)
-        plies, ending, for_mover = duel(
-            *self._player.arrays, start, nodes, OPENING_PLIES, self._settings.opening_margin, random, record
+        ply_log = np.empty(self._settings.max_plies, _PLY_LOG)
+        plies, ending_code, value_for_mover = _play_compiled_game(
+            *self._player.arrays,
+            boxed(self._start.position),
+            nodes,
+            OPENING_PLIES,
+            self._settings.opening_margin,
+            random,
+            ply_log,
         )
-        result = {1: "1-0", 0: DRAW, -1: "0-1"}[for_mover * (-1) ** plies]
-        codes, shortlists, depths = record[:plies].T.tolist()
-        outcome = Outcome(ENDINGS[ending], result) if ending else PLY_CAP
-        return Played(outcome, [self._start.names[code] for code in codes], shortlists, depths)
+        if ending_code == GOES_ON:
+            outcome = PLY_CAP
+        else:
+            value_for_white = value_for_mover if plies % 2 == 0 else -value_for_mover
+            outcome = Outcome(ENDING_NAMES[ending_code], _RESULT_BY_VALUE_FOR_WHITE[value_for_white])
+        played = ply_log[:plies]
+        moves = [self._start.names[move] for move in played["move"].tolist()]
+        return SelfPlayedGame(outcome, moves, played["shortlist_size"].tolist(), played["depth"].tolist())
+
+
+@kernel
+def _play_compiled_game(
+    boxed_tables: np.ndarray,
+    boxed_endings: np.ndarray,
+    weights: np.ndarray,
+    search_memory: np.ndarray,
+    position_stack: np.ndarray,
+    move_stack: np.ndarray,
+    move_ranks: np.ndarray,
+    boxed_start: np.ndarray,
+    nodes: int,
+    opening_plies: int,
+    opening_margin: int,
+    random: Generator,
+    ply_log: np.ndarray,
+) -> tuple[int, int, int]:
+    """Play a game of at most `len(ply_log)` plies, and fill in an entry of `ply_log` for each.
+
+    The first seven arguments are the alpha-beta player's arrays, which its search takes. A *boxed* record is
+    one that is passed in an array of length one.
+
+    Return the number of plies played, the ending's code, and 1, 0 or −1 for a win, a draw or a loss of the
+    side that is then to move. The code is `GOES_ON` if the game was stopped unfinished.
+    """
+    tables = boxed_tables[0]
+    endings = boxed_endings[0]
+    max_plies = len(ply_log)
+    positions = np.empty(max_plies + 1, POSITION)
+    keys = np.empty(max_plies + 1, np.int64)
+    moves = np.empty(MAX_MOVES, np.int32)
+    scores = np.empty(MAX_MOVES, np.int32)
+    positions[0] = boxed_start[0]
+    for ply in range(max_plies + 1):
+        position = positions[ply]
+        move_count = generate(tables, position, moves)
+        keys[ply] = position_key(tables, endings, position)
+        occurrences = 0
+        for earlier_ply in range(ply + 1):
+            occurrences += keys[earlier_ply] == keys[ply]
+        ending_code, value = ending(tables, endings, position, wide(move_count), wide(occurrences))
+        if ending_code != GOES_ON:
+            return ply, ending_code, value
+        if ply == max_plies:
+            break
+
+        _shuffle_in_place(moves[:move_count], random)  # This settles ties between equally good moves.
+        max_shortlist_size = move_count if ply < opening_plies else 1
+        # Only the positions since the last irreversible move can recur, and the search has limited room.
+        first_recent_ply = max(ply - position.clock, ply + 1 - PAST, 0)
+        # The search sorts `moves` and fills in `scores`, best first.
+        depth = search(
+            boxed_tables,
+            boxed_endings,
+            weights,
+            search_memory,
+            position_stack,
+            move_stack,
+            move_ranks,
+            positions[first_recent_ply : ply + 1],
+            moves[:move_count],
+            scores,
+            nodes,
+            max_shortlist_size,
+            opening_margin,
+        )
+        shortlist_size = 1
+        while shortlist_size < max_shortlist_size and scores[shortlist_size] >= scores[0] - opening_margin:
+            shortlist_size += 1
+
+        entry = ply_log[ply]
+        entry.move = moves[int(random.random() * shortlist_size)]
+        entry.shortlist_size = shortlist_size
+        entry.depth = depth
+        positions[ply + 1] = position
+        play(tables, positions[ply + 1], entry.move)
+    return max_plies, GOES_ON, 0
+
+
+@kernel
+def _shuffle_in_place(moves: np.ndarray, random: Generator) -> None:
+    for index in range(1, len(moves)):
+        other = int(random.random() * (index + 1))
+        moves[index], moves[other] = moves[other], moves[index]

@@ -1,58 +1,67 @@
-"""The format of the lab's games, between the jobs that play them and the job that counts them."""
+"""The format of the lab's games, between the jobs that play them and the job that counts them.
 
-from collections.abc import Iterable, Iterator
+A *shard* is a Parquet file that holds the games of one job, with a row for each game.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
-from numpy.random import Generator
 
-from daydream.game.games import Outcome
-from daydream.game.rules import Rules
-from daydream.settings import BalanceSettings
-from daydream.util.parquet import read_rows, versioned
-from daydream.util.seeds import stream
+from daydream.game.games import DRAW
+from daydream.results.balance import PlayerKind
+from daydream.results.outcomes import ResultTally
+from daydream.util.parquet import read_rows, versioned, write_rows
 
-Row = dict[str, Any]
-OPENING_PLIES = 20
-SCHEMA = versioned(
+OPENING_PLIES = 20  # the plies that count as a game's opening
+VALUE_FOR_WHITE = {"1-0": 1, DRAW: 0, "0-1": -1}  # by the result of a game that ended by the rules
+
+_SCHEMA = versioned(
     [
         ("game", pa.int32()),
         ("moves", pa.list_(pa.string())),
         ("result", pa.string()),
         ("ending", pa.string()),
-        ("opening_entropy", pa.float64()),  # nats, summed over the opening's plies
-        ("kind", pa.string()),  # alphabeta, engine or alphazero
+        ("opening_entropy", pa.float64()),
+        ("kind", pa.string()),
         ("player", pa.string()),
         ("nodes", pa.int64()),
-        ("depth", pa.float64()),  # the median over the game's moves; null for alphazero
+        ("depth", pa.float64()),
     ]
 )
 
 
-def game_stream(rules: Rules, nodes: int, seed: int, number: int) -> Generator:
-    """Rule sets and budgets get different streams, because comparing them assumes independent games."""
-    return stream(seed, f"balance {rules.name}", nodes, number)
+class BalanceGame(NamedTuple):
+    """One row of a shard."""
+
+    game: int  # the game's number among those at its budget
+    moves: list[str]
+    result: str  # "1-0", "0-1", "1/2-1/2", or "*" for a game that was stopped at the ply cap
+    ending: str
+    opening_entropy: float  # in nats, summed over the opening's plies
+    kind: PlayerKind
+    player: str  # the player's name
+    nodes: int  # the search budget for a move
+    depth: float | None  # the median over the moves that were searched, or None if no search gave a depth
 
 
-def rungs(games: range, settings: BalanceSettings) -> Iterator[tuple[int, range]]:
-    """Each budget of the ladder, with the numbers of its games that go with these `games` at the lowest.
-
-    Every rung costs about the same, and the rungs keep their proportions wherever play stops.
-    """
-    for multiple in (1, *settings.ladder):
-        if numbers := range(games.start // multiple, games.stop // multiple):
-            yield settings.nodes * multiple, numbers
+def write_shard(path: Path, games: Iterable[BalanceGame]) -> None:
+    write_rows(path, [game._asdict() for game in games], _SCHEMA)
 
 
-def game_row(number: int, moves: list[str], outcome: Outcome, **about: Any) -> Row:
-    return {"game": number, "moves": moves, **outcome._asdict(), **about}
+def read_shards(paths: Iterable[Path]) -> list[BalanceGame]:
+    return [BalanceGame(**row) for path in paths for row in read_rows(path)]
 
 
-def read_games(shards: Iterable[Path]) -> list[Row]:
-    return [row for path in shards for row in read_rows(path)]
+def distinct_games(games: Iterable[BalanceGame]) -> list[BalanceGame]:
+    """Keep one game for each sequence of moves, because a game that was played twice is no new evidence."""
+    by_moves = {tuple(game.moves): game for game in games}
+    return list(by_moves.values())
 
 
-def distinct(games: Iterable[Row]) -> list[Row]:
-    """A game that was played twice is no new evidence."""
-    return list({tuple(row["moves"]): row for row in games}.values())
+def tally_results(games: Iterable[BalanceGame]) -> ResultTally:
+    """Count White's results in the distinct games that ended by the rules."""
+    counts = Counter(game.result for game in distinct_games(games))
+    return ResultTally(wins=counts["1-0"], draws=counts[DRAW], losses=counts["0-1"])

@@ -1,78 +1,94 @@
-"""Games that are over almost before they begin: a forced win, and first moves that lose at once."""
+"""Finding games that are over almost before they begin: a forced win, and first moves that lose at once."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from daydream.game.engine.uci import MATE, Engine
 from daydream.game.games import Game, Outcome, new_game
 from daydream.game.rules import Backend, Rules
-from daydream.game.search import alphabeta as search
+from daydream.game.search import alphabeta
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.util.seeds import stream
 
-NODES = 300_000
-LONGEST = 20  # plies of a win that counts as quick
-_WINNERS = {"1-0": "White", "0-1": "Black"}
-_SHOWN = 4
+SEARCH_NODES = 300_000  # the budget for each move, in the search for a forced win
+MAX_FORCED_WIN_PLIES = 20
+_WINNER_BY_RESULT = {"1-0": "White", "0-1": "Black"}
 
 
-class Win(NamedTuple):
+class WinningLine(NamedTuple):
+    """A whole game, from the start position to a win for one side."""
+
     moves: list[str]
     outcome: Outcome
 
     @property
     def winner(self) -> str:
-        return _WINNERS[self.outcome.result]
+        """The side that won: "White" or "Black"."""
+        return _WINNER_BY_RESULT[self.outcome.result]
 
     @property
-    def forced_in_words(self) -> str:
-        goal = "mate" if self.outcome.ending == "checkmate" else "a win"
-        count = (len(self.moves) + 1) // 2
-        return f"{self.winner} can force {goal} in {count} move{'s' * (count > 1)}: {' '.join(self.moves)}."
+    def is_mate(self) -> bool:
+        return self.outcome.ending == "checkmate"
+
+    def describe_as_forced(self) -> str:
+        """Return a sentence such as "White can force mate in 1 move: d1h5."."""
+        goal = "mate" if self.is_mate else "a win"
+        full_moves = (len(self.moves) + 1) // 2
+        noun = "moves" if full_moves > 1 else "move"
+        return f"{self.winner} can force {goal} in {full_moves} {noun}: {' '.join(self.moves)}."
 
 
-def _win(game: Game) -> Win | None:
-    outcome = game.outcome()
-    return Win(game.moves, outcome) if outcome and outcome.result in _WINNERS else None
+def find_forced_win(rules: Rules, engine: Engine) -> WinningLine | None:
+    """Search for a quick forced win for either side, and play it out against the best defence found.
 
-
-def forced_win(rules: Rules, engine: Engine) -> Win | None:
-    """A win for either side that a search proves, played out against the best defence that it finds."""
-    player = None if rules.backend is not Backend.GENERATOR_ONLY else AlphaBetaPlayer(rules, NODES)
+    The engine searches if it knows the rules. Otherwise the alpha-beta player does.
+    """
+    player = AlphaBetaPlayer(rules, SEARCH_NODES) if rules.backend is Backend.GENERATOR_ONLY else None
     random = stream(0, "forced win")
     game = new_game(rules, engine)
     engine.new_game()
-    while not game.outcome() and len(game.moves) < LONGEST:
+    while not game.outcome() and len(game.moves) < MAX_FORCED_WIN_PLIES:
+        # Both searches score a win as their mate score less the plies that it takes.
         if player:
             analysis = player.analyse(game, random)
             move = analysis.moves[0]
-            plies_left = search.MATE - abs(analysis.scores[0])
+            plies_to_win = alphabeta.MATE - abs(analysis.scores[0])
         else:
-            move, score = engine.search_nodes(*game.recent(), NODES, 1)[0][0]
-            plies_left = MATE - abs(score)
-        # A search does not look far behind an only move.
-        if plies_left > LONGEST and len(game.legal) > 1:
+            lines, _ = engine.search_nodes(*game.recent(), SEARCH_NODES, 1)
+            move = lines[0].move
+            plies_to_win = MATE - abs(lines[0].score)
+        # A search stops early when there is only one legal move, so its score then rules nothing out.
+        if plies_to_win > MAX_FORCED_WIN_PLIES and len(game.legal) > 1:
             return None
         game.push(move)
-    return _win(game)
+    return _as_winning_line(game)
 
 
-def losing_first_moves(rules: Rules, engine: Engine) -> list[Win]:
-    """Every first move that ends in Black's win, by itself or after one reply. All replies are tried."""
+def find_losing_first_moves(rules: Rules, engine: Engine) -> list[WinningLine]:
+    """Return a line for each first move that lets Black win, either by itself or after one reply."""
     start = new_game(rules, engine)
-    found = []
-    for move in start.legal:
-        game = start.copy().extend([move])
-        ends = [game] if game.outcome() else (game.copy().extend([reply]) for reply in game.legal)
-        if loss := next((win for win in map(_win, ends) if win and win.winner == "Black"), None):
-            found.append(loss)
-    return found
+    losses = []
+    for first_move in start.legal:
+        if loss := _find_immediate_black_win(start.copy().extend([first_move])):
+            losses.append(loss)
+    return losses
 
 
-def losses_in_words(losses: list[Win]) -> str:
-    lines = [
-        " ".join(loss.moves) + " is mate" * (loss.outcome.ending == "checkmate") for loss in losses[:_SHOWN]
-    ]
-    if len(losses) > _SHOWN:
-        lines.append(f"and {len(losses) - _SHOWN} more")
-    subject = "A first move loses" if len(losses) == 1 else f"{len(losses)} first moves lose"
-    return f"{subject} at once: {'; '.join(lines)}."
+def _find_immediate_black_win(game: Game) -> WinningLine | None:
+    """Tell how Black has won, or else try every move for one that wins for Black."""
+    candidates: Iterable[Game] = [game]
+    if not game.outcome():
+        candidates = (game.copy().extend([reply]) for reply in game.legal)
+    for candidate in candidates:
+        line = _as_winning_line(candidate)
+        if line and line.winner == "Black":
+            return line
+    return None
+
+
+def _as_winning_line(game: Game) -> WinningLine | None:
+    """Return None if the game is drawn, or goes on."""
+    outcome = game.outcome()
+    if outcome and outcome.result in _WINNER_BY_RESULT:
+        return WinningLine(game.moves, outcome)
+    return None

@@ -1,31 +1,54 @@
-"""balance.json: from the lab's games to its figures."""
+"""The lab's last stage, which turns the games of a tier into the figures of its balance.json."""
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby, zip_longest
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from daydream.balance.game_stats import Census, comparable, take_census
-from daydream.balance.outcomes import FOR_WHITE, estimates, tally_of
-from daydream.balance.piece_moves import Survey
-from daydream.balance.piece_values import piece_values, settled
+from daydream.balance.game_stats import ReplayStats, can_compare, replay_games
+from daydream.balance.piece_moves import MoveSurvey, find_asymmetries
+from daydream.balance.piece_values import drop_mid_exchange, fit_piece_values
 from daydream.balance.review import review_start
-from daydream.balance.shards import OPENING_PLIES, Row, distinct, read_games
-from daydream.balance.start_checks import Win
-from daydream.balance.verdict import MOST_CAPPED, Figures, verdict
+from daydream.balance.shards import (
+    OPENING_PLIES,
+    VALUE_FOR_WHITE,
+    BalanceGame,
+    distinct_games,
+    read_shards,
+    tally_results,
+)
 from daydream.game.engine.uci import Engine
-from daydream.game.games import PLY_CAP
+from daydream.game.games import DRAW, PLY_CAP
 from daydream.game.rules import Rules
+from daydream.results.balance import (
+    Balance,
+    BalancePlayer,
+    BalanceProtocol,
+    BalanceSampleGame,
+    BalanceSamples,
+    BudgetFigures,
+    GameLengths,
+    OpeningDiversity,
+    PieceValue,
+    PlayerFigures,
+    SpecialMoveUse,
+)
+from daydream.results.outcomes import (
+    MAX_CAPPED_SHARE,
+    ForcedWin,
+    GameResults,
+    LadderRung,
+    estimate_results,
+    judge_balance,
+)
 from daydream.settings import BUNDLED_ENGINE, BalanceSettings, EngineSettings
-from daydream.util.files import write_json
 
 log = logging.getLogger(__name__)
-SAMPLE_GAMES = 6
-_PROTOCOL = {"opening_margin", "book_positions", "book_nodes", "precision", "max_plies", "seed"}
+
+MAX_SAMPLE_GAMES = 6
 
 
 def write_balance(
@@ -37,125 +60,145 @@ def write_balance(
     settings: BalanceSettings,
     engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    """A shard is called RUN-START-STOP. RUN is "main", or else "engine" or "alphabeta"."""
-    if baseline and not comparable(rules, baseline):
+    """Count the games in `shards`, check the rule set for flaws, and write balance.json to `out`.
+
+    A shard is named RUN-START-STOP.parquet. RUN is "main" for the tier's own player, and "engine" or
+    "alphabeta" for a second player. `baseline` is the rule set against which special moves are counted.
+    """
+    if baseline and not can_compare(rules, baseline):
         baseline = None
-    with Engine(rules.definition, engine) as started:
-        asymmetries = Survey(rules, started).asymmetries()
-        review = review_start(rules, started)
-    runs = {name: read_games(paths) for name, paths in groupby(shards, lambda path: path.stem.split("-")[0])}
-    tables = {
-        name: _table(rules, baseline, games, settings.precision if name == "main" else None, review.forced)
-        for name, games in runs.items()
-        if games
-    }
-    main = tables["main"]
-    by_player = {table["player"]["kind"]: table for table in tables.values()}
-    about = {
-        "tier": tier,
-        "rules": rules.name,
-        "baseline": settings.baseline,
-        "arbiter": rules.backend.move_source,
-        "asymmetries": asymmetries,
-        "warnings": review.warnings,
-        "protocol": settings.model_dump(include=_PROTOCOL),
-    }
-    others = {kind: by_player.get(kind) for kind in ("engine", "alphabeta")}
-    samples = {"rules": rules.to_stored(), "games": _samples(runs["main"])}
-    write_json(out, about | main | others | {"samples": samples})
-    log.info(_announcement(tier, main))
-    for warning in (*asymmetries, *review.warnings):
-        log.warning("%s: %s See `daydream rules %s`.", tier, warning, rules.name)
-    played = [rung for table in tables.values() for rung in table["ladder"]]
-    if (share := max(rung["capped"] / rung["distinct_games"] for rung in played)) >= MOST_CAPPED:
-        log.warning(
-            "%s: %.0f%% of a run's games were stopped at ply %d, and the results leave them out. "
-            "Raise balance.max_plies.",
-            tier, 100 * share, settings.max_plies,
-        )  # fmt: skip
+    with Engine(rules.definition, engine) as running_engine:
+        asymmetries = find_asymmetries(MoveSurvey(rules, running_engine))
+        review = review_start(rules, running_engine)
+    forced_win = None
+    if review.forced_win:
+        forced_win = ForcedWin(review.forced_win.winner, review.forced_win.describe_as_forced())
+
+    games_by_run = _read_runs(shards)
+    figures_by_run = {}
+    for run, games in games_by_run.items():
+        precision = settings.precision if run == "main" else None
+        figures_by_run[run] = _summarise_player(rules, baseline, games, precision, forced_win)
+    figures_by_kind = {figures.player.kind: figures for figures in figures_by_run.values()}
+
+    balance = Balance(
+        tier=tier,
+        rules=rules.name,
+        baseline=settings.baseline,
+        arbiter=rules.backend.move_source,
+        asymmetries=asymmetries,
+        warnings=review.warnings,
+        protocol=BalanceProtocol.model_validate(settings, from_attributes=True),
+        **dict(figures_by_run["main"]),
+        engine=figures_by_kind.get("engine"),
+        alphabeta=figures_by_kind.get("alphabeta"),
+        samples=BalanceSamples(rules=rules.to_stored(), games=_choose_sample_games(games_by_run["main"])),
+    )
+    balance.write(out)
+    _log_findings(balance)
+    _warn_of_capped_games(tier, figures_by_run.values(), settings.max_plies)
 
 
-def _table(
-    rules: Rules, baseline: Rules | None, games: Sequence[Row], precision: float | None, forced: Win | None
-) -> Figures:
-    """All that one player's games say. The top level describes those at the lowest budget."""
-    budgets = sorted({row["nodes"] for row in games})
-    rungs = [[row for row in games if row["nodes"] == nodes] for nodes in budgets]
-    ladder = [{"nodes": rung[0]["nodes"], "median_depth": _depth(rung), **_results(rung)} for rung in rungs]
-    overall = _results(games)
-    return {
-        "verdict": verdict(overall, ladder, precision, forced),
-        "overall": overall,
-        "ladder": ladder,
-        **summarise(rules, baseline, rungs[0]),
-        "higher_budget": summarise(rules, baseline, rungs[-1]) if len(rungs) > 1 else None,
-    }
+def _read_runs(shards: Sequence[Path]) -> dict[str, list[BalanceGame]]:
+    """Read the games of each run. A run whose shards are all empty is left out."""
+    games_by_run = defaultdict(list)
+    for shard in shards:
+        run, _, _ = shard.stem.partition("-")
+        games_by_run[run] += read_shards([shard])
+    return {run: games for run, games in games_by_run.items() if games}
 
 
-def _results(played: Sequence[Row]) -> Figures:
-    games = distinct(played)
-    tally = tally_of(games)
-    score, draw_rate = estimates(tally)
-    return {
-        "games": len(played),
-        "distinct_games": len(games),
-        "white_wins": tally.wins,
-        "draws": tally.draws,
-        "black_wins": tally.losses,
-        "capped": sum(row["result"] == PLY_CAP.result for row in games),
-        "white_score": score,
-        "draw_rate": draw_rate,
-    }
+def _summarise_player(
+    rules: Rules,
+    baseline: Rules | None,
+    games: Sequence[BalanceGame],
+    precision: float | None,
+    forced_win: ForcedWin | None,
+) -> PlayerFigures:
+    """Work out the figures of one player's games, at all of its budgets."""
+    budgets = sorted({game.nodes for game in games})
+    games_at = defaultdict(list)
+    for game in games:
+        games_at[game.nodes].append(game)
+    ladder = [_summarise_rung(games_at[nodes]) for nodes in budgets]
+    overall = _count_results(games)
+    lowest_budget = summarise_budget(rules, baseline, games_at[budgets[0]])
+    highest_budget = summarise_budget(rules, baseline, games_at[budgets[-1]]) if len(budgets) > 1 else None
+    return PlayerFigures(
+        verdict=judge_balance(overall, ladder, precision, forced_win),
+        overall=overall,
+        ladder=ladder,
+        **dict(lowest_budget),
+        higher_budget=highest_budget,
+    )
 
 
-def _depth(played: Sequence[Row]) -> float | None:
-    depths = [row["depth"] for row in distinct(played) if row["depth"] is not None]
+def _summarise_rung(games: Sequence[BalanceGame]) -> LadderRung:
+    return LadderRung(nodes=games[0].nodes, median_depth=_median_depth(games), **dict(_count_results(games)))
+
+
+def summarise_budget(rules: Rules, baseline: Rules | None, games: Sequence[BalanceGame]) -> BudgetFigures:
+    """Work out the figures of one player's games at one budget. A game that was played twice counts once."""
+    distinct = distinct_games(games)
+    stats = replay_games(rules, baseline or rules, [game.moves for game in distinct])
+    lengths = [len(game.moves) for game in distinct]
+    total_plies = max(sum(lengths), 1)
+    first_game = games[0]
+
+    player = BalancePlayer(
+        kind=first_game.kind,
+        name=first_game.player,
+        nodes=first_game.nodes,
+        median_depth=_median_depth(games),
+    )
+    special_move_use = SpecialMoveUse(
+        share_of_games=sum(game.special_moves > 0 for game in stats) / len(distinct),
+        share_of_moves=sum(game.special_moves for game in stats) / total_plies,
+    )
+    opening_diversity = OpeningDiversity(
+        measure="prior_entropy" if first_game.kind == "alphazero" else "shortlist_entropy",
+        plies=OPENING_PLIES,
+        # Repeated games count here, because a line that comes up often is just what low entropy means.
+        nats=float(np.mean([game.opening_entropy for game in games])),
+    )
+    return BudgetFigures(
+        player=player,
+        **dict(_count_results(games)),
+        plies=GameLengths(mean=float(np.mean(lengths)), median=float(np.median(lengths)), most=max(lengths)),
+        branching_factor=sum(game.legal_moves for game in stats) / total_plies,
+        endings=dict(Counter(game.ending for game in distinct).most_common()),
+        special_move=special_move_use if baseline else None,
+        opening_diversity=opening_diversity,
+        piece_values=_piece_values_by_name(rules, distinct, stats),
+    )
+
+
+def _count_results(games: Sequence[BalanceGame]) -> GameResults:
+    capped = sum(game.result == PLY_CAP.result for game in distinct_games(games))
+    return estimate_results(tally_results(games), capped, len(games))
+
+
+def _median_depth(games: Sequence[BalanceGame]) -> float | None:
+    depths = [game.depth for game in distinct_games(games) if game.depth is not None]
     return float(np.median(depths)) if depths else None
 
 
-def summarise(rules: Rules, baseline: Rules | None, played: Sequence[Row]) -> Figures:
-    """The figures for one player at one budget. A game that was played twice counts once."""
-    games = distinct(played)
-    census = list(take_census(rules, baseline or rules, [row["moves"] for row in games]))
-    lengths = [len(row["moves"]) for row in games]
-    plies = max(sum(lengths), 1)
-    first = played[0]
-    special = {
-        "share_of_games": sum(game.special > 0 for game in census) / len(games),
-        "share_of_moves": sum(game.special for game in census) / plies,
-    }
-    return {
-        "player": {
-            "kind": first["kind"],
-            "name": first["player"],
-            "nodes": first["nodes"],
-            "median_depth": _depth(games),
-        },
-        **_results(played),
-        "plies": {"mean": float(np.mean(lengths)), "median": float(np.median(lengths)), "most": max(lengths)},
-        "branching_factor": sum(game.choices for game in census) / plies,
-        "endings": dict(Counter(row["ending"] for row in games).most_common()),
-        "special_move": special if baseline else None,
-        "opening_diversity": {
-            "measure": "prior_entropy" if first["kind"] == "alphazero" else "shortlist_entropy",
-            "plies": OPENING_PLIES,
-            # Over every game: a line that comes up often is what low entropy means.
-            "nats": float(np.mean([row["opening_entropy"] for row in played])),
-        },
-        "piece_values": _values(rules, games, census),
-    }
-
-
-def _values(rules: Rules, games: Sequence[Row], census: Sequence[Census]) -> dict[str, Any] | None:
-    letters, pawn, king = list(rules.pieces), rules.letter("pawn") or "p", rules.letter("king") or "k"
-    finished = [index for index, row in enumerate(games) if row["result"] in FOR_WHITE]
+def _piece_values_by_name(
+    rules: Rules, games: Sequence[BalanceGame], stats: Sequence[ReplayStats]
+) -> dict[str, PieceValue | None] | None:
+    """Fit the values of all pieces but the pawn and the king, from the games that ended by the rules."""
+    letters = list(rules.pieces)
+    pawn = rules.letter("pawn") or "p"
+    king = rules.letter("king") or "k"
     if pawn not in letters:
         return None
-    values = piece_values(
-        [settled(census[index].differences) for index in finished],
-        [FOR_WHITE[games[index]["result"]] for index in finished],
-        letters.index(pawn),
-    )
+    leads_by_game = []
+    results = []
+    for game, game_stats in zip(games, stats, strict=True):
+        if game.result in VALUE_FOR_WHITE:
+            leads_by_game.append(drop_mid_exchange(game_stats.material_leads))
+            results.append(VALUE_FOR_WHITE[game.result])
+    values = fit_piece_values(leads_by_game, results, pawn_column=letters.index(pawn))
     if values is None:
         return None
     return {
@@ -165,20 +208,44 @@ def _values(rules: Rules, games: Sequence[Row], census: Sequence[Census]) -> dic
     }
 
 
-def _samples(played: Sequence[Row]) -> list[Row]:
-    """Games of each result in turn, from the highest budget that has any."""
-    games = sorted(distinct(played), key=lambda row: (-row["nodes"], row["game"]))
-    by_result = [[row for row in games if row["result"] == result] for result in (*FOR_WHITE, PLY_CAP.result)]
-    chosen = [row for turn in zip_longest(*by_result) for row in turn if row][:SAMPLE_GAMES]
+def _choose_sample_games(games: Sequence[BalanceGame]) -> list[BalanceSampleGame]:
+    """Take a game of each result in turn, and prefer the games at higher budgets."""
+    games_by_result: dict[str, list[BalanceGame]] = {"1-0": [], DRAW: [], "0-1": [], PLY_CAP.result: []}
+    for game in sorted(distinct_games(games), key=lambda game: (-game.nodes, game.game)):
+        games_by_result[game.result].append(game)
+    # `zip_longest` gives None for a result that has run out of games.
+    in_turn = chain.from_iterable(zip_longest(*games_by_result.values()))
+    chosen = [game for game in in_turn if game is not None][:MAX_SAMPLE_GAMES]
     return [
-        {key: row[key] for key in ("game", "nodes", "result", "ending")} | {"moves": " ".join(row["moves"])}
-        for row in chosen
+        BalanceSampleGame(
+            game=game.game,
+            nodes=game.nodes,
+            result=game.result,
+            ending=game.ending,
+            moves=" ".join(game.moves),
+        )
+        for game in chosen
     ]
 
 
-def _announcement(tier: str, table: Figures) -> str:
-    budgets = ", ".join(str(rung["nodes"]) for rung in table["ladder"])
-    return (
-        f"{tier}: {table['verdict']['headline']}. {table['verdict']['text']} "
-        f"{table['player']['name']} played, at {budgets} nodes a move."
+def _log_findings(balance: Balance) -> None:
+    verdict = balance.verdict
+    budgets = ", ".join(str(rung.nodes) for rung in balance.ladder)
+    log.info(
+        f"{balance.tier}: {verdict.headline}. {verdict.text} "
+        f"{balance.player.name} played, at {budgets} nodes a move."
     )
+    for warning in balance.asymmetries + balance.warnings:
+        log.warning("%s: %s See `daydream rules %s`.", balance.tier, warning, balance.rules)
+
+
+def _warn_of_capped_games(tier: str, runs: Iterable[PlayerFigures], max_plies: int) -> None:
+    worst_share = max(rung.capped_share for run in runs for rung in run.ladder)
+    if worst_share >= MAX_CAPPED_SHARE:
+        log.warning(
+            "%s: %.0f%% of a run's games were stopped at ply %d, and the results leave them out. "
+            "Raise balance.max_plies.",
+            tier,
+            100 * worst_share,
+            max_plies,
+        )

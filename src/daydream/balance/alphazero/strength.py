@@ -1,31 +1,38 @@
-"""strength.json: a trained network's score against random play, its untrained self and the engine."""
+"""Testing a trained network in matches against random play, its untrained self, and the engine.
+
+Where the engine does not know the rules, the alpha-beta player stands in for it.
+"""
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from numpy.random import Generator
 
-from daydream.balance.alphazero.network import Network, build_network, read_network
-from daydream.balance.alphazero.player import TreeSearch, play_together
-from daydream.balance.outcomes import Tally, estimates
+from daydream.balance.alphazero.network import AlphaZeroNetwork, build_network, read_network
+from daydream.balance.alphazero.search import TreeSearch, play_in_lockstep
 from daydream.corpus.selfplay import openings
 from daydream.game.games import DRAW, PLY_CAP, Game, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
+from daydream.results.alphazero import AlphaZeroMatch, AlphaZeroStrength, AlphaZeroTraining
 from daydream.results.journal import write_lab_record
+from daydream.results.outcomes import ResultTally, estimate_score_and_draw_rate
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
-from daydream.util.files import read_json, sha256, write_json
+from daydream.util.files import sha256
 from daydream.util.seeds import stream
 
 log = logging.getLogger(__name__)
-DEPTHS = (1, 2, 3, 4)
-MAX_PLIES = 400
-Side = Callable[[list[Game], list[Generator]], list[str]]  # a move for each game
+
+OPPONENT_DEPTHS = (1, 2, 3, 4)
+MAX_MATCH_PLIES = 400
+_OPENING_LENGTHS = (2, 4, 6)  # in plies, in the order in which they are tried
+
+# From some games and a random stream for each, it gives a move for each game.
+BatchPlayer = Callable[[list[Game], list[Generator]], list[str]]
 
 
 def measure_strength(
@@ -37,77 +44,112 @@ def measure_strength(
     test_simulations: int,
     engine: EngineSettings = BUNDLED_ENGINE,
 ) -> None:
-    """The scores also join the record of the network's `training`."""
+    """Play the network in `weights` against each opponent, and write strength.json to `out`.
+
+    `training` is the network's training.json. The scores are also added to the record of that training run,
+    from which MLflow takes them.
+    """
     network, settings = read_network(weights, rules)
-    starts = _openings(rules, test_games // 2, settings.seed)
+    opening_lines = _choose_openings(rules, test_games // 2, settings.seed)
+    trained_player = _network_player(rules, network, test_simulations)
+    untrained_player = _network_player(rules, build_network(rules, settings), test_simulations)
 
-    def searching(judged_by: Network) -> Side:
-        search = TreeSearch(rules, judged_by.judge)
-        return lambda games, _: [root.pick() for root in search.search(games, test_simulations)]
-
-    def against(name: str, other: Side) -> dict[str, Any]:
-        result = play_match(rules, searching(network), other, starts, settings.seed)
-        log.info("AlphaZero scores %.1f%% against %s.", 100 * result["score"], name)
-        return {"opponent": name, **result}
+    def play_against(opponent: BatchPlayer, opponent_name: str) -> AlphaZeroMatch:
+        match = play_match(rules, trained_player, opponent, opponent_name, opening_lines, settings.seed)
+        log.info("AlphaZero scores %.1f%% against %s.", 100 * match.score, opponent_name)
+        return match
 
     matches = {
-        "random": against("random play", one_by_one(random_move)),
-        "untrained": against("the same search, untrained", searching(build_network(rules, settings))),
+        "random": play_against(as_batch_player(random_move), "random play"),
+        "untrained": play_against(untrained_player, "the same search, untrained"),
     }
-    for depth in DEPTHS:
+    for depth in OPPONENT_DEPTHS:
         with open_opponent(rules, engine, depth) as opponent:
-            matches[f"depth_{depth}"] = against(
-                f"{opponent.name}, depth {depth}", one_by_one(opponent.choose)
-            )
-    about = {
-        "rules": rules.name,
-        "network_sha256": sha256(weights),
-        "simulations": test_simulations,
-        "opening_plies": len(starts[0]),
-    }
-    write_json(out, about | {"matches": matches})
-    metrics = {f"score_{name}": match["score"] for name, match in matches.items()}
-    write_lab_record(read_json(training), metrics, [weights, out])
+            name = f"{opponent.name}, depth {depth}"
+            matches[f"depth_{depth}"] = play_against(as_batch_player(opponent.choose), name)
+
+    strength = AlphaZeroStrength(
+        rules=rules.name,
+        network_sha256=sha256(weights),
+        simulations=test_simulations,
+        opening_plies=len(opening_lines[0]),
+        matches=matches,
+    )
+    strength.write(out)
+    metrics = {f"score_{key}": match.score for key, match in matches.items()}
+    write_lab_record(AlphaZeroTraining.read(training).to_dict(), metrics, [weights, out])
 
 
-def one_by_one(choose: Callable[[Game, Generator], str]) -> Side:
-    return lambda games, randoms: list(map(choose, games, randoms))
+def as_batch_player(choose_move: Callable[[Game, Generator], str]) -> BatchPlayer:
+    """Make a player of many games from a function that chooses a move in one."""
+    return lambda games, streams: list(map(choose_move, games, streams))
 
 
-def _openings(rules: Rules, count: int, seed: int) -> list[list[str]]:
-    """Different random openings, as short as the board allows: a long one decides the game."""
-    found: list[list[str]] = [[]]
-    for plies in (2, 4, 6):
-        found = max(found, [game.moves for _, game in islice(openings(rules, plies, seed), count)], key=len)
-        if len(found) == count:
+def _network_player(rules: Rules, network: AlphaZeroNetwork, simulations: int) -> BatchPlayer:
+    search = TreeSearch(rules, network.evaluate)
+    return lambda games, _: [root.best_move() for root in search.search(games, simulations)]
+
+
+def _choose_openings(rules: Rules, count: int, seed: int) -> list[list[str]]:
+    """Return `count` different random openings of one length, or as many as the rule set has.
+
+    They are as short as that number allows, because a long random opening decides the game.
+    """
+    best_lines: list[list[str]] = [[]]
+    for plies in _OPENING_LENGTHS:
+        lines = [game.moves for _, game in islice(openings(rules, plies, seed), count)]
+        if len(lines) > len(best_lines):
+            best_lines = lines
+        if len(best_lines) == count:
             break
-    return found
+    return best_lines
 
 
 def play_match(
-    rules: Rules, ours: Side, theirs: Side, starts: Sequence[list[str]], seed: int
-) -> dict[str, Any]:
-    """Each opening is played with both colours. In the score, a game stopped at the cap is half a point."""
-    games = [new_game(rules).extend(moves) for moves in starts for _ in range(2)]
-    randoms = [stream(seed, "alphazero match", number) for number in range(len(games))]
+    rules: Rules,
+    player: BatchPlayer,
+    opponent: BatchPlayer,
+    opponent_name: str,
+    opening_lines: Sequence[list[str]],
+    seed: int,
+) -> AlphaZeroMatch:
+    """Play each opening once with each colour, and return the results of `player`."""
+    games = []
+    player_has_white = []
+    for moves in opening_lines:
+        for has_white in (True, False):
+            games.append(new_game(rules).extend(moves))
+            player_has_white.append(has_white)
+    streams = [stream(seed, "alphazero match", number) for number in range(len(games))]
 
-    def choose(going: list[int]) -> list[str]:
-        moves: dict[int, str] = {}
-        for side, is_ours in ((ours, True), (theirs, False)):
-            if due := [i for i in going if (games[i].white_to_move == (i % 2 == 0)) == is_ours]:
-                moves.update(zip(due, side([games[i] for i in due], [randoms[i] for i in due]), strict=True))
-        return [moves[index] for index in going]
+    def ask(mover: BatchPlayer, indices: list[int]) -> dict[int, str]:
+        """Return the mover's move in each of these games, by the game's index."""
+        if not indices:
+            return {}
+        moves = mover([games[index] for index in indices], [streams[index] for index in indices])
+        return dict(zip(indices, moves, strict=True))
 
-    results = Counter(
-        outcome.result if number % 2 == 0 or outcome.result == DRAW else outcome.result[::-1]
-        for number, outcome in enumerate(play_together(games, choose, MAX_PLIES))
+    def choose_moves(ongoing: list[int]) -> list[str]:
+        players_turn = [index for index in ongoing if games[index].white_to_move == player_has_white[index]]
+        opponents_turn = [index for index in ongoing if games[index].white_to_move != player_has_white[index]]
+        moves = ask(player, players_turn) | ask(opponent, opponents_turn)
+        return [moves[index] for index in ongoing]
+
+    outcomes = play_in_lockstep(games, choose_moves, MAX_MATCH_PLIES)
+    as_white = Counter(outcome.result for outcome in outcomes[0::2])
+    as_black = Counter(outcome.result for outcome in outcomes[1::2])
+    wins = as_white["1-0"] + as_black["0-1"]
+    losses = as_white["0-1"] + as_black["1-0"]
+    draws = as_white[DRAW] + as_black[DRAW]
+    capped = as_white[PLY_CAP.result] + as_black[PLY_CAP.result]
+    # In the score, a game that was stopped at the ply cap counts as a draw.
+    estimate, _ = estimate_score_and_draw_rate(ResultTally(wins, draws + capped, losses))
+    return AlphaZeroMatch(
+        opponent=opponent_name,
+        wins=wins,
+        draws=draws,
+        losses=losses,
+        capped=capped,
+        score=(wins + (draws + capped) / 2) / len(games),
+        interval=estimate.interval,
     )
-    wins, draws, losses, capped = (results[result] for result in ("1-0", DRAW, "0-1", PLY_CAP.result))
-    return {
-        "wins": wins,
-        "draws": draws,
-        "losses": losses,
-        "capped": capped,
-        "score": (wins + (draws + capped) / 2) / len(games),
-        "interval": estimates(Tally(wins, draws + capped, losses))[0]["interval"],
-    }

@@ -1,65 +1,86 @@
-// The sample games. One board serves every rule set, so choosing a set swaps its geometry and its drawings.
+// The balance page's viewer of sample games. It runs after shared/dom.js and shared/board.js.
+// `setup.tiers` holds each tier's board and games, as reports/pages/balance_samples.py describes them.
 
-const view = { set: null, game: null, played: 0, board: null };
-const RESULTS = { "1-0": "1–0", "0-1": "0–1", "1/2-1/2": "½–½", "*": "stopped" };
+const RESULT_LABELS = { "1-0": "1–0", "0-1": "0–1", "1/2-1/2": "½–½", "*": "stopped" };
 
-function openSet(index) {
-  view.set = setup.sets[index];
-  $("sets").value = index;
-  Object.assign(setup, view.set.board);
-  $("drawings").replaceChildren($(`army-${index}`).content.cloneNode(true));
-  $("sample").style.cssText = `--files: ${setup.files}; --ranks: ${setup.ranks}`;
-  view.board?.root.remove();
-  view.board = new Board($("sample"));
-  const pgn = view.set.games.map((game) => game.pgn).join("");
-  offerFile($("save-all"), `${view.set.tier}.pgn`, pgn);
-  openGame(0);
+// What the viewer is showing. `ply` is the number of the game's plies that have been played on the board.
+const viewer = { tier: null, game: null, ply: 0, board: null };
+
+/** Show a tier's first game. Tiers differ in their boards and pieces, so the board is built anew. */
+function showTier(index) {
+  viewer.tier = setup.tiers[index];
+  $("tier-menu").value = index;
+
+  // A Board reads its geometry from `setup`, and finds the drawings of the pieces in the document by their ids.
+  Object.assign(setup, viewer.tier.board);
+  $("glyphs-in-use").replaceChildren($(`glyphs-of-tier-${index}`).content.cloneNode(true));
+  $("sample-board").style.cssText = `--files: ${setup.files}; --ranks: ${setup.ranks}`;
+  viewer.board?.root.remove();
+  viewer.board = new Board($("sample-board"));
+
+  const allGamesPgn = viewer.tier.games.map((game) => game.pgn).join("");
+  linkToPgn($("save-all"), `${viewer.tier.tier}.pgn`, allGamesPgn);
+  showGame(0);
 }
 
-function openGame(index) {
-  const game = view.set.games[index];
-  view.game = game;
-  const labels = view.set.games.map((each) => RESULTS[each.result]);
-  offer($("games"), labels, index, openGame);
-  $("about").textContent = `${game.player}. ${RESULTS[game.result]}: ${game.ending}.`;
-  offerFile($("save"), `${view.set.tier}-${index + 1}.pgn`, game.pgn);
-  $("moves").replaceChildren(...game.plies.map(moveButton));
-  $("ply").max = game.plies.length;
-  goTo(0);
+/** Show one of the current tier's games, at its start. */
+function showGame(index) {
+  const game = viewer.tier.games[index];
+  viewer.game = game;
+  const labels = viewer.tier.games.map((sample) => RESULT_LABELS[sample.result]);
+  offer($("game-buttons"), labels, index, showGame);
+  $("game-caption").textContent = `${game.player}. ${RESULT_LABELS[game.result]}: ${game.ending}.`;
+  linkToPgn($("save-game"), `${viewer.tier.tier}-${index + 1}.pgn`, game.pgn);
+  $("moves").replaceChildren(...game.plies.map(createMoveButton));
+  $("ply-slider").max = game.plies.length;
+  showPly(0);
 }
 
-function moveButton(ply, index) {
-  const number = index % 2 ? "" : `${index / 2 + 1}. `;
-  const button = html("button", { tabindex: -1 }, number + ply.san);
-  button.onclick = () => goTo(index + 1);
+/** Show the position after this many plies. A number beyond either end of the game shows that end. */
+function showPly(ply) {
+  viewer.ply = clamp(ply, viewer.game.plies.length);
+  const lastMoveIndex = viewer.ply - 1;
+  viewer.board.show(viewer.game.positions[viewer.ply], viewer.game.plies[lastMoveIndex]);
+  $("ply-slider").value = viewer.ply;
+
+  const moveList = $("moves");
+  const buttons = [...moveList.children];
+  buttons.forEach((button, index) => button.setAttribute("aria-current", index === lastMoveIndex));
+  // This centres the last move in its list. `scrollIntoView` would move the whole page too.
+  const lastMoveTop = buttons[lastMoveIndex]?.offsetTop ?? 0;
+  moveList.scrollTop = lastMoveTop - moveList.clientHeight / 2;
+}
+
+function stepBack() {
+  showPly(viewer.ply - 1);
+}
+
+function stepForward() {
+  showPly(viewer.ply + 1);
+}
+
+/** Return an entry of the move list, such as "12. Nf3". A click on it shows the position after the move. */
+function createMoveButton(ply, index) {
+  const isWhiteMove = index % 2 === 0;
+  const label = isWhiteMove ? `${index / 2 + 1}. ${ply.san}` : ply.san;
+  const button = html("button", { tabindex: -1 }, label);
+  button.onclick = () => showPly(index + 1);
   return button;
 }
 
-function offerFile(link, name, text) {
+/** Make a link download some PGN text, and free the file that it offered before. */
+function linkToPgn(link, fileName, pgn) {
   URL.revokeObjectURL(link.href);
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/x-chess-pgn" }));
-  link.download = name;
+  link.href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
+  link.download = fileName;
 }
 
-function goTo(played) {
-  view.played = clamp(played, view.game.plies.length);
-  view.board.show(view.game.positions[view.played], view.game.plies[view.played - 1]);
-  $("ply").value = view.played;
-  const list = $("moves");
-  [...list.children].forEach((button, index) => button.setAttribute("aria-current", index + 1 === view.played));
-  // scrollIntoView would move the whole page too.
-  list.scrollTop = (list.children[view.played - 1]?.offsetTop ?? 0) - list.clientHeight / 2;
+onKeys({ ArrowLeft: stepBack, ArrowRight: stepForward });
+$("step-back").onclick = stepBack;
+$("step-forward").onclick = stepForward;
+$("ply-slider").oninput = () => showPly(Number($("ply-slider").value));
+$("tier-menu").onchange = () => showTier(Number($("tier-menu").value));
+for (const link of document.querySelectorAll("[data-sampled-tier]")) {
+  link.onclick = () => showTier(Number(link.dataset.sampledTier));
 }
-
-const KEYS = {
-  ArrowLeft: () => goTo(view.played - 1),
-  ArrowRight: () => goTo(view.played + 1),
-};
-
-onKeys(KEYS);
-$("back").onclick = KEYS.ArrowLeft;
-$("forward").onclick = KEYS.ArrowRight;
-$("ply").oninput = () => goTo(Number($("ply").value));
-$("sets").onchange = () => openSet(Number($("sets").value));
-for (const link of document.querySelectorAll("[data-set]")) link.onclick = () => openSet(Number(link.dataset.set));
-openSet(0);
+showTier(0);
