@@ -20,7 +20,9 @@ def main() -> None:
     rows = [row for name in names for row in import_module(f"benchmarks.{name}").run()]
     print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     for row in rows:
-        ours, baseline, unit = row["ours"], row["baseline"], row["unit"]
+        ours = row["ours"]
+        baseline = row["baseline"]
+        unit = row["unit"]
         if baseline is None:
             print(f"| {row['work']} | {figure(ours)} {unit} | | | |")
             continue

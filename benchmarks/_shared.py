@@ -51,7 +51,8 @@ def random_games(rules: Rules, count: int, plies: int) -> list[list[str]]:
 def per_second(work: Callable[[], int], seconds: float = 2) -> float:
     """`work` returns how much it did. Its first call warms up, and is not timed."""
     work()
-    done, start = 0, time.perf_counter()
+    done = 0
+    start = time.perf_counter()
     while (gone := time.perf_counter() - start) < seconds:
         done += work()
     return done / gone

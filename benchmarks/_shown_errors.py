@@ -12,7 +12,7 @@ import chess
 import chess.engine
 
 from daydream.corpus.standard import CHESS
-from daydream.rating.games import read_games
+from daydream.rating.input_games import read_games
 
 LIMIT = chess.engine.Limit(depth=14)
 HOLDS = 50  # centipawns

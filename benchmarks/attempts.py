@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from benchmarks._shared import fresh_dreamer, in_transformers, per_second, random_games, row
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.util.seeds import stream
 
 GAMES = 100
@@ -26,7 +26,7 @@ def _compare(name: str) -> dict[str, Any]:
     def ours() -> int:
         cursor = dreamer.decode_state(games=GAMES)
         for moves in zip(*games, strict=True):
-            cursor.sample(range(GAMES), random.random((GAMES, 1, UNIFORMS)), sampling)
+            cursor.sample(range(GAMES), random.random((GAMES, 1, UNIFORMS_PER_ATTEMPT)), sampling)
             cursor.advance(range(GAMES), moves)
         return GAMES * PLIES
 

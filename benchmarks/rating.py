@@ -21,7 +21,7 @@ def run() -> list[dict[str, Any]]:
     turns = calibration.reference.take(np.arange(POSITIONS) % len(calibration.reference))
     turns.ply[:] = 40
     truth = Choices(turns, calibration.player(2200))
-    turns = turns.draw(truth.chances(), stream(0, "benchmark"))
+    turns = turns.with_sampled_moves(truth.chances(), stream(0, "benchmark"))
 
     start = time.perf_counter()
     fitted = fit(Choices(turns, calibration.player(1400)), calibration.loss)

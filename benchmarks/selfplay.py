@@ -17,15 +17,18 @@ GAMES = 24
 
 def run() -> list[dict[str, Any]]:
     tier = CONFIG.tier("grand")
-    rules, settings = rules_of(tier.rules), tier.corpus.selfplay
+    rules = rules_of(tier.rules)
+    settings = tier.corpus.selfplay
     with tempfile.TemporaryDirectory() as folder:
-        start, shard = time.perf_counter(), Path(folder, "shard.parquet")
+        start = time.perf_counter()
+        shard = Path(folder, "shard.parquet")
         with Engine(rules.definition) as engine:
             play_shard(rules, EnginePlayer(engine, settings.depth), shard, range(GAMES), settings, seed=1)
         seconds = time.perf_counter() - start
         ours = sum(len(game["moves"]) for game in read_rows(shard)) / seconds
 
-    start, plies = time.perf_counter(), 0
+    start = time.perf_counter()
+    plies = 0
     for _, game in islice(openings(rules, settings.opening_plies, seed=1), GAMES):
         with Engine(rules.definition) as engine:
             while not stopped(game, settings.max_plies):

@@ -16,7 +16,7 @@ class LogHandler(LogHandlerBase):
 
     def __post_init__(self) -> None:
         # Snakemake imports every plugin for every workflow, so Daydream is imported only once it is chosen.
-        from daydream.pipeline.terminal import Terminal
+        from daydream.pipeline.terminal.events import Terminal
 
         self._terminal = Terminal(self.format) if self.writes_to_stream else None
 

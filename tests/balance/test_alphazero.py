@@ -4,20 +4,20 @@ import chess
 import numpy as np
 import pytest
 import torch
+from daydream.balance.alphazero.player import TreeSearch
 
 from daydream import DaydreamError
 from daydream.balance.alphazero import games, strength, training
 from daydream.balance.alphazero.encoding import build_encoding
 from daydream.balance.alphazero.experience import self_play
 from daydream.balance.alphazero.network import build_network, read_network
-from daydream.balance.alphazero.player import TreeSearch
 from daydream.balance.alphazero.tree import DISCOUNT, EXPLORATION
 from daydream.balance.summary import summarise
 from daydream.game.games import GeneratorGame
 from daydream.game.players import random_move
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
-from daydream.tracking.builds import read_builds
+from daydream.tracking.local_runs import read_local_runs
 from daydream.util.parquet import read_rows
 from daydream.util.seeds import stream
 
@@ -213,7 +213,7 @@ def test_the_run_and_its_scores_reach_the_tracker(rules_of, trained, monkeypatch
     strength.measure_strength(rules_of(RULES), *files_in(trained), trained / "strength.json", 2, 2)
     matches = json.loads((trained / "strength.json").read_text())["matches"]
     assert matches["depth_4"]["opponent"] == "Daydream alpha-beta, depth 4"
-    (build,) = read_builds(trained.parents[1])
+    (build,) = read_local_runs(trained.parents[1])
     assert build.metrics == {f"score_{name}": match["score"] for name, match in matches.items()}
     assert [row["step"] for row in build.history] == [1, 2, 3]
 

@@ -4,17 +4,17 @@ from types import SimpleNamespace
 
 import chess
 import pytest
+from daydream.balance.games import play_shard
 
 from daydream import DaydreamError
 from daydream.balance.game_stats import comparable, replay, take_census
-from daydream.balance.games import play_shard
 from daydream.balance.selfplay import ENDINGS
 from daydream.balance.shards import SCHEMA
 from daydream.balance.summary import summarise, write_balance
 from daydream.game.games import new_game
 from daydream.game.players import stopped
 from daydream.pipeline.plans import balance as plans
-from daydream.pipeline.request import Request
+from daydream.pipeline.request import BuildRequest
 from daydream.settings import BalanceSettings
 from daydream.settings.loading import load_config
 from daydream.util.parquet import read_rows, write_rows
@@ -133,14 +133,14 @@ def test_a_player_that_does_not_know_the_rules_is_refused(play, name, player):
 
 def test_the_page_builds_the_study_or_else_the_tiers_named_beside_it():
     def built(*targets):
-        return [path.split("/")[1] for path in plans.to_build(Request(load_config(), targets))]
+        return [path.split("/")[1] for path in plans.to_build(BuildRequest(load_config(), targets))]
 
     assert built() == STUDY
     assert built("results/torpedo/balance.json") == ["torpedo", "classical"]
 
 
 def test_the_engine_plays_the_eight_that_it_knows_and_the_baseline_gets_both_players():
-    request = Request(load_config())
+    request = BuildRequest(load_config())
     players = {
         name: plans.run_settings(request, SimpleNamespace(tier=name, run="main"))["player"] for name in STUDY
     }
@@ -152,7 +152,7 @@ def test_the_engine_plays_the_eight_that_it_knows_and_the_baseline_gets_both_pla
 
 def test_shards_wait_for_each_other_only_for_a_precision():
     def planned(**balance):
-        request = Request(load_config({"tiers": {"micro": {"balance": {"games": 2500, **balance}}}}))
+        request = BuildRequest(load_config({"tiers": {"micro": {"balance": {"games": 2500, **balance}}}}))
         last = SimpleNamespace(tier="micro", run="main", start="2000")
         return plans.shards(request, last), plans.earlier(request, last)
 
@@ -176,4 +176,4 @@ def test_special_moves_are_counted_only_against_a_baseline_with_the_same_army(ru
 def test_a_misspelled_baseline_is_refused_before_any_work():
     config = load_config({"tiers": {"torpedo": {"balance": {"baseline": "clasical"}}}})
     with pytest.raises(DaydreamError, match='Did you mean "classical"'):
-        plans.baseline_rules(Request(config), SimpleNamespace(tier="torpedo"))
+        plans.baseline_rules(BuildRequest(config), SimpleNamespace(tier="torpedo"))

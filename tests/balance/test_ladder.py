@@ -7,16 +7,16 @@ from itertools import count
 import numpy as np
 import pyffish
 import pytest
+from daydream.balance.games import ROUND_GAMES, play_shard
+from daydream.balance.outcomes import Tally, estimates, precise_enough, tally_of
+from daydream.balance.verdict import verdict
 from scipy.stats import spearmanr
 
 from daydream import DaydreamError
 from daydream.balance import outcomes
 from daydream.balance.book import read_book, write_book
-from daydream.balance.games import ROUND_GAMES, play_shard
-from daydream.balance.outcomes import Tally, estimates, precise_enough, tally_of
 from daydream.balance.published import PUBLISHED, agreement
 from daydream.balance.summary import write_balance
-from daydream.balance.verdict import verdict
 from daydream.game.engine.uci import Engine
 from daydream.settings import BalanceSettings, EngineSettings
 from daydream.util.parquet import read_rows

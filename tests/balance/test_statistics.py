@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from daydream.balance.outcomes import Tally, compare, estimates
 from scipy import integrate, stats
 
 from daydream.balance import outcomes
-from daydream.balance.outcomes import Tally, compare, estimates
 from daydream.balance.piece_values import piece_values, settled
 
 pytestmark = pytest.mark.slow

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import chess.pgn
 import pytest
-
 from daydream.balance.games import play_shard
 from daydream.balance.outcomes import Tally, estimates
+
 from daydream.balance.summary import write_balance
 from daydream.reports.pages.balance import write_balance_page
 from daydream.settings import BalanceSettings

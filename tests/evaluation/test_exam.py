@@ -100,8 +100,8 @@ def test_each_item_is_what_python_chess_takes_it_for(sitting):
             assert {
                 "pins": not board.is_check()
                 and (board.is_pinned(board.turn, move.from_square) or board.is_en_passant(move)),
-                "checks": len(board.checkers()) == 1 and board.is_pseudo_legal(move),
-                "double_checks": len(board.checkers()) == 2 and board.is_pseudo_legal(move),
+                "checks": len(board.count_checkers()) == 1 and board.is_pseudo_legal(move),
+                "double_checks": len(board.count_checkers()) == 2 and board.is_pseudo_legal(move),
                 "castling_rights": board.is_castling(move) and right(board.turn) == (item.verdict == ALLOWS),
                 "castling_through_check": board.is_castling(move) and right(board.turn),
                 "en_passant": pawn and board.is_en_passant(move) == (item.verdict == ALLOWS),

@@ -13,7 +13,7 @@ from daydream.evaluation.gate import judge
 from daydream.evaluation.harness_files import run_harness
 from daydream.game.games import new_game
 from daydream.game.players import EnginePlayer
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.results.statistics import rate_with_interval
 from daydream.settings import EngineSettings, GateSettings, HarnessSettings
 from daydream.util.seeds import stream
@@ -81,7 +81,9 @@ def test_batched_play_from_saved_state_samples_as_a_full_prefix_does(built, name
         random = stream(SHORT.seed, "gate dreamer", game.game)
         for turn in game.turns:
             prefix, tried = game.moves[: turn.ply], [attempt.move for attempt in turn.attempts]
-            plain = dreamer.decode_state(prefix).sample([0], random.random((1, 20, UNIFORMS)), Sampling())[0]
+            plain = dreamer.decode_state(prefix).sample(
+                [0], random.random((1, 20, UNIFORMS_PER_ATTEMPT)), Sampling()
+            )[0]
             assert [draw.move for draw in plain[: len(tried)]] == tried
             assert dreamer.probabilities(prefix, tried, 0.9) == pytest.approx(
                 [a.probability for a in turn.attempts], rel=1e-2

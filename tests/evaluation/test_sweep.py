@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image, ImageColor
 
-from daydream.evaluation.sweep import gather_cells, play_cell, play_ways
+from daydream.evaluation.sweep import gather_cells, play_cell, play_dream_modes
 from daydream.near_misses.reasons import REASONS
 from daydream.reports.drawing.palette import REASON_COLOURS
 from daydream.reports.plots.sweep import plot_sweep
@@ -28,7 +28,7 @@ def test_cells_are_played_gathered_and_plotted(built, tmp_path):
         assert sum(row[reason] for reason in REASONS) == row["near_misses"] >= 20 * row["forced_moves"]
 
     for name in ("micro-gpt", "micro"):
-        play_ways(built(name) / "model", tmp_path / f"{name}.parquet", "0.5", *settings, 1)
+        play_dream_modes(built(name) / "model", tmp_path / f"{name}.parquet", "0.5", *settings, 1)
     [softened] = read_rows(tmp_path / "micro-gpt.parquet")
     assert (softened["way"], softened["legal_as_believed"]) == ("dreaminess", None)
     forgetful, softened = read_rows(tmp_path / "micro.parquet")

@@ -12,7 +12,7 @@ from daydream.game.rules import Rules
 from daydream.model.description import describe_folder
 from daydream.model.tokenizers import read_tokenizer
 from daydream.results.gate import Gate
-from daydream.tracking.builds import read_build
+from daydream.tracking.local_runs import read_tier_run
 from daydream.util.files import read_json
 
 pytestmark = pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_the_model_says_what_kind_it_is(folder):
 
 def test_the_gate_reads_and_is_ready_to_track(folder, expected):
     assert expected["rate"] in Gate.read(folder / "gate.json").verdict()
-    assert f"{read_build(folder).metrics['legal_move_rate']:.1%}" == expected["rate"]
+    assert f"{read_tier_run(folder).metrics['legal_move_rate']:.1%}" == expected["rate"]

@@ -117,7 +117,7 @@ def test_the_evaluation_favours_neither_colour(rules_of):
             material(t, w, mirrored),
             mobility(t, w, mirrored),
         )
-    bishop, knight, pawn, queen, rook = (w["worth"][2 * kind] for kind in (1, 3, 4, 5, 6))
+    bishop, knight, pawn, queen, rook = (w["value"][2 * kind] for kind in (1, 3, 4, 5, 6))
     assert 2.5 * pawn < knight < bishop < rook < queen < 10 * pawn
 
 

@@ -5,7 +5,7 @@ import json
 
 def test_a_build_prints_a_line_for_each_stage_and_then_the_verdict(first_build):
     lines = (first_build.folder / "output.txt").read_text().splitlines()
-    stages = [line.split()[1] for line in lines if "█" * 20 in line]
+    stages = [line.split()[1] for line in lines if "━" * 20 in line]
     assert sorted(stages[:4]) == ["corpus", "rules", "selfplay", "tokenizer"]
     assert stages[4:] == ["train", "harness", "gate"]
     assert lines[-2].startswith("micro PASSED its gate: 6/6 games clean")

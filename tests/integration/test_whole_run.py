@@ -12,9 +12,9 @@ import pytest
 
 from daydream.corpus.local_files import import_files
 from daydream.settings import CorpusSettings, TrackingSettings
-from daydream.tracking.builds import read_build
-from daydream.tracking.follower import _pending
-from daydream.tracking.store import Store
+from daydream.tracking.background import _unsynced_stamp
+from daydream.tracking.local_runs import read_tier_run
+from daydream.tracking.store import TrackingStore
 
 pytestmark = pytest.mark.slow
 TIERS = ["micro", "regular", "grand"]
@@ -69,7 +69,7 @@ def test_each_tier_reaches_its_gate_the_report_and_the_summary(first, tier):
 
 def test_a_build_shows_a_line_for_each_stage_then_the_verdicts_and_where_to_look(first):
     lines = first.output.splitlines()
-    bars = Counter(" ".join(line.split()[:2]) for line in lines if "█" * 20 in line)
+    bars = Counter(" ".join(line.split()[:2]) for line in lines if "━" * 20 in line)
     stages = [
         "rules",
         "selfplay",
@@ -196,14 +196,14 @@ def test_mlflow_has_one_whole_run_for_each_tier(first):
 
 
 def test_whichever_result_comes_last_reaches_mlflow(project):
-    store = Store(project.results, TrackingSettings())
+    store = TrackingStore(project.results, TrackingSettings())
     (project.results / ".tracked").unlink()
-    files = read_build(project.results / "micro").artifacts
+    files = read_tier_run(project.results / "micro").artifacts
     assert len(files) > 3
     for file in files:
-        before = _pending(store)
+        before = _unsynced_stamp(store)
         file.touch()
-        assert _pending(store) != before, file
+        assert _unsynced_stamp(store) != before, file
 
 
 def test_a_second_run_does_nothing(first):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from daydream.pipeline.code_hash import ReachedCode
+from daydream.pipeline.hashing.code_hash import ReachedCode
 from daydream.util.paths import PACKAGE
 
 GATE = "daydream.evaluation.gate.judge"

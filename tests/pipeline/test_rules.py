@@ -14,7 +14,7 @@ import yaml
 from daydream import DaydreamError
 from daydream.game.rules import Rules
 from daydream.pipeline.call import Call
-from daydream.pipeline.code_hash import ReachedCode
+from daydream.pipeline.hashing.code_hash import ReachedCode
 from daydream.pipeline.limits import require_memory
 from daydream.settings.loading import load_config
 from daydream.util.paths import PACKAGE, SHIPPED

@@ -13,7 +13,7 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.sampling_options import SamplingOptions
 from daydream.model.tokenizers import build_tokenizer
 from daydream.play.engine_session import EngineSession
-from daydream.reports.animation import write_animation
+from daydream.reports.drawing.animation import write_animation
 from daydream.reports.drawing.canvas import ENLARGED, Canvas
 from daydream.reports.drawing.palette import COLOURS
 from daydream.reports.pages.dream import draw_page

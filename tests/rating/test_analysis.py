@@ -4,9 +4,9 @@ import pytest
 from daydream import DaydreamError
 from daydream.rating.analysis import aif
 from daydream.rating.analysis.aif_conversion import read_aif
-from daydream.rating.analysis.engine import MATE, Analyst
-from daydream.rating.analysis.schema import Method, as_table, read_analysis, write_analysis
-from daydream.rating.games import speed_of
+from daydream.rating.analysis.analyst import MATE, Analyst
+from daydream.rating.analysis.schema import AnalysisMethod, as_table, read_analysis, write_analysis
+from daydream.rating.input_games import speed_of
 from daydream.rating.turns import Turns
 from daydream.settings import EngineSettings
 
@@ -89,7 +89,7 @@ def test_a_shard_made_with_other_settings_is_refused(analyst, games, tmp_path, c
 def test_the_block_in_the_lecture_notes_parses(shared_data):
     notes = (shared_data.parent / "papers" / "regan-model-notes.txt").read_text()
     [record] = aif.parse(notes[notes.index("[GID") : notes.index("The numbers say")], "notes")
-    [block] = record.blocks
+    [block] = record.turns
     assert (block.tags["Turn"], block.tags["MovePlayed"], block.depths) == ("31-w", "Re2", [*range(1, 24)])
     assert (len(block.moves), block.moves["Rad1"][:4], block.moves["b3"][-1]) == (16, [41, 35, 29, 0], -113)
     assert [cells[-1] for cells in block.moves.values()].count(-71) == 14
@@ -99,10 +99,10 @@ def test_the_block_in_the_lecture_notes_parses(shared_data):
 def test_older_aif_with_its_marks_and_zeros(tmp_path):
     first, second = aif.parse((OLD + OLD).replace("\n", "\r\n"), "old")
     assert first == second
-    assert first.blocks[0].tags["Turn"] == "20-b"
+    assert first.turns[0].tags["Turn"] == "20-b"
     assert aif.parse(aif.to_text([first]), "copy") == [first]
     (tmp_path / "old").write_text(OLD)
-    games, analysis = read_aif(tmp_path / "old", Method("Engine 1", 2))
+    games, analysis = read_aif(tmp_path / "old", AnalysisMethod("Engine 1", 2))
     [row] = analysis.to_pylist()
     assert (games[0]["white"], games[0]["speed"], row["ply"], row["played"]) == ("A", "rapid", 39, "e8g8")
     assert row["values"][:5] == [[26, 108], [50, 50], [-8, 0], [300, -20], [-20, -20]]
@@ -124,7 +124,7 @@ def test_older_aif_with_its_marks_and_zeros(tmp_path):
 def test_bad_aif_is_refused_with_its_place(tmp_path, old, new, message):
     (tmp_path / "bad").write_text(OLD.replace(old, new))
     with pytest.raises(DaydreamError, match=message):
-        read_aif(tmp_path / "bad", Method("Engine 1", 2))
+        read_aif(tmp_path / "bad", AnalysisMethod("Engine 1", 2))
 
 
 def test_the_clock_names_the_speed_and_else_the_event():

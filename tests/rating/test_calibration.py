@@ -7,22 +7,22 @@ import pytest
 
 from daydream import DaydreamError
 from daydream.game.pgn import write_game
-from daydream.pipeline.code_hash import ReachedCode
+from daydream.pipeline.hashing.code_hash import ReachedCode
 from daydream.pipeline.plans import rating as plans
-from daydream.pipeline.request import Request
+from daydream.pipeline.request import BuildRequest
 from daydream.rating.analysis.schema import as_table, read_analysis, turn_row, write_analysis
 from daydream.rating.analysis.shards import analyse_sample
 from daydream.rating.calibration.calibration import Calibration
-from daydream.rating.calibration.files import write_calibration
 from daydream.rating.calibration.fitting import calibrate
 from daydream.rating.calibration.mappings import fit_expectation, fit_flattening, fit_tie
 from daydream.rating.calibration.sample import SCHEMA, choose_games
+from daydream.rating.calibration.stages import write_calibration
 from daydream.rating.model import Choices, Parameters, expectation
 from daydream.rating.turns import Turns
 from daydream.reports.plots.calibration import validate_and_plot
 from daydream.settings import CalibrationSettings, EngineSettings
 from daydream.settings.loading import load_config
-from daydream.tracking.builds import read_builds
+from daydream.tracking.local_runs import read_local_runs
 from daydream.util.files import read_json
 from daydream.util.parquet import read_rows, write_rows
 
@@ -35,7 +35,7 @@ def simulated(shipped):
     """Games and their analysis. Bullet is played 400 points worse, and positions keep 8 moves, for speed."""
     random, games, rows, reference = np.random.default_rng(1), [], [], shipped.reference
     counts = np.minimum(reference.counts, 8)
-    few = Turns(reference.values[reference.places < 8], counts, *[np.zeros(len(counts), int)] * 3)
+    few = Turns(reference.values[reference.ranks < 8], counts, *[np.zeros(len(counts), int)] * 3)
     tables = [
         dict(zip(MOVES, np.rint(100 * table).astype(int).tolist(), strict=False))
         for table in np.split(few.values, few.starts[1:])
@@ -45,7 +45,7 @@ def simulated(shipped):
             player = Parameters(s=0.3 * 0.5 ** ((elo + offset - 1100) / 500), c=0.5, ev=0.4, v=-0.2)
             chances = Choices(few, player).chances()
             for number in range(24):
-                played = few.draw(chances, random).played
+                played = few.with_sampled_moves(chances, random).played
                 for ply, turn in enumerate(random.choice(len(few), 90, replace=False), 16):
                     place = {
                         "game": len(games),
@@ -70,9 +70,9 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
     validate_and_plot(fitted, sample, [shard], folder / "validation.json", folder / "plot.png", seed=1)
 
     calibration, found = Calibration.read(fitted), read_json(folder / "validation.json")
-    assert (calibration.method, calibration.rated, calibration.pool["games"]) == (
+    assert (calibration.method, calibration.rating_range, calibration.pool.games) == (
         shipped.method,
-        [1100, 2300],
+        (1100, 2300),
         72,
     )
     assert calibration.speeds == {"blitz": 0, "bullet": pytest.approx(BULLET, abs=120)}
@@ -82,7 +82,7 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
     assert found["mean_error"] < 100 < found["mean_error_ignoring_speed"]
     assert found["assisted"]["unit"]["move_match"]["mean"] > found["honest"]["unit"]["move_match"]["mean"] + 3
     assert found["difficulty"][-1]["actual"] > found["difficulty"][0]["actual"]
-    [build] = read_builds(tmp_path)
+    [build] = read_local_runs(tmp_path)
     assert (build.settings["pool"], build.metrics["mean_error"]) == ("simulated", found["mean_error"])
     assert [row["s"] for row in build.history] == calibration.mappings["s"]
     assert [path.name for path in build.artifacts] == ["calibration.json", "validation.json", "plot.png"]
@@ -160,7 +160,7 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
 )
 def test_what_cannot_be_built_is_refused_before_any_job(config, plan, message):
     with pytest.raises(DaydreamError, match=message):
-        plan(Request(load_config(config)), SimpleNamespace(tier="micro"))
+        plan(BuildRequest(load_config(config)), SimpleNamespace(tier="micro"))
 
 
 def test_a_change_to_the_model_does_not_repeat_the_analysis():
@@ -169,4 +169,4 @@ def test_a_change_to_the_model_does_not_repeat_the_analysis():
 
     for function in ("calibration.sample.choose_games", "analysis.shards.analyse_sample"):
         assert not {"model.py", "fit.py"} & files_of(function)
-    assert {"model.py", "fit.py"} <= files_of("calibration.files.write_calibration")
+    assert {"model.py", "fit.py"} <= files_of("calibration.stages.write_calibration")

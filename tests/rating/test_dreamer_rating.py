@@ -9,11 +9,11 @@ from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import build_tokenizer
+from daydream.rating.analysis.exclusions import eligible
 from daydream.rating.analysis.schema import read_analysis
 from daydream.rating.analysis.shards import analyse_corpus
-from daydream.rating.calibration.calibration import SHIPPED
-from daydream.rating.dreamer import ask, by_difficulty, rate_dreamer
-from daydream.rating.turns import eligible
+from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION
+from daydream.rating.dreamer_rating import by_difficulty, move_chances, rate_dreamer
 from daydream.reports.pages.report import write_report
 from daydream.settings import EngineSettings, RatingSettings
 from daydream.util.files import read_json, write_json
@@ -42,10 +42,18 @@ def rate_tier(built, tiny, rules_of, tmp_path_factory):
         ]
         write_rows(corpus, rows, SCHEMA)
         rules = Rules.read(folder / "rules.json")
-        analyse_corpus(rules, corpus, SHIPPED, shard, 1, 1, positions, EngineSettings())
+        analyse_corpus(rules, corpus, SHIPPED_CALIBRATION, shard, 1, 1, positions, EngineSettings())
         settings = RatingSettings(positions=positions)
         rate_dreamer(
-            folder / "model", corpus, SHIPPED, [shard], folder / "rating.json", settings, 0.9, None, None
+            folder / "model",
+            corpus,
+            SHIPPED_CALIBRATION,
+            [shard],
+            folder / "rating.json",
+            settings,
+            0.9,
+            None,
+            None,
         )
         return folder
 
@@ -98,7 +106,7 @@ def test_the_dreamer_is_asked_in_the_analysed_positions(micro, shipped):
     )
     games, rows = read_games(micro / "corpus.parquet", "validation", 36), analysis.to_pylist()
     asked = [dreamer.probabilities(games[row["game"]][0][: row["ply"]], row["moves"], 0.9) for row in rows]
-    chances = ask(dreamer, micro / "corpus.parquet", analysis, Sampling(0.9))
+    chances = move_chances(dreamer, micro / "corpus.parquet", analysis, Sampling(0.9))
     assert chances == pytest.approx(np.concatenate(asked), abs=1e-4)
     rate = read_json(micro / "rating.json")["near_misses"]["rate"]
     assert rate == pytest.approx(1 - np.mean(list(map(sum, asked))), abs=1e-4)
@@ -107,7 +115,7 @@ def test_the_dreamer_is_asked_in_the_analysed_positions(micro, shipped):
 def test_a_late_ply_is_not_mistaken_for_difficulty(positions):
     turns, random = positions(1200), np.random.default_rng(1)
     late, noise = turns.ply >= 20, random.random(1200)
-    by_ply = by_difficulty(turns, late + noise, 0.5 * late)["hard_minus_easy"]
-    assert by_ply["difference"] == pytest.approx(0)
-    by_hardness = by_difficulty(turns, late + noise, 0.5 * late + 0.3 * noise)["hard_minus_easy"]
-    assert 0 < by_hardness["interval"][0] < 0.2 < by_hardness["interval"][1]
+    by_ply = by_difficulty(turns, late + noise, 0.5 * late).hard_minus_easy
+    assert by_ply.difference == pytest.approx(0)
+    by_hardness = by_difficulty(turns, late + noise, 0.5 * late + 0.3 * noise).hard_minus_easy
+    assert 0 < by_hardness.interval[0] < 0.2 < by_hardness.interval[1]

@@ -13,11 +13,11 @@ from rich.cells import cell_len
 from daydream import DaydreamError
 from daydream.cli.rate import rate
 from daydream.game.pgn import write_game
-from daydream.rating.analysis.engine import Analyst
+from daydream.rating.analysis.analyst import Analyst
 from daydream.rating.analysis.error_check import check_errors
 from daydream.rating.analysis.schema import as_table, turn_row
-from daydream.rating.calibration.calibration import SHIPPED, Calibration
-from daydream.rating.player import rate_moves
+from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION, Calibration
+from daydream.rating.rated_play import Rater
 from daydream.settings import EngineSettings
 
 pytestmark = pytest.mark.slow
@@ -254,11 +254,11 @@ def test_a_sound_move_that_the_analysis_takes_for_a_blunder_is_shown_as_no_error
     analysis = as_table([row])
     game = {"speed": "blitz", "result": "*"} | dict.fromkeys(["white", "black", "date", "white_elo"])
     checks = check_errors(analysis, [0], rules, EngineSettings(), 1)
-    found = rate_moves({0: game}, {0: [0]}, analysis, Calibration.read(), checks=checks)
-    assert found["worst_errors"] == found["curves"][0]["confirmed_errors"] == []
-    [hardest] = found["hardest_turns"]
-    assert hardest["better"] is None
-    assert abs(hardest["played"]["value"]) < 150
+    play, [curve] = Rater({0: game}, analysis, Calibration.read(), checks=checks).rate({0: [0]})
+    assert play.worst_errors == curve.confirmed_errors == []
+    [hardest] = play.hardest_turns
+    assert hardest.better is None
+    assert abs(hardest.played.value) < 150
 
 
 def test_minutes_are_told_from_seconds_or_else_the_doubt_is_said(folder, games):
@@ -328,7 +328,9 @@ def test_too_few_moves_are_said_plainly(folder):
     ],
 )
 def test_refusals(folder, args, message):
-    (folder / "other.json").write_text(json.dumps(json.loads(SHIPPED.read_text()) | {"engine": "Rybka"}))
+    (folder / "other.json").write_text(
+        json.dumps(json.loads(SHIPPED_CALIBRATION.read_text()) | {"engine": "Rybka"})
+    )
     (folder / "atomic.pgn").write_text('[Variant "Atomic"]\n\n1. e4 *\n')
     (folder / "games.csv").write_text("white,black,moves\nAl,Bo,e4 e5\n")
     (folder / "nameless.pgn").write_text("1. e4 *\n")

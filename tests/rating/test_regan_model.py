@@ -120,7 +120,7 @@ def test_difficulty_is_the_projected_loss_in_pawns_or_in_points():
 def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_rating(shipped):
     for level in (1000, 1600, 2400):
         loss = expectation_loss(Choices(shipped.reference, shipped.player(level))).mean()
-        assert loss / shipped.at("mean_loss", level) == pytest.approx(1, abs=0.15)
+        assert loss / shipped.mapped("mean_loss", level) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,9 @@ def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_ra
 @pytest.mark.slow
 def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weights):
     central, turns = shipped.player(1600), positions(24_000)
-    turns = turns.draw(Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1))
+    turns = turns.with_sampled_moves(
+        Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1)
+    )
     found = fit(Choices(turns, central), LossSettings(**weights))
     assert (found.s, found.c) == (pytest.approx(s, rel=0.12), pytest.approx(c, rel=0.06))
 
@@ -142,12 +144,14 @@ def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weigh
 def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
     central, turns = shipped.player(1600), positions(1500)
     random = np.random.default_rng(1)
-    turns = assisted(turns.draw(np.ones(len(turns.values)), random), random)  # no s and c play like this
+    turns = assisted(
+        turns.with_sampled_moves(np.ones(len(turns.values)), random), random
+    )  # no s and c play like this
 
     def worst(**weights):
         player = fit(Choices(turns, central), LossSettings(equal_value=0, **weights))
         tests = z_scores(Choices(turns, player), np.ones(len(turns)), {}, {})
-        return max(abs(tests[test]["z"]) for test in ("move_match", "scaled_difference"))
+        return max(abs(tests[test].z) for test in ("move_match", "scaled_difference"))
 
     exact = worst(likelihood=0, move_match=1, scaled_difference=1)
     assert exact + 1 < worst(likelihood=1, move_match=0, scaled_difference=0)
@@ -157,7 +161,7 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
     turns, random, calibration = positions(240), np.random.default_rng(1), replace(shipped, scales={})
     chances = Choices(turns, shipped.player(1900)).chances()
-    found = [estimate(turns.draw(chances, random), calibration) for _ in range(60)]
+    found = [estimate(turns.with_sampled_moves(chances, random), calibration) for _ in range(60)]
     levels, margins = np.array([(one.ipr, one.interval[1] - one.ipr) for one in found]).T
     assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(len(found))
     assert 0.7 < margins.mean() / (2 * levels.std()) < 1.4
@@ -171,9 +175,9 @@ def test_z_scores_of_simulated_play_are_standard_and_assistance_stands_out(shipp
 
     def scores(played, multiplier=1):
         tests = z_scores(Choices(played, player), weights, dict.fromkeys(TESTS, multiplier), {})
-        return np.array([tests[test]["z"] for test in TESTS])
+        return np.array([tests[test].z for test in TESTS])
 
-    samples = [turns.draw(chances, random) for _ in range(150)]
+    samples = [turns.with_sampled_moves(chances, random) for _ in range(150)]
     honest = np.array(list(map(scores, samples)))
     assert honest.mean(0) == pytest.approx([0] * 3, abs=0.25)
     assert honest.std(0) == pytest.approx([1] * 3, abs=0.2)

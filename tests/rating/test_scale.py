@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from daydream.rating.analysis.schema import as_table, turn_row
-from daydream.rating.calibration.rated_games import Pool
+from daydream.rating.calibration.rated_turns import RatedTurns
 from daydream.rating.calibration.scale import softmax
 from daydream.rating.calibration.scale_fitting import fit_scale
 from daydream.rating.ipr import estimate
@@ -23,9 +23,11 @@ def play(positions):
 
     def play(elo, seed):
         turns = positions(len(elo))
-        few = replace(turns, values=turns.values[turns.places < 6], counts=np.minimum(turns.counts, 6))
-        care = few.spread(6 * -np.expm1((700 - elo) / 1000))
-        return few.draw(softmax(few, -care * np.log1p(raw_errors(few)[:, -1])), np.random.default_rng(seed))
+        few = replace(turns, values=turns.values[turns.ranks < 6], counts=np.minimum(turns.counts, 6))
+        care = few.repeat_for_moves(6 * -np.expm1((700 - elo) / 1000))
+        return few.with_sampled_moves(
+            softmax(few, -care * np.log1p(raw_errors(few)[:, -1])), np.random.default_rng(seed)
+        )
 
     return play
 
@@ -33,7 +35,7 @@ def play(positions):
 @pytest.fixture(scope="module")
 def scale(play):
     elo = np.repeat(np.random.default_rng(0).uniform(800, 2400, 2000), 20)
-    return fit_scale(Pool(play(elo, 1), elo, np.full(len(elo), "blitz")), [800, 2400], "blitz")
+    return fit_scale(RatedTurns(play(elo, 1), elo, np.full(len(elo), "blitz")), [800, 2400], "blitz")
 
 
 @pytest.mark.parametrize("elo", [900, 1500, 2200])
@@ -62,11 +64,11 @@ def test_the_more_moves_are_random_the_lower_the_rating(shipped, positions):
     anything, luck = random.integers(turns.counts), random.random(len(turns))
     scale = shipped.scales["values"]
     ratings = [
-        scale.rating(scale.score(turns.playing(np.where(luck < share, anything, 0))).mean(), BLITZ)
+        scale.rating(scale.score(turns.with_played(np.where(luck < share, anything, 0))).mean(), BLITZ)
         for share in (0, 0.2, 0.4, 0.6, 1)
     ]
     assert (np.diff(ratings) < 0).all()
-    assert ratings[0] > shipped.rated[1] > shipped.rated[0] > ratings[-1]
+    assert ratings[0] > shipped.rating_range[1] > shipped.rating_range[0] > ratings[-1]
 
 
 def test_the_kinds_of_move_agree_with_python_chess(games):

@@ -16,8 +16,8 @@ import yaml
 
 from daydream.settings import TrackingSettings
 from daydream.settings.loading import merge, read_yaml
-from daydream.tracking.runs import sync
-from daydream.tracking.store import ENVIRONMENT, Store
+from daydream.tracking.store import ENVIRONMENT, TrackingStore
+from daydream.tracking.sync import sync
 from daydream.util.paths import PACKAGE
 
 ROOT = Path(__file__).parents[2]
@@ -79,9 +79,9 @@ class Project:
 
     @staticmethod
     def working_stages(output):
-        lines = [line for line in output.splitlines() if "█" * 20 in line]
+        lines = [line for line in output.splitlines() if "━" * 20 in line]
         idle = re.compile(r"(  |(\d+)/\2 jobs, \2 )(already up to date|restored from kept/)$")
-        return {line.partition("█")[0].split()[-1] for line in lines if not idle.search(line)}
+        return {line.partition("━")[0].split()[-1] for line in lines if not idle.search(line)}
 
     def snakemake(self, *args, ok=True):
         """Run plain Snakemake, with the folder's own Snakefile if it has one."""
@@ -116,7 +116,7 @@ class Project:
         from mlflow import MlflowClient
 
         if not read_yaml(self.folder / "config" / "config.yaml")["tracking"]["enabled"]:
-            sync(Store(self.results, TrackingSettings()), {})
+            sync(TrackingStore(self.results, TrackingSettings()), {})
         # A copy, because MLflow keeps a store open under its name, and tests put the folder back.
         copy = self.folder.with_name(f"{time.monotonic_ns()}.db")
         self.client = MlflowClient(uri or f"sqlite:///{shutil.copy(self.results / 'mlflow.db', copy)}")

@@ -44,8 +44,8 @@ class Scripted(DreamerSession):
         moves = ReplyRequest.model_validate_json(body).moves
         *misses, move = self.turns[len(moves)].split()
         attempts = [*(Attempt(miss, False, 0.1) for miss in misses), Attempt(move, True, 0.5)]
-        narrator = self._going_on(moves)
-        return with_position(narrator.play(Turn(len(moves), attempts, move, False)), narrator)
+        serializer = self._going_on(moves)
+        return with_position(serializer.play(Turn(len(moves), attempts, move, False)), serializer)
 
 
 def middle(locator):

@@ -24,9 +24,9 @@ from daydream.reports.pages.report import write_report
 from daydream.reports.summary import write_summary
 from daydream.results.journal import Journal
 from daydream.settings import TrackingSettings
-from daydream.tracking.names import run_name
-from daydream.tracking.runs import sync
-from daydream.tracking.store import ENVIRONMENT, Store
+from daydream.tracking.run_names import run_name
+from daydream.tracking.store import ENVIRONMENT, TrackingStore
+from daydream.tracking.sync import sync
 from daydream.tracking.ui import comparison_page
 from daydream.util.files import read_json, write_json
 
@@ -66,7 +66,7 @@ def tier(project, built):
 
 
 def track(grids=None, **settings):
-    return sync(Store(Path("results"), TrackingSettings(**settings)), grids or {})[1]
+    return sync(TrackingStore(Path("results"), TrackingSettings(**settings)), grids or {})[1]
 
 
 def client():
@@ -128,7 +128,7 @@ def test_the_loss_is_a_curve_and_the_sum_of_its_terms(tier):
 
 
 def test_the_uis_link_opens_on_the_legal_rate_and_charts_only_what_is_logged(tier):
-    store = Store(Path("results"), TrackingSettings())
+    store = TrackingStore(Path("results"), TrackingSettings())
     experiment_id, _ = sync(store, {})
     key = re.search(r"viewStateShareKey=(\w+)", comparison_page(store, experiment_id))[1]
     view = json.loads(client().get_experiment(experiment_id).tags[f"mlflow.sharedViewState.{key}"])
@@ -359,7 +359,7 @@ def test_a_store_outside_the_project_gets_artifacts_of_its_own(project, tmp_path
 
 @pytest.mark.parametrize("uri", ["postgresql://me:secret@127.0.0.1/db", "databricks", "http://127.0.0.1:1"])
 def test_a_remote_store_keeps_its_own_artifact_location(uri):
-    store = Store(Path("results"), TrackingSettings(uri=uri))
+    store = TrackingStore(Path("results"), TrackingSettings(uri=uri))
     assert store.artifacts is None
     assert "secret" not in str(store)
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from daydream.corpus.schema import SCHEMA
-from daydream.game.movegen.tables import symbols
-from daydream.pipeline.plans.model import shards
-from daydream.pipeline.request import Request
+from daydream.game.movegen.piece_codes import symbols_by_code
+from daydream.pipeline.plans.model import label_shards
+from daydream.pipeline.request import BuildRequest
 from daydream.settings import EngineSettings, LabelsSettings, TrainingSettings
 from daydream.settings.loading import load_config
 from daydream.training.data.engine_dataset import LabelledDataset, open_dataset
@@ -34,7 +34,7 @@ def test_a_batch_has_the_labels_that_python_chess_gives(rules_of, tmp_path, name
     games = dataset.draw(500, np.random.default_rng(0))
     labels = look_up(games.rows, dataset)
     moved = look_up_moved(games.rows, games.lengths, dataset)
-    contents, suffixes = symbols(rules)[1:], ["", *rules.promotions]
+    contents, suffixes = symbols_by_code(rules)[1:], ["", *rules.promotions]
     assert (games.lengths.sum(), games.from_corpus.sum()) == (500, 25)
     row = 0
     for length in games.lengths:
@@ -83,4 +83,4 @@ def test_shards_are_planned_only_where_the_engine_may_be_needed(tmp_path, monkey
     (tmp_path / "config" / "variants.ini").write_text(f"[close:chess]\nstartFen = {fen}")
     monkeypatch.chdir(tmp_path)
     config = load_config({"tiers": {"mine": {"rules": rules, "labels": {"games": 25, "shard_games": 10}}}})
-    assert len(shards(Request(config), type("Wildcards", (), {"tier": "mine"}))) == jobs
+    assert len(label_shards(BuildRequest(config), type("Wildcards", (), {"tier": "mine"}))) == jobs

@@ -14,7 +14,7 @@ from daydream.corpus.selfplay import play_shard
 from daydream.evaluation.heldout import measure_heldout
 from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
-from daydream.game.movegen.tables import symbols
+from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.players import EnginePlayer
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
 from daydream.settings import TrainingSettings
@@ -166,7 +166,7 @@ def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validatio
             assert set(map(tuple, np.argwhere(labels.legal[row]).tolist())) == {own[:2] for own in legal}
             endings = {own[2] for own in legal if own[:2] == tokenizer.tokens(move)[:2]}
             assert set(np.flatnonzero(labels.promotions[row])) == endings
-            assert "".join(symbols(rules)[code + 1] for code in labels.boards[row]) == game.board
+            assert "".join(symbols_by_code(rules)[code + 1] for code in labels.boards[row]) == game.board
             assert labels.checks[row] == game.in_check
             assert row == at or replayed.moved[row] == labels.boards[row, games.moves[row - 1, 1]]
             if name == "regular":

@@ -33,14 +33,14 @@ SUMMARY = build.stage(
     "summary",
     "daydream.reports.summary.write_summary",
     results=compare.results_folder,
-    tiers=compare.places,
+    tiers=compare.shown_tiers,
     outdated=compare.SUMMARY.outdated,
     reads=compare.SUMMARY.reads,
 )
 
 
 rule summary:
-    """Tabulate the same tiers."""
+    """Write a table of the tiers that the report compares."""
     input:
         built=build.files(compare.SUMMARY.inputs),
         outdated=SUMMARY.if_outdated,
@@ -64,7 +64,7 @@ PLOT_GRID = build.stage(
     "plot_grid",
     "daydream.reports.summary.plot_scaling",
     results=compare.results_folder,
-    tiers=compare.grid_places,
+    tiers=compare.grid_tiers,
 )
 
 

@@ -2,7 +2,7 @@ RULES = build.stage("rules", "daydream.game.variants.verification.write_rules", 
 
 
 rule rules:
-    """Check the rule set against the engine, and decide who serves it."""
+    """Check the rule set against the engine, and decide whether the move generator can play it."""
     input:
         outdated=RULES.if_outdated,
     output:

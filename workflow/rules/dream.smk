@@ -1,4 +1,4 @@
-# The page and the sweep set these themselves.
+# The page and the sweep choose these settings themselves, so the harness's values make no difference to them.
 SAMPLING = [
     "harness.temperature",
     "harness.soft_cap",
@@ -70,7 +70,7 @@ rule sweep_cell:
 
 SWEEP_WAYS = build.stage(
     "sweep_ways",
-    "daydream.evaluation.sweep.play_ways",
+    "daydream.evaluation.sweep.play_dream_modes",
     "sweep",
     "harness",
     "engine",
@@ -105,8 +105,8 @@ SWEEP = build.stage("sweep", "daydream.reports.plots.sweep.write_sweep")
 rule sweep:
     """Gather the cells and plot them."""
     input:
-        cells=build.files(dream.cells),
-        ways=build.files(dream.ways),
+        cells=build.files(dream.sweep_cells),
+        ways=build.files(dream.sweep_amounts),
         outdated=SWEEP.if_outdated,
     output:
         table=update("results/{tier}/sweep.parquet"),

@@ -11,7 +11,7 @@ rule outside:
     """Load someone else's model, and note which it is. It takes the place of training."""
     input:
         rules="results/{tier}/rules.json",
-        built=build.files(outside.own_files),
+        built=build.files(outside.local_files),
         model_is_kept="results/{tier}/kept/.model-is-kept",
         outdated=OUTSIDE.if_outdated,
     output:
@@ -43,7 +43,7 @@ rule exam:
     input:
         model="results/{tier}/model",
         corpus=build.files(outside.unless_outside("corpus.parquet")),
-        task=build.files(dream.task),
+        task=build.files(dream.exam_task),
         outdated=EXAM.if_outdated,
     output:
         out=report(update("results/{tier}/exam.json"), category="Exams", labels={"tier": "{tier}"}),

@@ -81,7 +81,7 @@ rule train:
         corpus="results/{tier}/corpus.parquet",
         tokenizer="results/{tier}/tokenizer.json",
         rules="results/{tier}/rules.json",
-        shards=build.files(model.shards),
+        shards=build.files(model.label_shards),
         model_is_kept="results/{tier}/kept/.model-is-kept",
         outdated=TRAIN.if_outdated,
     output:

@@ -84,7 +84,7 @@ EMERGENCE_PLOT = build.stage(
 rule emergence_plot:
     """Plot the board by layer, by step and under edits, for a tier or for the members of a grid."""
     input:
-        built=build.files(compare.studies),
+        built=build.files(compare.probe_results),
         outdated=EMERGENCE_PLOT.if_outdated,
     output:
         out=report(update("results/{tier}/emergence.png"), category="Emergence", labels={"tier": "{tier}"}),

@@ -1,4 +1,4 @@
-# The parts of the calibration section that one stage alone uses. The source reaches it as inputs.
+# Each stage of a calibration leaves out the settings that only the others use.
 CHOOSING = ["calibration.games", "calibration.held_out"]
 FITTING = ["calibration.pool", "calibration.gradient", "calibration.loss"]
 OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
@@ -40,7 +40,7 @@ CALIBRATION_ANALYSIS = build.stage(
 
 
 rule calibration_analysis:
-    """Analyse one shard of them."""
+    """Analyse one shard of the chosen games."""
     input:
         sample="results/calibration/sample.parquet",
         outdated=CALIBRATION_ANALYSIS.if_outdated,
@@ -63,7 +63,7 @@ rule calibration_analysis:
 
 
 CALIBRATION_FIT = build.stage(
-    "calibration_fit", "daydream.rating.calibration.files.write_calibration", "calibration", without=CHOOSING + OTHERS
+    "calibration_fit", "daydream.rating.calibration.stages.write_calibration", "calibration", without=CHOOSING + OTHERS
 )
 
 
@@ -158,7 +158,7 @@ rule rating_analysis:
 
 RATING = build.stage(
     "rating",
-    "daydream.rating.dreamer.rate_dreamer",
+    "daydream.rating.dreamer_rating.rate_dreamer",
     "rating",
     "harness.temperature",
     "harness.soft_cap",

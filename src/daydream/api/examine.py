@@ -1,4 +1,4 @@
-"""A tier's results for any model, with no workflow: the harness, the gate, the exam and their pages."""
+"""Makes a tier's results for any model, without the workflow: the harness, the gate, the exam and their pages."""
 
 import logging
 import os
@@ -59,23 +59,24 @@ _RESULTS = (
 def examine(
     model: Any, out: Path, rules: str | Rules | None, options: dict[str, Any], load: Callable[[Any], Dreamer]
 ) -> dict[str, Any]:
-    """`options` are those of `daydream.examine`. Returns the content of gate.json."""
+    """Examine a model with the `options` of `daydream.examine`, and return the content of gate.json."""
     options = dict(options)
-    harness = _section(
+    harness = _validated(
         HarnessSettings, {name: options.pop(name) for name in ("games", "temperature", "seed")}
     )
-    task = Path(given) if (given := options.pop("task")) else None
+    task_name = options.pop("task")
+    task = Path(task_name) if task_name else None
     force = options.pop("force")
-    exam = _section(ExamSettings, {"games": options.pop("exam_games"), "seed": harness.seed}, "exam_")
+    exam = _validated(ExamSettings, {"games": options.pop("exam_games"), "seed": harness.seed}, "exam_")
     engine = load_config().engine
     name = out.resolve().name
     threads = usable_cpus()
-    _check_for_models(out, force)
+    _refuse_model_folder(out, force)
 
     with Outputs("examine", out, _RESULTS, force, [task] if task else []) as outputs:
         if force and holds_other_data(out / ANSWERS) and str(model).startswith("openai:"):
             (out / ANSWERS).unlink()
-        dreamer = _dreamer(model, out, rules, options, load, engine)
+        dreamer = _open_dreamer(model, out, rules, options, load, engine)
         examples = read_task(task, dreamer.rules) if task else None
         # Each stage is published as it ends, so a run that meets its cap in the exam keeps its gate.
         verdict = _write_gate(name, dreamer, outputs.scratch, harness, engine, threads)
@@ -83,7 +84,7 @@ def examine(
         log.info("%s", verdict)
 
         page = PageSettings(games=min(harness.games, PageSettings().games))
-        draw_page(name, dreamer, None, {}, outputs.scratch / "dream.html", page, harness, engine, threads)
+        draw_page(name, dreamer, None, None, outputs.scratch / "dream.html", page, harness, engine, threads)
         outputs.publish()
 
         exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
@@ -101,7 +102,7 @@ def _write_gate(
     engine: EngineSettings,
     threads: int,
 ) -> str:
-    """Play the games and judge them. Returns the verdict."""
+    """Play the games and judge them, and return the verdict in words."""
     games = folder / "games.parquet"
     attempts = folder / "attempts.parquet"
     about = folder / "harness.json"
@@ -112,7 +113,8 @@ def _write_gate(
     return judge(name, games, attempts, about, folder / "gate.json", GateSettings())
 
 
-def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
+def _validated(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
+    """Make a section of settings from a user's options. An error calls an option by `prefix` and its key."""
     try:
         return kind(**given)
     except ValidationError as failure:
@@ -130,10 +132,10 @@ def _section(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Se
     )
 
 
-def _check_for_models(out: Path, force: bool) -> None:
-    """Results must not be mixed into a model's own files. Not even `force` allows that."""
+def _refuse_model_folder(out: Path, force: bool) -> None:
+    """Refuse to mix results into a model's own files. Not even `force` allows that."""
     folder = out / "model"
-    if any((place / "model.json").exists() for place in (out, folder)) or (folder / "config.json").exists():
+    if any(file.exists() for file in (out / "model.json", folder / "model.json", folder / "config.json")):
         raise DaydreamError(
             f"{out} holds a trained model, whose files must stay its own. Give another folder."
         )
@@ -149,7 +151,7 @@ def _check_for_models(out: Path, force: bool) -> None:
         )
 
 
-def _dreamer(
+def _open_dreamer(
     model: Any,
     out: Path,
     rules: str | Rules | None,
@@ -157,27 +159,26 @@ def _dreamer(
     load: Callable[[Any], Dreamer],
     engine: EngineSettings,
 ) -> AnyDreamer:
-    named = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    if isinstance(model, Dreamer) or (named is not None and not SOURCE.fullmatch(named)):
-        return _own(model, rules, _section(OutsideSettings, options), load)
-    settings = _section(OutsideSettings, options | {"model": named or name_of(model)})
-    exported = Path(named.removeprefix("hf:"), RULES).expanduser() if named else None
+    name_given = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    if isinstance(model, Dreamer) or (name_given is not None and not SOURCE.fullmatch(name_given)):
+        return _open_own_model(model, rules, _validated(OutsideSettings, options), load)
+    settings = _validated(OutsideSettings, options | {"model": name_given or name_of(model)})
+    exported = Path(name_given.removeprefix("hf:"), RULES).expanduser() if name_given else None
     if rules is None and exported and exported.is_file():
         rules = Rules.read(exported, engine)
     rule_set = rules if isinstance(rules, Rules) else load_rules(rules or "chess", engine)
-    if named:
+    if name_given:
         return OutsideDreamer.connect(settings, rule_set, out)
     return OutsideDreamer(rule_set, settings, ObjectBackend(model, name_of(model)))
 
 
-def _own(
+def _open_own_model(
     model: Any, rules: str | Rules | None, settings: OutsideSettings, load: Callable[[Any], Dreamer]
 ) -> Dreamer:
     if not isinstance(model, Dreamer):
-        place = Path(model)
-        if not str(model).startswith(("runs:/", "models:/")) and (
-            not place.exists() or (place / "config.json").exists()
-        ):
+        is_in_mlflow = str(model).startswith(("runs:/", "models:/"))
+        is_from_hugging_face = Path(model, "config.json").exists()
+        if not is_in_mlflow and (is_from_hugging_face or not Path(model).exists()):
             raise DaydreamError(
                 f"{model} is not a Daydream model's folder. "
                 "Name another kind of model as hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT."
@@ -195,11 +196,9 @@ def _own(
 
 
 def _corpus_beside(model: Any) -> Path | None:
-    """In the tier's folder, which is the model's own or one that holds it."""
+    """Return the corpus of the tier whose folder holds the model, so that the exam can leave its positions out."""
     if not isinstance(model, str | os.PathLike):
         return None
     folder = Path(model).absolute()
-    return next(
-        (file for place in [folder, *folder.parents][:4] if (file := place / "corpus.parquet").is_file()),
-        None,
-    )
+    candidates = [parent / "corpus.parquet" for parent in [folder, *folder.parents][:4]]
+    return next((file for file in candidates if file.is_file()), None)

@@ -1,4 +1,4 @@
-"""From what a user calls a model to a folder on this machine."""
+"""Finds the folder of a model that a user names."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from daydream.model.folders import model_folder, shipped
 
 @contextmanager
 def located(model: str | PathLike[str]) -> Iterator[Path]:
-    """One that comes from MLflow lasts as long as the block."""
+    """Yield the model's folder. One that is fetched from MLflow lasts only as long as the block."""
     if not str(model).startswith(("runs:/", "models:/")):
         yield model_folder(shipped(model) or model)
         return

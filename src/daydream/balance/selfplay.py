@@ -19,7 +19,7 @@ from daydream.game.movegen.jit import boxed, kernel, wide
 from daydream.game.movegen.tables import MAX_MOVES, POSITION
 from daydream.game.players import stopped
 from daydream.game.rules import Rules
-from daydream.game.search.alphabeta import PAST, search
+from daydream.game.search.alphabeta import MAX_PAST_POSITIONS, search
 from daydream.game.search.player import AlphaBetaPlayer
 from daydream.results.balance import OpeningBook
 from daydream.settings import BalanceSettings
@@ -153,7 +153,7 @@ def _play_compiled_game(
         _shuffle_in_place(moves[:move_count], random)  # This settles ties between equally good moves.
         max_shortlist_size = move_count if ply < opening_plies else 1
         # Only the positions since the last irreversible move can recur, and the search has limited room.
-        first_recent_ply = max(ply - position.clock, ply + 1 - PAST, 0)
+        first_recent_ply = max(ply - position.clock, ply + 1 - MAX_PAST_POSITIONS, 0)
         # The search sorts `moves` and fills in `scores`, best first.
         depth = search(
             boxed_tables,

@@ -1,20 +1,27 @@
-"""The `daydream` command. Commands import their work when they run, so that `--help` answers at once."""
+"""The `daydream` command, with a module for each of its subcommands.
+
+A subcommand imports its work only when it runs, so that `--help` answers at once.
+"""
 
 import logging
 import sys
 
 import click
 
-from daydream.cli.building import run, track, ui
-from daydream.cli.dreaming import animate, dream
-from daydream.cli.examining import examine, export
+from daydream.cli.animate import animate
+from daydream.cli.dream import dream
+from daydream.cli.examine import examine
 from daydream.cli.explain import explain
+from daydream.cli.export import export
 from daydream.cli.ingest import ingest
 from daydream.cli.kept import kept
 from daydream.cli.play import play
 from daydream.cli.rate import rate
 from daydream.cli.rules import rules
+from daydream.cli.run import run
+from daydream.cli.track import track
 from daydream.cli.uci import uci
+from daydream.cli.ui import ui
 from daydream.util.errors import DaydreamError, describe
 
 

@@ -1,4 +1,4 @@
-"""`daydream explain`."""
+"""`daydream explain`, which judges recorded attempts and says why each illegal one is illegal."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`daydream ingest`."""
+"""`daydream ingest`, which imports games into one Parquet file."""
 
 import gc
 from collections.abc import Iterator
@@ -15,7 +15,10 @@ SPEEDS = ("ultrabullet", "bullet", "blitz", "rapid", "classical", "correspondenc
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Loading makes many objects that last, and Python would search them for garbage again and again."""
+    """Pause the garbage collector.
+
+    Imports make many lasting objects, which it would search again and again.
+    """
     gc.disable()
     try:
         yield

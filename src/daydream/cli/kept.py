@@ -1,4 +1,4 @@
-"""`daydream kept`."""
+"""`daydream kept`, which lists or deletes the copies of earlier corpora and models."""
 
 import time
 from pathlib import Path
@@ -10,7 +10,7 @@ from daydream.util.errors import DaydreamError, suggest
 from daydream.util.paths import RESULTS
 
 if TYPE_CHECKING:
-    from daydream.pipeline.kept import Entry
+    from daydream.pipeline.kept import KeptResult
 
 
 @click.command()
@@ -52,7 +52,7 @@ def _list(folder: Path) -> int:
     return sum(entry.size for entry in found)
 
 
-def _note(entry: "Entry") -> str:
+def _note(entry: "KeptResult") -> str:
     """Say what sets a kept result apart from the one in use."""
     from daydream.results.provenance import describe_changes
 
@@ -74,7 +74,7 @@ def _free(folder: Path) -> int:
 
     try:
         locks.lock(folder)
-    except locks.Busy as busy:
+    except locks.TierBusy as busy:
         click.echo(f"Waiting for another build of {folder} to end.")
         busy.wait()
         return _free(folder)

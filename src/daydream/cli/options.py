@@ -1,4 +1,4 @@
-"""What commands that take a model or a rule set share. Heavy imports wait, to keep --help quick."""
+"""The options that several commands share. Heavy imports wait until a command runs, to keep --help quick."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import click
 
 from daydream import load
 from daydream.util.encodings import checked_encoding
+from daydream.util.limits import require_few_plies
 from daydream.util.machine import tune_gc
 
 if TYPE_CHECKING:
@@ -18,12 +19,18 @@ if TYPE_CHECKING:
     from daydream.model.dreamer import Dreamer
     from daydream.model.sampling_options import SamplingOptions
     from daydream.settings import EngineSettings
+    from daydream.settings.loading import Config
 
-Command = Callable[..., None]
+CommandFunction = Callable[..., None]
 _SEEDS = 2**31
 
 force_option = click.option(
     "--force", is_flag=True, help="Replace files that this command did not write, or that were edited since."
+)
+configfile_option = click.option(
+    "--configfile",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Settings to lay over the config.",
 )
 encoding_option = click.option(
     "--encoding",
@@ -33,11 +40,40 @@ encoding_option = click.option(
 )
 
 
-def takes_model(command: Command) -> Command:
+def takes_model(command: CommandFunction) -> CommandFunction:
+    """Give a command the argument MODEL, and the sampling options."""
     return click.argument("model", type=click.Path(path_type=Path))(takes_sampling(command))
 
 
-def takes_sampling(command: Command) -> Command:
+def takes_moves(command: CommandFunction) -> CommandFunction:
+    """Give a command --moves.
+
+    An option takes one word, so the rest of an unquoted list arrives as arguments.
+    """
+    command = click.argument("more_moves", nargs=-1, metavar="")(command)
+    return click.option("--moves", metavar="MOVE...", help="Moves to start from, in UCI: e2e4 e7e5.")(command)
+
+
+def opening_moves(moves: str | None, more_moves: tuple[str, ...]) -> list[str]:
+    """Join the two values that `takes_moves` passes to a command."""
+    if more_moves and moves is None:
+        raise click.UsageError(
+            f'"{more_moves[0]}" is unexpected. Put --moves before the moves to start from.'
+        )
+    opening = " ".join([moves or "", *more_moves]).replace(",", " ").split()
+    require_few_plies(len(opening))
+    return opening
+
+
+def config_with(configfile: Path | None) -> Config:
+    """Return the config, with the file of --configfile laid over it."""
+    from daydream.settings.loading import load_config
+    from daydream.settings.yaml_files import read_yaml
+
+    return load_config(read_yaml(configfile), str(configfile)) if configfile else load_config()
+
+
+def takes_sampling(command: CommandFunction) -> CommandFunction:
     decorators = [
         click.option(
             "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
@@ -56,8 +92,8 @@ def takes_sampling(command: Command) -> Command:
     return command
 
 
-def chosen(options: dict[str, Any]) -> dict[str, Any]:
-    """The sampling options that were given."""
+def given_sampling_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the sampling options that the user gave."""
     given = {name: value for name, value in options.items() if value is not None}
     if "dreaminess" in given and given.keys() & {"temperature", "soft_cap"}:
         raise click.UsageError("--dreaminess sets both --temperature and --soft-cap. Give it or them.")
@@ -69,7 +105,7 @@ def new_seed() -> int:
 
 
 def open_rules(name: str) -> tuple[Rules, EngineSettings]:
-    """A tier's rule set, or else the rule set of that name."""
+    """Return the rule set of the tier with this name, or else the rule set with this name, and the engine to use."""
     from daydream.game.variants.verification import load_rules
     from daydream.settings.loading import load_config
 
@@ -79,15 +115,16 @@ def open_rules(name: str) -> tuple[Rules, EngineSettings]:
 
 
 def open_model(model: Path, options: dict[str, Any]) -> tuple[Dreamer, SamplingOptions]:
-    given = chosen(options)
+    given = given_sampling_options(options)
     tune_gc()
 
     import torch
 
     from daydream.model.sampling_options import SamplingOptions
 
-    # One game is too little work to share, and a seed then repeats on any machine size.
+    # One game is too little work for several threads. With one, a seed gives the same game on any machine.
     torch.set_num_threads(1)
-    dreamer, knobs = load(model), SamplingOptions(**{"seed": new_seed(), **given})
-    knobs.sampling(dreamer)  # refuses nan and inf, which pass click's ranges
-    return dreamer, knobs
+    dreamer = load(model)
+    sampling_options = SamplingOptions(**{"seed": new_seed(), **given})
+    sampling_options.sampling(dreamer)  # This refuses nan and inf, which pass click's ranges.
+    return dreamer, sampling_options

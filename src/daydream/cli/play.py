@@ -1,4 +1,4 @@
-"""The command that opens the play page."""
+"""`daydream play`, which serves the play page."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def play(
 
     With --rules there is no model: play the engine, or another person at the same screen.
     """
-    if not host.strip():  # as from an unset variable. To a socket it would mean every address.
+    if not host.strip():  # An unset variable gives this, and a socket would take it for every address.
         raise click.UsageError("--host is empty. Give an address, or leave it out for this machine alone.")
     if rules is None:
         opened = _with_model(model or _DEFAULT_MODEL, options, host, port)
@@ -57,34 +57,36 @@ def play(
             for name, value in options.items()
             if value is not None and name != "seed"
         ]
-        if extra := ["MODEL"] * (model is not None) + given:
+        if model is not None or given:
+            useless = given[0] if model is None else "MODEL"
             raise click.UsageError(
-                f"--rules plays with no model, so {extra[0]} has no use. Leave one of them out."
+                f"--rules plays with no model, so {useless} has no use. Leave one of them out."
             )
         opened = _with_engine(rules, options["seed"], host, port)
     with opened as server, suppress(KeyboardInterrupt):
-        click.echo(f"Open {server.place.url} to play. Ctrl-C stops the server.")
-        if not server.place.is_private:
+        click.echo(f"Open {server.address.url} to play. Ctrl-C stops the server.")
+        if not server.address.is_private:
             click.echo(f"Whoever can reach port {server.port} of this machine can play too.")
         if _at_a_desktop() if browser is None else browser:
             # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[server.place.url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[server.address.url], daemon=True).start()
         server.serve_forever()
 
 
 @contextmanager
 def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> Iterator[PlayServer]:
     with _compiling_the_generator():
-        dreamer, knobs = open_model(model, options)
+        dreamer, sampling_options = open_model(model, options)
 
         from daydream.play.dreamer_session import DreamerSession
         from daydream.play.server import PlayServer
 
-        parts = model.resolve().parts if model.exists() else model.parts[:2]  # of a folder, or of a URI
+        # The page calls the model by its tier, which is a part of its folder's path or of its URI.
+        parts = model.resolve().parts if model.exists() else model.parts[:2]
         name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
-        table = DreamerSession(dreamer, name, knobs)
-        server = PlayServer(table, port, host)
-        table.warm_up()
+        session = DreamerSession(dreamer, name, sampling_options)
+        server = PlayServer(session, port, host)
+        session.warm_up()
     with server:
         yield server
 
@@ -94,15 +96,18 @@ def _with_engine(name: str, seed: int | None, host: str, port: int) -> Iterator[
     from daydream.play.engine_session import EngineSession
     from daydream.play.server import PlayServer
 
-    table = EngineSession(*open_rules(name), new_seed() if seed is None else seed)
-    with closing(table), PlayServer(table, port, host) as server:
-        table.warm_up()
+    session = EngineSession(*open_rules(name), new_seed() if seed is None else seed)
+    with closing(session), PlayServer(session, port, host) as server:
+        session.warm_up()
         yield server
 
 
 @contextmanager
 def _compiling_the_generator() -> Iterator[None]:
-    """On a first run this takes as long as all the rest, so another core fills Numba's cache meanwhile."""
+    """Let another process fill Numba's cache during the block.
+
+    On a first run that takes as long as all the rest.
+    """
     command = [sys.executable, "-P", "-m", "daydream.play.precompile"]
     # If it fails, this process compiles for itself, and meets the same error where it can be reported.
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as compiler:
@@ -114,7 +119,10 @@ def _compiling_the_generator() -> Iterator[None]:
 
 
 def _at_a_desktop() -> bool:
-    """Elsewhere a text browser would start, and take over the terminal."""
+    """Tell whether a graphical browser can open.
+
+    Elsewhere a text browser would start, and take over the terminal.
+    """
     has_screen = sys.platform == "darwin" or bool(
         os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     )

@@ -1,15 +1,18 @@
-"""`daydream rate`."""
+"""`daydream rate`, which rates games by their moves."""
 
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from daydream.cli.options import encoding_option, force_option
 from daydream.util.errors import DaydreamError
 from daydream.util.outputs import Outputs
+
+if TYPE_CHECKING:
+    from daydream.rating.rate_files import RateOptions
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -87,67 +90,45 @@ def rate(
             option: stack.enter_context(Outputs.of_file(f"rate {option}", path, force, inputs)).scratch_file
             for option, path in outputs.items()
         }
-        _rate(files, player, by_player, as_json, rating, speed, weights, fitted, encoding, scratch)
+
+        from daydream.rating.rate_files import RateOptions
+
+        names_single_moves = as_json or page is not None
+        options = RateOptions(player, by_player, rating, speed, weights, encoding, names_single_moves)
+        _rate(files, fitted, options, as_json, scratch)
 
 
 def _rate(
     files: tuple[Path, ...],
-    player: str | None,
-    by_player: bool,
-    as_json: bool,
-    rating: int | None,
-    speed: str | None,
-    weights: str,
     fitted: Path | None,
-    encoding: str | None,
+    options: "RateOptions",
+    as_json: bool,
     outputs: dict[str, Path],
 ) -> None:
-    """`outputs` has the file to write for each of --csv, --page and --aif that was given."""
+    """Rate the files and print the result. `outputs` has the file to write for --csv, --page and --aif."""
     from daydream.game.variants.verification import load_rules
-    from daydream.rating.analysis.aif_conversion import Games, write_aif
-    from daydream.rating.analysis.cache import analyse_games
-    from daydream.rating.analysis.error_check import check_errors
-    from daydream.rating.calibration.calibration import SHIPPED, Calibration
-    from daydream.rating.collection import collect
-    from daydream.rating.event import clock_notes, players_of, rate_players, sides_of, table_notes
-    from daydream.rating.player import rate_moves
+    from daydream.rating.analysis.aif_conversion import write_aif
+    from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION, Calibration
+    from daydream.rating.rate_files import rate_files
     from daydream.reports.pages.rating import write_page
-    from daydream.reports.rating_table import write_csv
     from daydream.reports.terminal.rating import as_text
+    from daydream.reports.terminal.rating_table import write_csv
     from daydream.settings.loading import load_config
-    from daydream.util.machine import usable_cpus
 
-    calibration = Calibration.read(fitted or SHIPPED)
+    calibration = Calibration.read(fitted or SHIPPED_CALIBRATION)
     engine = load_config().engine
     rules = load_rules("chess", engine)
-    collection = collect(files, rules, calibration.method, encoding)
-    where = str(files[0]) if len(files) == 1 else f"The set of {len(files)} files"
-    sides = sides_of(collection.games, player, where)
-    players = players_of(collection.games, where, "--by-player") if by_player else {}
-    games: Games = {
-        number: collection.games[number] | ({"speed": speed} if speed else {}) for number in sides
-    }
-    moves = {number: game["moves"] for number, game in games.items() if number not in collection.analysed}
-    fresh = analyse_games(moves, rules, calibration.method, engine, usable_cpus())
-    analysis = collection.with_analysed(fresh)
-    # Only the page and the JSON name single moves, and the deeper search takes longer than the analysis.
-    checks = {}
-    if as_json or "--page" in outputs:
-        checks = check_errors(analysis, games.keys(), rules, engine, usable_cpus())
+    result, rater = rate_files(files, rules, calibration, engine, options)
 
-    result: dict[str, Any] = {"format": 1, "player": player, "duplicates": collection.duplicates}
-    result |= rate_moves(games, sides, analysis, calibration, rating, weights, checks)
-    if by_player:
-        result["players"] = rate_players(games, players, analysis, calibration, rating, weights, checks)
-        result["notes"] = table_notes(games, result["players"], result["speeds"], calibration)
-    result["notes"] += collection.notes() + ([] if speed else clock_notes(games))
-
-    more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-    title = player or click.format_filename(files[0].name) + more
-    click.echo(json.dumps(result) if as_json else as_text(title, result))
+    other_files = f" and {len(files) - 1} more" if len(files) > 1 else ""
+    title = options.player or click.format_filename(files[0].name) + other_files
+    if as_json:
+        click.echo(json.dumps({"format": result.FORMAT, **result.to_dict()}))
+    else:
+        click.echo(as_text(title, result))
     if csv := outputs.get("--csv"):
-        write_csv(result["players"], csv)
+        write_csv(result.players or [], csv)
     if aif := outputs.get("--aif"):
-        write_aif(aif, games, analysis, rules, calibration.method)
+        write_aif(aif, rater.games, rater.analysis, rules, calibration.method)
     if page := outputs.get("--page"):
         write_page(title, result, rules, page)

@@ -1,4 +1,4 @@
-"""The command that runs a model as a UCI engine."""
+"""`daydream uci`, which runs a model as a UCI engine."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from daydream.cli.options import chosen, open_model, takes_model
+from daydream.cli.options import given_sampling_options, open_model, takes_model
 
 
 @click.command()
@@ -18,22 +18,23 @@ def uci(model: Path, **options: Any) -> None:
     """Run MODEL as a UCI engine, for a chess GUI, a match runner or lichess-bot."""
     from daydream.api.locating import located
     from daydream.game.rules import Rules
-    from daydream.model.description import BOARD_MODEL, MODEL_FORMAT, describe_folder
-    from daydream.uci.protocol import greet, introduction
-    from daydream.util.files import read_json
+    from daydream.model.description import BOARD_MODEL, describe_folder
+    from daydream.results.model import ModelFile
+    from daydream.uci.protocol import greet, greeting_lines
 
-    given = chosen(options)
+    given = given_sampling_options(options)
     lines = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
     with located(model) as folder:
         about = describe_folder(folder)
-        on_boards = read_json(folder / "model.json", MODEL_FORMAT).get("trained_on_boards", False)
+        on_boards = bool(ModelFile.read(folder / ModelFile.FILE_NAME).trained_on_boards)
         variant = Rules.read(folder / "rules.json").name
-        greeting = introduction(variant, about, about["kind"] == BOARD_MODEL and on_boards, given)
-        # Clients allow "uci" a few seconds, and "isready" far longer.
-        if (first := greet(lines, greeting, click.echo)) is None:
+        greeting = greeting_lines(variant, about, about["kind"] == BOARD_MODEL and on_boards, given)
+        # Clients wait only a few seconds for the answer to "uci", so it is sent before the model is loaded.
+        first = greet(lines, greeting, click.echo)
+        if first is None:
             return
-        dreamer, knobs = open_model(folder, options)
+        dreamer, sampling_options = open_model(folder, options)
 
     from daydream.uci.engine import serve_uci
 
-    serve_uci(dreamer, knobs, chain([first], lines), click.echo, greeting)
+    serve_uci(dreamer, sampling_options, chain([first], lines), click.echo, greeting)

@@ -33,7 +33,7 @@ GAMES_PER_BATCH = 256
 ENGINE_FAULT = Outcome("engine_fault", "*")
 
 
-class Played(NamedTuple):
+class HarnessGame(NamedTuple):
     """A finished game of the harness."""
 
     number: int
@@ -51,7 +51,7 @@ def play_games(
     engine: EngineSettings,
     threads: int,
     purpose: str = "gate",
-) -> list[Played]:
+) -> list[HarnessGame]:
     """Play `settings.games` games, against up to `threads` opponents that search in parallel.
 
     The games depend on the seed and on `purpose`, such as "gate" or "sweep", but not on `threads`. A game
@@ -80,7 +80,7 @@ def sampling_of(dreamer: AnyDreamer, settings: HarnessSettings) -> Sampling:
     return dreamer.sampling(settings.temperature, settings.soft_cap, settings.dreaminess, settings.forgetting)
 
 
-def legal_move_rate(games: Sequence[Played]) -> LegalRate:
+def legal_move_rate(games: Sequence[HarnessGame]) -> LegalRate:
     """Return the share of the dreamer's turns in these games whose first attempt was legal."""
     legal_by_game = [sum(turn.attempts[0].legal for turn in game.turns) for game in games]
     turns_by_game = [len(game.turns) for game in games]
@@ -137,10 +137,12 @@ class _OpenGame:
                 self.game.push(self.opponent.choose(self.game, self._opponent_random))
             self.outcome = stopped(self.game, self._max_plies)
 
-    def finish(self) -> Played:
+    def finish(self) -> HarnessGame:
         assert self.outcome
         ending, result = self.outcome
-        return Played(self.number, self.moves, self.dreamer_white, ending, result, self.fault, self.turns)
+        return HarnessGame(
+            self.number, self.moves, self.dreamer_white, ending, result, self.fault, self.turns
+        )
 
     @contextmanager
     def _ending_on_engine_fault(self) -> Iterator[None]:
@@ -168,7 +170,7 @@ class _Harness:
         self._pool = pool
         self._progress = progress
 
-    def play(self, numbers: Sequence[int]) -> list[Played]:
+    def play(self, numbers: Sequence[int]) -> list[HarnessGame]:
         """Play the games with these numbers, and return them in the same order."""
         finished = []
         for start in range(0, len(numbers), GAMES_PER_BATCH):

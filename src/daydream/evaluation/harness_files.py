@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from daydream.evaluation.harness import Played, play_games, sampling_of
+from daydream.evaluation.harness import HarnessGame, play_games, sampling_of
 from daydream.evaluation.tables import ATTEMPTS_SCHEMA, GAMES_SCHEMA, HarnessAttemptRow, HarnessGameRow
 from daydream.evaluation.turns import Attempt
 from daydream.game.opponents import GENERATOR, open_opponent
@@ -137,7 +137,7 @@ def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, numbe
     return row
 
 
-def _game_as_pgn(rules: Rules, game: Played, opponent: str) -> str:
+def _game_as_pgn(rules: Rules, game: HarnessGame, opponent: str) -> str:
     """Return a game as PGN, with each turn's near-misses in a comment."""
     tags = {
         "Event": "Daydream harness",

@@ -10,11 +10,11 @@ import numpy as np
 
 from daydream.corpus.schema import read_games
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sampling
+from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.results.heldout import HeldOutBand, HeldOutLegalRates, HeldOutScores, ModelAndUniform
 from daydream.results.statistics import PLIES_PER_BAND
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
-from daydream.training.validation import Stop, legal_draws, walk
+from daydream.training.validation import GamesAtPly, legal_draws, walk
 from daydream.util.seeds import stream
 
 MAX_GAMES = 400
@@ -44,7 +44,7 @@ def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings
     predictions: list[_MovePrediction] = []
     for positions in walk(dreamer, games, MAX_PLIES, CHARACTER_MODEL_PLY_STEP):
         band = positions.ply // PLIES_PER_BAND
-        uniforms = random.random((len(positions.rows), SAMPLES_PER_POSITION, UNIFORMS))
+        uniforms = random.random((len(positions.rows), SAMPLES_PER_POSITION, UNIFORMS_PER_ATTEMPT))
         sampled[band] += legal_draws(positions, SAMPLING, uniforms)
         greedy[band] += legal_draws(positions, GREEDY, uniforms[:, :1])
         predictions += _predictions(positions)
@@ -71,9 +71,9 @@ def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings
     ).write(out)
 
 
-def _predictions(positions: Stop) -> Iterator[_MovePrediction]:
+def _predictions(positions: GamesAtPly) -> Iterator[_MovePrediction]:
     """Score the move played in each position, unless it is a random opening move, which nothing predicts."""
-    scores = positions.cursor.score(positions.rows, positions.legal, PLAIN)
+    scores = positions.decode_state.score(positions.rows, positions.legal, PLAIN)
     for probabilities, legal, played, was_chosen in zip(
         scores, positions.legal, positions.played, positions.chosen, strict=True
     ):

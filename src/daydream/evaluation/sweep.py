@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from daydream.evaluation.harness import Played, legal_move_rate, play_games, sampling_of
+from daydream.evaluation.harness import HarnessGame, legal_move_rate, play_games, sampling_of
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
 from daydream.near_misses.false_memories import imagined
@@ -68,7 +68,7 @@ def play_cell(
     write_rows(out, [_play_and_count(dreamer, settings, engine, threads)], CELLS_SCHEMA)
 
 
-def play_ways(
+def play_dream_modes(
     model: Path,
     out: Path,
     amount: str,
@@ -97,7 +97,7 @@ def gather_cells(cells: list[Path], out: Path) -> None:
     write_rows(out, rows, CELLS_SCHEMA)
 
 
-def gather_ways(parts: list[Path], out: Path) -> None:
+def gather_dream_modes(parts: list[Path], out: Path) -> None:
     """Join the amounts' files into ways.parquet, sorted by dream mode and then by amount."""
     rows = [row for part in parts for row in read_rows(part)]
     rows.sort(key=lambda row: (row["way"], row["amount"]))
@@ -136,7 +136,7 @@ def _play_and_count(
     }
 
 
-def _count_near_misses(dreamer: Dreamer, games: Sequence[Played]) -> _NearMissCounts:
+def _count_near_misses(dreamer: Dreamer, games: Sequence[HarnessGame]) -> _NearMissCounts:
     by_reason = Counter[str]()
     legal_as_believed = 0
     for played in games:

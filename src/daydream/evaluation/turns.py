@@ -16,7 +16,7 @@ from daydream.model.board.beliefs import as_believed
 from daydream.model.dreamer import Dreamer
 from daydream.model.outside.service import keeps_failing
 from daydream.model.protocol import DecodeState
-from daydream.model.sampling import UNIFORMS, Sample, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling
 from daydream.near_misses.answers import Written
 
 MAX_FAILED_REPLIES = 10  # The run stops when an outside model's service has failed this often in one turn.
@@ -76,9 +76,11 @@ def take_turns(
         believed = as_believed(
             state, [turn.row for turn in unfinished], faded, [turn.random for turn in unfinished]
         )
-        # [games, samples, UNIFORMS]
-        uniforms = np.stack([turn.random.random((samples_per_round, UNIFORMS)) for turn in unfinished])
-        samples_by_game = believed.cursor.sample(believed.rows, uniforms, sampling)
+        # [games, samples, UNIFORMS_PER_ATTEMPT]
+        uniforms = np.stack(
+            [turn.random.random((samples_per_round, UNIFORMS_PER_ATTEMPT)) for turn in unfinished]
+        )
+        samples_by_game = believed.decode_state.sample(believed.rows, uniforms, sampling)
         for turn, samples, belief in zip(unfinished, samples_by_game, believed.boards, strict=True):
             turn.add_attempts(samples, belief)
         samples_so_far += samples_per_round

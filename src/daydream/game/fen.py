@@ -1,4 +1,7 @@
-"""Reading a FEN from a user or another program. It is checked against a rule set and made safe for the engine."""
+"""Reading a FEN from a user or another program.
+
+It is checked against a rule set and made safe for the engine.
+"""
 
 import re
 from typing import NamedTuple

@@ -21,6 +21,7 @@ from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, build_endings, 
 from daydream.game.movegen.generator import generate, in_check, play
 from daydream.game.movegen.jit import bare_kernel, boxed
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
+from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.movegen.tables import (
     CASTLING_LETTERS,
     MAX_MOVES,
@@ -28,7 +29,6 @@ from daydream.game.movegen.tables import (
     Record,
     build_position,
     build_tables,
-    symbols,
 )
 from daydream.game.notation import Move, read_placement
 from daydream.game.rules import Rules
@@ -96,7 +96,10 @@ class Game(ABC):
 
     @property
     def identity(self) -> str:
-        """The FEN without its halfmove clock and move number. Positions repeat each other if this is equal."""
+        """The FEN without its halfmove clock and move number.
+
+        Positions repeat each other if this is equal.
+        """
         return self.fen.rsplit(" ", 2)[0]
 
     def is_own_piece(self, symbol: str) -> bool:
@@ -214,7 +217,9 @@ class _GeneratorData(NamedTuple):
 
 @lru_cache(maxsize=32)
 def _generator_data(rules: Rules) -> _GeneratorData:
-    return _GeneratorData(build_tables(rules), _UciByPackedMove(rules), symbols(rules).encode().ljust(256))
+    return _GeneratorData(
+        build_tables(rules), _UciByPackedMove(rules), symbols_by_code(rules).encode().ljust(256)
+    )
 
 
 _cached_endings = lru_cache(maxsize=32)(build_endings)

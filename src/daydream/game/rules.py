@@ -1,6 +1,5 @@
 """A rule set as data: its board, its pieces and its options."""
 
-import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -39,7 +38,7 @@ class Piece(NamedTuple):
 
     name: str  # such as "bishop" or "zebra"; no two pieces of a rule set share a name
     option: str  # the option of variants.ini that declares the piece or could do so, or "" if none is known
-    strides: list[MoveVector] | None  # None if only the engine knows how the piece moves
+    vectors: list[MoveVector] | None  # None if only the engine knows how the piece moves
 
 
 class Backend(Enum):
@@ -253,7 +252,9 @@ class Rules:
         if self.backend is Backend.ENGINE:
             return "".join(self.pieces)
         listed = "".join(
-            value.lower() for option, value in self.options.items() if option.startswith("promotionPieceTypes")
+            value.lower()
+            for option, value in self.options.items()
+            if option.startswith("promotionPieceTypes")
         )
         return "".join(letter for letter in self.pieces if letter in listed)
 

@@ -129,7 +129,7 @@ def _gives_whole_origin(pattern: Pattern) -> bool:
     return pattern.file != ANY and pattern.rank != ANY
 
 
-def castlings_spelt_otherwise(game: Game, pattern: Pattern) -> list[str]:
+def castlings_written_otherwise(game: Game, pattern: Pattern) -> list[str]:
     """Return the legal castlings that other programs would write as the pattern.
 
     Some programs write "e1h1" where the game has "e1g1", and others do the reverse.
@@ -173,10 +173,10 @@ def castling_side(game: Game, move: Move) -> int:
 def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
     """Convert a whole game's moves from UCI to SAN."""
     game = new_game(rules)
-    return [push_spelt(game, move) for move in moves]
+    return [push_with_san(game, move) for move in moves]
 
 
-def push_spelt(game: Game, move: str) -> str:
+def push_with_san(game: Game, move: str) -> str:
     """Play a move that is given in UCI, and return its SAN with any sign of check or checkmate."""
     san = san_of(game, move) if move in game.legal else ""  # `push` refuses an illegal move.
     game.push(move)

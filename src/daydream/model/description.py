@@ -67,7 +67,7 @@ def describe_folder(folder: Path) -> Description:
     return describe(tokenizer.kind, stored.model.layers, stored.training or {}, rules)
 
 
-def sentence(description: Description) -> str:
+def description_sentence(description: Description) -> str:
     """Return the description as prose, for a page or a model card."""
     if description["kind"] == OUTSIDE_MODEL:
         return "This {kind} is given {given}. Daydream did not train it.".format(**description)

@@ -31,7 +31,7 @@ from daydream.model.folders import WEIGHTS_FILE, model_folder
 from daydream.model.network import Network, layer_name
 from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import DecodeState
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
 from daydream.results.model import ModelFile, TokenizerFile
 from daydream.settings import EngineSettings, ModelSettings
@@ -114,7 +114,7 @@ class Dreamer:
             )
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
         decode_state = self._believed_state(moves, sampling, seed)
-        uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS))
+        uniforms = np.random.default_rng(seed).random((1, n, UNIFORMS_PER_ATTEMPT))
         chunk = self.network.max_attempts_per_call
         attempts = []
         for start in range(0, n, chunk):
@@ -180,7 +180,7 @@ class Dreamer:
         Returns:
             The first field of a FEN, such as "rnbqk/ppppp/5/PPPPP/RNBQK". It need not be a possible position.
         """
-        decoder = self.memory("show its belief").mind(listed_game(moves), 1)
+        decoder = self.memory("show its belief").belief_decoder(listed_game(moves), 1)
         sampling = self.sampling(forgetting=forgetting, edits=edits)
         [board] = _draw_belief(decoder, moves, sampling, seed).boards
         assert board
@@ -256,7 +256,7 @@ class Dreamer:
         Pass the `sampling` if it may forget or edit, because the state must then keep its memory's history.
         """
         if sampling and (sampling.forget_rate_by_ply or sampling.edits):
-            return self.memory().mind(listed_game(moves), games)
+            return self.memory().belief_decoder(listed_game(moves), games)
         return FAMILIES[self.tokenizer.kind].decode_state(self.network, listed_game(moves), games)
 
     def decode_state_from(self, fen: str, moves: Sequence[str] = ()) -> DecodeState:
@@ -267,12 +267,12 @@ class Dreamer:
                 f"This position comes with no moves from the start, and this {kind} has no memory of a board "
                 "to write it in."
             )
-        return self.memory().mind(listed_game(moves), 1, self._set_up_encoder.encode(fen))
+        return self.memory().belief_decoder(listed_game(moves), 1, self._set_up_encoder.encode(fen))
 
     def _believed_state(self, moves: Sequence[str], sampling: Sampling, seed: int | None) -> DecodeState:
         """Return the state of one game after `moves`, with the sampling's forgetting and edits applied."""
         decode_state = self.decode_state(moves, sampling=sampling)
-        return _draw_belief(decode_state, moves, sampling, seed).cursor
+        return _draw_belief(decode_state, moves, sampling, seed).decode_state
 
     # A board model's memory
 

@@ -8,7 +8,7 @@ import numpy as np
 from daydream.game.rules import Rules
 from daydream.model.description import Description
 from daydream.model.outside.service import ServiceLog
-from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS, Sample, Sampling
+from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS_PER_ATTEMPT, Sample, Sampling
 from daydream.util.seeds import stream
 
 Candidates = Sequence[Sequence[str]]  # for each game, the moves to score
@@ -94,16 +94,16 @@ class AnyDreamer(Protocol):
 
 def greedy(decode_state: DecodeState, rows: Sequence[int]) -> list[Sample]:
     """Return each game's attempt at temperature 0. Leave one that has a `failure` out of every figure."""
-    uniforms = np.zeros((len(rows), 1, UNIFORMS))
+    uniforms = np.zeros((len(rows), 1, UNIFORMS_PER_ATTEMPT))
     return [sample for [sample] in decode_state.sample(rows, uniforms, GREEDY)]
 
 
-def likeliest_sampled(decode_state: DecodeState, rows: Sequence[int], count: int) -> list[list[Sample]]:
+def likeliest_by_sampling(decode_state: DecodeState, rows: Sequence[int], count: int) -> list[list[Sample]]:
     """Approximate `DecodeState.likeliest` by ranking a few samples.
 
     This serves dreamers that write their attempts as free text, and so have too many attempts to list.
     """
-    uniforms = stream(0, "search").random((SAMPLES_PER_SEARCH, UNIFORMS))
+    uniforms = stream(0, "search").random((SAMPLES_PER_SEARCH, UNIFORMS_PER_ATTEMPT))
     same_for_each_game = np.tile(uniforms, (len(rows), 1, 1))
     likeliest = []
     for samples in decode_state.sample(rows, same_for_each_game, PLAIN):

@@ -12,7 +12,7 @@ from daydream.near_misses.answers import Written
 from daydream.util.errors import DaydreamError
 
 # Each attempt is given this many random numbers. A model uses one for each token that it draws.
-UNIFORMS = 8
+UNIFORMS_PER_ATTEMPT = 8
 
 
 class Sample(NamedTuple):

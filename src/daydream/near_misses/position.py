@@ -73,7 +73,7 @@ def routes_by_target(rules: Rules, symbol: str, origin: int) -> dict[int, list[R
     direction = 1 if colour == WHITE else -1  # A piece's vectors are given as White sees them.
 
     routes: dict[int, list[Route]] = {}
-    for vector in piece.strides or []:
+    for vector in piece.vectors or []:
         rank, file = divmod(origin, grid.files)
         passed: list[int] = []
         for _ in range(vector.reach):

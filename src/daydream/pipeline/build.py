@@ -10,15 +10,16 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from daydream.pipeline import job, kept, locks, terminal
+from daydream.pipeline import job, kept, locks
 from daydream.pipeline.planning import Planner
 from daydream.pipeline.plans import compare, outside
 from daydream.pipeline.profile import BUILD_NAME
 from daydream.pipeline.request import Wildcards
-from daydream.pipeline.stage import Plan, Stage, Stop, as_input_files, look_up, stopping_on_errors
+from daydream.pipeline.stage import Plan, Stage, StopCommand, as_input_files, look_up, stopping_on_errors
+from daydream.pipeline.terminal import events as terminal
 from daydream.results.gate import Gate
 from daydream.settings.loading import load_config
-from daydream.tracking.follower import Follower
+from daydream.tracking.background import BackgroundSync
 from daydream.util.locks import hold
 from daydream.util.machine import tune_gc
 
@@ -27,11 +28,13 @@ _USER_RULE_FOLDERS = ("rules", "config/rules")
 
 
 class Build:
+    """The object `build` of the Snakefile. It holds the config, declares the stages, and ends the command."""
+
     def __init__(self, workflow: Any, rules: Any, overrides: Mapping[str, Any]) -> None:
         """The arguments are the Snakefile's `workflow`, `rules` and `config`."""
         tune_gc()
         if workflow.storage_settings.default_storage_provider:
-            raise Stop(
+            raise StopCommand(
                 "Daydream keeps its results on a file system, so it cannot use --default-storage-provider. "
                 "Leave that out, and upload results with a rule of your own whose output is storage(...)."
             )
@@ -40,7 +43,7 @@ class Build:
             self.config = load_config(overrides, origin)
         self._planner = Planner(workflow, rules, self.config)
         self._folder = Path.cwd()
-        self._follower: Follower | None = None
+        self._mlflow_sync: BackgroundSync | None = None
         self._failed = False
         # Jobs run "python". It must be this one, whether or not its environment is activated.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -72,12 +75,11 @@ class Build:
         """
 
         def value(wildcards: Wildcards) -> Any:
+            request = self._planner.request
             with stopping_on_errors():
-                if unless_outside is not None and not outside.is_outside(
-                    self._planner.request, wildcards.tier
-                ):
+                if unless_outside is not None and not outside.is_outside(request, wildcards.tier):
                     return unless_outside
-                return look_up(self._planner.request, wildcards, name)
+                return look_up(request, wildcards, name)
 
         return value
 
@@ -96,29 +98,33 @@ class Build:
         """Return the grids, each of which becomes a rule. Call it once all other rules are defined."""
         for name in self.config.grids:
             if self._planner.rule(name):
-                raise Stop(f'tiers.{name} has a grid, so it is a target, but "{name}" is a stage. Rename it.')
+                raise StopCommand(
+                    f'tiers.{name} has a grid, so it is a target, but "{name}" is a stage. Rename it.'
+                )
         return list(self.config.grids)
 
     def user_rule_files(self) -> list[str]:
+        """Return the user's own .smk files, which the Snakefile includes after Daydream's rules."""
         return [
             str(path.absolute()) for name in _USER_RULE_FOLDERS for path in sorted(Path(name).glob("*.smk"))
         ]
 
     def on_start(self) -> None:
-        self._follower = Follower(self._planner.request.results, self.config)
-        self._follower.start()
+        """Start to copy results to MLflow as they are made."""
+        self._mlflow_sync = BackgroundSync(self._planner.request.results, self.config)
+        self._mlflow_sync.start()
 
     def on_success(self) -> None:
-        if self._planner.request.options.touch:
-            checker = self._planner.checker
-            for finding in list(checker.findings.values()):
-                # A page that compares tiers is cheap, and is rebuilt, so that its outdated marks are right.
-                if (
-                    finding.reason
-                    and finding.call.first_output in self._planner.jobs
-                    and not finding.stage.reads
-                ):
-                    checker.mark_up_to_date(finding.call)
+        """After `snakemake --touch`, record the outdated results as up to date."""
+        if not self._planner.request.options.touch:
+            return
+        checker = self._planner.checker
+        for finding in list(checker.findings.values()):
+            was_touched = finding.reason and finding.call.first_output in self._planner.jobs
+            # A page that compares tiers is left to be built again, so that it marks the right tiers as
+            # outdated.
+            if was_touched and not finding.stage.reads:
+                checker.mark_up_to_date(finding.call)
 
     def on_error(self) -> None:
         """Leave the results of the jobs that failed as they were before."""
@@ -135,11 +141,12 @@ class Build:
             subprocess.run([sys.executable, *command], capture_output=True, check=False)
 
     def _finish(self) -> None:
+        """Bring MLflow up to date, print the summary, and release the locks."""
         if not self._planner.jobs or not self._planner.request.options.builds:
             return
         options = self._planner.request.options
         with chdir(self._folder):
-            (self._follower or Follower(self._planner.request.results, self.config)).finish()
+            (self._mlflow_sync or BackgroundSync(self._planner.request.results, self.config)).finish()
             if not (self._failed or terminal.stopped_early.is_set() or options.quiet or options.touch):
                 for line in self._summary():
                     terminal.say(line)

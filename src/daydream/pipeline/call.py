@@ -12,7 +12,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from daydream.game.rules import Rules
-from daydream.pipeline.code_hash import code_hash
+from daydream.pipeline.hashing.code_hash import code_hash
 from daydream.results.provenance import Provenance, content_hash, record_path
 from daydream.settings import EngineSettings, Settings
 
@@ -22,13 +22,15 @@ USES = "uses"
 
 @dataclass(frozen=True)
 class Call:
-    function: str  # the full dotted name
-    inputs: dict[str, list[str]]
-    outputs: dict[str, str]
+    """One call of a stage's function. Snakemake's process passes it to the job as JSON."""
+
+    function: str  # The function's full dotted name.
+    inputs: dict[str, list[str]]  # The input files, under the name of the argument that takes them.
+    outputs: dict[str, str]  # The output files, likewise.
     settings: dict[str, Any]
     results_folder: str
-    engine: dict[str, Any]  # where the engine is and how long to wait for it, which changes no result
-    keep: bool = False
+    engine: dict[str, Any]  # Where the engine is and how long to wait for it. Neither changes a result.
+    keep: bool = False  # Whether a result that is replaced is first copied to kept/.
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -39,6 +41,7 @@ class Call:
 
     @cached_property
     def code(self) -> str:
+        """The hash of the code that the function can run."""
         return code_hash(self.function)
 
     @cached_property
@@ -46,14 +49,14 @@ class Call:
         return Path(next(iter(self.outputs.values())))
 
     @cached_property
-    def place(self) -> Path:
+    def results_entry(self) -> Path:
         """The entry of results/ that the call writes: a tier's folder, or a file that compares tiers."""
         return Path(self.results_folder, self.first_output.relative_to(self.results_folder).parts[0])
 
     @cached_property
     def folder(self) -> Path:
         """The tier's folder, or results/ itself for a file that compares tiers."""
-        return self.place.parent if self.place == self.first_output else self.place
+        return self.results_entry.parent if self.results_entry == self.first_output else self.results_entry
 
     @cached_property
     def results(self) -> dict[str, Path]:
@@ -82,7 +85,7 @@ class Call:
         module, _, name = self.function.rpartition(".")
         function = getattr(import_module(module), name)
         hints = get_type_hints(function)
-        others = self.inputs | self.outputs | {"threads": threads, "code": self.code}
+        files_and_extras = self.inputs | self.outputs | {"threads": threads, "code": self.code}
         # The settings are recorded afterwards, so the function must not be able to change them.
         unused = deepcopy(self.settings)
         unused.pop(USES, None)
@@ -96,7 +99,7 @@ class Call:
                 section = kind.__name__.removesuffix("Settings").lower()
                 arguments[argument] = kind(**unused.pop(section))
             else:
-                value = others[argument] if argument in others else unused.pop(argument)
+                value = files_and_extras[argument] if argument in files_and_extras else unused.pop(argument)
                 arguments[argument] = _convert(value, kind, engine)
         if unused:
             raise TypeError(f"{self.function} has no argument for {', '.join(unused)}.")

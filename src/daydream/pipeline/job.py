@@ -16,8 +16,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from daydream.pipeline import feeds, kept
+from daydream.pipeline import kept
 from daydream.pipeline.call import Call
+from daydream.pipeline.terminal import job_messages
 from daydream.results.provenance import Provenance, content_hash
 from daydream.util.errors import DaydreamError, describe
 from daydream.util.locks import hold
@@ -46,7 +47,7 @@ def main() -> None:
         threading.Thread(target=_end_with_snakemake, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        feeds.report_to(args.log)
+        job_messages.report_to(args.log)
         # The terminal takes an empty log for a job that never started.
         log.debug("%s started on %s.", args.rule, platform.node())
         if args.keep_model_of:
@@ -66,7 +67,7 @@ def main() -> None:
 
 
 def _end_with_snakemake() -> None:
-    """A job that outlived a killed Snakemake would race with the next build for its files."""
+    """Exit when Snakemake does. A job that outlived it would race with the next build for its files."""
     hold(Path(os.environ[PARENT_LOCK]))
     os._exit(1)
 
@@ -86,6 +87,7 @@ def is_unfinished(call: Call, build: str) -> bool:
 
 
 def _attempt(call: Call, rule: str, threads: int) -> None:
+    """Run the job, unless an earlier try in the same build ended in an error that a retry cannot mend."""
     from daydream.game.engine.uci import EngineFault
 
     build = os.environ.get(BUILD, "")
@@ -112,19 +114,21 @@ def _is_forced(call: Call, rule: str) -> bool:
 
 
 def _run(call: Call, threads: int, forced: bool) -> None:
+    """Do nothing if the result is up to date. Otherwise restore it from kept/, or else make it."""
     wanted = call.provenance()
 
     def is_wanted(record: Provenance) -> bool:
-        same_recipe = (record.code, record.settings, record.inputs) == (
-            wanted.code,
-            wanted.settings,
-            wanted.inputs,
+        return (
+            not forced
+            and record.code == wanted.code
+            and record.settings == wanted.settings
+            and record.inputs == wanted.inputs
+            and record.outputs.keys() == call.results.keys()
         )
-        return same_recipe and record.outputs.keys() == call.results.keys() and not forced
 
     record = call.recorded()
     if record and is_wanted(record) and kept.holds_outputs(call.folder, record):
-        feeds.report_no_work("already up to date")
+        job_messages.report_no_work("already up to date")
         return
     names = list(call.results)
     if call.keep:
@@ -132,7 +136,7 @@ def _run(call: Call, threads: int, forced: bool) -> None:
         for entry in kept.entries(call.folder, names[0]):
             if is_wanted(entry.record) and entry.is_intact():
                 kept.restore(entry)
-                feeds.report_no_work("restored from kept/")
+                job_messages.report_no_work("restored from kept/")
                 return
     _call_function(call, threads)
     outputs = {name: content_hash(path) for name, path in call.results.items()}

@@ -18,7 +18,7 @@ _RECORD = "provenance.json"
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeptResult:
     """A folder in kept/ that holds the outputs of one job and their record."""
 
     path: Path
@@ -35,6 +35,7 @@ class Entry:
 
     @property
     def size(self) -> int:
+        """The bytes that the entry takes on disk."""
         return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
 
     def is_intact(self) -> bool:
@@ -53,11 +54,11 @@ def holds_outputs(folder: Path, record: Provenance) -> bool:
     )
 
 
-def entries(tier_folder: Path, name: str = "") -> list[Entry]:
+def entries(tier_folder: Path, name: str = "") -> list[KeptResult]:
     """Return the entries for one output, or for all, with the newest first."""
     pattern = f"{glob.escape(Path(name).stem)}-*" if name else "[!.]*"
     records = {path.parent: Provenance.read(path) for path in tier_folder.glob(f"kept/{pattern}/{_RECORD}")}
-    found = [Entry(path, record) for path, record in records.items() if record]
+    found = [KeptResult(path, record) for path, record in records.items() if record]
     return sorted(found, key=lambda entry: -entry.record.ended)
 
 
@@ -106,7 +107,8 @@ def put_model_back(tier_folder: Path) -> None:
             restore(entry)
 
 
-def restore(entry: Entry) -> None:
+def restore(entry: KeptResult) -> None:
+    """Copy a kept result back into its tier's folder, with its record."""
     for name in entry.record.outputs:
         with atomic(entry.tier_folder / name) as scratch:
             _copy(entry.path / name, scratch)

@@ -12,47 +12,50 @@ from daydream.util.locks import hold, try_hold
 _held: dict[Path, IO[str]] = {}
 
 
-class Busy(SystemExit):
+class TierBusy(SystemExit):
     """Another build is writing a tier that this one needs."""
 
-    def __init__(self, place: Path) -> None:
+    def __init__(self, results_entry: Path) -> None:
         super().__init__(
-            f"Another build is writing {place}. Wait until it ends, or use `daydream run`, which waits."
+            f"Another build is writing {results_entry}. Wait until it ends, or use `daydream run`, which waits."
         )
-        self.place = place
-        self._lock_file = _lock_file(place)
+        self.results_entry = results_entry
+        self._lock_file = _lock_file(results_entry)
 
     def wait(self) -> None:
-        """Let go of every lock first, so that two builds never wait for each other."""
+        """Wait for the other build.
+
+        All our locks are released first, so two builds never wait for each other.
+        """
         release_all()
         hold(self._lock_file).close()
 
 
-def _lock_file(place: Path) -> Path:
-    return (place.parent / ".locks" / f"{place.name}.build").absolute()
+def _lock_file(results_entry: Path) -> Path:
+    return (results_entry.parent / ".locks" / f"{results_entry.name}.build").absolute()
 
 
-def lock(place: Path, slurm_name: str = "") -> None:
-    """Lock a tier's folder, or a file that compares tiers. Raise Busy if another build has it.
+def lock(results_entry: Path, slurm_name: str = "") -> None:
+    """Lock a tier's folder, or a file that compares tiers. Raise TierBusy if another build has it.
 
     The lock's file notes the name of the build's SLURM jobs. If the build dies, the next one cancels them.
     """
-    path = _lock_file(place)
+    path = _lock_file(results_entry)
     if path in _held:
         return
     _allow_open_files(len(_held))
     file = try_hold(path)
     if file is None:
-        raise Busy(place)
+        raise TierBusy(results_entry)
     _held[path] = file
     file.seek(0)
     with suppress(ValueError):
-        noted_place, earlier_name = json.loads(file.read())
+        noted_entry, earlier_name = json.loads(file.read())
         # In a copy of the project, the name belongs to the original's jobs.
-        if earlier_name and noted_place == str(place.resolve()):
-            slurm.cancel_orphans(earlier_name, place)
+        if earlier_name and noted_entry == str(results_entry.resolve()):
+            slurm.cancel_orphans(earlier_name, results_entry)
     file.truncate(0)
-    json.dump([str(place.resolve()), slurm_name], file)
+    json.dump([str(results_entry.resolve()), slurm_name], file)
     file.flush()
 
 
@@ -62,8 +65,8 @@ def release_all() -> None:
 
 
 def _allow_open_files(count: int) -> None:
-    """A large grid has more members than a process may open files by default."""
+    """Raise the limit on open files if it is near. A large grid holds more locks than the default allows."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 < soft < count + 256:
-        with suppress(ValueError):  # It is raised above the hard limit.
+        with suppress(ValueError):  # The new limit may be above the hard one.
             resource.setrlimit(resource.RLIMIT_NOFILE, (count + 512, hard))

@@ -16,6 +16,8 @@ from daydream.results.provenance import Provenance, content_hash, describe_chang
 
 @dataclass(frozen=True)
 class Reason:
+    """Why a result is outdated. `text` says it to the user."""
+
     kind: Literal["no record", "settings", "code", "inputs", "edited", "earlier stage"]
     text: str
 
@@ -29,7 +31,7 @@ class Finding:
     reason: Reason | None
 
 
-class Checker:
+class OutdatedChecker:
     """Checks results, and remembers what it found. Make a new one once jobs have run."""
 
     def __init__(
@@ -54,6 +56,7 @@ class Checker:
         return self._by_output[path]
 
     def check(self, stage: Stage, wildcards: dict[str, str]) -> Finding:
+        """Check one job, and on the way every job that makes its inputs."""
         key = (stage.rule_name, *(wildcards[name] for name in sorted(wildcards)))
         if key not in self.findings:
             call = stage.call(wildcards)
@@ -69,6 +72,7 @@ class Checker:
         replace(call.provenance(self._hash), outputs=outputs, ended=ended).attach(call.folder)
 
     def _reason(self, rule: str, call: Call, waits_for: list[str]) -> Reason | None:
+        """Return why the call's result is outdated, or None if it is up to date."""
         earlier = {path: self.check_file(path) for path in waits_for}
         # A file of games may be deleted once it is read. Its job cannot run again, so the result stands.
         if any(not finding and not Path(path).exists() for path, finding in earlier.items()):
@@ -108,13 +112,16 @@ class Checker:
 
     def _recorded_hash(self, path: Path) -> str:
         finding = self.check_file(str(path))
-        record = finding and finding.call.recorded()
-        return (
-            record.outputs.get(str(path.relative_to(finding.call.folder)), "") if finding and record else ""
-        )
+        record = finding.call.recorded() if finding else None
+        if not finding or not record:
+            return ""
+        return record.outputs.get(str(path.relative_to(finding.call.folder)), "")
 
 
 def _is_month_from_first_release(call: Call) -> bool:
-    """The first release wrote no records, and a month of Lichess can take hours to fetch again."""
+    """Tell whether a download with no record fits the config anyway.
+
+    The first release wrote no records, and a month of Lichess can take hours to fetch again.
+    """
     is_month = "month" in call.settings and call.first_output.exists()
     return is_month and corpus_was_made_with(call.folder, call.settings["corpus"])

@@ -17,13 +17,14 @@ from typing import Any
 from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, local
 
-from daydream.pipeline import job, locks, slurm, terminal
+from daydream.pipeline import job, locks, slurm
 from daydream.pipeline.call import Call
 from daydream.pipeline.limits import require_memory
-from daydream.pipeline.outdated import Checker, Finding, Reason
+from daydream.pipeline.outdated import Finding, OutdatedChecker, Reason
 from daydream.pipeline.profile import BUILD_NAME
-from daydream.pipeline.request import Options, Request
-from daydream.pipeline.stage import Stage, Stop
+from daydream.pipeline.request import BuildRequest, CommandOptions
+from daydream.pipeline.stage import Stage, StopCommand
+from daydream.pipeline.terminal import events as terminal
 from daydream.settings.loading import Config
 from daydream.util.errors import DaydreamError
 from daydream.util.machine import usable_memory
@@ -37,6 +38,8 @@ _UPGRADE_NOTE = (
 
 
 class Planner:
+    """Holds a build's stages, and checks each job that Snakemake considers."""
+
     def __init__(self, workflow: Any, rules: Any, config: Config) -> None:
         """`workflow` and `rules` are the objects of those names in the Snakefile."""
         self.config = config
@@ -48,10 +51,13 @@ class Planner:
         self._said: set[str] = set()
 
     @cached_property
-    def request(self) -> Request:
-        """It is first needed when the Snakefile has been parsed, and only then are the options known."""
-        request = Request(self.config)
-        request.options = Options.of(self._workflow)
+    def request(self) -> BuildRequest:
+        """What the command asks for.
+
+        It is made on first use, because Snakemake knows its options only after parsing.
+        """
+        request = BuildRequest(self.config)
+        request.options = CommandOptions.of(self._workflow)
         request.find_outdated = self.find_outdated
         output = next(str(stage.rule.output[0]) for stage in self.stages if stage.rule)
         request.results = Path(output.rpartition("results/")[0], "results")
@@ -61,16 +67,17 @@ class Planner:
         return request
 
     def rule(self, name: str) -> Any:
+        """Return Snakemake's rule of this name, or None if there is none."""
         try:
             return getattr(self._rules, name)
         except (WorkflowError, AttributeError):
             return None
 
     @cached_property
-    def checker(self) -> Checker:
-        """This holds what was found before any job ran."""
+    def checker(self) -> OutdatedChecker:
+        """The checker that holds what was found before any job ran."""
         options = self.request.options
-        return Checker(self.stages, options.ignores_settings, options.ignores_code)
+        return OutdatedChecker(self.stages, options.ignores_settings, options.ignores_code)
 
     def plan(self, stage: Stage, wildcards: dict[str, str]) -> str:
         """Prepare for one job of Snakemake's graph, and return the marker as its input."""
@@ -87,7 +94,7 @@ class Planner:
             self.jobs[call.first_output] = finding
             self._prepare(finding, wildcards.get("tier", ""))
         if not finding.reason:
-            _spare_deleted_shard(call)
+            _avoid_replaying_deleted_shard(call)
             return local(ancient(MARKER))
         # A result from a machine whose clock is ahead would pass for newer than the marker.
         for path in call.results.values():
@@ -98,12 +105,15 @@ class Planner:
         """Return those of the files that are outdated now, each with the reason."""
         options = self.request.options
         may_have_changed = self._found_work or options.ignores_settings or options.ignores_code
-        checker = Checker(self.stages) if may_have_changed else self.checker
+        checker = OutdatedChecker(self.stages) if may_have_changed else self.checker
         reasons = {}
         for file in files:
             try:
                 finding = checker.check_file(file)
-            except (Stop, DaydreamError) as error:  # A mistake in one tier must not stop a page about all.
+            except (
+                StopCommand,
+                DaydreamError,
+            ) as error:  # A mistake in one tier must not stop a page about all.
                 reasons[file] = f"it cannot be built from this config ({str(error).removesuffix('.')})"
             else:
                 if finding and finding.reason:
@@ -126,6 +136,7 @@ class Planner:
         return when
 
     def _prepare(self, finding: Finding, tier: str) -> None:
+        """Announce a job to the terminal, refuse it if it is too large, and lock its tier if it may write there."""
         options = self.request.options
         call = finding.call
         outputs = list(call.results.values())
@@ -139,30 +150,33 @@ class Planner:
         # Snakemake deletes an output folder even for a job that then finds nothing to do.
         if options.builds and (is_due or any(map(Path.is_dir, outputs))):
             cancels_jobs = options.on_cluster and options.waits_for_jobs
-            locks.lock(call.place, BUILD_NAME if cancels_jobs else "")
+            locks.lock(call.results_entry, BUILD_NAME if cancels_jobs else "")
             if cancels_jobs:
-                slurm.cancel_when_we_die(BUILD_NAME)
+                slurm.cancel_on_exit(BUILD_NAME)
 
     def _require_memory(self, call: Call) -> None:
         options = self.request.options
-        if call.place.name not in self.config.tiers:
+        if call.results_entry.name not in self.config.tiers:
             return
-        asked = 10**6 * self.config.tier(call.place.name).resources.memory_mb
+        asked = 10**6 * self.config.tier(call.results_entry.name).resources.memory_mb
         if (options.builds and not options.on_cluster) or asked < usable_memory():
-            require_memory(call.place.name, call.settings, usable_memory(), "this machine's")
+            require_memory(call.results_entry.name, call.settings, usable_memory(), "this machine's")
         else:
-            require_memory(call.place.name, call.settings, asked, "resources.memory_mb")
+            require_memory(call.results_entry.name, call.settings, asked, "resources.memory_mb")
 
     def _explain(self, call: Call, reason: Reason) -> None:
+        """Tell the user why an existing result is outdated, where this kind of command calls for it."""
         options = self.request.options
         if not call.first_output.exists():
             return
         if options.report:
-            raise Stop(f"{call.first_output} is outdated: {reason.text}. Build it before you make a report.")
+            raise StopCommand(
+                f"{call.first_output} is outdated: {reason.text}. Build it before you make a report."
+            )
         if call.record_file.exists() and not call.recorded():
             self._say_once(f"{call.record_file} is damaged, so its result is restored or built again.")
         elif options.dry_run and reason.kind != "earlier stage":
-            self._say_once(f"Outdated in {call.place}: {reason.text}.")
+            self._say_once(f"Outdated in {call.results_entry}: {reason.text}.")
         elif options.builds and not options.touch and call.keep and reason.kind in ("code", "no record"):
             self._say_once(_UPGRADE_NOTE)
 
@@ -172,14 +186,15 @@ class Planner:
             terminal.say(message)
 
 
-def _spare_deleted_shard(call: Call) -> None:
-    """If a copy made rules.json the newest file, Snakemake would play a deleted shard again."""
-    if (
-        "rules" in call.inputs
-        and not call.first_output.exists()
-        and (record := call.recorded())
-        and record.ended
-    ):
+def _avoid_replaying_deleted_shard(call: Call) -> None:
+    """Date rules.json back to before a shard that the user has deleted.
+
+    If a copy had made rules.json the newest file, Snakemake would play that shard again.
+    """
+    if "rules" not in call.inputs or call.first_output.exists():
+        return
+    record = call.recorded()
+    if record and record.ended:
         _make_older(Path(call.inputs["rules"][0]), record.ended)
 
 

@@ -17,7 +17,7 @@ Wildcards = Any
 
 
 @dataclass(frozen=True)
-class Options:
+class CommandOptions:
     """The options of Snakemake's command line that Daydream must know."""
 
     targets: list[str] = field(default_factory=list)
@@ -33,7 +33,7 @@ class Options:
     waits_for_jobs: bool = True
 
     @classmethod
-    def of(cls, workflow: Any) -> "Options":
+    def of(cls, workflow: Any) -> "CommandOptions":
         """Read them from a Snakefile's `workflow`, which knows them once the Snakefile is parsed.
 
         Daydream only reads that object, and never changes it.
@@ -66,12 +66,12 @@ def was_given(*options: str) -> bool:
     return any(word.partition("=")[0] in options or word.startswith(short) for word in sys.argv[1:])
 
 
-class Request:
+class BuildRequest:
     """What the functions in `plans` are given, to work out a rule's inputs and settings."""
 
     def __init__(self, config: Config, targets: Iterable[str] = ()) -> None:
         self.config = config
-        self.options = Options(targets=list(targets))
+        self.options = CommandOptions(targets=list(targets))
         self.results = RESULTS  # A workflow that uses Daydream as a module may put a prefix before it.
         self.builds_everything = False
         # This is given result files, and returns the outdated ones with the reason for each.
@@ -80,6 +80,7 @@ class Request:
 
     @property
     def targets(self) -> list[str]:
+        """The command's targets. They include "all" if that is built as the default target."""
         return sorted({*self.options.targets, *(["all"] if self.builds_everything else [])})
 
     def tiers_asked_for(self, *files: str) -> list[str]:
@@ -89,10 +90,12 @@ class Request:
         return [match[1] for match in matches if match and (match[2] in files or not files)]
 
     def file(self, tier: str, name: str) -> str:
+        """Return the path of one of a tier's results, as Snakemake names it."""
         return f"{self.results}/{tier}/{name}"
 
     def folder(self, tier: str) -> Path:
         return self.results / tier
 
     def definition(self, tier: str) -> Definition:
+        """Return the definition of the tier's rule set."""
         return self._define(self.config.tier(tier).rules)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 
 @cache
-def cancel_when_we_die(name: str) -> "subprocess.Popen[bytes]":
-    """Start a process that cancels the build's jobs as soon as its input, which we hold open, is closed."""
+def cancel_on_exit(name: str) -> "subprocess.Popen[bytes]":
+    """Start a process that cancels the build's jobs when this one ends, which closes that process's input."""
     return subprocess.Popen(
         [sys.executable, "-m", __name__, name],
         stdin=subprocess.PIPE,
@@ -20,10 +20,10 @@ def cancel_when_we_die(name: str) -> "subprocess.Popen[bytes]":
     )
 
 
-def cancel_orphans(name: str, place: Path) -> None:
-    """Cancel what is left when the login node went down with the build, and wait until it is gone."""
+def cancel_orphans(name: str, results_entry: Path) -> None:
+    """Cancel the jobs of a build that went down with its login node, and wait until they are gone."""
     if _queued(name):
-        print(f"Cancelling the SLURM jobs that an earlier build left in {place}.", file=sys.stderr)
+        print(f"Cancelling the SLURM jobs that an earlier build left in {results_entry}.", file=sys.stderr)
         _cancel(name)
         while _queued(name):
             time.sleep(1)

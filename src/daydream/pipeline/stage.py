@@ -14,39 +14,40 @@ from pydantic import BaseModel
 from snakemake.io import local
 
 from daydream.pipeline.call import USES, Call
-from daydream.pipeline.code_hash import code_hash
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.hashing.code_hash import code_hash
+from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.results.provenance import content_hash
 from daydream.util.errors import DaydreamError, describe
 from daydream.util.files import fingerprint
 
 # A plan is a function of the `plans` package. It works out an input or a setting.
-Plan = Callable[[Request, Wildcards], Any]
+Plan = Callable[[BuildRequest, Wildcards], Any]
 
 # A `script:` would load Snakemake in every job, so jobs are shell commands that start this file.
 LAUNCHER = f"python -P {shlex.quote(str(Path(__file__).with_name('launch.py')))}"
-# These inputs only steer Snakemake. They are not passed to the stage's function.
-_STEERING_INPUTS = ("outdated", "model_is_kept")
-_LINKS = ".links"
+# These inputs only tell Snakemake when to start the job. They are not passed to the stage's function.
+_ORDERING_INPUTS = ("outdated", "model_is_kept")
+_LINKS = ".links"  # See `as_input_files`.
 
 
-class Stop(SystemExit):
+class StopCommand(SystemExit):
     """Ends the command with one message. Snakemake would bury any other exception in a traceback."""
 
 
 @contextmanager
 def stopping_on_errors() -> Iterator[None]:
+    """Turn an error that a user can act on into `StopCommand`."""
     try:
         yield
     except (DaydreamError, OSError) as error:
-        raise Stop(describe(error)) from None
+        raise StopCommand(describe(error)) from None
 
 
-class Planner(Protocol):
-    """The part of a build that its stages need."""
+class StagePlanner(Protocol):
+    """The part of `planning.Planner` that a stage uses."""
 
     @property
-    def request(self) -> Request: ...
+    def request(self) -> BuildRequest: ...
 
     def rule(self, name: str) -> Any: ...
 
@@ -54,25 +55,28 @@ class Planner(Protocol):
 
 
 class Stage:
-    """The directives of one rule: `if_outdated` for its input, and `params` and `command`.
+    """Gives one rule its directives: `if_outdated` for its input, `params`, and `command` for its shell.
 
-    The function is given the config's `sections`, less the dotted keys in `without`.
-    Each of `others` is a further argument: a pattern such as "{tier}", or a plan.
-    With `keep`, a result that is replaced is copied to kept/, and comes back when its settings do.
-    A stage that `reads` more files than it waits for has those recorded in place of its inputs.
-    A stage that serves `only` some tiers takes the place of another with the same output.
+    The rule's job calls `function`, which is a full dotted name. The other arguments say how:
+
+    - `sections` are the parts of the config that the function is given, such as "harness".
+    - `without` lists dotted keys of those sections that make no difference to this stage's result.
+    - `others` are further arguments of the function. Each is a pattern such as "{tier}", or a plan.
+    - With `keep`, a result that is replaced is copied to kept/, and comes back when its settings do.
+    - `reads` is for a stage that reads more files than it waits for. They are recorded as its inputs.
+    - `only` limits the stage to some tiers. There it takes the place of another stage with the same output.
     """
 
     def __init__(
         self,
-        planner: Planner,
+        planner: StagePlanner,
         rule: str,
         function: str,
         *sections: str,
         without: Sequence[str] = (),
         keep: bool = False,
         reads: Plan | None = None,
-        only: Callable[[Request, str], bool] | None = None,
+        only: Callable[[BuildRequest, str], bool] | None = None,
         **others: str | Plan,
     ) -> None:
         self.rule_name = rule
@@ -92,7 +96,10 @@ class Stage:
 
     @property
     def params(self) -> dict[str, Any]:
-        """Snakemake compares `settings` with the last run's. It ignores the params that take `input`."""
+        """The rule's params.
+
+        Snakemake reruns a job if `settings` changes, and ignores those that take `input`.
+        """
 
         def call(wildcards: Wildcards, input: Any, output: Any) -> str:
             return self._call(wildcards, dict(input.items()), dict(output.items())).to_json()
@@ -106,7 +113,7 @@ class Stage:
 
     @property
     def command(self) -> str:
-        """The code's hash stands in a comment, so that Snakemake sees when the code has changed."""
+        """The rule's shell command. It ends with the code's hash, so that Snakemake sees a change of code."""
         options = "--threads {threads} --log {log:q}"
         return f"{{params.launcher}} {options} <<< {{params.call:q}}  # code {code_hash(self.function)}"
 
@@ -117,6 +124,7 @@ class Stage:
 
     @cached_property
     def _output_patterns(self) -> list[re.Pattern[str]]:
+        """A regular expression for each output, with a named group in place of each wildcard."""
         escaped = (re.escape(str(output)) for output in (self.rule.output if self.rule else []))
         return [re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+?)", pattern)) for pattern in escaped]
 
@@ -133,7 +141,7 @@ class Stage:
         found = {
             name: item(_Wildcards(wildcards)) if callable(item) else str(item).format(**wildcards)
             for name, item in self.rule.input.items()
-            if name not in _STEERING_INPUTS
+            if name not in _ORDERING_INPUTS
         }
         return _as_lists(found)
 
@@ -148,9 +156,9 @@ class Stage:
         if self.reads:
             inputs = {"read": self.reads(request, wildcards)}
         files = {
-            name: list(map(_behind_link, paths))
+            name: list(map(_link_target, paths))
             for name, paths in _as_lists(inputs).items()
-            if name not in _STEERING_INPUTS
+            if name not in _ORDERING_INPUTS
         }
         engine = request.config.engine.model_dump()
         settings = self._settings(wildcards)
@@ -191,7 +199,11 @@ def _as_lists(files: Mapping[str, Any]) -> dict[str, list[str]]:
 
 @cache
 def _engine_identity(path: str | None) -> dict[str, str]:
-    """pyffish counts even beside another binary, because it referees rule sets that the binary cannot."""
+    """Say which engine a stage uses.
+
+    pyffish counts even if the config names another binary, because it judges the rule sets that the binary
+    cannot.
+    """
     identity = {"pyffish": metadata.version("pyffish")}
     if path is not None:
         binary = shutil.which(Path(path).expanduser())
@@ -199,8 +211,8 @@ def _engine_identity(path: str | None) -> dict[str, str]:
     return identity
 
 
-def look_up(request: Request, wildcards: Wildcards, name: str) -> Any:
-    """Return a dotted part of the job's tier, or else of the whole config."""
+def look_up(request: BuildRequest, wildcards: Wildcards, name: str) -> Any:
+    """Return the setting or section of a dotted name, from the whole config or else from the job's tier."""
     keys = name.split(".")
     found: Any = request.config if hasattr(request.config, keys[0]) else request.config.tier(wildcards.tier)
     for key in keys:
@@ -208,7 +220,7 @@ def look_up(request: Request, wildcards: Wildcards, name: str) -> Any:
     return found.model_dump(mode="json") if isinstance(found, BaseModel) else found
 
 
-def as_input_files(request: Request, paths: str | list[str]) -> list[str]:
+def as_input_files(request: BuildRequest, paths: str | list[str]) -> list[str]:
     """Turn a plan's paths into inputs, to which a module's prefix is not added a second time.
 
     Snakemake takes braces in a file's name for a wildcard, and has no escape for them.
@@ -227,5 +239,5 @@ def _link_to(path: str, results: Path) -> str:
     return str(link)
 
 
-def _behind_link(path: str) -> str:
+def _link_target(path: str) -> str:
     return str(Path(path).readlink()) if Path(path).parent.name == _LINKS else path

@@ -1,89 +1,99 @@
-"""The play page's table, with a dreamer as the rival."""
+"""The play page's session when the opponent is a dreamer."""
 
 from dataclasses import replace
 
 from pydantic import Field
 
 from daydream.evaluation.turns import Attempt, take_turn
-from daydream.model.description import sentence
+from daydream.model.description import description_sentence
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling import UNIFORMS
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT
 from daydream.model.sampling_options import SamplingOptions
-from daydream.play.session import PlaySession, Request, Word, with_position
-from daydream.reports.scenes import Scene
+from daydream.play.session import GameRequest, PlaySession, ShortText, with_position
+from daydream.reports.serializer import PageData
 from daydream.util.seeds import stream
 
-_FORGETTING = 0.5
-_CHOICES = 5
-_LOOKS = 512  # attempts, among which the likeliest moves are all but sure to be
+_DEFAULT_FORGETTING = 0.5
+_CHOICES_SHOWN = 5
+_SAMPLES_FOR_CHOICES = 512  # Among so many attempts, the likeliest moves are all but sure to be.
 
 
-class ReplyRequest(Request):
-    game: int = Field(0, ge=0)
+class EditsRequest(GameRequest):
+    """A request with edits to the dreamer's memory, as `Dreamer.sample` takes them."""
+
+    edits: dict[ShortText, ShortText | None] = Field({})
+
+
+class DreamerReplyRequest(EditsRequest):
+    """A request for the dreamer's turn."""
+
+    game: int = Field(0, ge=0)  # This number varies the seed from game to game.
     dreaminess: float | None = Field(None, ge=0, le=1)
     forgetting: float | None = Field(None, ge=0, le=1)
-    edits: dict[Word, Word | None] = Field({})
-
-
-class MindRequest(Request):
-    edits: dict[Word, Word | None] = Field({})
 
 
 class DreamerSession(PlaySession):
-    def __init__(self, dreamer: Dreamer, name: str, knobs: SamplingOptions) -> None:
+    def __init__(self, dreamer: Dreamer, name: str, options: SamplingOptions) -> None:
         super().__init__(dreamer.rules, name, f"Daydream {name}", dreamer.hash)
         self._dreamer = dreamer
-        self._knobs = knobs
+        self._options = options
 
     def page(self) -> str:
         description = self._dreamer.description
         setup = {
             "dreams": True,
-            "knobs": {"dreaminess": self._knobs.dreaminess, "forgetting": self._first_forgetting()},
-            "sampling": self._knobs.softening,
+            "sliders": {"dreaminess": self._options.dreaminess, "forgetting": self._initial_forgetting()},
+            "sampling": self._options.softening,
         }
-        return self._page(description["kind"], sentence(description), setup)
+        return self._page(description["kind"], description_sentence(description), setup)
 
     def warm_up(self) -> None:
-        self._dreamer.sample([], forgetting=self._first_forgetting())
+        self._dreamer.sample([], forgetting=self._initial_forgetting())
 
-    def reply(self, body: bytes) -> Scene:
-        request = ReplyRequest.model_validate_json(body)
-        narrator = self._going_on(request.moves)
-        knobs = replace(
-            self._knobs, **request.model_dump(include={"dreaminess", "forgetting"}, exclude_none=True)
-        )
-        sampling = knobs.sampling(self._dreamer, request.edits)
-        random = stream(knobs.seed, "play", request.game, len(request.moves))
-        turn = take_turn(self._dreamer, narrator.game, sampling, knobs.resample_cap, random)
-        return with_position(narrator.play(turn, [edit.square for edit in sampling.edits]), narrator)
+    def reply(self, body: bytes) -> PageData:
+        request = DreamerReplyRequest.model_validate_json(body)
+        serializer = self._unfinished_game(request.moves)
+        from_sliders = request.model_dump(include={"dreaminess", "forgetting"}, exclude_none=True)
+        options = replace(self._options, **from_sliders)
+        sampling = options.sampling(self._dreamer, request.edits)
+        random = stream(options.seed, "play", request.game, len(request.moves))
+        turn = take_turn(self._dreamer, serializer.game, sampling, options.resample_cap, random)
+        return with_position(serializer.play(turn, [edit.square for edit in sampling.edits]), serializer)
 
-    def mind(self, body: bytes) -> Scene:
-        request = MindRequest.model_validate_json(body)
-        narrator = self._going_on(request.moves)
+    def mind(self, body: bytes) -> PageData:
+        request = EditsRequest.model_validate_json(body)
+        serializer = self._unfinished_game(request.moves)
         sampling = self._dreamer.sampling(temperature=1, edits=request.edits)
         random = stream(0, "mind")
-        mind = self._dreamer.memory("take edits").mind(request.moves, 1)
-        cursor, rows, [belief] = mind.believe([0], sampling, [random])
-        [draws] = cursor.sample(rows, random.random((1, _LOOKS, UNIFORMS)), sampling)
-        distinct = {draw.move: draw for draw in draws}.values()
-        best = sorted(distinct, key=lambda draw: -(draw.probability or 0))[:_CHOICES]
-        edited = [edit.square for edit in sampling.edits]
-        return {
-            "choices": [
-                narrator.ends(move) | {"legal": True, "probability": probability}
-                if move in narrator.game.legal
-                else narrator.miss(Attempt(move, False, probability, belief), 1, edited) | {"legal": False}
-                for move, probability, *_ in best
-            ]
-        }
+        decoder = self._dreamer.memory("take edits").belief_decoder(request.moves, 1)
+        decode_state, rows, [belief] = decoder.believe([0], sampling, [random])
+        uniforms = random.random((1, _SAMPLES_FOR_CHOICES, UNIFORMS_PER_ATTEMPT))
+        [samples] = decode_state.sample(rows, uniforms, sampling)
+        distinct = {sample.move: sample for sample in samples}.values()
+        likeliest = sorted(distinct, key=lambda sample: -(sample.probability or 0))[:_CHOICES_SHOWN]
 
-    def _first_forgetting(self) -> float | None:
-        """Where the page's slider starts, if it has one. Any other option that is given stands alone."""
+        edited = [edit.square for edit in sampling.edits]
+        choices = []
+        for sample in likeliest:
+            is_legal = sample.move in serializer.game.legal
+            if is_legal:
+                choice = serializer.move_squares(sample.move) | {"probability": sample.probability}
+            else:
+                choice = serializer.near_miss(
+                    Attempt(sample.move, False, sample.probability, belief), 1, edited
+                )
+            choices.append(choice | {"legal": is_legal})
+        return {"choices": choices}
+
+    def _initial_forgetting(self) -> float | None:
+        """Return where the page's slider starts, or None if the model cannot forget.
+
+        A user who gave another sampling option gets that option alone, with no forgetting.
+        """
         if not self._dreamer.has_beliefs:
             return None
-        if self._knobs.forgetting is not None:
-            return self._knobs.forgetting
-        if self._knobs != SamplingOptions(self._knobs.seed):
+        if self._options.forgetting is not None:
+            return self._options.forgetting
+        if self._options != SamplingOptions(self._options.seed):
             return 0
-        return _FORGETTING
+        return _DEFAULT_FORGETTING

@@ -1,4 +1,4 @@
-"""The play page's table for a rule set with no model: the engine is the rival. It loads no torch."""
+"""The play page's session when there is no model, and the opponent is the engine. It does not load torch."""
 
 import threading
 from contextlib import ExitStack
@@ -8,17 +8,28 @@ from pydantic import Field
 from daydream.game.games import new_game
 from daydream.game.opponents import Opponent, open_opponent
 from daydream.game.rules import Backend, Rules
-from daydream.play.session import PlaySession, Request, with_position
-from daydream.reports.scenes import Scene
+from daydream.play.session import GameRequest, PlaySession, with_position
+from daydream.reports.serializer import PageData
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.seeds import stream
 
-_LEVELS = [(1, 0), (2, 1), (4, 3), (5, 6), (6, 10), (8, 14), (10, 18), (12, 20)]  # each a depth and a skill
+_LEVELS = [
+    (1, 0),
+    (2, 1),
+    (4, 3),
+    (5, 6),
+    (6, 10),
+    (8, 14),
+    (10, 18),
+    (12, 20),
+]  # Each is a depth and a skill.
 _FIRST_LEVEL = 3
 
 
-class ReplyRequest(Request):
+class EngineReplyRequest(GameRequest):
+    """A request for the engine's move."""
+
     game: int = Field(0, ge=0)
     level: int = Field(_FIRST_LEVEL, ge=1, le=len(_LEVELS))
 
@@ -27,16 +38,18 @@ class EngineSession(PlaySession):
     subject = "rule set"
 
     def __init__(self, rules: Rules, settings: EngineSettings, seed: int) -> None:
-        rival = "Fairy-Stockfish" if rules.backend is not Backend.GENERATOR_ONLY else "Daydream alpha-beta"
-        super().__init__(rules, rules.name, rival, "engine")
+        opponent_name = (
+            "Fairy-Stockfish" if rules.backend is not Backend.GENERATOR_ONLY else "Daydream alpha-beta"
+        )
+        super().__init__(rules, rules.name, opponent_name, "engine")
         self._settings = settings
         self._seed = seed
-        self._seat = ExitStack()
-        self._seated: dict[int, Opponent] = {}  # by level; one at most, as each is a process
+        self._open_processes = ExitStack()
+        self._opponent_by_level: dict[int, Opponent] = {}  # It holds one at most, as each is a process.
 
     def page(self) -> str:
-        about = f"Play it against {self._rival}, or against another person at this screen."
-        setup = {"dreams": False, "knobs": {"level": _FIRST_LEVEL}, "levels": len(_LEVELS)}
+        about = f"Play it against {self._opponent_name}, or against another person at this screen."
+        setup = {"dreams": False, "sliders": {"level": _FIRST_LEVEL}, "levels": len(_LEVELS)}
         return self._page("no model", about, setup)
 
     def warm_up(self) -> None:
@@ -44,27 +57,27 @@ class EngineSession(PlaySession):
         if self.rules.backend is Backend.GENERATOR_ONLY:
             threading.Thread(target=self._search_once, daemon=True).start()
 
-    def reply(self, body: bytes) -> Scene:
-        request = ReplyRequest.model_validate_json(body)
-        narrator = self._going_on(request.moves)
+    def reply(self, body: bytes) -> PageData:
+        request = EngineReplyRequest.model_validate_json(body)
+        serializer = self._unfinished_game(request.moves)
         opponent = self._opponent(request.level)
         opponent.new_game()
-        move = opponent.choose(narrator.game, stream(self._seed, "play", request.game, len(request.moves)))
-        return with_position(narrator.play(move), narrator)
+        move = opponent.choose(serializer.game, stream(self._seed, "play", request.game, len(request.moves)))
+        return with_position(serializer.play(move), serializer)
 
-    def mind(self, body: bytes) -> Scene:
-        raise DaydreamError("Only a board model has a mind to edit. Start daydream play with a MODEL.")
+    def mind(self, body: bytes) -> PageData:
+        raise DaydreamError("Only a board model has a memory to edit. Start daydream play with a MODEL.")
 
     def close(self) -> None:
-        self._seated.clear()
-        self._seat.close()
+        self._opponent_by_level.clear()
+        self._open_processes.close()
 
     def _opponent(self, level: int) -> Opponent:
-        if level not in self._seated:
+        if level not in self._opponent_by_level:
             self.close()
             opened = open_opponent(self.rules, self._settings, *_LEVELS[level - 1])
-            self._seated[level] = self._seat.enter_context(opened)
-        return self._seated[level]
+            self._opponent_by_level[level] = self._open_processes.enter_context(opened)
+        return self._opponent_by_level[level]
 
     def _search_once(self) -> None:
         with open_opponent(self.rules, self._settings, *_LEVELS[0]) as opponent:

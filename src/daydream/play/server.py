@@ -17,13 +17,13 @@ from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler, select_addr
 
 from daydream.game.engine.uci import EngineFault
 from daydream.play.session import PlaySession
-from daydream.reports.scenes import Scene
+from daydream.reports.serializer import PageData
 from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
-MAX_BODY = 1 << 20
+MAX_BODY_BYTES = 1 << 20
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -35,15 +35,16 @@ _HEADERS = {
 
 
 class PlayServer(ThreadedWSGIServer):
-    """It takes its port at once. Requests wait there until `serve_forever` is called."""
+    """The HTTP server. It takes its port at once, and requests wait there until `serve_forever` is called."""
 
-    def __init__(self, table: PlaySession, port: int, host: str = LOOPBACK) -> None:
-        # Bound here, as Werkzeug would print a failure and exit, and look up a name, which can take seconds.
+    def __init__(self, session: PlaySession, port: int, host: str = LOOPBACK) -> None:
+        # We bind the socket ourselves. Werkzeug would exit on a failure, and its name lookup can take
+        # seconds.
         with _listen(host, port) as listener:
-            address, port = listener.getsockname()[:2]
-            self.place = _Place(host, address, port)
-            app = _application(table, self.place)
-            super().__init__(address, port, app, _Handler, fd=listener.fileno())
+            bound_ip, port = listener.getsockname()[:2]
+            self.address = _Address(host, bound_ip, port)
+            app = _application(session, self.address)
+            super().__init__(bound_ip, port, app, _Handler, fd=listener.fileno())
 
 
 class _Handler(WSGIRequestHandler):
@@ -55,11 +56,11 @@ class _Handler(WSGIRequestHandler):
 
 def _listen(host: str, port: int) -> socket.socket:
     listener = socket.socket(select_address_family(host, port))
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # for a restart under an open page
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # An open page must not block a restart.
     try:
         listener.bind((host, port))
         listener.listen()
-    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+    except (OSError, TypeError) as error:  # A name that cannot be encoded raises TypeError.
         listener.close()
         if isinstance(error, socket.gaierror | TypeError) or error.errno == errno.EADDRNOTAVAIL:
             raise DaydreamError(
@@ -70,7 +71,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-class _Place:
+class _Address:
     """Where the server listens, and what a browser may call it."""
 
     def __init__(self, host: str, address: str, port: int) -> None:
@@ -84,8 +85,13 @@ class _Place:
         if not self.is_private:
             self._names.add(socket.gethostname().lower())
 
-    def is_called(self, host: str) -> bool:
-        """Any port will do, as a tunnel or a container changes it. This keeps out a rebound DNS name."""
+    def accepts_host(self, host: str) -> bool:
+        """Tell whether a request's Host header names this server.
+
+        That keeps out a DNS name that was rebound to it.
+
+        Any port will do, because a tunnel or a container changes the port.
+        """
         name = re.sub(r":[0-9]+$", "", host.lower())
         if name in self._names:
             return True
@@ -97,42 +103,42 @@ class _Place:
         return not self.is_private
 
 
-def _application(table: PlaySession, place: _Place) -> Flask:
+def _application(session: PlaySession, address: _Address) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["PROVIDE_AUTOMATIC_OPTIONS"] = False
     lock = threading.Lock()
 
-    def answer(route: Callable[[bytes], Scene]) -> Scene:
+    def answer(route: Callable[[bytes], PageData]) -> PageData:
         body = _body()
-        # The page says whom it sat down with, so that it never draws another model's moves.
-        if request.headers.get("Daydream-Table", table.key) != table.key:
-            abort(409, f"The {table.subject} has changed: this server now plays {table.name}.")
+        # The page names the session that it was loaded from, so that it never draws another model's moves.
+        if request.headers.get("Daydream-Table", session.key) != session.key:
+            abort(409, f"The {session.subject} has changed: this server now plays {session.name}.")
         with lock:
             return route(body)
 
-    app.add_url_rule("/", "page", table.page)
-    for route in (table.position, table.read, table.move, table.reply, table.mind, table.pgn):
+    app.add_url_rule("/", "page", session.page)
+    for route in (session.position, session.read, session.move, session.reply, session.mind, session.pgn):
         app.add_url_rule(f"/api/{route.__name__}", route.__name__, partial(answer, route), methods=["POST"])
-    app.before_request(partial(_check_source, place))
+    app.before_request(partial(_check_source, address))
     app.after_request(_with_headers)
-    app.register_error_handler(Exception, partial(_refusal, place))
+    app.register_error_handler(Exception, partial(_error_response, address))
     return app
 
 
-def _check_source(place: _Place) -> None:
+def _check_source(address: _Address) -> None:
     host = request.headers.get("Host", "")
-    if not place.is_called(host):
-        abort(403, f"This server answers only at {place.url}")
+    if not address.accepts_host(host):
+        abort(403, f"This server answers only at {address.url}")
     if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-        abort(403, f"Requests from other sites are refused. Open {place.url}")
+        abort(403, f"Requests from other sites are refused. Open {address.url}")
 
 
 def _body() -> bytes:
     length = request.headers.get("Content-Length", "")
     if not re.fullmatch(r"[0-9]{1,12}", length) or request.content_length is None:
         abort(411, "Send a Content-Length.")
-    if int(length) > MAX_BODY:
-        abort(413, f"Send at most {MAX_BODY} bytes.")
+    if int(length) > MAX_BODY_BYTES:
+        abort(413, f"Send at most {MAX_BODY_BYTES} bytes.")
     # Another site's form cannot send this type, and its scripts would have to ask first.
     if request.mimetype != "application/json":
         abort(415, "Send the body as application/json.")
@@ -144,23 +150,21 @@ def _with_headers(response: Response) -> Response:
     return response
 
 
-def _refusal(place: _Place, error: Exception) -> tuple[Response, int]:
+def _error_response(address: _Address, error: Exception) -> tuple[Response, int]:
     match error:
         case NotFound():
-            status, message = 404, f"There is no such page. Open {place.url}"
+            return jsonify(error=f"There is no such page. Open {address.url}"), 404
         case MethodNotAllowed():
-            status, message = 405, f"{request.path} takes {'GET' if request.path == '/' else 'POST'}."
+            return jsonify(error=f"{request.path} takes {'GET' if request.path == '/' else 'POST'}."), 405
         case HTTPException():
-            status, message = error.code or 500, error.description or error.name
+            return jsonify(error=error.description or error.name), error.code or 500
         case ValidationError():
             first = error.errors()[0]
-            status, message = 400, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}."
+            return jsonify(error=f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}."), 400
         case EngineFault():
-            status, message = 503, str(error)
+            return jsonify(error=str(error)), 503
         case DaydreamError():
-            status, message = 422, str(error)
-        case _:
-            log.error("%s failed.", request.path, exc_info=error)
-            cause = f"{type(error).__name__}: {error}"
-            status, message = 500, f"The server failed ({cause}). Its terminal has the details."
-    return jsonify(error=message), status
+            return jsonify(error=str(error)), 422
+    log.error("%s failed.", request.path, exc_info=error)
+    cause = f"{type(error).__name__}: {error}"
+    return jsonify(error=f"The server failed ({cause}). Its terminal has the details."), 500

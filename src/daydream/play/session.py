@@ -1,4 +1,4 @@
-"""What the play page may ask for. Each request carries its moves, so tabs cannot disturb each other."""
+"""Answers the play page's requests. Each request carries all its moves, so tabs cannot disturb each other."""
 
 from abc import ABC, abstractmethod
 from datetime import date
@@ -11,89 +11,100 @@ from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.game.san import castling_side
 from daydream.play.typed_moves import read_typed
-from daydream.reports.scenes import GameSerializer, Scene
-from daydream.reports.templates import render_stage
+from daydream.reports.serializer import GameSerializer, PageData
+from daydream.reports.templates import render_board_page
 from daydream.settings import HarnessSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 
-Word = Annotated[str, Field(max_length=8)]
+ShortText = Annotated[str, Field(max_length=8)]
 
 
-class Request(BaseModel):
+class GameRequest(BaseModel):
+    """The body of a request about the game with these moves."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
-    moves: list[Word] = Field(max_length=4000)
+    moves: list[ShortText] = Field(max_length=4000)
 
 
-class ReadRequest(Request):
+class ReadRequest(GameRequest):
     text: str
 
 
-class MoveRequest(Request):
-    move: Word
+class MoveRequest(GameRequest):
+    move: ShortText
 
 
-class PgnRequest(Request):
+class PgnRequest(GameRequest):
     side: Literal["white", "black", "watch", "both"] = "white"
-    near_misses: list[list[Word]] = []  # by ply
+    near_misses: list[list[ShortText]] = []  # by ply
 
 
 class PlaySession(ABC):
-    """A rule set, and a rival that waits for an opponent. For one thread at a time."""
+    """One rule set and one opponent. Each method that takes a `body` is a route of the API, and has its name.
 
-    subject = "model"  # what the command was told to play
+    Only one thread may use a session at a time.
+    """
 
-    def __init__(self, rules: Rules, name: str, rival: str, identity: str) -> None:
-        """`rival` is its name in a PGN, and `identity` is what tells it from others of that name."""
+    subject = "model"  # Messages use this word for what the command was told to play.
+
+    def __init__(self, rules: Rules, name: str, opponent: str, identity: str) -> None:
+        """`opponent` is the opponent's name in a PGN, and `identity` tells it from others of that name."""
         self.rules = rules
         self.name = name
         self.key = fingerprint([rules.key, rules.start_fen, identity])
-        self._rival = rival
-        self._narrator: GameSerializer | None = None
+        self._opponent_name = opponent
+        self._serializer: GameSerializer | None = None
 
     @abstractmethod
-    def page(self) -> str: ...
+    def page(self) -> str:
+        """Return the page's HTML."""
 
     @abstractmethod
     def warm_up(self) -> None:
-        """So that the first real reply waits for no compiling or calibrating."""
+        """Compile and calibrate whatever the first reply would otherwise wait for."""
 
     @abstractmethod
-    def reply(self, body: bytes) -> Scene:
-        """The rival's turn."""
+    def reply(self, body: bytes) -> PageData:
+        """Play the opponent's turn."""
 
     @abstractmethod
-    def mind(self, body: bytes) -> Scene:
-        """The moves that the rival likes best for the side to move, with its memory edited."""
+    def mind(self, body: bytes) -> PageData:
+        """Return the opponent's likeliest moves for the side to move, with its memory edited."""
 
-    def close(self) -> None:  # noqa: B027 (most rivals hold nothing)
-        """End whatever the rival has running."""
+    def close(self) -> None:  # noqa: B027 (Most opponents hold nothing.)
+        """End whatever the opponent has running."""
 
-    def position(self, body: bytes) -> Scene:
-        return {"position": _position(self._after(Request.model_validate_json(body).moves))}
+    def position(self, body: bytes) -> PageData:
+        return {
+            "position": _describe_position(
+                self._serializer_after(GameRequest.model_validate_json(body).moves)
+            )
+        }
 
-    def read(self, body: bytes) -> Scene:
-        """The legal move that a person has typed, or the promotions that it leaves open."""
+    def read(self, body: bytes) -> PageData:
+        """Return the legal move that a person has typed, or all the promotions that the text leaves open."""
         request = ReadRequest.model_validate_json(body)
-        game = self._going_on(request.moves).game
-        return {"moves": _described(game, read_typed(game, request.text))}
+        game = self._unfinished_game(request.moves).game
+        return {"moves": _describe_moves(game, read_typed(game, request.text))}
 
-    def move(self, body: bytes) -> Scene:
-        """The person's move."""
+    def move(self, body: bytes) -> PageData:
+        """Play the person's move."""
         request = MoveRequest.model_validate_json(body)
-        narrator = self._going_on(request.moves)
-        if request.move not in narrator.game.legal:
-            sentence = narrator.explain(request.move).sentence
+        serializer = self._unfinished_game(request.moves)
+        if request.move not in serializer.game.legal:
+            sentence = serializer.explain(request.move).sentence
             raise DaydreamError(f"{request.move} is not legal: {sentence}.")
-        return with_position(narrator.play(request.move), narrator)
+        return with_position(serializer.play(request.move), serializer)
 
-    def pgn(self, body: bytes) -> Scene:
+    def pgn(self, body: bytes) -> PageData:
         request = PgnRequest.model_validate_json(body)
-        outcome = self._after(request.moves).game.outcome()
+        outcome = self._serializer_after(request.moves).game.outcome()
         tags = {"Event": "Daydream", "Date": f"{date.today():%Y.%m.%d}"}
         if request.side != "both":
             tags |= {
-                side: "You" if request.side == side.lower() else self._rival for side in ("White", "Black")
+                side: "You" if request.side == side.lower() else self._opponent_name
+                for side in ("White", "Black")
             }
         comments = {
             ply: "near-misses: " + " ".join(miss or "(nothing)" for miss in misses)
@@ -103,50 +114,54 @@ class PlaySession(ABC):
         result = outcome.result if outcome else "*"
         return {"pgn": write_game(self.rules, request.moves, result, tags, comments)}
 
-    def _page(self, kind: str, about: str, setup: Scene) -> str:
+    def _page(self, kind: str, about: str, setup: PageData) -> str:
         shared = {
             "table": self.key,
             "opening": GameSerializer(self.rules).position(),
             "watch_plies": HarnessSettings().max_plies,
         }
-        return render_stage("play/play.html", self.name, self.rules, about, shared | setup, kind=kind)
+        return render_board_page("play/play.html", self.name, self.rules, about, shared | setup, kind=kind)
 
-    def _after(self, moves: list[str]) -> GameSerializer:
-        """A request mostly carries on from the last, which spares replaying a game that the engine serves."""
-        narrator = self._narrator
-        if narrator is None or moves[: len(narrator.game.moves)] != narrator.game.moves:
-            narrator = self._narrator = GameSerializer(self.rules)
-        for move in moves[len(narrator.game.moves) :]:
-            narrator.push(move)
-        return narrator
+    def _serializer_after(self, moves: list[str]) -> GameSerializer:
+        """Return the game after these moves.
 
-    def _going_on(self, moves: list[str]) -> GameSerializer:
-        narrator = self._after(moves)
-        if outcome := narrator.game.outcome():
+        The last request's game is carried on if it can be, to save a replay.
+        """
+        serializer = self._serializer
+        if serializer is None or moves[: len(serializer.game.moves)] != serializer.game.moves:
+            serializer = self._serializer = GameSerializer(self.rules)
+        for move in moves[len(serializer.game.moves) :]:
+            serializer.push(move)
+        return serializer
+
+    def _unfinished_game(self, moves: list[str]) -> GameSerializer:
+        """Return the game after these moves, or raise DaydreamError if it has ended."""
+        serializer = self._serializer_after(moves)
+        if outcome := serializer.game.outcome():
             how = (
                 f"a rule of {self.rules.name}"
                 if outcome.ending == "variant_end"
                 else outcome.ending.replace("_", " ")
             )
             raise DaydreamError(f"The game has ended by {how}. Begin a new one.")
-        return narrator
+        return serializer
 
 
-def with_position(ply: Scene, narrator: GameSerializer) -> Scene:
-    """The answer to a move that the narrator has just played."""
-    return {"ply": ply, "position": _position(narrator)}
+def with_position(ply: PageData, serializer: GameSerializer) -> PageData:
+    """Return the answer to a request that has just played this ply."""
+    return {"ply": ply, "position": _describe_position(serializer)}
 
 
-def _position(narrator: GameSerializer) -> Scene:
-    game = narrator.game
+def _describe_position(serializer: GameSerializer) -> PageData:
+    game = serializer.game
     outcome = game.outcome()
-    return narrator.position() | {
-        "legal": _described(game, game.legal),
+    return serializer.position() | {
+        "legal": _describe_moves(game, game.legal),
         "outcome": outcome._asdict() if outcome else None,
     }
 
 
-def _described(game: Game, legal: list[str]) -> list[Scene]:
+def _describe_moves(game: Game, legal: list[str]) -> list[PageData]:
     parsed = {text: game.rules.grid.parse(text) for text in legal}
     return [
         {"move": text, **move._asdict(), "wing": castling_side(game, move)}

@@ -7,7 +7,7 @@ import numpy as np
 from daydream.corpus.schema import read_games
 from daydream.model.description import CHECKPOINTS
 from daydream.model.dreamer import Dreamer
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.probes.belief import probed_activation
 from daydream.probes.linear_probe import predict_boards
 from daydream.probes.scores import score_boards
@@ -31,7 +31,9 @@ TEXT_STRIDE = 10  # A character model is slow, and is asked in one position out 
 def measure_checkpoints(
     model: Path, corpus: Path, out: Path, settings: ProbeSettings, engine: EngineSettings = BUNDLED_ENGINE
 ) -> None:
-    """Score each checkpoint in the `model` folder, and then the model itself. Write checkpoints.json to `out`.
+    """Score each checkpoint in the `model` folder, and then the model itself.
+
+    Write checkpoints.json to `out`.
 
     All of them meet the same positions and the same random numbers.
     """
@@ -71,7 +73,7 @@ def _measure_legal_rate(dreamer: Dreamer, games: CorpusGames) -> Proportion:
     game_of_position = []
     is_legal = []  # for each attempt
     for positions in walk(dreamer, games, MAX_PLIES, TEXT_STRIDE):
-        uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS))
+        uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS_PER_ATTEMPT))
         game_of_position += positions.game_numbers
         is_legal += legal_draws(positions, Sampling(), uniforms)
     game_of_attempt = np.repeat(game_of_position, ATTEMPTS_PER_POSITION)

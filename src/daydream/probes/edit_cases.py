@@ -15,7 +15,7 @@ from daydream.corpus.schema import Split, read_games
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import DecodeState
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.near_misses.false_memories import imagined
 from daydream.results.probes import EditComparison, EditScores
 from daydream.results.statistics import shares
@@ -42,7 +42,9 @@ class EditCase(NamedTuple):
     unrelated_change: BoardChange  # a control, which takes away another of the mover's pieces
     legal_moves: list[str]  # on the changed board
     is_opened: np.ndarray  # [legal moves]: whether the move is illegal on the true board
-    uniforms: np.ndarray  # [1, samples, UNIFORMS]: the random numbers, which the edit and its controls share
+    uniforms: (
+        np.ndarray
+    )  # [1, samples, UNIFORMS_PER_ATTEMPT]: the random numbers, which the edit and its controls share
 
 
 class EditOutcome(NamedTuple):
@@ -80,7 +82,10 @@ def choose_cases(
 
 
 def judge_moves(decode_state: DecodeState, case: EditCase) -> EditOutcome:
-    """Judge a dreamer's next move on the changed board. `decode_state` must hold the case's game, as row 0."""
+    """Judge a dreamer's next move on the changed board.
+
+    `decode_state` must hold the case's game, as row 0.
+    """
     [samples] = decode_state.sample([0], case.uniforms, SAMPLING)
     [probabilities] = decode_state.score([0], [case.legal_moves], SAMPLING)
     legal_share = sum(sample.move in case.legal_moves for sample in samples) / SAMPLES_PER_CASE
@@ -143,7 +148,7 @@ def _cases_in_position(
             unrelated_change=unrelated_change,
             legal_moves=changed_game.legal,
             is_opened=~np.isin(changed_game.legal, game.legal),
-            uniforms=random.random((1, SAMPLES_PER_CASE, UNIFORMS)),
+            uniforms=random.random((1, SAMPLES_PER_CASE, UNIFORMS_PER_ATTEMPT)),
         )
         yield kind, case
 

@@ -97,7 +97,7 @@ def _compare_memory_edits(dreamer: Dreamer, kind: str, cases: Sequence[EditCase]
     unrelated = []
     with Progress(f"Editing ({kind})", len(cases), "positions") as bar:
         for case in cases:
-            decoder = dreamer.memory().mind(case.moves, 1)
+            decoder = dreamer.memory().belief_decoder(case.moves, 1)
             edited.append(_judge_with_slots_overwritten(dreamer, decoder, case, case.change))
             unedited.append(_judge_with_slots_overwritten(dreamer, decoder, case, {}))
             unrelated.append(_judge_with_slots_overwritten(dreamer, decoder, case, case.unrelated_change))
@@ -114,7 +114,7 @@ def _judge_with_slots_overwritten(
     sampling = replace(SAMPLING, edits=dreamer.memory().edits(edits))
     # The random stream would only decide what is forgotten, and here nothing is.
     edited_belief = decoder.believe([0], sampling, [stream(0, "unused")])
-    return judge_moves(edited_belief.cursor, case)
+    return judge_moves(edited_belief.decode_state, case)
 
 
 def _fit_middle_layer_probes(dreamer: Dreamer, corpus: Path, settings: ProbeSettings) -> list[Probe]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import Literal, TypedDict, TypeVar
 
 from daydream.game.rules import Rules
 from daydream.model.description import MODEL_FORMAT, describe_folder
@@ -21,17 +21,17 @@ from daydream.results.probes import (
     NetworkScores,
     ProbeReport,
 )
-from daydream.results.statistics import Share
 from daydream.util.files import fingerprint, read_json_if_there
 
-WHOLE = 0.95  # A probe must read this share of the changed squares for the verdict "yes", and not "in part".
+# A probe must read this share of the changed squares for the verdict "yes", and not "in part".
+WELL_READ_SHARE = 0.95
 NOT_MEASURED = "–"
 
 _Report = TypeVar("_Report", ProbeReport, EditsReport, CheckpointCurve)
 
 
 @dataclass(frozen=True)
-class Run:
+class SeedResults:
     """What was measured on the model of one seed. Its probe has a score on changed squares."""
 
     tier: str
@@ -65,27 +65,9 @@ class Run:
         """
         assert self.checkpoint_curve
         checkpoints = self.checkpoint_curve.steps
-        rates = [_changed_squares(checkpoint).rate for checkpoint in checkpoints]
+        rates = [changed_squares_of(checkpoint).rate for checkpoint in checkpoints]
         halfway = (rates[0] + rates[-1]) / 2
         return next(each.step for each, rate in zip(checkpoints, rates, strict=True) if rate >= halfway)
-
-    # The plot reads the three files as they are stored, through these four members.
-
-    @property
-    def probe(self) -> dict[str, Any]:
-        return self.probe_report.to_dict()
-
-    @property
-    def edits(self) -> dict[str, Any]:
-        return self.edits_report.to_dict() if self.edits_report else {}
-
-    @property
-    def steps(self) -> list[dict[str, Any]]:
-        return self.checkpoint_curve.to_dict()["steps"] if self.checkpoint_curve else []
-
-    def score(self, reader: Literal["trained", "untrained", "majority"]) -> Share:
-        """Return the share of changed squares that one of the readers of probe.json got right."""
-        return self.probe[reader]["changed_squares"]
 
 
 class EmergenceFigures(TypedDict):
@@ -106,12 +88,12 @@ class EmergenceFigures(TypedDict):
 
 
 @dataclass(frozen=True)
-class Group:
+class SeedGroup:
     """Models that were trained alike but for their seed. A verdict is "yes" only if it holds for them all."""
 
     rules: Rules
     kind: str  # such as "GPT" or "board model"
-    runs: list[Run]  # one for each seed
+    runs: list[SeedResults]  # one for each seed
 
     @property
     def name(self) -> str:
@@ -124,7 +106,7 @@ class Group:
         return f"{self.rules.grid.files}×{self.rules.grid.ranks}"
 
     @property
-    def edited(self) -> list[Run]:
+    def edited(self) -> list[SeedResults]:
         """The seeds whose edits are built."""
         return [run for run in self.runs if run.edits_report]
 
@@ -135,11 +117,11 @@ class Group:
         It does in part if the probe's interval on changed squares lies above that of an untrained network.
         """
         for run in self.runs:
-            trained_low, _ = _changed_squares(run.trained).interval
-            _, untrained_high = _changed_squares(run.untrained).interval
+            trained_low, _ = changed_squares_of(run.trained).interval
+            _, untrained_high = changed_squares_of(run.untrained).interval
             if trained_low <= untrained_high:
                 return "no"
-        is_read_well = all(_changed_squares(run.trained).rate >= WHOLE for run in self.runs)
+        is_read_well = all(changed_squares_of(run.trained).rate >= WELL_READ_SHARE for run in self.runs)
         return "yes" if is_read_well else "in part"
 
     def gains(self, measure: Literal["legal", "probability", "opened"]) -> str:
@@ -156,8 +138,8 @@ class Group:
         """Return the figures behind the verdicts, written out for the report."""
         removals = [run.removal for run in self.edited]
         return EmergenceFigures(
-            changed=_format_rates(_changed_squares(run.trained) for run in self.runs),
-            untrained=_format_rates(_changed_squares(run.untrained) for run in self.runs),
+            changed=_format_rates(changed_squares_of(run.trained) for run in self.runs),
+            untrained=_format_rates(changed_squares_of(run.untrained) for run in self.runs),
             whole=_format_rates(run.trained.whole_board for run in self.runs),
             layer=_format_range((run.probe_report.layer for run in self.runs), "{}"),
             halfway=_format_range((run.halfway_step for run in self.runs if run.checkpoint_curve), "{:,}"),
@@ -169,12 +151,13 @@ class Group:
         )
 
 
-def groups(tier_folders: Iterable[Path]) -> list[Group]:
+def seed_groups(tier_folders: Iterable[Path]) -> list[SeedGroup]:
     """Read the tiers' results, and group the tiers that differ only in their seed. Small boards come first.
 
-    A tier is left out if its probe has no score on changed squares, as is so for a probe of the first release.
+    A tier is left out if its probe has no score on changed squares, as is so for a probe of the first
+    release.
     """
-    group_by_recipe: dict[str, Group] = {}
+    group_by_recipe: dict[str, SeedGroup] = {}
     for folder in tier_folders:
         model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
         model_hash = model.get("sha256")
@@ -187,21 +170,18 @@ def groups(tier_folders: Iterable[Path]) -> list[Group]:
         training_without_seed = model["training"] | {"seed": None}
         recipe = fingerprint([rules.key, model["corpus_sha256"], model["model"], training_without_seed])
         if recipe not in group_by_recipe:
-            group_by_recipe[recipe] = Group(rules, describe_folder(folder / "model")["kind"], [])
-        _add_seed(group_by_recipe[recipe].runs, Run(folder.name, probe, edits, curve))
+            group_by_recipe[recipe] = SeedGroup(rules, describe_folder(folder / "model")["kind"], [])
+        _add_seed(group_by_recipe[recipe].runs, SeedResults(folder.name, probe, edits, curve))
     return sorted(group_by_recipe.values(), key=lambda group: group.rules.grid.squares)
 
 
 def _read_if_about_model(report_type: type[_Report], folder: Path, model_hash: str | None) -> _Report | None:
     """Read one of a tier's results. Return None if it is not built, or if an earlier model left it behind."""
-    try:
-        report = report_type.read(folder / report_type.FILE_NAME)
-    except FileNotFoundError:
-        return None
-    return report if report.model == model_hash else None
+    report = report_type.read_if_there(folder / report_type.FILE_NAME)
+    return report if report and report.model == model_hash else None
 
 
-def _add_seed(runs: list[Run], new: Run) -> None:
+def _add_seed(runs: list[SeedResults], new: SeedResults) -> None:
     """Add a tier's results to a group's. Two tiers with the same weights are one seed, and so are merged."""
     for index, run in enumerate(runs):
         if run.probe_report.model == new.probe_report.model:
@@ -214,8 +194,9 @@ def _add_seed(runs: list[Run], new: Run) -> None:
     runs.append(new)
 
 
-def _changed_squares(scores: BoardScores) -> Proportion:
-    assert scores.changed_squares, "Only tiers whose positions have changed squares are grouped."
+def changed_squares_of(scores: BoardScores) -> Proportion:
+    """Return the score on changed squares. Only tiers that have one are grouped."""
+    assert scores.changed_squares
     return scores.changed_squares
 
 

@@ -59,7 +59,9 @@ class ProbePositions:
 
 
 def choose_positions(dreamer: Dreamer, corpus: Path, split: Split, count: int, seed: int) -> ProbePositions:
-    """Choose `count` positions at random, or fewer if the corpus runs out. All lie within the model's context.
+    """Choose `count` positions at random, or fewer if the corpus runs out.
+
+    All lie within the model's context.
 
     Only half of a game's positions are taken, because neighbouring ones are alike and more games teach more.
     """

@@ -1,25 +1,35 @@
-"""The games of several files as one collection, in which each game stands once."""
+"""Joins the games of several files into one collection, in which each game stands once."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from daydream.game.rules import Rules
-from daydream.rating.analysis.aif_conversion import Games, holds_aif, read_aif
-from daydream.rating.analysis.schema import Method, Row, as_table
-from daydream.rating.games import COLOURS, UNKNOWN, name_key, read_games, require_file
+from daydream.rating.analysis.aif_conversion import holds_aif, read_aif
+from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, as_table
+from daydream.rating.input_games import (
+    COLOURS,
+    UNKNOWN_SPEED,
+    GamesByNumber,
+    InputGame,
+    name_key,
+    read_games,
+    require_file,
+)
 
 
 class Collection(NamedTuple):
-    games: Games  # by their place among the files' usable games
-    analysed: dict[int, list[Row]]  # the turns of the games that came as AIF
+    """The distinct games of some files."""
+
+    games: GamesByNumber  # A game's number is its place among all the usable games of the files.
+    analysed: dict[int, list[AnalysisRow]]  # The turns of the games that came with their analysis, as AIF.
     duplicates: int
 
     def with_analysed(self, others: pa.Table) -> pa.Table:
-        """The analysis of the other games joined to that which came with the files, by game."""
+        """Join the analysis of the other games to the analysis that came with the files, in order of game."""
         given = as_table([row for rows in self.analysed.values() for row in rows])
         return pa.concat_tables([others, given]).sort_by("game")
 
@@ -30,24 +40,27 @@ class Collection(NamedTuple):
         return [f"Left out {copies}: a game with the same moves and players as another counts once."]
 
 
-def collect(paths: Sequence[Path], rules: Rules, method: Method, encoding: str | None) -> Collection:
-    """A game with the moves and the players of an earlier one is that game again, whatever its other tags."""
+def collect(paths: Sequence[Path], rules: Rules, method: AnalysisMethod, encoding: str | None) -> Collection:
+    """Read the files.
+
+    A game with the moves and the players of an earlier one is a copy, whatever its tags.
+    """
     for path in paths:
         require_file(path)
-    games: Games = {}
-    analysed: dict[int, list[Row]] = {}
-    by_moves: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    games: GamesByNumber = {}
+    analysed: dict[int, list[AnalysisRow]] = {}
+    games_by_moves: dict[tuple[str, ...], list[InputGame]] = defaultdict(list)
     duplicates = 0
-    found = (one for path in paths for one in _read(path, rules, method, encoding))
-    for number, (game, rows) in enumerate(found):
-        # AIF may leave out a game's moves, and then its turns tell it from another.
+    all_games = (entry for path in paths for entry in _read(path, rules, method, encoding))
+    for number, (game, rows) in enumerate(all_games):
+        # AIF may leave out a game's moves. Its analysed turns then tell it from another game.
         moves = game["moves"] or [f"{row['fen']} {row['played']}" for row in rows or []]
-        alike = by_moves[tuple(moves)]
-        if first := next((other for other in alike if _same_players(game, other)), None):
-            _fill_gaps(first, game)
+        with_same_moves = games_by_moves[tuple(moves)]
+        if original := next((other for other in with_same_moves if _same_players(game, other)), None):
+            _fill_gaps(original, game)
             duplicates += 1
             continue
-        alike.append(game)
+        with_same_moves.append(game)
         games[number] = game
         if rows is not None:
             analysed[number] = [row | {"game": number} for row in rows]
@@ -55,27 +68,28 @@ def collect(paths: Sequence[Path], rules: Rules, method: Method, encoding: str |
 
 
 def _read(
-    path: Path, rules: Rules, method: Method, encoding: str | None
-) -> Iterator[tuple[dict[str, Any], list[Row] | None]]:
+    path: Path, rules: Rules, method: AnalysisMethod, encoding: str | None
+) -> Iterator[tuple[InputGame, list[AnalysisRow] | None]]:
+    """Yield each game of a file, with its analysis if the file has one."""
     if not holds_aif(path):
         yield from ((game, None) for game in read_games(path, rules, encoding))
         return
     games, analysis = read_aif(path, method, encoding)
-    rows = defaultdict(list)
+    rows_by_game = defaultdict(list)
     for row in analysis.to_pylist():
-        rows[row["game"]].append(row)
-    yield from ((game, rows[number]) for number, game in games.items())
+        rows_by_game[row["game"]].append(row)
+    yield from ((game, rows_by_game[number]) for number, game in games.items())
 
 
-def _same_players(game: dict[str, Any], other: dict[str, Any]) -> bool:
-    """A player who is not named may be anyone."""
+def _same_players(game: InputGame, other: InputGame) -> bool:
+    """Tell whether two games may have the same players. A player who is not named may be anyone."""
     names = ((name_key(game[colour]), name_key(other[colour])) for colour in COLOURS)
     return all(one == another or not one or not another for one, another in names)
 
 
-def _fill_gaps(game: dict[str, Any], copy: dict[str, Any]) -> None:
-    """So that the order of the files does not decide whether a game has its names, ratings and clock."""
-    blanks = {"speed": UNKNOWN, "result": "*"}
+def _fill_gaps(game: InputGame, copy: InputGame) -> None:
+    """Give a game the tags that only its copy has, so that the order of the files makes no difference."""
+    blanks = {"speed": UNKNOWN_SPEED, "result": "*"}
     for column, value in copy.items():
         if value is not None and game.get(column) == blanks.get(column):
             game[column] = value

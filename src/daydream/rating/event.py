@@ -1,27 +1,27 @@
-"""Who played in a collection of games, and a rating for each of them."""
+"""Finds who played in a collection of games, and rates each of them."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from daydream.corpus.pgn.time_controls import may_be_minutes
-from daydream.rating.analysis.aif_conversion import Games
-from daydream.rating.analysis.error_check import Checks
-from daydream.rating.calibration.calibration import Calibration
-from daydream.rating.games import COLOURS, WHITE_POINTS, name_key
-from daydream.rating.ipr import FEWEST_MOVES
-from daydream.rating.player import CAUTION, FEW_MOVES, Sides, rate_moves, speed_notes
+from daydream.rating.input_games import COLOURS, WHITE_POINTS, GamesByNumber, name_key
+from daydream.rating.ipr import MIN_MOVES
+from daydream.rating.rated_play import MOVES_FOR_FIRM_RATING, Z_SCORE_CAUTION, Rater, Sides, speed_notes
+from daydream.results.rating import PlayerRating
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.progress import Progress
 from daydream.util.text import printable
 
-_SAID_ONCE = ("calibration", "curves")
+_MAX_ADVICE_LENGTH = 200
+_PLAYERS_SUGGESTED = 5
 
 
-def players_of(games: Games, where: str, option: str) -> dict[str, Sides]:
-    """Each player's sides, under the commonest spelling of their name. `option` is the one that asks."""
+def sides_by_player(games: GamesByNumber, source: str, option: str) -> dict[str, Sides]:
+    """Return each player's sides, under the commonest spelling of their name.
+
+    If no player is named, the error names the `source` of the games and the `option` that needed names.
+    """
     sides: dict[str, Sides] = defaultdict(dict)
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for number, game in games.items():
@@ -30,61 +30,61 @@ def players_of(games: Games, where: str, option: str) -> dict[str, Sides]:
                 sides[key].setdefault(number, []).append(side)
                 spellings[key][game[colour]] += 1
     if not sides:
-        raise DaydreamError(f"{where} names no players. Leave out {option}, to rate all its moves.")
+        raise DaydreamError(f"{source} names no players. Leave out {option}, to rate all its moves.")
     return {spellings[key].most_common(1)[0][0]: own for key, own in sides.items()}
 
 
-def sides_of(games: Games, player: str | None, where: str) -> Sides:
-    """Everyone's, where no player is named."""
+def sides_of(games: GamesByNumber, player: str | None, source: str) -> Sides:
+    """Return one player's sides, or both sides of every game if `player` is None."""
     if player is None:
         return {number: [0, 1] for number in games}
-    players = players_of(games, where, "--player")
+    players = sides_by_player(games, source, "--player")
     for name, sides in players.items():
         if name_key(name) == name_key(player):
             return sides
     advice = suggest(player, players)
-    if len(advice) > 200:
-        busiest = sorted(players, key=lambda name: -len(players[name]))[:5]
+    if len(advice) > _MAX_ADVICE_LENGTH:
+        busiest = sorted(players, key=lambda name: -len(players[name]))[:_PLAYERS_SUGGESTED]
         advice = f"Those with the most games are: {'; '.join(busiest)}."
-    raise DaydreamError(f'{where} has no player "{printable(player)}". {printable(advice)}')
+    raise DaydreamError(f'{source} has no player "{printable(player)}". {printable(advice)}')
 
 
-def rate_players(
-    games: Games,
-    players: dict[str, Sides],
-    analysis: pa.Table,
-    calibration: Calibration,
-    rating: int | None,
-    weights: str,
-    checks: Checks,
-) -> list[dict[str, Any]]:
-    """A row for each player, as if they were rated alone. The highest IPR is first, and the unrated last."""
+def rate_players(rater: Rater, players: dict[str, Sides]) -> list[PlayerRating]:
+    """Rate each player as if they were alone. The highest IPR comes first, and the unrated last."""
     rows = []
-    with Progress("Rating", len(players), "players") as bar:
+    with Progress("Rating", len(players), "players") as progress:
         for name, sides in players.items():
-            found = rate_moves(games, sides, analysis, calibration, rating, weights, checks)
-            figures = {key: value for key, value in found.items() if key not in _SAID_ONCE}
-            rows.append({"player": name, **figures, **_record(games, sides)})
-            bar.update()
-    return sorted(rows, key=lambda row: (row["ipr"] is None, -(row["ipr"] or 0), name_key(row["player"])))
+            row = PlayerRating(
+                **dict(rater.rate(sides).play),
+                player=name,
+                points=_points(rater.games, sides),
+                elo=_mean_elo(rater.games, sides),
+                game_numbers=[number + 1 for number in sides],
+            )
+            rows.append(row)
+            progress.update()
+    return sorted(rows, key=lambda row: (row.ipr is None, -(row.ipr or 0), name_key(row.player)))
 
 
-def _record(games: Games, sides: Sides) -> dict[str, Any]:
-    """What the tags say: the points from finished games, and the mean rating."""
-    played = [(games[number], side) for number, own in sides.items() for side in own]
-    finished = [
-        (WHITE_POINTS[game["result"]], side) for game, side in played if game["result"] in WHITE_POINTS
+def _points(games: GamesByNumber, sides: Sides) -> float | None:
+    points = []
+    for number, own_sides in sides.items():
+        white_points = WHITE_POINTS.get(games[number]["result"])
+        if white_points is not None:
+            points += [1 - white_points if side else white_points for side in own_sides]
+    return sum(points) if points else None
+
+
+def _mean_elo(games: GamesByNumber, sides: Sides) -> int | None:
+    tags = [
+        games[number][f"{COLOURS[side]}_elo"] for number, own_sides in sides.items() for side in own_sides
     ]
-    tags = [elo for game, side in played if (elo := game[f"{COLOURS[side]}_elo"])]
-    return {
-        "points": sum(1 - white if side else white for white, side in finished) if finished else None,
-        "elo": round(float(np.mean(tags))) if tags else None,
-        "game_numbers": [number + 1 for number in sides],
-    }
+    known = [elo for elo in tags if elo]
+    return round(float(np.mean(known))) if known else None
 
 
-def clock_notes(games: Games) -> list[str]:
-    """A site's own games have their clocks in seconds. With others it may be impossible to tell."""
+def clock_notes(games: GamesByNumber) -> list[str]:
+    """Return a note if some time controls may be in minutes. A game with a site's id has seconds for sure."""
     doubtful = [
         game["time_control"]
         for game in games.values()
@@ -98,24 +98,23 @@ def clock_notes(games: Games) -> list[str]:
     ]
 
 
-def table_notes(
-    games: Games, rows: list[dict[str, Any]], speeds: dict[str, int], calibration: Calibration
-) -> list[str]:
-    """What a reader of the whole table must know. Each row has its own notes too."""
-    rated = [row for row in rows if row["ipr"] is not None]
-    low, high = calibration.rated
+def table_notes(rater: Rater, rows: list[PlayerRating], speeds: dict[str, int]) -> list[str]:
+    """Return what a reader of the whole table must know. Each row has its own notes too."""
+    ratings = [row.ipr for row in rows if row.ipr is not None]
+    low, high = rater.calibration.rating_range
     notes = []
-    if len(rated) < len(rows):
-        notes.append(f"It takes {FEWEST_MOVES} eligible moves to be rated. Players with fewer have no IPR.")
-    if any(row["moves"] < FEW_MOVES for row in rated):
+    if len(ratings) < len(rows):
+        notes.append(f"It takes {MIN_MOVES} eligible moves to be rated. Players with fewer have no IPR.")
+    if any(row.ipr is not None and row.moves < MOVES_FOR_FIRM_RATING for row in rows):
         notes.append(
-            f"Under {FEW_MOVES:,} moves are too few for a firm rating: go by the intervals, not by the order."
+            f"Under {MOVES_FOR_FIRM_RATING:,} moves are too few for a firm rating: "
+            "go by the intervals, not by the order."
         )
-    if any(not low <= row["ipr"] <= high for row in rated):
+    if any(not low <= rating <= high for rating in ratings):
         notes.append(f"An IPR outside {low} to {high} is an extrapolation.")
-    if unnamed := sum(not name_key(game[colour]) for game in games.values() for colour in COLOURS):
-        notes.append(f"Sides that name no player are in no row: {unnamed:,} of {2 * len(games):,}.")
-    notes += speed_notes(speeds, calibration)
-    if any(row["tests"] for row in rows):
-        notes.append(f"{CAUTION} Expect one in 40 of them above 2, in each test.")
+    if unnamed := sum(not name_key(game[colour]) for game in rater.games.values() for colour in COLOURS):
+        notes.append(f"Sides that name no player are in no row: {unnamed:,} of {2 * len(rater.games):,}.")
+    notes += speed_notes(speeds, rater.calibration)
+    if any(row.tests for row in rows):
+        notes.append(f"{Z_SCORE_CAUTION} Expect one in 40 of them above 2, in each test.")
     return notes

@@ -1,4 +1,7 @@
-"""Regan's model: from the values of the legal moves to the chance that a player makes each."""
+"""Regan's model, which turns the values of the legal moves into the probability that a player makes each.
+
+A move's *error* is how much worse it is than the best move, in pawns.
+"""
 
 from typing import NamedTuple
 
@@ -6,120 +9,138 @@ import numpy as np
 
 from daydream.rating.turns import Turns
 
-WORST_ERROR = 5.0  # pawns. Any more loses the game no more surely, and a mate would swamp every mean.
-_STEEPEST, _RAREST = 30.0, 60.0  # bounds on two logarithms, past which a move is never played anyway
+# A greater error than this loses the game no more surely, and the value of a mate would swamp every mean.
+MAX_ERROR = 5.0
+
+# These bound two logarithms. A move that reaches either one is never played anyway.
+_MAX_LOG_POWER = 30.0
+_MAX_SURPRISE = 60.0
+_MAX_NEWTON_STEPS = 50
 
 
 class Parameters(NamedTuple):
-    """A virtual player. The defaults switch every refinement off."""
+    """A virtual player. The names are Regan's, and the defaults switch every refinement off."""
 
-    s: float = 0.1  # sensitivity: the smaller, the finer the differences that the player tells apart
-    c: float = 0.5  # consistency: the larger, the rarer a gross error
-    am: float = 1  # flattening, for the side that is behind
+    s: float = 0.1  # Sensitivity: the smaller it is, the finer the differences that the player sees.
+    c: float = 0.5  # Consistency: the larger it is, the rarer a gross error.
+    # These say how much less an error counts in an unequal position. See `flattening`.
+    am: float = 1  # am and bm are for the side that is behind.
     bm: float = 0
-    ap: float = 1  # and for the side that is ahead
+    ap: float = 1  # ap and bp are for the side that is ahead.
     bp: float = 0
-    ev: float = 0  # eagerness: how far a move is judged by its value at low depths
-    v: float = 0  # gradient: the slope of the depth weights
-    tie: float = 0.5  # the share of the first-listed of two equal best moves
-    la: float = 0  # the expectation curve: its floor, slope, ceiling and skew
-    lb: float = 1
-    lk: float = 1
-    lq: float = 1
+    ev: float = 0  # Eagerness: how far the player judges a move by its value at low depths.
+    v: float = 0  # The slope of the weights that the depths get in `swing`.
+    tie: float = 0.5  # Of two equal best moves, the one that the engine lists first gets this share.
+    # These shape the curve from a position's value to the expected points. See `expectation`.
+    la: float = 0  # its floor
+    lb: float = 1  # its slope
+    lk: float = 1  # its ceiling
+    lq: float = 1  # its skew
 
 
 def log_errors(turns: Turns) -> np.ndarray:
-    """Each move's error on the logarithmic scale, which is the same at every rating."""
-    best = turns.spread(turns.values[turns.starts, -1])
-    ends = np.stack([best, np.maximum(turns.values[:, -1], best - WORST_ERROR)])
-    first, own = np.sign(ends) * np.log1p(np.abs(ends))
-    return first - own
+    """Return each move's error on a logarithmic scale, [moves]. That scale is the same at every rating."""
+
+    def signed_log(value: np.ndarray) -> np.ndarray:
+        return np.sign(value) * np.log1p(np.abs(value))
+
+    best = turns.repeat_for_moves(turns.position_values)
+    own = np.maximum(turns.values[:, -1], best - MAX_ERROR)
+    return signed_log(best) - signed_log(own)
 
 
 def raw_errors(turns: Turns) -> np.ndarray:
-    """What each move gives up, at each depth, against the best move at that depth."""
-    return np.minimum(
-        turns.spread(np.maximum.reduceat(turns.values, turns.starts)) - turns.values, WORST_ERROR
-    )
+    """Return what each move gives up against the best move at each depth, [moves, depths]."""
+    best = turns.repeat_for_moves(turns.max_by_turn(turns.values))
+    return np.minimum(best - turns.values, MAX_ERROR)
 
 
 def flattening(value: np.ndarray, player: Parameters) -> np.ndarray:
-    """What an error in a position of this value counts for, beside the same one in an equal position."""
-    a, b = np.where(value < 0, player.am, player.ap), np.where(value < 0, player.bm, player.bp)
+    """Return how much an error counts in a position of this value. In an equal position it counts 1."""
+    a = np.where(value < 0, player.am, player.ap)
+    b = np.where(value < 0, player.bm, player.bp)
     return a / (a + b * np.abs(value))
 
 
-def swing(errors: np.ndarray, v: float) -> np.ndarray:
-    """From errors by depth. It is negative for a trap, which looks better at low depths than it is."""
+def swing(errors: np.ndarray, slope: float) -> np.ndarray:
+    """From errors [moves, depths], return how much worse each move looks over all depths than at the last.
+
+    It is negative for a trap, which looks better at low depths than it is.
+    """
     depths = errors.shape[1]
-    weights = np.maximum(1 / depths + v * (np.arange(depths) - (depths - 1) / 2), 0)
+    weights = np.maximum(1 / depths + slope * (np.arange(depths) - (depths - 1) / 2), 0)
     return errors @ (weights / weights.sum()) - errors[:, -1]
 
 
 def expectation(value: np.ndarray, player: Parameters) -> np.ndarray:
-    """The points that the mover can expect from a position of this value."""
+    """Return the points that the mover can expect from a position of this value."""
     return player.la + (player.lk - player.la) / (1 + player.lq * np.exp(np.minimum(-player.lb * value, 50)))
 
 
 def probabilities(turns: Turns, errors: np.ndarray, s: float, c: float) -> np.ndarray:
-    """pᵢ = p₀ ^ exp((δᵢ / s)^c), summing to 1 in each turn. Each turn has a move whose error is 0."""
-    powers = np.exp(np.minimum((errors / s) ** c, _STEEPEST))
-    zeros = np.flatnonzero(errors == 0)
-    favourite = zeros[np.searchsorted(zeros, turns.starts)]
-    powers[favourite] = np.exp(_STEEPEST)
-    runner_up, alone = np.minimum.reduceat(powers, turns.starts), turns.counts == 1
-    # Newton's method for t = −ln p₀, on ln(the other moves' sum) − ln(1 − p₀). That is convex and falling,
-    # and this start lies below its root, so no step overshoots.
-    t = np.log1p(runner_up) / (2 * runner_up)
-    for _ in range(50):
-        chances = np.exp(-np.minimum(turns.spread(t) * powers, _RAREST))
-        chances[favourite] = 0
-        left = -np.expm1(-t)
-        others = np.where(alone, left, turns.total(chances))
-        gap = np.log(others / left)
+    """Return the probability of each move, by Regan's equation pᵢ = p₀ ^ exp((errorᵢ / s)^c).
+
+    Each turn must have a move whose error is 0. That is its *favourite*, and p₀ is the favourite's
+    probability, which is chosen so that the turn's probabilities sum to 1.
+    """
+    powers = np.exp(np.minimum((errors / s) ** c, _MAX_LOG_POWER))
+    without_error = np.flatnonzero(errors == 0)
+    favourites = without_error[np.searchsorted(without_error, turns.starts)]
+    powers[favourites] = np.exp(_MAX_LOG_POWER)  # This leaves the favourites out of the next line.
+    runner_up_power = turns.min_by_turn(powers)
+    has_one_move = turns.counts == 1
+
+    # Newton's method finds surprise = −ln p₀ as the root of ln(the other moves' sum) − ln(1 − p₀).
+    # That function is convex and falling, and this start lies below its root, so no step overshoots.
+    surprise = np.log1p(runner_up_power) / (2 * runner_up_power)
+    for _ in range(_MAX_NEWTON_STEPS):
+        chances = np.exp(-np.minimum(turns.repeat_for_moves(surprise) * powers, _MAX_SURPRISE))
+        chances[favourites] = 0
+        remainder = -np.expm1(-surprise)  # 1 − p₀
+        others = np.where(has_one_move, remainder, turns.sum_by_turn(chances))
+        gap = np.log(others / remainder)
         if np.abs(gap).max() < 1e-9:
             break
-        t = t + gap / (turns.total(chances * powers) / others + (1 - left) / left)
-    chances[favourite] = np.exp(-t)
-    return chances / turns.spread(turns.total(chances))
+        surprise = surprise + gap / (
+            turns.sum_by_turn(chances * powers) / others + (1 - remainder) / remainder
+        )
+    chances[favourites] = np.exp(-surprise)
+    return turns.normalised(chances)
 
 
 class Choices:
-    """Turns as a player of some rating sees them: all that does not depend on s and c."""
+    """Turns as one player sees them. It holds all that does not depend on s, c and ev, which fits vary."""
 
     def __init__(self, turns: Turns, player: Parameters) -> None:
-        self.turns, self.player = turns, player
-        scale = turns.spread(flattening(turns.values[turns.starts, -1], player))
-        by_depth = raw_errors(turns)
-        self.errors = scale * by_depth[:, -1]
-        self.tied = self.errors == 0
-        self._swing = scale * swing(by_depth, player.v)
-        # Each of the equal best moves is played less than the one listed before it.
-        order = self.tied * ((1 - player.tie) / player.tie) ** (turns.places * self.tied)
-        mean = turns.total(order) / turns.total(self.tied.astype(int))
-        self._order = np.where(self.tied, order / turns.spread(mean), 1)
+        self.turns = turns
+        self.player = player
+        scale = turns.repeat_for_moves(flattening(turns.position_values, player))
+        errors_by_depth = raw_errors(turns)
+        self.errors = scale * errors_by_depth[:, -1]  # [moves], flattened
+        self.is_best = self.errors == 0
+        self._swing = scale * swing(errors_by_depth, player.v)
+        # Each of several equal best moves is played less than the one listed before it.
+        tie_weights = self.is_best * ((1 - player.tie) / player.tie) ** (turns.ranks * self.is_best)
+        mean_weight = turns.sum_by_turn(tie_weights) / turns.sum_by_turn(self.is_best.astype(int))
+        self._tie_factors = np.where(self.is_best, tie_weights / turns.repeat_for_moves(mean_weight), 1)
 
     def chances(self, player: Parameters | None = None) -> np.ndarray:
-        """Each move's probability. `player` may differ from the first in s, c and ev."""
-        turns, player = self.turns, player or self.player
-        seeming = self.errors + player.ev * self._swing
-        seeming -= turns.spread(np.minimum.reduceat(seeming, turns.starts))
-        chances = probabilities(turns, seeming, player.s, player.c) * self._order
-        return chances / turns.spread(turns.total(chances))
+        """Return each move's probability. A `player` that is given may differ from ours in s, c and ev."""
+        turns = self.turns
+        player = player or self.player
+        apparent_errors = self.errors + player.ev * self._swing
+        apparent_errors -= turns.repeat_for_moves(turns.min_by_turn(apparent_errors))
+        return turns.normalised(probabilities(turns, apparent_errors, player.s, player.c) * self._tie_factors)
 
 
 def projected_error(choices: Choices) -> np.ndarray:
-    """By turn, in flattened pawns."""
-    return choices.turns.total(choices.chances() * choices.errors)
-
-
-def points_lost(choices: Choices) -> np.ndarray:
-    """By move: how far it lowers the points that the mover can expect."""
-    turns = choices.turns
-    points = expectation(turns.values[:, -1], choices.player)
-    return turns.spread(np.maximum.reduceat(points, turns.starts)) - points
+    """Return the flattened error that the player is projected to make in each turn."""
+    return choices.turns.sum_by_turn(choices.chances() * choices.errors)
 
 
 def expectation_loss(choices: Choices) -> np.ndarray:
-    """By turn, in points."""
-    return choices.turns.total(choices.chances() * points_lost(choices))
+    """Return the expected points that the player is projected to give up in each turn."""
+    turns = choices.turns
+    points = expectation(turns.values[:, -1], choices.player)
+    points_lost = turns.repeat_for_moves(turns.max_by_turn(points)) - points
+    return turns.sum_by_turn(choices.chances() * points_lost)

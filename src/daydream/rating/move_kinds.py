@@ -1,4 +1,4 @@
-"""What kind of move each legal move of standard chess is, whatever its worth."""
+"""The features that say what kind of move each legal move of standard chess is, whatever its value."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,18 +7,21 @@ import pyarrow.compute as pc
 from daydream.game.notation import read_placement
 
 _PIECES = {"knight": "N", "bishop": "B", "rook": "R", "queen": "Q", "king": "K"}
-_WORTH = np.zeros(128, np.int8)  # in pawns, by a piece's letter
-_WORTH[list(b"pnbrqPNBRQ")] = [1, 3, 3, 5, 9] * 2
+_PIECE_VALUES = np.zeros(128, np.int8)  # in pawns, by a piece's letter
+_PIECE_VALUES[list(b"pnbrqPNBRQ")] = [1, 3, 3, 5, 9] * 2
 
 
-def kinds_of(turns: pa.Table) -> dict[str, np.ndarray]:
-    """By move, for the rows that `eligible` gives. Black's turns are mirrored into White's."""
+def move_kinds(turns: pa.Table) -> dict[str, np.ndarray]:
+    """Return an array [moves] for each feature, from the rows that `eligible` gives.
+
+    Black's turns are mirrored, so the mover is always White. A square is a pair of its rank and its file.
+    """
     turn = np.repeat(np.arange(len(turns)), turns["options"].to_numpy())
-    black = turns["ply"].to_numpy() % 2 == 1
-    boards = _boards(turns["fen"].to_pylist(), black)
-    origin, target = _squares(pc.list_flatten(turns["moves"]).to_pylist(), black[turn])
-    _, last_target = _squares(turns["previous"].fill_null("a1a1").to_pylist(), black)
-    follows = turns["previous"].is_valid().to_numpy()[turn]
+    is_black = turns["ply"].to_numpy() % 2 == 1
+    boards = _boards(turns["fen"].to_pylist(), is_black)
+    origin, target = _origins_and_targets(pc.list_flatten(turns["moves"]).to_pylist(), is_black[turn])
+    _, last_target = _origins_and_targets(turns["previous"].fill_null("a1a1").to_pylist(), is_black)
+    has_previous = turns["previous"].is_valid().to_numpy()[turn]
 
     def at(planes: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return planes[turn, squares[:, 0], squares[:, 1]]
@@ -28,22 +31,22 @@ def kinds_of(turns: pa.Table) -> dict[str, np.ndarray]:
 
     mover = at(boards, origin)
     pawn = mover == ord("P")
-    worth = _WORTH[mover]
-    taken = _WORTH[at(boards, target)]
+    mover_value = _PIECE_VALUES[mover]
+    victim_value = _PIECE_VALUES[at(boards, target)]
     advance, sideways = (target - origin).T
     hit_by_pawn = _diagonally_below(boards, b"p")
     return {
         name: values.astype(np.int8)
         for name, values in {
             **{name: mover == ord(letter) for name, letter in _PIECES.items()},
-            "capture": taken > 0,
-            "piece_capture": taken > 1,
+            "capture": victim_value > 0,
+            "piece_capture": victim_value > 1,
             "pawn_takes": pawn & (sideways != 0),
             "takes_its_like": at(boards, target) == mover + (ord("a") - ord("A")),
-            "takes_more": taken > worth,
-            "takes_less": (taken > 0) & (taken < worth),
-            "takes_last_mover": follows & (_distance(target, last_target[turn]) == 0),
-            "from_last_move": follows * _distance(target, last_target[turn]),
+            "takes_more": victim_value > mover_value,
+            "takes_less": (victim_value > 0) & (victim_value < mover_value),
+            "takes_last_mover": has_previous & (_distance(target, last_target[turn]) == 0),
+            "from_last_move": has_previous * _distance(target, last_target[turn]),
             "from_enemy_king": _distance(target, king("k")),
             "from_centre": np.abs(2 * target[:, 1] - 7) // 2,
             "target_rank": target[:, 0],
@@ -51,7 +54,7 @@ def kinds_of(turns: pa.Table) -> dict[str, np.ndarray]:
             "retreat": advance < 0,
             "length": _distance(origin, target),
             "castling": (mover == ord("K")) & (np.abs(sideways) == 2),
-            "development": (origin[:, 0] == 0) & (worth == 3),
+            "development": (origin[:, 0] == 0) & (mover_value == 3),
             "into_pawn_attack": at(hit_by_pawn, target),
             "out_of_pawn_attack": ~pawn & at(hit_by_pawn, origin),
             "pawn_threat": pawn & (sideways == 0) & at(_diagonally_below(boards, b"nbrq"), target),
@@ -61,27 +64,31 @@ def kinds_of(turns: pa.Table) -> dict[str, np.ndarray]:
     }
 
 
-def _boards(fens: list[str], black: np.ndarray) -> np.ndarray:
-    """[turns, ranks, files] of letters' codes."""
+def _boards(fens: list[str], is_black: np.ndarray) -> np.ndarray:
+    """Return [turns, ranks, files], with the ASCII code of what stands on each square."""
     placements = (read_placement(fen)[1] for fen in fens)
-    text = "".join(one.swapcase() if swap else one for one, swap in zip(placements, black, strict=True))
+    text = "".join(one.swapcase() if swap else one for one, swap in zip(placements, is_black, strict=True))
     boards = np.frombuffer(text.encode(), np.uint8).reshape(-1, 8, 8)
-    return np.where(black[:, None, None], boards[:, ::-1], boards)
+    return np.where(is_black[:, None, None], boards[:, ::-1], boards)
 
 
-def _squares(moves: list[str], black: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Origins and targets, each as [moves, 2]: the rank and the file, from 0."""
+def _origins_and_targets(moves: list[str], is_black: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the moves' origins and their targets, each as [moves, 2]."""
     characters = np.array(moves, "S4").view(np.int8).reshape(-1, 2, 2)  # a promotion's letter is cut off
-    places = characters[..., ::-1] - np.array([ord("1"), ord("a")], np.int8)
-    places[black, :, 0] = 7 - places[black, :, 0]
-    return places[:, 0], places[:, 1]
+    squares = characters[..., ::-1] - np.array([ord("1"), ord("a")], np.int8)
+    squares[is_black, :, 0] = 7 - squares[is_black, :, 0]
+    return squares[:, 0], squares[:, 1]
 
 
 def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the number of king's steps between two squares."""
     return np.abs(one - other).max(1)
 
 
 def _diagonally_below(boards: np.ndarray, letters: bytes) -> np.ndarray:
-    """The squares that these would attack as Black's pawns, and from which White's pawns attack them."""
+    """Mark the squares that lie one step diagonally below any of these pieces.
+
+    A black pawn attacks such squares, and from such a square a white pawn attacks the piece.
+    """
     padded = np.pad(np.isin(boards, list(letters)), ((0, 0), (0, 1), (1, 1)))
     return padded[:, 1:, 2:] | padded[:, 1:, :-2]

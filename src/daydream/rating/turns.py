@@ -1,4 +1,4 @@
-"""Eligible turns as flat arrays, so that the model handles thousands of them in one step."""
+"""Analysed turns as flat arrays, so that the model handles thousands of them in one step."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,87 +7,106 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.rating.analysis.exclusions import is_eligible
-from daydream.rating.move_kinds import kinds_of
+from daydream.rating.analysis.exclusions import eligible
+from daydream.rating.move_kinds import move_kinds
 
-_FEWEST_GROUPS = 10
+_MIN_GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Turns:
-    """`values` has a row for each legal move, turn after turn and best first. The rest has one per turn."""
+    """Some turns, with all their legal moves.
 
-    values: np.ndarray  # pawns for the mover, by depth
-    counts: np.ndarray  # of legal moves
-    played: np.ndarray  # 0 for the engine's first move
-    game: np.ndarray
-    ply: np.ndarray
-    kinds: dict[str, np.ndarray] | None = None  # by move. Without them, play is judged by its values alone
+    An array of shape [moves] lists the legal moves of one turn after another, each turn's best move first.
+    """
+
+    values: np.ndarray  # [moves, depths], in pawns for the mover
+    counts: np.ndarray  # [turns], the number of legal moves
+    played: np.ndarray  # [turns], the rank of the move that was played, with 0 for the engine's first
+    game: np.ndarray  # [turns]
+    ply: np.ndarray  # [turns]
+    kinds: dict[str, np.ndarray] | None = None  # from `move_kinds`, or None to judge moves by values alone
 
     @classmethod
     def of(cls, analysis: pa.Table, depth: int, kinds: bool = True) -> "Turns":
+        """Return the eligible turns of an analysis."""
         table = eligible(analysis)
-        values = pc.list_flatten(pc.list_flatten(table["values"])).to_numpy().reshape(-1, depth) / 100
-        counts, played, game, ply = (
-            table[name].to_numpy().astype(int) for name in ("options", "rank", "game", "ply")
+
+        def column(name: str) -> np.ndarray:
+            return table[name].to_numpy().astype(int)
+
+        centipawns = pc.list_flatten(pc.list_flatten(table["values"])).to_numpy().reshape(-1, depth)
+        return cls(
+            values=centipawns / 100,
+            counts=column("options"),
+            played=column("rank"),
+            game=column("game"),
+            ply=column("ply"),
+            kinds=move_kinds(table) if kinds else None,
         )
-        return cls(values, counts, played, game, ply, kinds_of(table) if kinds else None)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @cached_property
     def starts(self) -> np.ndarray:
-        """The row of each turn's first move."""
+        """The index of each turn's first move, [turns]."""
         return np.cumsum(self.counts) - self.counts
 
     @property
     def chosen(self) -> np.ndarray:
-        """The row of each move that was played."""
+        """The index of each move that was played, [turns]."""
         return self.starts + self.played
 
     @cached_property
-    def places(self) -> np.ndarray:
-        """Each move's place in its turn."""
-        return np.arange(len(self.values)) - self.spread(self.starts)
+    def ranks(self) -> np.ndarray:
+        """Each move's rank within its turn, from 0, [moves]."""
+        return np.arange(len(self.values)) - self.repeat_for_moves(self.starts)
 
-    def groups(self) -> np.ndarray:
-        """What an interval resamples, numbered from 0: games or, where they are few, stretches of turns."""
-        group = np.unique(self.game, return_inverse=True)[1]
-        if group.max() + 1 < _FEWEST_GROUPS:
-            return np.arange(len(self)) * _FEWEST_GROUPS // len(self)
-        return group
+    @property
+    def position_values(self) -> np.ndarray:
+        """The value of each turn's best move at the last depth, [turns]."""
+        return self.values[self.starts, -1]
 
-    def spread(self, by_turn: np.ndarray) -> np.ndarray:
+    def resampling_groups(self) -> np.ndarray:
+        """Number each turn by its game, for an interval. If there are few games, use stretches of turns."""
+        _, game_numbers = np.unique(self.game, return_inverse=True)
+        if game_numbers.max() + 1 < _MIN_GROUPS:
+            return np.arange(len(self)) * _MIN_GROUPS // len(self)
+        return game_numbers
+
+    def repeat_for_moves(self, by_turn: np.ndarray) -> np.ndarray:
+        """Turn an array [turns, …] into [moves, …], by giving each move its turn's value."""
         return np.repeat(by_turn, self.counts, axis=0)
 
-    def total(self, by_move: np.ndarray) -> np.ndarray:
+    def sum_by_turn(self, by_move: np.ndarray) -> np.ndarray:
         return np.add.reduceat(by_move, self.starts)
 
-    def take(self, which: np.ndarray) -> "Turns":
-        """By a mask, or by numbers."""
-        counts = self.counts[which]
-        rows = np.repeat(self.starts[which] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        kinds = self.kinds and {name: values[rows] for name, values in self.kinds.items()}
-        return Turns(self.values[rows], counts, self.played[which], self.game[which], self.ply[which], kinds)
+    def min_by_turn(self, by_move: np.ndarray) -> np.ndarray:
+        return np.minimum.reduceat(by_move, self.starts)
 
-    def playing(self, played: np.ndarray) -> "Turns":
-        """The same positions, with other moves played."""
+    def max_by_turn(self, by_move: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(by_move, self.starts)
+
+    def normalised(self, by_move: np.ndarray) -> np.ndarray:
+        """Scale the moves' weights so that each turn's sum to 1."""
+        return by_move / self.repeat_for_moves(self.sum_by_turn(by_move))
+
+    def take(self, which: np.ndarray) -> "Turns":
+        """Return the turns that a mask or an array of indices selects."""
+        counts = self.counts[which]
+        new_starts = np.cumsum(counts) - counts
+        moves = np.repeat(self.starts[which] - new_starts, counts) + np.arange(counts.sum())
+        kinds = {name: values[moves] for name, values in self.kinds.items()} if self.kinds else None
+        return Turns(self.values[moves], counts, self.played[which], self.game[which], self.ply[which], kinds)
+
+    def with_played(self, played: np.ndarray) -> "Turns":
+        """Return the same positions, with the moves of these ranks played."""
         return replace(self, played=played)
 
-    def draw(self, chances: np.ndarray, random: np.random.Generator) -> "Turns":
-        """The same positions, with moves drawn in proportion to `chances`."""
-        shares = chances / self.spread(self.total(chances))
-        below = np.cumsum(shares) < self.spread(np.arange(len(self)) + random.random(len(self)))
-        return self.playing(np.minimum(self.total(below.astype(int)), self.counts - 1))
-
-
-def eligible(analysis: pa.Table) -> pa.Table:
-    """The rows that count, each with the `previous` move, where the analysis has the turn before."""
-    if "previous" in analysis.column_names:
-        return analysis
-    turns = analysis.select(["game", "ply", "played", "repeats", "value", "options"]).to_pylist()
-    # Only of turns searched in full: AIF holds no others, and must give the same rating as its games.
-    played = {(turn["game"], turn["ply"]): turn["played"] for turn in turns if turn["options"]}
-    previous = pa.array([played.get((turn["game"], turn["ply"] - 1)) for turn in turns], pa.string())
-    return analysis.append_column("previous", previous).filter(pa.array(map(is_eligible, turns), pa.bool_()))
+    def with_sampled_moves(self, chances: np.ndarray, random: np.random.Generator) -> "Turns":
+        """Return the same positions, with moves that are drawn in proportion to `chances`, [moves]."""
+        # Each turn's chances sum to 1, so turn n takes up the stretch from n to n + 1 of the running sum.
+        draws = np.arange(len(self)) + random.random(len(self))
+        is_before_draw = np.cumsum(self.normalised(chances)) < self.repeat_for_moves(draws)
+        return self.with_played(np.minimum(self.sum_by_turn(is_before_draw.astype(int)), self.counts - 1))

@@ -1,4 +1,4 @@
-"""Experiments side by side: a tidy table, and a grid's legal rate against model size."""
+"""Compares tiers in summary.csv, and plots a grid's legal rate against the size of its models."""
 
 import logging
 from pathlib import Path
@@ -9,36 +9,44 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 
-from daydream.tracking.builds import read_build
+from daydream.tracking.local_runs import read_tier_run
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic
+from daydream.util.nested import Tree
 from daydream.util.text import spreadsheet_cell
 
 log = logging.getLogger(__name__)
-Places = dict[str, dict[str, Any]]  # for each tier, its grid and its label on each of the grid's axes
+
+# For each tier that belongs to a grid, this has the "grid" and the tier's "labels" on each of its axes.
+GridLabels = dict[str, Tree]
 
 
-def _row(results: Path, name: str, place: dict[str, Any]) -> dict[str, Any] | None:
-    """A tier with a damaged file has a row with no figures, whose "problem" names the file."""
-    row = {"tier": name, "grid": place.get("grid")}
-    labels = {f"grid.{axis}": label for axis, label in place.get("labels", {}).items()}
+def _row(results: Path, name: str, grid_labels: Tree) -> Tree | None:
+    """Return a tier's row.
+
+    If one of its files is damaged, the row has no figures, and its "problem" names the file.
+    """
+    row = {"tier": name, "grid": grid_labels.get("grid")}
+    labels = {f"grid.{axis}": label for axis, label in grid_labels.get("labels", {}).items()}
     try:
-        build = read_build(results / name)
+        run = read_tier_run(results / name)
     except DaydreamError as error:
         log.warning("%s Until then, %s has no figures in the summary.", error, name)
         return row | labels | {"problem": str(error)}
-    if build is None:
+    if run is None:
         return None
-    return {**row, "passed": build.passed, **build.metrics, **build.settings, **labels}
+    return {**row, "passed": run.passed, **run.metrics, **run.settings, **labels}
 
 
-def _table(results: Path, tiers: Places) -> pd.DataFrame:
-    rows = [row for name, place in tiers.items() if (row := _row(results, name, place))]
-    # As objects, so that a column of whole numbers with a gap in it stays whole.
+def _table(results: Path, tiers: GridLabels) -> pd.DataFrame:
+    rows = [row for name, grid_labels in tiers.items() if (row := _row(results, name, grid_labels))]
+    # The cells are objects, so that a column of whole numbers with a gap in it stays whole.
     return pd.DataFrame(rows, dtype=object)
 
 
-def write_summary(results: Path, tiers: Places, out: Path, outdated: dict[str, str] | None = None) -> None:
+def write_summary(
+    results: Path, tiers: GridLabels, out: Path, outdated: dict[str, str] | None = None
+) -> None:
     """Write a row for each tier, with its metrics, compute, size and settings.
 
     The column "outdated" gives the reason for each tier in `outdated`, and is empty for a current one.
@@ -56,8 +64,11 @@ def _cell(value: Any) -> Any:
     return spreadsheet_cell(value) if isinstance(value, str) else value
 
 
-def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
-    """A dot for each run, and the mean and range over seeds. Any other axis gets a line a value."""
+def plot_scaling(results: Path, tiers: GridLabels, out: Path) -> None:
+    """Plot a dot for each run, and the mean and range over seeds.
+
+    Each value of any other axis gets a line.
+    """
     table = _table(results, tiers)
     if "parameters" not in table or table["parameters"].isna().any():
         raise DaydreamError(
@@ -71,7 +82,9 @@ def plot_scaling(results: Path, tiers: Places, out: Path) -> None:
     plot = figure.subplots()
     for labels, runs in table.groupby(others, sort=False) if others else [((), table)]:
         rates = runs.groupby("parameters")["legal_move_rate"].agg(["mean", "min", "max"])
-        spread = (rates["mean"] - rates["min"]).clip(lower=0), (rates["max"] - rates["mean"]).clip(lower=0)
+        below = (rates["mean"] - rates["min"]).clip(lower=0)
+        above = (rates["max"] - rates["mean"]).clip(lower=0)
+        spread = (below, above)
         line = plot.errorbar(
             rates.index, rates["mean"], spread, capsize=5, marker="D", markersize=4, label=", ".join(labels)
         )

@@ -1,4 +1,7 @@
-"""Pages from the files in web/. Each page is one file, with its styles, scripts and drawings inside."""
+"""Fills in the templates in web/.
+
+Each page comes out as one file, with its styles, scripts and drawings inside.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -9,9 +12,9 @@ from markupsafe import Markup
 
 from daydream.game.notation import read_placement
 from daydream.game.rules import Backend, Rules
-from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, army, svg_path
+from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, glyphs_of, svg_path
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, COLOURS, reason_label
-from daydream.results.exam_figures import share
+from daydream.results.exam_figures import percent
 
 _WEB = Path(__file__).with_name("web")
 
@@ -20,12 +23,15 @@ _WEB = Path(__file__).with_name("web")
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_WEB),
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
         keep_trailing_newline=True,
-    )  # fmt: skip
+    )
     environment.filters |= {
         "svg_path": svg_path,
-        "share": share,
+        "precise_percent": percent,
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
     }
     environment.globals["bricks"] = BRICKS
@@ -38,10 +44,10 @@ def render(template: str, **content: Any) -> str:
     return _environment().get_template(template).render(colours=COLOURS | ALL_REASON_COLOURS, **content)
 
 
-def render_stage(
+def render_board_page(
     template: str, tier: str, rules: Rules, about: str, setup: dict[str, Any], **content: Any
 ) -> str:
-    """A page with a board. Its scripts find `setup` under that name, with the board's geometry added."""
+    """Render a page that draws a board. Its scripts read `setup`, to which the board's geometry is added."""
     grid = rules.grid
     board = {
         "rules": rules.name,
@@ -59,7 +65,7 @@ def render_stage(
         tier=tier,
         about=about,
         setup=board | setup,
-        glyphs=army(rules),
+        glyphs=glyphs_of(rules),
         letter_height=LETTER_HEIGHT,
         **content,
     )

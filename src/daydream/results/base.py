@@ -44,6 +44,14 @@ class ResultFile(Result):
             return cls.model_validate(cls.upgrade(content))
 
     @classmethod
+    def read_if_there(cls, path: Path) -> Self | None:
+        """Read the file, or return None if it has not been built yet or is being built again."""
+        try:
+            return cls.read(path)
+        except FileNotFoundError:
+            return None
+
+    @classmethod
     def upgrade(cls, content: dict[str, Any]) -> dict[str, Any]:
         """Bring stored content to today's shape. A file whose shape has changed calls `daydream.formats`."""
         return content

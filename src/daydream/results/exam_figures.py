@@ -1,64 +1,78 @@
-"""An exam.json as a list of figures, for the terminal, the pages and MLflow. It loads nothing heavy."""
+"""Lists the scores of an exam.json, with a label for each, for the terminal, the pages and MLflow."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from daydream.results.base import Proportion
+from daydream.results.exam import Exam, Unavailable
+
+Score = Proportion | Unavailable
 
 
-class Row(NamedTuple):
-    key: str
+class ExamFigure(NamedTuple):
+    """One score of the exam."""
+
+    key: str  # Where the score stands in exam.json, as in "random_games.legal".
     part: str
     measure: str
-    figure: dict[str, Any]  # with a "rate", or else why it is "unavailable"
+    score: Score
+
+    @property
+    def rate(self) -> float | None:
+        """The rate, or None if the score could not be measured."""
+        return self.score.rate if isinstance(self.score, Proportion) else None
+
+    def in_words(self) -> str:
+        if isinstance(self.score, Unavailable):
+            return f"not measured: {self.score.unavailable}"
+        low, high = map(percent, self.score.interval)
+        return f"{percent(self.score.rate):>7} of {self.score.count:,} ({low} to {high})"
 
 
-_MEASURES = [
-    ("random_games.legal", "Random games", "Greedy move legal"),
-    ("random_games.completed", "Random games", "Games completed"),
-    ("adversaries.random.survived", "Adversaries", "Survives a random mover"),
-    ("adversaries.strongest.survived", "Adversaries", "Survives the strongest"),
-    ("state_tracking.generated", "State tracking", "Generated items"),
-    ("state_tracking.task", "State tracking", "The task file"),
-    ("transpositions.same_moves", "Transpositions", "Allows the same moves"),
-    ("transpositions.same_choice", "Transpositions", "Chooses the same move"),
-    ("length.within", "Length", "Legal within its context"),
-    ("length.past", "Length", "Legal past its context"),
-]
-_BY_RULE = {
-    "avoids": "Avoids what is forbidden",
-    "finds": "Finds what is allowed",
-    "legal": "Greedy move legal",
-}
+def exam_figures(exam: Exam) -> list[ExamFigure]:
+    """Return the exam's scores.
+
+    One that had no items, such as castling on a board without it, is left out.
+    """
+    return [ExamFigure(key, part, measure, score) for key, part, measure, score in _scores(exam) if score]
 
 
-def figures(exam: dict[str, Any]) -> list[Row]:
-    """A measure that had no items, such as castling on a board without it, is left out."""
-    rules = exam["rule_by_rule"]
-    measures = list(_MEASURES)
-    if "unavailable" in rules:
-        measures.append(("rule_by_rule", "Rule by rule", "Every rule"))
-    else:
-        measures += [
-            (f"rule_by_rule.{rule}.{name}", rule.replace("_", " ").capitalize(), measure)
-            for rule in rules
-            for name, measure in _BY_RULE.items()
-        ]
-    return [Row(key, part, measure, found) for key, part, measure in measures if (found := _at(exam, key))]
+def percent(rate: float) -> str:
+    """Write a rate as a percentage, with as many decimals as it takes to tell it from 100%."""
+    if rate in (0, 1):
+        return f"{rate:.0%}"
+    decimals = next((decimals for decimals in (1, 2) if round(1 - rate, decimals + 1) > 0), 3)
+    return f"{rate:.{decimals}%}"
 
 
-def _at(exam: dict[str, Any], key: str) -> dict[str, Any] | None:
-    found: Any = exam
-    for name in key.split("."):
-        found = found if not found or "unavailable" in found else found[name]
-    return found
+def _scores(exam: Exam) -> Iterator[tuple[str, str, str, Score | None]]:
+    part = "Random games"
+    yield "random_games.legal", part, "Greedy move legal", exam.random_games.legal
+    yield "random_games.completed", part, "Games completed", exam.random_games.completed
 
+    part = "Adversaries"
+    strongest = exam.adversaries.strongest
+    survived = strongest if isinstance(strongest, Unavailable) else strongest.survived
+    yield "adversaries.random.survived", part, "Survives a random mover", exam.adversaries.random.survived
+    yield "adversaries.strongest.survived", part, "Survives the strongest", survived
 
-def share(rate: float) -> str:
-    """With as many digits as it takes to tell a rate from 100%."""
-    digits = next((digits for digits in (1, 2) if round(1 - rate, digits + 1) > 0), 3)
-    return f"{rate:.0%}" if rate in (0, 1) else f"{rate:.{digits}%}"
+    part = "State tracking"
+    yield "state_tracking.generated", part, "Generated items", exam.state_tracking.generated
+    yield "state_tracking.task", part, "The task file", exam.state_tracking.task
 
+    part = "Transpositions"
+    yield "transpositions.same_moves", part, "Allows the same moves", exam.transpositions.same_moves
+    yield "transpositions.same_choice", part, "Chooses the same move", exam.transpositions.same_choice
 
-def in_words(figure: dict[str, Any]) -> str:
-    if "unavailable" in figure:
-        return f"not measured: {figure['unavailable']}"
-    low, high = map(share, figure["interval"])
-    return f"{share(figure['rate']):>7} of {figure['count']:,} ({low} to {high})"
+    part = "Length"
+    yield "length.within", part, "Legal within its context", exam.length.within
+    yield "length.past", part, "Legal past its context", exam.length.past
+
+    if isinstance(exam.rule_by_rule, Unavailable):
+        yield "rule_by_rule", "Rule by rule", "Every rule", exam.rule_by_rule
+        return
+    for rule, scores in exam.rule_by_rule.items():
+        part = rule.replace("_", " ").capitalize()
+        yield f"rule_by_rule.{rule}.avoids", part, "Avoids what is forbidden", scores.avoids
+        yield f"rule_by_rule.{rule}.finds", part, "Finds what is allowed", scores.finds
+        yield f"rule_by_rule.{rule}.legal", part, "Greedy move legal", scores.legal

@@ -4,7 +4,6 @@ A proportion is a *part* divided by a *whole*, such as the legal attempts divide
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,6 @@ _MAX_DRAWS_PER_BLOCK = 1_000_000
 _LOW_QUANTILE = 0.025
 _HIGH_QUANTILE = 0.975
 
-Share = dict[str, Any]  # a `Proportion` as it is stored
 PartsAndWholes = tuple[np.ndarray, np.ndarray]  # [positions] each: what a position adds to each sum
 
 

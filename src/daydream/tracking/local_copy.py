@@ -43,48 +43,50 @@ def is_on_network(path: Path) -> bool:
 
 
 class LocalCopy:
+    """The copy, on this machine's own disk, of an SQLite file on a network file system."""
+
     def __init__(self, shared: Path) -> None:
         self._shared = shared
         self._file = _private_folder() / f"{fingerprint(str(shared))}.db"
         # This file holds the sizes and times of both databases from when they last agreed.
-        self._note = self._file.with_suffix(".json")
+        self._states_file = self._file.with_suffix(".json")
 
     @property
     def uri(self) -> str:
         return f"sqlite:///{self._file}"
 
     @contextmanager
-    def in_step(self) -> Iterator[None]:
+    def synchronized(self) -> Iterator[None]:
         """Take what other machines wrote before the block, and publish what is new after it."""
         with hold(self._shared.with_name(f".{self._shared.name}.lock")):
             if not self._file.exists() or self._has_changed("shared", self._shared):
-                self._take()
+                self._fetch()
             try:
                 yield
             finally:
                 if self._file.exists() and self._has_changed("local", self._file):
                     self._publish()
 
-    def _take(self) -> None:
+    def _fetch(self) -> None:
         if self._shared.exists():
             with tempfile.NamedTemporaryFile(dir=self._file.parent) as scratch:
                 shutil.copyfile(self._shared, scratch.name)
                 _copy_database(Path(scratch.name), self._file)
         else:  # The user has deleted the store, to start afresh.
             self._file.unlink(missing_ok=True)
-        self._note_agreement()
+        self._save_states()
 
     def _publish(self) -> None:
         with tempfile.NamedTemporaryFile(dir=self._file.parent) as snapshot, atomic(self._shared) as scratch:
             _copy_database(self._file, Path(snapshot.name))
             shutil.copyfile(snapshot.name, scratch)
-        self._note_agreement()
+        self._save_states()
 
     def _has_changed(self, side: str, path: Path) -> bool:
-        return read_json_if_there(self._note).get(side) != _state(path)
+        return read_json_if_there(self._states_file).get(side) != _state(path)
 
-    def _note_agreement(self) -> None:
-        write_json(self._note, {"shared": _state(self._shared), "local": _state(self._file)})
+    def _save_states(self) -> None:
+        write_json(self._states_file, {"shared": _state(self._shared), "local": _state(self._file)})
 
 
 def _state(path: Path) -> list[int]:
@@ -92,12 +94,16 @@ def _state(path: Path) -> list[int]:
 
 
 def _copy_database(source: Path, target: Path) -> None:
-    """Unlike a copy of the file, this is safe while MLflow's UI has either of them open."""
+    """Copy a database through SQLite.
+
+    Unlike copying the file, this is safe while MLflow's UI has either open.
+    """
     with closing(sqlite3.connect(source)) as reading, closing(sqlite3.connect(target)) as writing:
         reading.backup(writing)
 
 
 def _private_folder() -> Path:
+    """Return a folder on a local disk that belongs to this user."""
     places = (Path(place) for place in (tempfile.gettempdir(), "/tmp", "/var/tmp", "/dev/shm"))
     for place in (place for place in places if place.is_dir() and not is_on_network(place)):
         folder = place / f"daydream-{os.getuid()}"

@@ -10,25 +10,26 @@ from typing import Any
 
 from daydream.model.description import CHECKPOINTS
 from daydream.settings.loading import load_config
-from daydream.tracking.store import Store
+from daydream.tracking.store import MlflowClient, MlflowRun, TrackingStore
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import RESULTS
 
 ALIAS = "released"
-LOADER = "daydream.tracking.pyfunc"  # stored with every logged model, so it must stay
+LOADER = "daydream.tracking.pyfunc"  # Every logged model names this module, so it must not move.
 
 
-def log_model(client: Any, run: Any, tier: str, folder: Path, step: int) -> str:
-    """Returns the logged model's id. The run's own artifacts get the same files."""
+def log_model(client: MlflowClient, run: MlflowRun, tier: str, folder: Path, step: int) -> str:
+    """Log a model's folder, and return the logged model's id. The run's own artifacts get the same files."""
     from mlflow.entities import LoggedModelOutput
 
     run_id = run.info.run_id
-    # Not called "model": listing the run's folder of that name would then need MLflow's global tracking URI.
+    # The name must not be "model". Listing the run's folder of that name would then need MLflow's global
+    # tracking URI.
     name = re.sub(r"[^\w-]", "_", tier)
     logged = client.create_logged_model(run.info.experiment_id, name, run_id)
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns(".*", CHECKPOINTS), dirs_exist_ok=True)
-        _describe(Path(scratch), run_id, logged.model_id)
+        _write_mlmodel(Path(scratch), run_id, logged.model_id)
         client.log_model_artifacts(logged.model_id, scratch)
         client.log_artifacts(run_id, scratch, "model")
     client.finalize_logged_model(logged.model_id, "READY")
@@ -36,8 +37,12 @@ def log_model(client: Any, run: Any, tier: str, folder: Path, step: int) -> str:
     return logged.model_id
 
 
-def _describe(folder: Path, run_id: str, model_id: str) -> None:
-    """It lists no requirements: MLflow would install whatever an index has under the name daydream."""
+def _write_mlmodel(folder: Path, run_id: str, model_id: str) -> None:
+    """Write the file MLmodel, which tells MLflow how to load the folder.
+
+    It lists no requirements, because MLflow would install whatever a package index has under the name
+    daydream.
+    """
     from mlflow import pyfunc
     from mlflow.models import Model, ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
@@ -49,8 +54,13 @@ def _describe(folder: Path, run_id: str, model_id: str) -> None:
     model.save(str(folder / "MLmodel"))
 
 
-def register(client: Any, name: str, run_id: str, model_id: str, aliases: Sequence[str] = (ALIAS,)) -> str:
-    """Return the new version, which takes the aliases. A logged model that a user has deleted gets none."""
+def register(
+    client: MlflowClient, name: str, run_id: str, model_id: str, aliases: Sequence[str] = (ALIAS,)
+) -> str:
+    """Register a logged model, give it the aliases, and return its version.
+
+    If it was deleted, return "none".
+    """
     if not exists(client.get_logged_model, model_id):
         return "none"
     # Unity Catalog, the registry of Databricks, refuses a search by name.
@@ -62,17 +72,18 @@ def register(client: Any, name: str, run_id: str, model_id: str, aliases: Sequen
     return version
 
 
-def point_alias(client: Any, name: str, version: str, on: bool) -> None:
-    """Give the alias to a version, or take it from that one. What a user has deleted is left so."""
+def set_released_alias(client: MlflowClient, name: str, version: str, is_released: bool) -> None:
+    """Give the alias to a version, or take it away. A version that the user has deleted is left alone."""
     if not version.isdigit() or not exists(client.get_model_version, name, version):
         return
-    if on:
+    if is_released:
         client.set_registered_model_alias(name, ALIAS, version)
     elif str(client.get_registered_model(name).aliases.get(ALIAS)) == version:
         client.delete_registered_model_alias(name, ALIAS)
 
 
 def exists(get: Callable[..., Any], *names: str) -> bool:
+    """Tell whether one of the client's `get_` methods finds something under these names."""
     from mlflow import MlflowException
 
     try:
@@ -86,8 +97,11 @@ def exists(get: Callable[..., Any], *names: str) -> bool:
 
 @contextmanager
 def fetched(uri: str) -> Iterator[Path]:
-    """A model's folder, for as long as the block lasts. The store is that of the current folder's config."""
-    store = Store(RESULTS, load_config().tracking)
+    """Yield the folder of the model at an MLflow URI.
+
+    The store is the one that the current folder's config names.
+    """
+    store = TrackingStore(RESULTS, load_config().tracking)
     if store.file and not store.file.exists():
         raise DaydreamError(
             f"{uri} needs an MLflow store, and there is none at {store.file}. "
@@ -107,7 +121,7 @@ def fetched(uri: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _stored_location(client: Any, uri: str) -> str:
+def _stored_location(client: MlflowClient, uri: str) -> str:
     """Return where the store has a model's files. After a move of the project, they are no longer there."""
     scheme, _, rest = uri.rstrip("/").partition(":/")
     name, _, tail = rest.partition("/")

@@ -14,7 +14,10 @@ class _Predictor:
         return self._dreamer
 
     def predict(self, games: Any, params: dict[str, Any]) -> list[str]:
-        """One attempt at the next move of each game, a row of UCI moves. A seed of -1 is a new one."""
+        """Sample one attempt at the next move of each game, which is a row of UCI moves.
+
+        Seed -1 means a random seed.
+        """
         seed = params["seed"] if params["seed"] >= 0 else None
         return [
             self._dreamer.sample(moves, temperature=params["temperature"], seed=seed)[0]

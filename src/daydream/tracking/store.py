@@ -10,10 +10,15 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
+from daydream.formats.mlflow_store import artifact_folder
 from daydream.settings import TrackingSettings
 from daydream.tracking.local_copy import LocalCopy, is_on_network
 from daydream.util.errors import DaydreamError
 from daydream.util.locks import hold
+
+# MLflow's own types are not imported, because that alone takes seconds.
+MlflowClient = Any
+MlflowRun = Any
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -29,7 +34,9 @@ ENVIRONMENT = {
 }
 
 
-class Store:
+class TrackingStore:
+    """Where MLflow keeps the runs: the setting `tracking.uri`, or MLFLOW_TRACKING_URI, or results/mlflow.db."""
+
     def __init__(self, results: Path, settings: TrackingSettings) -> None:
         self.results = results
         self.experiment = settings.experiment
@@ -59,8 +66,8 @@ class Store:
 
     @property
     def artifact_folders(self) -> list[Path]:
-        """The first release kept artifacts in results/, even for an SQLite file that lay elsewhere."""
-        return [self.artifacts, self.results.absolute() / self.artifacts.name] if self.artifacts else []
+        """Every folder in which this project's artifacts may lie."""
+        return [self.artifacts, artifact_folder(self.results)] if self.artifacts else []
 
     def find_artifacts(self, stored_uri: str) -> Path | None:
         """Return the local folder for an artifact URI, which may be from before the project was moved."""
@@ -82,18 +89,21 @@ class Store:
         if not self.local_copy:
             yield self.uri
             return
-        with self.local_copy.in_step():
+        with self.local_copy.synchronized():
             yield self.local_copy.uri
 
     @contextmanager
-    def client(self, doing: str, way_out: str) -> Iterator[Any]:
-        """Any failure becomes one message: what we were `doing`, the cause, and the `way_out`."""
+    def client(self, doing: str, way_out: str) -> Iterator[MlflowClient]:
+        """Yield a client.
+
+        Any failure becomes one message: what we were `doing`, the cause, and the `way_out`.
+        """
         for name, value in ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         import mlflow
 
         # Whatever a client is given, MLflow looks a models:/ URI up in the process's own store.
-        users_own = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+        users_own_uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         try:
             if self.file:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
@@ -103,26 +113,29 @@ class Store:
                 yield mlflow.MlflowClient()
         except DaydreamError:
             raise
-        except Exception as error:  # MLflow lets its drivers' own errors through
-            cause = self._hide_password(str(error).partition("\n")[0] or type(error).__name__)
-            if self.file and re.search("not a database|malformed", cause):
-                raise DaydreamError(
-                    f"Could not {doing}: {self.file} is damaged. The results are safe. Restore a backup, "
-                    "or move it away and run `daydream track`, which logs results/ to a new store."
-                ) from error
-            if "three levels" in cause:
-                raise DaydreamError(
-                    f"Could not {doing}: Unity Catalog keeps each model in a schema. The runs are logged. "
-                    "Set tracking.catalog_schema, as in main.daydream, and run `daydream track`."
-                ) from error
-            if "mlflow db upgrade" in cause:
-                raise DaydreamError(
-                    f"Could not {doing}: the store was written by another version of MLflow. "
-                    f"Nothing is lost. Back it up, and run: mlflow db upgrade {shlex.quote(str(self))}"
-                ) from error
-            raise DaydreamError(f"Could not {doing} at {self} ({cause[:200]}). {way_out}") from error
+        except Exception as error:  # MLflow lets its database drivers' own errors through.
+            raise DaydreamError(self._failure_message(error, doing, way_out)) from error
         finally:
-            mlflow.set_tracking_uri(users_own)
+            mlflow.set_tracking_uri(users_own_uri)
+
+    def _failure_message(self, error: Exception, doing: str, way_out: str) -> str:
+        cause = self._hide_password(str(error).partition("\n")[0] or type(error).__name__)
+        if self.file and re.search("not a database|malformed", cause):
+            return (
+                f"Could not {doing}: {self.file} is damaged. The results are safe. Restore a backup, "
+                "or move it away and run `daydream track`, which logs results/ to a new store."
+            )
+        if "three levels" in cause:
+            return (
+                f"Could not {doing}: Unity Catalog keeps each model in a schema. The runs are logged. "
+                "Set tracking.catalog_schema, as in main.daydream, and run `daydream track`."
+            )
+        if "mlflow db upgrade" in cause:
+            return (
+                f"Could not {doing}: the store was written by another version of MLflow. "
+                f"Nothing is lost. Back it up, and run: mlflow db upgrade {shlex.quote(str(self))}"
+            )
+        return f"Could not {doing} at {self} ({cause[:200]}). {way_out}"
 
     def model_name(self, tier: str) -> str:
         """The name that a tier's releases are registered under."""
@@ -130,8 +143,11 @@ class Store:
             return f"{self._catalog_schema}.{tier.replace('.', '_')}"
         return tier
 
-    def turn(self) -> IO[str]:
-        """Processes that open a new SQLite store together trip over each other's migrations."""
+    def lock(self) -> IO[str]:
+        """Wait for other syncs to end.
+
+        Two processes that open a new SQLite store both try to make its tables.
+        """
         return hold(self.results / ".tracking.lock")
 
     def _hide_password(self, text: str) -> str:

@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any
 
-from daydream.tracking.store import Store
+from daydream.tracking.store import TrackingStore
+from daydream.util.nested import Tree
 
 _VIEW = "daydream"
 _PUBLISH_SECONDS = 5
@@ -19,7 +19,7 @@ _SECTIONS = [
 ]
 
 
-def comparison_page(store: Store, experiment_id: str) -> str:
+def comparison_page(store: TrackingStore, experiment_id: str) -> str:
     """Save the view as the UI's own Share button would, and return the path that opens it."""
     with store.client("save a view in MLflow", "Check tracking.uri.") as client:
         client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_VIEW}", json.dumps(_view()))
@@ -27,7 +27,7 @@ def comparison_page(store: Store, experiment_id: str) -> str:
     return f"/#/experiments/{experiment_id}/runs?{query}"
 
 
-def _view() -> dict[str, Any]:
+def _view() -> Tree:
     sections = [
         {"uuid": title, "name": title, "display": True, "isReordered": True, "columns": len(metrics)}
         for title, _, metrics in _SECTIONS
@@ -53,7 +53,7 @@ def _view() -> dict[str, Any]:
     }
 
 
-def serve(store: Store, port: int) -> None:
+def serve(store: TrackingStore, port: int) -> None:
     """Run MLflow's server on loopback until it is stopped."""
     uri = store.local_copy.uri if store.local_copy else store.uri
     options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
@@ -65,5 +65,5 @@ def serve(store: Store, port: int) -> None:
         while server.returncode is None:
             with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                 server.wait(_PUBLISH_SECONDS)
-            with store.local_copy.in_step():
+            with store.local_copy.synchronized():
                 pass

@@ -1,4 +1,7 @@
-"""The training stage, which turns a corpus into a model folder. An interrupted run resumes from a checkpoint."""
+"""The training stage, which turns a corpus into a model folder.
+
+An interrupted run resumes from a checkpoint.
+"""
 
 import logging
 import time
@@ -187,7 +190,10 @@ class _TrainingJob:
 
 
 class _TrainingCurves:
-    """Collects the loss of each step into the two curves of run.json. Their rows are held as they are stored."""
+    """Collects the loss of each step into the two curves of run.json.
+
+    Their rows are held as they are stored.
+    """
 
     def __init__(self, resumed_from: Checkpoint | None) -> None:
         self.history = list(resumed_from.history) if resumed_from else []  # each row is a `ValidationPoint`

@@ -33,7 +33,9 @@ class _LossAndGradients(NamedTuple):
 
 
 class Trainer:
-    """Takes the optimizer steps of one training. Use it as a context manager, which also closes the objective.
+    """Takes the optimizer steps of one training.
+
+    Use it as a context manager, which also closes the objective.
 
     A step's batch is split into micro-batches, which a pool of threads makes before they are needed. On a CPU
     the same threads also take the gradients, a micro-batch each. Small matrices split badly over cores, so

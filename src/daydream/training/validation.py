@@ -8,7 +8,7 @@ import numpy as np
 from daydream.game.games import new_game
 from daydream.model.dreamer import DREAM_TEMPERATURE, Dreamer
 from daydream.model.protocol import DecodeState
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.model.stepping import step_together
 from daydream.util.seeds import stream
 
@@ -22,9 +22,12 @@ DREAMINESS_LEVELS = 21  # 0, 0.05, 0.1, and so on up to 1
 
 
 class GamesAtPly(NamedTuple):
-    """Several games at the same ply, with the dreamer about to move in each. The lists have an item a game."""
+    """Several games at the same ply, with the dreamer about to move in each.
 
-    cursor: DecodeState  # the dreamer's state, which has read every game up to this ply
+    The lists have an item a game.
+    """
+
+    decode_state: DecodeState  # the dreamer's state, which has read every game up to this ply
     ply: int
     rows: list[int]  # the game's row in that state
     game_numbers: list[int]  # the game's index among all the games that are being visited
@@ -73,9 +76,9 @@ def walk(dreamer: Dreamer, games: CorpusGames, max_plies: int, text_stride: int)
 def legal_draws(positions: GamesAtPly, sampling: Sampling, uniforms: np.ndarray) -> list[bool]:
     """Sample attempts in each position, and return whether each attempt is legal, in one flat list.
 
-    `uniforms` is [positions, attempts, UNIFORMS], and holds the random numbers to sample with.
+    `uniforms` is [positions, attempts, UNIFORMS_PER_ATTEMPT], and holds the random numbers to sample with.
     """
-    samples_by_position = positions.cursor.sample(positions.rows, uniforms, sampling)
+    samples_by_position = positions.decode_state.sample(positions.rows, uniforms, sampling)
     is_legal = []
     for samples, legal_moves in zip(samples_by_position, positions.legal, strict=True):
         is_legal += [sample.move in legal_moves for sample in samples]
@@ -92,7 +95,7 @@ def sampled_legal_rates(
     random = stream(0, "validation")
     outcomes_by_sampling: list[list[bool]] = [[] for _ in samplings]
     for positions in walk(dreamer, games, max_plies, TEXT_STRIDE):
-        uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS))
+        uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS_PER_ATTEMPT))
         for outcomes, sampling in zip(outcomes_by_sampling, samplings, strict=True):
             outcomes += legal_draws(positions, sampling, uniforms)
     return [float(np.mean(outcomes)) for outcomes in outcomes_by_sampling]

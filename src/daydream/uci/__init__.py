@@ -1,0 +1,1 @@
+"""Runs a dreamer as an engine of the Universal Chess Interface (UCI), for `daydream uci`."""

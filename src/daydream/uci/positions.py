@@ -1,4 +1,4 @@
-"""What follows UCI's "position", read and checked against a rule set."""
+"""Reads the words that follow UCI's command "position", and checks them against a rule set."""
 
 import re
 from itertools import takewhile
@@ -12,28 +12,30 @@ from daydream.util.limits import require_few_plies
 _MOVE = re.compile(r"[a-z]\d+[a-z]\d+[a-z]?|0000", re.IGNORECASE)
 
 
-class Position(NamedTuple):
+class UciPosition(NamedTuple):
+    """A position as the client gave it."""
+
     fen: str | None  # None for the rule set's own start
     moves: list[str]
     skipped: list[str]  # the words that meant nothing
 
 
-def read_position(rules: Rules, words: list[str]) -> Position:
-    head = list(takewhile("moves".__ne__, words))
-    tail = words[len(head) + 1 :]
-    moves = [word.lower() for word in tail if _MOVE.fullmatch(word)]
+def read_position(rules: Rules, words: list[str]) -> UciPosition:
+    before_moves = list(takewhile("moves".__ne__, words))
+    after_moves = words[len(before_moves) + 1 :]
+    moves = [word.lower() for word in after_moves if _MOVE.fullmatch(word)]
     require_few_plies(len(moves))
-    skipped = [word for word in tail if not _MOVE.fullmatch(word)]
-    if "startpos" in head:
-        head.remove("startpos")
-        return Position(None, moves, head + skipped)
+    skipped = [word for word in after_moves if not _MOVE.fullmatch(word)]
+    if "startpos" in before_moves:
+        before_moves.remove("startpos")
+        return UciPosition(None, moves, before_moves + skipped)
 
-    at = head.index("fen") if "fen" in head else len(head)
+    fen_index = before_moves.index("fen") if "fen" in before_moves else len(before_moves)
     try:
-        set_up = read_fen(rules, head[at + 1 :])
+        set_up = read_fen(rules, before_moves[fen_index + 1 :])
     except BadFen as fault:
-        raise _refusal(rules, head, str(fault)) from None
-    return Position(set_up.fen, set_up.moves + moves, head[:at] + set_up.unread + skipped)
+        raise _refusal(rules, before_moves, str(fault)) from None
+    return UciPosition(set_up.fen, set_up.moves + moves, before_moves[:fen_index] + set_up.unread + skipped)
 
 
 def _refusal(rules: Rules, words: list[str], fault: str) -> DaydreamError:

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("?", text)
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 game" and "1,200 games"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def writable(text: str) -> str:
     """Replace each lone surrogate by "?". JSON and file names may hold them, but UTF-8 cannot encode them."""
     return text.encode(errors="replace").decode()

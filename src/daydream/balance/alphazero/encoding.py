@@ -16,7 +16,8 @@ import numpy as np
 
 from daydream.game.movegen.jit import bare_kernel, wide
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.tables import Record, kind_of
+from daydream.game.movegen.piece_codes import kind_of_letter
+from daydream.game.movegen.tables import Record
 from daydream.game.notation import MAX_FILES, MAX_RANKS
 from daydream.game.rules import WHITE, Piece, Rules
 from daydream.util.errors import DaydreamError
@@ -77,13 +78,13 @@ def build_encoding(rules: Rules) -> PlaneEncoding:
 def _move_types_of(rules: Rules, piece: Piece) -> set[_MoveType]:
     """Return every type of move that a piece might make. Some may be too long for the board."""
     displacements = set()  # as (ranks up, files right)
-    for vector in piece.strides or []:
+    for vector in piece.vectors or []:
         for steps in range(1, vector.reach + 1):
             displacements.add((vector.up * steps, vector.right * steps))
     promotions = [0]
     if piece.name == "pawn":
         displacements.add((2, 0))  # the double step
-        promotions += [kind_of(rules, letter) for letter in rules.promotions]
+        promotions += [kind_of_letter(rules, letter) for letter in rules.promotions]
     elif piece.name == "king" and rules.flag("castling"):
         # The rule set decides where the king lands, so any move along its rank might be a castling.
         files = rules.grid.files

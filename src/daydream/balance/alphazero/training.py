@@ -1,4 +1,6 @@
-"""Training AlphaZero. Each iteration plays some games, trains on the latest positions, and saves a checkpoint.
+"""Training AlphaZero.
+
+Each iteration plays some games, trains on the latest positions, and saves a checkpoint.
 
 The *replay buffer* holds the latest positions, up to `alphazero.window` of them. A checkpoint holds the
 buffer as well as the network and the optimizer, so a run that is resumed ends with the same weights.

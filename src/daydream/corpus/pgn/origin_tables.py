@@ -23,7 +23,7 @@ def build_routes(tables: Record) -> np.ndarray:
     """
     route_lists: dict[tuple[int, int], list[tuple[int, int, int]]] = defaultdict(list)
     for code in range(2, 2 * tables["kinds"] + 2):  # Kinds are numbered from 1.
-        move_vectors = tables["strides"][code, : tables["stride_count"][code]].tolist()
+        move_vectors = tables["vectors"][code, : tables["vector_count"][code]].tolist()
         for direction, reach, mode in move_vectors:
             for origin, target, distance in _walk_rays(tables, direction, reach):
                 step = (target - origin) // distance
@@ -46,7 +46,7 @@ def build_attack_lines(tables: Record) -> np.ndarray:
     """
     attack_lines = np.zeros((SQUARES, SQUARES), np.int64)
     for direction in range(tables["directions"]):
-        longest_reach = tables["army_reach"][:, direction].max()
+        longest_reach = tables["side_reach"][:, direction].max()
         for square, king_square, _ in _walk_rays(tables, direction, longest_reach):
             attack_lines[king_square, square] |= 1 << direction
     return attack_lines

@@ -25,7 +25,8 @@ from daydream.game import san
 from daydream.game.engine.pool import shared_engine
 from daydream.game.games import Game, new_game
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.tables import POSITION, Record, build_position, build_tables, kind_of
+from daydream.game.movegen.piece_codes import kind_of_letter
+from daydream.game.movegen.tables import POSITION, Record, build_position, build_tables
 from daydream.game.notation import Move
 from daydream.game.rules import Backend, Rules
 
@@ -130,11 +131,11 @@ def _word_record(rules: Rules, word: bytes) -> bytes:
     fields = (
         meaning.fault,
         meaning.is_remark,
-        kind_of(rules, piece),
+        kind_of_letter(rules, piece),
         file,
         rank,
         target,
-        kind_of(rules, promotion),
+        kind_of_letter(rules, promotion),
         castling_side,
     )
     return np.array(fields, PARSED_WORD).tobytes()
@@ -201,7 +202,7 @@ def _play_word(game: Game, meaning: _WordMeaning) -> int:
     if meaning.is_remark or meaning.fault != MOVE:
         return meaning.fault
     pattern = meaning.pattern
-    matches = san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern)
+    matches = san.matching_moves(game, pattern) or san.castlings_written_otherwise(game, pattern)
     if not matches:
         return ILLEGAL
     if len(matches) > 1:

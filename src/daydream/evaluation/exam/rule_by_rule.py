@@ -17,7 +17,7 @@ from daydream.evaluation.exam.context import ALLOWED_PROBABILITY, NEEDS_PROBABIL
 from daydream.game.games import GeneratorGame
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
-from daydream.game.movegen.situations import ALLOWS, RULES, TAG, mark, tags
+from daydream.game.movegen.situations import ALLOWS, RULES, TAG_SHIFT, tag_bits, tag_moves
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.game.rules import Backend
 from daydream.model.protocol import greedy
@@ -119,10 +119,12 @@ def _make_question(start: GeneratorGame, position: np.ndarray, tag: int) -> Rule
     record = boxed(game.position)[0]
     legal, scratch, marks = np.empty((3, MAX_MOVES), np.int32)
     legal_count = generate(game.tables, record, legal)
-    mark_count = mark(game.tables, start.position, record, legal, legal_count, scratch, marks)
+    mark_count = tag_moves(game.tables, start.position, record, legal, legal_count, scratch, marks)
     moves = []
     for marked_move in marks[:mark_count].tolist():
-        move_tag, move = divmod(marked_move, 1 << TAG)  # A mark holds the tag in the bits above the move.
+        move_tag, move = divmod(
+            marked_move, 1 << TAG_SHIFT
+        )  # A mark holds the tag in the bits above the move.
         if move_tag == tag:
             moves.append(game.names[move])
     rule, verdict = divmod(tag, 2)
@@ -135,8 +137,8 @@ def _play_tagged_game(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Play a game of uniformly random moves.
 
-    Return three arrays of shape [plies]: the packed moves, the position before each move, and the set of tags
-    in that position, as a bit for each tag.
+    Return three arrays of shape [plies]: the packed moves, the position before each move, and the set of
+    tag_bits in that position, as a bit for each tag.
     """
     moves = np.empty(max_plies, np.int32)
     positions = np.empty(max_plies + 1, POSITION)
@@ -149,8 +151,8 @@ def _play_tagged_game(
         legal_count = generate(tables, positions[ply], legal)
         if legal_count == 0:
             return moves[:ply], positions[:ply], tag_sets[:ply]
-        mark_count = mark(tables, start, positions[ply], legal, legal_count, scratch, marks)
-        tag_sets[ply] = tags(marks, mark_count)
+        mark_count = tag_moves(tables, start, positions[ply], legal, legal_count, scratch, marks)
+        tag_sets[ply] = tag_bits(marks, mark_count)
         moves[ply] = legal[int(random.random() * legal_count)]
         positions[ply + 1] = positions[ply]
         play(tables, positions[ply + 1], wide(moves[ply]))

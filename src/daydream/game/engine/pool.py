@@ -26,7 +26,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Client = TypeVar("Client", bound=Engine)
 
-# Pairs of an option and its value, to lay over a rule set's own. They are tuples so that a cache can hash them.
+# Pairs of an option and its value, to lay over a rule set's own. They are tuples so that a cache can hash
+# them.
 Changes = tuple[tuple[str, str], ...]
 
 # These switch off the endings that chess lacks. Only checkmate and stalemate then leave a side without moves.

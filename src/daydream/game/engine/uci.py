@@ -268,7 +268,10 @@ class Engine:
         self._finalizer.atexit = False
 
     def _load_rule_set(self) -> _LoadedVariant:
-        """Select the rule set, and make sure that the engine has it. It would otherwise silently play chess."""
+        """Select the rule set, and make sure that the engine has it.
+
+        It would otherwise silently play chess.
+        """
         greeting = self._request("uci", until="uciok", min_timeout=_MIN_STARTUP_TIMEOUT)
         version, built_in = _parse_greeting(greeting)
         if not built_in:

@@ -1,10 +1,14 @@
-"""How a game ends, compiled for the searches. `e` is a rule set's record from `build_endings`."""
+"""Decides whether a game has ended, in compiled code.
+
+A kernel's `endings` is a record from `build_endings`.
+"""
 
 import numpy as np
 
 from daydream.game.movegen.generator import in_check
 from daydream.game.movegen.jit import bare_kernel, wide
-from daydream.game.movegen.tables import CODES, SQUARES, Record, kind_of
+from daydream.game.movegen.piece_codes import kind_of, kind_of_letter
+from daydream.game.movegen.tables import CODES, SQUARES, Record
 from daydream.game.rules import Rules
 from daydream.util.seeds import stream
 
@@ -25,13 +29,14 @@ ENDING_NAMES = {
 
 ENDINGS = np.dtype(
     [
+        # The first three are random numbers for Zobrist hashing.
         ("piece_keys", "i8", (CODES, SQUARES)),
         ("state_keys", "i8", (2, 16)),  # by side and castling rights
         ("en_passant_keys", "i8", SQUARES + 1),
         ("clock_limit", "i4"),  # in plies; 0 for none
         ("repeats", "i4"),  # the occurrence of a position that draws; 0 for none
         ("stalemate", "i4"),  # 1, 0 or -1, for the side that cannot move
-        ("knight", "i4"),
+        ("knight", "i4"),  # the knight's kind, or 0 if there is none
         ("bishop", "i4"),
     ],
     align=True,
@@ -46,50 +51,62 @@ def build_endings(rules: Rules) -> Record:
     endings["repeats"] = int(rules.options["nFoldRule"])
     endings["stalemate"] = {"win": 1, "loss": -1}.get(rules.options["stalemateValue"], 0)
     for name in ("knight", "bishop"):
-        endings[name] = kind_of(rules, rules.letter(name))
+        endings[name] = kind_of_letter(rules, rules.letter(name))
     return endings
 
 
 @bare_kernel
-def position_key(t: Record, e: Record, p: Record) -> int:
-    """Equal for positions that count as a repetition."""
-    key = e.state_keys[p.side, p.rights] ^ e.en_passant_keys[p.en_passant + 1]
-    for square in range(t.squares):
-        key ^= e.piece_keys[p.board[square], square]
+def position_key(tables: Record, endings: Record, position: Record) -> int:
+    """Return a hash that is equal for positions that count as a repetition."""
+    key = (
+        endings.state_keys[position.side, position.rights] ^ endings.en_passant_keys[position.en_passant + 1]
+    )
+    for square in range(tables.squares):
+        key ^= endings.piece_keys[position.board[square], square]
     return key
 
 
 @bare_kernel
-def nobody_can_win(t: Record, e: Record, p: Record) -> bool:
-    knights = shades = 0
-    for square in range(t.squares):
-        kind = p.board[square] >> 1
-        if kind == 0 or kind == t.king:
+def nobody_can_win(tables: Record, endings: Record, position: Record) -> bool:
+    """Tell whether the kings have nothing beside them but one knight, or bishops on one colour of square."""
+    knights = 0
+    has_dark_bishop = False
+    has_light_bishop = False
+    for square in range(tables.squares):
+        kind = kind_of(position.board[square])
+        if kind == 0 or kind == tables.king:
             continue
-        if e.stalemate or (kind != e.knight and kind != e.bishop):
+        # Where stalemate is decisive, any piece may be enough to force it.
+        if endings.stalemate or (kind != endings.knight and kind != endings.bishop):
             return False
-        if kind == e.knight:
+        if kind == endings.knight:
             knights += 1
+        elif (square // tables.files + square % tables.files) % 2:
+            has_light_bishop = True
         else:
-            shades |= 1 << (square // t.files + square % t.files) % 2
-    return shades != 3 if knights == 0 else knights == 1 and shades == 0
+            has_dark_bishop = True
+    if knights == 0:
+        return not (has_dark_bishop and has_light_bishop)
+    return knights == 1 and not (has_dark_bishop or has_light_bishop)
 
 
 @bare_kernel
-def ending(t: Record, e: Record, p: Record, legal_moves: int, occurrences: int) -> tuple[int, int]:
+def ending(
+    tables: Record, endings: Record, position: Record, legal_moves: int, occurrences: int
+) -> tuple[int, int]:
     """Decide whether the game has ended. `occurrences` counts the current position too.
 
     Return the ending's code, and 1, 0 or −1 for a win, a draw or a loss of the side to move.
     """
     if legal_moves == 0:
-        if in_check(t, p):
+        if in_check(tables, position):
             return wide(CHECKMATE), wide(-1)
-        return wide(STALEMATE), wide(e.stalemate)
+        return wide(STALEMATE), wide(endings.stalemate)
     code = wide(GOES_ON)
-    if nobody_can_win(t, e, p):
+    if nobody_can_win(tables, endings, position):
         code = INSUFFICIENT_MATERIAL
-    elif 0 < e.repeats <= occurrences:
+    elif 0 < endings.repeats <= occurrences:
         code = REPETITION
-    elif 0 < e.clock_limit <= p.clock:
+    elif 0 < endings.clock_limit <= position.clock:
         code = FIFTY_MOVES
     return code, wide(0)

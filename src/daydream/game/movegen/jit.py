@@ -16,21 +16,27 @@ from daydream.util.paths import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CALLED = {Path(__file__).with_name(name) for name in ("generator.py", "moves.py", "tables.py")}
+# Almost every kernel uses code or constants from these files, which Numba copies into the compiled kernel.
+_SHARED_SOURCES = {
+    Path(__file__).with_name(name) for name in ("generator.py", "moves.py", "piece_codes.py", "tables.py")
+}
+_FAST_MATH = {"reassoc", "contract", "nsz"}
 _CACHE = cache_folder()
 
 
-# Widens a stored integer, so that a kernel is compiled once and not once for each width.
+# This widens a stored integer to 64 bits, so that a kernel is compiled once and not once for each width.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def boxed(record: Any) -> np.ndarray:
-    """The array of one that holds a record. Python hands it to a kernel far faster than a record."""
+    """Return the array of one element that holds a record. Python passes it to a kernel far faster."""
     return record.base
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. The result releases the GIL, so threads run it in parallel.
+    """Make a function a kernel, which is compiled on first use.
+
+    It releases the GIL, so threads run it in parallel.
 
     A loop that sums floats must write to no array. One that does both is vectorised only if its arrays happen
     to lie far enough apart, and the order of its sum then changes from run to run.
@@ -39,25 +45,26 @@ def kernel(function: Function) -> Function:
 
 
 def bare_kernel(function: Function) -> Function:
-    """A kernel that makes no array, and so can do without Numba's costly counting of references."""
+    """Make a kernel of a function that creates no array, and so can do without Numba's costly reference counts."""
     return _compile(function, _nrt=False)
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    users_own, fast = numba.config.CACHE_DIR, {"reassoc", "contract", "nsz"}
-    # Numba checks only the file that defines a kernel, and would keep stale copies of what it calls.
+    # Numba checks only the file that defines a kernel, and would keep stale copies of what the kernel calls.
+    # So the cache's folder is named by a hash of the files that it calls into.
     kernels = [value.py_func for value in function.__globals__.values() if numba.extending.is_jitted(value)]
     imported = {
         Path(other.__code__.co_filename) for other in kernels if other.__module__ != function.__module__
     }
-    called = b"".join(path.read_bytes() for path in sorted(_CALLED | imported))
-    numba.config.CACHE_DIR = str(_checked_folder(hashlib.sha256(called).hexdigest()[:16]))
+    called_source = b"".join(path.read_bytes() for path in sorted(_SHARED_SOURCES | imported))
+    users_own_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_checked_folder(hashlib.sha256(called_source).hexdigest()[:16]))
     try:
         return numba.njit(
-            cache=True, nogil=True, error_model="numpy", fastmath=fast, no_cfunc_wrapper=True, **options
+            cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True, **options
         )(function)
     finally:
-        numba.config.CACHE_DIR = users_own
+        numba.config.CACHE_DIR = users_own_folder
 
 
 @cache

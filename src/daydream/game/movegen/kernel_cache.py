@@ -38,7 +38,10 @@ def discard_damaged(folder: Path, compiling_since: float = math.inf) -> None:
 
 
 def _is_new_and_whole(content: bytes, earlier_stamp: list[int] | None) -> bool:
-    """A file that has changed and kept its length is taken for damaged. At worst it is compiled once more."""
+    """Tell whether a file that has no matching checksum is a new and complete one of Numba's.
+
+    A file that has changed and kept its length is taken for damaged. At worst it is compiled once more.
+    """
     if not content or (earlier_stamp and earlier_stamp[0] == len(content)):
         return False
     stream = io.BytesIO(content)

@@ -1,7 +1,7 @@
 """Finding out whether the move generator and the engine play the same game.
 
-Both play through the same scenarios. Some scenarios are random games. But random play seldom castles, captures
-en passant, promotes or ends, so positions for each of these are also set up on purpose.
+Both play through the same scenarios. Some scenarios are random games. But random play seldom castles,
+captures en passant, promotes or ends, so positions for each of these are also set up on purpose.
 """
 
 from collections.abc import Iterator
@@ -104,7 +104,9 @@ class _ScenarioBuilder:
         self._kings = self._starting_pieces("king")
         self._pawn = rules.letter("pawn")
         # The letters of all pieces but the pawn and the king.
-        self._officers = [letter for letter in rules.pieces if letter not in (self._pawn, rules.letter("king"))]
+        self._officers = [
+            letter for letter in rules.pieces if letter not in (self._pawn, rules.letter("king"))
+        ]
 
     def castlings(self) -> Iterator[_Scenario]:
         """Yield a castling with each rook on a clear back rank, with an enemy rook in various places.
@@ -208,7 +210,9 @@ class _ScenarioBuilder:
         if not self._officers:
             return
         king = self._rules.letter("king")
-        corner = product(range(min(_CORNER_SIZE, self._grid.ranks)), range(min(_CORNER_SIZE, self._grid.files)))
+        corner = product(
+            range(min(_CORNER_SIZE, self._grid.ranks)), range(min(_CORNER_SIZE, self._grid.files))
+        )
         a1, *near_a1 = (rank * self._grid.files + file for rank, file in corner)
         # These are the pairs of the side to move and whether it is in check.
         missing = set(product((WHITE, BLACK), (False, True)))

@@ -10,8 +10,7 @@ from pathlib import Path
 from daydream.game.engine.pool import ENDLESS, with_overrides
 from daydream.game.engine.uci import Engine
 from daydream.game.engine.xboard import XBoardClient, require_recent_engine
-from daydream.game.movegen.support import variant_ending_options
-from daydream.game.movegen.tables import obstacle
+from daydream.game.movegen.support import variant_ending_options, why_unsupported
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.agreement import find_ending_disagreement, find_move_disagreement
 from daydream.game.variants.checks import (
@@ -65,7 +64,7 @@ def verify(definition: Definition, settings: EngineSettings = BUNDLED_ENGINE) ->
         check_options_take_effect(rules)
 
         comparable = _without_daydream_options(rules)
-        move_problem = obstacle(rules) or _why_moves_differ(comparable, engine)
+        move_problem = why_unsupported(rules) or _why_moves_differ(comparable, engine)
         if move_problem:
             rules = _on_engine_backend(rules, engine, xboard)
         problem = move_problem or _why_endings_differ(comparable, xboard)
@@ -101,7 +100,8 @@ def _why_moves_differ(rules: Rules, engine: Engine) -> str | None:
     """Return a clause that says where the move generator's moves differ from the engine's, or None."""
     if not variant_ending_options(rules):
         return find_move_disagreement(rules, engine, _AGREEMENT_PLIES)
-    # The engine lists no moves once a game has ended by a variant's own rule, so those rules are switched off.
+    # The engine lists no moves once a game has ended by a variant's own rule, so those rules are switched
+    # off.
     definition = with_overrides(rules.definition, (*ENDLESS, ("countingRule", "none")))
     with Engine(definition, engine.settings, checked=False) as engine_without_endings:
         return find_move_disagreement(rules, engine_without_endings, _AGREEMENT_PLIES)

@@ -29,7 +29,7 @@ from daydream.model.sampling import Sampling
 class BelievedPositions(NamedTuple):
     """The current positions of some games, as a dreamer believes them to be."""
 
-    cursor: DecodeState  # Use it to sample and to score, but do not advance it.
+    decode_state: DecodeState  # Use it to sample and to score, but do not advance it.
     rows: Sequence[int]  # the games' rows in that state
     # Each believed board, with a character for each square as in `Game.board`. None if no belief was drawn.
     boards: Sequence[str | None]

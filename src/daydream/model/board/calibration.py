@@ -14,12 +14,12 @@ import torch
 from numpy.random import Generator
 
 from daydream.game.games import Game, new_game
-from daydream.game.movegen.tables import symbols
+from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.players import random_move
 from daydream.game.rules import Rules
 from daydream.model.board.beliefs import BeliefDecoder
 from daydream.model.board.memory import BoardMemory
-from daydream.model.sampling import UNIFORMS, Sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.model.stepping import step_together
 from daydream.results.model import ForgettingTable
 from daydream.util.seeds import stream
@@ -44,7 +44,7 @@ class RandomGame(NamedTuple):
 
 def contents(rules: Rules) -> str:
     """Return the board character of each class of the occupant head. The first is ".", an empty square."""
-    return symbols(rules)[1:]  # The move generator has two codes for an empty square.
+    return symbols_by_code(rules)[1:]  # The move generator has two codes for an empty square.
 
 
 def calibrate_forgetting(network: BoardMemory, rules: Rules) -> ForgettingTable:
@@ -84,16 +84,16 @@ def _judge_attempts(
     """Draw one belief in each game, sample attempts on it, and return whether each attempt is illegal."""
     rows = range(len(games))
     believed = decoder.believe(rows, forgetful, [random] * len(games))
-    uniforms = random.random((len(games), ATTEMPTS_PER_BELIEF, UNIFORMS))
+    uniforms = random.random((len(games), ATTEMPTS_PER_BELIEF, UNIFORMS_PER_ATTEMPT))
     is_illegal = []
-    for game, samples in zip(games, believed.cursor.sample(rows, uniforms, Sampling()), strict=True):
+    for game, samples in zip(games, believed.decode_state.sample(rows, uniforms, Sampling()), strict=True):
         is_illegal += [sample.move not in game.legal for sample in samples]
     return is_illegal
 
 
 def _play_moves(decoder: BeliefDecoder, games: list[Game], random: Generator) -> None:
     """Play the model's attempt in each game, with no forgetting. If it is illegal, play a random move."""
-    uniforms = random.random((len(games), 1, UNIFORMS))
+    uniforms = random.random((len(games), 1, UNIFORMS_PER_ATTEMPT))
     samples = decoder.sample(range(len(games)), uniforms, Sampling())
     for game, [sample] in zip(games, samples, strict=True):
         game.push(sample.move if sample.move in game.legal else random_move(game, random))

@@ -138,7 +138,8 @@ class BoardDecodeState:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the probability of each target, for each distinct one of the `origins` [rows, n].
 
-        That is [rows, distinct origins, squares]. The second result [rows, n] gives each origin's index in it.
+        That is [rows, distinct origins, squares]. The second result [rows, n] gives each origin's index in
+        it.
         """
         unique_origins, origin_index = unique_per_row(origins, self._network.squares)
         target_logits = self._network.head.targets(encoded, self._network.tensor(unique_origins))

@@ -36,7 +36,9 @@ class ReadableMemory:
         """Return both calibrations, as entries to add to the dreamer's metadata."""
         return {"forgetting": self._forgetting_table.to_dict(), "slots": self._typical_slots}
 
-    def mind(self, moves: Sequence[str], games: int, start: EncodedPosition | None = None) -> BeliefDecoder:
+    def belief_decoder(
+        self, moves: Sequence[str], games: int, start: EncodedPosition | None = None
+    ) -> BeliefDecoder:
         """Return the state of `games` games that have all begun with `moves`, from `start` if it is given."""
         return BeliefDecoder(self.network, moves, games, contents(self.rules), start)
 

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import Output, RecurrenceShape, Trunk, select_sequences
-from daydream.model.protocol import Candidates, likeliest_sampled
-from daydream.model.sampling import UNIFORMS, Sample, Sampling, pick
+from daydream.model.protocol import Candidates, likeliest_by_sampling
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling, pick
 from daydream.model.tokenizers import CharacterTokenizer
 from daydream.settings import ModelSettings
 
-MAX_ATTEMPT_LENGTH = UNIFORMS  # Each character uses one of an attempt's random numbers.
+MAX_ATTEMPT_LENGTH = UNIFORMS_PER_ATTEMPT  # Each character uses one of an attempt's random numbers.
 _STOP_CHARACTERS = " \n"
 
 
@@ -108,7 +108,7 @@ class CharacterDecodeState:
         return [self._score_game(row, moves, sampling) for row, moves in zip(rows, candidates, strict=True)]
 
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
-        return likeliest_sampled(self, rows, count)
+        return likeliest_by_sampling(self, rows, count)
 
     def _decode_attempt(self, tokens: list[int]) -> str:
         """Return the text before the first space or newline."""

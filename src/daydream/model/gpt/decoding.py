@@ -112,7 +112,8 @@ class GPTDecodeState:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the probability of each second token, after each distinct one of the `firsts` [rows, n].
 
-        That is [rows, distinct firsts, vocabulary]. The second result [rows, n] gives each first's index in it.
+        That is [rows, distinct firsts, vocabulary]. The second result [rows, n] gives each first's index in
+        it.
         """
         network = self._network
         unique_firsts, first_index = unique_per_row(firsts, len(network.tokenizer.vocabulary))

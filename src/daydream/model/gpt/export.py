@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from daydream.game.games import new_game
-from daydream.model.description import sentence
+from daydream.model.description import description_sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import RMSNorm, Rotary
@@ -140,7 +140,7 @@ def _model_card(dreamer: Dreamer, gate: Gate | None) -> str:
         )
     return _MODEL_CARD.format(
         rules=rules.name,
-        about=sentence(dreamer.description),
+        about=description_sentence(dreamer.description),
         parameters=dreamer.network.size,
         files=rules.grid.files,
         ranks=rules.grid.ranks,

@@ -8,7 +8,7 @@ from daydream.game import san
 from daydream.game.games import Game, new_game
 from daydream.game.rules import Rules
 from daydream.model.outside.backend import SEED_LIMIT, Answer, OutsideBackend, Question
-from daydream.model.protocol import Candidates, likeliest_sampled
+from daydream.model.protocol import Candidates, likeliest_by_sampling
 from daydream.model.sampling import Sample, Sampling
 from daydream.near_misses.answers import Written, read_legal_move, shorten_answer
 from daydream.util.text import writable
@@ -45,7 +45,7 @@ class OutsideDecodeState:
         self._written_moves = written_moves
 
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        """Sample attempts in each row, with seeds made from `uniforms` [rows, attempts, UNIFORMS]."""
+        """Sample attempts in each row, with seeds made from `uniforms` [rows, attempts, UNIFORMS_PER_ATTEMPT]."""
         seeds = (uniforms[..., 0] * SEED_LIMIT).astype(np.int64).tolist()  # [rows, attempts]
         questions = [
             Question(self._written_moves[row], row_seeds) for row, row_seeds in zip(rows, seeds, strict=True)
@@ -68,12 +68,12 @@ class OutsideDecodeState:
 
     def likeliest(self, rows: Sequence[int], count: int) -> list[list[Sample]]:
         """Return up to `count` of each row's likeliest attempts, as far as sampling finds them."""
-        return likeliest_sampled(self, rows, count)
+        return likeliest_by_sampling(self, rows, count)
 
     def _push(self, game: Game, move: str) -> str:
         """Make a UCI move in a game, and return the move in the model's notation."""
         if self._in_san:
-            return san.push_spelt(game, move)
+            return san.push_with_san(game, move)
         game.push(move)
         return move
 

@@ -158,7 +158,7 @@ def _push_written_move(game: Game, word: str) -> str | None:
     pattern = san.parse(game.rules, word)
     if pattern is None:
         return "is no move"
-    meanings = san.matching_moves(game, pattern) or san.castlings_spelt_otherwise(game, pattern)
+    meanings = san.matching_moves(game, pattern) or san.castlings_written_otherwise(game, pattern)
     if not meanings:
         return "is illegal"
     if len(meanings) > 1:

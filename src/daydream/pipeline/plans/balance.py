@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from daydream.game.variants.definitions import OWN_OPTIONS
-from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.limits import count_shards, shard_ranges
 from daydream.pipeline.plans.compare import reasons_by_tier
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.settings import BalanceSettings
 from daydream.util.errors import DaydreamError, suggest
 
@@ -23,12 +23,12 @@ SHARD_GAMES = 1000
 # A tier's runs and their shards
 
 
-def run_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
+def run_settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
     """Return the `balance` settings with which the job's run is played. Their `player` is never "auto"."""
     return _run_of_job(request, wildcards).model_dump()
 
 
-def all_shards(request: Request, wildcards: Wildcards) -> list[str]:
+def all_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return the shards of all the tier's runs."""
     files = []
     for run, settings in _runs_of_tier(request, wildcards.tier).items():
@@ -36,7 +36,7 @@ def all_shards(request: Request, wildcards: Wildcards) -> list[str]:
     return files
 
 
-def earlier_shards(request: Request, wildcards: Wildcards) -> list[str]:
+def earlier_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return the shards that the job's shard must wait for.
 
     With a precision to reach, a shard needs those before it, to know whether it must be played at all.
@@ -48,20 +48,20 @@ def earlier_shards(request: Request, wildcards: Wildcards) -> list[str]:
     return _shard_files(request, wildcards.tier, wildcards.run, settings, int(wildcards.start))
 
 
-def opening_book(request: Request, wildcards: Wildcards) -> list[str]:
+def opening_book(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return the tier's book.json if the engine plays the job's run. The other players use no book."""
     if _run_of_job(request, wildcards).player != "engine":
         return []
     return [request.file(wildcards.tier, "balance/book.json")]
 
 
-def baseline_rules(request: Request, wildcards: Wildcards) -> list[str]:
+def baseline_rules(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return the rules.json of the tier that this tier is compared with, if there is one."""
     baseline = _baseline_of(request, wildcards.tier)
     return [request.file(baseline, "rules.json")] if baseline else []
 
 
-def _run_of_job(request: Request, wildcards: Wildcards) -> BalanceSettings:
+def _run_of_job(request: BuildRequest, wildcards: Wildcards) -> BalanceSettings:
     runs = _runs_of_tier(request, wildcards.tier)
     if wildcards.run not in runs:
         raise DaydreamError(
@@ -70,10 +70,10 @@ def _run_of_job(request: Request, wildcards: Wildcards) -> BalanceSettings:
     return runs[wildcards.run]
 
 
-def _runs_of_tier(request: Request, tier: str) -> dict[str, BalanceSettings]:
+def _runs_of_tier(request: BuildRequest, tier: str) -> dict[str, BalanceSettings]:
     """Map the name of each of a tier's runs to the settings with which it is played."""
     main = _main_run(request, tier)
-    _require_few_shards(main.games, f"tiers.{tier}.balance.games")
+    count_shards(main.games, SHARD_GAMES, f"tiers.{tier}.balance.games")
     runs = {"main": main}
     if main.player == "engine":
         # Two tiers are compared only if the same player played both. So if the alpha-beta player plays a tier
@@ -82,12 +82,12 @@ def _runs_of_tier(request: Request, tier: str) -> dict[str, BalanceSettings]:
             shared = dependent.model_dump(include={"player", "games", "nodes", "ladder", "precision"})
             runs["alphabeta"] = main.model_copy(update=shared)
     elif main.engine_games and _engine_knows_rules(request, tier):
-        _require_few_shards(main.engine_games, f"tiers.{tier}.balance.engine_games")
+        count_shards(main.engine_games, SHARD_GAMES, f"tiers.{tier}.balance.engine_games")
         runs["engine"] = main.model_copy(update={"player": "engine", "games": main.engine_games})
     return runs
 
 
-def _main_run(request: Request, tier: str) -> BalanceSettings:
+def _main_run(request: BuildRequest, tier: str) -> BalanceSettings:
     """Return the tier's `balance` settings, with a player chosen in place of "auto"."""
     settings = request.config.tier(tier).balance
     if settings.player != "auto":
@@ -96,7 +96,7 @@ def _main_run(request: Request, tier: str) -> BalanceSettings:
     return settings.model_copy(update={"player": player})
 
 
-def _alphabeta_run_compared_with(request: Request, baseline: str) -> BalanceSettings | None:
+def _alphabeta_run_compared_with(request: BuildRequest, baseline: str) -> BalanceSettings | None:
     """Find the first tier that has this baseline and that the alpha-beta player plays. Return its run."""
     for name, tier in request.config.tiers.items():
         if tier.balance.baseline != baseline:
@@ -109,28 +109,22 @@ def _alphabeta_run_compared_with(request: Request, baseline: str) -> BalanceSett
     return None
 
 
-def _engine_knows_rules(request: Request, tier: str) -> bool:
+def _engine_knows_rules(request: BuildRequest, tier: str) -> bool:
     """Tell whether the tier's rule set is free of the options that only Daydream's move generator knows."""
     return OWN_OPTIONS.keys().isdisjoint(request.definition(tier)["options"])
 
 
-def _require_few_shards(games: int, setting_name: str) -> None:
-    shard_count = (games + SHARD_GAMES - 1) // SHARD_GAMES
-    require_few_jobs(shard_count, setting_name, games)
-
-
-def _shard_files(request: Request, tier: str, run: str, settings: BalanceSettings, games: int) -> list[str]:
+def _shard_files(
+    request: BuildRequest, tier: str, run: str, settings: BalanceSettings, games: int
+) -> list[str]:
     """Return the shards that hold the first `games` games of a run."""
     # The folder decides which rule makes the shard.
     folder = "alphazero" if settings.player == "alphazero" else "balance"
-    files = []
-    for start in range(0, games, SHARD_GAMES):
-        stop = min(start + SHARD_GAMES, games)
-        files.append(request.file(tier, f"{folder}/{run}-{start}-{stop}.parquet"))
-    return files
+    ranges = shard_ranges(games, SHARD_GAMES, f"tiers.{tier}.balance.games")
+    return [request.file(tier, f"{folder}/{run}-{shard}.parquet") for shard in ranges]
 
 
-def _baseline_of(request: Request, tier: str) -> str | None:
+def _baseline_of(request: BuildRequest, tier: str) -> str | None:
     """Return the name of the tier's baseline, or None if it has none or is its own baseline."""
     baseline = request.config.tier(tier).balance.baseline
     if baseline is not None and baseline not in request.config.tiers:
@@ -144,7 +138,7 @@ def _baseline_of(request: Request, tier: str) -> str | None:
 # The page, results/balance.html
 
 
-def results_to_build(request: Request, _: Wildcards = None) -> list[str]:
+def results_to_build(request: BuildRequest, _: Wildcards = None) -> list[str]:
     """Return the balance.json files that must be up to date before the page is made.
 
     These are the ones that the command names beside the page. If it names none, they are those of every tier
@@ -166,7 +160,7 @@ def results_to_build(request: Request, _: Wildcards = None) -> list[str]:
     return [request.file(name, "balance.json") for name in tiers]
 
 
-def results_to_show(request: Request, _: Wildcards = None) -> list[str]:
+def results_to_show(request: BuildRequest, _: Wildcards = None) -> list[str]:
     """Return the balance.json files of the page: those that it builds, and any other that is already there.
 
     The others are read as they are, and are never built again for the page.
@@ -176,6 +170,6 @@ def results_to_show(request: Request, _: Wildcards = None) -> list[str]:
     return [str(file) for file in files if str(file) in built or file.exists()]
 
 
-def outdated_tiers(request: Request, _: Wildcards = None) -> dict[str, str]:
+def outdated_tiers(request: BuildRequest, _: Wildcards = None) -> dict[str, str]:
     """Return the tiers on the page whose balance.json is outdated, each with the reason."""
     return reasons_by_tier(request, results_to_show(request))

@@ -1,16 +1,22 @@
-"""The tiers of a page or table. Those that the command does not build anyway are read as they are."""
+"""The inputs and settings of the default target, and of the pages and tables that compare tiers.
+
+A comparison shows every tier that has a gate. It builds only the tiers that the command asks for, and reads
+the others as they are, marking those that are outdated.
+"""
 
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.request import BuildRequest, Wildcards
 
-_BY_DEFAULT = ("gate.json", "heldout.json", "dream.html", "exam.html")
-_OF_OUR_OWN = (
+# Each tier has an entry. For a member of a grid it holds "grid" and "labels", and for any other it is empty.
+GridLabels = dict[str, dict[str, Any]]
+
+_DEFAULT_FILES = ("gate.json", "heldout.json", "dream.html", "exam.html")
+_FILES_OF_OWN_MODELS = (
     "heldout.json",
     "training/run.json",
     "corpus.json",
@@ -18,11 +24,11 @@ _OF_OUR_OWN = (
     "edits.json",
     "checkpoints.json",
 )
-_ACROSS_TIERS = ("report.html", "summary.csv")
-_STUDIED = ("probe.json", "edits.json", "checkpoints.json")
-_REPORTED = (
-    *_BY_DEFAULT,
-    *_STUDIED,
+_COMPARISON_FILES = ("report.html", "summary.csv")
+_PROBE_FILES = ("probe.json", "edits.json", "checkpoints.json")
+_SNAKEMAKE_REPORT_FILES = (
+    *_DEFAULT_FILES,
+    *_PROBE_FILES,
     "exam.json",
     "emergence.png",
     "sweep.png",
@@ -32,13 +38,13 @@ _REPORTED = (
 )
 
 
-def everything(request: Request, _: Wildcards = None) -> list[str]:
+def everything(request: BuildRequest, _: Wildcards = None) -> list[str]:
     """Return the files of the default target. Snakemake's own report takes all that is built and current."""
     request.builds_everything = True
     if not request.options.report:
         return _default_files(request)
-    files = [request.file(tier, file) for tier in request.config.tiers for file in _REPORTED]
-    files += [str(request.results / name) for name in (*_ACROSS_TIERS, "balance.html")]
+    files = [request.file(tier, file) for tier in request.config.tiers for file in _SNAKEMAKE_REPORT_FILES]
+    files += [str(request.results / name) for name in (*_COMPARISON_FILES, "balance.html")]
     if request.config.calibration.source:
         files.append(request.file("calibration", "validation.png"))
     built = [file for file in files if Path(file).exists()]
@@ -48,12 +54,12 @@ def everything(request: Request, _: Wildcards = None) -> list[str]:
     return [file for file in built if file not in outdated]
 
 
-def _default_files(request: Request) -> list[str]:
-    across_tiers = [str(request.results / name) for name in _ACROSS_TIERS]
-    return _files(request, request.config.default_tiers, _BY_DEFAULT) + across_tiers
+def _default_files(request: BuildRequest) -> list[str]:
+    across_tiers = [str(request.results / name) for name in _COMPARISON_FILES]
+    return _files(request, request.config.default_tiers, _DEFAULT_FILES) + across_tiers
 
 
-def asked_for(request: Request) -> list[str]:
+def asked_for(request: BuildRequest) -> list[str]:
     """Return the files that the command names, directly or as `all` or a grid."""
     files = []
     for target in request.targets:
@@ -68,26 +74,35 @@ def asked_for(request: Request) -> list[str]:
 
 @dataclass(frozen=True)
 class Comparison:
-    needs: tuple[str, ...]  # of each tier
-    may_read: tuple[str, ...]
+    """The files of each tier that a page or a table is made from."""
 
-    def inputs(self, request: Request, _: Wildcards = None) -> list[str]:
+    needs: tuple[str, ...]  # These are built for every tier that the command asks for.
+    may_read: tuple[str, ...]  # These are shown if they exist, and are built only if the command names them.
+
+    def inputs(self, request: BuildRequest, _: Wildcards = None) -> list[str]:
+        """Return the files that must be built before the comparison is."""
         asked = asked_for(request)
-        asked += _studies(request, request.tiers_asked_for("emergence.png"))
+        asked += _probe_results(request, request.tiers_asked_for("emergence.png"))
         asked += [file.removesuffix("html") + "json" for file in asked if file.endswith("/exam.html")]
         extras = [file for file in asked if Path(file).name in self.may_read]
-        return [] if request.options.report else [*_files(request, _own(request), self.needs), *extras]
+        return (
+            []
+            if request.options.report
+            else [*_files(request, _tiers_to_build(request), self.needs), *extras]
+        )
 
-    def reads(self, request: Request, _: Wildcards = None) -> list[str]:
+    def reads(self, request: BuildRequest, _: Wildcards = None) -> list[str]:
+        """Return those files, and the existing ones of all the other tiers."""
         inputs = set(self.inputs(request))
-        files = _files(request, places(request), self.needs + self.may_read)
+        files = _files(request, shown_tiers(request), self.needs + self.may_read)
         return [file for file in files if file in inputs or Path(file).exists()]
 
-    def outdated(self, request: Request, _: Wildcards = None) -> dict[str, str]:
+    def outdated(self, request: BuildRequest, _: Wildcards = None) -> dict[str, str]:
+        """Return the tiers that the comparison must mark as outdated, each with the reason."""
         return reasons_by_tier(request, self.reads(request))
 
 
-def reasons_by_tier(request: Request, files: list[str]) -> dict[str, str]:
+def reasons_by_tier(request: BuildRequest, files: list[str]) -> dict[str, str]:
     """Return the tiers for which one of these files is outdated, each with its reasons in one sentence."""
     reasons: dict[str, list[str]] = {}
     for file, reason in request.find_outdated(files).items():
@@ -114,50 +129,57 @@ SUMMARY = Comparison(
 )
 
 
-def places(request: Request, _: Wildcards = None) -> dict[str, dict[str, Any]]:
-    """Each tier to show, with the grid that it belongs to and its labels there."""
-    return _places(request, sorted({*_built(request), *_members(request, _own(request))}))
+def shown_tiers(request: BuildRequest, _: Wildcards = None) -> GridLabels:
+    """Return the tiers that a comparison shows."""
+    return _with_grid_labels(
+        request, sorted({*_tiers_with_gates(request), *_expand_grids(request, _tiers_to_build(request))})
+    )
 
 
-def results_folder(request: Request, _: Wildcards = None) -> str:
+def results_folder(request: BuildRequest, _: Wildcards = None) -> str:
     return str(request.results)
 
 
-def folders(request: Request, _: Wildcards = None) -> list[str]:
-    return [str(request.folder(tier)) for tier in places(request)]
+def folders(request: BuildRequest, _: Wildcards = None) -> list[str]:
+    return [str(request.folder(tier)) for tier in shown_tiers(request)]
 
 
-def grid_members(request: Request, _: Wildcards = None) -> list[str]:
-    return [tier for tier, place in places(request).items() if place]
+def grid_members(request: BuildRequest, _: Wildcards = None) -> list[str]:
+    return [tier for tier, grid_labels in shown_tiers(request).items() if grid_labels]
 
 
-def grid_results(request: Request, wildcards: Wildcards) -> list[str]:
+def grid_results(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the files that a grid's plot is drawn from."""
     return _files(request, [wildcards.tier], SUMMARY.needs)
 
 
-def studies(request: Request, wildcards: Wildcards) -> list[str]:
-    return _studies(request, [wildcards.tier])
+def probe_results(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    return _probe_results(request, [wildcards.tier])
 
 
-def member_folders(request: Request, wildcards: Wildcards) -> list[str]:
-    return [str(request.folder(tier)) for tier in _members(request, [wildcards.tier])]
+def member_folders(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    return [str(request.folder(tier)) for tier in _expand_grids(request, [wildcards.tier])]
 
 
-def _studies(request: Request, names: Iterable[str]) -> list[str]:
-    """Those that each tier can have."""
+def _probe_results(request: BuildRequest, names: Iterable[str]) -> list[str]:
+    """Return those of probe.json, edits.json and checkpoints.json that each tier can have."""
     files = []
-    for name in _members(request, names):
+    for name in _expand_grids(request, names):
         tier = request.config.tier(name)
-        can_have = (True, tier.tokenizer != "ply" or tier.training.boards, tier.training.keep_checkpoints)
-        files += _files(request, [name], compress(_STUDIED, can_have))
+        possible = ["probe.json"]
+        if tier.tokenizer != "ply" or tier.training.boards:
+            possible.append("edits.json")
+        if tier.training.keep_checkpoints:
+            possible.append("checkpoints.json")
+        files += _files(request, [name], possible)
     return files
 
 
-def grid_places(request: Request, wildcards: Wildcards) -> dict[str, dict[str, Any]]:
-    return _places(request, _members(request, [wildcards.tier]))
+def grid_tiers(request: BuildRequest, wildcards: Wildcards) -> GridLabels:
+    return _with_grid_labels(request, _expand_grids(request, [wildcards.tier]))
 
 
-def _places(request: Request, tiers: Iterable[str]) -> dict[str, dict[str, Any]]:
+def _with_grid_labels(request: BuildRequest, tiers: Iterable[str]) -> GridLabels:
     placed = {
         member: {"grid": grid, "labels": labels}
         for grid, members in request.config.grids.items()
@@ -166,33 +188,37 @@ def _places(request: Request, tiers: Iterable[str]) -> dict[str, dict[str, Any]]
     return {tier: placed.get(tier, {}) for tier in tiers}
 
 
-def _built(request: Request) -> list[str]:
+def _tiers_with_gates(request: BuildRequest) -> list[str]:
     return [path.parent.name for path in request.results.glob("*/gate.json")]
 
 
-def _own(request: Request) -> list[str]:
-    """The tiers and grids whose gates this command builds, or that it works on otherwise."""
-    config, targets = request.config, request.targets
+def _tiers_to_build(request: BuildRequest) -> list[str]:
+    """Return the tiers and grids that must be up to date before a comparison is made."""
     if request.options.report:
         return []
+    config = request.config
+    with_gates = _tiers_with_gates(request)
     names = request.tiers_asked_for("gate.json", "release", "scaling.svg", "emergence.png")
-    names += [target for target in targets if target in config.grids]
-    # A tier that is shown must not change under the page.
-    named = set(request.tiers_asked_for())
-    names += sorted(named.intersection(_built(request), config.tiers))
-    return names + config.default_tiers if "all" in targets or not (names or _built(request)) else names
+    names += [target for target in request.targets if target in config.grids]
+    # If the command works on a tier that is shown, the tier must not change after the page is made.
+    names += sorted(set(request.tiers_asked_for()).intersection(with_gates, config.tiers))
+    if "all" in request.targets or not (names or with_gates):
+        names += config.default_tiers
+    return names
 
 
-def _members(request: Request, names: Iterable[str]) -> list[str]:
+def _expand_grids(request: BuildRequest, names: Iterable[str]) -> list[str]:
+    """Replace the name of each grid by the names of its members."""
     return list(dict.fromkeys(tier for name in names for tier in request.config.grids.get(name, [name])))
 
 
-def _files(request: Request, names: Iterable[str], files: Iterable[str]) -> list[str]:
+def _files(request: BuildRequest, names: Iterable[str], files: Iterable[str]) -> list[str]:
+    """Return the paths of these files in these tiers, without those that an outside model does not have."""
     files = list(files)
     tiers = request.config.tiers
     return [
         request.file(tier, file)
-        for tier in _members(request, names)
+        for tier in _expand_grids(request, names)
         for file in files
-        if not (file in _OF_OUR_OWN and tier in tiers and tiers[tier].outside.model)
+        if not (file in _FILES_OF_OWN_MODELS and tier in tiers and tiers[tier].outside.model)
     ]

@@ -1,19 +1,20 @@
-"""Where a tier's games come from."""
+"""The inputs and settings of the rules in corpus.smk."""
 
 from pathlib import Path
 from typing import Any
 
 from daydream.game.variants.definitions import Definition
-from daydream.pipeline.limits import require_few_jobs
+from daydream.pipeline.limits import shard_ranges
 from daydream.pipeline.plans.balance import SHARD_GAMES
-from daydream.pipeline.plans.outside import require_own
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.plans.outside import refuse_outside_model
+from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.results.provenance import content_hash
 from daydream.settings import SharedCorpus
 from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json
 
-_UNUSED = {
+# These are the `corpus` settings that make no difference to each kind of source.
+_UNUSED_BY_SOURCE = {
     "selfplay": {"lichess", "filter", "sample"},
     "alphazero": {"lichess", "filter", "sample"},
     "lichess": {"selfplay"},
@@ -21,23 +22,23 @@ _UNUSED = {
 }
 
 
-def definition(request: Request, wildcards: Wildcards) -> Definition:
+def definition(request: BuildRequest, wildcards: Wildcards) -> Definition:
     return request.definition(wildcards.tier)
 
 
-def settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
-    """The corpus section of the tier that owns the corpus, less what makes no difference to its games."""
+def settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
+    """Return the `corpus` settings of the tier that owns the corpus, without those that cannot change its games."""
     corpus = request.config.tier(request.config.corpus_owner(wildcards.tier)).corpus
     kind = corpus.source if isinstance(corpus.source, str) else "files"
-    used = corpus.model_dump(mode="json", exclude=_UNUSED[kind])
+    used = corpus.model_dump(mode="json", exclude=_UNUSED_BY_SOURCE[kind])
     if kind != "files" or corpus.encoding is None:
         del used["encoding"]
     used.get("selfplay", {}).pop("shard_games", None)
     return used
 
 
-def import_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
-    """The same, less what only splits the games."""
+def import_settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
+    """Return the `corpus` settings for reading games, without those that only split them into training and validation."""
     used = settings(request, wildcards)
     del used["validation"]
     if not used.get("sample"):
@@ -45,16 +46,20 @@ def import_settings(request: Request, wildcards: Wildcards) -> dict[str, Any]:
     return used
 
 
-def is_shared(request: Request, wildcards: Wildcards) -> bool:
+def is_shared(request: BuildRequest, wildcards: Wildcards) -> bool:
     return request.config.corpus_owner(wildcards.tier) != wildcards.tier
 
 
-def shard(_: Request, wildcards: Wildcards) -> list[int]:
+def shard(_: BuildRequest, wildcards: Wildcards) -> list[int]:
+    """Return the first game of the job's shard, and the game after its last."""
     return [int(wildcards.start), int(wildcards.stop)]
 
 
-def raw_files(request: Request, wildcards: Wildcards) -> list[str]:
-    """A file may be gone once its games are in the corpus, for as long as nothing has to read it again."""
+def raw_files(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the user's files of games.
+
+    One may have been deleted, as long as nothing has to read it again.
+    """
     source = request.config.tier(wildcards.tier).corpus.source
     files = [Path(name).expanduser() for name in source] if isinstance(source, list) else []
     gone = [file for file in files if not file.is_file()]
@@ -66,8 +71,11 @@ def raw_files(request: Request, wildcards: Wildcards) -> list[str]:
     return list(map(str, files))
 
 
-def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -> bool:
-    """Snakemake drops a job whose input is gone, so its provenance is never looked at."""
+def _already_read(request: BuildRequest, wildcards: Wildcards, present: list[Path]) -> bool:
+    """Tell whether the tier's corpus was read from these files, with today's settings and rules.
+
+    The usual check of a record cannot do this, because Snakemake drops a job whose input is gone.
+    """
     folder = request.folder(wildcards.tier)
     needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
     if not corpus_was_made_with(folder, needed(request, wildcards)) or not (folder / "rules.json").exists():
@@ -80,7 +88,10 @@ def _already_read(request: Request, wildcards: Wildcards, present: list[Path]) -
 
 
 def corpus_was_made_with(tier_folder: Path, wanted: dict[str, Any]) -> bool:
-    """Ask corpus.json, which even a corpus without a record has."""
+    """Tell whether a tier has a corpus with these settings.
+
+    Its corpus.json says so, even if it has no record.
+    """
     try:
         used = read_json(tier_folder / "corpus.json")["settings"]
     except (OSError, DaydreamError):
@@ -88,10 +99,10 @@ def corpus_was_made_with(tier_folder: Path, wanted: dict[str, Any]) -> bool:
     return (tier_folder / "corpus.parquet").exists() and all(used.get(key) == wanted[key] for key in wanted)
 
 
-def parts(request: Request, wildcards: Wildcards) -> list[str]:
-    """The files that a tier's corpus is assembled from."""
+def parts(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the files that a tier's corpus is assembled from."""
     name = wildcards.tier
-    require_own(request, name)
+    refuse_outside_model(request, name)
     corpus = request.config.tier(name).corpus
     folder = request.file(name, "parts")
     if isinstance(corpus.source, SharedCorpus):
@@ -106,7 +117,6 @@ def parts(request: Request, wildcards: Wildcards) -> list[str]:
                 "Set its corpus.source to selfplay."
             )
         return [f"{folder}/lichess-{month}.parquet" for month in dict.fromkeys(corpus.lichess.months)]
-    total = corpus.games or 0
     size = corpus.selfplay.shard_games if corpus.source == "selfplay" else SHARD_GAMES
-    require_few_jobs(-(-total // size), f"tiers.{name}.corpus.games", total)
-    return [f"{folder}/{corpus.source}-{at}-{min(total, at + size)}.parquet" for at in range(0, total, size)]
+    ranges = shard_ranges(corpus.games or 0, size, f"tiers.{name}.corpus.games")
+    return [f"{folder}/{corpus.source}-{games}.parquet" for games in ranges]

@@ -1,43 +1,43 @@
-"""What training waits for."""
+"""The inputs of the rules in model.smk."""
 
-from daydream.game.movegen.tables import obstacle
+from daydream.game.movegen.support import why_unsupported
 from daydream.game.notation import read_placement
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import BUILT_IN, Definition
-from daydream.pipeline.limits import require_few_jobs
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.limits import shard_ranges
+from daydream.pipeline.request import BuildRequest, Wildcards
 
 _CASTLING_FILES = {"castlingKingsideFile", "castlingQueensideFile"}
 
 
-def shards(request: Request, wildcards: Wildcards) -> list[str]:
-    """The engine's labels. A character model reads its corpus as text, and has no use for them."""
+def label_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the shards of games that the engine must label for the tier's training, if there are any."""
     name = wildcards.tier
     tier = request.config.tier(name)
-    if (
-        tier.tokenizer == "character"
-        or tier.outside.model
-        or not _may_need_the_engine(request.definition(name))
-    ):
+    # A character model reads its corpus as text, and an outside model is not trained.
+    if tier.tokenizer == "character" or tier.outside.model:
         return []
-    total, size = tier.labels.games, tier.labels.shard_games
-    require_few_jobs(-(-total // size), f"tiers.{name}.labels.games", total)
-    return [
-        request.file(name, f"parts/labels-{at}-{min(total, at + size)}.parquet")
-        for at in range(0, total, size)
-    ]
+    if not _may_need_the_engine(request.definition(name)):
+        return []
+    ranges = shard_ranges(tier.labels.games, tier.labels.shard_games, f"tiers.{name}.labels.games")
+    return [request.file(name, f"parts/labels-{games}.parquet") for games in ranges]
 
 
 def _may_need_the_engine(definition: Definition) -> bool:
-    """Only the `rules` job can be sure. Where it finds no need, the shards are empty."""
+    """Tell whether the move generator may be unable to play this rule set.
+
+    Only the `rules` job can be sure. If it finds that the generator is able, the label shards are left empty.
+    """
     options = definition["options"]
     rules = Rules(definition, options.get("startFen", BUILT_IN["chess"]["startFen"]), Backend.GENERATOR)
     try:
-        if obstacle(rules):
+        if why_unsupported(rules):
             return True
-    except ValueError:  # the `rules` job will say what is wrong with startFen
+    except ValueError:  # The `rules` job will say what is wrong with startFen.
         return False
-    # The two can differ on castling from a back rank that is not the usual one.
-    king = read_placement(rules.start_fen)[1].find(rules.letter("king").upper())
-    usual = rules.rooks_in_corners and king == rules.grid.files // 2 and not options.keys() & _CASTLING_FILES
+    # The generator and the engine can differ on castling from a back rank that is not the usual one.
+    king_file = read_placement(rules.start_fen)[1].find(rules.letter("king").upper())
+    usual = (
+        rules.rooks_in_corners and king_file == rules.grid.files // 2 and not options.keys() & _CASTLING_FILES
+    )
     return rules.flag("castling") and not usual

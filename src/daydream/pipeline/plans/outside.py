@@ -1,4 +1,7 @@
-"""Tiers of outside models, which have no corpus, no training and no probe."""
+"""The inputs and settings of tiers whose model is someone else's.
+
+Such a tier has no corpus, training or probe.
+"""
 
 import os
 import re
@@ -8,13 +11,13 @@ from pathlib import Path
 
 from daydream.model.description import OUTSIDE_FILE
 from daydream.model.outside.identity import latest_hub_revision, source_files
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.settings.loading import Config
 from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json_if_there
 
 
-def is_outside(request: Request, tier: str) -> bool:
+def is_outside(request: BuildRequest, tier: str) -> bool:
     return bool(request.config.tier(tier).outside.model)
 
 
@@ -23,7 +26,7 @@ def tier_pattern(config: Config) -> str:
     return "|".join(re.escape(name) for name, tier in config.tiers.items() if tier.outside.model) or "(?!)"
 
 
-def own_files(request: Request, wildcards: Wildcards) -> list[str]:
+def local_files(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return a local model's folder or its Python files, so that a change to them is noticed."""
     source, _, name = (request.config.tier(wildcards.tier).outside.model or "").partition(":")
     if source == "python":
@@ -32,8 +35,11 @@ def own_files(request: Request, wildcards: Wildcards) -> list[str]:
     return [str(folder)] if source == "hf" and folder.is_dir() else []
 
 
-def revision(request: Request, wildcards: Wildcards) -> dict[str, str]:
-    """Return the commit of a model on the hub. If that cannot be told, the one last examined stands."""
+def revision(request: BuildRequest, wildcards: Wildcards) -> dict[str, str]:
+    """Return the commit of a model on the Hugging Face hub.
+
+    Offline, it is the commit that was last examined.
+    """
     source, _, name = (request.config.tier(wildcards.tier).outside.model or "").partition(":")
     if source != "hf" or Path(name).expanduser().is_dir():
         return {}
@@ -44,14 +50,15 @@ def revision(request: Request, wildcards: Wildcards) -> dict[str, str]:
 _latest_revision = cache(latest_hub_revision)
 
 
-def unless_outside(file: str) -> Callable[[Request, Wildcards], list[str]]:
-    """A plan for one of a tier's files, which an outside model does without."""
+def unless_outside(file: str) -> Callable[[BuildRequest, Wildcards], list[str]]:
+    """Return a plan that gives one of the tier's files, or none if the tier's model is an outside one."""
     return lambda request, wildcards: (
         [] if is_outside(request, wildcards.tier) else [request.file(wildcards.tier, file)]
     )
 
 
-def require_own(request: Request, tier: str) -> None:
+def refuse_outside_model(request: BuildRequest, tier: str) -> None:
+    """Stop the build if a target that needs one of our own models is asked of an outside one."""
     if is_outside(request, tier):
         raise DaydreamError(
             f"tiers.{tier} is an outside model, and this target needs a board model or a GPT. "

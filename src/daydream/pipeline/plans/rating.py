@@ -1,9 +1,9 @@
-"""The games, calibrations and shards of the rating lab."""
+"""The inputs of the rules in rating.smk."""
 
 from pathlib import Path
 
-from daydream.pipeline.limits import require_few_jobs
-from daydream.pipeline.request import Request, Wildcards
+from daydream.pipeline.limits import count_shards
+from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.util.errors import DaydreamError
 from daydream.util.paths import PACKAGE
 
@@ -11,8 +11,8 @@ _OWN_CALIBRATION = "results/calibration/calibration.json"
 _SHARD_POSITIONS = 500
 
 
-def sources(request: Request, _: Wildcards = None) -> list[str]:
-    """The files of calibration.source, with those in its folders."""
+def sources(request: BuildRequest, _: Wildcards = None) -> list[str]:
+    """Return the files of rated games that calibration.source names, with a folder's files in its place."""
     paths = [Path(name).expanduser() for name in request.config.calibration.source]
     found = [file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])]
     files = [file for file in found if not file.is_dir() and file.suffix != ".md"]
@@ -28,24 +28,25 @@ def sources(request: Request, _: Wildcards = None) -> list[str]:
     return list(map(str, files))
 
 
-def calibration_shards(request: Request, _: Wildcards = None) -> list[str]:
-    shards = request.config.calibration.shards
-    require_few_jobs(shards, "calibration.shards", shards)
+def calibration_shards(request: BuildRequest, _: Wildcards = None) -> list[str]:
+    """Return the shards in which the calibration's games are analysed."""
+    shards = count_shards(request.config.calibration.shards, 1, "calibration.shards")
     return [
         request.file("calibration", f"analysis/{shard}-of-{shards}.parquet") for shard in range(1, shards + 1)
     ]
 
 
-def tier_shards(request: Request, wildcards: Wildcards) -> list[str]:
+def tier_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the shards in which the positions for rating a tier's dreamer are analysed."""
     positions = request.config.tier(wildcards.tier).rating.positions
-    shards = -(-positions // _SHARD_POSITIONS)
-    require_few_jobs(shards, f"tiers.{wildcards.tier}.rating.positions", positions)
+    shards = count_shards(positions, _SHARD_POSITIONS, f"tiers.{wildcards.tier}.rating.positions")
     return [
         request.file(wildcards.tier, f"rating/{shard}-of-{shards}.parquet") for shard in range(1, shards + 1)
     ]
 
 
-def tier_calibration(request: Request, wildcards: Wildcards) -> str:
+def tier_calibration(request: BuildRequest, wildcards: Wildcards) -> str:
+    """Return the calibration that a tier is rated with: one that this workflow fits, a file, or the shipped one."""
     own = request.config.tier(wildcards.tier).rating.calibration
     if own == _OWN_CALIBRATION and request.config.calibration.source:
         return request.file("calibration", "calibration.json")
@@ -55,4 +56,4 @@ def tier_calibration(request: Request, wildcards: Wildcards) -> str:
             f'tiers.{wildcards.tier}.rating.calibration: there is no file "{own}". '
             "Correct it, or set it to null."
         )
-    return str(path.absolute())  # no rule makes an absolute path, so it is read as it is
+    return str(path.absolute())  # No rule makes an absolute path, so Snakemake takes the file as it is.

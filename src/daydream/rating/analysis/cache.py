@@ -1,4 +1,4 @@
-"""Analysing a user's games. Each game is kept as it is finished, so no game is ever analysed twice."""
+"""Analyses a user's games. Each game is cached as it is finished, so no game is ever analysed twice."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,9 +8,15 @@ import pyarrow as pa
 
 from daydream.game.engine.pool import EnginePool
 from daydream.game.rules import Rules
-from daydream.rating.analysis.engine import Analyst
+from daydream.rating.analysis.analyst import Analyst
 from daydream.rating.analysis.exclusions import PLIES
-from daydream.rating.analysis.schema import Method, Row, as_table, read_analysis, write_analysis
+from daydream.rating.analysis.schema import (
+    AnalysisMethod,
+    AnalysisRow,
+    as_table,
+    read_analysis,
+    write_analysis,
+)
 from daydream.rating.analysis.shards import OTHER_ENGINE
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
@@ -26,37 +32,43 @@ _ANALYSIS_VERSION = (
 
 
 def analyse_games(
-    games: Mapping[int, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
+    games: Mapping[int, list[str]], rules: Rules, method: AnalysisMethod, engine: EngineSettings, threads: int
 ) -> pa.Table:
-    """`games` are moves by game number."""
+    """Return the analysis of these games, which are given as their moves by game number."""
     folder = cache_folder() / "analysis" / fingerprint([method, rules.key, _ANALYSIS_VERSION])
     paths = {
         number: folder / f"{fingerprint(moves[: PLIES.stop])}.parquet" for number, moves in games.items()
     }
-    moves_at = {path: games[number] for number, path in paths.items() if len(games[number]) > PLIES.start}
-    known: dict[Path, list[Row]] = {}
-    for path in moves_at:
-        with suppress(DaydreamError, OSError):  # absent or damaged, and then made again
+    moves_by_path = {
+        path: games[number] for number, path in paths.items() if len(games[number]) > PLIES.start
+    }
+    known: dict[Path, list[AnalysisRow]] = {}
+    for path in moves_by_path:
+        with suppress(DaydreamError, OSError):  # A missing or damaged file is made again.
             known[path] = read_analysis([path], method).to_pylist()
-    if missing := {path: moves for path, moves in moves_at.items() if path not in known}:
+    if missing := {path: moves for path, moves in moves_by_path.items() if path not in known}:
         known |= _analyse(missing, rules, method, engine, min(threads, len(missing)))
     return as_table([row | {"game": number} for number, path in paths.items() for row in known.get(path, [])])
 
 
 def _analyse(
-    games: Mapping[Path, list[str]], rules: Rules, method: Method, engine: EngineSettings, threads: int
-) -> dict[Path, list[Row]]:
-    def analyse(analyst: Analyst, path: Path) -> list[Row]:
+    games: Mapping[Path, list[str]],
+    rules: Rules,
+    method: AnalysisMethod,
+    engine: EngineSettings,
+    threads: int,
+) -> dict[Path, list[AnalysisRow]]:
+    def analyse(analyst: Analyst, path: Path) -> list[AnalysisRow]:
         rows = analyst.analyse(0, games[path])
-        with suppress(OSError):  # a cache that cannot be written costs only time
+        with suppress(OSError):  # A cache that cannot be written costs only time.
             write_analysis(path, rows, method)
         return rows
 
     done = {}
     with EnginePool(lambda: Analyst(rules, method.depth, engine), threads) as pool:
         method.require(pool.workers[0].method, "engine.path", OTHER_ENGINE)
-        with Progress("Analysing", len(games), "games") as bar:
+        with Progress("Analysing", len(games), "games") as progress:
             for path, rows in zip(games, pool.map(analyse, games), strict=True):
                 done[path] = rows
-                bar.update()
+                progress.update()
     return done

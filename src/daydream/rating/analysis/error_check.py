@@ -1,4 +1,4 @@
-"""Checking by a deeper search which moves were errors, before any is shown as one.
+"""Checks by a deeper search which moves were errors, before any is shown as one.
 
 The rating's analysis is shallow, and most of what it calls a pawn's error is none. That noise averages out in
 a rating. It does not in a claim about one move of a named player.
@@ -14,22 +14,21 @@ from daydream.game.engine import uci as engine_scores
 from daydream.game.engine.pool import EnginePool
 from daydream.game.engine.uci import Engine
 from daydream.game.rules import Rules
-from daydream.rating.analysis.engine import MATE
-from daydream.rating.analysis.exclusions import DECIDED
-from daydream.rating.analysis.schema import Row
-from daydream.rating.turns import eligible
+from daydream.rating.analysis.analyst import MATE
+from daydream.rating.analysis.exclusions import DECIDED, eligible
+from daydream.rating.analysis.schema import AnalysisRow
 from daydream.settings import EngineSettings
 from daydream.util.cache import disk_cache
 from daydream.util.files import fingerprint, sha256
 from daydream.util.progress import Progress
 
-SUSPECT = 80  # A move is searched again if the analysis has it lose this many centipawns.
+SUSPECT_LOSS = 80  # A move is searched again if the analysis has it lose this many centipawns.
 # Each depth, and the loss that a move must show there to be searched at the next. The last confirms an error.
 STAGES = ((8, 60), (10, 100), (12, 150), (14, 150))
-DEPTH, ERROR = STAGES[-1]
+CONFIRMING_DEPTH, CONFIRMING_LOSS = STAGES[-1]
 
 
-class Check(NamedTuple):
+class ErrorCheck(NamedTuple):
     """What the deepest search that a move needed has found. Values are centipawns for the mover."""
 
     played_value: int
@@ -38,7 +37,7 @@ class Check(NamedTuple):
     is_error: bool
 
 
-Checks = dict[tuple[int, int], Check]  # By game and ply.
+Checks = dict[tuple[int, int], ErrorCheck]  # By game and ply.
 
 
 def check_errors(
@@ -46,45 +45,46 @@ def check_errors(
 ) -> Checks:
     """Search each suspect move of these games' eligible turns. Answers are kept in the user's cache."""
     rows = (row for batch in eligible(analysis).to_batches(1024) for row in batch.to_pylist())
-    suspects = [row for row in rows if row["game"] in games and _loss(row) >= SUSPECT]
+    suspects = [row for row in rows if row["game"] in games and _loss(row) >= SUSPECT_LOSS]
     if not suspects:
         return {}
     code = sha256(Path(__file__))
 
-    def check(engine: Engine, row: Row) -> Check:
+    def check(engine: Engine, row: AnalysisRow) -> ErrorCheck:
         key = fingerprint([code, engine.version, row["fen"], row["played"]])
-        return Check(*disk_cache(key, lambda: check_move(engine, row["fen"], row["played"])))
+        return ErrorCheck(*disk_cache(key, lambda: check_move(engine, row["fen"], row["played"])))
 
     checks = {}
     with (
         EnginePool(lambda: Engine(rules.definition, settings), min(threads, len(suspects))) as pool,
-        Progress("Checking errors", len(suspects), "moves") as bar,
+        Progress("Checking errors", len(suspects), "moves") as progress,
     ):
         for row, found in zip(suspects, pool.map(check, suspects), strict=True):
             checks[row["game"], row["ply"]] = found
-            bar.update()
+            progress.update()
     return checks
 
 
-def check_move(engine: Engine, fen: str, played: str) -> Check:
+def check_move(engine: Engine, fen: str, played: str) -> ErrorCheck:
+    """Search a move ever deeper, until it is cleared or is confirmed as an error."""
     engine.new_game()
-    for depth, least_loss in STAGES:
+    for depth, min_loss in STAGES:
         [best] = engine.search(fen, [], depth)
         line = best if best.move == played else engine.search_move(fen, played, depth)
-        found = Check(_centipawns(line.score), best.move, _centipawns(best.score), is_error=False)
+        found = ErrorCheck(_centipawns(line.score), best.move, _centipawns(best.score), is_error=False)
         # A move that is still clearly winning, or a choice between lost moves, is no error worth showing.
         is_decided = found.played_value > DECIDED or found.best_value < -DECIDED
-        if is_decided or found.best_value - found.played_value < least_loss:
+        if is_decided or found.best_value - found.played_value < min_loss:
             return found
     return found._replace(is_error=True)
 
 
-def _loss(row: Row) -> int:
+def _loss(row: AnalysisRow) -> int:
     return row["value"] - row["values"][row["rank"]][-1]
 
 
 def _centipawns(score: int) -> int:
-    """A mate is valued as in the analysis."""
+    """Convert the engine's own score to the centipawns of the analysis, in which a mate has the value `MATE`."""
     plies_to_mate = engine_scores.MATE - abs(score)
     if plies_to_mate > 1000:
         return engine_scores.to_centipawns(score)

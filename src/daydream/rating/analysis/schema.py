@@ -1,4 +1,4 @@
-"""The analysis format: a row per turn, with the value of every legal move at every depth."""
+"""How an analysis is stored: a row for each turn, with the value of every legal move at every depth."""
 
 import json
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, read_json
 from daydream.util.parquet import open_table, versioned
 
-Row = dict[str, Any]
-_METHOD = b"daydream.method"
+AnalysisRow = dict[str, Any]  # It has the columns of `SCHEMA`.
+_METHOD_KEY = b"daydream.method"
 
 # Values are centipawns for the side to move.
 SCHEMA = versioned(
@@ -23,24 +23,24 @@ SCHEMA = versioned(
         ("fen", pa.string()),
         ("played", pa.string()),
         ("repeats", pa.int32()),  # how often the game has been in this position before
-        ("value", pa.int32()),
-        ("options", pa.int32()),  # the length of the lists below; 0 where a glance showed the game decided
-        ("rank", pa.int32()),  # the played move's place in them
+        ("value", pa.int32()),  # the best move's, at the last depth
+        ("options", pa.int32()),  # the length of the lists below, or 0 if the position is clearly decided
+        ("rank", pa.int32()),  # the played move's index in them
         ("moves", pa.list_(pa.string())),  # best first
         ("values", pa.list_(pa.list_(pa.int32()))),  # by move, then by depth from 1
     ]
 )
 
 
-class Method(NamedTuple):
+class AnalysisMethod(NamedTuple):
     """What an analysis was made with. A calibration holds for one method alone."""
 
     engine: str
     depth: int
 
     @classmethod
-    def of_calibration(cls, path: Path) -> "Method":
-        """Without the rest of the calibration, whose code must not rerun an analysis."""
+    def of_calibration(cls, path: Path) -> "AnalysisMethod":
+        """Read a calibration.json's method alone, so that a change to the calibration's code reruns no analysis."""
         content = read_json(path)
         if not content.keys() >= set(cls._fields):
             raise DaydreamError(
@@ -51,42 +51,46 @@ class Method(NamedTuple):
     def __str__(self) -> str:
         return f"{self.engine} at depth {self.depth}"
 
-    def require(self, found: "Method", what: object, advice: str) -> None:
+    def require(self, found: "AnalysisMethod", what: object, advice: str) -> None:
+        """Raise DaydreamError unless `found` is this method.
+
+        The message begins with `what`, and ends with `advice`.
+        """
         if found != self:
             raise DaydreamError(f"{what}: this is {found}, but the calibration holds for {self}. {advice}")
 
 
-def turn_row(place: Row, values: dict[str, list[int]]) -> Row:
-    """`place` has the columns up to `repeats`, and `values` has the best move first."""
+def turn_row(turn: AnalysisRow, values: dict[str, list[int]]) -> AnalysisRow:
+    """Make a row. `turn` has the columns up to "repeats", and `values` has the best move first."""
     moves = list(values)
-    return place | {
+    return turn | {
         "value": values[moves[0]][-1],
         "options": len(moves),
-        "rank": moves.index(place["played"]),
+        "rank": moves.index(turn["played"]),
         "moves": moves,
         "values": list(values.values()),
     }
 
 
-def as_table(rows: list[Row]) -> pa.Table:
+def as_table(rows: list[AnalysisRow]) -> pa.Table:
     return pa.Table.from_pylist(rows, schema=SCHEMA)
 
 
-def write_analysis(path: Path, rows: list[Row], method: Method) -> None:
-    table = as_table(rows).replace_schema_metadata(SCHEMA.metadata | {_METHOD: json.dumps(method)})
+def write_analysis(path: Path, rows: list[AnalysisRow], method: AnalysisMethod) -> None:
+    table = as_table(rows).replace_schema_metadata(SCHEMA.metadata | {_METHOD_KEY: json.dumps(method)})
     with atomic(path) as scratch:
         pq.write_table(table, scratch, compression="zstd")
 
 
-def method_of(path: Path) -> Method:
+def method_of(path: Path) -> AnalysisMethod:
     with open_table(path) as file:
-        if _METHOD not in (metadata := file.schema_arrow.metadata or {}):
+        if _METHOD_KEY not in (metadata := file.schema_arrow.metadata or {}):
             raise DaydreamError(f"{path} is not an analysis. Delete it and make it again.")
-        return Method(*json.loads(metadata[_METHOD]))
+        return AnalysisMethod(*json.loads(metadata[_METHOD_KEY]))
 
 
-def read_analysis(paths: Sequence[Path], method: Method) -> pa.Table:
-    """The shards' rows, by game and ply. A shard that was made in another way is refused."""
+def read_analysis(paths: Sequence[Path], method: AnalysisMethod) -> pa.Table:
+    """Read shards as one table, in order of game and ply. A shard that another method made is refused."""
     tables = []
     for path in paths:
         method.require(method_of(path), path, "Delete the file, to have its games analysed again.")

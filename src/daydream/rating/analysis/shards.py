@@ -1,13 +1,14 @@
 """The workflow's analysis jobs. Shard i of n takes every n-th game from the i-th on, counting from 1."""
 
+import math
 from pathlib import Path
 
 from daydream.corpus.schema import batches
 from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
-from daydream.rating.analysis.engine import Analyst
+from daydream.rating.analysis.analyst import Analyst
 from daydream.rating.analysis.exclusions import is_eligible
-from daydream.rating.analysis.schema import Method, Row, write_analysis
+from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, write_analysis
 from daydream.settings import EngineSettings
 from daydream.util.parquet import read_rows
 from daydream.util.progress import Progress
@@ -18,15 +19,16 @@ OTHER_ENGINE = "Set engine.path to that engine (null for pyffish's), or calibrat
 def analyse_sample(
     sample: Path, out: Path, shard: int, shards: int, depth: int, engine: EngineSettings
 ) -> None:
+    """Analyse one shard of a calibration's games."""
     games = list(enumerate(read_rows(sample)))[shard - 1 :: shards]
-    rows: list[Row] = []
+    rows: list[AnalysisRow] = []
     with (
         Analyst(load_rules("chess", engine), depth, engine) as analyst,
-        Progress("Analysing", len(games), "games") as bar,
+        Progress("Analysing", len(games), "games") as progress,
     ):
         for number, game in games:
             rows += analyst.analyse(number, game["moves"])
-            bar.update()
+            progress.update()
     write_analysis(out, rows, analyst.method)
 
 
@@ -40,19 +42,23 @@ def analyse_corpus(
     positions: int,
     engine: EngineSettings,
 ) -> None:
-    """Whole validation games, until the shard holds its share of `positions` eligible turns."""
-    method = Method.of_calibration(fitted)
-    rows: list[Row] = []
-    missing = -(-positions // shards)
+    """Analyse whole validation games, until the shard holds its share of `positions` eligible turns."""
+    method = AnalysisMethod.of_calibration(fitted)
+    rows: list[AnalysisRow] = []
+    missing = math.ceil(positions / shards)
     games = (row for batch in batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
-    with Analyst(rules, method.depth, engine) as analyst, Progress("Analysing", missing, "positions") as bar:
+    with (
+        Analyst(rules, method.depth, engine) as analyst,
+        Progress("Analysing", missing, "positions") as progress,
+    ):
         method.require(analyst.method, "engine.path", OTHER_ENGINE)
         for number, game in enumerate(games):
             if number % shards == shard - 1:
                 turns = analyst.analyse(number, game["moves"])
                 rows += turns
                 found = min(sum(map(is_eligible, turns)), missing)
-                bar.update(found)
-                if not (missing := missing - found):
+                progress.update(found)
+                missing -= found
+                if not missing:
                     break
     write_analysis(out, rows, method)

@@ -1,46 +1,54 @@
-"""From moves to a rating: each is scored against what people usually do there, and the mean is looked up."""
+"""The scale from moves to a rating.
+
+Each move is scored against what people usually play in its position. The rating is the one at which the
+calibration's players have the same mean score.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from daydream.rating.features import traits_of
+from daydream.rating.features import move_features
 from daydream.rating.turns import Turns
 
-_AT_ONCE = 5000  # turns, whose traits take about 30 MB
+_TURNS_PER_BATCH = 5000  # Their features take about 30 MB.
 
 
 class Scale(NamedTuple):
-    habits: dict[str, float]  # by trait: what it adds to the log-odds of a move, over the whole pool
-    weights: dict[str, float]  # by trait: what more of it than usual adds to a turn's score
+    """A fitted scale. `StoredScale` documents its fields."""
+
+    baseline_weights: dict[str, float]
+    weights: dict[str, float]
     ratings: list[float]
-    scores: list[float]  # the mean score at those ratings, at the anchor speed
-    shifts: dict[str, float]  # what each time control adds to it
+    scores: list[float]
+    shifts: dict[str, float]
 
     def score(self, turns: Turns) -> np.ndarray:
-        """By turn. The position itself earns nothing: the pool's usual choice scores 0 in every one."""
-        parts = np.array_split(np.arange(len(turns)), len(turns) // _AT_ONCE + 1)
-        return np.concatenate([self._score(turns.take(part)) for part in parts])
+        """Score each turn. A position earns nothing by itself, since the usual choice there scores 0."""
+        batches = np.array_split(np.arange(len(turns)), len(turns) // _TURNS_PER_BATCH + 1)
+        return np.concatenate([self._score_batch(turns.take(batch)) for batch in batches])
 
-    def _score(self, turns: Turns) -> np.ndarray:
-        traits = traits_of(turns)
+    def _score_batch(self, turns: Turns) -> np.ndarray:
+        features = move_features(turns)
 
-        def mix(factors: dict[str, float]) -> np.ndarray:
-            return sum((factor * traits[name] for name, factor in factors.items()), np.zeros(1))
+        def weighted_sum(weights: dict[str, float]) -> np.ndarray:
+            return sum((weight * features[name] for name, weight in weights.items()), np.zeros(1))
 
-        merit = mix(self.weights)
-        return merit[turns.chosen] - turns.total(softmax(turns, mix(self.habits)) * merit)
+        merit = weighted_sum(self.weights)  # [moves]
+        usual_chances = softmax(turns, weighted_sum(self.baseline_weights))
+        return merit[turns.chosen] - turns.sum_by_turn(usual_chances * merit)
 
-    def rating(self, score: float, moves: Mapping[str, int]) -> float:
-        """For a mean score over so many moves at each time control."""
-        score -= float(np.average([self.shifts[speed] for speed in moves], weights=list(moves.values())))
-        inside = min(max(score, self.scores[0]), self.scores[-1])
+    def rating(self, score: float, moves_by_speed: Mapping[str, int]) -> float:
+        """Return the rating for a mean score, over so many moves at each time control."""
+        shifts = [self.shifts[speed] for speed in moves_by_speed]
+        score -= float(np.average(shifts, weights=list(moves_by_speed.values())))
+        clamped = min(max(score, self.scores[0]), self.scores[-1])
         # The curve levels off, so past its ends it goes on at its mean slope.
         slope = (self.ratings[-1] - self.ratings[0]) / (self.scores[-1] - self.scores[0])
-        return float(np.interp(inside, self.scores, self.ratings)) + slope * (score - inside)
+        return float(np.interp(clamped, self.scores, self.ratings)) + slope * (score - clamped)
 
 
 def softmax(turns: Turns, logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - turns.spread(np.maximum.reduceat(logits, turns.starts)))
-    return odds / turns.spread(turns.total(odds))
+    """Turn logits [moves] into probabilities that sum to 1 in each turn."""
+    return turns.normalised(np.exp(logits - turns.repeat_for_moves(turns.max_by_turn(logits))))

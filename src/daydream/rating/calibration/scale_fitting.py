@@ -1,4 +1,4 @@
-"""Fitting the scale: the pool's habits, the traits' weights, and the curve from rating to score."""
+"""Fits the scale: the pool's usual choice, the weights of the features, and the curve from rating to score."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,106 +6,118 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from daydream.rating.calibration.rated_games import Pool
+from daydream.rating.calibration.rated_turns import RatedTurns
 from daydream.rating.calibration.scale import Scale, softmax
-from daydream.rating.features import traits_of
+from daydream.rating.features import move_features
 from daydream.rating.turns import Turns
 
-_FOLDS, _KNOTS = 10, 20
-_RIDGE = 0.5  # of each trait's own variance. The traits overlap, and would else get large opposed weights.
-_WEAKEST = 0.25  # the share of the games that is left out where the traits' slopes are measured
+_FOLDS = 10
+_KNOTS = 20
+_MAX_NEWTON_STEPS = 20
+# The features correlate, and would otherwise get large opposed weights. This is a share of each one's
+# variance.
+_RIDGE = 0.5
+_WEAKEST_SHARE = 0.25  # This share of the games is left out where the features' slopes are measured.
 
 
-class _Games(NamedTuple):
-    """The means of each game, because the turns of one are not independent."""
+class _GameMeans(NamedTuple):
+    """The fit works on the mean of each game, because the turns of one game are not independent."""
 
-    surplus: np.ndarray  # [games, traits]: what the moves played have more of than the usual choice
-    rating: np.ndarray
-    speeds: np.ndarray  # [games, speeds]: 1 at the game's own
-    moves: np.ndarray
+    surplus: np.ndarray  # [games, features]: how much more the played moves have than the usual choice
+    rating: np.ndarray  # [games], scaled to run from 0 to 1
+    speeds: np.ndarray  # [games, speeds], one-hot
+    moves: np.ndarray  # [games]
 
-    def take(self, which: np.ndarray) -> "_Games":
-        return _Games(*(column[which] for column in self))
+    def take(self, which: np.ndarray) -> "_GameMeans":
+        return _GameMeans(*(column[which] for column in self))
 
 
-def fit_scale(pool: Pool, rated: list[int], anchor: str) -> Scale:
-    traits = traits_of(pool.turns)
-    table = np.column_stack([column.astype(np.float32) for column in traits.values()])
-    habits, usual = _fit_habits(pool.turns, table)
+def fit_scale(pool: RatedTurns, rating_range: tuple[int, int], anchor: str) -> Scale:
+    features = move_features(pool.turns)
+    table = np.column_stack([column.astype(np.float32) for column in features.values()])  # [moves, features]
+    baseline_weights, usual_features = _fit_baseline(pool.turns, table)
     speeds = sorted(set(pool.speed.tolist()))
-    _, game, moves = np.unique(pool.turns.game, return_inverse=True, return_counts=True)
+    _, game_of_turn, moves = np.unique(pool.turns.game, return_inverse=True, return_counts=True)
 
-    def by_game(columns: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.bincount(game, column) / moves for column in columns.T])
+    def mean_by_game(columns: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(game_of_turn, column) / moves for column in columns.T])
 
-    low, high = rated
-    games = _Games(
-        by_game(table[pool.turns.chosen] - usual),
-        by_game((pool.elo[:, None] - low) / (high - low))[:, 0],  # from 0 to 1
-        by_game(pool.speed[:, None] == np.array(speeds)),
-        moves,
+    low, high = rating_range
+    games = _GameMeans(
+        surplus=mean_by_game(table[pool.turns.chosen] - usual_features),
+        rating=mean_by_game((pool.elo[:, None] - low) / (high - low))[:, 0],
+        speeds=mean_by_game(pool.speed[:, None] == np.array(speeds)),
+        moves=moves,
     )
-    # Weights flatter the games that chose them, so the curve is fitted to scores from the other folds'.
-    fold = np.arange(len(moves)) % _FOLDS
-    weights = np.array([_fit_weights(games.take(fold != number)) for number in range(_FOLDS)])
-    curve, heights = _fit_curve(games, (games.surplus * weights[fold]).sum(1))
-    base = heights[speeds.index(anchor)]
+    # Weights flatter the games that they were fitted on. So each game is scored by the other folds' weights.
+    fold_of_game = np.arange(len(moves)) % _FOLDS
+    weights_by_fold = np.array([_fit_weights(games.take(fold_of_game != fold)) for fold in range(_FOLDS)])
+    curve, intercepts = _fit_curve(games, (games.surplus * weights_by_fold[fold_of_game]).sum(1))
+    anchor_intercept = intercepts[speeds.index(anchor)]
     return Scale(
-        dict(zip(traits, rounded(habits), strict=True)),
-        dict(zip(traits, rounded(weights.mean(0)), strict=True)),
-        rounded(np.linspace(low, high, _KNOTS)),
-        rounded(base + curve),
-        dict(zip(speeds, rounded(heights - base), strict=True)),
+        baseline_weights=dict(zip(features, rounded(baseline_weights), strict=True)),
+        weights=dict(zip(features, rounded(weights_by_fold.mean(0)), strict=True)),
+        ratings=rounded(np.linspace(low, high, _KNOTS)),
+        scores=rounded(anchor_intercept + curve),
+        shifts=dict(zip(speeds, rounded(intercepts - anchor_intercept), strict=True)),
     )
-
-
-def _fit_habits(turns: Turns, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A multinomial logit by Newton's method, and the traits that it expects of each turn's move."""
-    habits = np.zeros(table.shape[1], np.float32)
-    for _ in range(20):
-        weighted = table * softmax(turns, table @ habits)[:, None]
-        usual = turns.total(weighted)
-        # A weak prior, for a trait that never varies in a small pool, or is never chosen.
-        slope = (table[turns.chosen] - usual).sum(0) - habits
-        step = np.linalg.solve(weighted.T @ table - usual.T @ usual + np.eye(len(habits)), slope)
-        if step @ slope < 0.01:
-            break
-        habits += step / max(1, np.sqrt(step @ slope / len(turns)))  # a full step can overshoot at first
-    return habits, usual
-
-
-def _fit_weights(games: _Games) -> np.ndarray:
-    """The mix of traits that rises most with the rating, for its scatter from game to game."""
-    _, scatter = _slopes(games)
-    # Beginners differ so plainly that they would choose the weights, and leave the strong hard to tell apart.
-    slopes, _ = _slopes(games.take(games.rating >= np.quantile(games.rating, _WEAKEST)))
-    weights = np.linalg.lstsq(scatter + _RIDGE * np.diag(np.diag(scatter)), slopes)[0]
-    return weights / (weights @ slopes)
-
-
-def _slopes(games: _Games) -> tuple[np.ndarray, np.ndarray]:
-    """Each trait's slope in the rating at one time control, and the games' covariance about that line."""
-    design = np.column_stack([games.rating, games.speeds])
-    root = np.sqrt(games.moves)[:, None]
-    lines = np.linalg.lstsq(design * root, games.surplus * root)[0]
-    return lines[0], np.cov((games.surplus - design @ lines).T * games.moves)
-
-
-def _fit_curve(games: _Games, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A rise that may level off, at the knots, and the height that it starts from at each time control."""
-
-    def rise(rating: np.ndarray, slope: float, bend: float) -> np.ndarray:
-        return slope * rating * special.exprel(-bend * rating)
-
-    def misses(terms: np.ndarray) -> np.ndarray:
-        return (rise(games.rating, *terms[:2]) + games.speeds @ terms[2:] - scores) * np.sqrt(games.moves)
-
-    free = np.full(games.speeds.shape[1], np.inf)
-    bounds = ([0.01, -4, *-free], [np.inf, 4, *free])
-    terms = optimize.least_squares(misses, [1, 0, *np.zeros(len(free))], bounds=bounds).x
-    return rise(np.linspace(0, 1, _KNOTS), *terms[:2]), terms[2:]
 
 
 def rounded(values: Iterable[float]) -> list[float]:
-    """As a calibration stores them."""
+    """Round to the five digits that a calibration stores."""
     return [float(f"{value:.5g}") for value in values]
+
+
+def _fit_baseline(turns: Turns, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a multinomial logit of the played moves, by Newton's method.
+
+    Return its weights [features], and the features that it expects of each turn's move [turns, features].
+    """
+    weights = np.zeros(table.shape[1], np.float32)
+    for _ in range(_MAX_NEWTON_STEPS):
+        weighted = table * softmax(turns, table @ weights)[:, None]
+        expected = turns.sum_by_turn(weighted)
+        # A weak Gaussian prior holds a feature that never varies in a small pool, or is never chosen.
+        gradient = (table[turns.chosen] - expected).sum(0) - weights
+        hessian = weighted.T @ table - expected.T @ expected + np.eye(len(weights))
+        step = np.linalg.solve(hessian, gradient)
+        if step @ gradient < 0.01:
+            break
+        weights += step / max(1, np.sqrt(step @ gradient / len(turns)))  # A full step can overshoot at first.
+    return weights, expected
+
+
+def _fit_weights(games: _GameMeans) -> np.ndarray:
+    """Return the mix of features that rises most with the rating, relative to its scatter between games."""
+    _, covariance = _slopes(games)
+    # Beginners differ so plainly that they would decide the weights, and leave the strong hard to tell apart.
+    slopes, _ = _slopes(games.take(games.rating >= np.quantile(games.rating, _WEAKEST_SHARE)))
+    weights = np.linalg.lstsq(covariance + _RIDGE * np.diag(np.diag(covariance)), slopes)[0]
+    return weights / (weights @ slopes)
+
+
+def _slopes(games: _GameMeans) -> tuple[np.ndarray, np.ndarray]:
+    """Return each feature's slope in the rating within a time control, and the covariance about those lines."""
+    design = np.column_stack([games.rating, games.speeds])
+    row_weights = np.sqrt(games.moves)[:, None]
+    coefficients = np.linalg.lstsq(design * row_weights, games.surplus * row_weights)[0]
+    return coefficients[0], np.cov((games.surplus - design @ coefficients).T * games.moves)
+
+
+def _fit_curve(games: _GameMeans, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a rising curve that may level off.
+
+    Return it at the knots, and its intercept at each time control.
+    """
+
+    def curve(rating: np.ndarray, slope: float, bend: float) -> np.ndarray:
+        return slope * rating * special.exprel(-bend * rating)
+
+    def residuals(terms: np.ndarray) -> np.ndarray:
+        return (curve(games.rating, *terms[:2]) + games.speeds @ terms[2:] - scores) * np.sqrt(games.moves)
+
+    # The terms are the slope, the bend, and an intercept for each time control.
+    unbounded = np.full(games.speeds.shape[1], np.inf)
+    bounds = ([0.01, -4, *-unbounded], [np.inf, 4, *unbounded])
+    terms = optimize.least_squares(residuals, [1, 0, *np.zeros(len(unbounded))], bounds=bounds).x
+    return curve(np.linspace(0, 1, _KNOTS), *terms[:2]), terms[2:]

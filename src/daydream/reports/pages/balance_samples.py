@@ -7,7 +7,7 @@ from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.game.san import to_san
 from daydream.reports.drawing.glyphs import Glyph, army
-from daydream.reports.scenes import GameSerializer, Scene
+from daydream.reports.serializer import GameSerializer, PageData
 from daydream.results.balance import Balance, BalanceSampleGame, BalanceSamples
 
 
@@ -27,8 +27,8 @@ class SampleGameData(TypedDict):
     result: str
     ending: str
     player: str  # the player and its budget, in words
-    positions: list[Scene]  # the start position, and the position after each ply
-    plies: list[Scene]
+    positions: list[PageData]  # the start position, and the position after each ply
+    plies: list[PageData]
     pgn: str
 
 

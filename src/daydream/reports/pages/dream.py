@@ -1,108 +1,111 @@
-"""dream.html: games at levels of forgetting and dreaminess, with their near-misses and the believed board."""
+"""Writes dream.html, which shows games at several amounts of forgetting and dreaminess, with their near-misses."""
 
 from pathlib import Path
-from typing import Any
 
-from daydream.evaluation.harness import Played, legal_move_rate, play_games
-from daydream.model.description import sentence
+from daydream.evaluation.harness import HarnessGame, legal_move_rate, play_games
+from daydream.model.description import description_sentence
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.false_memories import legal_as_believed
 from daydream.probes.belief import Belief, Probe, believed
-from daydream.reports.scenes import GameSerializer, Scene
-from daydream.reports.templates import render_stage
+from daydream.reports.serializer import GameSerializer, PageData
+from daydream.reports.templates import render_board_page
+from daydream.results.probes import ProbeReport
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
-from daydream.util.files import read_json, write_text
+from daydream.util.files import write_text
 
 
 def write_page(
-    tier: str, model: Path, probe_weights: Path | None, probe_report: Path | None, out: Path,
-    settings: PageSettings, harness: HarnessSettings, engine: EngineSettings, threads: int,
-) -> None:  # fmt: skip
-    dreamer = open_dreamer(model, engine)
-    probe = Probe.read(probe_weights, dreamer.hash) if probe_weights else None
-    draw_page(
-        tier,
-        dreamer,
-        probe,
-        read_json(probe_report) if probe_report else {},
-        out,
-        settings,
-        harness,
-        engine,
-        threads,
-    )
-
-
-def draw_page(
     tier: str,
-    dreamer: AnyDreamer,
-    probe: Probe | None,
-    probe_report: dict[str, Any],
+    model: Path,
+    probe_weights: Path | None,
+    probe_report: Path | None,
     out: Path,
     settings: PageSettings,
     harness: HarnessSettings,
     engine: EngineSettings,
     threads: int,
 ) -> None:
-    offered = {
+    """Write a tier's page. An outside model has no probe."""
+    dreamer = open_dreamer(model, engine)
+    probe = Probe.read(probe_weights, dreamer.hash) if probe_weights else None
+    report = ProbeReport.read(probe_report) if probe_report else None
+    draw_page(tier, dreamer, probe, report, out, settings, harness, engine, threads)
+
+
+def draw_page(
+    tier: str,
+    dreamer: AnyDreamer,
+    probe: Probe | None,
+    probe_report: ProbeReport | None,
+    out: Path,
+    settings: PageSettings,
+    harness: HarnessSettings,
+    engine: EngineSettings,
+    threads: int,
+) -> None:
+    """Play the page's games, and write it. A *level* of the page is one dream mode at one amount."""
+    amounts_by_mode = {
         "dreaminess": settings.dreaminess,
         "forgetting": settings.forgetting,
         "temperature": settings.temperatures,
     }
-    levels: list[dict[str, Any]] = []
-    for way in (way for way in offered if way in dreamer.dream_modes):
-        for amount in sorted(set(offered[way])):
-            protocol = harness.model_copy(update={"games": settings.games, way: amount})
+    levels: list[PageData] = []
+    for mode, amounts in amounts_by_mode.items():
+        if mode not in dreamer.dream_modes:
+            continue
+        for amount in sorted(set(amounts)):
+            protocol = harness.model_copy(update={"games": settings.games, mode: amount})
             played = play_games(dreamer, protocol, engine, threads, f"page {amount:g}")
             service_log = dreamer.take_service_log()
             service_log.say("The dream page")
-            games = [_game(dreamer, probe, game) for game in played]
-            level = {"way": way, "amount": amount, "rate": legal_move_rate(played).rate, "games": games}
-            if way in service_log.changes:
+            games = [_describe_game(dreamer, probe, game) for game in played]
+            level = {"way": mode, "amount": amount, "rate": legal_move_rate(played).rate, "games": games}
+            if mode in service_log.changes:
                 # The server refused this temperature, and the games were played at its default of 1.
                 levels = [other for other in levels if other["amount"] != 1] + [level | {"amount": 1}]
                 break
             levels.append(level)
-    about = sentence(dreamer.description)
-    write_text(
-        out,
-        render_stage(
-            "dream/dream.html",
-            tier,
-            dreamer.rules,
-            about,
-            {"levels": levels},
-            kind=dreamer.description["kind"],
-            probe=probe_report,
-            weighs=dreamer.has_probabilities,
-        ),
+    page = render_board_page(
+        "dream/dream.html",
+        tier,
+        dreamer.rules,
+        description_sentence(dreamer.description),
+        {"levels": levels},
+        kind=dreamer.description["kind"],
+        probe=probe_report,
+        has_probabilities=dreamer.has_probabilities,
     )
+    write_text(out, page)
 
 
-def _game(dreamer: AnyDreamer, probe: Probe | None, played: Played) -> Scene:
-    narrator, turns = GameSerializer(dreamer.rules), {turn.ply: turn for turn in played.turns}
-    beliefs = dict(enumerate(believed(dreamer, probe, played.moves)))
-    positions, plies = [], []
-    for ply, move in enumerate(played.moves):
-        belief = beliefs.get(ply)
-        positions.append(_position(narrator, belief))
-        allowed = (belief and legal_as_believed(narrator.game, belief.board)) or []
-        plies.append(narrator.play(turns.get(ply, move)))
+def _describe_game(dreamer: AnyDreamer, probe: Probe | None, game: HarnessGame) -> PageData:
+    serializer = GameSerializer(dreamer.rules)
+    turn_by_ply = {turn.ply: turn for turn in game.turns}
+    belief_by_ply = dict(enumerate(believed(dreamer, probe, game.moves)))
+    positions = []
+    plies = []
+    for ply, move in enumerate(game.moves):
+        belief = belief_by_ply.get(ply)
+        positions.append(_describe_position(serializer, belief))
+        believed_legal = legal_as_believed(serializer.game, belief.board) if belief else None
+        plies.append(serializer.play(turn_by_ply.get(ply, move)))
         for miss in plies[-1]["misses"]:
-            if not miss["belief"]:
-                miss["believed"] = miss["move"] in allowed
+            if not miss["belief"]:  # Without forgetting, the attempt has no belief of its own.
+                miss["believed"] = miss["move"] in (believed_legal or [])
+    positions.append(_describe_position(serializer, belief_by_ply.get(len(plies))))
     return {
-        "dreamer_white": played.dreamer_white,
-        "ending": played.ending,
-        "result": played.result,
-        "positions": [*positions, _position(narrator, beliefs.get(len(plies)))],
+        "dreamer_white": game.dreamer_white,
+        "ending": game.ending,
+        "result": game.result,
+        "positions": positions,
         "plies": plies,
     }
 
 
-def _position(narrator: GameSerializer, belief: Belief | None) -> Scene:
+def _describe_position(serializer: GameSerializer, belief: Belief | None) -> PageData:
     if belief is None:
-        return narrator.position()
+        return serializer.position()
+    # The certainty is a digit for each square, from 0 to 9, which keeps the page small.
     digits = "".join(str(round(9 * certainty)) for certainty in belief.certainty.tolist())
-    return narrator.position() | {"belief": {"board": belief.board, "certainty": digits}}
+    return serializer.position() | {"belief": {"board": belief.board, "certainty": digits}}

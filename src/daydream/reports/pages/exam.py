@@ -1,41 +1,48 @@
-"""exam.html: the exam's figures, and the shortest games that break the dreamer."""
+"""Writes exam.html, which shows the exam's figures and the shortest games that break the dreamer."""
 
 from pathlib import Path
-from typing import Any
 
 from daydream.game.rules import Rules
-from daydream.model.description import sentence
+from daydream.model.description import Description, description_sentence
 from daydream.near_misses.answers import Written
-from daydream.reports.pages.cases import case
-from daydream.reports.scenes import Scene
-from daydream.reports.templates import render_stage
-from daydream.results.exam_figures import figures
+from daydream.reports.pages.cases import describe_case
+from daydream.reports.serializer import PageData
+from daydream.reports.templates import render_board_page
+from daydream.results.exam import AdversaryScore, BreakingGame, Exam
+from daydream.results.exam_figures import exam_figures
 from daydream.results.gate import changes_in_words
-from daydream.util.files import read_json, write_text
-
-ADVERSARIES = {"strongest": "The strongest adversary", "random": "A random mover"}
+from daydream.util.files import write_text
 
 
 def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
-    sat = read_json(exam)
+    result = Exam.read(exam)
+    adversaries = {
+        "The strongest adversary": result.adversaries.strongest,
+        "A random mover": result.adversaries.random,
+    }
     groups = []
-    for name, label in ADVERSARIES.items():
-        attack = sat["adversaries"][name]
-        if cases := [
-            _case(rules, game, sat["protocol"].get("notation")) for game in attack.get("shortest", [])
-        ]:
-            survived = attack["survived"]
-            note = f"broke it in {survived['count'] - survived['right']} of {survived['count']} games"
+    for label, score in adversaries.items():
+        if isinstance(score, AdversaryScore) and score.survived and score.shortest:
+            games = score.survived.count
+            note = f"broke it in {games - (score.survived.right or 0)} of {games} games"
+            cases = [_case(rules, game, result.protocol.get("notation")) for game in score.shortest]
             groups.append({"label": label, "note": note, "colour": "lucid", "cases": cases})
-    about = sentence(sat["dreamer"])
-    if changes := sat["protocol"].get("request_changes"):
+    about = description_sentence(Description(**dict(result.dreamer)))
+    if changes := result.protocol.get("request_changes"):
         about += f" {changes_in_words(changes)}"
-    page = render_stage(
-        "cases/exam.html", sat["tier"], rules, about, {"groups": groups}, exam=sat, rows=figures(sat)
+    page = render_board_page(
+        "cases/exam.html",
+        result.tier,
+        rules,
+        about,
+        {"groups": groups},
+        exam=result,
+        rows=exam_figures(result),
     )
     write_text(out, page)
 
 
-def _case(rules: Rules, game: dict[str, Any], notation: str | None) -> Scene:
-    written = Written(game["attempt"], notation != "uci") if notation else None
-    return case(rules, game["moves"], game["attempt"], written, f"It breaks after {len(game['moves'])} plies")
+def _case(rules: Rules, game: BreakingGame, notation: str | None) -> PageData:
+    """Only an outside model has a `notation`, and its attempt is judged as written text."""
+    written = Written(game.attempt, notation != "uci") if notation else None
+    return describe_case(rules, game.moves, game.attempt, written, f"It breaks after {len(game.moves)} plies")

@@ -1,123 +1,146 @@
 """What `daydream rate` found, as a page: the figures, the turns worth a look, and each game's curve."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
-from daydream.rating.analysis.engine import MATE
-from daydream.rating.analysis.error_check import DEPTH, ERROR
+from daydream.rating.analysis.analyst import MATE
+from daydream.rating.analysis.error_check import CONFIRMING_DEPTH, CONFIRMING_LOSS
 from daydream.rating.analysis.exclusions import FIRST_MOVE
-from daydream.reports.rating_table import HEADINGS, cells
-from daydream.reports.templates import render_stage
-from daydream.reports.terminal.rating import basis, difficulty_line, method_line, score_rows
+from daydream.reports.serializer import PageData
+from daydream.reports.templates import render_board_page
+from daydream.reports.terminal.rating import (
+    difficulty_sentence,
+    method_sentence,
+    rows_of_tests,
+    sample_in_words,
+)
+from daydream.reports.terminal.rating_table import HEADINGS, cells
+from daydream.results.rating import (
+    DifficultyCurve,
+    Highlight,
+    PlayerRating,
+    RatedPlay,
+    RateOutput,
+    ValuedMove,
+)
 from daydream.util.files import write_text
 
-_LONGEST_MATE = 100  # moves
+_LONGEST_MATE = 100  # in moves
+_MIN_MOVES_ON_AXIS = 30
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
+    """One turn on a game's difficulty curve."""
+
     move: int
     difficulty: float
-    loss: str  # In words, where a deeper search has confirmed an error. Otherwise it is empty.
+    loss: str  # It says what the move lost, if a deeper search confirmed an error. Otherwise it is empty.
 
 
-def write_page(title: str, result: dict[str, Any], rules: Rules, out: Path) -> None:
-    curves = result["curves"]
-    players = result.get("players", [])
-    last = max((ply // 2 + 1 for curve in curves for ply in curve["plies"]), default=0)
+def write_page(title: str, result: RateOutput, rules: Rules, out: Path) -> None:
+    players = result.players or []
+    move_numbers = [ply // 2 + 1 for curve in result.curves for ply in curve.plies]
+    difficulties = [difficulty for curve in result.curves for difficulty in curve.difficulty]
     setup = {
-        "everyone": _gallery(result, rules),
+        "everyone": _highlights(result, rules),
         "players": [
-            {"name": player["player"], "games": player["game_numbers"], **_gallery(player, rules)}
+            {"name": player.player, "games": player.game_numbers, **_highlights(player, rules)}
             for player in players
         ],
     }
-    page = render_stage(
+    page = render_board_page(
         "rating/rate.html",
         title,
         rules,
-        method_line(result),
+        method_sentence(result),
         setup,
         title=title,
         result=result,
-        basis=basis(result),
-        tests=[] if players else score_rows(result),
-        difficulty=difficulty_line(result),
+        basis=sample_in_words(result),
+        tests=rows_of_tests(result.tests) if result.tests and not players else [],
+        difficulty=difficulty_sentence(result),
         headings=HEADINGS,
-        rows=[(cells(player), _span(player, result["calibration"]["range"])) for player in players],
-        games=[curve | {"runs": _runs(curve)} for curve in curves],
+        rows=[(cells(player), _interval_bar(player, result.calibration.range)) for player in players],
+        games=[curve.to_dict() | {"stretches": _stretches(curve)} for curve in result.curves],
         first=FIRST_MOVE,
-        last=max(last, 30),
-        top=max([0.01, *(value for curve in curves for value in curve["difficulty"])]),
-        checked_depth=DEPTH,
-        least_loss=ERROR / 100,
+        last=max([_MIN_MOVES_ON_AXIS, *move_numbers]),
+        top=max([0.01, *difficulties]),
+        checked_depth=CONFIRMING_DEPTH,
+        least_loss=CONFIRMING_LOSS / 100,
     )
     write_text(out, page)
 
 
-def _span(player: dict[str, Any], calibrated: list[int]) -> dict[str, float]:
-    """Where a player's figures lie in the calibrated range, in percent. The ends hold all beyond them."""
-    if player["ipr"] is None:
+def _interval_bar(player: PlayerRating, calibrated_range: tuple[int, int]) -> dict[str, float]:
+    """Return where a player's figures lie along the calibrated range, in percent from 0 to 100."""
+    if player.interval is None:
         return {}
-    low, high = calibrated
-    figures = dict(zip(("low", "high"), player["interval"], strict=True))
-    figures |= {name: player[name] for name in ("ipr", "elo") if player[name] is not None}
-    return {name: round(100 * min(max((at - low) / (high - low), 0), 1), 1) for name, at in figures.items()}
+    lowest, highest = calibrated_range
+    figures = {"low": player.interval[0], "high": player.interval[1], "ipr": player.ipr, "elo": player.elo}
+    shares = {
+        name: (value - lowest) / (highest - lowest) for name, value in figures.items() if value is not None
+    }
+    return {name: round(100 * min(max(share, 0), 1), 1) for name, share in shares.items()}
 
 
-def _gallery(result: dict[str, Any], rules: Rules) -> dict[str, list[dict[str, Any]]]:
+def _highlights(play: RatedPlay, rules: Rules) -> dict[str, list[PageData]]:
     return {
-        kind: [_scene(moment, rules) for moment in result[kind]] for kind in ("hardest_turns", "worst_errors")
+        "hardest_turns": [_diagram(highlight, rules) for highlight in play.hardest_turns],
+        "worst_errors": [_diagram(highlight, rules) for highlight in play.worst_errors],
     }
 
 
-def _scene(moment: dict[str, Any], rules: Rules) -> dict[str, Any]:
-    white = moment["ply"] % 2 == 0
-    names = [moment["white"] or "White", moment["black"] or "Black"]
-    number = f"{moment['ply'] // 2 + 1}{'.' if white else '…'}"
+def _diagram(highlight: Highlight, rules: Rules) -> PageData:
+    white_to_move = highlight.ply % 2 == 0
+    white = highlight.white or "White"
+    black = highlight.black or "Black"
+    move_number = f"{highlight.ply // 2 + 1}{'.' if white_to_move else '…'}"
 
-    def arrow(move: dict[str, Any]) -> dict[str, Any]:
-        squares = rules.grid.parse(move["uci"])
+    def arrow(move: ValuedMove) -> PageData:
+        squares = rules.grid.parse(move.uci)
         assert squares
         return {
-            "move": move["uci"],
+            "move": move.uci,
             "origin": squares.origin,
             "target": squares.target,
-            "text": number + move["san"],
-            "value": _value(move["value"]),
+            "text": move_number + move.san,
+            "value": _value_in_words(move.value),
         }
 
     return {
-        "board": read_placement(moment["fen"])[1],
-        "white": white,
-        "mover": names[not white],
-        "opponent": names[white],
-        "played": arrow(moment["played"]),
-        "better": moment["better"] and arrow(moment["better"]),
-        **{key: moment[key] for key in ("game", "difficulty", "points_lost")},
+        "board": read_placement(highlight.fen)[1],
+        "white": white_to_move,
+        "mover": white if white_to_move else black,
+        "opponent": black if white_to_move else white,
+        "played": arrow(highlight.played),
+        "better": arrow(highlight.better) if highlight.better else None,
+        "game": highlight.game,
+        "difficulty": highlight.difficulty,
+        "points_lost": highlight.points_lost,
     }
 
 
-def _value(centipawns: int) -> str:
-    moves = MATE - abs(centipawns)
-    if moves < _LONGEST_MATE:
-        return f"{'mates' if centipawns > 0 else 'mated'} in {moves}"
+def _value_in_words(centipawns: int) -> str:
+    moves_to_mate = MATE - abs(centipawns)
+    if moves_to_mate < _LONGEST_MATE:
+        return f"{'mates' if centipawns > 0 else 'mated'} in {moves_to_mate}"
     return f"{centipawns / 100:+.1f}".replace("-", "−")
 
 
-def _loss(centipawns: int) -> str:
+def _loss_in_words(centipawns: int) -> str:
     return "missed or allowed a mate" if centipawns > MATE // 2 else f"lost {centipawns / 100:.1f} pawns"
 
 
-def _runs(curve: dict[str, Any]) -> dict[str, list[list[Point]]]:
-    """Each side's stretches of consecutive eligible moves."""
-    sides: dict[str, list[list[Point]]] = {"White": [], "Black": []}
-    losses = {error["ply"]: _loss(error["loss"]) for error in curve["confirmed_errors"]}
-    for ply, difficulty in zip(curve["plies"], curve["difficulty"], strict=True):
-        runs = sides["Black" if ply % 2 else "White"]
-        point = Point(ply // 2 + 1, difficulty, losses.get(ply, ""))
-        if not runs or runs[-1][-1].move + 1 < point.move:
-            runs.append([])
-        runs[-1].append(point)
-    return sides
+def _stretches(curve: DifficultyCurve) -> dict[str, list[list[CurvePoint]]]:
+    """Split each side's eligible turns into stretches of consecutive moves, which are drawn as lines."""
+    by_side: dict[str, list[list[CurvePoint]]] = {"White": [], "Black": []}
+    losses = {error.ply: _loss_in_words(error.loss) for error in curve.confirmed_errors}
+    for ply, difficulty in zip(curve.plies, curve.difficulty, strict=True):
+        stretches = by_side["Black" if ply % 2 else "White"]
+        point = CurvePoint(ply // 2 + 1, difficulty, losses.get(ply, ""))
+        if not stretches or stretches[-1][-1].move + 1 < point.move:
+            stretches.append([])
+        stretches[-1].append(point)
+    return by_side

@@ -1,4 +1,4 @@
-"""sweep.png: the two ways to dream side by side, then the grid of temperatures and soft caps."""
+"""Draws sweep.png: forgetting beside dreaminess, and then the grid of temperatures and soft caps."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,108 +10,102 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from daydream.evaluation.sweep import gather_cells, gather_ways
-from daydream.reports.drawing.palette import COLOURS, REASON_COLOURS, reason_label
+from daydream.evaluation.sweep import gather_cells, gather_dream_modes
+from daydream.reports.drawing.palette import REASON_COLOURS, reason_label
+from daydream.reports.plots.style import BLUE, GOLD, GREY, PINK, STYLE
 from daydream.util.files import atomic
 from daydream.util.parquet import read_rows
 
-Cells = list[dict[str, Any]]
+SweepRow = dict[str, Any]  # A row of sweep.parquet or ways.parquet. `evaluation.sweep` lists their columns.
 
-STYLE: dict[Any, Any] = {
-    "figure.facecolor": COLOURS["night"], "axes.facecolor": COLOURS["night"],
-    "axes.spines.top": False, "axes.spines.right": False, "axes.titlelocation": "left", "axes.titlesize": 12,
-    "axes.titlepad": 10, "axes.labelcolor": COLOURS["muted"], "text.color": COLOURS["text"],
-    "xtick.color": COLOURS["muted"], "ytick.color": COLOURS["muted"], "grid.color": COLOURS["rule"],
-    "axes.edgecolor": COLOURS["rule"], "legend.frameon": False, "font.size": 9.5,
-    "figure.constrained_layout.w_pad": 0.15, "figure.constrained_layout.h_pad": 0.15,
-}  # fmt: skip
-_DREAMY_TO_LUCID = LinearSegmentedColormap.from_list(
-    "caps", [*(REASON_COLOURS[name] for name in ("empty_origin", "wrong_shape", "blocked")), COLOURS["lucid"]]
+_LOW_CAP_TO_NO_CAP = LinearSegmentedColormap.from_list(
+    "caps", [BLUE, REASON_COLOURS["wrong_shape"], PINK, GOLD]
 )
 
 
 def write_sweep(cells: list[Path], ways: list[Path], table: Path, ways_table: Path, plot: Path) -> None:
+    """Join the sweep's parts into its two tables, and plot those."""
     gather_cells(cells, table)
-    gather_ways(ways, ways_table)
+    gather_dream_modes(ways, ways_table)
     plot_sweep(table, ways_table, plot)
 
 
 def plot_sweep(sweep: Path, ways: Path, out: Path) -> None:
-    by_cap: dict[str, Cells] = {}
-    for cell in read_rows(sweep):
-        by_cap.setdefault("no cap" if cell["soft_cap"] is None else f"cap {cell['soft_cap']:g}", []).append(
-            cell
-        )
+    rows_by_cap: dict[str, list[SweepRow]] = {}
+    for row in read_rows(sweep):
+        cap = "no cap" if row["soft_cap"] is None else f"cap {row['soft_cap']:g}"
+        rows_by_cap.setdefault(cap, []).append(row)
     with matplotlib.rc_context(STYLE), atomic(out) as scratch:
         figure = Figure((11, 12), layout="constrained")
-        axes = figure.subplot_mosaic([["ways", "ways"], ["legal", "forced"], ["mix", "mix"]])
-        _ways(axes["ways"], read_rows(ways))
-        _curves(axes["legal"], axes["forced"], by_cap)
-        _mix(axes["mix"], by_cap, "temperature", lambda cell: f"{cell['near_misses']:,}")
-        axes["mix"].set_title("Near-misses by reason, at each temperature and cap")
+        axes = figure.subplot_mosaic([["modes", "modes"], ["legal", "forced"], ["reasons", "reasons"]])
+        _plot_dream_modes(axes["modes"], read_rows(ways))
+        _plot_rates(axes["legal"], axes["forced"], rows_by_cap)
+        _plot_reasons(axes["reasons"], rows_by_cap, "temperature", lambda row: f"{row['near_misses']:,}")
+        axes["reasons"].set_title("Near-misses by reason, at each temperature and cap")
         figure.savefig(scratch, format="png", dpi=130)
 
 
-def _ways(axes: Axes, rows: Cells) -> None:
-    by_way: dict[str, Cells] = {}
+def _plot_dream_modes(axes: Axes, rows: list[SweepRow]) -> None:
+    rows_by_mode: dict[str, list[SweepRow]] = {}
     for row in sorted(rows, key=lambda row: row["way"] != "forgetting"):
-        by_way.setdefault(row["way"], []).append(row)
+        rows_by_mode.setdefault(row["way"], []).append(row)
 
-    def note(row: dict[str, Any]) -> str:
+    def caption(row: SweepRow) -> str:
         text = f"{1 - row['legal_move_rate']:.0%} illegal"
         if row["legal_as_believed"] is None or not row["near_misses"]:
             return text
         return f"{text}\n{row['legal_as_believed'] / row['near_misses']:.0%} as believed"
 
-    _mix(axes, by_way, "amount", note)
-    axes.set(ylim=(0, 1.16), title=f"Near-misses by reason, under {' and '.join(by_way)}")
-    legend = "Above each bar: the share of first attempts that are illegal"
-    if "forgetting" in by_way:
-        legend += ", and the share of near-misses that are legal on the board that it believes in"
-    axes.set_xlabel(legend, labelpad=24)
+    _plot_reasons(axes, rows_by_mode, "amount", caption)
+    axes.set(ylim=(0, 1.16), title=f"Near-misses by reason, under {' and '.join(rows_by_mode)}")
+    explanation = "Above each bar: the share of first attempts that are illegal"
+    if "forgetting" in rows_by_mode:
+        explanation += ", and the share of near-misses that are legal on the board that it believes in"
+    axes.set_xlabel(explanation, labelpad=24)
 
 
-def _curves(legal: Axes, forced: Axes, by_cap: dict[str, Cells]) -> None:
-    for index, (cap, cells) in enumerate(by_cap.items()):
-        colour = _DREAMY_TO_LUCID((index / (len(by_cap) - 1)) if len(by_cap) > 1 else 1.0)
-        temperatures, rates = (
-            [cell["temperature"] for cell in cells],
-            [cell["legal_move_rate"] for cell in cells],
-        )
+def _plot_rates(legal: Axes, forced: Axes, rows_by_cap: dict[str, list[SweepRow]]) -> None:
+    for index, (cap, rows) in enumerate(rows_by_cap.items()):
+        colour = _LOW_CAP_TO_NO_CAP(index / (len(rows_by_cap) - 1) if len(rows_by_cap) > 1 else 1.0)
+        temperatures = [row["temperature"] for row in rows]
         legal.vlines(
-            temperatures, [cell["low"] for cell in cells], [cell["high"] for cell in cells], colors=[colour]
+            temperatures, [row["low"] for row in rows], [row["high"] for row in rows], colors=[colour]
         )
-        legal.plot(temperatures, rates, ".-", color=colour, clip_on=False)
-        shares = [cell["forced_moves"] / max(cell["moves"], 1) for cell in cells]
-        forced.plot(temperatures, shares, ".-", color=colour, label=cap, clip_on=False)
+        legal.plot(temperatures, [row["legal_move_rate"] for row in rows], ".-", color=colour, clip_on=False)
+        forced_shares = [row["forced_moves"] / max(row["moves"], 1) for row in rows]
+        forced.plot(temperatures, forced_shares, ".-", color=colour, label=cap, clip_on=False)
     legal.set(title="Legal at the first attempt, with 95% intervals", ylim=(0, 1.02))
     forced.set(title="Moves that had to be forced", ylim=(0, max(forced.get_ylim()[1], 0.05)))
     forced.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.02, 1))
     for axes in (legal, forced):
         axes.set(xlabel="temperature", xticks=temperatures)
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # whole percents only
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))  # This gives only whole percents.
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.grid(axis="y")
 
 
-def _mix(axes: Axes, groups: dict[str, Cells], tick: str, note: Callable[[dict[str, Any]], str]) -> None:
-    places, cells = list[int](), Cells()
+def _plot_reasons(
+    axes: Axes, groups: dict[str, list[SweepRow]], tick_column: str, caption: Callable[[SweepRow], str]
+) -> None:
+    """Draw a stacked bar of near-miss reasons for each row, with a gap between the groups of rows."""
+    x: list[int] = []
+    rows: list[SweepRow] = []
     for gaps, (name, group) in enumerate(groups.items()):
-        first = len(cells) + gaps
-        places += range(first, first + len(group))
-        cells += group
+        first = len(rows) + gaps
+        x += range(first, first + len(group))
+        rows += group
         middle = first + (len(group) - 1) / 2
         axes.text(middle, -0.11, name, ha="center", va="top", transform=axes.get_xaxis_transform())
-    filled = [0.0] * len(cells)
+    heights = [0.0] * len(rows)
     for reason, colour in REASON_COLOURS.items():
-        shares = [cell[reason] / max(cell["near_misses"], 1) for cell in cells]
+        shares = [row[reason] / max(row["near_misses"], 1) for row in rows]
         if any(shares):
-            axes.bar(places, shares, 0.82, filled, color=colour, label=reason_label(reason))
-            filled = [below + share for below, share in zip(filled, shares, strict=True)]
-    for place, cell in zip(places, cells, strict=True):
-        axes.text(place, 1.02, note(cell), ha="center", size=7.5, color=COLOURS["muted"])
-    axes.set_xticks(places, [f"{cell[tick]:g}" for cell in cells])
+            axes.bar(x, shares, 0.82, heights, color=colour, label=reason_label(reason))
+            heights = [height + share for height, share in zip(heights, shares, strict=True)]
+    for position, row in zip(x, rows, strict=True):
+        axes.text(position, 1.02, caption(row), ha="center", size=7.5, color=GREY)
+    axes.set_xticks(x, [f"{row[tick_column]:g}" for row in rows])
     axes.set(ylim=(0, 1.08))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if any(filled):
+    if any(heights):
         axes.legend(reverse=True, loc="upper left", bbox_to_anchor=(1.01, 1))

@@ -1,0 +1,1 @@
+"""What the commands `dream`, `rate` and `rules` print."""

@@ -1,76 +1,75 @@
-"""What `daydream rate` found, in words and figures for a terminal. The page uses the same ones."""
-
-from typing import Any
+"""What `daydream rate` found, in words and figures for a terminal. The page uses the same sentences."""
 
 from daydream.rating.performance import TESTS
-from daydream.reports.rating_table import HEADINGS, cells
+from daydream.reports.terminal.rating_table import HEADINGS, cells
+from daydream.results.rating import PerformanceTests, RateOutput
 from daydream.util.tables import aligned_lines
-from daydream.util.text import printable
+from daydream.util.text import counted, printable
 
 
-def as_text(title: str, result: dict[str, Any]) -> str:
-    name = printable(title)
-    lines = [f"{name}: no rating, from {basis(result)}."]
-    if result["ipr"] is not None:
-        low, high = result["interval"]
-        others = ", ".join(f"{speed} {rating}" for speed, rating in result["ipr_by_speed"].items())
-        lines = [
-            f"{name}: IPR {result['ipr']} (95% interval {low} to {high}), from {basis(result)}.",
-            f"The same play at each time control: {others}.",
-            f"Sensitivity s {result['s']:.3g}, consistency c {result['c']:.3g}.",
-        ]
-    if "players" in result:
-        lines = [lines[0], "", *_table(result["players"])]
-        return "\n".join([*lines, "", *result["notes"], method_line(result)])
-    if difficulty := difficulty_line(result):
+def as_text(title: str, result: RateOutput) -> str:
+    lines = [_headline(printable(title), result)]
+    if result.players is not None:
+        rows = [HEADINGS, *map(cells, result.players)]
+        lines += ["", *aligned_lines(rows, "<".ljust(len(HEADINGS), ">"))]
+    else:
+        lines += _details(result)
+    return "\n".join([*lines, "", *result.notes, method_sentence(result)])
+
+
+def _headline(name: str, result: RateOutput) -> str:
+    if result.interval is None:
+        return f"{name}: no rating, from {sample_in_words(result)}."
+    low, high = result.interval
+    return f"{name}: IPR {result.ipr} (95% interval {low} to {high}), from {sample_in_words(result)}."
+
+
+def _details(result: RateOutput) -> list[str]:
+    lines = []
+    if result.ipr_by_speed:
+        ratings = ", ".join(f"{speed} {rating}" for speed, rating in result.ipr_by_speed.items())
+        lines.append(f"The same play at each time control: {ratings}.")
+        lines.append(f"Sensitivity s {result.s:.3g}, consistency c {result.c:.3g}.")
+    if difficulty := difficulty_sentence(result):
         lines.append(difficulty)
-    if result["tests"]:
-        heading = f"At a rating of {result['tests']['rating']}"
-        rows = [(heading, "actual", "projected", "z"), *score_rows(result)]
-        lines += ["", *aligned_lines(rows, "<>>>")]
-    return "\n".join([*lines, "", *result["notes"], method_line(result)])
+    if result.tests:
+        heading = (f"At a rating of {result.tests.rating}", "actual", "projected", "z")
+        lines += ["", *aligned_lines([heading, *rows_of_tests(result.tests)], "<>>>")]
+    return lines
 
 
-def _table(players: list[dict[str, Any]]) -> list[str]:
-    rows = [HEADINGS, *map(cells, players)]
-    return aligned_lines(rows, "<".ljust(len(HEADINGS), ">"))
+def sample_in_words(result: RateOutput) -> str:
+    """Say what was rated, as in "2,882 moves in 120 games (rapid, blitz)"."""
+    sample = f"{counted(result.moves, 'move')} in {counted(result.games, 'game')}"
+    speeds = ", ".join(speed.replace("unknown", "unknown speed") for speed in result.speeds)
+    return f"{sample} ({speeds})" if speeds else sample
 
 
-def basis(result: dict[str, Any]) -> str:
-    moves, games = (
-        f"{result[f'{noun}s']:,} {noun}{'s' * (result[f'{noun}s'] != 1)}" for noun in ("move", "game")
-    )
-    speeds = ", ".join(speed.replace("unknown", "unknown speed") for speed in result["speeds"])
-    return f"{moves} in {games}" + (f" ({speeds})" if speeds else "")
-
-
-def difficulty_line(result: dict[str, Any]) -> str:
-    found = result["difficulty"]
-    if not found or found["faced"] is None:
+def difficulty_sentence(result: RateOutput) -> str:
+    difficulty = result.difficulty
+    if not difficulty or difficulty.faced is None:
         return ""
-    unit = "times the average" if found["weights"] == "expectation" else "pawns a move"
-    if result["player"] is None or found["challenge_created"] is None:
-        return f"Difficulty {found['faced']:.2f} {unit}."
-    return (
-        f"Difficulty faced {found['faced']:.2f}, challenge created {found['challenge_created']:.2f} {unit}."
-    )
+    unit = "times the average" if difficulty.weights == "expectation" else "pawns a move"
+    if result.player is None or difficulty.challenge_created is None:
+        return f"Difficulty {difficulty.faced:.2f} {unit}."
+    return f"Difficulty faced {difficulty.faced:.2f}, challenge created {difficulty.challenge_created:.2f} {unit}."
 
 
-def score_rows(result: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+def rows_of_tests(tests: PerformanceTests) -> list[tuple[str, str, str, str]]:
+    """Return the name, the actual figure, the projected figure and the z-score of each test."""
     rows = []
-    for test in TESTS if result["tests"] else ():
-        found, form = result["tests"][test], ".3f" if test == "scaled_difference" else ".1%"
-        label = test.replace("_", " ").capitalize()
-        rows.append(
-            (label, format(found["actual"], form), format(found["projected"], form), f"{found['z']:+.2f}")
-        )
+    for name in TESTS:
+        test = getattr(tests, name)
+        style = ".3f" if name == "scaled_difference" else ".1%"
+        label = name.replace("_", " ").capitalize()
+        rows.append((label, format(test.actual, style), format(test.projected, style), f"{test.z:+.2f}"))
     return rows
 
 
-def method_line(result: dict[str, Any]) -> str:
-    about = result["calibration"]
-    low, high = about["range"]
+def method_sentence(result: RateOutput) -> str:
+    calibration = result.calibration
+    low, high = calibration.range
     return printable(
-        f"Calibrated from {low} to {high} on {about['pool']['name']}, "
-        f"with {about['engine']} at depth {about['depth']}."
+        f"Calibrated from {low} to {high} on {calibration.pool.name}, "
+        f"with {calibration.engine} at depth {calibration.depth}."
     )

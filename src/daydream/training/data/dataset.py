@@ -14,7 +14,8 @@ import numpy as np
 from numpy.random import Generator
 
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.tables import build_position, build_tables, kind_of, pack
+from daydream.game.movegen.piece_codes import kind_of_letter
+from daydream.game.movegen.tables import build_position, build_tables, pack
 from daydream.game.rules import Rules
 from daydream.settings import TrainingSettings
 from daydream.training.data.game_store import GameStore
@@ -61,12 +62,13 @@ class GameDataset:
         # kinds that can be promoted to.
         self.promotion_token_by_kind = np.zeros(256, np.int64)
         for token, letter in enumerate(rules.promotions, 1):
-            self.promotion_token_by_kind[kind_of(rules, letter)] = token
+            self.promotion_token_by_kind[kind_of_letter(rules, letter)] = token
 
     def draw(self, plies: int, random: Generator) -> GameBatch:
         """Return a batch of exactly `plies` plies: the corpus's share first, and then synthetic games.
 
-        The synthetic games of a batch are all of one style, so that even a rare style has room for long games.
+        The synthetic games of a batch are all of one style, so that even a rare style has room for long
+        games.
         """
         settings = self._settings
         corpus_plies = corpus_plies_in_batch(plies, settings)

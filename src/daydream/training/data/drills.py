@@ -9,7 +9,7 @@ import numpy as np
 from daydream.game.movegen.generator import attacked, play
 from daydream.game.movegen.jit import kernel, wide
 from daydream.game.movegen.moves import CASTLES, origin_of, target_of
-from daydream.game.movegen.situations import checkers
+from daydream.game.movegen.situations import count_checkers
 from daydream.game.movegen.tables import Record
 
 # A move's weight starts at 1, and is multiplied by each of these factors that applies to it.
@@ -31,7 +31,10 @@ CASTLING_RIGHTS = 4  # K, Q, k and q, in that order
 def _castling_weight(
     tables: Record, start: Record, position: Record, after: Record, origin: int, target: int
 ) -> float:
-    """Return the product of a move's factors that concern castling. The move turns `position` into `after`."""
+    """Return the product of a move's factors that concern castling.
+
+    The move turns `position` into `after`.
+    """
     weight = 1.0
     for right in range(CASTLING_RIGHTS):
         is_held_at_start = start.rights & (1 << right)
@@ -74,7 +77,7 @@ def _has_discovered_check_ready(tables: Record, position: Record, side: int) -> 
         # Walk outwards from the king, against the direction in which an attack would come.
         square = enemy_king
         has_passed_blocker = False
-        for distance in range(1, tables.army_reach[side, direction] + 1):
+        for distance in range(1, tables.side_reach[side, direction] + 1):
             square = wide(tables.step[tables.opposite[direction], square])
             if square < 0:  # off the board
                 break
@@ -137,7 +140,7 @@ def drill_move(
             weight *= SPOILS_CASTLING
         if after.en_passant >= 0:
             weight *= OFFERS_EN_PASSANT
-        if checkers(tables, after) > 1:
+        if count_checkers(tables, after) > 1:
             weight *= GIVES_DOUBLE_CHECK
 
         # This is reservoir sampling: in the end, each move is chosen in proportion to its weight.

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.random import Generator
 
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.tables import symbols
+from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.rules import Backend, Rules
 from daydream.settings import LabelsSettings, TrainingSettings
 from daydream.training.data.dataset import GameBatch, GameDataset, choose_rollouts, corpus_plies_in_batch
@@ -102,7 +102,8 @@ def open_dataset(
     if rules.backend is not Backend.ENGINE:
         return GameDataset(corpus, rules, max_game_plies, settings, folder)
     if not shards:
-        # The workflow planned none, as it could not foresee that the generator would disagree with the engine.
+        # The workflow planned none, as it could not foresee that the generator would disagree with the
+        # engine.
         shard = folder / "labels.parquet"
         defaults = LabelsSettings()
         games_to_fill_training = settings.steps * settings.batch // defaults.max_plies + 1
@@ -116,7 +117,7 @@ def _encode_boards(rules: Rules, boards: str) -> np.ndarray:
     """Turn boards that are written end to end into [boards, squares] of numbers, with 0 for an empty square."""
     if "*" in boards and not rules.walls:
         raise DaydreamError(f'Walls arise in "{rules.name}", and its check met none. Put one in startFen.')
-    square_contents = symbols(rules)[1:]  # The generator's list names the empty square twice.
+    square_contents = symbols_by_code(rules)[1:]  # The generator's list names the empty square twice.
     to_numbers = bytes.maketrans(square_contents.encode(), bytes(range(len(square_contents))))
     return np.frombuffer(boards.encode().translate(to_numbers), np.uint8).reshape(-1, rules.grid.squares)
 

@@ -33,7 +33,8 @@ ROLLOUT_EVERY = 4  # One synthetic game in this many is a rollout, and the other
 class LabelledGame(NamedTuple):
     """A row of a shard. Each list has an item for each ply, about the position before that ply's move."""
 
-    # "corpus" for a corpus game, "rollout" for random moves, or "sparring" for the engine against random moves
+    # "corpus" for a corpus game, "rollout" for random moves, or "sparring" for the engine against random
+    # moves
     style: str
     moves: list[int]  # the move that was played, packed as the move generator packs moves
     legal: list[list[int]]  # the legal moves, packed likewise

@@ -16,8 +16,8 @@ from daydream.game.movegen.situations import (
     CASTLING_THROUGH_CHECK,
     DOUBLE_CHECKS,
     EN_PASSANT,
-    mark,
-    tags,
+    tag_bits,
+    tag_moves,
 )
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.training.data.dataset import GameBatch, GameDataset
@@ -170,8 +170,8 @@ def _situation_tags(tables: Record, start: Record, positions: np.ndarray) -> np.
     for row in range(len(positions)):
         position = positions[row]
         legal_count = generate(tables, position, legal_moves)
-        marked_count = mark(tables, start, position, legal_moves, legal_count, move_buffer, marked_moves)
-        position_tags[row] = tags(marked_moves, marked_count)
+        marked_count = tag_moves(tables, start, position, legal_moves, legal_count, move_buffer, marked_moves)
+        position_tags[row] = tag_bits(marked_moves, marked_count)
     return position_tags
 
 
@@ -198,7 +198,8 @@ def _fill_labels(
                 promotions[row, promotion_token_by_kind[promotion_of(move)]] = True
         for square in range(tables.squares):
             boards[row, square] = _occupant_label(wide(position.board[square]))
-        # The king must not shield the squares behind it, since it would no longer stand here if it went there.
+        # The king must not shield the squares behind it, since it would no longer stand here if it went
+        # there.
         king = position.kings[position.side]
         if king >= 0:
             position.board[king] = 0

@@ -1,4 +1,4 @@
-// The words for a turn: a list beside the board, and a note on whichever ghost is pointed at.
+// Lists a turn's near-misses beside the board, and shows a tooltip for the ghost that is pointed at.
 
 const sideName = (white) => (white ? "White" : "Black");
 // A game from a set-up position has a `first_ply` of its own, which is odd if Black moves first.
@@ -18,7 +18,7 @@ function footnotes(miss) {
 }
 
 /** The line for a move that was played, or is about to be. */
-function verdict(ply, pending) {
+function playedMoveLine(ply, pending) {
   const how = ply.misses.length ? `legal, at attempt ${ply.attempts}` : "legal at the first attempt";
   const words = !ply.dreamed ? "was played" : ply.forced ? "forced: a random legal move" : how;
   const look = !ply.dreamed ? "" : ply.forced ? "forced" : "lucid";
@@ -42,9 +42,9 @@ function ending({ ending, result }) {
   return `${who}: that is how ${setup.rules} scores ${how}`;
 }
 
-/** A board with its ledger. A near-miss is pointed at while it is hovered over, or once it is picked. */
-class Stage {
-  /** `onPoint` hears of the near-miss that is pointed at, or null. */
+/** A board and its list of near-misses. A near-miss is "pointed at" while it is hovered over or picked. */
+class NearMissView {
+  /** `onPoint` is called with the near-miss that is pointed at, or with null. */
   constructor(onPoint = () => {}) {
     Object.assign(this, { onPoint, rows: new Map(), pointed: null, picked: null, earlier: null });
     this.board = this.attach($("real"));
@@ -52,11 +52,11 @@ class Stage {
     addEventListener("scroll", () => ($("tooltip").hidden = true));
   }
 
-  /** A board whose ghosts answer in this ledger. */
+  /** Returns a new board in `host`, whose ghosts are linked to the rows of this list. */
   attach(host) {
     const board = new Board(host, (miss) => this.hover(miss, board));
     board.root.onpointerdown = (event) =>
-      event.button === 0 && this.ask(board.ghostAt(event) ?? board.trailAt(event), event);
+      event.button === 0 && this.pressGhost(board.ghostAt(event) ?? board.trailAt(event), event);
     return board;
   }
 
@@ -65,9 +65,9 @@ class Stage {
     const ply = plies[turn]?.dreamed ? plies[turn] : null;
     const scene = (index) => () => this.board.show(positions[index], plies[index - 1]);
     this.list(ply?.misses ?? NO_MISSES, scene(played), ply && turn < played ? scene(turn) : null);
-    this.board.haunt(ply?.misses ?? NO_MISSES, turn === played);
-    this.board.offer([]);
-    this.board.remember(plies.slice(0, played).flatMap((earlier) => earlier.misses));
+    this.board.showNearMisses(ply?.misses ?? NO_MISSES, turn === played);
+    this.board.showArrows([]);
+    this.board.showThreads(plies.slice(0, played).flatMap((earlier) => earlier.misses));
 
     const heading = (index, note) =>
       html(
@@ -83,10 +83,10 @@ class Stage {
         heading(turn, ply.misses.length ? tried : "no near-miss"),
         html("ol", {}, ...this.rows.values()),
       );
-      if (ply.move !== null) $("ledger").append(verdict(ply, turn === played)); // or else the game stops here
+      if (ply.move !== null) $("ledger").append(playedMoveLine(ply, turn === played)); // or else the game stops here
     } else if (last) {
       const note = last.misses.length ? `step back for its ${nearMisses(last)}` : "the last move";
-      $("ledger").replaceChildren(heading(played - 1, note), verdict(last, false));
+      $("ledger").replaceChildren(heading(played - 1, note), playedMoveLine(last, false));
     } else
       $("ledger").replaceChildren(
         html("h2", {}, "The start", html("span", {}, "near-misses will be listed here")),
@@ -105,8 +105,8 @@ class Stage {
   suggest(choices) {
     const misses = choices.filter((choice) => !choice.legal);
     this.list(misses, this.present, null);
-    this.board.haunt(misses, true);
-    this.board.offer(choices.filter((choice) => choice.legal));
+    this.board.showNearMisses(misses, true);
+    this.board.showArrows(choices.filter((choice) => choice.legal));
     this.pick(null);
     const legalRow = ({ move, probability }) =>
       html(
@@ -135,17 +135,17 @@ class Stage {
       ),
       html("p", { class: "notes" }, [setup.reasons[miss.reason], ...footnotes(miss)].join(" · ")),
     );
-    // Not on entering, which a pointer at rest does whenever the list changes under it.
+    // "pointerenter" would also fire for a pointer at rest, whenever the list changes under it.
     row.onpointermove = (event) => event.pointerType === "touch" || this.hover(miss, null);
     row.onpointerleave = () => this.hover(null, null);
     row.onclick = () => this.pick(this.picked === miss ? null : miss);
     row.onfocus = () => row.matches(":focus-visible") && this.pick(miss);
-    row.onkeydown = (event) => this.walk(miss, event);
+    row.onkeydown = (event) => this.onRowKey(miss, event);
     return row;
   }
 
-  /** The keys of a list. */
-  walk(miss, event) {
+  /** Move through the list with the keyboard. */
+  onRowKey(miss, event) {
     const misses = [...this.rows.keys()];
     const here = misses.indexOf(miss);
     const there = { ArrowUp: here - 1, ArrowDown: here + 1, Home: 0, End: Infinity, " ": here, Enter: here }[
@@ -159,7 +159,7 @@ class Stage {
   }
 
   /** A press on the board. A finger is too broad for a crowd, so each further tap picks the square's next ghost. */
-  ask(miss, event) {
+  pressGhost(miss, event) {
     const crowd = [...this.rows.keys()].filter((other) => miss && other.target === miss.target);
     const again =
       miss && miss === this.tapped && event.pointerType === "touch" && crowd.includes(this.picked);
@@ -186,10 +186,10 @@ class Stage {
     if (!miss) return;
     if (board) scrollToItem(this.rows.get(miss));
     const ghost = (board ?? this.board).ghosts.get(miss)?.node;
-    this.note(miss, (ghost ?? this.rows.get(miss)).getBoundingClientRect());
+    this.showTooltip(miss, (ghost ?? this.rows.get(miss)).getBoundingClientRect());
   }
 
-  /** A reason speaks of the position in which the move was tried, so the board goes back to that. */
+  /** Show the position in which the near-miss was tried, since its reason is about that position. */
   rewind(rewound) {
     if (rewound !== this.rewound) (rewound ? this.earlier : this.present)();
     this.rewound = rewound;
@@ -202,7 +202,7 @@ class Stage {
     this.onPoint(miss);
   }
 
-  note(miss, near) {
+  showTooltip(miss, near) {
     const tooltip = $("tooltip");
     tooltip.hidden = false;
     tooltip.style.color = `var(--${miss.reason})`;

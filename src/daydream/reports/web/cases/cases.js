@@ -1,6 +1,6 @@
 // Choosing a game that ends in an illegal attempt, and stepping back from there.
 
-const stage = new Stage();
+const stage = new NearMissView();
 const view = { group: 0, number: 0, played: 0 };
 const cases = () => setup.groups[view.group].cases;
 
@@ -11,7 +11,7 @@ function openCase(group, number) {
     button.setAttribute("aria-pressed", index === group);
     button.onclick = () => openCase(index, 0);
   });
-  offer(
+  showChoices(
     $("cases"),
     cases().map((_, index) => index + 1),
     number,

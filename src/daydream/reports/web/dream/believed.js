@@ -2,7 +2,7 @@
 
 const likeliest = (misses) => misses.toSorted((a, b) => b.probability - a.probability)[0];
 
-class Believed {
+class BelievedBoard {
   constructor(stage) {
     this.board = stage.attach($("believed"));
   }
@@ -21,11 +21,11 @@ class Believed {
     if (position !== this.position || own !== this.own) {
       Object.assign(this, { position, own });
       const legal = misses.filter((miss) => miss.believed && miss.belief === own);
-      this.board.believe(own ? { board: own } : position.belief, position.board);
-      this.board.haunt(legal, true);
+      this.board.showBelief(own ? { board: own } : position.belief, position.board);
+      this.board.showNearMisses(legal, true);
       $("tally").textContent = this.tally(game, misses);
     }
-    this.board.single(pointed);
+    this.board.dimOthers(pointed);
   }
 
   tally(game, misses) {

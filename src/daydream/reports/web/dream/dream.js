@@ -1,18 +1,19 @@
-// dream.html: choosing a game, stepping through it, and autoplay.
+// The dream page's main script. It chooses a game, steps through it, and plays it automatically.
+// A "level" is one dream mode, such as forgetting, at one amount. The data calls a dream mode a "way".
 
 const PAUSE_MS = { opponent: 750, lucid: 650, ghosts: 1100, ending: 4000 };
-const WAYS = ["forgetting", "dreaminess", "temperature"].filter((way) =>
+const DREAM_MODES = ["forgetting", "dreaminess", "temperature"].filter((way) =>
   setup.levels.some((level) => level.way === way),
 );
 
-const stage = new Stage(onPoint);
-const believed = new Believed(stage);
+const stage = new NearMissView(onPoint);
+const believed = new BelievedBoard(stage);
 const moveList = new MoveList(stepTo);
-const view = { way: WAYS[0], level: 0, game: 0, played: 0, playing: false, timer: null };
+const view = { way: DREAM_MODES[0], level: 0, game: 0, played: 0, playing: false, timer: null };
 const levels = (way = view.way) => setup.levels.filter((level) => level.way === way);
 const currentGame = () => levels()[view.level].games[view.game];
 
-const moment = () => ({
+const currentAddress = () => ({
   way: view.way,
   amount: levels()[view.level].amount,
   game: view.game + 1,
@@ -37,16 +38,16 @@ function openGame(change) {
   const { games, rate, amount } = levels()[view.level];
   view.game = clamp(view.game, games.length - 1);
   const game = currentGame();
-  const ways = WAYS.map((way) => way[0].toUpperCase() + way.slice(1));
-  const chooseWay = (index) => choose({ way: WAYS[index], level: nearestLevel(WAYS[index], amount) });
-  if ($("ways")) offer($("ways"), ways, WAYS.indexOf(view.way), chooseWay);
-  offer(
+  const ways = DREAM_MODES.map((way) => way[0].toUpperCase() + way.slice(1));
+  const chooseWay = (index) => choose({ way: DREAM_MODES[index], level: nearestLevel(DREAM_MODES[index], amount) });
+  if ($("ways")) showChoices($("ways"), ways, DREAM_MODES.indexOf(view.way), chooseWay);
+  showChoices(
     $("levels"),
     levels().map((each) => each.amount),
     view.level,
     chooseLevel,
   );
-  offer(
+  showChoices(
     $("games"),
     games.map((_, index) => index + 1),
     view.game,
@@ -60,11 +61,11 @@ function openGame(change) {
   draw(view.played);
 }
 
-/** Another game, by the reader's own choice, which Back takes back. The one on show is left as it is. */
+/** Open the game that the reader chose, with an entry in the browser's history, unless it is already shown. */
 function choose(change) {
   if (["way", "level", "game"].every((key) => (change[key] ?? view[key]) === view[key])) return;
   openGame(change);
-  writeAddress(moment(), true);
+  writeAddress(currentAddress(), true);
 }
 
 const chooseLevel = (level) => choose({ level: clamp(level, levels().length - 1) });
@@ -98,7 +99,7 @@ function schedule() {
     if (stage.pointed) return schedule(); // whoever points at a ghost is reading, so the game waits
     if (ply) draw(view.played + 1);
     else openGame(nextGame());
-    writeAddress(moment());
+    writeAddress(currentAddress());
   }, pause);
 }
 
@@ -113,7 +114,7 @@ function setPlaying(playing) {
 function stepTo(played) {
   setPlaying(false);
   draw(played);
-  writeAddress(moment());
+  writeAddress(currentAddress());
 }
 
 function showBelief(wanted) {
@@ -124,17 +125,17 @@ function showBelief(wanted) {
 
 function toggleBelief() {
   showBelief($("believed").hidden);
-  writeAddress(moment());
+  writeAddress(currentAddress());
 }
 
 function setKiosk(on) {
   showKiosk(on);
   if (on) setPlaying(true);
-  writeAddress(moment());
+  writeAddress(currentAddress());
 }
 
 function followAddress() {
-  const { way, amount = 0.5, game = 1, ply, belief, kiosk } = readAddress(WAYS);
+  const { way, amount = 0.5, game = 1, ply, belief, kiosk } = readAddress(DREAM_MODES);
   showBelief(belief);
   showKiosk(kiosk);
   openGame({
@@ -143,8 +144,8 @@ function followAddress() {
     game: Math.round(game) - 1,
     played: Math.round(ply ?? 0),
   });
-  setPlaying(ply === undefined && !stillness.matches);
-  writeAddress(moment());
+  setPlaying(ply === undefined && !reducedMotion.matches);
+  writeAddress(currentAddress());
 }
 
 const KEYS = {
@@ -168,7 +169,7 @@ $("forward").onclick = KEYS.ArrowRight;
 $("autoplay").onclick = KEYS[" "];
 $("belief").onclick = KEYS.b;
 $("kiosk").onclick = KEYS.k;
-$("link").onclick = () => copyAddress(moment(), $("link"));
+$("link").onclick = () => copyAddress(currentAddress(), $("link"));
 $("ply").oninput = () => stepTo(Number($("ply").value));
 addEventListener("popstate", followAddress);
 followAddress();

@@ -1,4 +1,4 @@
-// The kiosk: no controls, and a word on how to leave whenever someone seems to be there.
+// Kiosk mode hides the controls. It shows how to leave whenever someone touches a key or the pointer.
 
 const HINT_MS = 6000;
 let hintTimer;

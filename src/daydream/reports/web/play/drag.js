@@ -3,11 +3,11 @@
 const DRAG_AFTER = 40; // of a square's 100, so that an unsteady tap is still a tap
 const PROMOTION_ORDER = ["queen", "amazon", "chancellor", "archbishop", "rook", "bishop", "knight"];
 
-class Hand {
+class PieceMover {
   /** `onMove` gets the legal moves between the two chosen squares: several if there is a promotion to choose. */
-  constructor(stage, mind, onMove) {
+  constructor(stage, editor, onMove) {
     const { board } = stage;
-    Object.assign(this, { stage, board, mind, onMove, legal: [], held: null, pressed: null });
+    Object.assign(this, { stage, board, editor, onMove, legal: [], held: null, pressed: null });
     board.root.onpointerdown = (event) => event.button === 0 && this.press(event);
     board.root.onpointermove = (event) => this.drag(event);
     board.root.onpointerup = (event) => this.release(board.squareAt(event));
@@ -65,13 +65,13 @@ class Hand {
 
   press(event) {
     const square = this.board.squareAt(event);
-    if (this.mind.open) return square >= 0 && this.mind.touch(square);
+    if (this.editor.open) return square >= 0 && this.editor.touch(square);
     if (this.put(square)) return;
     const movable = this.legal.some((move) => move.origin === square);
     const ghost = this.board.ghostAt(event) ?? (movable ? null : this.board.trailAt(event));
     // A second tap goes through the ghost, to the piece that it stands on.
     const asks = ghost && !(movable && ghost === this.stage.picked);
-    this.stage.ask(asks ? ghost : null, event);
+    this.stage.pressGhost(asks ? ghost : null, event);
     if (!asks) this.hold(square === this.held ? null : square);
     if (!movable) return;
     this.pressed = { square, at: this.board.pointAt(event), piece: null };
@@ -116,7 +116,7 @@ function choosePromotion(moves, mover) {
     .map(({ move, promotion }) => {
       const symbol = !promotion ? mover : isWhite(mover) ? promotion.toUpperCase() : promotion;
       const name = promotion ? setup.pieces[promotion] : `stay a ${setup.pieces[mover.toLowerCase()]}`;
-      return html("button", { value: move }, portrait(symbol), name);
+      return html("button", { value: move }, pieceIcon(symbol), name);
     });
   const dialog = $("promotion");
   dialog.querySelector("form").replaceChildren(...buttons);

@@ -1,7 +1,7 @@
-// Editing the dreamer's mind on the play page: take a piece out, or plant one.
+// Edits the dreamer's memory on the play page, by taking a piece out of it or planting one in it.
 
-class Mind {
-  /** `onEdit` gets the new edits, and `onToggle` hears of the editor being opened or closed. */
+class MemoryEditor {
+  /** `onEdit` is called with the new edits, and `onToggle` when the editor is opened or closed. */
   constructor(board, onEdit, onToggle) {
     Object.assign(this, { board, onEdit, onToggle, edits: {}, tool: null, open: false });
     if (!$("mind")) return;
@@ -17,7 +17,7 @@ class Mind {
 
   plantButton(symbol) {
     const label = `Plant a ${isWhite(symbol) ? "white" : "black"} ${setup.pieces[symbol.toLowerCase()]}`;
-    const button = html("button", { value: symbol, title: label, "aria-label": label }, portrait(symbol));
+    const button = html("button", { value: symbol, title: label, "aria-label": label }, pieceIcon(symbol));
     button.onclick = () => this.choose(symbol, button);
     return button;
   }
@@ -51,7 +51,7 @@ class Mind {
       this.board.falseMemory({ square: setup.squares.indexOf(name), symbol: symbol ?? "." }),
     );
     this.board.layers.edits.replaceChildren(...marks);
-    this.board.misremember(this.board.misses); // it leaves the edited squares to us
+    this.board.showFalseMemories(this.board.misses); // it leaves the edited squares to us
     if ($("mind")) enableButton($("restore"), marks.length > 0);
   }
 }

@@ -1,8 +1,12 @@
-// The course of a game. It lives here, and the server is asked about one list of moves at a time.
+// Holds the state of a game. The server keeps none, so every request carries the game's moves.
 
 const PAUSE_MS = { reply: 350, watch: 700, ghosts: 600 };
 
-/** `side` is the person's: white, black, both or watch. A game takes its knobs from the one before it. */
+/**
+ * Returns a new game. `side` is the person's: white, black, both or watch.
+ * Browsers store games with these keys, so they must not change. `knobs` holds the sliders' values, which carry over
+ * from the game `before`, and `givenKnobs` holds the values that the command line gave.
+ */
 function freshGame(side, before) {
   return {
     id: newId(),
@@ -10,8 +14,8 @@ function freshGame(side, before) {
     before: before?.plies.length ? before.id : before?.before,
     side,
     whiteBelow: side !== "black",
-    knobs: { ...(before ?? setup).knobs },
-    givenKnobs: setup.knobs,
+    knobs: { ...(before?.knobs ?? setup.sliders) },
+    givenKnobs: setup.sliders,
     edits: {},
     positions: [setup.opening],
     plies: [],
@@ -21,14 +25,14 @@ function freshGame(side, before) {
   };
 }
 
-/** Knobs that the command line sets anew outrank those that were kept. */
+/** If the command line now gives other values for the sliders, they replace the stored ones. */
 function resumedGame(game) {
-  if (JSON.stringify(game.givenKnobs) === JSON.stringify(setup.knobs)) return game;
-  return { ...game, knobs: { ...setup.knobs }, givenKnobs: setup.knobs };
+  if (JSON.stringify(game.givenKnobs) === JSON.stringify(setup.sliders)) return game;
+  return { ...game, knobs: { ...setup.sliders }, givenKnobs: setup.sliders };
 }
 
 class Match {
-  /** `onChange` hears of every change to what should be on screen. */
+  /** `onChange` is called after every change to what should be on screen. */
   constructor(onChange) {
     // `legal` is for the last position, and null until it is known. `dreaming` holds back the last ply.
     Object.assign(this, { onChange, game: null, legal: null, dreaming: false, work: new AbortController() });
@@ -71,9 +75,9 @@ class Match {
 
   keep() {
     const keptBefore = this.kept ?? true;
-    this.kept = shelf.put(this.game);
+    this.kept = gameStore.put(this.game);
     if (keptBefore && !this.kept)
-      say("note", {
+      showStatus("note", {
         text: "This browser will not keep the game. Save its PGN before you leave.",
         tone: "fault",
       });
@@ -86,12 +90,12 @@ class Match {
     Object.assign(this.game, fields);
     this.dreaming = false;
     this.fault = null;
-    say("note", null);
+    showStatus("note", null);
     try {
-      await this.carryOn(once, signal);
+      await this.playUntilPersonsTurn(once, signal);
     } catch (error) {
       if (signal.aborted) return;
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof RequestRefused)) throw error;
       this.fault = {
         text: error.message,
         tone: "fault",
@@ -102,17 +106,17 @@ class Match {
     }
   }
 
-  /** Let the rival move until it is the person's turn. With `once`, it moves although it is paused. */
-  async carryOn(once, signal) {
+  /** Let the opponent move until it is the person's turn. With `once`, it moves although it is paused. */
+  async playUntilPersonsTurn(once, signal) {
     for (; ; once = false) {
       this.keep();
       this.onChange();
       const { game, moves } = this;
       if (this.outcome) return;
-      if (game.sent) this.record(await ask("move", { moves, move: game.sent.move }, signal));
+      if (game.sent) this.record(await askServer("move", { moves, move: game.sent.move }, signal));
       else if (!this.isPersons(this.position) && (once || !game.paused)) await this.reply(once, signal);
       else if (this.legal || game.side === "watch") return;
-      else this.legal = (await ask("position", { moves }, signal)).position.legal;
+      else this.legal = (await askServer("position", { moves }, signal)).position.legal;
     }
   }
 
@@ -120,7 +124,7 @@ class Match {
     const { game, moves } = this;
     const request = { moves, game: game.number, ...game.knobs, ...(setup.dreams && { edits: game.edits }) };
     const wait = atOnce ? 0 : game.side === "watch" ? PAUSE_MS.watch : PAUSE_MS.reply;
-    const [answer] = await Promise.all([ask("reply", request, signal), pause(wait, signal)]);
+    const [answer] = await Promise.all([askServer("reply", request, signal), pause(wait, signal)]);
     this.record(answer);
     if (!answer.ply.misses.length || game.viewed !== null) return;
     this.keep();
@@ -140,7 +144,7 @@ class Match {
   }
 
   open(game) {
-    if (this.game && !this.game.plies.length) shelf.drop(this.game);
+    if (this.game && !this.game.plies.length) gameStore.drop(this.game);
     Object.assign(this, { game, legal: null });
     this.change();
   }
@@ -185,6 +189,6 @@ class Match {
   undo() {
     if (this.game.sent) this.change({ sent: null });
     else if (this.lastOwn >= 0) this.cutTo(this.lastOwn);
-    else this.open(shelf.get(this.game.before) ?? this.game);
+    else this.open(gameStore.get(this.game.before) ?? this.game);
   }
 }

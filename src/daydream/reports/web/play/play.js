@@ -1,20 +1,20 @@
-// The play page: it draws the match, and hands the person's wishes to it.
+// The play page's main script. It draws the match, and passes the person's input on to it.
 
 const SIDES = { white: "White", black: "Black", both: "Two players", watch: "Watch" };
 
-const stage = new Stage(onPoint);
+const stage = new NearMissView(onPoint);
 const match = new Match(draw);
 const moveList = new MoveList((played) => match.view(played));
-const mind = new Mind(stage.board, (edits) => match.change({ edits }), onMindToggled);
-const hand = new Hand(stage, mind, move);
+const editor = new MemoryEditor(stage.board, (edits) => match.change({ edits }), onEditorToggled);
+const pieceMover = new PieceMover(stage, editor, move);
 let listedFor = null; // the game that was open when the others were last listed
 
-/** An errand beside the game. It ends with `signal`, and a refusal is shown as a note. */
-async function errand(work, signal = match.work.signal) {
+/** An runSideRequest beside the game. It ends with `signal`, and a refusal is shown as a note. */
+async function runSideRequest(work, signal = match.work.signal) {
   try {
     await work(signal);
   } catch (error) {
-    if (error instanceof Refusal) say("note", { text: error.message, tone: "fault" });
+    if (error instanceof RequestRefused) showStatus("note", { text: error.message, tone: "fault" });
     else if (!signal.aborted) throw error;
   }
 }
@@ -23,25 +23,25 @@ function draw() {
   const { game, played, known } = match;
   const live = game.viewed === null;
   if (stage.board.whiteBelow !== game.whiteBelow) stage.board.orient(game.whiteBelow);
-  hand.allow(live && match.awaitsPerson ? (match.legal ?? []) : []);
-  if (live && game.sent) stage.show(asIfPlayed(game), played + 1, played);
+  pieceMover.allow(live && match.awaitsPerson ? (match.legal ?? []) : []);
+  if (live && game.sent) stage.show(withSentMove(game), played + 1, played);
   else stage.show(game, played, match.dreaming ? played : played - 1);
-  mind.draw(live ? game.edits : {});
-  say("state", stateOfPlay());
+  editor.draw(live ? game.edits : {});
+  showStatus("state", stateOfPlay());
   drawControls();
   moveList.show(game, played, known);
-  if (mind.open && live && match.awaitsPerson && match.legal) errand(showMind);
+  if (editor.open && live && match.awaitsPerson && match.legal) runSideRequest(showLikeliestMoves);
 }
 
 /** Whoever picks a ghost is reading, so Watch waits. */
 function onPoint() {
   const { game, outcome } = match;
   if (stage.picked && game.side === "watch" && !game.paused && !outcome) match.change({ paused: true });
-  say("state", stateOfPlay());
+  showStatus("state", stateOfPlay());
 }
 
 /** The person's move is on the board at once. What else it does, such as castling, follows with the answer. */
-function asIfPlayed({ positions, plies, sent }) {
+function withSentMove({ positions, plies, sent }) {
   const { board, white } = positions.at(-1);
   const squares = [...board];
   if (!sent.wing) [squares[sent.origin], squares[sent.target]] = [".", board[sent.origin]];
@@ -67,7 +67,7 @@ function stateOfPlay() {
   if (!match.awaitsPerson)
     return { text: game.side === "both" ? "…" : setup.dreams ? "It dreams…" : "It thinks…" };
   if (!match.legal) return { text: "Setting up…" };
-  if (mind.open) return { text: "Press a square to edit what it remembers there" };
+  if (editor.open) return { text: "Press a square to edit what it remembers there" };
   const whose = game.side === "both" ? `${sideName(position.white)} to move` : "Your move";
   const text = whose + (position.check === null ? undoable : ", and in check");
   const pass = match.legal.find((each) => each.origin === each.target);
@@ -90,11 +90,11 @@ function drawControls() {
   const takesMove = game.sent || match.lastOwn >= 0;
   enableButton($("undo"), Boolean(takesMove || game.before));
   $("undo").title = takesMove ? "Take back your last move" : "Bring back the last game";
-  drawKnobs();
+  drawSliders();
   drawGames();
 }
 
-function drawKnobs() {
+function drawSliders() {
   for (const [name, value] of Object.entries(match.game.knobs)) {
     if (!$(name)) continue;
     $(name).value = value ?? 0;
@@ -117,19 +117,19 @@ function drawGames() {
   const { game } = match;
   if (listedFor !== game.id) {
     listedFor = game.id;
-    const games = [game, ...shelf.all().filter((other) => other.id !== game.id && other.plies.length)];
+    const games = [game, ...gameStore.all().filter((other) => other.id !== game.id && other.plies.length)];
     $("games").replaceChildren(...games.sort((a, b) => b.id.localeCompare(a.id)).map(option));
     $("games").value = game.id;
   }
   $("games").selectedOptions[0].textContent = option(game).textContent;
 }
 
-/** What the dreamer would play in the person's place. */
-async function showMind(signal) {
-  stage.suggest((await ask("mind", { moves: match.moves, edits: match.game.edits }, signal)).choices);
+/** Show what the dreamer would play in the person's place. */
+async function showLikeliestMoves(signal) {
+  stage.suggest((await askServer("mind", { moves: match.moves, edits: match.game.edits }, signal)).choices);
 }
 
-function onMindToggled() {
+function onEditorToggled() {
   showPart("turn");
   match.change({ viewed: null });
 }
@@ -156,13 +156,13 @@ function submitTyped(event) {
   if (!field.value.trim()) return;
   if (match.dreaming) match.change();
   if (!match.awaitsPerson)
-    return say("note", {
+    return showStatus("note", {
       text: match.outcome ? "The game is over." : "It is not your move yet.",
       tone: "fault",
     });
   field.select();
-  errand(async (signal) => {
-    const { moves } = await ask("read", { moves: match.moves, text: field.value }, signal);
+  runSideRequest(async (signal) => {
+    const { moves } = await askServer("read", { moves: match.moves, text: field.value }, signal);
     field.value = "";
     await move(moves);
   });
@@ -171,19 +171,19 @@ function submitTyped(event) {
 async function savePgn(signal) {
   const { plies, side } = match.game;
   const near_misses = plies.map((ply) => ply.misses.map((miss) => miss.move));
-  const { pgn } = await ask("pgn", { moves: match.moves, side, near_misses }, signal);
+  const { pgn } = await askServer("pgn", { moves: match.moves, side, near_misses }, signal);
   const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
   html("a", { href, download: "daydream.pgn" }).click();
 }
 
-function letGo() {
+function clearSelection() {
   stage.pick(null);
-  hand.hold(null);
+  pieceMover.hold(null);
 }
 
 function togglePause() {
   if (match.game.side !== "watch") return;
-  letGo();
+  clearSelection();
   match.change({ paused: !match.game.paused, viewed: null });
 }
 
@@ -194,7 +194,7 @@ const KEYS = {
   End: () => match.view(Infinity),
   " ": togglePause,
   f: () => match.change({ whiteBelow: !match.game.whiteBelow }),
-  Escape: letGo,
+  Escape: clearSelection,
 };
 
 onKeys(KEYS);
@@ -205,16 +205,16 @@ $("autoplay").onclick = KEYS[" "];
 $("flip").onclick = KEYS.f;
 $("undo").onclick = () => match.undo();
 $("take-over").onclick = () => match.takeOver();
-$("pgn").onclick = () => errand(savePgn, new AbortController().signal);
-$("games").onchange = () => match.open(shelf.get($("games").value) ?? match.game);
+$("pgn").onclick = () => runSideRequest(savePgn, new AbortController().signal);
+$("games").onchange = () => match.open(gameStore.get($("games").value) ?? match.game);
 $("typed").onsubmit = submitTyped;
-$("typed").oninput = () => say("note", null);
+$("typed").oninput = () => showStatus("note", null);
 for (const button of $("sides").children) button.onclick = () => begin(button.value);
 for (const slider of document.querySelectorAll(".slider"))
   slider.oninput = () => {
     match.game.knobs[slider.id] = Number(slider.value);
     match.keep();
-    drawKnobs();
+    drawSliders();
   };
 
-match.open(resumedGame(shelf.resume() ?? freshGame("white")));
+match.open(resumedGame(gameStore.resume() ?? freshGame("white")));

@@ -1,4 +1,4 @@
-// Asking the play server. It keeps no games, so any request may be sent again.
+// Sends requests to the play server. It keeps no games, so any request may be sent again.
 
 const SLOW_MS = 1500;
 const RETRY_MS = 1000;
@@ -7,7 +7,7 @@ const TROUBLES = {
   stopped: "The server has stopped. Start daydream play again, and this game goes on.",
 };
 
-class Refusal extends Error {}
+class RequestRefused extends Error {}
 
 /** Wait, or fail as soon as the `signal` calls the work off. */
 function pause(milliseconds, signal) {
@@ -21,7 +21,7 @@ function pause(milliseconds, signal) {
 /** The status and the answer, or null if no play server is there. */
 async function post(route, request, signal) {
   const headers = { "Content-Type": "application/json", "Daydream-Table": setup.table };
-  const slow = setTimeout(() => say("trouble", { text: TROUBLES.slow, tone: "fault" }), SLOW_MS);
+  const slow = setTimeout(() => showStatus("trouble", { text: TROUBLES.slow, tone: "fault" }), SLOW_MS);
   try {
     const response = await fetch(`/api/${route}`, {
       method: "POST",
@@ -38,7 +38,7 @@ async function post(route, request, signal) {
 }
 
 /** It keeps asking while the server is away or plays another model, and says so meanwhile. */
-async function ask(route, request, signal) {
+async function askServer(route, request, signal) {
   try {
     for (;;) {
       const { status, answer } = (await post(route, request, signal)) ?? {};
@@ -46,12 +46,12 @@ async function ask(route, request, signal) {
       if (status === 200) return answer;
       if (status === 409) {
         const text = `${answer.error} This game is kept, should the old one return.`;
-        say("trouble", { text, tone: "fault", label: "Reload", action: () => location.reload() });
-      } else if (status) throw new Refusal(answer.error);
-      else say("trouble", { text: TROUBLES.stopped, tone: "fault" });
+        showStatus("trouble", { text, tone: "fault", label: "Reload", action: () => location.reload() });
+      } else if (status) throw new RequestRefused(answer.error);
+      else showStatus("trouble", { text: TROUBLES.stopped, tone: "fault" });
       await pause(RETRY_MS, signal);
     }
   } finally {
-    say("trouble", null);
+    showStatus("trouble", null);
   }
 }

@@ -1,6 +1,6 @@
-// The play page's one line of news. Trouble outranks a passing note, and that outranks the state of the game.
+// The play page's status line. It shows trouble with the server, or else a passing note, or else the game's state.
 
-const news = { trouble: null, note: null, state: null };
+const statusByRank = { trouble: null, note: null, state: null };
 
 /** Hide a control without losing the focus that it has. */
 function showControl(control, shown) {
@@ -9,9 +9,9 @@ function showControl(control, shown) {
 }
 
 /** `item` is null, or has `text`, and perhaps a `tone` and a button's `label` and `action`. */
-function say(rank, item) {
-  news[rank] = item;
-  const { text = "", tone = "", label, action } = news.trouble ?? news.note ?? news.state ?? {};
+function showStatus(rank, item) {
+  statusByRank[rank] = item;
+  const { text = "", tone = "", label, action } = statusByRank.trouble ?? statusByRank.note ?? statusByRank.state ?? {};
   const line = $("status").querySelector("p");
   if (line.textContent !== text) line.textContent = text; // or a screen reader would say it again
   $("status").dataset.tone = tone;

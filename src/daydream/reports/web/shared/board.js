@@ -1,9 +1,10 @@
-// One board. Positions, plies and near-misses arrive in the shapes that scenes.py gives them.
+// Draws one board as SVG. Positions, plies and near-misses arrive in the shapes that serializer.py gives them.
+// A "ghost" is the dim piece that shows a near-miss, and its "trail" is the curved arrow behind it.
 
 const NO_MISSES = [];
 const SQUARE = 100;
 const MARGIN = 35;
-const AFTERIMAGES = 260;
+const MAX_THREADS = 260;
 const DRIFT_MS = 1100;
 const GHOST_REACH = 40;
 const TRAIL_REACH = 9;
@@ -12,17 +13,17 @@ const LAYERS = "squares afterimage marks walls pieces veil edits memories offers
 const translate = ({ x, y }) => `translate(${x}px, ${y}px)`;
 const isWhite = (symbol) => symbol !== symbol.toLowerCase();
 const isPieceSymbol = (symbol) => /[a-z]/i.test(symbol);
-const figure = (symbol, look) => svg("use", { href: `#glyph-${symbol.toLowerCase()}`, class: look });
-const solidFigure = (symbol) => figure(symbol, isWhite(symbol) ? "white" : "black");
-const portrait = (symbol) =>
-  svg("svg", { viewBox: "-50 -50 100 100", "aria-hidden": true }, solidFigure(symbol));
+const glyph = (symbol, look) => svg("use", { href: `#glyph-${symbol.toLowerCase()}`, class: look });
+const solidGlyph = (symbol) => glyph(symbol, isWhite(symbol) ? "white" : "black");
+const pieceIcon = (symbol) =>
+  svg("svg", { viewBox: "-50 -50 100 100", "aria-hidden": true }, solidGlyph(symbol));
 const stagger = (misses) => Math.min(220, 1300 / misses.length);
 
 /** Milliseconds until every ghost of a turn has arrived. */
 const driftTime = (misses) => (misses.length ? DRIFT_MS + stagger(misses) * (misses.length - 1) : 0);
 
-/** A bowed path between two points, as a function of 0 to 1. Legal moves go straight; dreams do not. */
-function bow(from, to, bend) {
+/** Returns a curve between two points, as a function of 0 to 1. Only near-misses have a `bend`. */
+function curvedPath(from, to, bend) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   return (t) => {
     const swell = 4 * t * (1 - t) * bend;
@@ -33,15 +34,15 @@ function bow(from, to, bend) {
 const samples = (curve, end = 1) => Array.from({ length: 17 }, (_, step) => curve((end * step) / 16));
 const polyline = (points) => `M${points.map(({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ")}`;
 
-/** Where a ghost stands among `crowd` that share a square, and its size. A piece there keeps the middle. */
-function standingRoom(index, crowd, occupied) {
+/** Returns the offset and size of one of `crowd` ghosts on a square. A piece there keeps the middle. */
+function ghostPlacement(index, crowd, occupied) {
   if (crowd === 1 && !occupied) return { x: 0, y: 0, size: 1 };
   const angle = -0.7 + (2 * Math.PI * index) / crowd;
   const radius = crowd > 3 ? 33 : occupied ? 28 : 23;
   return { x: radius * Math.cos(angle), y: radius * Math.sin(angle), size: crowd > 3 ? 0.55 : 0.75 };
 }
 
-/** The outline of an arrow that swells from nothing along the points. */
+/** Returns the outline of an arrow that widens along the points. */
 function arrow(points, width) {
   const beside = (index, distance, ahead = 0) => {
     const [a, b] = [points[Math.max(index - 1, 0)], points[Math.max(index, 1)]];
@@ -59,7 +60,7 @@ function arrow(points, width) {
 }
 
 class Board {
-  /** `onPoint` hears of the near-miss under the pointer, or null. */
+  /** `onPoint` is called with the near-miss under the pointer, or with null. */
   constructor(host, onPoint = () => {}) {
     const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
     this.root = svg("svg", {
@@ -120,7 +121,7 @@ class Board {
   }
 
   nearestGhost(distanceTo) {
-    if (this.root.classList.contains("holding")) return null; // they have made way for the move
+    if (this.root.classList.contains("holding")) return null; // Ghosts are out of the way while a piece is held.
     const distances = [...this.ghosts].map(([miss, ghost]) => distanceTo(miss, ghost));
     const least = Math.min(...distances);
     return least < Infinity ? [...this.ghosts.keys()][distances.indexOf(least)] : null;
@@ -170,7 +171,7 @@ class Board {
       if (!isPieceSymbol(symbol)) return;
       const here = translate(this.centre(square));
       const piece = svg("g", { style: `transform: ${here}`, "data-piece": symbol + setup.squares[square] });
-      piece.append(solidFigure(symbol));
+      piece.append(solidGlyph(symbol));
       this.pieces.set(square, piece);
       if (symbol === before[square]) return;
       const source = left.findIndex((other) => before[other] === symbol);
@@ -205,7 +206,7 @@ class Board {
     return svg("circle", { cx: x, cy: y, r, fill: `url(#halo-${colour})` });
   }
 
-  /** The light that closes in on a legal move. */
+  /** Returns the halo that shrinks onto the target of a legal move. */
   focus(square) {
     const light = this.halo("lucid", 70);
     animate(
@@ -217,7 +218,7 @@ class Board {
   }
 
   /** Show a believed board: faint where it is unsure, and marked where it differs from the real one. */
-  believe({ board: remembered, certainty }, real) {
+  showBelief({ board: remembered, certainty }, real) {
     // A wall that has stood from the start is a part of the board, and no matter of belief.
     const isFixed = (square) => real[square] === "*" && setup.start[square] === "*";
     const board = [...remembered].map((symbol, square) => (isFixed(square) ? "*" : symbol)).join("");
@@ -230,23 +231,23 @@ class Board {
   }
 
   /** Show a turn's near-misses: drifting in if the turn is still going on, and fading if it is over. */
-  haunt(misses, dreaming) {
+  showNearMisses(misses, dreaming) {
     this.root.classList.toggle("dreaming", dreaming && misses.length > 0);
-    this.misremember(misses);
+    this.showFalseMemories(misses);
     if (misses === this.misses) return;
     this.misses = misses;
     this.ghosts.clear();
     const drawn = misses.filter((miss) => miss.origin !== null);
     drawn.forEach((miss, index) => {
       const crowd = drawn.filter((other) => other.target === miss.target);
-      const room = standingRoom(crowd.indexOf(miss), crowd.length, this.board[miss.target] !== ".");
+      const room = ghostPlacement(crowd.indexOf(miss), crowd.length, this.board[miss.target] !== ".");
       this.ghosts.set(miss, this.ghost(miss, room, dreaming ? index * stagger(misses) : null));
     });
     this.layers.ghosts.replaceChildren(...[...this.ghosts.values()].map(({ node }) => node));
   }
 
   /** Draw the false memories that these near-misses rest on. Where two disagree, the first is shown. */
-  misremember(misses) {
+  showFalseMemories(misses) {
     const bySquare = new Map();
     for (const memory of misses.toReversed().flatMap((miss) => miss.memories))
       bySquare.set(memory.square, memory);
@@ -264,14 +265,14 @@ class Board {
     mark.append(this.tile(square, "fog", 4));
     if (symbol === "*") mark.append(svg("use", { href: "#wall", ...this.centre(square) }));
     if (isPieceSymbol(symbol))
-      mark.append(svg("g", { style: `transform: ${translate(this.centre(square))}` }, solidFigure(symbol)));
+      mark.append(svg("g", { style: `transform: ${translate(this.centre(square))}` }, solidGlyph(symbol)));
     return mark;
   }
 
-  /** Straight arrows for legal moves, each as wide as it is likely. */
-  offer(moves) {
+  /** Draw a straight arrow for each legal move. The likelier the move, the wider its arrow. */
+  showArrows(moves) {
     const arrows = moves.map(({ move, origin, target, probability }) => {
-      const shaft = samples(bow(this.centre(origin), this.centre(target), 0), 0.85);
+      const shaft = samples(curvedPath(this.centre(origin), this.centre(target), 0), 0.85);
       return svg("path", { d: arrow(shaft, 2 + 7 * Math.sqrt(probability)), "data-move": move });
     });
     this.layers.offers.replaceChildren(...arrows);
@@ -281,13 +282,13 @@ class Board {
     const [from, to] = [this.centre(miss.origin), this.centre(miss.target)];
     to.x += room.x;
     to.y += room.y;
-    const curve = bow(from, to, miss.bend);
+    const curve = curvedPath(from, to, miss.bend);
     const length = Math.hypot(to.x - from.x, to.y - from.y);
     const shaft = samples(curve, Math.max(0.3, 1 - (48 * room.size) / length));
     const trail = svg("path", { class: "trail", d: length > 40 ? arrow(shaft, 1.6 + 1.8 * miss.glow) : "" });
     const piece =
       this.isBelieved && isPieceSymbol(this.board[miss.origin]) ? this.board[miss.origin] : miss.piece;
-    const shape = (look) => (piece ? figure(piece, look) : svg("circle", { class: look, r: 15 }));
+    const shape = (look) => (piece ? glyph(piece, look) : svg("circle", { class: look, r: 15 }));
     const body = svg(
       "g",
       { style: `transform: ${translate(to)}` },
@@ -306,19 +307,19 @@ class Board {
     return { node, spot: to, size: room.size, track };
   }
 
-  /** A long exposure: earlier near-misses stay as threads, the oldest faintest. */
-  remember(misses) {
-    const kept = misses.filter((miss) => miss.origin !== null).slice(-AFTERIMAGES);
+  /** Draw earlier near-misses as thin lines, with the oldest faintest. */
+  showThreads(misses) {
+    const kept = misses.filter((miss) => miss.origin !== null).slice(-MAX_THREADS);
     const threads = kept.map((miss, index) => {
-      const d = polyline(samples(bow(this.centre(miss.origin), this.centre(miss.target), miss.bend)));
-      const opacity = 0.34 * miss.glow * (1 - (kept.length - index) / AFTERIMAGES) + 0.03;
+      const d = polyline(samples(curvedPath(this.centre(miss.origin), this.centre(miss.target), miss.bend)));
+      const opacity = 0.34 * miss.glow * (1 - (kept.length - index) / MAX_THREADS) + 0.03;
       return svg("path", { d, opacity, style: `color: var(--${miss.reason})` });
     });
     this.layers.afterimage.replaceChildren(...threads);
   }
 
   /** Dim every ghost but this one, if it is on this board. */
-  single(miss) {
+  dimOthers(miss) {
     const ghost = this.ghosts.get(miss);
     this.root.classList.toggle("pointing", Boolean(ghost));
     for (const other of this.ghosts.values()) other.node.classList.toggle("pointed", other === ghost);
@@ -327,8 +328,8 @@ class Board {
 
   /** Single out one ghost and its nearest legal move. */
   point(miss) {
-    const ghost = this.single(miss);
-    this.misremember(ghost ? [miss] : this.misses);
+    const ghost = this.dimOthers(miss);
+    this.showFalseMemories(ghost ? [miss] : this.misses);
     this.layers.hints.querySelector(".nearest")?.remove();
     if (ghost && miss.nearest)
       this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));

@@ -1,6 +1,8 @@
+// Helpers that every page's script uses. The server puts the page's data in the element "setup", as JSON.
+
 const $ = (id) => document.getElementById(id);
 const setup = JSON.parse($("setup").textContent);
-const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 // Children go in by append, never as markup, so that text stays text.
 function fill(node, attributes, children) {
@@ -14,12 +16,13 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 function animate(node, keyframes, timing) {
-  if (!stillness.matches) node.animate(keyframes, { fill: "backwards", ...timing });
+  if (!reducedMotion.matches) node.animate(keyframes, { fill: "backwards", ...timing });
 }
 
 const clamp = (value, most) => Math.max(0, Math.min(value, most));
 
-function offer(host, labels, chosen, choose) {
+/** Fill `host` with a button for each label. `choose` is called with the index of the one that is pressed. */
+function showChoices(host, labels, chosen, choose) {
   if (host.children.length !== labels.length) host.replaceChildren(...labels.map(() => html("button")));
   [...host.children].forEach((button, index) => {
     button.textContent = labels[index];
@@ -47,7 +50,7 @@ function onKeys(actions) {
   });
 }
 
-/** A button that is disabled outright would drop the focus. */
+/** This sets aria-disabled, because a button with the attribute `disabled` would lose the focus. */
 const enableButton = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
 addEventListener(
   "click",
@@ -65,7 +68,7 @@ function scrollToItem(item) {
 
 const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;
 
-/** Nothing for a model that gives no probabilities. */
+/** Returns "" for null, which is the probability of every move of a model that gives none. */
 function percent(share) {
   if (share === null) return "";
   if (share < 0.0001) return "<0.01%";

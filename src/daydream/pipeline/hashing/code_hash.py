@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from daydream.pipeline.syntax import Module, meaning_of
+from daydream.pipeline.hashing.syntax import Module, meaning_of
 from daydream.results.provenance import content_hash
 from daydream.util.cache import disk_cache
 from daydream.util.files import fingerprint

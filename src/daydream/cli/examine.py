@@ -1,4 +1,4 @@
-"""The commands for models that Daydream did not train, and for taking one of its own elsewhere."""
+"""`daydream examine`, which puts any model through the gate and the exam."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ import click
 
 import daydream
 from daydream.cli.options import encoding_option, force_option
-from daydream.util.files import read_json, read_text
+from daydream.util.files import read_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -37,7 +37,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     type=click.IntRange(1),
     help="The exam's size.  [default: 200, or 20 for an outside model; at most --games]",
 )
-@click.option("--task", type=_FILE, help="A BIG-bench chess_state_tracking file, to be sat as well.")
+@click.option("--task", type=_FILE, help="A BIG-bench chess_state_tracking file, to add to the exam.")
 @click.option(
     "--max-tokens",
     type=click.IntRange(1),
@@ -59,7 +59,8 @@ def examine(model: str, out: Path, template_file: Path | None, encoding: str | N
     OPENAI_API_KEY is sent only to OpenAI or to OPENAI_BASE_URL. Any other endpoint gets the key that
     --api-key-env names. An endpoint's answers are saved in DIR, and are never asked for twice.
     """
-    from daydream.results.exam_figures import figures, in_words
+    from daydream.results.exam import Exam
+    from daydream.results.exam_figures import exam_figures
     from daydream.util.tables import aligned_lines
 
     if template_file:
@@ -69,24 +70,9 @@ def examine(model: str, out: Path, template_file: Path | None, encoding: str | N
     daydream.examine(model, out, **{name: value for name, value in options.items() if value is not None})
     rows = []
     part = ""
-    for row in figures(read_json(out / "exam.json")):
-        rows.append((row.part if row.part != part else "", row.measure, in_words(row.figure)))
+    for row in exam_figures(Exam.read(out / Exam.FILE_NAME)):
+        rows.append((row.part if row.part != part else "", row.measure, row.in_words()))
         part = row.part
     click.echo("\n".join(aligned_lines(rows, "<<<")))
     for page in ("dream.html", "exam.html"):
         click.echo(f"Open {(out / page).absolute()}")
-
-
-@click.command()
-@click.argument("model", type=click.Path(path_type=Path))
-@click.option(
-    "-o", "--out", metavar="DIR", required=True, type=click.Path(path_type=Path), help="Where to write."
-)
-@force_option
-def export(model: Path, out: Path, force: bool) -> None:
-    """Write a GPT as a Hugging Face folder, which plain transformers loads."""
-    from daydream.model.gpt.export import export
-
-    gates = (folder / "gate.json" for folder in (model, model.parent))
-    export(daydream.load(model), out, next((gate for gate in gates if gate.is_file()), None), force)
-    click.echo(f"Wrote {out}. Its README.md shows how to load it.")

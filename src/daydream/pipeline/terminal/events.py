@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from daydream.pipeline import feeds
 from daydream.pipeline.job import ERROR_PREFIX
+from daydream.pipeline.terminal import job_messages
 
 if TYPE_CHECKING:
-    from daydream.pipeline.display import Display
+    from daydream.pipeline.terminal.display import Display
 
 _HIDDEN_RULES = ("keep_model",)
 _SLOW_START_SECONDS = 10
@@ -36,6 +36,7 @@ def say(message: str) -> None:
 
 
 def expect(tier: str, rule: str, is_due: bool) -> None:
+    """Count a job of Snakemake's graph. `is_due` says whether the job will have work to do."""
     _planned[_label(tier, rule)] += 1
     _due[_label(tier, rule)] += is_due
 
@@ -53,17 +54,18 @@ class Terminal:
         self._display: Display | None = None
         self._jobs: dict[int, dict[str, Any]] = {}
         self._jobs_left: Counter[str] = Counter()
-        self._held_back: list[str] = []  # Snakemake's own account of a failure
+        self._snakemake_errors: list[str] = []  # These are shown only if no job's log has a cause.
         self._causes: dict[int, str] = {}
         self._before_start: list[str] = []  # These are shown only for --dag, --report and the like.
         self._latest_message = ""
         self._slow_start = threading.Timer(_SLOW_START_SECONDS, lambda: say(self._latest_message))
         self._slow_start.daemon = True
-        os.environ[feeds.WATCHED] = "1"
+        os.environ[job_messages.HAS_TERMINAL] = "1"
         # This is registered before the Snakefile's own handler, and so runs after it.
         atexit.register(self._say_why_it_failed)
 
     def handle(self, record: logging.LogRecord) -> None:
+        """Take one of Snakemake's events."""
         fields = vars(record)
         match fields.get("event"):
             case LogEvent.WORKFLOW_STARTED:
@@ -83,7 +85,7 @@ class Terminal:
             case LogEvent.JOB_ERROR:
                 self._fail_job(record)
             case _ if record.levelno >= logging.ERROR or (self._causes and record.levelno >= logging.WARNING):
-                self._held_back.append(self._format(record))
+                self._snakemake_errors.append(self._format(record))
             case _ if record.levelno >= logging.WARNING:
                 self._say(self._format(record))
             case _:
@@ -91,7 +93,7 @@ class Terminal:
 
     def close(self) -> None:
         self._slow_start.cancel()
-        if self._has_started and (sys.exception() or (self._held_back and not self._display)):
+        if self._has_started and (sys.exception() or (self._snakemake_errors and not self._display)):
             stopped_early.set()
         if self._display:
             self._display.close()
@@ -102,7 +104,9 @@ class Terminal:
             say(self._before_start.pop(0))
 
     def _open_display(self, jobs_by_rule: dict[str, int]) -> None:
-        from daydream.pipeline.display import Display  # A build with nothing to do is spared this import.
+        from daydream.pipeline.terminal.display import (
+            Display,
+        )  # A build with nothing to do is spared this import.
 
         self._slow_start.cancel()
         self._jobs_left = Counter({rule: count for rule, count in jobs_by_rule.items() if rule != "total"})
@@ -131,6 +135,7 @@ class Terminal:
                 )
 
     def _fail_job(self, record: logging.LogRecord) -> None:
+        """Note the cause of a job's failure, to be printed at the end unless a retry succeeds."""
         fields = vars(record)
         job_id = fields["jobid"]
         self._end_job(job_id, succeeded=False)
@@ -138,7 +143,7 @@ class Terminal:
         label = self._jobs.get(job_id, {}).get("label", fields["rule_name"])
         status = (fields["rule_msg"] or "").strip()
         if not (label in _planned or fields["rule_name"] in _HIDDEN_RULES) or not log:
-            self._causes[job_id] = "\n".join([*self._held_back[-1:], self._format(record)])
+            self._causes[job_id] = "\n".join([*self._snakemake_errors[-1:], self._format(record)])
         elif not log.exists() or not log.stat().st_size:
             self._causes[job_id] = (
                 f"{ERROR_PREFIX}{label} could not be started: {' '.join(status.split())} "
@@ -157,7 +162,7 @@ class Terminal:
         if self._causes:
             messages = list(self._causes.values())
         elif self._jobs_left.total() or not self._display:
-            messages = self._held_back
+            messages = self._snakemake_errors
         else:
             messages = []  # Every job that failed has succeeded since.
         for message in dict.fromkeys(filter(None, messages)):
