@@ -26,8 +26,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks._shared import row
-from daydream.corpus.local_files import import_chosen
-from daydream.corpus.selection import Choice
+from daydream.corpus.local_files import import_selected
+from daydream.corpus.selection import GameSelection
 from daydream.corpus.standard import CHESS
 from daydream.settings import FilterSettings
 
@@ -97,14 +97,14 @@ def _compare_with_python_chess(folder: Path) -> dict[str, Any]:
         path.write_bytes(b"".join(_sample_games() * 16))
     games = _split_games(pa.input_stream(path).read())
     out = folder / "sample.parquet"
-    every_game = Choice(FilterSettings(), quota=None, sample=False, seed=1, distinct=False)
-    import_chosen([path], out, CHESS, every_game)  # This loads the compiled code, and is not timed.
+    every_game = GameSelection(FilterSettings(), quota=None, sample=False, seed=1, distinct=False)
+    import_selected([path], out, CHESS, every_game)  # This loads the compiled code, and is not timed.
 
     our_seconds = []
     python_chess_seconds = 0.0
     for turn in range(TURNS):
         start = time.process_time()
-        report = import_chosen([path], out, CHESS, every_game)
+        report = import_selected([path], out, CHESS, every_game)
         our_seconds.append(time.process_time() - start)
         python_chess_seconds += _time_python_chess(games[turn::TURNS])
     if report.read != len(games):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks._shared import CONFIG, row, rules_of
-from daydream.corpus.selfplay import openings, play_shard
+from daydream.corpus.selfplay import distinct_openings, play_shard
 from daydream.game.engine.uci import Engine
-from daydream.game.players import EnginePlayer, stopped
+from daydream.game.players import EnginePlayer, outcome_or_ply_cap
 from daydream.util.parquet import read_rows
 
 GAMES = 24
@@ -29,9 +29,9 @@ def run() -> list[dict[str, Any]]:
 
     start = time.perf_counter()
     plies = 0
-    for _, game in islice(openings(rules, settings.opening_plies, seed=1), GAMES):
+    for _, game in islice(distinct_openings(rules, settings.opening_plies, seed=1), GAMES):
         with Engine(rules.definition) as engine:
-            while not stopped(game, settings.max_plies):
+            while not outcome_or_ply_cap(game, settings.max_plies):
                 game.push(engine.search(rules.start_fen, game.moves, settings.depth)[0].move)
         plies += len(game.moves)
     theirs = plies / (time.perf_counter() - start)

@@ -68,9 +68,9 @@ def examine(
     from pathlib import Path
 
     from daydream.api.examine import examine
-    from daydream.model.folders import shipped
+    from daydream.model.folders import pretrained_folder
 
-    if isinstance(model, str | PathLike) and shipped(model):
+    if isinstance(model, str | PathLike) and pretrained_folder(model):
         model = load(model)
     options = {
         "games": games,

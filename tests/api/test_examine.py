@@ -10,10 +10,10 @@ import chess.pgn
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from daydream.cli.examining import examine
 
 import daydream
 from daydream import DaydreamError
-from daydream.cli.examining import examine
 from daydream.model.outside.prompts import Prompter
 from daydream.settings import OutsideSettings
 
@@ -122,7 +122,7 @@ def test_our_own_kinds_take_the_same_path(built, tmp_path, tier):
     gate = daydream.examine(built(tier) / "model", tmp_path, games=1)
     exam = json.loads((tmp_path / "exam.json").read_text())
     assert {file.name for file in tmp_path.iterdir()} >= FILES
-    assert gate["dreamer"] == exam["dreamer"] == daydream.load(built(tier)).description
+    assert gate["dreamer"] == exam["dreamer"] == daydream.load(built(tier)).description.to_dict()
     assert exam["training_plies"] > 500
     assert exam["adversaries"]["strongest"]["survived"]["count"] == 1
 

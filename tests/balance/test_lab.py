@@ -12,7 +12,7 @@ from daydream.balance.selfplay import ENDINGS
 from daydream.balance.shards import SCHEMA
 from daydream.balance.summary import summarise, write_balance
 from daydream.game.games import new_game
-from daydream.game.players import stopped
+from daydream.game.players import outcome_or_ply_cap
 from daydream.pipeline.plans import balance as plans
 from daydream.pipeline.request import BuildRequest
 from daydream.settings import BalanceSettings
@@ -54,7 +54,7 @@ def test_the_compiled_game_loop_ends_games_as_the_plain_one_does(play, rules_of)
             for move in row["moves"]:
                 assert game.outcome() is None
                 game.push(move)
-            assert (row["ending"], row["result"]) == stopped(game, 200)
+            assert (row["ending"], row["result"]) == outcome_or_ply_cap(game, 200)
             endings.add(row["ending"])
     assert endings == set(ENDINGS)
 

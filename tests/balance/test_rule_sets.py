@@ -11,7 +11,7 @@ from daydream.balance.piece_moves import Survey
 from daydream.cli.rules import rules as command
 from daydream.corpus.assemble import assemble
 from daydream.corpus.selfplay import write_selfplay
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import run_harness
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import Definition
@@ -99,7 +99,7 @@ def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_
     make_tokenizer(tier.tokenizer, rules, tmp_path / "tokenizer.json")
     train(*files("corpus.parquet tokenizer.json rules.json model training/run.json"), tier.model, short, 2)
     run_harness(*files("model games attempts pgn harness"), tier.harness, tiny.engine, 2)
-    judge("self-capture", *files("games attempts harness gate.json"), tier.gate)
+    write_gate("self-capture", *files("games attempts harness gate.json"), tier.gate)
     gate = json.loads((tmp_path / "gate.json").read_text())
     assert (gate["engine"], gate["arbiter"]) == ("Daydream alpha-beta", "Daydream move generator")
     assert gate["clean_completion"]["rate"] == 1

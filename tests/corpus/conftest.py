@@ -1,11 +1,11 @@
 import pyarrow.parquet as pq
 import pytest
 
-from daydream.corpus.local_files import import_chosen
-from daydream.corpus.selection import Choice
+from daydream.corpus.local_files import import_selected
+from daydream.corpus.selection import GameSelection
 from daydream.settings import FilterSettings
 
-EVERY_GAME = Choice(FilterSettings(), quota=None, sample=False, seed=1, distinct=False)
+EVERY_GAME = GameSelection(FilterSettings(), quota=None, sample=False, seed=1, distinct=False)
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +24,7 @@ def import_content(rules_of, tmp_path_factory):
             path = content
         if isinstance(rules, str):
             rules = rules_of(rules)
-        report = import_chosen([path], out, rules, EVERY_GAME, encoding)
+        report = import_selected([path], out, rules, EVERY_GAME, encoding)
         return pq.read_table(out).to_pylist(), report
 
     return run

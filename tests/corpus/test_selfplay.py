@@ -1,7 +1,7 @@
 import chess
 import pandas as pd
 
-from daydream.corpus.selfplay import openings, play_shard
+from daydream.corpus.selfplay import distinct_openings, play_shard
 from daydream.game.engine.uci import Engine
 from daydream.game.players import EnginePlayer
 from daydream.settings import SelfPlaySettings
@@ -35,5 +35,5 @@ def test_games_end_as_python_chess_says(rules_of, tmp_path):
 
 
 def test_openings_are_distinct_and_run_out_where_the_board_has_no_more(rules_of):
-    found = [tuple(game.moves) for _, game in openings(rules_of("gardner"), plies=2, seed=1)]
+    found = [tuple(game.moves) for _, game in distinct_openings(rules_of("gardner"), plies=2, seed=1)]
     assert len(found) == len(set(found)) == 53  # Gardner's minichess has 53 sequences of two plies.

@@ -14,7 +14,7 @@ import daydream
 from daydream import DaydreamError
 from daydream.evaluation.exam import adversaries, random_games, rule_by_rule, transpositions
 from daydream.evaluation.exam import state_tracking as tracking
-from daydream.evaluation.exam.context import ExamContext, figure
+from daydream.evaluation.exam.context import ExamContext, share_right
 from daydream.evaluation.exam.run import run_exam
 from daydream.game.games import new_game
 from daydream.game.movegen.situations import ALLOWS, RULES
@@ -247,11 +247,11 @@ def test_every_position_of_training_is_known_and_none_is_asked(built, tiny, tmp_
 
 def test_intervals():
     for right in (0, 7, 20):
-        found = figure([(game, game < right) for game in range(20)])
+        found = share_right([(game, game < right) for game in range(20)])
         assert found["interval"] == pytest.approx(list(binomtest(right, 20).proportion_ci()))
     # Misses that come in one game say less than as many spread over ten.
     together, apart = (
-        figure([(game, not miss(game, ply)) for game in range(10) for ply in range(10)])["interval"]
+        share_right([(game, not miss(game, ply)) for game in range(10) for ply in range(10)])["interval"]
         for miss in (lambda game, _: game == 0, lambda game, ply: ply < game % 3)
     )
     assert together[1] - together[0] > 2 * (apart[1] - apart[0])

@@ -9,7 +9,7 @@ import pytest
 
 import daydream
 from daydream.evaluation import harness
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import run_harness
 from daydream.game.games import new_game
 from daydream.game.players import EnginePlayer
@@ -117,7 +117,7 @@ def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
     records = [tmp_path / name for name in ("games.parquet", "attempts.parquet", "harness.json")]
     outputs = [*records[:2], tmp_path / "games.pgn", records[2]]
     run_harness(built("micro") / "model", *outputs, SHORT, EngineSettings(), threads=1)
-    verdict = judge("micro", *records, tmp_path / "gate.json", GateSettings(legal_move_rate=0))
+    verdict = write_gate("micro", *records, tmp_path / "gate.json", GateSettings(legal_move_rate=0))
     gate, games = json.loads((tmp_path / "gate.json").read_text()), pd.read_parquet(records[0])
     assert (gate["clean_completion"]["clean"], gate["passed"], "FAILED" in verdict) == (
         clean,

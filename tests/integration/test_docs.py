@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from daydream.evaluation.release import USE
-from daydream.model.folders import MODELS
+from daydream.evaluation.release import USAGE_TEXT
+from daydream.model.folders import PRETRAINED_FOLDER
 
 pytestmark = pytest.mark.slow
 
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()
     for path in [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-} | {"card": USE.format(model="model")}
+} | {"card": USAGE_TEXT.format(model="model")}
 EXAMPLES = {
     name: found for name, text in PAGES.items() if (found := re.findall(r"```python\n(.*?)```", text, re.S))
 }
@@ -28,7 +28,7 @@ def test_the_examples_are_found():
 def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
     # The shipped model stands for a trained one, and plays beside a tiny corpus.
     (tmp_path / "results" / "grand").mkdir(parents=True)
-    (tmp_path / "results" / "grand" / "model").symlink_to(MODELS / "grand" / "model")
+    (tmp_path / "results" / "grand" / "model").symlink_to(PRETRAINED_FOLDER / "grand" / "model")
     (tmp_path / "results" / "grand" / "corpus.parquet").symlink_to(built("grand") / "corpus.parquet")
     (tmp_path / "results" / "micro").symlink_to(built("micro"))
     (tmp_path / "model").symlink_to(built("micro") / "model")

@@ -145,7 +145,8 @@ def test_with_no_network_regular_fails_and_says_what_to_do(project):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         project.configure(
-            f"tiers: {{regular: {{corpus: {{lichess: {{url: 'http://127.0.0.1:{closed.getsockname()[1]}'}}}}}}}}"
+            f"tiers: {{regular: {{corpus: {{lichess: "
+            f"{{url: 'http://127.0.0.1:{closed.getsockname()[1]}'}}}}}}}}"
         )
         last = project.run("results/regular/corpus.parquet", ok=False).splitlines()[-1]
     assert "corpus.source" in last

@@ -8,7 +8,7 @@ import daydream
 from daydream.evaluation import shipping
 from daydream.game.games import new_game
 from daydream.game.players import random_move
-from daydream.model.folders import NAMES
+from daydream.model.folders import PRETRAINED_NAMES
 from daydream.settings.loading import read_yaml
 from daydream.util.seeds import stream
 
@@ -47,12 +47,12 @@ def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_pat
     assert not into.exists()
     project.daydream(*arguments, "--credit", "Random games, CC0.")
 
-    cards = {name: (into / name / "README.md").read_text() for name in NAMES}
-    for name in NAMES:
+    cards = {name: (into / name / "README.md").read_text() for name in PRETRAINED_NAMES}
+    for name in PRETRAINED_NAMES:
         assert daydream.load(into / name).hash == project.read(f"{name}/gate.json")["model_sha256"]
         assert f"{name} PASSED its gate" in cards[name]
         assert f'daydream.load("{name}")' in cards[name]
-    assert [name for name in NAMES if "A rebuild" in cards[name]] == ["regular"]
+    assert [name for name in PRETRAINED_NAMES if "A rebuild" in cards[name]] == ["regular"]
     assert "| `corpus.games` | 30 | 40 |" in cards["regular"]
     assert "Random games, CC0." in cards["regular"]
     config = read_yaml(into / "regular" / "config" / "config.yaml")

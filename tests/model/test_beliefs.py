@@ -15,7 +15,7 @@ from daydream.corpus.assemble import assemble
 from daydream.corpus.schema import read_games
 from daydream.evaluation.harness_files import run_harness
 from daydream.game.notation import read_placement
-from daydream.model.folders import MODELS
+from daydream.model.folders import PRETRAINED_FOLDER
 from daydream.probes.edits import measure_edits
 from daydream.settings import EditsSettings, EngineSettings, HarnessSettings, ProbeSettings
 from daydream.settings.loading import load_config
@@ -25,7 +25,7 @@ from daydream.util.seeds import stream
 
 pytestmark = pytest.mark.slow
 
-MODEL = MODELS / "micro" / "model"  # A tiny model would not keep a board.
+MODEL = PRETRAINED_FOLDER / "micro" / "model"  # A tiny model would not keep a board.
 START = pyffish.start_fen("gardner")
 OPENING = ["b2b3", "a4b3", "a2b3", "c4c3"]
 

@@ -6,7 +6,7 @@ import pytest
 import daydream
 from daydream.game.games import new_game
 from daydream.game.players import random_move
-from daydream.model.folders import NAMES
+from daydream.model.folders import PRETRAINED_NAMES
 from daydream.model.sampling import PLAIN, Sampling
 
 pytestmark = pytest.mark.slow
@@ -19,7 +19,7 @@ def believed(dreamer, cursor):
     return dreamer.rules.grid.placement(board)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
     dreamer, random = daydream.load(name), np.random.default_rng(1)
     legal = {True: [], False: []}

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 import daydream
 from daydream.cli import daydream as command
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import run_harness
-from daydream.model.folders import MODELS, NAMES
+from daydream.model.folders import PRETRAINED_FOLDER, PRETRAINED_NAMES
 from daydream.results.gate import Gate
 from daydream.settings import EngineSettings, TrainingSettings
 from daydream.settings.loading import load_config, read_yaml
@@ -17,13 +17,13 @@ from daydream.util.files import read_json
 
 
 def settings_of(name):
-    written = read_yaml(MODELS / name / "config" / "config.yaml")
+    written = read_yaml(PRETRAINED_FOLDER / name / "config" / "config.yaml")
     return load_config(written).tier(name)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_a_card_is_of_its_model_and_of_todays_recipe(name):
-    release, dreamer, default = MODELS / name, daydream.load(name), load_config().tier(name)
+    release, dreamer, default = PRETRAINED_FOLDER / name, daydream.load(name), load_config().tier(name)
     card, gate = (release / "README.md").read_text(), read_json(release / "gate.json")
     assert gate["model_sha256"] == read_json(release / "provenance.json")["model_sha256"] == dreamer.hash
     assert Gate(**gate).verdict() in card
@@ -37,13 +37,15 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
     assert ("| A rebuild |" in card) == (settings.corpus != default.corpus)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PRETRAINED_NAMES)
 @pytest.mark.slow
 def test_a_model_plays_as_its_card_says(name, tmp_path):
-    settings, promised = settings_of(name), read_json(MODELS / name / "gate.json")
+    settings, promised = settings_of(name), read_json(PRETRAINED_FOLDER / name / "gate.json")
     games, attempts, pgn, about, out = (tmp_path / file for file in "abcde")
-    run_harness(MODELS / name / "model", games, attempts, pgn, about, settings.harness, EngineSettings(), 1)
-    judge(name, games, attempts, about, out, settings.gate)
+    run_harness(
+        PRETRAINED_FOLDER / name / "model", games, attempts, pgn, about, settings.harness, EngineSettings(), 1
+    )
+    write_gate(name, games, attempts, about, out, settings.gate)
     gate = read_json(out)
     assert gate["passed"]
     assert gate["protocol"] == promised["protocol"]
@@ -52,9 +54,9 @@ def test_a_model_plays_as_its_card_says(name, tmp_path):
     assert low <= gate["legal_move_rate"]["rate"] <= high
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_a_model_is_small_and_names_no_path(name):
-    files = [file for file in (MODELS / name).rglob("*") if file.is_file()]
+    files = [file for file in (PRETRAINED_FOLDER / name).rglob("*") if file.is_file()]
     assert sum(file.stat().st_size for file in files) < 2_000_000
     words = [word for file in files if file.suffix != ".safetensors" for word in file.read_text().split()]
     assert not [word for word in words if word.lstrip("\"'").startswith(("/", "~"))]
@@ -65,7 +67,7 @@ def test_a_name_works_in_any_folder_and_a_model_of_that_name_comes_first(tmp_pat
     assert daydream.load("Grand").rules.name == "grand-12x10"
     (tmp_path / "grand").mkdir()
     assert daydream.load("grand").rules.name == "grand-12x10"
-    shutil.copytree(MODELS / "micro" / "model", tmp_path / "grand" / "model")
+    shutil.copytree(PRETRAINED_FOLDER / "micro" / "model", tmp_path / "grand" / "model")
     assert daydream.load("grand").rules.name == "gardner"
     (tmp_path / "grand" / "model" / "model.json").unlink()
     with pytest.raises(daydream.DaydreamError, match="grand is not a model"):

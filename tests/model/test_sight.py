@@ -50,7 +50,7 @@ def test_the_compiled_look_matches_the_gpus_forwards_and_backwards():
     openness = (torch.rand(2, GRAND.squares, 5, generator=random) ** 0.2).requires_grad_()
     following = geometry.next_squares(GRAND)
     torch.testing.assert_close(
-        with_gradients(lambda: look(value, openness, following), [value, openness]),
+        with_gradients(lambda: encode_squares(value, openness, following), [value, openness]),
         with_gradients(lambda: look_by_doubling(value, openness, following), [value, openness]),
         rtol=1e-3,
         atol=1e-3,

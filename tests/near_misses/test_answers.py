@@ -3,7 +3,7 @@
 import pytest
 
 from daydream.game.games import new_game
-from daydream.near_misses.answers import Written, read_answer, read_legal_move, shorten_answer
+from daydream.near_misses.answers import WrittenAnswer, read_answer, read_legal_move, shorten_answer
 from daydream.near_misses.written_reasons import find_written_fault
 from daydream.play.typed_moves import read_typed
 from daydream.results.gate import NON_MOVES
@@ -13,7 +13,7 @@ from daydream.results.gate import NON_MOVES
     "text", ["Nf3", "Nxf3", "Nf3+", "Nf3#", "Ngf3", "Ng1-f3", "g1f3", "1. Nf3", "1.Nf3!", " ♘f3\n"]
 )
 def test_a_wrong_or_spare_sign_is_no_error(rules_of, text):
-    assert read_legal_move(new_game(rules_of("chess")), Written(text, True)) == "g1f3"
+    assert read_legal_move(new_game(rules_of("chess")), WrittenAnswer(text, True)) == "g1f3"
 
 
 # Each is a format string that takes the move.
@@ -69,9 +69,9 @@ WRAPPERS = [
 def test_a_wrapper_changes_no_verdict(rules_of, wrapper):
     game = new_game(rules_of("chess"))
     for move, in_san in (("Nf3", True), ("g1f3", True), ("g1f3", False)):
-        assert read_legal_move(game, Written(wrapper.format(move), in_san)) == "g1f3"
+        assert read_legal_move(game, WrittenAnswer(wrapper.format(move), in_san)) == "g1f3"
         assert read_typed(game, wrapper.format(move)) == ["g1f3"]
-    fault, meant_move = find_written_fault(game, Written(wrapper.format("Bf4"), True))
+    fault, meant_move = find_written_fault(game, WrittenAnswer(wrapper.format("Bf4"), True))
     assert fault.reason == "blocked"
     assert meant_move == "c1f4"
 
@@ -103,9 +103,9 @@ def test_a_wrapper_changes_no_verdict(rules_of, wrapper):
 )
 def test_moves_as_people_write_them(rules_of, moves, text, expected):
     game = new_game(rules_of("chess")).extend(moves.split())
-    assert read_legal_move(game, Written(text, True)) == expected
+    assert read_legal_move(game, WrittenAnswer(text, True)) == expected
     if expected is None:
-        assert find_written_fault(game, Written(text, True)).fault.reason in NON_MOVES
+        assert find_written_fault(game, WrittenAnswer(text, True)).fault.reason in NON_MOVES
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,6 @@ def test_moves_as_people_write_them(rules_of, moves, text, expected):
 )
 def test_a_long_answer_is_shortened_to_one_that_reads_alike(rules_of, text, reason):
     game = new_game(rules_of("chess"))
-    shortened = shorten_answer(game, Written(f"Well, {text}", True))
+    shortened = shorten_answer(game, WrittenAnswer(f"Well, {text}", True))
     assert len(shortened.text) <= 200
     assert read_answer(game, shortened).non_move == reason

@@ -6,7 +6,7 @@ import chess
 import pytest
 
 from daydream.game.games import new_game
-from daydream.near_misses.answers import Written, read_legal_move
+from daydream.near_misses.answers import WrittenAnswer, read_legal_move
 from daydream.near_misses.reasons import find_fault
 from daydream.near_misses.written_reasons import find_written_fault
 
@@ -38,8 +38,8 @@ ONE_PINNED = "4k3/8/8/8/1b6/5N2/3N4/4K3 w - - 0 1"
 )
 def test_san_gets_an_exact_reason(rules_of, fen, text, reason, sentence):
     game = new_game(rules_of("chess"), fen=fen)
-    assert read_legal_move(game, Written(text, True)) is None
-    assert find_written_fault(game, Written(text, True)).fault == (reason, sentence)
+    assert read_legal_move(game, WrittenAnswer(text, True)) is None
+    assert find_written_fault(game, WrittenAnswer(text, True)).fault == (reason, sentence)
 
 
 @pytest.mark.parametrize("in_san", [True, False])
@@ -59,13 +59,13 @@ def test_san_gets_an_exact_reason(rules_of, fen, text, reason, sentence):
 def test_an_answer_that_is_not_one_move_gets_a_reason_of_its_own(rules_of, reason, texts, in_san):
     game = new_game(rules_of("chess"))
     for text in texts:
-        assert find_written_fault(game, Written(text, in_san)).fault.reason == reason, text
+        assert find_written_fault(game, WrittenAnswer(text, in_san)).fault.reason == reason, text
 
 
 def test_invented_pieces_and_ranks_of_two_digits(rules_of):
     game = new_game(rules_of("grand-12x10"))
-    assert read_legal_move(game, Written("Cc4", True)) == "d2c4"
-    fault, meant_move = find_written_fault(game, Written("Rxa10", True))
+    assert read_legal_move(game, WrittenAnswer("Cc4", True)) == "d2c4"
+    fault, meant_move = find_written_fault(game, WrittenAnswer("Rxa10", True))
     assert fault.reason == "blocked"
     assert meant_move == "a1a10"
     assert "pawn on a3" in fault.sentence
@@ -86,11 +86,11 @@ def check_against_python_chess(game, board, text):
         expected_move = board.parse_san(text).uci()
     except ValueError as error:
         is_ambiguous = isinstance(error, chess.AmbiguousMoveError)
-    assert read_legal_move(game, Written(text, True)) == expected_move, (board.fen(), text)
+    assert read_legal_move(game, WrittenAnswer(text, True)) == expected_move, (board.fen(), text)
     if expected_move:
         return None
 
-    fault, meant_move = find_written_fault(game, Written(text, True))
+    fault, meant_move = find_written_fault(game, WrittenAnswer(text, True))
     assert (fault.reason == "ambiguous") == is_ambiguous
     # Castling and king moves are left out, since "Kg1" and "O-O" are both "e1g1" in UCI.
     if meant_move and not is_ambiguous and text[0] not in "OK":

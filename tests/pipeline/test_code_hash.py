@@ -7,7 +7,7 @@ import pytest
 from daydream.pipeline.hashing.code_hash import ReachedCode
 from daydream.util.paths import PACKAGE
 
-GATE = "daydream.evaluation.gate.judge"
+GATE = "daydream.evaluation.gate.write_gate"
 TRAIN = "daydream.training.train.train"
 
 

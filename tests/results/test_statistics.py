@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from daydream.evaluation.exam.context import figure
+from daydream.evaluation.exam.context import share_right
 from daydream.results.statistics import rate_with_interval, shares
 
 
@@ -16,7 +16,7 @@ def test_games_that_agree_get_the_exact_interval_everywhere(legal, moves):
     outcomes = [(game, ply < legal[game]) for game, count in enumerate(moves) for ply in range(count)]
     games, rights = np.array(outcomes).T
     assert rate_with_interval(legal, moves).interval == exact
-    assert figure(outcomes)["interval"] == exact
+    assert share_right(outcomes)["interval"] == exact
     assert shares(games, {"legal": (rights, np.ones(len(games)))})["legal"]["interval"] == exact
 
 

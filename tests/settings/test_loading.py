@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from daydream.cli.building import run
 from pydantic import BaseModel
 
 from daydream import DaydreamError
-from daydream.cli.building import run
 from daydream.settings import CalibrationSettings, EngineSettings, Tier, TrackingSettings
 from daydream.settings.loading import load_config
 

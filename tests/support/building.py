@@ -2,12 +2,12 @@
 
 from daydream.corpus.assemble import write_corpus
 from daydream.corpus.selfplay import write_selfplay
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import run_harness
 from daydream.evaluation.heldout import measure_heldout
 from daydream.game.rules import Backend
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
-from daydream.training.data.engine_labels import write_shard
+from daydream.training.data.engine_labels import write_label_shard
 from daydream.training.train import train
 
 
@@ -20,7 +20,7 @@ def build_tier(folder, tier, rules, corpus, engine):
     write_tokenizer(build_tokenizer(tier.tokenizer, rules), folder / "tokenizer.json")
     shards = [shard] if rules.backend is Backend.ENGINE else []
     if shards:
-        write_shard(rules, games_file, shard, range(tier.labels.games), tier.labels, engine)
+        write_label_shard(rules, games_file, shard, range(tier.labels.games), tier.labels, engine)
     inputs = games_file, folder / "tokenizer.json", folder / "rules.json"
     outputs = folder / "model", folder / "training" / "run.json"
     train(*inputs, *outputs, tier.model, tier.training, threads=1, shards=shards)
@@ -28,6 +28,6 @@ def build_tier(folder, tier, rules, corpus, engine):
         folder / file for file in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")
     )
     run_harness(folder / "model", games, attempts, pgn, about, tier.harness, engine, threads=1)
-    judge(folder.name, games, attempts, about, folder / "gate.json", tier.gate)
+    write_gate(folder.name, games, attempts, about, folder / "gate.json", tier.gate)
     measure_heldout(folder / "model", games_file, folder / "heldout.json")
     return folder

@@ -11,7 +11,7 @@ from daydream.pipeline.request import BuildRequest
 from daydream.settings import EngineSettings, LabelsSettings, TrainingSettings
 from daydream.settings.loading import load_config
 from daydream.training.data.engine_dataset import LabelledDataset, open_dataset
-from daydream.training.data.engine_labels import write_shard
+from daydream.training.data.engine_labels import write_label_shard
 from daydream.training.objectives.board_labels import NO_PIECE, look_up, look_up_moved
 from daydream.util.parquet import read_rows, write_rows
 
@@ -23,7 +23,7 @@ def shard(rules, folder, games):
     row = {"moves": OPENINGS[rules.name], "result": "*", "origin": "selfplay", "split": "train"}
     write_rows(folder / "corpus.parquet", [row], SCHEMA)
     out = folder / f"{games.start}-{games.stop}.parquet"
-    write_shard(rules, folder / "corpus.parquet", out, games, SETTINGS, EngineSettings())
+    write_label_shard(rules, folder / "corpus.parquet", out, games, SETTINGS, EngineSettings())
     return out
 
 

@@ -1,6 +1,6 @@
 OUTSIDE = build.stage(
     "outside",
-    "daydream.model.outside.dreamer.note_outside",
+    "daydream.model.outside.dreamer.write_outside_model",
     "outside",
     uses=outside.revision,
     only=outside.is_outside,

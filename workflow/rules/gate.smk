@@ -24,7 +24,7 @@ rule harness:
         HARNESS.command
 
 
-GATE = build.stage("gate", "daydream.evaluation.gate.judge", "gate", tier="{tier}")
+GATE = build.stage("gate", "daydream.evaluation.gate.write_gate", "gate", tier="{tier}")
 
 
 rule gate:

@@ -23,7 +23,7 @@ rule tokenizer:
 
 LABELS = build.stage(
     "labels",
-    "daydream.training.data.engine_labels.write_shard",
+    "daydream.training.data.engine_labels.write_label_shard",
     "labels",
     "engine",
     without=["labels.games", "labels.shard_games"],

@@ -1,4 +1,4 @@
-"""Makes a tier's results for any model, without the workflow: the harness, the gate, the exam and their pages."""
+"""Runs the harness, the gate and the exam on any model and draws their pages, without the workflow."""
 
 import logging
 import os
@@ -10,15 +10,15 @@ from pydantic import ValidationError
 
 from daydream.evaluation.exam.run import default_games, run_exam
 from daydream.evaluation.exam.state_tracking import read_task
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import record_games
 from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
 from daydream.model.description import OUTSIDE_FILE
 from daydream.model.dreamer import Dreamer
-from daydream.model.gpt.export import RULES
+from daydream.model.gpt.export import RULES_FILE
 from daydream.model.outside.dreamer import OutsideDreamer
-from daydream.model.outside.endpoint.response_cache import ANSWERS, holds_other_data
+from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE, holds_other_data
 from daydream.model.outside.python_backend import ObjectBackend, name_of
 from daydream.model.protocol import AnyDreamer
 from daydream.reports.pages.dream import draw_page
@@ -33,7 +33,7 @@ from daydream.settings import (
     Settings,
 )
 from daydream.settings.loading import load_config
-from daydream.settings.outside import SOURCE
+from daydream.settings.outside import OUTSIDE_MODEL_NAME
 from daydream.util.errors import DaydreamError, suggest
 from daydream.util.files import read_json, write_json
 from daydream.util.machine import usable_cpus
@@ -74,8 +74,8 @@ def examine(
     _refuse_model_folder(out, force)
 
     with Outputs("examine", out, _RESULTS, force, [task] if task else []) as outputs:
-        if force and holds_other_data(out / ANSWERS) and str(model).startswith("openai:"):
-            (out / ANSWERS).unlink()
+        if force and holds_other_data(out / ANSWERS_FILE) and str(model).startswith("openai:"):
+            (out / ANSWERS_FILE).unlink()
         dreamer = _open_dreamer(model, out, rules, options, load, engine)
         examples = read_task(task, dreamer.rules) if task else None
         # Each stage is published as it ends, so a run that meets its cap in the exam keeps its gate.
@@ -110,7 +110,7 @@ def _write_gate(
     dreamer.rules.write(folder / "rules.json")
     if isinstance(dreamer, OutsideDreamer):
         dreamer.write(folder / "model")
-    return judge(name, games, attempts, about, folder / "gate.json", GateSettings())
+    return write_gate(name, games, attempts, about, folder / "gate.json", GateSettings())
 
 
 def _validated(kind: type[Section], given: dict[str, Any], prefix: str = "") -> Section:
@@ -160,10 +160,12 @@ def _open_dreamer(
     engine: EngineSettings,
 ) -> AnyDreamer:
     name_given = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    if isinstance(model, Dreamer) or (name_given is not None and not SOURCE.fullmatch(name_given)):
+    if isinstance(model, Dreamer) or (
+        name_given is not None and not OUTSIDE_MODEL_NAME.fullmatch(name_given)
+    ):
         return _open_own_model(model, rules, _validated(OutsideSettings, options), load)
     settings = _validated(OutsideSettings, options | {"model": name_given or name_of(model)})
-    exported = Path(name_given.removeprefix("hf:"), RULES).expanduser() if name_given else None
+    exported = Path(name_given.removeprefix("hf:"), RULES_FILE).expanduser() if name_given else None
     if rules is None and exported and exported.is_file():
         rules = Rules.read(exported, engine)
     rule_set = rules if isinstance(rules, Rules) else load_rules(rules or "chess", engine)
@@ -186,7 +188,7 @@ def _open_own_model(
     dreamer = model if isinstance(model, Dreamer) else load(model)
     if given := settings.model_dump(exclude_defaults=True):
         raise DaydreamError(
-            f"{next(iter(given))} is for outside models, and this is a {dreamer.description['kind']}. "
+            f"{next(iter(given))} is for outside models, and this is a {dreamer.description.kind}. "
             "Leave it out."
         )
     wanted = rules.name if isinstance(rules, Rules) else rules
@@ -196,7 +198,7 @@ def _open_own_model(
 
 
 def _corpus_beside(model: Any) -> Path | None:
-    """Return the corpus of the tier whose folder holds the model, so that the exam can leave its positions out."""
+    """Return the corpus of the model's tier, so that the exam can leave its positions out."""
     if not isinstance(model, str | os.PathLike):
         return None
     folder = Path(model).absolute()

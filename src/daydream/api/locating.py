@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from daydream.model.folders import model_folder, shipped
+from daydream.model.folders import model_folder, pretrained_folder
 
 
 @contextmanager
 def located(model: str | PathLike[str]) -> Iterator[Path]:
     """Yield the model's folder. One that is fetched from MLflow lasts only as long as the block."""
     if not str(model).startswith(("runs:/", "models:/")):
-        yield model_folder(shipped(model) or model)
+        yield model_folder(pretrained_folder(model) or model)
         return
     from daydream.tracking.models import fetched
 

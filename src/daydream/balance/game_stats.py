@@ -14,6 +14,7 @@ from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import kernel, wide
 from daydream.game.movegen.moves import CASTLES
+from daydream.game.movegen.piece_codes import colour_of, kind_of
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record, pack
 from daydream.game.notation import read_placement
 from daydream.game.rules import WHITE, Rules
@@ -157,8 +158,8 @@ def _count_material_lead(tables: Record, position: Record, leads: np.ndarray) ->
         # A piece's code is 2 × kind + colour. Kinds count from 1, so 0 is an empty square.
         piece_code = wide(position.board[square])
         if piece_code:
-            kind = piece_code >> 1
-            colour = piece_code & 1
+            kind = kind_of(piece_code)
+            colour = colour_of(piece_code)
             leads[kind - 1] += 1 if colour == WHITE else -1
 
 

@@ -12,12 +12,12 @@ from numpy.random import Generator
 
 from daydream.balance.shards import OPENING_PLIES
 from daydream.game.engine.uci import Engine
-from daydream.game.games import DRAW, PLY_CAP, GeneratorGame, Outcome, new_game
+from daydream.game.games import DRAW, PLY_CAP, GameOutcome, GeneratorGame, new_game
 from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, ending, position_key
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
 from daydream.game.movegen.tables import MAX_MOVES, POSITION
-from daydream.game.players import stopped
+from daydream.game.players import outcome_or_ply_cap
 from daydream.game.rules import Rules
 from daydream.game.search.alphabeta import MAX_PAST_POSITIONS, search
 from daydream.game.search.player import AlphaBetaPlayer
@@ -32,7 +32,7 @@ _PLY_LOG = np.dtype([("move", "i8"), ("shortlist_size", "i8"), ("depth", "i8")])
 class SelfPlayedGame(NamedTuple):
     """A finished game, and how its moves were chosen."""
 
-    outcome: Outcome
+    outcome: GameOutcome
     moves: list[str]
     shortlist_sizes: list[int]  # for each move that was picked from a shortlist
     depths: list[int]  # for each move that was searched
@@ -54,7 +54,7 @@ class EngineSelfPlay:
         game = new_game(self._rules, self._engine)
         shortlist_sizes = []
         depths = []
-        while not (outcome := stopped(game, self._settings.max_plies)):
+        while not (outcome := outcome_or_ply_cap(game, self._settings.max_plies)):
             shortlist = self._book.shortlists.get(" ".join(game.moves[:OPENING_PLIES]))
             if shortlist:
                 game.push(shortlist[random.integers(len(shortlist))])
@@ -99,7 +99,7 @@ class AlphaBetaSelfPlay:
             outcome = PLY_CAP
         else:
             value_for_white = value_for_mover if plies % 2 == 0 else -value_for_mover
-            outcome = Outcome(ENDING_NAMES[ending_code], _RESULT_BY_VALUE_FOR_WHITE[value_for_white])
+            outcome = GameOutcome(ENDING_NAMES[ending_code], _RESULT_BY_VALUE_FOR_WHITE[value_for_white])
         played = ply_log[:plies]
         moves = [self._start.names[move] for move in played["move"].tolist()]
         return SelfPlayedGame(outcome, moves, played["shortlist_size"].tolist(), played["depth"].tolist())

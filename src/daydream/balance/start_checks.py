@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from daydream.game.engine.uci import MATE, Engine
-from daydream.game.games import Game, Outcome, new_game
+from daydream.game.games import Game, GameOutcome, new_game
 from daydream.game.rules import Backend, Rules
 from daydream.game.search import alphabeta
 from daydream.game.search.player import AlphaBetaPlayer
@@ -19,7 +19,7 @@ class WinningLine(NamedTuple):
     """A whole game, from the start position to a win for one side."""
 
     moves: list[str]
-    outcome: Outcome
+    outcome: GameOutcome
 
     @property
     def winner(self) -> str:

@@ -101,7 +101,7 @@ def write_balance(
 
 def _read_runs(shards: Sequence[Path]) -> dict[str, list[BalanceGame]]:
     """Read the games of each run. A run whose shards are all empty is left out."""
-    games_by_run = defaultdict(list)
+    games_by_run: dict[str, list[BalanceGame]] = defaultdict(list)
     for shard in shards:
         run, _, _ = shard.stem.partition("-")
         games_by_run[run] += read_shards([shard])

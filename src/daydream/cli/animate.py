@@ -40,6 +40,5 @@ def animate(
         from daydream.reports.drawing.animation import write_animation
 
         write_animation(dreamer, opening, sampling_options, plies, width, output.scratch_file)
-    click.echo(
-        f"Wrote {out} ({out.stat().st_size / 1000:,.0f} kB): {sampling_options}, seed {sampling_options.seed}."
-    )
+    kilobytes = out.stat().st_size / 1000
+    click.echo(f"Wrote {out} ({kilobytes:,.0f} kB): {sampling_options}, seed {sampling_options.seed}.")

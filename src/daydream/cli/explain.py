@@ -36,7 +36,7 @@ def explain(file: Path, out: Path, rules: str, notation: str, encoding: str | No
     far), a "fen", or both. Moves are in UCI or SAN.
     """
     from daydream.game.variants.verification import load_rules
-    from daydream.near_misses.recorded.judging import judge, write_verdicts
+    from daydream.near_misses.recorded.judging import judge_attempts, write_verdicts
     from daydream.near_misses.recorded.reading import read_recorded
     from daydream.reports.pages.explained import summary, write_page
     from daydream.settings.loading import configured_engine
@@ -47,7 +47,7 @@ def explain(file: Path, out: Path, rules: str, notation: str, encoding: str | No
     with Outputs("explain", out.parent, [out.name, page.name], force, [file]) as outputs:
         rule_set = load_rules(rules, configured_engine())
         recorded = read_recorded(file, encoding)
-        verdicts = judge(recorded.rows, rule_set, notation)
+        verdicts = judge_attempts(recorded.rows, rule_set, notation)
         if verdicts and all(verdict.legal is None for verdict in verdicts):
             raise DaydreamError(
                 f"No row of {file} can be judged; {verdicts[0].sentence}. Check the file and --rules."

@@ -80,8 +80,8 @@ def ingest(
     Every usable game is kept, duplicates too, unless an option says otherwise.
     """
     with _collector_paused():
-        from daydream.corpus.local_files import import_chosen
-        from daydream.corpus.selection import Choice
+        from daydream.corpus.local_files import import_selected
+        from daydream.corpus.selection import GameSelection
         from daydream.corpus.standard import rules_to_read
         from daydream.settings import FilterSettings
         from daydream.settings.loading import configured_engine
@@ -101,8 +101,8 @@ def ingest(
             "speeds": list(speeds) or None,
         }
     )
-    choice = Choice(wanted, games, sample, seed, distinct=distinct, from_options=True)
+    choice = GameSelection(wanted, games, sample, seed, distinct=distinct, from_options=True)
     with Outputs.of_file("ingest", out, force, files) as output:
-        import_chosen(
+        import_selected(
             files, out, rules_to_read(rules, configured_engine()), choice, encoding, output.scratch_file
         )

@@ -105,7 +105,7 @@ def new_seed() -> int:
 
 
 def open_rules(name: str) -> tuple[Rules, EngineSettings]:
-    """Return the rule set of the tier with this name, or else the rule set with this name, and the engine to use."""
+    """Return the rule set of the tier with this name, or else the one with this name, and the engine."""
     from daydream.game.variants.verification import load_rules
     from daydream.settings.loading import load_config
 

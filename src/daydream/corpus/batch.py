@@ -70,7 +70,7 @@ _LANGUAGE_BY_PIECE_LETTER = {
 _PIECE_MOVE = re.compile(r".\w?x?[a-h]\d")
 
 
-class GameBatch(NamedTuple):
+class ImportedBatch(NamedTuple):
     """Up to a few thousand games as they were read, including those that must be skipped."""
 
     games: pa.Table
@@ -93,7 +93,7 @@ def build_batch(
     origin: str,
     locate: Callable[[int, int], str],
     row_faults: Mapping[int, str] = {},
-) -> GameBatch:
+) -> ImportedBatch:
     """Replay the games that the lexer found in `text`, and return them as a batch.
 
     `origin` goes into the corpus's column of that name. `locate` takes a game's index and an offset in
@@ -142,7 +142,7 @@ def build_batch(
         return f"{locate(row, int(offset))}: {cause}"
 
     games = _build_table(text, lexed, replayed, tags, origin)
-    return GameBatch(games, has_bot_player(tags), reasons, explain_skip, tags)
+    return ImportedBatch(games, has_bot_player(tags), reasons, explain_skip, tags)
 
 
 def _build_table(

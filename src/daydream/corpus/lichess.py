@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daydream.corpus.download import Download, RemoteFileForbidden, RemoteFileNotFound, ServerUnreachable
 from daydream.corpus.report import require_usable
-from daydream.corpus.selection import Choice, write_selected
+from daydream.corpus.selection import GameSelection, write_selected
 from daydream.corpus.sources import TextStream
 from daydream.corpus.standard import CHESS
 from daydream.corpus.text_games import read_text_games
@@ -26,7 +26,7 @@ def download_month(month: str, out: Path, settings: CorpusSettings) -> None:
     """
     folder_url = settings.lichess.url.rstrip("/")
     dump_name = f"lichess_db_standard_rated_{month}.pgn.zst"
-    selection = replace(Choice.from_settings(settings), quota=_quota_per_month(settings))
+    selection = replace(GameSelection.from_settings(settings), quota=_quota_per_month(settings))
     raw_inputs: dict[str, str] = {}
     try:
         # The list of hashes is fetched first, so that a failure there wastes no download.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from daydream.corpus.batch import GameBatch
-from daydream.corpus.report import Report, require_usable
-from daydream.corpus.selection import Choice, write_selected
+from daydream.corpus.batch import ImportedBatch
+from daydream.corpus.report import ImportReport, require_usable
+from daydream.corpus.selection import GameSelection, write_selected
 from daydream.corpus.sources import is_parquet, texts_in
 from daydream.corpus.tables.columns import is_movetext
 from daydream.corpus.tables.parquet import read_parquet_games
@@ -17,19 +17,19 @@ from daydream.util.files import sha256
 from daydream.util.text import writable
 
 
-def import_files(paths: list[Path], out: Path, rules: Rules, settings: CorpusSettings) -> Report:
+def import_files(paths: list[Path], out: Path, rules: Rules, settings: CorpusSettings) -> ImportReport:
     """Write the games that a tier's settings select from its files to `out`, as a part of its corpus."""
-    return import_chosen(paths, out, rules, Choice.from_settings(settings), settings.encoding)
+    return import_selected(paths, out, rules, GameSelection.from_settings(settings), settings.encoding)
 
 
-def import_chosen(
+def import_selected(
     paths: Sequence[Path],
     out: Path,
     rules: Rules,
-    selection: Choice,
+    selection: GameSelection,
     encoding: str | None = None,
     scratch: Path | None = None,
-) -> Report:
+) -> ImportReport:
     """Write the selected games of some files to the Parquet file `out`.
 
     With no `encoding`, each file's is detected. If a `scratch` path is given, the games are written there,
@@ -40,14 +40,14 @@ def import_chosen(
     rules_setting = "--rules" if selection.from_options else "the tier's rules"
     advice = f"If these are not games of {rules.name}, name their rule set in {rules_setting}."
 
-    def read_all_files() -> Iterator[GameBatch]:
+    def read_all_files() -> Iterator[ImportedBatch]:
         for path in paths:
             yield from require_usable(read_file(path, rules, encoding), str(path), advice)
 
     return write_selected(read_all_files(), out, selection, raw_inputs, scratch)
 
 
-def read_file(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[GameBatch]:
+def read_file(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[ImportedBatch]:
     """Yield the games of a file in any format that can be imported, including those that must be skipped."""
     origin = f"file:{writable(path.name)}"
     if is_parquet(path):

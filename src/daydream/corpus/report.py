@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from daydream.corpus.batch import ILLEGAL_MOVE, OTHER_VARIANT, UNREADABLE_MOVE, GameBatch
+from daydream.corpus.batch import ILLEGAL_MOVE, OTHER_VARIANT, UNREADABLE_MOVE, ImportedBatch
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable
 
@@ -19,7 +19,7 @@ _SIGNS_OF_ANOTHER_RULE_SET = {OTHER_VARIANT, ILLEGAL_MOVE, UNREADABLE_MOVE}
 
 
 @dataclass
-class Report:
+class ImportReport:
     """How many games an import read and kept, and why it did not keep the others."""
 
     read: int = 0
@@ -33,7 +33,7 @@ class Report:
     examples: list[str] = field(default_factory=list)
     """A line on each of the first few skipped games, which says where it is and what is wrong."""
 
-    def count(self, batch: GameBatch, row_count: int) -> None:
+    def count(self, batch: ImportedBatch, row_count: int) -> None:
         """Count the batch's first `row_count` games as read, and the unusable ones among them as skipped."""
         skipped_rows = np.flatnonzero(batch.reasons[:row_count] != "")
         self.read += row_count
@@ -44,35 +44,40 @@ class Report:
     def log_summary(self, out: Path, duplicates_dropped: bool) -> None:
         """Log a warning about any skipped games, and then one line that sums up the import to `out`."""
         if self.skipped:
-            lines = [f"Skipped {games(self.skipped.total())} ({listing(self.skipped)}):", *self.examples]
+            lines = [
+                f"Skipped {count_games(self.skipped.total())} ({reasons_in_words(self.skipped)}):",
+                *self.examples,
+            ]
             if self.skipped.total() > len(self.examples):
                 lines.append("and more.")
             log.warning("\n  ".join(lines))
-        summary = f"{out}: kept {self.kept:,} of {games(self.read)} read."
+        summary = f"{out}: kept {self.kept:,} of {count_games(self.read)} read."
         if self.filtered:
-            summary += f" The filter dropped {self.filtered.total():,} ({listing(self.filtered)})."
+            summary += f" The filter dropped {self.filtered.total():,} ({reasons_in_words(self.filtered)})."
         if self.duplicates:
             fate = "dropped" if duplicates_dropped else "kept; --distinct drops them"
             summary += f" Duplicates (same moves as an earlier game): {self.duplicates:,}, {fate}."
         log.info(summary)
 
 
-def games(count: int) -> str:
+def count_games(count: int) -> str:
     """Return a phrase such as "1 game" or "2,000 games"."""
     return "1 game" if count == 1 else f"{count:,} games"
 
 
-def listing(reasons: Counter[str]) -> str:
+def reasons_in_words(reasons: Counter[str]) -> str:
     """Return a phrase such as "illegal move: 3, cut short: 1", with the commonest reason first."""
     return ", ".join(f"{reason}: {count:,}" for reason, count in reasons.most_common())
 
 
-def require_usable(batches: Iterable[GameBatch], name: str, rule_set_advice: str) -> Iterator[GameBatch]:
+def require_usable(
+    batches: Iterable[ImportedBatch], name: str, rule_set_advice: str
+) -> Iterator[ImportedBatch]:
     """Yield the batches of the file called `name`, and fail after the last if none had a usable game.
 
     `rule_set_advice` is added to the error if the games seem to be of another rule set.
     """
-    report = Report()
+    report = ImportReport()
     for batch in batches:
         report.count(batch, len(batch.games))
         yield batch
@@ -81,7 +86,7 @@ def require_usable(batches: Iterable[GameBatch], name: str, rule_set_advice: str
             f"{name} holds no game. Give PGN, a list of games with one a line, CSV, JSON or Parquet."
         )
     if report.read == report.skipped.total():
-        message = f"{name} has no usable game ({listing(report.skipped)}). {report.examples[0]}"
+        message = f"{name} has no usable game ({reasons_in_words(report.skipped)}). {report.examples[0]}"
         if rule_set_advice and report.skipped.keys() & _SIGNS_OF_ANOTHER_RULE_SET:
             message += f" {rule_set_advice}"
         raise DaydreamError(message)

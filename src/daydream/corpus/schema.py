@@ -72,7 +72,7 @@ def _equal_row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def read_games(path: Path, split: Split, limit: int) -> list[tuple[list[str], int]]:
     """Return the first `limit` games of a split, each as its moves and its number of random opening plies."""
     games: list[tuple[list[str], int]] = []
-    for batch in batches(path, split, ["moves", "random_plies"]):
+    for batch in read_batches(path, split, ["moves", "random_plies"]):
         rows = batch.slice(0, limit - len(games)).to_pylist()
         games += [(row["moves"], row["random_plies"] or 0) for row in rows]
         if len(games) >= limit:
@@ -87,7 +87,7 @@ def read_raw_inputs(path: Path) -> dict[str, str]:
     return dict(json.loads(metadata.get(_RAW_INPUTS_KEY.encode(), b"{}")))
 
 
-def batches(path: Path, split: Split, columns: list[str]) -> Iterator[pa.RecordBatch]:
+def read_batches(path: Path, split: Split, columns: list[str]) -> Iterator[pa.RecordBatch]:
     """Yield some columns of the training games or of the validation games, a few thousand rows at a time."""
     with open_table(path) as file:
         for batch in stream_columns(file, [*columns, "split"]):

@@ -15,10 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.corpus.batch import GameBatch
+from daydream.corpus.batch import ImportedBatch
 from daydream.corpus.duplicates import HASH_RANGE, GameHashSet, hash_games
-from daydream.corpus.pgn.time_controls import speed
-from daydream.corpus.report import Report, games, listing
+from daydream.corpus.pgn.time_controls import speed_of_time_control
+from daydream.corpus.report import ImportReport, count_games, reasons_in_words
 from daydream.corpus.schema import SCHEMA, write_games
 from daydream.settings import CorpusSettings, FilterSettings
 from daydream.util.errors import DaydreamError
@@ -46,7 +46,7 @@ _UNRATED = -1
 
 
 @dataclass(frozen=True)
-class Choice:
+class GameSelection:
     """Which games an import is to keep."""
 
     filter: FilterSettings
@@ -66,18 +66,18 @@ class Choice:
 
 
 def write_selected(
-    batches: Iterable[GameBatch],
+    batches: Iterable[ImportedBatch],
     out: Path,
-    selection: Choice,
+    selection: GameSelection,
     raw_inputs: Mapping[str, str],
     scratch: Path | None = None,
-) -> Report:
+) -> ImportReport:
     """Write the selected games to `out`, read no further than that takes, and log what became of the rest.
 
     `raw_inputs` goes into the file's metadata. If a `scratch` path is given, the file is written there, and
     the caller moves it to `out`.
     """
-    report = Report()
+    report = ImportReport()
     if selection.sample:
         tables = _take_sample(batches, selection, report, spool_folder=out.parent)
     else:
@@ -88,13 +88,15 @@ def write_selected(
         log.warning(
             "%s: the source ended after %s, short of the %s asked for. Going on with those.",
             out,
-            games(report.kept),
+            count_games(report.kept),
             f"{selection.quota:,}",
         )
     return report
 
 
-def _take_first(batches: Iterable[GameBatch], selection: Choice, report: Report) -> Iterator[pa.Table]:
+def _take_first(
+    batches: Iterable[ImportedBatch], selection: GameSelection, report: ImportReport
+) -> Iterator[pa.Table]:
     """Yield the games that pass the filter, until the quota is met, and count them all in `report`."""
     seen = GameHashSet()
     remaining = selection.quota  # None means that there is no quota.
@@ -119,7 +121,7 @@ def _take_first(batches: Iterable[GameBatch], selection: Choice, report: Report)
 
 
 def _take_sample(
-    batches: Iterable[GameBatch], selection: Choice, report: Report, spool_folder: Path
+    batches: Iterable[ImportedBatch], selection: GameSelection, report: ImportReport, spool_folder: Path
 ) -> Iterator[pa.Table]:
     """Yield the sample, in the order of the input, and count all games in `report`.
 
@@ -159,12 +161,12 @@ def _take_sample(
             yield candidates.filter(_sample_hashes(candidates, selection) <= threshold)
 
 
-def _sample_hashes(table: pa.Table, selection: Choice) -> np.ndarray:
+def _sample_hashes(table: pa.Table, selection: GameSelection) -> np.ndarray:
     """Return the hashes that rank games for a sample. They also tell which games are duplicates."""
     return hash_games(table, selection.seed, "sample")
 
 
-def _apply_filter(batch: GameBatch, settings: FilterSettings) -> tuple[np.ndarray, np.ndarray]:
+def _apply_filter(batch: ImportedBatch, settings: FilterSettings) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of the usable games that pass the filter, and for every row why the filter drops it.
 
     The reason is "" for a game that passes, and for one that is unusable anyway.
@@ -179,7 +181,7 @@ def _apply_filter(batch: GameBatch, settings: FilterSettings) -> tuple[np.ndarra
     return np.flatnonzero(is_passing), filter_reasons
 
 
-def _find_failures(batch: GameBatch, settings: FilterSettings) -> dict[str, np.ndarray]:
+def _find_failures(batch: ImportedBatch, settings: FilterSettings) -> dict[str, np.ndarray]:
     """Return, for each reason that the settings turn on, whether each game fails the filter for it."""
     table = batch.games
     failures = {"too short": pc.list_value_length(table["moves"]).to_numpy() < settings.min_plies}
@@ -202,14 +204,16 @@ def _find_failures(batch: GameBatch, settings: FilterSettings) -> dict[str, np.n
     if settings.speeds is not None:
         # Python need only look at each distinct time control once.
         encoded = table["time_control"].fill_null("").combine_chunks().dictionary_encode()
-        speeds = [speed(time_control) for time_control in encoded.dictionary.to_pylist()]
+        speeds = [speed_of_time_control(time_control) for time_control in encoded.dictionary.to_pylist()]
         speed_indices = encoded.indices.to_numpy()
         failures["no time control"] = np.array([name is None for name in speeds])[speed_indices]
         failures["another speed"] = np.array([name not in settings.speeds for name in speeds])[speed_indices]
     return failures
 
 
-def _require_a_game(tables: Iterator[pa.Table], selection: Choice, report: Report) -> Iterator[pa.Table]:
+def _require_a_game(
+    tables: Iterator[pa.Table], selection: GameSelection, report: ImportReport
+) -> Iterator[pa.Table]:
     """Yield the tables, and fail after the last if all were empty."""
     game_count = 0
     for table in tables:
@@ -217,10 +221,10 @@ def _require_a_game(tables: Iterator[pa.Table], selection: Choice, report: Repor
         yield table
     if game_count == 0:
         advice = _advice_to_loosen_filter(selection, report)
-        raise DaydreamError(f"No game passes the filter ({listing(report.filtered)}). {advice}.")
+        raise DaydreamError(f"No game passes the filter ({reasons_in_words(report.filtered)}). {advice}.")
 
 
-def _advice_to_loosen_filter(selection: Choice, report: Report) -> str:
+def _advice_to_loosen_filter(selection: GameSelection, report: ImportReport) -> str:
     """Tell the user how to turn off the settings, or the options, for which games were dropped."""
     blamed = {name for reason in report.filtered for name in _SETTINGS_BY_REASON[reason]}
     names = [name for name, value in selection.filter if name in blamed and value is not None]

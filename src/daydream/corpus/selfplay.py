@@ -9,7 +9,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from daydream.corpus.schema import SCHEMA
-from daydream.game.games import Game, Outcome, new_game
+from daydream.game.games import Game, GameOutcome, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import Player, play_out, random_move
 from daydream.game.rules import Backend, Rules
@@ -47,7 +47,7 @@ def play_shard(
 
     `player_name` is stored as the name of both sides. The engine's games are stored without one.
     """
-    shard_openings = islice(openings(rules, settings.opening_plies, seed), games.start, games.stop)
+    shard_openings = islice(distinct_openings(rules, settings.opening_plies, seed), games.start, games.stop)
     rows = []
     with Progress(f"Self-play {games.start}–{games.stop - 1}", len(games), "games") as progress:
         for number, game in shard_openings:
@@ -57,7 +57,7 @@ def play_shard(
     write_rows(out, rows, SCHEMA)
 
 
-def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
+def distinct_openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
     """Yield games that have each had a different `plies` random moves, until no new opening turns up.
 
     Each game comes with the number of the try that found it. The numbers have gaps, because a try may repeat
@@ -80,7 +80,7 @@ def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[int, Game]]:
 
 
 def game_row(
-    game: Game, outcome: Outcome, game_id: str, random_plies: int, player_name: str | None
+    game: Game, outcome: GameOutcome, game_id: str, random_plies: int, player_name: str | None
 ) -> dict[str, object]:
     """Return a finished game of self-play as a row of the corpus's schema."""
     return {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from daydream.corpus.batch import GameBatch, build_batch
+from daydream.corpus.batch import ImportedBatch, build_batch
 from daydream.corpus.pgn.lexer import LINE_LAYOUT, PGN_LAYOUT, lex_games
 from daydream.corpus.pgn.tags import GameTags, raw_tag_values
 from daydream.corpus.sources import TextStream
@@ -23,7 +23,7 @@ _LINE_WITH_FIRST_MOVE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*1[ \t]?\.", re.MUL
 _RESULT = re.compile(rb"\s(?:1-0|0-1|1/2-1/2|\*)\s")
 
 
-def read_text_games(text: TextStream, origin: str, rules: Rules) -> Iterator[GameBatch]:
+def read_text_games(text: TextStream, origin: str, rules: Rules) -> Iterator[ImportedBatch]:
     """Yield the games of a text, including those that must be skipped.
 
     `origin` goes into the corpus's column of that name.
@@ -39,7 +39,7 @@ def read_text_games(text: TextStream, origin: str, rules: Rules) -> Iterator[Gam
             yield batch
 
 
-def _read_pgn_or_move_list(text: TextStream, origin: str, rules: Rules) -> Iterator[GameBatch]:
+def _read_pgn_or_move_list(text: TextStream, origin: str, rules: Rules) -> Iterator[ImportedBatch]:
     layout = LINE_LAYOUT if _is_move_list(text.first_block) else PGN_LAYOUT
     window = b""  # the part of the text that is in memory
     window_line = 1  # the line on which the window starts

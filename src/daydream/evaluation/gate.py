@@ -24,7 +24,9 @@ from daydream.settings import GateSettings
 from daydream.util.files import remove
 
 
-def judge(tier: str, games: Path, attempts: Path, harness: Path, out: Path, settings: GateSettings) -> str:
+def write_gate(
+    tier: str, games: Path, attempts: Path, harness: Path, out: Path, settings: GateSettings
+) -> str:
     """Write gate.json, whether the model passes or not, and return the verdict in words.
 
     `games`, `attempts` and `harness` are the paths of games.parquet, attempts.parquet and harness.json. If

@@ -15,9 +15,9 @@ import torch
 from daydream.evaluation.turns import Turn, take_turns
 from daydream.game.engine.pool import EnginePool
 from daydream.game.engine.uci import EngineFault
-from daydream.game.games import EngineGame, Game, GeneratorGame, Outcome
+from daydream.game.games import EngineGame, Game, GameOutcome, GeneratorGame
 from daydream.game.opponents import Opponent, open_opponent
-from daydream.game.players import EnginePlayer, stopped
+from daydream.game.players import EnginePlayer, outcome_or_ply_cap
 from daydream.model.protocol import AnyDreamer
 from daydream.model.sampling import Sampling
 from daydream.model.stepping import step_together
@@ -30,7 +30,7 @@ from daydream.util.seeds import stream
 log = logging.getLogger(__name__)
 
 GAMES_PER_BATCH = 256
-ENGINE_FAULT = Outcome("engine_fault", "*")
+ENGINE_FAULT = GameOutcome("engine_fault", "*")
 
 
 class HarnessGame(NamedTuple):
@@ -112,7 +112,7 @@ class _OpenGame:
         self._max_plies = settings.max_plies
         self.turns: list[Turn] = []
         self.moves: list[str] = []
-        self.outcome: Outcome | None = None
+        self.outcome: GameOutcome | None = None
         self.fault: str | None = None
         with self._ending_on_engine_fault():
             if isinstance(opponent, EnginePlayer):
@@ -135,7 +135,7 @@ class _OpenGame:
                 # Games share opponents, so each search must start with nothing left from another game.
                 self.opponent.new_game()
                 self.game.push(self.opponent.choose(self.game, self._opponent_random))
-            self.outcome = stopped(self.game, self._max_plies)
+            self.outcome = outcome_or_ply_cap(self.game, self._max_plies)
 
     def finish(self) -> HarnessGame:
         assert self.outcome

@@ -7,14 +7,13 @@ from typing import Any
 from daydream.evaluation.harness import HarnessGame, play_games, sampling_of
 from daydream.evaluation.tables import ATTEMPTS_SCHEMA, GAMES_SCHEMA, HarnessAttemptRow, HarnessGameRow
 from daydream.evaluation.turns import Attempt
-from daydream.game.opponents import GENERATOR, open_opponent
+from daydream.game.opponents import GENERATOR_NAME, open_opponent
 from daydream.game.pgn import write_game
 from daydream.game.rules import Backend, Rules
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.explainer import Explainer
-from daydream.near_misses.false_memories import imagined
-from daydream.results.base import DreamerDescription
+from daydream.near_misses.false_memories import game_on_believed_board
 from daydream.results.gate import HarnessRun
 from daydream.settings import EngineSettings, HarnessSettings
 from daydream.util.files import write_text
@@ -68,9 +67,9 @@ def record_games(
     write_text(pgn, "\n".join(_game_as_pgn(rules, game, opponent_label) for game in played))
     HarnessRun(
         rules=rules.name,
-        dreamer=DreamerDescription(**dreamer.description),
+        dreamer=dreamer.description,
         engine=opponent_name,
-        arbiter=GENERATOR if rules.backend is Backend.GENERATOR_ONLY else opponent_name,
+        arbiter=GENERATOR_NAME if rules.backend is Backend.GENERATOR_ONLY else opponent_name,
         model_sha256=dreamer.hash,
         **service_log.recorded_in({"protocol": _protocol(dreamer, settings)}),
     ).write(about)
@@ -87,7 +86,7 @@ def _protocol(dreamer: AnyDreamer, settings: HarnessSettings) -> dict[str, Any]:
     return protocol | dreamer.prompt_settings
 
 
-def _game_row(game: Played) -> HarnessGameRow:
+def _game_row(game: HarnessGame) -> HarnessGameRow:
     return HarnessGameRow(
         game=game.number,
         moves=game.moves,
@@ -99,7 +98,7 @@ def _game_row(game: Played) -> HarnessGameRow:
     )
 
 
-def _attempt_rows(rules: Rules, game: Played) -> Iterator[HarnessAttemptRow]:
+def _attempt_rows(rules: Rules, game: HarnessGame) -> Iterator[HarnessAttemptRow]:
     """Replay a game, and yield a row for each of the dreamer's attempts."""
     explainer = Explainer(rules)
     for turn in game.turns:
@@ -133,7 +132,7 @@ def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, numbe
             row["move"] = near_miss.move
     if attempt.belief:
         row["belief"] = game.rules.grid.placement(attempt.belief)
-        row["legal_as_believed"] = attempt.move in imagined(game, attempt.belief).legal
+        row["legal_as_believed"] = attempt.move in game_on_believed_board(game, attempt.belief).legal
     return row
 
 

@@ -14,7 +14,7 @@ from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS_PER_ATTEMPT, Samplin
 from daydream.results.heldout import HeldOutBand, HeldOutLegalRates, HeldOutScores, ModelAndUniform
 from daydream.results.statistics import PLIES_PER_BAND
 from daydream.settings import BUNDLED_ENGINE, EngineSettings
-from daydream.training.validation import GamesAtPly, legal_draws, walk
+from daydream.training.validation import GamesAtPly, sample_legality, visit_positions
 from daydream.util.seeds import stream
 
 MAX_GAMES = 400
@@ -42,11 +42,11 @@ def measure_heldout(model: Path, corpus: Path, out: Path, engine: EngineSettings
     sampled: dict[int, list[bool]] = defaultdict(list)
     greedy: dict[int, list[bool]] = defaultdict(list)
     predictions: list[_MovePrediction] = []
-    for positions in walk(dreamer, games, MAX_PLIES, CHARACTER_MODEL_PLY_STEP):
+    for positions in visit_positions(dreamer, games, MAX_PLIES, CHARACTER_MODEL_PLY_STEP):
         band = positions.ply // PLIES_PER_BAND
         uniforms = random.random((len(positions.rows), SAMPLES_PER_POSITION, UNIFORMS_PER_ATTEMPT))
-        sampled[band] += legal_draws(positions, SAMPLING, uniforms)
-        greedy[band] += legal_draws(positions, GREEDY, uniforms[:, :1])
+        sampled[band] += sample_legality(positions, SAMPLING, uniforms)
+        greedy[band] += sample_legality(positions, GREEDY, uniforms[:, :1])
         predictions += _predictions(positions)
 
     legal_moves = [prediction.legal_moves for prediction in predictions]

@@ -25,7 +25,7 @@ CONFIG_FILE = Path("config", "config.yaml")  # The path of a release's config, i
 _RECORDED_LIBRARIES = ("torch", "numpy", "numba", "pyarrow", "pyffish", "chess")
 
 # The section of a model card that shows how to load the model.
-USE = """\
+USAGE_TEXT = """\
 ## Use
 
 ```python
@@ -131,7 +131,7 @@ def write_release(
         positions=model["positions"],
         device=model["device"],
         threads=model["threads"],
-        usage=USE.format(model="model"),
+        usage=USAGE_TEXT.format(model="model"),
     )
     with atomic(out) as scratch:
         shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*", CHECKPOINTS))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from daydream.evaluation.release import CONFIG_FILE, USE, write_config
+from daydream.evaluation.release import CONFIG_FILE, USAGE_TEXT, write_config
 from daydream.results.release import ReleaseProvenance
 from daydream.settings.loading import load_config
 from daydream.settings.yaml_files import read_yaml
@@ -84,7 +84,7 @@ def _prepare(tier: str, release: Path, credit: str | None) -> _ShippedFiles:
             )
         corpus["source"] = [Path(name).name for name in corpus["source"]]
         sections.append(f"## Its games\n\n{textwrap.fill(credit, _CARD_WIDTH)}\n")
-    sections.append(USE.format(model=tier))
+    sections.append(USAGE_TEXT.format(model=tier))
     sections.append(_REBUILD_SECTION + _differences_from_config(tier, settings))
     return _ShippedFiles(config, "\n".join(sections))
 

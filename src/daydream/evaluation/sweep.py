@@ -15,9 +15,9 @@ import pyarrow as pa
 from daydream.evaluation.harness import HarnessGame, legal_move_rate, play_games, sampling_of
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
-from daydream.near_misses.false_memories import imagined
+from daydream.near_misses.false_memories import game_on_believed_board
 from daydream.near_misses.reasons import REASONS, find_fault
-from daydream.probes.belief import remembered
+from daydream.probes.belief import beliefs_in_memory
 from daydream.settings import EngineSettings, HarnessSettings, SweepSettings
 from daydream.util.parquet import read_rows, versioned, write_rows
 
@@ -141,7 +141,7 @@ def _count_near_misses(dreamer: Dreamer, games: Sequence[HarnessGame]) -> _NearM
     legal_as_believed = 0
     for played in games:
         game = new_game(dreamer.rules)
-        beliefs = remembered(dreamer, played.moves) if dreamer.has_beliefs else []
+        beliefs = beliefs_in_memory(dreamer, played.moves) if dreamer.has_beliefs else []
         for turn in played.turns:
             game.extend(played.moves[len(game.moves) : turn.ply])
             for attempt in turn.attempts:
@@ -152,5 +152,5 @@ def _count_near_misses(dreamer: Dreamer, games: Sequence[HarnessGame]) -> _NearM
                 if beliefs:
                     # Under forgetting, each attempt has a belief of its own.
                     board = attempt.belief or beliefs[turn.ply].board
-                    legal_as_believed += attempt.move in imagined(game, board).legal
+                    legal_as_believed += attempt.move in game_on_believed_board(game, board).legal
     return _NearMissCounts(by_reason, legal_as_believed)

@@ -17,7 +17,7 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.outside.service import keeps_failing
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling
-from daydream.near_misses.answers import Written
+from daydream.near_misses.answers import WrittenAnswer
 
 MAX_FAILED_REPLIES = 10  # The run stops when an outside model's service has failed this often in one turn.
 
@@ -29,7 +29,7 @@ class Attempt(NamedTuple):
     legal: bool
     probability: float | None  # It is None for a model that gives no probabilities.
     belief: str | None = None  # Under forgetting or edits, the board that the dreamer believed in.
-    written: Written | None = None  # An outside model's answer, in its own words.
+    written: WrittenAnswer | None = None  # An outside model's answer, in its own words.
 
 
 class Turn(NamedTuple):

@@ -20,7 +20,7 @@ def upgrade_balance(content: StoredObject, judge_ladder: JudgeLadder) -> StoredO
     if "ladder" in content:
         return content
     main = _with_ladder(content, judge_ladder)
-    upgraded = main | {"warnings": [], "alphabeta": None}
+    upgraded: StoredObject = main | {"warnings": [], "alphabeta": None}
     if content["engine"]:
         upgraded["engine"] = _with_ladder(content["engine"], judge_ladder)
     # Today the main player's figures also stand under the name of its kind.

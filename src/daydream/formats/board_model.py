@@ -75,7 +75,7 @@ class Format1Head(nn.Module):
         self.lines = nn.Parameter(torch.empty(STEP_PATTERNS, steps))  # over the step from the last target
         self.by_target = Embedding(grid.squares, promotions + 1)
 
-    def look(self, head_input: HeadInput) -> HeadInput:
+    def encode_squares(self, head_input: HeadInput) -> HeadInput:
         """Return the input as it is, because this head's three stages share no work."""
         return head_input
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daydream.game.engine.pool import (
-    ENDLESS,
     NO_CLAIMED_ENDINGS,
+    NO_VARIANT_ENDINGS,
     shared_engine,
     shared_xboard_client,
-    uncounted,
+    without_check_counts,
 )
 from daydream.game.engine.uci import Engine
 from daydream.game.movegen.endings import ENDING_NAMES, GOES_ON, build_endings, ending
@@ -35,7 +35,7 @@ from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
 
 
-class Outcome(NamedTuple):
+class GameOutcome(NamedTuple):
     """How a game ended. In some rule set or other, any ending is decisive."""
 
     ending: str
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
     """One of 1-0, 0-1 and 1/2-1/2, or * for a game that was stopped."""
 
 
-PLY_CAP = Outcome("ply_cap", "*")
+PLY_CAP = GameOutcome("ply_cap", "*")
 DRAW = "1/2-1/2"
 
 _NO_MOVE = -1  # in place of a packed move
@@ -147,13 +147,13 @@ class Game(ABC):
         """Return the FEN after the last irreversible move, and the moves since. A search needs no more."""
         return self._irreversible_fen, self.moves[self._irreversible_ply :]
 
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> GameOutcome | None:
         """Return how the game has ended, or None. A draw that a player could claim ends the game at once."""
         if self.rules.backend.is_compiled:
             return self._outcome_from_generator()
         return self._outcome_from_engine()
 
-    def _outcome_from_generator(self) -> Outcome | None:
+    def _outcome_from_generator(self) -> GameOutcome | None:
         code, score = _find_ending(
             boxed(_generator_data(self.rules).tables),
             boxed(_cached_endings(self.rules)),
@@ -164,31 +164,31 @@ class Game(ABC):
         if code == GOES_ON:
             return None
         if score == 0:
-            return Outcome(ENDING_NAMES[code], DRAW)
+            return GameOutcome(ENDING_NAMES[code], DRAW)
         white_wins = (score > 0) == self.white_to_move
-        return Outcome(ENDING_NAMES[code], "1-0" if white_wins else "0-1")
+        return GameOutcome(ENDING_NAMES[code], "1-0" if white_wins else "0-1")
 
-    def _outcome_from_engine(self) -> Outcome | None:
+    def _outcome_from_engine(self) -> GameOutcome | None:
         """Ask the engine for the result. It names no cause, so further questions narrow the cause down."""
         client = shared_xboard_client(self.rules)
         result = client.result(self._first_fen, self.moves)
         if not result:
             return None
         if not self.legal:
-            return Outcome(self._ending_without_legal_moves(), result)
+            return GameOutcome(self._ending_without_legal_moves(), result)
         # A FEN has the halfmove clock but no history. If the FEN alone ends nothing, the history did.
         if not client.result(self.fen):
-            return Outcome("repetition", result)
+            return GameOutcome("repetition", result)
         # Under a counting rule, such as makruk's, the en passant field holds the limit of the count.
         is_counting = self.fen.split()[3].isdigit()
         if is_counting or self._halfmove_clock == 0:
-            return Outcome("variant_end", result)
-        return Outcome("fifty_moves", result)
+            return GameOutcome("variant_end", result)
+        return GameOutcome("fifty_moves", result)
 
     def _ending_without_legal_moves(self) -> str:
         """Tell checkmate and stalemate from a variant's own ending, after which the engine lists no moves."""
-        client = shared_xboard_client(self.rules, (*ENDLESS, *NO_CLAIMED_ENDINGS))
-        result_by_mate_alone = client.result(uncounted(self.fen))
+        client = shared_xboard_client(self.rules, (*NO_VARIANT_ENDINGS, *NO_CLAIMED_ENDINGS))
+        result_by_mate_alone = client.result(without_check_counts(self.fen))
         if not result_by_mate_alone or not self.has_own_pieces():
             return "variant_end"
         return "stalemate" if result_by_mate_alone == DRAW else "checkmate"

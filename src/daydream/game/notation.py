@@ -45,7 +45,7 @@ class Grid:
         return f"{FILE_LETTERS[file]}{rank + 1}"
 
     def square(self, file: str, rank: str) -> int | None:
-        """Return the square with a file such as "e" and a rank such as "4", or None if it is off the board."""
+        """Return the square with a file such as "e" and a rank such as "4", or None if there is none."""
         file_index = FILE_LETTERS.find(file)
         rank_index = int(rank) - 1
         if 0 <= file_index < self.files and 0 <= rank_index < self.ranks:
@@ -64,7 +64,7 @@ class Grid:
         return right, up
 
     def parse(self, text: str) -> Move | None:
-        """Return the move, legal or not, that `text` writes in UCI, or None if it is no move on this board."""
+        """Return the move, legal or not, that `text` writes in UCI, or None if it writes none here."""
         match = _UCI_MOVE.fullmatch(text)
         if not match:
             return None

@@ -1,4 +1,4 @@
-"""The player for self-play and for the harness: the engine, or the alpha-beta player for rules that it lacks."""
+"""The player for self-play and the harness: the engine, or for rules that it lacks the alpha-beta player."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from daydream.settings import EngineSettings
 Opponent = EnginePlayer | AlphaBetaPlayer
 
 # What the results call the move generator where it is the arbiter.
-GENERATOR = "Daydream move generator"
+GENERATOR_NAME = "Daydream move generator"
 
 _NODES_AT_DEPTH_0 = 64
 _MAX_DOUBLINGS = 40  # This keeps the budget within a 64-bit integer.

@@ -6,7 +6,7 @@ from typing import Protocol
 from numpy.random import Generator
 
 from daydream.game.engine.uci import Engine, ScoredMove
-from daydream.game.games import PLY_CAP, Game, Outcome
+from daydream.game.games import PLY_CAP, Game, GameOutcome
 
 # The highest value of the engine's option "Skill Level", at which it always plays its best move.
 FULL_SKILL = 20
@@ -81,19 +81,19 @@ def pick_with_skill(candidates: list[ScoredMove], skill: int, random: Generator)
     return candidates[winner].move
 
 
-def stopped(game: Game, max_plies: int) -> Outcome | None:
+def outcome_or_ply_cap(game: Game, max_plies: int) -> GameOutcome | None:
     """Return the game's outcome, or `PLY_CAP` if it has reached `max_plies`, or None if it goes on."""
     if outcome := game.outcome():
         return outcome
     return PLY_CAP if len(game.moves) >= max_plies else None
 
 
-def play_out(game: Game, white: Player, black: Player, random: Generator, max_plies: int) -> Outcome:
+def play_out(game: Game, white: Player, black: Player, random: Generator, max_plies: int) -> GameOutcome:
     """Let the players play the game until it ends or reaches `max_plies`, and return its outcome."""
     white.new_game()
     if black is not white:
         black.new_game()
-    while not (outcome := stopped(game, max_plies)):
+    while not (outcome := outcome_or_ply_cap(game, max_plies)):
         player = white if game.white_to_move else black
         game.push(player.choose(game, random))
     return outcome

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from daydream.game.castling import KINGSIDE, QUEENSIDE, castling_of
-from daydream.game.engine.pool import ENDLESS, shared_engine, uncounted
+from daydream.game.engine.pool import NO_VARIANT_ENDINGS, shared_engine, without_check_counts
 from daydream.game.games import Game, new_game
 from daydream.game.notation import FILE_LETTERS, Move
 from daydream.game.rules import Backend, Rules
@@ -40,10 +40,15 @@ _ORDINARY_MOVE = re.compile(
 _UCI_IN_CAPITALS = re.compile(r"[A-L]\d+-?[A-L]\d+[A-Za-z]?")
 
 # With these options, the engine lets a side pass unless it is in check.
-_PASSING_ALLOWED = (*ENDLESS, ("pass", "true"), ("passOnStalemate", "false"), ("mustCapture", "false"))
+_PASSING_ALLOWED = (
+    *NO_VARIANT_ENDINGS,
+    ("pass", "true"),
+    ("passOnStalemate", "false"),
+    ("mustCapture", "false"),
+)
 
 
-class Pattern(NamedTuple):
+class MovePattern(NamedTuple):
     """What a written move says. The position decides which legal moves fit it."""
 
     piece: str = ""  # a lower-case letter, or "" for any piece
@@ -64,7 +69,7 @@ def is_remark(word: str) -> bool:
     return not is_null(word) and bool(_ANNOTATION.fullmatch(word.translate(_TO_ASCII)))
 
 
-def parse(rules: Rules, word: str) -> Pattern | None:
+def parse(rules: Rules, word: str) -> MovePattern | None:
     """Read a move in SAN, figurine SAN, long algebraic notation or UCI.
 
     Return None if the word is no move, or names a square or a piece that the rule set lacks.
@@ -74,7 +79,7 @@ def parse(rules: Rules, word: str) -> Pattern | None:
     if not match or is_null(word) or not _ANNOTATION.fullmatch(word[match.end() :]):
         return None
     if match.re is _CASTLING:
-        return Pattern(_king_letter(rules), wing=QUEENSIDE if match["queenside"] else KINGSIDE)
+        return MovePattern(_king_letter(rules), wing=QUEENSIDE if match["queenside"] else KINGSIDE)
 
     piece, file, rank, target_file, target_rank, promotion = (part.lower() for part in match.groups(""))
     if piece in _XIANGQI_NAMES and piece not in rules.pieces:
@@ -93,10 +98,10 @@ def parse(rules: Rules, word: str) -> Pattern | None:
         return None
     file_index = FILE_LETTERS.index(file) if file else ANY
     rank_index = int(rank) - 1 if rank else ANY
-    return Pattern(piece, file_index, rank_index, target, promotion)
+    return MovePattern(piece, file_index, rank_index, target, promotion)
 
 
-def matching_moves(game: Game, pattern: Pattern) -> list[str]:
+def matching_moves(game: Game, pattern: MovePattern) -> list[str]:
     """Return the legal moves, in UCI, that the pattern may mean."""
     grid = game.rules.grid
     target_name = "" if pattern.wing else grid.name(pattern.target)
@@ -110,7 +115,7 @@ def matching_moves(game: Game, pattern: Pattern) -> list[str]:
     return matches
 
 
-def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
+def _fits(game: Game, pattern: MovePattern, move: Move) -> bool:
     if pattern.wing:
         return castling_side(game, move) == pattern.wing
     rank, file = divmod(move.origin, game.rules.grid.files)
@@ -125,11 +130,11 @@ def _fits(game: Game, pattern: Pattern, move: Move) -> bool:
     )
 
 
-def _gives_whole_origin(pattern: Pattern) -> bool:
+def _gives_whole_origin(pattern: MovePattern) -> bool:
     return pattern.file != ANY and pattern.rank != ANY
 
 
-def castlings_written_otherwise(game: Game, pattern: Pattern) -> list[str]:
+def castlings_written_otherwise(game: Game, pattern: MovePattern) -> list[str]:
     """Return the legal castlings that other programs would write as the pattern.
 
     Some programs write "e1h1" where the game has "e1g1", and others do the reverse.
@@ -195,7 +200,7 @@ def _is_check(game: Game) -> bool:
         return game.in_check
     if not game.has_own_pieces():
         return False
-    legal = shared_engine(game.rules, _PASSING_ALLOWED).legal_moves(uncounted(game.fen))
+    legal = shared_engine(game.rules, _PASSING_ALLOWED).legal_moves(without_check_counts(game.fen))
     can_pass = any(move and move.origin == move.target for move in map(game.rules.grid.parse, legal))
     return not can_pass
 

@@ -6,9 +6,10 @@ models that had the same help. This module does not import torch.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from daydream.game.rules import Rules
+from daydream.results.base import DreamerDescription
 from daydream.results.model import ModelFile, TokenizerFile
 
 MODEL_FORMAT = ModelFile.FORMAT
@@ -19,23 +20,16 @@ CHECKPOINTS = "checkpoints"
 # An outside model's folder has this file in place of weights. It says which model it is and how to prompt it.
 OUTSIDE_FILE = "outside.json"
 
-# The values of `Description.kind`.
+# The values of `DreamerDescription.kind`.
 BOARD_MODEL = "board model"
 GPT = "GPT"
 CHARACTER_RECURRENCE = "character recurrence"
 OUTSIDE_MODEL = "outside model"
 
 
-class Description(TypedDict):
-    """A dreamer in four phrases, which `description_sentence` joins."""
-
-    kind: str  # such as "board model"
-    given: str  # what the model is given when it plays
-    taught: str  # what it was trained to predict
-    read: str  # which games it read in training
-
-
-def describe(tokenizer: str, layers: Sequence[str], training: dict[str, Any], rules: Rules) -> Description:
+def describe(
+    tokenizer: str, layers: Sequence[str], training: dict[str, Any], rules: Rules
+) -> DreamerDescription:
     """Describe one of our own models, from the kind of its tokenizer, its layers and its `training` settings.
 
     A rule set that cannot be labelled trains on its corpus moves alone, whatever the settings ask for.
@@ -43,9 +37,11 @@ def describe(tokenizer: str, layers: Sequence[str], training: dict[str, Any], ru
     enabled = {name for name, value in training.items() if value} if rules.labelled else set()
     read = "corpus and generated games" if enabled & {"rollouts", "sparring"} else "corpus games"
     if tokenizer == "ply":
-        return Description(kind=BOARD_MODEL, given="only moves", taught=_board_targets(enabled), read=read)
+        return DreamerDescription(
+            kind=BOARD_MODEL, given="only moves", taught=_board_targets(enabled), read=read
+        )
     kind = CHARACTER_RECURRENCE if "recurrence" in layers else GPT
-    return Description(kind=kind, given="only moves", taught="only the next token", read=read)
+    return DreamerDescription(kind=kind, given="only moves", taught="only the next token", read=read)
 
 
 def _board_targets(enabled: set[str]) -> str:
@@ -59,7 +55,7 @@ def _board_targets(enabled: set[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def describe_folder(folder: Path) -> Description:
+def describe_folder(folder: Path) -> DreamerDescription:
     """Describe the model in a folder, without loading its weights."""
     stored = ModelFile.read(folder / ModelFile.FILE_NAME)
     tokenizer = TokenizerFile.read(folder / TokenizerFile.FILE_NAME)
@@ -67,8 +63,8 @@ def describe_folder(folder: Path) -> Description:
     return describe(tokenizer.kind, stored.model.layers, stored.training or {}, rules)
 
 
-def description_sentence(description: Description) -> str:
+def description_sentence(description: DreamerDescription) -> str:
     """Return the description as prose, for a page or a model card."""
-    if description["kind"] == OUTSIDE_MODEL:
-        return "This {kind} is given {given}. Daydream did not train it.".format(**description)
-    return "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**description)
+    if description.kind == OUTSIDE_MODEL:
+        return "This {kind} is given {given}. Daydream did not train it.".format(**dict(description))
+    return "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**dict(description))

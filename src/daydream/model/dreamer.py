@@ -17,14 +17,14 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from daydream.game.replay import listed, listed_game, listed_games
+from daydream.game.replay import as_list, as_move_list, as_move_lists
 from daydream.game.rules import Rules
 from daydream.model.activations import lazy_activations
 from daydream.model.board.beliefs import BelievedPositions, as_believed
 from daydream.model.board.memory import BoardMemory
 from daydream.model.board.readable_memory import Edits, ReadableMemory
 from daydream.model.board.set_up_positions import SetUpEncoder
-from daydream.model.description import BOARD_MODEL, CHECKPOINTS, Description, describe
+from daydream.model.description import BOARD_MODEL, CHECKPOINTS, describe
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network_class
 from daydream.model.folders import WEIGHTS_FILE, model_folder
@@ -33,6 +33,7 @@ from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.model.tokenizers import Tokenizer, read_tokenizer, write_tokenizer
+from daydream.results.base import DreamerDescription
 from daydream.results.model import ModelFile, TokenizerFile
 from daydream.settings import EngineSettings, ModelSettings
 from daydream.util.errors import DaydreamError
@@ -68,7 +69,7 @@ class Dreamer:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        kind = self.description["kind"]
+        kind = self.description.kind
         return f"<Dreamer of {self.rules.name}: a {kind}, {self.network.size:,} parameters>"
 
     # The public interface
@@ -152,7 +153,7 @@ class Dreamer:
         """
         sampling = self.sampling(temperature, soft_cap, dreaminess, forgetting, edits)
         decode_state = self._believed_state(moves, sampling, seed)
-        candidates = listed(candidates)
+        candidates = as_list(candidates)
         chunk = self.network.max_attempts_per_call
         probabilities = []
         for start in range(0, len(candidates), chunk):
@@ -180,7 +181,7 @@ class Dreamer:
         Returns:
             The first field of a FEN, such as "rnbqk/ppppp/5/PPPPP/RNBQK". It need not be a possible position.
         """
-        decoder = self.memory("show its belief").belief_decoder(listed_game(moves), 1)
+        decoder = self.memory("show its belief").belief_decoder(as_move_list(moves), 1)
         sampling = self.sampling(forgetting=forgetting, edits=edits)
         [board] = _draw_belief(decoder, moves, sampling, seed).boards
         assert board
@@ -204,7 +205,7 @@ class Dreamer:
         Games are computed in batches as they are read, and only the latest batches are kept. So it is fastest
         to read the games in order, and all the names of a game together.
         """
-        games = listed_games(games)
+        games = as_move_lists(games)
         distinct_moves = sorted(set().union(*games))
         self.tokenizer.check(distinct_moves)  # A bad move is refused here, and not when its game is read.
         return lazy_activations(self.network, games)
@@ -220,7 +221,7 @@ class Dreamer:
             An array [layers + 1, plies + 1, width]. Layer 0 is the embedding, and index p of the second axis
             holds the state after p plies.
         """
-        activations = self.network.activations([listed_game(moves)])
+        activations = self.network.activations([as_move_list(moves)])
         return torch.stack([activations[name] for name in self.layer_names]).cpu().numpy()
 
     # Sampling in many games at once
@@ -256,18 +257,18 @@ class Dreamer:
         Pass the `sampling` if it may forget or edit, because the state must then keep its memory's history.
         """
         if sampling and (sampling.forget_rate_by_ply or sampling.edits):
-            return self.memory().belief_decoder(listed_game(moves), games)
-        return FAMILIES[self.tokenizer.kind].decode_state(self.network, listed_game(moves), games)
+            return self.memory().belief_decoder(as_move_list(moves), games)
+        return FAMILIES[self.tokenizer.kind].decode_state(self.network, as_move_list(moves), games)
 
     def decode_state_from(self, fen: str, moves: Sequence[str] = ()) -> DecodeState:
         """Return the state of one game that began at a set-up position, and has gone on with `moves`."""
         if not self.takes_set_ups:
-            kind = self.description["kind"]
+            kind = self.description.kind
             raise DaydreamError(
                 f"This position comes with no moves from the start, and this {kind} has no memory of a board "
                 "to write it in."
             )
-        return self.memory().belief_decoder(listed_game(moves), 1, self._set_up_encoder.encode(fen))
+        return self.memory().belief_decoder(as_move_list(moves), 1, self._set_up_encoder.encode(fen))
 
     def _believed_state(self, moves: Sequence[str], sampling: Sampling, seed: int | None) -> DecodeState:
         """Return the state of one game after `moves`, with the sampling's forgetting and edits applied."""
@@ -279,7 +280,7 @@ class Dreamer:
     def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
         """Return the model's memory of the board. If it has none, the error says that it cannot `purpose`."""
         if not self._memory:
-            kind = self.description["kind"]
+            kind = self.description.kind
             reason = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
             raise DaydreamError(
                 f"Only a board model that was taught boards can {purpose}, and this one {reason}. "
@@ -320,7 +321,7 @@ class Dreamer:
         return [layer_name(layer) for layer in range(len(self.network.settings.layers) + 1)]
 
     @property
-    def description(self) -> Description:
+    def description(self) -> DreamerDescription:
         layers = self.network.settings.layers
         return describe(self.tokenizer.kind, layers, self.metadata.get("training", {}), self.rules)
 
@@ -437,5 +438,5 @@ def _draw_belief(
     """Apply the sampling's forgetting and edits to a state that holds one game, whose moves are `moves`."""
     belief_seed = int(np.random.default_rng(seed).integers(2**63)) if sampling.forget_rate_by_ply else 0
     # The moves are part of the seed. Otherwise one seed would make the same squares forget in every position.
-    random = stream(belief_seed, f"belief {' '.join(listed_game(moves))}")
+    random = stream(belief_seed, f"belief {' '.join(as_move_list(moves))}")
     return as_believed(decode_state, [0], sampling, [random])

@@ -14,8 +14,8 @@ from daydream.util.errors import DaydreamError
 from daydream.util.paths import PACKAGE
 
 # The package comes with a release of each of these tiers, in a subfolder of the tier's name.
-MODELS = PACKAGE / "pretrained"
-NAMES = ("micro", "regular", "grand")
+PRETRAINED_FOLDER = PACKAGE / "pretrained"
+PRETRAINED_NAMES = ("micro", "regular", "grand")
 
 WEIGHTS_FILE = "weights.safetensors"
 _REQUIRED_FILES = ("model.json", WEIGHTS_FILE, "tokenizer.json", "rules.json")
@@ -43,7 +43,7 @@ def model_folder(path: str | PathLike[str]) -> Path:
     return folder
 
 
-def shipped(name: str | PathLike[str]) -> Path | None:
+def pretrained_folder(name: str | PathLike[str]) -> Path | None:
     """Return the folder of the pretrained model that `name` stands for, or None if it stands for none.
 
     If the user has a model in a folder of that name, then the name means that folder, and this returns None.
@@ -51,7 +51,7 @@ def shipped(name: str | PathLike[str]) -> Path | None:
     path = Path(name)
     tier = str(path).lower()
     is_users_model = any((path / entry).exists() for entry in ("model", "model.json", WEIGHTS_FILE))
-    return MODELS / tier if tier in NAMES and not is_users_model else None
+    return PRETRAINED_FOLDER / tier if tier in PRETRAINED_NAMES and not is_users_model else None
 
 
 def engine_for_model(folder: Path) -> EngineSettings:

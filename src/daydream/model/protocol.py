@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from daydream.game.rules import Rules
-from daydream.model.description import Description
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS_PER_ATTEMPT, Sample, Sampling
+from daydream.results.base import DreamerDescription
 from daydream.util.seeds import stream
 
 Candidates = Sequence[Sequence[str]]  # for each game, the moves to score
@@ -47,7 +47,7 @@ class AnyDreamer(Protocol):
         """The rule set that the dreamer plays."""
 
     @property
-    def description(self) -> Description:
+    def description(self) -> DreamerDescription:
         """What kind of model it is, and what it was given and taught."""
 
     @property
@@ -92,7 +92,7 @@ class AnyDreamer(Protocol):
         """Return the state of `games` games that have all begun with `moves`, ready for this sampling."""
 
 
-def greedy(decode_state: DecodeState, rows: Sequence[int]) -> list[Sample]:
+def greedy_attempts(decode_state: DecodeState, rows: Sequence[int]) -> list[Sample]:
     """Return each game's attempt at temperature 0. Leave one that has a `failure` out of every figure."""
     uniforms = np.zeros((len(rows), 1, UNIFORMS_PER_ATTEMPT))
     return [sample for [sample] in decode_state.sample(rows, uniforms, GREEDY)]

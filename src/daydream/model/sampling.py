@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from daydream.near_misses.answers import Written
+from daydream.near_misses.answers import WrittenAnswer
 from daydream.util.errors import DaydreamError
 
 # Each attempt is given this many random numbers. A model uses one for each token that it draws.
@@ -20,7 +20,7 @@ class Sample(NamedTuple):
 
     move: str
     probability: float | None  # None if the model gives no probabilities
-    written: Written | None = None  # an outside model's own words
+    written: WrittenAnswer | None = None  # an outside model's own words
     failure: str | None = None  # If set, an outside model's service gave no reply, and this is no attempt.
 
 
@@ -84,7 +84,7 @@ GREEDY = Sampling(temperature=0)
 PLAIN = Sampling(temperature=1)  # the network's own distribution
 
 
-def pick(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+def sample_indices(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """Sample an option for each uniform number in [0, 1), by inverting the cumulative distribution.
 
     `probabilities` is […, options]. `uniforms` and the returned indices are […, samples].

@@ -88,7 +88,8 @@ _AFTER_A_MENTION = re.compile(r" (?:square|pawn|knight|bishop|rook|queen|king|di
 _BETWEEN_MOVES = re.compile(rf" (?:{MOVE_NUMBER})?")
 # A word that begins a remark on a candidate: "attacking" in "Nf3, attacking e5 and preparing O-O".
 _REMARK_START = re.compile(
-    r"\b(?:(?:attack|threaten|prepar|controll?|defend|protect|support|target|prevent|stop|eye|intend|plann?|aim"
+    r"\b(?:(?:attack|threaten|prepar|controll?|defend|protect|support|target|prevent|stop|eye|intend"
+    r"|plann?|aim"
     r"|cover|hitt?|fork|pinn?|guard|pressur)(?:e|s|es|ing)?|followed by|then|idea|because|since)\b",
     re.I,
 )
@@ -100,7 +101,7 @@ _REMARK_END = re.compile(
 _TRAILING_CONJUNCTION = re.compile(r"\b(?:or|and)$")
 
 
-class Written(NamedTuple):
+class WrittenAnswer(NamedTuple):
     """An answer as a person or a model wrote it."""
 
     text: str
@@ -114,7 +115,7 @@ class ParsedAnswer(NamedTuple):
     non_move: str | None = None  # One of `results.gate.NON_MOVES`, or None if there is one candidate.
 
 
-def read_answer(game: Game, written: Written) -> ParsedAnswer:
+def read_answer(game: Game, written: WrittenAnswer) -> ParsedAnswer:
     """Find the move that an answer puts forward in the current position of `game`."""
     if written.text in game.legal or _MOVE_IN_TEXT.fullmatch(written.text):
         return ParsedAnswer(written.text)
@@ -141,7 +142,7 @@ def read_answer(game: Game, written: Written) -> ParsedAnswer:
     return ParsedAnswer(summary, "several_moves")
 
 
-def read_legal_move(game: Game, written: Written) -> str | None:
+def read_legal_move(game: Game, written: WrittenAnswer) -> str | None:
     """Return the legal move that an answer means, in UCI. Return None if it means none, or several."""
     answer = read_answer(game, written)
     if answer.non_move:
@@ -165,7 +166,7 @@ def legal_meanings(game: Game, candidate: str, in_san: bool) -> list[str]:
     return matches
 
 
-def shorten_answer(game: Game, written: Written) -> Written:
+def shorten_answer(game: Game, written: WrittenAnswer) -> WrittenAnswer:
     """Return a version of an answer that is short enough to store and show, and is read in the same way."""
     answer = read_answer(game, written)
     shortened = written._replace(text=answer.text[:MAX_ANSWER_CHARS])

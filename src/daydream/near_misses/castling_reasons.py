@@ -6,7 +6,7 @@ from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS, Move, read_placement
 from daydream.game.rules import Rules
 from daydream.near_misses.faults import Fault, describe_piece
-from daydream.near_misses.position import EMPTY_SQUARE, colour_of, find_attacker
+from daydream.near_misses.position import EMPTY_SQUARE, colour_of_symbol, find_attacker
 
 CANNOT_CASTLE = Fault("castling", "the king cannot castle here")
 
@@ -62,7 +62,7 @@ def castling_fault(game: Game, move: Move) -> Fault:
     if game.in_check:
         return Fault("castling", "the king cannot castle out of check")
     for square in range(move.origin + step, move.target + step, step):
-        attacker = find_attacker(rules, game.board, square, colour_of(king))
+        attacker = find_attacker(rules, game.board, square, colour_of_symbol(king))
         if attacker is not None:
             attack = f"{describe_piece(game, attacker)} attacks {rules.grid.name(square)}"
             return Fault("castling", f"the king cannot castle while {attack}")

@@ -7,7 +7,7 @@ experiment: the engine is asked whether it allows the move on simpler boards, an
 import math
 import re
 
-from daydream.game.engine.pool import ENDLESS, Changes, shared_engine, uncounted
+from daydream.game.engine.pool import NO_VARIANT_ENDINGS, OptionOverrides, shared_engine, without_check_counts
 from daydream.game.games import Game
 from daydream.game.notation import Move, read_placement
 from daydream.near_misses.faults import Fault, describe_piece, king_in_check_fault, with_article
@@ -20,14 +20,17 @@ from daydream.near_misses.position import (
 )
 
 # Each of these sets of engine options switches one rule off.
-_CAPTURES_OPTIONAL: Changes = (("mustCapture", "false"),)
-_KING_MAY_BE_LOST: Changes = (("extinctionPseudoRoyal", "false"), ("dupleCheck", "false"))  # As in atomic.
-_CHECKS_ALLOWED: Changes = (("checking", "true"),)
-_KINGS_MAY_FACE: Changes = (("flyingGeneral", "false"),)
-_KING_MAY_FLEE_CHECK: Changes = (("makpongRule", "false"),)
+_CAPTURES_OPTIONAL: OptionOverrides = (("mustCapture", "false"),)
+_KING_MAY_BE_LOST: OptionOverrides = (
+    ("extinctionPseudoRoyal", "false"),
+    ("dupleCheck", "false"),
+)  # As in atomic.
+_CHECKS_ALLOWED: OptionOverrides = (("checking", "true"),)
+_KINGS_MAY_FACE: OptionOverrides = (("flyingGeneral", "false"),)
+_KING_MAY_FLEE_CHECK: OptionOverrides = (("makpongRule", "false"),)
 # All that is left under these options is how the pieces move, and that a king may not be left in check.
-_BASIC_RULES: Changes = (
-    *ENDLESS,
+_BASIC_RULES: OptionOverrides = (
+    *NO_VARIANT_ENDINGS,
     *_CAPTURES_OPTIONAL,
     *_KING_MAY_BE_LOST,
     *_CHECKS_ALLOWED,
@@ -147,16 +150,16 @@ class _MoveExperiments:
         """Find the first of the variant's special rules without which the move would be legal."""
         if not self._game.legal:
             return None
-        if not self._is_capture and self._is_legal_under(ENDLESS + _CAPTURES_OPTIONAL):
+        if not self._is_capture and self._is_legal_under(NO_VARIANT_ENDINGS + _CAPTURES_OPTIONAL):
             sentence = f"{self._mover} must wait: a capture is compulsory, such as {self._game.legal[0]}"
             return Fault("must_capture", sentence)
-        if self._has_king() and self._is_legal_under(ENDLESS + _KING_MAY_BE_LOST):
+        if self._has_king() and self._is_legal_under(NO_VARIANT_ENDINGS + _KING_MAY_BE_LOST):
             return self._lost_king_fault()
-        if self._is_legal_under(ENDLESS + _CHECKS_ALLOWED):
+        if self._is_legal_under(NO_VARIANT_ENDINGS + _CHECKS_ALLOWED):
             return Fault("gives_check", f"{self._mover} may not give check")
-        if self._is_legal_under(ENDLESS + _KINGS_MAY_FACE):
+        if self._is_legal_under(NO_VARIANT_ENDINGS + _KINGS_MAY_FACE):
             return Fault("king_in_check", "the two kings would face each other")
-        if self._is_legal_under(ENDLESS + _KING_MAY_FLEE_CHECK):
+        if self._is_legal_under(NO_VARIANT_ENDINGS + _KING_MAY_FLEE_CHECK):
             return Fault("king_in_check", f"{self._mover} may not run from a check")
         return None
 
@@ -177,8 +180,8 @@ class _MoveExperiments:
 
     def _lost_king_fault(self) -> Fault:
         """Say whether the move blows up the mover's king at once, or leaves it open to capture."""
-        engine = shared_engine(self._rules, ENDLESS + _KING_MAY_BE_LOST)
-        fen_after = engine.describe(uncounted(self._game.fen), [self._grid.uci(self._move)])[0]
+        engine = shared_engine(self._rules, NO_VARIANT_ENDINGS + _KING_MAY_BE_LOST)
+        fen_after = engine.describe(without_check_counts(self._game.fen), [self._grid.uci(self._move)])[0]
         if self._king not in read_placement(fen_after)[1]:
             return Fault("explosion", f"the capture on {self._target_name} would blow up its own king")
         return king_in_check_fault(self._game, self._move, self._game.board.index(self._king), None)
@@ -189,9 +192,9 @@ class _MoveExperiments:
     def _has_king(self) -> bool:
         return bool(self._king) and self._king in self._game.board
 
-    def _is_legal_under(self, changes: Changes) -> bool:
+    def _is_legal_under(self, changes: OptionOverrides) -> bool:
         """Return whether the move is legal in the real position, once the engine's options are changed."""
-        legal = shared_engine(self._rules, changes).legal_moves(uncounted(self._game.fen))
+        legal = shared_engine(self._rules, changes).legal_moves(without_check_counts(self._game.fen))
         return self._move.promotion in self._suffixes_among(legal)
 
     def _suffixes_among(self, moves: list[str]) -> set[str]:

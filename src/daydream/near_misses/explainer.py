@@ -10,7 +10,7 @@ from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
 from daydream.game.notation import Grid, Move
 from daydream.game.rules import Rules
-from daydream.near_misses.answers import Written
+from daydream.near_misses.answers import WrittenAnswer
 from daydream.near_misses.false_memories import FalseMemory, describe_false_memories, find_false_memories
 from daydream.near_misses.reasons import find_fault
 from daydream.near_misses.written_reasons import find_written_fault
@@ -57,7 +57,7 @@ class Explainer:
         attempt: str,
         belief: str | None = None,
         edited: Collection[int] = (),
-        written: Written | None = None,
+        written: WrittenAnswer | None = None,
     ) -> NearMiss:
         """Explain an attempt that is illegal in the current position.
 

@@ -20,7 +20,7 @@ class FalseMemory(NamedTuple):
     symbol: str  # What the dreamer believes is there, as in `Game.board`.
 
 
-def imagined(game: Game, board: str) -> Game:
+def game_on_believed_board(game: Game, board: str) -> Game:
     """Return a game on another board, with the real game's side to move, castling rights and en passant."""
     other_fen_fields = game.fen.split(maxsplit=1)[1]
     return GeneratorGame(game.rules, f"{game.rules.grid.placement(board)} {other_fen_fields}")
@@ -34,7 +34,7 @@ def legal_as_believed(game: Game, board: str) -> list[str] | None:
     """
     if game.rules.backend is Backend.ENGINE:
         return None
-    return game.legal if board == game.board else imagined(game, board).legal
+    return game.legal if board == game.board else game_on_believed_board(game, board).legal
 
 
 def find_false_memories(game: Game, attempt: str, belief: str) -> list[FalseMemory]:

@@ -29,7 +29,7 @@ class Route(NamedTuple):
     can_capture: bool
 
 
-def colour_of(symbol: str) -> int:
+def colour_of_symbol(symbol: str) -> int:
     return WHITE if symbol.isupper() else BLACK
 
 
@@ -69,7 +69,7 @@ def routes_by_target(rules: Rules, symbol: str, origin: int) -> dict[int, list[R
     """Return the routes of a piece that stands on `origin`, for each square that it can reach."""
     grid = rules.grid
     piece = rules.pieces[symbol.lower()]
-    colour = colour_of(symbol)
+    colour = colour_of_symbol(symbol)
     direction = 1 if colour == WHITE else -1  # A piece's vectors are given as White sees them.
 
     routes: dict[int, list[Route]] = {}
@@ -98,7 +98,7 @@ def routes_by_target(rules: Rules, symbol: str, origin: int) -> dict[int, list[R
 def find_attacker(rules: Rules, board: str, square: int, defender: int) -> int | None:
     """Return the square of the first piece that attacks `square` and is not of the colour `defender`."""
     for origin, symbol in enumerate(board):
-        if symbol.isalpha() and colour_of(symbol) != defender:
+        if symbol.isalpha() and colour_of_symbol(symbol) != defender:
             for route in routes_by_target(rules, symbol, origin).get(square, ()):
                 if route.can_capture and all(board[passed] == EMPTY_SQUARE for passed in route.between):
                     return origin

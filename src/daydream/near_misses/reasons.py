@@ -17,7 +17,7 @@ from daydream.near_misses.position import (
     Route,
     board_after,
     cached_region,
-    colour_of,
+    colour_of_symbol,
     find_attacker,
     is_own_piece,
     is_pawn_move_to_en_passant_square,
@@ -133,7 +133,7 @@ def _promotion_fault(game: Game, move: Move) -> Fault | None:
     if rules.pieces[piece.lower()].name != "pawn":
         return Fault("promotion", f"{mover} is not a pawn, so it cannot promote") if move.promotion else None
 
-    colour = colour_of(piece)
+    colour = colour_of_symbol(piece)
     target_name = rules.grid.name(move.target)
     in_promotion_region = move.target in cached_region(rules, "promotionRegion", colour)
     if not move.promotion:
@@ -163,7 +163,7 @@ def _check_fault(game: Game, move: Move) -> Fault | None:
     board = board_after(game, move, _is_en_passant(game, move))
     if not king or king not in board:
         return None
-    attacker = find_attacker(game.rules, board, board.index(king), colour_of(king))
+    attacker = find_attacker(game.rules, board, board.index(king), colour_of_symbol(king))
     if attacker is None:
         return None
     return king_in_check_fault(game, move, game.board.index(king), attacker)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from daydream.game import san
 from daydream.game.games import Game
 from daydream.game.notation import FILE_LETTERS, Move
-from daydream.near_misses.answers import Written, legal_meanings, normalise_uci, read_answer
+from daydream.near_misses.answers import WrittenAnswer, legal_meanings, normalise_uci, read_answer
 from daydream.near_misses.castling_reasons import CANNOT_CASTLE, castling_fault, castling_moves
 from daydream.near_misses.faults import Fault
 from daydream.near_misses.position import is_own_piece, own_symbol
@@ -34,7 +34,7 @@ class WrittenFault(NamedTuple):
     meant_move: str | None = None
 
 
-def find_written_fault(game: Game, written: Written) -> WrittenFault:
+def find_written_fault(game: Game, written: WrittenAnswer) -> WrittenFault:
     """Say what is wrong with an answer. It must not mean exactly one legal move in the current position."""
     answer = read_answer(game, written)
     if answer.non_move:

@@ -17,7 +17,8 @@ class TierBusy(SystemExit):
 
     def __init__(self, results_entry: Path) -> None:
         super().__init__(
-            f"Another build is writing {results_entry}. Wait until it ends, or use `daydream run`, which waits."
+            f"Another build is writing {results_entry}. "
+            "Wait until it ends, or use `daydream run`, which waits."
         )
         self.results_entry = results_entry
         self._lock_file = _lock_file(results_entry)

@@ -136,7 +136,7 @@ class Planner:
         return when
 
     def _prepare(self, finding: Finding, tier: str) -> None:
-        """Announce a job to the terminal, refuse it if it is too large, and lock its tier if it may write there."""
+        """Announce a job, refuse it if it is too large, and lock its tier if it may write there."""
         options = self.request.options
         call = finding.call
         outputs = list(call.results.values())

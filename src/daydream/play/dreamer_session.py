@@ -45,7 +45,7 @@ class DreamerSession(PlaySession):
             "sliders": {"dreaminess": self._options.dreaminess, "forgetting": self._initial_forgetting()},
             "sampling": self._options.softening,
         }
-        return self._page(description["kind"], description_sentence(description), setup)
+        return self._page(description.kind, description_sentence(description), setup)
 
     def warm_up(self) -> None:
         self._dreamer.sample([], forgetting=self._initial_forgetting())

@@ -1,8 +1,8 @@
-"""Reads a move as a person types it: SAN or UCI, in either case, with or without its number, dashes and spaces."""
+"""Reads a move as a person types it: SAN or UCI, in either case, perhaps with a number, dashes or spaces."""
 
 from daydream.game import san
 from daydream.game.games import Game
-from daydream.near_misses.answers import Written, read_answer
+from daydream.near_misses.answers import WrittenAnswer, read_answer
 from daydream.near_misses.written_reasons import find_written_fault
 from daydream.util.errors import DaydreamError
 
@@ -11,7 +11,7 @@ _MAX_QUOTED_CHARACTERS = 24
 
 def read_typed(game: Game, text: str) -> list[str]:
     """Return the one legal move that `text` means, or every promotion if it names no piece to promote to."""
-    reading = read_answer(game, Written(text, True))
+    reading = read_answer(game, WrittenAnswer(text, True))
     quoted = text if len(text) <= _MAX_QUOTED_CHARACTERS else text[: _MAX_QUOTED_CHARACTERS - 1] + "…"
     if reading.non_move == "several_moves":
         raise DaydreamError(f'"{quoted}" holds more than one move. Type the one that you mean.')
@@ -37,7 +37,7 @@ def read_typed(game: Game, text: str) -> list[str]:
 
     if patterns:
         spelling = next(iter(patterns))
-        fault, _ = find_written_fault(game, Written(spelling, True))
+        fault, _ = find_written_fault(game, WrittenAnswer(spelling, True))
         raise DaydreamError(f"{spelling} is not legal: {fault.sentence}.")
     example = game.legal[len(game.legal) // 2]
     raise DaydreamError(

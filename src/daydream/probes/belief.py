@@ -13,7 +13,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from daydream.model.board.calibration import contents
+from daydream.model.board.calibration import occupant_symbols
 from daydream.model.dreamer import Dreamer
 from daydream.model.network import layer_name
 from daydream.model.protocol import AnyDreamer
@@ -105,13 +105,13 @@ def probed_activation(dreamer: Dreamer, layer: int) -> str:
     return "memory" if dreamer.network.probed_in_memory else layer_name(layer)
 
 
-def remembered(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
+def beliefs_in_memory(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
     """Return the belief that a board model reads from its own memory, before each move and after the last."""
     [memory] = dreamer.activations([list(moves)])["memory"]  # [plies + 1, squares, channels]
-    return _beliefs_from_logits(dreamer.memory().logits(memory), contents(dreamer.rules))
+    return _beliefs_from_logits(dreamer.memory().logits(memory), occupant_symbols(dreamer.rules))
 
 
-def believed(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str]) -> list[Belief]:
+def read_beliefs(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str]) -> list[Belief]:
     """Return any dreamer's belief before each move and after the last.
 
     It is read from the dreamer's own memory if that is possible, and otherwise through the probe. The list is
@@ -120,7 +120,7 @@ def believed(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str]) -> 
     if not isinstance(dreamer, Dreamer):
         return []
     if dreamer.has_beliefs:
-        return remembered(dreamer, moves)
+        return beliefs_in_memory(dreamer, moves)
     if probe is None:
         return []
     [activations] = dreamer.activations([list(moves)])[probed_activation(dreamer, probe.layer)]

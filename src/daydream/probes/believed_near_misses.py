@@ -10,7 +10,7 @@ from typing import NamedTuple
 from daydream.game.games import new_game
 from daydream.model.dreamer import Dreamer
 from daydream.near_misses.false_memories import legal_as_believed
-from daydream.probes.belief import Probe, believed
+from daydream.probes.belief import Probe, read_beliefs
 from daydream.results.probes import BelievedNearMisses, NearMissTally
 from daydream.util.parquet import read_rows
 
@@ -57,7 +57,7 @@ def count_believed_near_misses(
     judged = Counter[str]()
     legal = Counter[str]()
     for moves, near_misses_by_ply in games:
-        beliefs = believed(dreamer, probe, moves[: max(near_misses_by_ply)])
+        beliefs = read_beliefs(dreamer, probe, moves[: max(near_misses_by_ply)])
         game = new_game(dreamer.rules)
         for ply in sorted(near_misses_by_ply):
             game.extend(moves[len(game.moves) : ply])

@@ -16,7 +16,7 @@ from daydream.results.base import Proportion
 from daydream.results.probes import CheckpointCurve, CheckpointScores
 from daydream.results.statistics import shares
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ProbeSettings
-from daydream.training.validation import CorpusGames, legal_draws, walk
+from daydream.training.validation import CorpusGames, sample_legality, visit_positions
 from daydream.util.errors import DaydreamError
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
@@ -72,10 +72,10 @@ def _measure_legal_rate(dreamer: Dreamer, games: CorpusGames) -> Proportion:
     random = stream(0, "checkpoints")
     game_of_position = []
     is_legal = []  # for each attempt
-    for positions in walk(dreamer, games, MAX_PLIES, TEXT_STRIDE):
+    for positions in visit_positions(dreamer, games, MAX_PLIES, TEXT_STRIDE):
         uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS_PER_ATTEMPT))
         game_of_position += positions.game_numbers
-        is_legal += legal_draws(positions, Sampling(), uniforms)
+        is_legal += sample_legality(positions, Sampling(), uniforms)
     game_of_attempt = np.repeat(game_of_position, ATTEMPTS_PER_POSITION)
     counts = {"legal": (np.array(is_legal), np.ones(len(is_legal)))}
     return shares(game_of_attempt, counts)["legal"]

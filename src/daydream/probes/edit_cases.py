@@ -16,7 +16,7 @@ from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.model.dreamer import Dreamer
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
-from daydream.near_misses.false_memories import imagined
+from daydream.near_misses.false_memories import game_on_believed_board
 from daydream.results.probes import EditComparison, EditScores
 from daydream.results.statistics import shares
 from daydream.util.seeds import stream
@@ -100,7 +100,7 @@ def compare_with_controls(
     unedited: Sequence[EditOutcome],
     unrelated: Sequence[EditOutcome],
 ) -> EditComparison:
-    """Average the outcomes with the edit, with none and with an unrelated one, and the edit's gains over both."""
+    """Average the outcomes with the edit, with none and with an unrelated one, and the edit's gains."""
     game_numbers = np.array([case.game_number for case in cases])
     return EditComparison(
         edited=_average(game_numbers, np.array(edited)),
@@ -136,7 +136,7 @@ def _cases_in_position(
 
     for kind, change in _changes_to_piece(game, move.origin, random).items():
         changed_board = "".join(change.get(square, symbol) for square, symbol in enumerate(game.board))
-        changed_game = imagined(game, changed_board)
+        changed_game = game_on_believed_board(game, changed_board)
         # No game reaches a board on which a king can be taken, so the rules do not say what is legal there.
         if not changed_game.legal or _can_take_king(changed_game):
             continue

@@ -29,7 +29,6 @@ from daydream.probes.edit_cases import (
     judge_moves,
 )
 from daydream.probes.study import ProbeStudy
-from daydream.results.base import DreamerDescription
 from daydream.results.probes import EditComparison, EditsReport, ScaledEditComparison
 from daydream.settings import BUNDLED_ENGINE, EditsSettings, EngineSettings, ProbeSettings
 from daydream.util.errors import DaydreamError
@@ -71,7 +70,7 @@ def _check_editable(dreamer: Dreamer) -> None:
             f"{dreamer.rules.name} runs on the engine, which cannot judge an edited board. "
             "Edits are measured for board models and GPTs whose rule set the move generator plays."
         )
-    if dreamer.description["kind"] == BOARD_MODEL and not dreamer.has_beliefs:
+    if dreamer.description.kind == BOARD_MODEL and not dreamer.has_beliefs:
         raise DaydreamError(
             "This board model was not taught boards, so its slots cannot be edited. "
             "Edits are measured for GPTs, and for board models with training.boards above 0."
@@ -85,7 +84,7 @@ def _edit_memory(dreamer: Dreamer, cases_by_kind: dict[str, list[EditCase]]) -> 
     }
     return EditsReport(
         model=dreamer.hash,
-        dreamer=DreamerDescription.model_validate(dreamer.description),
+        dreamer=dreamer.description,
         method="memory",
         edits=edits,
     )
@@ -150,7 +149,7 @@ def _edit_along_directions(
     best = int(np.argmax(tuning_scores))
     return EditsReport(
         model=dreamer.hash,
-        dreamer=DreamerDescription.model_validate(dreamer.description),
+        dreamer=dreamer.description,
         method="probe directions",
         layers=[probe.layer for probe in probes],
         scale=settings.scales[best],

@@ -170,7 +170,7 @@ def seed_groups(tier_folders: Iterable[Path]) -> list[SeedGroup]:
         training_without_seed = model["training"] | {"seed": None}
         recipe = fingerprint([rules.key, model["corpus_sha256"], model["model"], training_without_seed])
         if recipe not in group_by_recipe:
-            group_by_recipe[recipe] = SeedGroup(rules, describe_folder(folder / "model")["kind"], [])
+            group_by_recipe[recipe] = SeedGroup(rules, describe_folder(folder / "model").kind, [])
         _add_seed(group_by_recipe[recipe].runs, SeedResults(folder.name, probe, edits, curve))
     return sorted(group_by_recipe.values(), key=lambda group: group.rules.grid.squares)
 

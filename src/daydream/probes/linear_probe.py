@@ -64,7 +64,7 @@ def fit_linear_probe(
 
 
 def choose_best_layer(examples_by_layer: Sequence[ProbeExamples], symbols: str) -> int:
-    """Return the layer from which least squares reads the board best, in a held-back fifth of the examples."""
+    """Return the layer from which least squares reads the board best, in a held-out fifth of the data."""
     accuracies = []
     for examples in examples_by_layer:
         split = len(examples.plies) * 4 // 5

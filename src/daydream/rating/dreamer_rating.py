@@ -29,7 +29,7 @@ from daydream.results.rating import (
 )
 from daydream.results.statistics import PLIES_PER_BAND, resample_games
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, RatingSettings
-from daydream.training.validation import walk
+from daydream.training.validation import visit_positions
 from daydream.util.seeds import stream
 
 log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ def move_chances(dreamer: Dreamer, corpus: Path, analysis: pa.Table, sampling: S
     games = [(corpus_games[game][0][:length], 0) for game, length in length_by_game.items()]
 
     chances: dict[tuple[int, int], np.ndarray] = {}
-    for positions in walk(dreamer, games, max(length_by_game.values()), text_stride=1):
+    for positions in visit_positions(dreamer, games, max(length_by_game.values()), text_stride=1):
         ongoing = [(game, positions.ply) for game, length in length_by_game.items() if length > positions.ply]
         turn_by_row = {row: turn for row, turn in enumerate(ongoing) if turn in legal_moves}
         if turn_by_row:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.corpus.local_files import read_file
-from daydream.corpus.report import Report, games, listing, require_usable
+from daydream.corpus.report import ImportReport, count_games, reasons_in_words, require_usable
 from daydream.corpus.selection import speed
 from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
@@ -26,13 +26,13 @@ _IN_EVENT = re.compile(r"\b(ultrabullet|bullet|blitz|rapid|classical|corresponde
 
 
 def speed_of(time_control: str | None, event: str | None) -> str:
-    """Name a game's time control, from its TimeControl tag or else from an event such as "Rated Blitz game"."""
+    """Name a time control, from the TimeControl tag or else from an event such as "Rated Blitz game"."""
     named = _IN_EVENT.search((event or "").lower())
     return speed(time_control or "") or (named[1] if named else UNKNOWN_SPEED)
 
 
 def name_key(name: str | None) -> str:
-    """Return a key that is the same however a name is typed: in any case, spacing, or composition of accents."""
+    """Return a key that is the same however a name is typed, in case, spacing or accent encoding."""
     return "".join(unicodedata.normalize("NFD", name or "").casefold().split())
 
 
@@ -46,7 +46,7 @@ def require_file(path: Path) -> None:
 def read_games(path: Path, rules: Rules, encoding: str | None = None) -> Iterator[InputGame]:
     """Yield the usable games of any file that `daydream ingest` reads, and warn of the others."""
     require_file(path)
-    report = Report()
+    report = ImportReport()
     batches = read_file(path, rules, encoding)
     for batch in require_usable(batches, str(path), "Elo applies to standard chess only."):
         report.count(batch, len(batch.games))
@@ -56,5 +56,7 @@ def read_games(path: Path, rules: Rules, encoding: str | None = None) -> Iterato
             if not is_unusable:
                 yield game | {"speed": speed_of(game["time_control"], event), "bot": bool(has_bot)}
     if report.skipped:
-        skipped = games(report.skipped.total())
-        log.warning("Skipped %s (%s). The first: %s", skipped, listing(report.skipped), report.examples[0])
+        skipped = count_games(report.skipped.total())
+        log.warning(
+            "Skipped %s (%s). The first: %s", skipped, reasons_in_words(report.skipped), report.examples[0]
+        )

@@ -18,7 +18,7 @@ from daydream.util.text import spreadsheet_cell
 log = logging.getLogger(__name__)
 
 # For each tier that belongs to a grid, this has the "grid" and the tier's "labels" on each of its axes.
-GridLabels = dict[str, Tree]
+GridMembership = dict[str, Tree]
 
 
 def _row(results: Path, name: str, grid_labels: Tree) -> Tree | None:
@@ -38,14 +38,14 @@ def _row(results: Path, name: str, grid_labels: Tree) -> Tree | None:
     return {**row, "passed": run.passed, **run.metrics, **run.settings, **labels}
 
 
-def _table(results: Path, tiers: GridLabels) -> pd.DataFrame:
+def _table(results: Path, tiers: GridMembership) -> pd.DataFrame:
     rows = [row for name, grid_labels in tiers.items() if (row := _row(results, name, grid_labels))]
     # The cells are objects, so that a column of whole numbers with a gap in it stays whole.
     return pd.DataFrame(rows, dtype=object)
 
 
 def write_summary(
-    results: Path, tiers: GridLabels, out: Path, outdated: dict[str, str] | None = None
+    results: Path, tiers: GridMembership, out: Path, outdated: dict[str, str] | None = None
 ) -> None:
     """Write a row for each tier, with its metrics, compute, size and settings.
 
@@ -64,7 +64,7 @@ def _cell(value: Any) -> Any:
     return spreadsheet_cell(value) if isinstance(value, str) else value
 
 
-def plot_scaling(results: Path, tiers: GridLabels, out: Path) -> None:
+def plot_scaling(results: Path, tiers: GridMembership, out: Path) -> None:
     """Plot a dot for each run, and the mean and range over seeds.
 
     Each value of any other axis gets a line.

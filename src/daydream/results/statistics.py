@@ -46,7 +46,7 @@ def shares(games: np.ndarray, counts: dict[str, PartsAndWholes]) -> dict[str, Pr
 
 
 def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-    """Return the lower and upper 95% bounds, [2, …], of proportions whose counts are given by game, [games, …].
+    """Return the lower and upper 95% bounds, [2, …], of proportions with counts by game, [games, …].
 
     The moves of a game are not independent, so the bootstrap resamples whole games. That gives an interval of
     no width where all games agree, as when every move is legal. So it is widened to hold Clopper and

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from daydream.settings.base import Settings
 
 # This matches the name of an outside model. Its groups are the kind of model, and the rest of the name.
-SOURCE = re.compile(r"(hf|openai|python):(.+)")
+OUTSIDE_MODEL_NAME = re.compile(r"(hf|openai|python):(.+)")
 # This matches a name in braces. After a LaTeX command, as in \boxed{MOVE}, that is no placeholder.
 _NAME_IN_BRACES = re.compile(r"(?P<latex_command>\\[A-Za-z]+)?\{ *[A-Za-z_][\w.-]*(?:![rsa])? *\}")
 _PLACEHOLDERS = ("{moves}", "{side}")
@@ -58,7 +58,7 @@ class OutsideSettings(Settings):
     @field_validator("model")
     @classmethod
     def _check_model_name(cls, model: str | None) -> str | None:
-        if model is not None and not SOURCE.fullmatch(model):
+        if model is not None and not OUTSIDE_MODEL_NAME.fullmatch(model):
             raise ValueError(f'"{model}" names no model. Give hf:NAME, openai:MODEL or python:MODULE:OBJECT')
         return model
 

@@ -83,7 +83,7 @@ def set_released_alias(client: MlflowClient, name: str, version: str, is_release
 
 
 def exists(get: Callable[..., Any], *names: str) -> bool:
-    """Tell whether one of the client's `get_` methods finds something under these names."""
+    """Tell whether one of the client's getters finds something under these names."""
     from mlflow import MlflowException
 
     try:

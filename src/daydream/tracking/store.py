@@ -35,7 +35,7 @@ ENVIRONMENT = {
 
 
 class TrackingStore:
-    """Where MLflow keeps the runs: the setting `tracking.uri`, or MLFLOW_TRACKING_URI, or results/mlflow.db."""
+    """Where MLflow keeps the runs: `tracking.uri`, or MLFLOW_TRACKING_URI, or results/mlflow.db."""
 
     def __init__(self, results: Path, settings: TrackingSettings) -> None:
         self.results = results

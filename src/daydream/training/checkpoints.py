@@ -62,7 +62,7 @@ def read_checkpoint(folder: Path, key: str) -> Checkpoint | None:
 
 
 def kept_models_folder(folder: Path, key: str) -> Path:
-    """Return where the models of `training.keep_checkpoints` wait until they are copied into the final one."""
+    """Return where the models of `training.keep_checkpoints` wait to be copied into the final one."""
     return folder / f"kept-{key}"
 
 

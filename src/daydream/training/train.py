@@ -19,7 +19,6 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.network import Objective
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import read_tokenizer
-from daydream.results.base import DreamerDescription
 from daydream.results.journal import Journal
 from daydream.results.training import LossPoint, TrainingRecipe, TrainingRun, ValidationPoint
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ModelSettings, TrainingSettings
@@ -120,7 +119,7 @@ def _initial_record(
     description = describe(recipe.tokenizer, dreamer.network.settings.layers, recipe.training, dreamer.rules)
     return TrainingRun(
         **recipe.to_dict(),
-        dreamer=DreamerDescription.model_validate(description),
+        dreamer=description,
         key=fingerprint([recipe.to_dict(), dreamer.rules.key, code, *map(sha256, shards)]),
         code=code,
         threads=threads,
@@ -171,7 +170,7 @@ class _TrainingJob:
         dreamer.write(out, kept_models)
 
     def _with_metadata(self, step: int) -> Dreamer:
-        """Return the dreamer with what model.json says of its training, and with its dreaminess calibrated."""
+        """Return the dreamer with what model.json says of its training, and a calibrated dreaminess."""
         games = self.validation_games[:DREAMINESS_GAMES]
         plies = TRIAL_DREAMINESS_PLIES if self.is_trial else DREAMINESS_PLIES
         metadata = {

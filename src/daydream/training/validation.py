@@ -1,4 +1,4 @@
-"""Measuring a dreamer in the positions of corpus games, in which it is asked for moves but never plays one."""
+"""Measures a dreamer in the positions of corpus games, where it is asked for moves but plays none."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypedDict
@@ -44,7 +44,9 @@ class DreaminessScale(TypedDict):
     softness: list[float]  # 1 / soft cap at each level, where 0 means no cap
 
 
-def walk(dreamer: Dreamer, games: CorpusGames, max_plies: int, text_stride: int) -> Iterator[GamesAtPly]:
+def visit_positions(
+    dreamer: Dreamer, games: CorpusGames, max_plies: int, text_stride: int
+) -> Iterator[GamesAtPly]:
     """Feed the games to the dreamer side by side, and yield the position before each of their moves.
 
     A character model is slow, so for such a model only one position in every `text_stride` is yielded.
@@ -73,7 +75,7 @@ def walk(dreamer: Dreamer, games: CorpusGames, max_plies: int, text_stride: int)
         yield GamesAtPly(decode_state, ply, rows, numbers, legal_moves, played_moves, was_chosen)
 
 
-def legal_draws(positions: GamesAtPly, sampling: Sampling, uniforms: np.ndarray) -> list[bool]:
+def sample_legality(positions: GamesAtPly, sampling: Sampling, uniforms: np.ndarray) -> list[bool]:
     """Sample attempts in each position, and return whether each attempt is legal, in one flat list.
 
     `uniforms` is [positions, attempts, UNIFORMS_PER_ATTEMPT], and holds the random numbers to sample with.
@@ -94,10 +96,10 @@ def sampled_legal_rates(
     """
     random = stream(0, "validation")
     outcomes_by_sampling: list[list[bool]] = [[] for _ in samplings]
-    for positions in walk(dreamer, games, max_plies, TEXT_STRIDE):
+    for positions in visit_positions(dreamer, games, max_plies, TEXT_STRIDE):
         uniforms = random.random((len(positions.rows), ATTEMPTS_PER_POSITION, UNIFORMS_PER_ATTEMPT))
         for outcomes, sampling in zip(outcomes_by_sampling, samplings, strict=True):
-            outcomes += legal_draws(positions, sampling, uniforms)
+            outcomes += sample_legality(positions, sampling, uniforms)
     return [float(np.mean(outcomes)) for outcomes in outcomes_by_sampling]
 
 

@@ -6,7 +6,8 @@ It does not load torch, so that a client is greeted before the model is ready.
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from daydream.model.description import Description, description_sentence
+from daydream.model.description import description_sentence
+from daydream.results.base import DreamerDescription
 from daydream.settings import HarnessSettings
 
 Say = Callable[[str], None]
@@ -60,7 +61,9 @@ def read_command(line: str) -> UciCommand:
     return UciCommand("", words) if index is None else UciCommand(words[index], words[index + 1 :])
 
 
-def greeting_lines(variant: str, about: Description, can_forget: bool, given: Mapping[str, Any]) -> list[str]:
+def greeting_lines(
+    variant: str, about: DreamerDescription, can_forget: bool, given: Mapping[str, Any]
+) -> list[str]:
     """Return the answer to "uci". `given` holds the sampling options that already have a value."""
     values = HarnessSettings().model_dump() | {"forgetting": None, "seed": NO_SEED} | dict(given)
     options = {

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from daydream.cli.ingest import SPEEDS
-from daydream.corpus.pgn.time_controls import speed
+from daydream.corpus.pgn.time_controls import speed_of_time_control
 from daydream.settings.corpus import Speed
 
 
@@ -23,7 +23,7 @@ def test_speeds_are_named_as_on_lichess():
         "90 min": "classical",
         "": None,
     }
-    assert {time_control: speed(time_control) for time_control in expected} == expected
+    assert {time_control: speed_of_time_control(time_control) for time_control in expected} == expected
     assert get_args(Speed) == SPEEDS
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from daydream.game.movegen.jit import bare_kernel, wide
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.piece_codes import kind_of_letter
+from daydream.game.movegen.piece_codes import colour_of, kind_of, kind_of_letter
 from daydream.game.movegen.tables import Record
 from daydream.game.notation import MAX_FILES, MAX_RANKS
 from daydream.game.rules import WHITE, Piece, Rules
@@ -127,8 +127,8 @@ def encode_position(tables: Record, position: Record, is_repetition: bool, plane
         piece_code = wide(position.board[board_square])
         if piece_code:
             # A piece's code is 2 × kind + colour, and kinds count from 1.
-            kind = piece_code >> 1
-            is_opponents = (piece_code & 1) ^ side
+            kind = kind_of(piece_code)
+            is_opponents = colour_of(piece_code) ^ side
             planes[square, 2 * (kind - 1) + is_opponents] = PLANE_ON
 
         planes[square, state + _ON_BOARD_PLANE] = PLANE_ON

@@ -12,8 +12,8 @@ from daydream.balance.alphazero.search import TreeSearch, play_in_lockstep
 from daydream.balance.ladder import game_stream, games_by_budget, is_precise_enough
 from daydream.balance.shards import OPENING_PLIES, BalanceGame, read_shards, tally_results, write_shard
 from daydream.corpus.schema import SCHEMA
-from daydream.corpus.selfplay import game_row, openings
-from daydream.game.games import Game, Outcome, new_game
+from daydream.corpus.selfplay import distinct_openings, game_row
+from daydream.game.games import Game, GameOutcome, new_game
 from daydream.game.rules import Rules
 from daydream.settings import AlphaZeroSettings, BalanceSettings, SelfPlaySettings
 from daydream.util.parquet import write_rows
@@ -29,7 +29,9 @@ def write_alphazero_corpus_shard(
     """
     network, network_settings = read_network(weights, rules)
     search = TreeSearch(rules, network.evaluate)
-    games_by_number = dict(islice(openings(rules, settings.opening_plies, seed), games.start, games.stop))
+    games_by_number = dict(
+        islice(distinct_openings(rules, settings.opening_plies, seed), games.start, games.stop)
+    )
     outcomes = _play_out(
         search, list(games_by_number.values()), network_settings.simulations, settings.max_plies
     )
@@ -117,7 +119,7 @@ def _play_out(
     max_plies: int,
     sampled_plies: int = 0,
     streams: Sequence[Generator] = (),
-) -> list[Outcome]:
+) -> list[GameOutcome]:
     """Play the games to their ends, with no noise in the search.
 
     A game's first `sampled_plies` moves are drawn in proportion to their visits, from its own entry of

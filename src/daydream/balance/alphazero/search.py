@@ -16,11 +16,11 @@ from daydream.balance.alphazero.tree import (
     select_leaves,
     set_root,
 )
-from daydream.game.games import Game, GeneratorGame, Outcome
+from daydream.game.games import Game, GameOutcome, GeneratorGame
 from daydream.game.movegen.endings import build_endings
 from daydream.game.movegen.jit import boxed
 from daydream.game.movegen.tables import MAX_MOVES, POSITION
-from daydream.game.players import stopped
+from daydream.game.players import outcome_or_ply_cap
 from daydream.game.rules import Rules
 
 _NOISE_SHARE = 0.25  # In training games, this much of the root's prior is replaced by Dirichlet noise.
@@ -157,13 +157,13 @@ class TreeSearch:
         )
 
 
-def play_in_lockstep(games: Sequence[Game], choose_moves: ChooseMoves, max_plies: int) -> list[Outcome]:
+def play_in_lockstep(games: Sequence[Game], choose_moves: ChooseMoves, max_plies: int) -> list[GameOutcome]:
     """Play all the games to their ends, one ply of each at a time, and return their outcomes in order."""
-    outcomes: dict[int, Outcome] = {}
+    outcomes: dict[int, GameOutcome] = {}
     ongoing = list(range(len(games)))
     while True:
         for index in ongoing:
-            if outcome := stopped(games[index], max_plies):
+            if outcome := outcome_or_ply_cap(games[index], max_plies):
                 outcomes[index] = outcome
         ongoing = [index for index in ongoing if index not in outcomes]
         if not ongoing:

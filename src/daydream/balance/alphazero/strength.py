@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from daydream.balance.alphazero.network import AlphaZeroNetwork, build_network, read_network
 from daydream.balance.alphazero.search import TreeSearch, play_in_lockstep
-from daydream.corpus.selfplay import openings
+from daydream.corpus.selfplay import distinct_openings
 from daydream.game.games import DRAW, PLY_CAP, Game, new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
@@ -97,7 +97,7 @@ def _choose_openings(rules: Rules, count: int, seed: int) -> list[list[str]]:
     """
     best_lines: list[list[str]] = [[]]
     for plies in _OPENING_LENGTHS:
-        lines = [game.moves for _, game in islice(openings(rules, plies, seed), count)]
+        lines = [game.moves for _, game in islice(distinct_openings(rules, plies, seed), count)]
         if len(lines) > len(best_lines):
             best_lines = lines
         if len(best_lines) == count:

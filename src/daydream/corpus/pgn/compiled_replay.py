@@ -12,12 +12,12 @@ import math
 
 import numpy as np
 from numba import int64
-from numba.extending import register_jitable
 
 from daydream.game.movegen import generator
 from daydream.game.movegen.jit import bare_kernel, kernel
 from daydream.game.movegen.moves import CASTLES, origin_of, pack_move, promotion_of, target_of
-from daydream.game.movegen.tables import CAPTURES, MAX_MOVES, MOVES, Record
+from daydream.game.movegen.piece_codes import code_of, colour_of, kind_of
+from daydream.game.movegen.tables import CAPTURES, MAX_MOVES, MOVES, ROOK_ORIGIN, Record
 
 # The faults that keep a word from being played. The last two depend on the position.
 MOVE = 0  # The word has no fault.
@@ -49,17 +49,6 @@ REPLAY_STATUS = np.dtype(
 )
 
 _NOT_TRACED = 0  # No packed move is 0.
-_ROOK_ORIGIN = 2  # a column of `tables.castles`
-
-
-@register_jitable
-def _piece_kind(code: int) -> int:
-    return code >> 1
-
-
-@register_jitable
-def _piece_colour(code: int) -> int:
-    return code & 1
 
 
 @kernel
@@ -123,16 +112,16 @@ def _trace_move(
     side = int64(position.side)
     target = int64(word.target)
     # A word that names no piece, such as "g1f3", always names its origin.
-    kind = int64(word.piece or _piece_kind(position.board[word.rank * tables.files + word.file]))
+    kind = int64(word.piece or kind_of(position.board[word.rank * tables.files + word.file]))
     if _may_be_special(tables, position, word, kind):
         return _NOT_TRACED
 
     captured = position.board[target]
-    takes_own_piece = captured != 0 and _piece_colour(captured) == side
-    if takes_own_piece and (not tables.self_capture or _piece_kind(captured) == tables.king):
+    takes_own_piece = captured != 0 and colour_of(captured) == side
+    if takes_own_piece and (not tables.self_capture or kind_of(captured) == tables.king):
         return -ILLEGAL
 
-    code = 2 * kind + side
+    code = code_of(kind, side)
     mode = CAPTURES if captured else MOVES
     found = -ILLEGAL
     for route_index in range(routes.shape[2]):
@@ -226,7 +215,7 @@ def _enemy_on_lines(tables: Record, position: Record, king: int, directions: int
             square = int64(tables.step[outward, square])
         if square >= 0:
             code = position.board[square]
-            if _piece_colour(code) != position.side and tables.capture_reach[code, direction]:
+            if colour_of(code) != position.side and tables.capture_reach[code, direction]:
                 return True
     return False
 
@@ -246,7 +235,7 @@ def _match_legal_moves(tables: Record, position: Record, word: Record, legal_mov
         is_castling = move & CASTLES != 0
         fits_but_for_target = (
             promotion_of(move) == word.promotion
-            and (word.piece == 0 or word.piece == _piece_kind(position.board[origin]))
+            and (word.piece == 0 or word.piece == kind_of(position.board[origin]))
             and _origin_fits(tables, word, origin)
             and (names_origin or not is_castling)  # "e1g1" castles, but "Kg1" does not.
         )
@@ -254,7 +243,7 @@ def _match_legal_moves(tables: Record, position: Record, word: Record, legal_mov
             continue
         if is_castling:
             castling_right = 2 * position.side + (1 if target < origin else 0)  # an index into "KQkq"
-            if word.target == tables.castles[castling_right, _ROOK_ORIGIN]:
+            if word.target == tables.castles[castling_right, ROOK_ORIGIN]:
                 castling_onto_rook = move
         if target == word.target:
             found = move if found == -ILLEGAL else -AMBIGUOUS

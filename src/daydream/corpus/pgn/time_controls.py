@@ -38,7 +38,7 @@ _MAX_USUAL_BASE_MINUTES = 120
 _CLOCK_COMMENT = re.compile(rb"\[%clk\s+(\d{1,2}):(\d\d):(\d\d)")
 
 
-def speed(time_control: str) -> Speed | None:
+def speed_of_time_control(time_control: str) -> Speed | None:
     """Return Lichess's name for the speed of a time control, or None if the text is no time control."""
     if time_control.lower() in _SPEED_BY_NAME:
         return _SPEED_BY_NAME[time_control.lower()]

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from daydream.corpus.pgn.tags import forfeit_result
 from daydream.corpus.pgn.tokens import DRAW, RESULT_BY_SPELLING
-from daydream.corpus.tables.rows import Cells
+from daydream.corpus.tables.rows import ColumnCells
 
 # Column names are spelt here as `normalize_name` returns them. In each tuple, the likelier names come first.
 _SURE_MOVE_COLUMNS = ("moves", "movetext")
@@ -115,10 +115,10 @@ class GameColumns:
     `columns` has the cells of each column, by its name in the file.
     """
 
-    def __init__(self, columns: Mapping[str, Cells], row_count: int) -> None:
+    def __init__(self, columns: Mapping[str, ColumnCells], row_count: int) -> None:
         self._columns = columns
         self._empty_column = [""] * row_count
-        self._by_normal_name: dict[str, Cells] = {}
+        self._by_normal_name: dict[str, ColumnCells] = {}
         for name, cells in columns.items():
             self._by_normal_name.setdefault(normalize_name(name), cells)
         self.move_column_names = _find_move_columns(columns)
@@ -126,7 +126,7 @@ class GameColumns:
         self._results = self._read_results()
         self.first_unreadable_result = self._find_unreadable_result()
 
-    def tag_values(self, tag: str) -> Cells:
+    def tag_values(self, tag: str) -> ColumnCells:
         """Return what each row gives in place of a PGN tag, which is named in lower case."""
         if tag == "result":
             return self._results
@@ -141,20 +141,20 @@ class GameColumns:
             return _coalesce(cells, terminations)
         return cells
 
-    def _present_columns(self, *names: str) -> list[Cells]:
+    def _present_columns(self, *names: str) -> list[ColumnCells]:
         return [self._by_normal_name[name] for name in names if name in self._by_normal_name]
 
-    def _cells(self, *names: str) -> Cells:
+    def _cells(self, *names: str) -> ColumnCells:
         """Return, for each row, the first cell that is not empty among the columns of these names."""
         return _coalesce(self._empty_column, *self._present_columns(*names))
 
-    def _read_movetexts(self) -> Cells:
+    def _read_movetexts(self) -> ColumnCells:
         """Return the text of each row's game. Of several cells, one that has PGN tags tells the most."""
         move_columns = [self._columns[name] for name in self.move_column_names]
         with_tags = [_keep_cells_with_tags(cells) for cells in move_columns[1:]]
         return _coalesce(self._empty_column, *with_tags, *move_columns)
 
-    def _read_start_fens(self) -> Cells:
+    def _read_start_fens(self) -> ColumnCells:
         """Return the start position that each row gives.
 
         Chess.com's column "fen" has the last position. So only the likeliest column counts, and none does for
@@ -168,11 +168,11 @@ class GameColumns:
             for fen, movetext in zip(fen_columns[0], self.movetexts, strict=True)
         ]
 
-    def _read_clocks(self) -> Cells:
+    def _read_clocks(self) -> ColumnCells:
         columns = [self._cells(name) for name in _CLOCK_COLUMNS]
         return [_format_time_control(*row) for row in zip(*columns, strict=True)]
 
-    def _read_results(self) -> Cells:
+    def _read_results(self) -> ColumnCells:
         """Return each row's result: from a result column, or else each player's result, or else a status."""
         result_columns = self._present_columns(*_RESULT_COLUMNS)
         if not result_columns:
@@ -198,7 +198,7 @@ class GameColumns:
         return ""
 
 
-def _coalesce(*columns: Cells) -> Cells:
+def _coalesce(*columns: ColumnCells) -> ColumnCells:
     """Return, for each row, the first of the columns' cells that is not empty."""
     filled = [cells for cells in columns if any(cells)]
     if not filled:
@@ -208,7 +208,7 @@ def _coalesce(*columns: Cells) -> Cells:
     return [next(filter(None, row), "") for row in zip(*filled, strict=True)]
 
 
-def _find_move_columns(columns: Mapping[str, Cells]) -> list[str]:
+def _find_move_columns(columns: Mapping[str, ColumnCells]) -> list[str]:
     """Return the names of the columns that hold the moves, with the likeliest first."""
     named = [name for wanted in MOVE_COLUMNS for name in columns if normalize_name(name) == wanted]
     # A name is not enough, because "moves" may be a count of moves, and "game" a game's number.
@@ -224,12 +224,12 @@ def _find_move_columns(columns: Mapping[str, Cells]) -> list[str]:
     return by_content if len(by_content) == 1 else named[:1]
 
 
-def _holds_mostly_games(cells: Cells) -> bool:
+def _holds_mostly_games(cells: ColumnCells) -> bool:
     filled_count = sum(map(bool, cells))
     return sum(map(is_movetext, cells)) > filled_count / 2
 
 
-def _keep_cells_with_tags(cells: Cells) -> Cells:
+def _keep_cells_with_tags(cells: ColumnCells) -> ColumnCells:
     return [cell if _PGN_TAG.match(cell) else "" for cell in cells]
 
 
@@ -240,7 +240,7 @@ def _format_time_control(initial: str, increment: str, increment_code: str) -> s
     return re.sub(r"^\d{1,6}", lambda minutes: str(60 * int(minutes[0])), increment_code)
 
 
-def _holds_only_results(cells: Cells) -> bool:
+def _holds_only_results(cells: ColumnCells) -> bool:
     values = {cell.strip().lower() for cell in cells} - {""}
     return bool(values) and values <= RESULT_BY_SPELLING.keys()
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from daydream.corpus.batch import GameBatch
+from daydream.corpus.batch import ImportedBatch
 from daydream.corpus.schema import SCHEMA, stream_columns
 from daydream.corpus.tables.columns import KNOWN_COLUMNS, MOVE_COLUMNS, normalize_name
 from daydream.corpus.tables.reader import GameTableReader
-from daydream.corpus.tables.rows import Cells, RowGroup
+from daydream.corpus.tables.rows import ColumnCells, RowGroup
 from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
 from daydream.util.files import check_format
@@ -22,7 +22,7 @@ from daydream.util.parquet import FORMAT_KEY
 _COPIED_COLUMNS = ("origin", "random_plies")
 
 
-def read_parquet_games(path: Path, origin: str, rules: Rules) -> Iterator[GameBatch]:
+def read_parquet_games(path: Path, origin: str, rules: Rules) -> Iterator[ImportedBatch]:
     """Yield a file's games. `origin` is recorded for those whose row has no origin of its own."""
     with path.open("rb") as handle:
         try:
@@ -34,7 +34,7 @@ def read_parquet_games(path: Path, origin: str, rules: Rules) -> Iterator[GameBa
             ) from None
 
 
-def _read_batches(file: pq.ParquetFile, path: Path, origin: str, rules: Rules) -> Iterator[GameBatch]:
+def _read_batches(file: pq.ParquetFile, path: Path, origin: str, rules: Rules) -> Iterator[ImportedBatch]:
     schema = file.schema_arrow
     known_format = int(SCHEMA.metadata[FORMAT_KEY])
     file_format = int((schema.metadata or {}).get(FORMAT_KEY, known_format))
@@ -68,11 +68,11 @@ def _may_be_of_use(field: pa.Field) -> bool:
     return is_known or pa.types.is_struct(field.type)  # A struct may have known columns inside it.
 
 
-def _columns_as_text(table: pa.Table) -> dict[str, Cells]:
+def _columns_as_text(table: pa.Table) -> dict[str, ColumnCells]:
     """Return the columns as text. A nested field is named by its path, and a list is joined with spaces."""
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
-    columns: dict[str, Cells] = {}
+    columns: dict[str, ColumnCells] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         # A column that cannot be cast to text, such as a list of objects, is left out.
         with suppress(pa.ArrowNotImplementedError, pa.ArrowTypeError):

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daydream.corpus.batch import GameBatch, build_batch
+from daydream.corpus.batch import ImportedBatch, build_batch
 from daydream.corpus.pgn.lexer import CELL_LAYOUT, LexedGames, lex_games
 from daydream.corpus.pgn.tags import GameTags, raw_tag_values
 from daydream.corpus.tables.columns import GameColumns
-from daydream.corpus.tables.rows import Cells, RowGroup
+from daydream.corpus.tables.rows import ColumnCells, RowGroup
 from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable
@@ -43,7 +43,7 @@ class GameTableReader:
         self._has_move_column = False
         self._has_warned_of_results = False
 
-    def read(self, group: RowGroup) -> Iterator[tuple[GameBatch, np.ndarray]]:
+    def read(self, group: RowGroup) -> Iterator[tuple[ImportedBatch, np.ndarray]]:
         """Yield batches of games, each with the index of every game's row. A cell may hold several games."""
         columns = GameColumns(group.columns, len(group.locations))
         self._check_columns(columns, group)
@@ -78,7 +78,7 @@ class GameTableReader:
             )
 
 
-def _join_cells(movetexts: Cells) -> tuple[bytes, np.ndarray]:
+def _join_cells(movetexts: ColumnCells) -> tuple[bytes, np.ndarray]:
     """Return the cells as one text for the lexer, and the offset at which each cell ends."""
     encoded = []
     for movetext in movetexts:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 _ROWS_PER_GROUP = 4096
 
-Cells = Sequence[str]  # One column of some rows. An empty cell is "".
+ColumnCells = Sequence[str]  # One column of some rows. An empty cell is "".
 
 
 class TableRow(NamedTuple):
@@ -27,7 +27,7 @@ class TableRow(NamedTuple):
 class RowGroup(NamedTuple):
     """Some thousands of rows, held as columns."""
 
-    columns: Mapping[str, Cells]
+    columns: Mapping[str, ColumnCells]
     """The cells of each column, by its name in the file."""
     locations: Sequence[str]
     """Where each row is in the file, such as "line 7"."""
@@ -46,5 +46,5 @@ def group_rows(rows: Iterator[TableRow]) -> Iterator[RowGroup]:
         )
 
 
-def _cells_of_column(rows: list[TableRow], name: str) -> Cells:
+def _cells_of_column(rows: list[TableRow], name: str) -> ColumnCells:
     return [row.cells.get(name, "").strip() for row in rows]

@@ -11,10 +11,10 @@ from itertools import islice
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import GAMES_PER_BATCH, NEEDS_PROBABILITIES, ExamContext, figure
+from daydream.evaluation.exam.context import GAMES_PER_BATCH, NEEDS_PROBABILITIES, ExamContext, share_right
 from daydream.game.games import Game
-from daydream.game.players import stopped
-from daydream.model.protocol import DecodeState, greedy
+from daydream.game.players import outcome_or_ply_cap
+from daydream.model.protocol import DecodeState, greedy_attempts
 from daydream.model.sampling import Sample
 from daydream.model.stepping import step_together
 from daydream.near_misses.explainer import Explainer
@@ -44,7 +44,7 @@ class _AdversaryGame:
 
     @property
     def is_over(self) -> bool:
-        return bool(self.illegal_reply or self.reply_failed or stopped(self.game, MAX_PLIES))
+        return bool(self.illegal_reply or self.reply_failed or outcome_or_ply_cap(self.game, MAX_PLIES))
 
 
 def play_random_adversary(exam: ExamContext) -> AdversaryScore:
@@ -78,7 +78,7 @@ def _play_adversary(exam: ExamContext, name: str, adversary: Adversary, game_cou
     breaks = [(game.game, game.illegal_reply) for game in games if game.illegal_reply]
     breaks.sort(key=lambda game_and_reply: len(game_and_reply[0].moves))
     return AdversaryScore(
-        survived=figure(survived),
+        survived=share_right(survived),
         shortest=[_explain_break(game, reply) for game, reply in breaks[:BREAKING_GAMES_KEPT]],
     )
 
@@ -119,7 +119,7 @@ def _play_batch(
 
 
 def _play_greedy_replies(state: DecodeState, games: list[_AdversaryGame]) -> None:
-    for game, reply in zip(games, greedy(state, range(len(games))), strict=True):
+    for game, reply in zip(games, greedy_attempts(state, range(len(games))), strict=True):
         if reply.failure:
             game.reply_failed = True
         elif reply.move in game.game.legal:

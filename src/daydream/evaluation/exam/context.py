@@ -85,7 +85,7 @@ class ExamContext:
                         progress.update(len(rows))
 
 
-def figure(outcomes: Sequence[tuple[int, bool]]) -> Proportion | None:
+def share_right(outcomes: Sequence[tuple[int, bool]]) -> Proportion | None:
     """Return the share of answers that were right, with its interval, or None if there was no answer.
 
     Each outcome is the number of an answer's game, and whether the answer was right. The interval needs the

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import ExamContext, figure
+from daydream.evaluation.exam.context import ExamContext, share_right
 from daydream.game.games import Game, new_game
-from daydream.model.protocol import greedy
+from daydream.model.protocol import greedy_attempts
 from daydream.results.base import Proportion
 from daydream.results.exam import LongGameBand, LongGameScores, RandomGameScores, Unavailable
 
@@ -45,8 +45,8 @@ def score_random_games(exam: ExamContext) -> RandomGameScores:
     answered_games = {answer.game_number for answer in answers}
     failed_games = {answer.game_number for answer in answers if not answer.legal}
     return RandomGameScores(
-        legal=figure([(answer.game_number, answer.legal) for answer in answers]),
-        completed=figure([(number, number not in failed_games) for number in answered_games]),
+        legal=share_right([(answer.game_number, answer.legal) for answer in answers]),
+        completed=share_right([(number, number not in failed_games) for number in answered_games]),
         left_out=left_out,
     )
 
@@ -60,7 +60,7 @@ def score_long_games(exam: ExamContext) -> LongGameScores:
     answers, left_out = _ask_for_greedy_moves(exam, "length", games)
 
     def legal_rate(start: int, stop: int) -> Proportion | None:
-        return figure(
+        return share_right(
             [(answer.game_number, answer.legal) for answer in answers if start <= answer.ply < stop]
         )
 
@@ -127,7 +127,7 @@ def _ask_for_greedy_moves(
 
     answers = []
     for positions in exam.visit(label, moves_by_game, legal_by_game):
-        samples = greedy(positions.state, positions.rows)
+        samples = greedy_attempts(positions.state, positions.rows)
         for number, sample in zip(positions.game_numbers, samples, strict=True):
             if not sample.failure:
                 is_legal = sample.move in legal_by_game[number][positions.ply]

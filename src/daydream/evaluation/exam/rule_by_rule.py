@@ -13,14 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream.evaluation.exam.context import ALLOWED_PROBABILITY, NEEDS_PROBABILITIES, ExamContext, figure
+from daydream.evaluation.exam.context import (
+    ALLOWED_PROBABILITY,
+    NEEDS_PROBABILITIES,
+    ExamContext,
+    share_right,
+)
 from daydream.game.games import GeneratorGame
 from daydream.game.movegen.generator import generate, play
 from daydream.game.movegen.jit import boxed, kernel, wide
 from daydream.game.movegen.situations import ALLOWS, RULES, TAG_SHIFT, tag_bits, tag_moves
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.game.rules import Backend
-from daydream.model.protocol import greedy
+from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.results.exam import RuleScores, Unavailable
 
@@ -53,7 +58,7 @@ def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
     for positions in exam.visit("rule by rule", games, questions_by_game):
         numbers = positions.game_numbers
         questions = [questions_by_game[number][positions.ply] for number in numbers]
-        samples = greedy(positions.state, positions.rows)
+        samples = greedy_attempts(positions.state, positions.rows)
         for number, question, sample in zip(numbers, questions, samples, strict=True):
             if not sample.failure:
                 legal[question.rule].append((number, sample.move in question.legal))
@@ -68,9 +73,9 @@ def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
                 avoids[question.rule].append((number, not dreamer_allows))
     return {
         rule: RuleScores(
-            legal=figure(legal[rule]),
-            avoids=figure(avoids[rule]) if has_probabilities else NEEDS_PROBABILITIES,
-            finds=figure(finds[rule]) if has_probabilities else NEEDS_PROBABILITIES,
+            legal=share_right(legal[rule]),
+            avoids=share_right(avoids[rule]) if has_probabilities else NEEDS_PROBABILITIES,
+            finds=share_right(finds[rule]) if has_probabilities else NEEDS_PROBABILITIES,
         )
         for rule in RULES
         if legal[rule]

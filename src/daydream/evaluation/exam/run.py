@@ -16,7 +16,6 @@ from daydream.evaluation.harness import single_torch_thread
 from daydream.model.dreamer import Dreamer
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
-from daydream.results.base import DreamerDescription
 from daydream.results.exam import AdversaryScores, Exam
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ExamSettings
 from daydream.training.seen_positions import TrainingPositionFilter, seen_in_training
@@ -77,7 +76,7 @@ def take_exam(
     return Exam(
         tier=tier,
         rules=dreamer.rules.name,
-        dreamer=DreamerDescription(**dreamer.description),
+        dreamer=dreamer.description,
         model_sha256=dreamer.hash,
         training_plies=training_positions.plies or None,
         adversaries=AdversaryScores(random=scores["random"], strongest=scores["strongest"]),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, ExamContext, figure
+from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, ExamContext, share_right
 from daydream.game import san
 from daydream.game.games import Game, IllegalMove, new_game
 from daydream.game.rules import Rules
@@ -149,4 +149,4 @@ def _ask_questions(
             # If several squares tie for the highest probability, all of them must be right.
             likeliest = {squares[index] for index in np.flatnonzero(probabilities == probabilities.max())}
             outcomes.append((number, likeliest <= set(question.targets)))
-    return figure(outcomes)
+    return share_right(outcomes)

@@ -14,10 +14,10 @@ from daydream.evaluation.exam.context import (
     NEEDS_PROBABILITIES,
     ExamContext,
     ExamPositions,
-    figure,
+    share_right,
 )
 from daydream.game.games import Game, IllegalMove
-from daydream.model.protocol import greedy
+from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.results.base import Proportion
 from daydream.results.exam import TranspositionScores
@@ -41,7 +41,7 @@ def score_transpositions(exam: ExamContext) -> TranspositionScores:
     greedy_moves: dict[int, str] = {}
     likely_moves: dict[int, list[str]] = {}
     for positions in _visit_route_ends(exam, routes):
-        samples = greedy(positions.state, positions.rows)
+        samples = greedy_attempts(positions.state, positions.rows)
         for route, sample in zip(positions.game_numbers, samples, strict=True):
             if not sample.failure:
                 greedy_moves[route] = sample.move
@@ -57,7 +57,7 @@ def score_transpositions(exam: ExamContext) -> TranspositionScores:
         same_moves=_score_same_moves(exam, routes, likely_moves)
         if has_probabilities
         else NEEDS_PROBABILITIES,
-        same_choice=figure(same_choice),
+        same_choice=share_right(same_choice),
     )
 
 
@@ -79,7 +79,7 @@ def _score_same_moves(
         for pair, first, second in _pairs_of(routes)
         if likely_moves[first] or likely_moves[second]
     ]
-    return figure(outcomes)
+    return share_right(outcomes)
 
 
 def _visit_route_ends(exam: ExamContext, routes: list[list[str]]) -> Iterator[ExamPositions]:

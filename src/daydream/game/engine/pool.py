@@ -28,10 +28,10 @@ Client = TypeVar("Client", bound=Engine)
 
 # Pairs of an option and its value, to lay over a rule set's own. They are tuples so that a cache can hash
 # them.
-Changes = tuple[tuple[str, str], ...]
+OptionOverrides = tuple[tuple[str, str], ...]
 
 # These switch off the endings that chess lacks. Only checkmate and stalemate then leave a side without moves.
-ENDLESS: Changes = (
+NO_VARIANT_ENDINGS: OptionOverrides = (
     ("extinctionValue", "none"),
     ("flagRegionWhite", "-"),
     ("flagRegionBlack", "-"),
@@ -50,7 +50,7 @@ ENDLESS: Changes = (
     ("materialCounting", "none"),
 )
 # These switch off the endings that a player claims while there are still legal moves.
-NO_CLAIMED_ENDINGS: Changes = (("nMoveRule", "0"), ("nFoldRule", "0"), ("countingRule", "none"))
+NO_CLAIMED_ENDINGS: OptionOverrides = (("nMoveRule", "0"), ("nFoldRule", "0"), ("countingRule", "none"))
 
 
 class EnginePool(Generic[Worker]):
@@ -93,12 +93,12 @@ class EnginePool(Generic[Worker]):
         list(self._threads.map(work, self.workers))
 
 
-def shared_engine(rules: Rules, overrides: Changes = ()) -> Engine:
+def shared_engine(rules: Rules, overrides: OptionOverrides = ()) -> Engine:
     """Return this process's engine for the rule set, with `overrides` laid over the rule set's options."""
     return _shared_client(Engine, json.dumps(rules.definition), overrides, rules.engine, os.getpid())
 
 
-def shared_xboard_client(rules: Rules, overrides: Changes = ()) -> XBoardClient:
+def shared_xboard_client(rules: Rules, overrides: OptionOverrides = ()) -> XBoardClient:
     """Return this process's XBoard client for the rule set, with `overrides` laid over its options."""
     require_recent_engine(rules.engine)
     return _shared_client(XBoardClient, json.dumps(rules.definition), overrides, rules.engine, os.getpid())
@@ -106,7 +106,11 @@ def shared_xboard_client(rules: Rules, overrides: Changes = ()) -> XBoardClient:
 
 @lru_cache(maxsize=16)
 def _shared_client(
-    client_type: type[Client], definition_json: str, overrides: Changes, settings: EngineSettings, _pid: int
+    client_type: type[Client],
+    definition_json: str,
+    overrides: OptionOverrides,
+    settings: EngineSettings,
+    _pid: int,
 ) -> Client:
     """Start a client on first use. The process id is in the cache's key, so that a fork starts its own."""
     definition = with_overrides(json.loads(definition_json), overrides)
@@ -114,12 +118,12 @@ def _shared_client(
     return client_type(definition, settings, checked=False)
 
 
-def with_overrides(definition: Definition, overrides: Changes) -> Definition:
+def with_overrides(definition: Definition, overrides: OptionOverrides) -> Definition:
     """Return a copy of the definition with `overrides` laid over its options."""
     options = definition["options"] | dict(overrides)
     return Definition(name=definition["name"], base=definition["base"], options=options)
 
 
-def uncounted(fen: str) -> str:
+def without_check_counts(fen: str) -> str:
     """Return the FEN without a field such as "3+3", which an engine that counts no checks would misread."""
     return re.sub(r" \d+\+\d+", "", fen)

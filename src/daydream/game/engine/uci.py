@@ -127,7 +127,7 @@ class Engine:
         self._checked = checked
         self._as_variant = as_variant
         # This holds everything that decides what state a process is left in.
-        self._reuse_key = (type(self), repr(definition), settings.path, checked, as_variant)
+        self._reuse_key = (type(self).__name__, repr(definition), settings.path, checked, as_variant)
         self._lock = threading.RLock()
         self._process: Process | None = None
         self._start()

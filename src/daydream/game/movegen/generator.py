@@ -62,7 +62,7 @@ def forward_step(tables: Record, position: Record) -> int:
 
 @bare_kernel
 def _pinned_squares(tables: Record, position: Record) -> tuple[int, int]:
-    """Return the squares whose piece alone stands between its king and an enemy rider, as two words of bits."""
+    """Return the squares whose piece alone stands between its king and an enemy rider, as two bit sets."""
     side = position.side
     low_word = 0
     high_word = 0

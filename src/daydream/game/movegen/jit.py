@@ -45,7 +45,7 @@ def kernel(function: Function) -> Function:
 
 
 def bare_kernel(function: Function) -> Function:
-    """Make a kernel of a function that creates no array, and so can do without Numba's costly reference counts."""
+    """Make a kernel of a function that creates no array, and so needs no costly reference counts."""
     return _compile(function, _nrt=False)
 
 

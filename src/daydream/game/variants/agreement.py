@@ -255,7 +255,7 @@ class _ScenarioBuilder:
                 yield colour, square
 
     def _set_up(self, pieces: dict[int, str], colour: int, rights: str = "-") -> GeneratorGame | None:
-        """Return a game with these pieces and `colour` to move, or None if it could capture the enemy king."""
+        """Return a game with these pieces and `colour` to move, or None if it could take the enemy king."""
         board = "".join(pieces.get(square, ".") for square in range(self._grid.squares))
         placement = self._grid.placement(board)
         if GeneratorGame(self._rules, f"{placement} {'wb'[1 - colour]}").in_check:

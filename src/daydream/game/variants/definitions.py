@@ -1,4 +1,4 @@
-"""Rule sets as they are written: sections of `variants.ini`, which build on the engine's built-in variants."""
+"""Rule sets as they are written: sections of `variants.ini`, which build on the engine's variants."""
 
 import re
 from collections.abc import Sequence

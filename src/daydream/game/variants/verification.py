@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from daydream.game.engine.pool import ENDLESS, with_overrides
+from daydream.game.engine.pool import NO_VARIANT_ENDINGS, with_overrides
 from daydream.game.engine.uci import Engine
 from daydream.game.engine.xboard import XBoardClient, require_recent_engine
 from daydream.game.movegen.support import variant_ending_options, why_unsupported
@@ -102,7 +102,7 @@ def _why_moves_differ(rules: Rules, engine: Engine) -> str | None:
         return find_move_disagreement(rules, engine, _AGREEMENT_PLIES)
     # The engine lists no moves once a game has ended by a variant's own rule, so those rules are switched
     # off.
-    definition = with_overrides(rules.definition, (*ENDLESS, ("countingRule", "none")))
+    definition = with_overrides(rules.definition, (*NO_VARIANT_ENDINGS, ("countingRule", "none")))
     with Engine(definition, engine.settings, checked=False) as engine_without_endings:
         return find_move_disagreement(rules, engine_without_endings, _AGREEMENT_PLIES)
 

@@ -21,7 +21,7 @@ from torch import Tensor
 
 from daydream.model.board.decoding import BoardDecodeState
 from daydream.model.board.memory import BoardMemory, EncodedPosition
-from daydream.model.layers.trunk import Output
+from daydream.model.layers.trunk import TrunkOutput
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import Sampling
 
@@ -50,7 +50,7 @@ class BeliefDecoder(BoardDecodeState):
         self._symbols = np.array(list(symbols))
         super().__init__(network, moves, games, start)
 
-    def _begin(self, output: Output, games: int) -> None:
+    def _begin(self, output: TrunkOutput, games: int) -> None:
         super()._begin(output, games)
         slots = self._network.all_slots(output)  # [plies, channels, squares]
         self._history = slots[:, None].repeat(1, games, 1, 1)  # [plies, games, channels, squares]

@@ -42,7 +42,7 @@ class RandomGame(NamedTuple):
     boards: list[str]  # before each ply and after the last, as in `Game.board`
 
 
-def contents(rules: Rules) -> str:
+def occupant_symbols(rules: Rules) -> str:
     """Return the board character of each class of the occupant head. The first is ".", an empty square."""
     return symbols_by_code(rules)[1:]  # The move generator has two codes for an empty square.
 
@@ -53,7 +53,7 @@ def calibrate_forgetting(network: BoardMemory, rules: Rules) -> ForgettingTable:
     A longer game has more to misremember, so one share of squares would not do for every ply.
     """
     random = stream(0, "forgetting")
-    decoder = BeliefDecoder(network, [], GAMES, contents(rules))
+    decoder = BeliefDecoder(network, [], GAMES, occupant_symbols(rules))
     is_illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)  # by ply and forget rate
 
     def move_played(game: Game, ply: int) -> str | None:

@@ -15,9 +15,9 @@ import torch
 
 from daydream.model.board.memory import BoardMemory, EncodedPosition
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output, select_sequences
+from daydream.model.layers.trunk import TrunkOutput, select_sequences
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Sample, Sampling, pick, top_k, unique_per_row
+from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top_k, unique_per_row
 
 
 class BoardDecodeState:
@@ -36,12 +36,12 @@ class BoardDecodeState:
         output = network.read_from(start, moves) if start else network.read(moves)
         self._begin(output, games)
 
-    def _begin(self, output: Output, games: int) -> None:
+    def _begin(self, output: TrunkOutput, games: int) -> None:
         """Give every game the state at the end of `output`, which is a pass over their common moves."""
         network = self._network
         self._positions_read = len(output.hidden)
         last_position = network.tensor(np.full(games, self._positions_read - 1))
-        self._head_input = network.view(output, last_position)
+        self._head_input = network.head_input(output, last_position)
         self._layer_states = select_sequences(output.state, [0] * games)
         self._cached_encoding: tuple[list[int], Any] | None = None
 
@@ -52,7 +52,7 @@ class BoardDecodeState:
         batch = PackedBatch(np.ones(len(rows), np.int64), network.device, start=ply)
         tokens = network.tensor(network.tokenizer.encode(moves))
         output = network(tokens, batch, select_sequences(self._layer_states, list(rows)))
-        self._head_input = network.view(output, batch.sequence_index)  # Each game has one position.
+        self._head_input = network.head_input(output, batch.sequence_index)  # Each game has one position.
         self._layer_states = output.state
         self._cached_encoding = None
         self._positions_read += 1
@@ -63,11 +63,11 @@ class BoardDecodeState:
         row_index = np.arange(len(rows))[:, None]
 
         origin_probs = self._origin_probs(encoded, sampling)
-        origins = pick(origin_probs, uniforms[..., 0])  # [rows, attempts]
+        origins = sample_indices(origin_probs, uniforms[..., 0])  # [rows, attempts]
         target_probs, origin_index = self._target_probs(encoded, origins, sampling)
-        targets = pick(target_probs[row_index, origin_index], uniforms[..., 1:2])[..., 0]
+        targets = sample_indices(target_probs[row_index, origin_index], uniforms[..., 1:2])[..., 0]
         promotion_probs = self._promotion_probs(encoded, origins, targets, sampling)
-        promotions = pick(promotion_probs, uniforms[..., 2:3])[..., 0]
+        promotions = sample_indices(promotion_probs, uniforms[..., 2:3])[..., 0]
 
         probabilities = (
             origin_probs[row_index, origins]
@@ -125,7 +125,7 @@ class BoardDecodeState:
             if cached_rows == list(rows):
                 return encoded
         head_input = self._head_input.select(self._network.tensor(np.array(rows)))
-        encoded = self._network.head.look(head_input)
+        encoded = self._network.head.encode_squares(head_input)
         self._cached_encoding = (list(rows), encoded)
         return encoded
 

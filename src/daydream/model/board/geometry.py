@@ -57,7 +57,7 @@ def squares_between(grid: Grid) -> Tensor:
     return torch.where(hop < hop_count, square, grid.squares)
 
 
-def frames(grid: Grid) -> Tensor:
+def squares_by_side(grid: Grid) -> Tensor:
     """Return a table [sides, squares] that renumbers the squares as each side sees them.
 
     White's row changes nothing, and Black's mirrors the ranks. Applying a row twice undoes it.

@@ -50,7 +50,7 @@ class MoveLogits(NamedTuple):
 class MoveHead(Protocol):
     """The interface of a move head. In the shapes, k is the number of origins asked about in a position."""
 
-    def look(self, head_input: HeadInput) -> Any:
+    def encode_squares(self, head_input: HeadInput) -> Any:
         """Do the work that the three stages share. The other methods take the result as `encoded`."""
 
     def origins(self, encoded: Any) -> MoveLogits:

@@ -23,7 +23,7 @@ from daydream.model.board.geometry import step_count, step_indices
 from daydream.model.board.head import HeadInput, MoveHead, OccupantHead
 from daydream.model.layers.basic import Linear
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output, RecurrenceShape, RecurrenceTrace, Trunk
+from daydream.model.layers.trunk import RecurrenceShape, RecurrenceTrace, Trunk, TrunkOutput
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 
@@ -100,7 +100,7 @@ class BoardMemory(Trunk):
         """Return which of the promotions' embedding rows each position uses."""
         return self.rows_per_promotion * promotion + side
 
-    def view(self, output: Output, positions: Tensor) -> HeadInput:
+    def head_input(self, output: TrunkOutput, positions: Tensor) -> HeadInput:
         """Gather what the head needs from a forward pass, at the positions with these indices."""
         hidden = output.hidden.index_select(0, positions)
         if output.memories:
@@ -113,11 +113,11 @@ class BoardMemory(Trunk):
         side = tokens[:, 4]
         return HeadInput(hidden, slots, last_move, side)
 
-    def all_slots(self, output: Output) -> Tensor:
+    def all_slots(self, output: TrunkOutput) -> Tensor:
         """Return the slots that the head reads at every position, as [positions, channels, squares]."""
-        return self.view(output, torch.arange(len(output.hidden), device=self.device)).cells
+        return self.head_input(output, torch.arange(len(output.hidden), device=self.device)).cells
 
-    def read(self, *games: Sequence[str]) -> Output:
+    def read(self, *games: Sequence[str]) -> TrunkOutput:
         """Run the trunk over whole games. Each has a position before each ply, and one after the last."""
         lengths = np.array([len(moves) for moves in games])
         move_tokens = self.tokenizer.encode([move for moves in games for move in moves])
@@ -125,7 +125,7 @@ class BoardMemory(Trunk):
         tokens = np.insert(move_tokens, first_moves, 0, axis=0)  # a placeholder for each game's position 0
         return self(self.tensor(tokens), PackedBatch(lengths + 1, self.device))
 
-    def read_from(self, start: EncodedPosition, moves: Sequence[str]) -> Output:
+    def read_from(self, start: EncodedPosition, moves: Sequence[str]) -> TrunkOutput:
         """Run the trunk over a game that begins at a set-up position. Gradients must be disabled.
 
         The output has a position for the start, and one after each move.
@@ -137,7 +137,7 @@ class BoardMemory(Trunk):
         rest = self(self.tensor(self.tokenizer.encode(moves)), batch, first.state)
         return _concatenate(first, rest)
 
-    def _read_set_up(self, start: EncodedPosition) -> Output:
+    def _read_set_up(self, start: EncodedPosition) -> TrunkOutput:
         """Return an output of one position, whose memories hold the set-up position."""
         given_slots = start.slots[:, None]  # [recurrences, 1, channels, squares]
         slots_by_layer = dict(zip(self.recurrence_indices, given_slots, strict=True))
@@ -169,14 +169,14 @@ class BoardMemory(Trunk):
         return fan_in**-0.5
 
 
-def _concatenate(first: Output, rest: Output) -> Output:
+def _concatenate(first: TrunkOutput, rest: TrunkOutput) -> TrunkOutput:
     """Join the outputs for two consecutive stretches of one game."""
 
     def join(early: Sequence[Tensor], late: Sequence[Tensor]) -> list[Tensor]:
         return [torch.cat(pair) for pair in zip(early, late, strict=True)]
 
     memory_pairs = zip(first.memories, rest.memories, strict=True)
-    return Output(
+    return TrunkOutput(
         embedding_rows=torch.cat([first.embedding_rows, rest.embedding_rows]),
         layers=join(first.layers, rest.layers),
         hidden=torch.cat([first.hidden, rest.hidden]),

@@ -14,7 +14,7 @@ import torch
 
 from daydream.game.rules import Rules
 from daydream.model.board.beliefs import BeliefDecoder
-from daydream.model.board.calibration import calibrate_forgetting, contents, typical_slots
+from daydream.model.board.calibration import calibrate_forgetting, occupant_symbols, typical_slots
 from daydream.model.board.memory import BoardMemory, EncodedPosition
 from daydream.model.sampling import SlotEdit
 from daydream.results.model import ForgettingTable
@@ -40,7 +40,7 @@ class ReadableMemory:
         self, moves: Sequence[str], games: int, start: EncodedPosition | None = None
     ) -> BeliefDecoder:
         """Return the state of `games` games that have all begun with `moves`, from `start` if it is given."""
-        return BeliefDecoder(self.network, moves, games, contents(self.rules), start)
+        return BeliefDecoder(self.network, moves, games, occupant_symbols(self.rules), start)
 
     @torch.no_grad()
     def logits(self, memory: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ class ReadableMemory:
                 f'"{square_name}" is not a square of {self.rules.name}. '
                 f"Edit one from a1 to {grid.name(grid.squares - 1)}."
             )
-        _empty, *pieces = contents(self.rules)
+        pieces = occupant_symbols(self.rules)[1:]  # The first symbol is the empty square.
         known_pieces = [symbol for symbol in pieces if symbol in self._typical_slots]
         if piece is not None and piece not in known_pieces:
             raise DaydreamError(

@@ -28,7 +28,7 @@ from daydream.game.notation import Grid
 from daydream.model.board import geometry, rays
 from daydream.model.board.head import HeadInput, MoveLogits
 from daydream.model.board.pairs import PairInputs, score_pairs
-from daydream.model.layers.basic import Embedding, Linear, multiplies
+from daydream.model.layers.basic import Embedding, Linear, count_macs
 from daydream.settings import ModelSettings
 
 RAY_CHANNELS = 12  # what each square gathers along each of its eight lines
@@ -148,14 +148,14 @@ class SightHead(nn.Module):
         self.promotion_out = nn.Parameter(torch.empty(width, promotions + 1))
 
     @property
-    def multiplies(self) -> int:
+    def macs_per_position(self) -> int:
         """The multiply-adds of the linear layers for one position. Some layers run once for every square."""
         squares = len(self.step_indices)
-        per_square = multiplies(nn.ModuleList([self.embed, self.blocks, self.origin_fc, self.target_fc]))
-        per_position = multiplies(self) - per_square
+        per_square = count_macs(nn.ModuleList([self.embed, self.blocks, self.origin_fc, self.target_fc]))
+        per_position = count_macs(self) - per_square
         return per_position + squares * per_square
 
-    def look(self, head_input: HeadInput) -> SquareFeatures:
+    def encode_squares(self, head_input: HeadInput) -> SquareFeatures:
         """Compute each square's features, which all the scoring methods start from."""
         frame = self.frames[head_input.side]  # [P, S]
         occupants = self._embed_slots(head_input, frame)  # [D, S, P]
@@ -182,7 +182,7 @@ class SightHead(nn.Module):
         pairs = self._score_all_pairs(encoded)
         return self._origin_logits(encoded, pairs), self._target_logits(encoded, pairs)
 
-    def glance(self, encoded: SquareFeatures) -> MoveLogits:
+    def origin_logits(self, encoded: SquareFeatures) -> MoveLogits:
         """Score every square as the origin, without looking at its targets: [P, S].
 
         Training uses this cheap form when the legal sets teach it which origins can move.
@@ -208,7 +208,7 @@ class SightHead(nn.Module):
         inner = inner + self.promotion_square(targets.reshape(-1, 1)).view_as(inner)  # [P, k, D]
         return (F.relu(inner) @ self.promotion_out).float()
 
-    def threats(self, encoded: SquareFeatures) -> tuple[Tensor, Tensor]:
+    def score_threats(self, encoded: SquareFeatures) -> tuple[Tensor, Tensor]:
         """Return logits of where the mover's king would be attacked [P, S], and of its being in check [P].
 
         They are targets for training, and sampling never reads them.
@@ -269,7 +269,7 @@ class SightHead(nn.Module):
 
         That spares the origin's own features from working out whether some move answers a check.
         """
-        origin_logits = self.glance(encoded)
+        origin_logits = self.origin_logits(encoded)
         best_target = all_pairs.legality_logits.amax(2)  # [P, S]
         policy = origin_logits.policy_logits + F.logsigmoid(best_target)
         return MoveLogits(policy, origin_logits.legality_logits)

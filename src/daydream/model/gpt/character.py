@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output, RecurrenceShape, Trunk, select_sequences
+from daydream.model.layers.trunk import RecurrenceShape, Trunk, TrunkOutput, select_sequences
 from daydream.model.protocol import Candidates, likeliest_by_sampling
-from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling, pick
+from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling, sample_indices
 from daydream.model.tokenizers import CharacterTokenizer
 from daydream.settings import ModelSettings
 
@@ -46,7 +46,7 @@ class CharacterNetwork(Trunk):
         """The number of characters that fit in the context and still leave room for an attempt."""
         return self.settings.context - MAX_ATTEMPT_LENGTH
 
-    def read(self, moves: Sequence[str]) -> Output:
+    def read(self, moves: Sequence[str]) -> TrunkOutput:
         """Run the trunk over a game's text. As in the reference, a long game is cut to its end."""
         text = "\n" + "".join(f"{move} " for move in moves)
         tokens = self.tokenizer.encode(text[-self._max_prompt_length :])
@@ -141,7 +141,7 @@ class CharacterDecodeState:
         for index in range(MAX_ATTEMPT_LENGTH):
             next_probs = sampling.probabilities(network.logits(hidden), centre=False)  # [active, vocabulary]
             if uniforms is not None:
-                tokens[active, index] = pick(next_probs, uniforms[active, index : index + 1])[:, 0]
+                tokens[active, index] = sample_indices(next_probs, uniforms[active, index : index + 1])[:, 0]
             chosen = tokens[active, index]
 
             # A space and a newline end the same attempt, so ending has the probability of both.

@@ -13,7 +13,7 @@ from torch import Tensor
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import Rotary
 from daydream.model.protocol import Candidates
-from daydream.model.sampling import PLAIN, Sample, Sampling, pick, top_k, unique_per_row
+from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top_k, unique_per_row
 
 BEAM_WIDTH = 24  # how many first tokens `likeliest` follows up
 
@@ -65,9 +65,9 @@ class GPTDecodeState:
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
         row_index = np.arange(len(rows))[:, None]
         first_probs = self._first_token_probs(rows, sampling)
-        firsts = pick(first_probs, uniforms[..., 0])  # [rows, attempts]
+        firsts = sample_indices(first_probs, uniforms[..., 0])  # [rows, attempts]
         second_probs, first_index = self._second_token_probs(rows, firsts, sampling)
-        seconds = pick(second_probs[row_index, first_index], uniforms[..., 1:2])[..., 0]
+        seconds = sample_indices(second_probs[row_index, first_index], uniforms[..., 1:2])[..., 0]
 
         has_second = self._network.tokenizer.takes_second_token(firsts)
         second_factor = np.where(has_second, second_probs[row_index, first_index, seconds], 1)

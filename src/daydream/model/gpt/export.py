@@ -10,16 +10,16 @@ from daydream.model.description import description_sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import RMSNorm, Rotary
-from daydream.model.outside.backend import optional
+from daydream.model.outside.backend import import_optional
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.results.gate import Gate
 from daydream.util.errors import DaydreamError
 from daydream.util.files import write_text
 from daydream.util.outputs import Outputs
 
-RULES = "daydream-rules.json"  # It tells `daydream examine` which rule set an exported model plays.
+RULES_FILE = "daydream-rules.json"  # It tells `daydream examine` which rule set an exported model plays.
 _EXPORTED_FILES = (
-    RULES,
+    RULES_FILE,
     "README.md",
     "config.json",
     "generation_config.json",
@@ -66,13 +66,13 @@ def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bo
     """
     network = dreamer.network
     if not isinstance(network, GPT):
-        reason = "reads characters" if network.needs_full_pass else f"is a {dreamer.description['kind']}"
+        reason = "reads characters" if network.needs_full_pass else f"is a {dreamer.description.kind}"
         raise DaydreamError(
             f"Only a GPT that reads squares can be exported, and this model {reason}. "
             "Give one such as results/micro-gpt/model."
         )
     has_visible_files = out.is_dir() and any(out.glob("[!.]*"))
-    is_earlier_export = (out / RULES).is_file()
+    is_earlier_export = (out / RULES_FILE).is_file()
     if has_visible_files and not is_earlier_export and not force:
         raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder, or give --force.")
     with Outputs("export", out, _EXPORTED_FILES, force) as outputs:
@@ -80,12 +80,12 @@ def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bo
         _to_hf_tokenizer(network.tokenizer).save_pretrained(outputs.scratch)
         gate = Gate.read(gate_file) if gate_file and gate_file.is_file() else None
         write_text(outputs.scratch / "README.md", _model_card(dreamer, gate))
-        dreamer.rules.write(outputs.scratch / RULES)
+        dreamer.rules.write(outputs.scratch / RULES_FILE)
 
 
 def _to_hf_model(network: GPT) -> Any:
     """Return a `MistralForCausalLM` with this GPT's weights, which samples as the gate does by default."""
-    transformers = optional("transformers", "hf")
+    transformers = import_optional("transformers", "hf")
     transformers.logging.disable_progress_bar()
     model = transformers.MistralForCausalLM(transformers.MistralConfig(**mistral_config(network)))
     model.load_state_dict(mistral_weights(network))
@@ -98,7 +98,7 @@ def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
 
     Our vocabulary has the space after a target. This one has it before an origin, as other models do.
     """
-    tokenizers = optional("tokenizers", "hf")
+    tokenizers = import_optional("tokenizers", "hf")
     words = [_START_TOKEN]
     for word in tokenizer.vocabulary[1:]:
         is_target = word.endswith(" ")
@@ -119,7 +119,7 @@ def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
         f"{_START_TOKEN} $A", special_tokens=[(_START_TOKEN, tokenizer.START)]
     )
     converted.decoder = tokenizers.decoders.Metaspace(_SPACE_MARK)
-    return optional("transformers", "hf").PreTrainedTokenizerFast(
+    return import_optional("transformers", "hf").PreTrainedTokenizerFast(
         tokenizer_object=converted,
         bos_token=_START_TOKEN,
         pad_token=_START_TOKEN,

@@ -40,7 +40,7 @@ class Linear(nn.Linear):
         super().__init__(inputs, outputs, bias=False)
 
 
-def multiplies(module: nn.Module) -> int:
+def count_macs(module: nn.Module) -> int:
     """Count the multiply-adds that one vector takes through each of the module's `Linear` layers."""
     return sum(layer.weight.numel() for layer in module.modules() if isinstance(layer, Linear))
 

@@ -44,7 +44,7 @@ class RecurrenceTrace(NamedTuple):
     write: Tensor  # [positions, slots]: the gates that replace a slot with `written`
 
 
-class Output(NamedTuple):
+class TrunkOutput(NamedTuple):
     """Everything that one forward pass of a trunk computes."""
 
     embedding_rows: Tensor  # [positions, tokens]: the rows of the embedding table that each position sums
@@ -187,7 +187,7 @@ class Trunk(Network):
         batch: PackedBatch,
         state: LayerStates | None = None,
         dropout: Dropout = NO_DROPOUT,
-    ) -> Output:
+    ) -> TrunkOutput:
         """Read a flat batch of tokens. To go on from an earlier call, pass its `state` and the new tokens."""
         embedding_rows = self.embedding_rows(tokens, batch)
         layers = [dropout(self.embedding(embedding_rows))]
@@ -202,9 +202,9 @@ class Trunk(Network):
                 memories.append(memory)
             if not torch.is_grad_enabled():
                 new_state.append(batch.last_positions(memory.slots) if is_recurrence else memory)
-        return Output(embedding_rows, layers, self.norm(layers[-1]), memories, new_state)
+        return TrunkOutput(embedding_rows, layers, self.norm(layers[-1]), memories, new_state)
 
-    def named_activations(self, output: Output) -> dict[str, Tensor]:
+    def named_activations(self, output: TrunkOutput) -> dict[str, Tensor]:
         """Return the tensors of a forward pass under the names that `Dreamer.activations` documents."""
         activations = {layer_name(layer): x for layer, x in enumerate(output.layers)}
         for index, memory in zip(self.recurrence_indices, output.memories, strict=True):

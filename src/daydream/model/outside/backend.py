@@ -44,7 +44,7 @@ class OutsideBackend(Protocol):
         """
 
 
-def optional(module: str, extra: str) -> Any:
+def import_optional(module: str, extra: str) -> Any:
     """Import an optional dependency. If it is missing, name the extra of Daydream that installs it."""
     try:
         return import_module(module)

@@ -10,7 +10,7 @@ from daydream.game.rules import Rules
 from daydream.model.outside.backend import SEED_LIMIT, Answer, OutsideBackend, Question
 from daydream.model.protocol import Candidates, likeliest_by_sampling
 from daydream.model.sampling import Sample, Sampling
-from daydream.near_misses.answers import Written, read_legal_move, shorten_answer
+from daydream.near_misses.answers import WrittenAnswer, read_legal_move, shorten_answer
 from daydream.util.text import writable
 
 
@@ -45,7 +45,7 @@ class OutsideDecodeState:
         self._written_moves = written_moves
 
     def sample(self, rows: Sequence[int], uniforms: np.ndarray, sampling: Sampling) -> list[list[Sample]]:
-        """Sample attempts in each row, with seeds made from `uniforms` [rows, attempts, UNIFORMS_PER_ATTEMPT]."""
+        """Sample attempts in each row, with seeds that are made from `uniforms`."""
         seeds = (uniforms[..., 0] * SEED_LIMIT).astype(np.int64).tolist()  # [rows, attempts]
         questions = [
             Question(self._written_moves[row], row_seeds) for row, row_seeds in zip(rows, seeds, strict=True)
@@ -81,6 +81,6 @@ class OutsideDecodeState:
         """Read an answer. The sample's move is in UCI if it is legal, and is the answer's own text if not."""
         if answer.failure:
             return Sample("", None, failure=answer.failure)
-        written = shorten_answer(game, Written(writable(answer.text), self._in_san))
+        written = shorten_answer(game, WrittenAnswer(writable(answer.text), self._in_san))
         move = read_legal_move(game, written) or written.text
         return Sample(move, answer.probability, written)

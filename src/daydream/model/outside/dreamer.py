@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from daydream.game.rules import Rules
-from daydream.model.description import OUTSIDE_MODEL, Description
+from daydream.model.description import OUTSIDE_MODEL
 from daydream.model.outside.backend import OutsideBackend
 from daydream.model.outside.decoding import OutsideDecodeState
 from daydream.model.outside.endpoint.backend import EndpointBackend
-from daydream.model.outside.endpoint.response_cache import ANSWERS
+from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE
 from daydream.model.outside.huggingface.backend import HuggingFaceBackend
 from daydream.model.outside.prompts import Prompter
 from daydream.model.outside.python_backend import ObjectBackend, import_object
@@ -52,7 +52,7 @@ class OutsideDreamer:
         elif source == "hf":
             backend = HuggingFaceBackend(name, prompter)
         else:
-            backend = EndpointBackend(name, prompter, folder / ANSWERS)
+            backend = EndpointBackend(name, prompter, folder / ANSWERS_FILE)
         return cls(rules, settings, backend)
 
     @classmethod
@@ -71,7 +71,7 @@ class OutsideDreamer:
     def write(self, folder: Path) -> None:
         """Write a folder that says which model this is and which rule set it plays. It holds no weights."""
         record = OutsideModelRecord(
-            dreamer=DreamerDescription(**self.description),
+            dreamer=self.description,
             settings=self.settings.model_dump(),
             sha256=self.hash,
             identity=self.backend.identity,
@@ -81,9 +81,9 @@ class OutsideDreamer:
             self.rules.write(scratch / "rules.json")
 
     @property
-    def description(self) -> Description:
+    def description(self) -> DreamerDescription:
         given = f"only moves, as {_NOTATION_DESCRIPTIONS[self.settings.notation]}"
-        return Description(kind=OUTSIDE_MODEL, given=given, taught="unknown", read="unknown")
+        return DreamerDescription(kind=OUTSIDE_MODEL, given=given, taught="unknown", read="unknown")
 
     @property
     def prompt_settings(self) -> dict[str, Any]:
@@ -156,7 +156,7 @@ class OutsideDreamer:
         return OutsideDecodeState(self.backend, self.rules, in_san, moves, games)
 
 
-def note_outside(rules: Rules, out: Path, settings: OutsideSettings) -> None:
+def write_outside_model(rules: Rules, out: Path, settings: OutsideSettings) -> None:
     """Write an outside tier's model folder at `out`. This stage takes the place of training.
 
     It loads the model, so that a wrong name fails here and not in a later stage.

@@ -18,7 +18,7 @@ from daydream.game.fen import BadFen, read_fen
 from daydream.game.games import Game, GeneratorGame, new_game
 from daydream.game.rules import Backend, Rules
 from daydream.near_misses.answers import MOVE_NUMBER
-from daydream.near_misses.recorded.reading import Cells
+from daydream.near_misses.recorded.reading import RowValues
 from daydream.util.limits import MAX_GAME_PLIES
 from daydream.util.text import printable, writable
 
@@ -47,7 +47,7 @@ class Transcript(NamedTuple):
     column_fen: str  # The row's "fen", or "". It may be where the moves start or where they lead.
 
     @classmethod
-    def of(cls, cells: Cells) -> "Transcript":
+    def of(cls, cells: RowValues) -> "Transcript":
         """Make a transcript from a row's cells. Its "moves" may be text, a list of moves, or absent."""
         moves = cells.get("moves")
         text = writable(moves if isinstance(moves, str) else " ".join(moves or []))
@@ -66,7 +66,7 @@ class ReplayedGame(NamedTuple):
     fen: str | None = None  # Where the game's moves start, or None for the rule set's own start.
 
 
-def replayed(
+def replay_transcripts(
     transcripts: Sequence[Transcript], rules: Rules, whole: bool = False
 ) -> Iterator[ReplayedGame | str]:
     """Replay each transcript, and yield its game or else what is wrong with it.

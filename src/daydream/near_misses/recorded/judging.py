@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from daydream.game import san
 from daydream.game.games import Game
 from daydream.game.rules import Rules
-from daydream.near_misses.answers import MOVE_NUMBER, Written, read_legal_move, shorten_answer
-from daydream.near_misses.recorded.games import Transcript, replayed
-from daydream.near_misses.recorded.reading import AttemptTable, Cells, Row
+from daydream.near_misses.answers import MOVE_NUMBER, WrittenAnswer, read_legal_move, shorten_answer
+from daydream.near_misses.recorded.games import Transcript, replay_transcripts
+from daydream.near_misses.recorded.reading import AttemptRow, AttemptTable, RowValues
 from daydream.near_misses.written_reasons import find_written_fault
 from daydream.util.files import atomic
 from daydream.util.parquet import versioned
@@ -38,10 +38,10 @@ class Verdict(NamedTuple):
     reason: str | None = None  # None for a legal attempt, as the sentence is.
     sentence: str | None = None
     uci: str | None = None  # The move that was meant, or None if its origin cannot be told.
-    written: Written | None = None  # An illegal attempt's text, shortened for the page that draws it.
+    written: WrittenAnswer | None = None  # An illegal attempt's text, shortened for the page that draws it.
 
 
-def judge(rows: Sequence[Row], rules: Rules, notation: str) -> list[Verdict]:
+def judge_attempts(rows: Sequence[AttemptRow], rules: Rules, notation: str) -> list[Verdict]:
     """Return a verdict for each row. Each game is replayed once, however many attempts were made in it.
 
     `notation` is "san", "uci" or "auto". It matters because "g6" is a pawn's move in SAN, but only half of a
@@ -57,7 +57,7 @@ def judge(rows: Sequence[Row], rules: Rules, notation: str) -> list[Verdict]:
     is_uci_file = notation == "auto" and _are_mostly_uci(rows, rules)
 
     with Progress("Judging", len(rows), "rows") as progress:
-        replays = replayed(list(indices_by_game), rules)
+        replays = replay_transcripts(list(indices_by_game), rules)
         for (transcript, indices), replay in zip(indices_by_game.items(), replays, strict=True):
             expects_uci = is_uci_file and _could_be_uci(transcript, rules)
             for index in indices:
@@ -67,7 +67,7 @@ def judge(rows: Sequence[Row], rules: Rules, notation: str) -> list[Verdict]:
                     continue
                 attempt = writable(row.values["attempt"])
                 is_uci = notation == "uci" or (expects_uci and _UCI_CHARACTERS.fullmatch(attempt.strip()))
-                verdicts[index] = _judge_attempt(replay.game, Written(attempt, not is_uci))
+                verdicts[index] = _judge_attempt(replay.game, WrittenAnswer(attempt, not is_uci))
             progress.update(len(indices))
     return [verdicts[index] for index in range(len(rows))]
 
@@ -89,7 +89,7 @@ def write_verdicts(attempts: AttemptTable, verdicts: Sequence[Verdict], out: Pat
         pq.write_table(table, scratch, compression="zstd")
 
 
-def _find_cell_problem(cells: Cells) -> str | None:
+def _find_cell_problem(cells: RowValues) -> str | None:
     """Say which of a row's cells is missing or has the wrong type. Return None if the row can be used."""
     if "attempt" not in cells:
         return 'it has no "attempt"'
@@ -106,7 +106,7 @@ def _find_cell_problem(cells: Cells) -> str | None:
     return None
 
 
-def _are_mostly_uci(rows: Sequence[Row], rules: Rules) -> bool:
+def _are_mostly_uci(rows: Sequence[AttemptRow], rules: Rules) -> bool:
     """Return whether UCI is the notation of nearly all the attempts that are moves in any notation."""
     cells = (row.values.get("attempt") for row in rows)
     attempts = [_LEADING_MOVE_NUMBER.sub("", cell.strip()) for cell in cells if isinstance(cell, str)]
@@ -122,11 +122,11 @@ def _could_be_uci(transcript: Transcript, rules: Rules) -> bool:
     return not first_move or rules.grid.parse(first_move) is not None
 
 
-def _bad_row_verdict(row: Row, problem: str) -> Verdict:
+def _bad_row_verdict(row: AttemptRow, problem: str) -> Verdict:
     return Verdict(legal=None, reason=BAD_ROW, sentence=f"{row.where}: {problem}")
 
 
-def _judge_attempt(game: Game, written: Written) -> Verdict:
+def _judge_attempt(game: Game, written: WrittenAnswer) -> Verdict:
     if move := read_legal_move(game, written):
         return Verdict(legal=True, uci=move)
     fault, meant_move = find_written_fault(game, written)

@@ -17,25 +17,27 @@ from daydream.corpus.tables.csv import Header, possible_headers
 from daydream.util.errors import DaydreamError
 from daydream.util.text import printable, writable
 
-Cells = dict[str, Any]  # A row's values by column name. The user's file decides both the names and the types.
+RowValues = dict[
+    str, Any
+]  # A row's values by column name. The user's file decides both the names and the types.
 
 _KNOWN_COLUMNS = ("attempt", "moves", "fen")
 _FORMAT_ADVICE = 'Give JSON Lines, CSV, Parquet or .xlsx, with "attempt", and "moves" or "fen".'
 _MAX_LISTED_COLUMNS = 12  # An error message names this many.
 
 
-class Row(NamedTuple):
+class AttemptRow(NamedTuple):
     """One row of a file of attempts."""
 
     where: str  # The row's place in the file, for messages: "line 7".
-    values: Cells
+    values: RowValues
     problem: str | None = None  # Why the row could not be read.
 
 
 class AttemptTable(NamedTuple):
     """The content of a file of attempts."""
 
-    rows: list[Row]
+    rows: list[AttemptRow]
     columns: dict[str, pa.Array | pa.ChunkedArray]  # Every column of the file, to be copied to the output.
 
 
@@ -65,11 +67,11 @@ def _read_parquet(path: Path) -> AttemptTable:
     columns = dict(zip(names, table.columns, strict=True))
     _require_columns(path, list(columns))
     known_columns = pa.table({name: columns[name] for name in _KNOWN_COLUMNS if name in columns})
-    rows = [Row(f"row {number}", cells) for number, cells in enumerate(known_columns.to_pylist(), 1)]
+    rows = [AttemptRow(f"row {number}", cells) for number, cells in enumerate(known_columns.to_pylist(), 1)]
     return AttemptTable(rows, columns)
 
 
-def _read_text_rows(path: Path, encoding: str | None) -> Iterator[Row]:
+def _read_text_rows(path: Path, encoding: str | None) -> Iterator[AttemptRow]:
     """Yield the rows of a JSON or CSV file, of a workbook's sheets, or of an archive's members."""
     for text in texts_in(path, encoding, lambda cell: _normalise_name(cell) == "attempt"):
         rows = text.rows(_find_header)
@@ -81,7 +83,7 @@ def _read_text_rows(path: Path, encoding: str | None) -> Iterator[Row]:
         prefix = f"{sheet_or_member}, " if sheet_or_member else ""
         for row in rows:
             cells = {_normalise_name(name): value for name, value in row.cells.items() if name}
-            yield Row(f"{prefix}line {row.line}", cells, row.fault or None)
+            yield AttemptRow(f"{prefix}line {row.line}", cells, row.fault or None)
 
 
 def _find_header(start_of_file: str) -> Header | None:

@@ -27,7 +27,7 @@ def definition(request: BuildRequest, wildcards: Wildcards) -> Definition:
 
 
 def settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
-    """Return the `corpus` settings of the tier that owns the corpus, without those that cannot change its games."""
+    """Return the `corpus` settings of the corpus's own tier, without those that cannot change its games."""
     corpus = request.config.tier(request.config.corpus_owner(wildcards.tier)).corpus
     kind = corpus.source if isinstance(corpus.source, str) else "files"
     used = corpus.model_dump(mode="json", exclude=_UNUSED_BY_SOURCE[kind])
@@ -38,7 +38,7 @@ def settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
 
 
 def import_settings(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
-    """Return the `corpus` settings for reading games, without those that only split them into training and validation."""
+    """Return the `corpus` settings for reading games, without those that only split them afterwards."""
     used = settings(request, wildcards)
     del used["validation"]
     if not used.get("sample"):

@@ -46,7 +46,7 @@ def tier_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
 
 
 def tier_calibration(request: BuildRequest, wildcards: Wildcards) -> str:
-    """Return the calibration that a tier is rated with: one that this workflow fits, a file, or the shipped one."""
+    """Return a tier's calibration: one that this workflow fits, a file, or the shipped one."""
     own = request.config.tier(wildcards.tier).rating.calibration
     if own == _OWN_CALIBRATION and request.config.calibration.source:
         return request.file("calibration", "calibration.json")

@@ -35,7 +35,7 @@ class Analyst(Engine):
         self.method = AnalysisMethod(name, depth)
 
     def values(self, fen: str, moves: Sequence[str], depth: int, lines: int) -> dict[str, list[int]]:
-        """Return the best `lines` moves, best first, each with its centipawns for the mover at depths from 1."""
+        """Return the best `lines` moves in order, each with its centipawns for the mover at every depth."""
         # With the last search still in the hash table, the low depths would see further than they should.
         infos = self.search_infos(fen, moves, f"depth {depth}", lines, clear_hash=True)
         value_by_move_and_depth = {}

@@ -84,7 +84,7 @@ def _loss(row: AnalysisRow) -> int:
 
 
 def _centipawns(score: int) -> int:
-    """Convert the engine's own score to the centipawns of the analysis, in which a mate has the value `MATE`."""
+    """Convert the engine's own score to the centipawns of the analysis, where a mate is worth `MATE`."""
     plies_to_mate = engine_scores.MATE - abs(score)
     if plies_to_mate > 1000:
         return engine_scores.to_centipawns(score)

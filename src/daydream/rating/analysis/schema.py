@@ -40,7 +40,7 @@ class AnalysisMethod(NamedTuple):
 
     @classmethod
     def of_calibration(cls, path: Path) -> "AnalysisMethod":
-        """Read a calibration.json's method alone, so that a change to the calibration's code reruns no analysis."""
+        """Read only a calibration's method, so that a change to the calibration's code reruns no analysis."""
         content = read_json(path)
         if not content.keys() >= set(cls._fields):
             raise DaydreamError(

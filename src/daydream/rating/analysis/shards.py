@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from daydream.corpus.schema import batches
+from daydream.corpus.schema import read_batches
 from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
 from daydream.rating.analysis.analyst import Analyst
@@ -46,7 +46,7 @@ def analyse_corpus(
     method = AnalysisMethod.of_calibration(fitted)
     rows: list[AnalysisRow] = []
     missing = math.ceil(positions / shards)
-    games = (row for batch in batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
+    games = (row for batch in read_batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
     with (
         Analyst(rules, method.depth, engine) as analyst,
         Progress("Analysing", missing, "positions") as progress,

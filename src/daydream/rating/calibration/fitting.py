@@ -91,8 +91,8 @@ def _without_small_cells(pool: RatedTurns) -> RatedTurns:
     bands_by_speed = Counter(pool.speed[cell[0]] for cell in cells)
     if max(bands_by_speed.values(), default=0) < 3:
         raise DaydreamError(
-            f"A calibration needs three {BAND_WIDTH}-point bands of one time control with {MIN_MOVES_IN_BAND} "
-            f"eligible moves each, besides those held out. {_ADVICE}"
+            f"A calibration needs three {BAND_WIDTH}-point bands of one time control with "
+            f"{MIN_MOVES_IN_BAND} eligible moves each, besides those held out. {_ADVICE}"
         )
     return pool.take(np.sort(np.concatenate(cells)))
 

@@ -88,6 +88,6 @@ def fit_skill(turns: Turns, level: np.ndarray, mappings: Mappings, loss: LossSet
 
 
 def _end_weights(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Return [levels, 2]: how a line's value at each level mixes its values at the first and the last knot."""
+    """Return [levels, 2]: how a line's value at each level mixes its values at the two end knots."""
     along = np.clip((level - knots[0]) / (knots[-1] - knots[0]), 0, 1)
     return np.column_stack([1 - along, along])

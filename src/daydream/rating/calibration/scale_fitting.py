@@ -1,4 +1,4 @@
-"""Fits the scale: the pool's usual choice, the weights of the features, and the curve from rating to score."""
+"""Fits the scale: the pool's usual choice, the features' weights, and the curve from rating to score."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -97,7 +97,7 @@ def _fit_weights(games: _GameMeans) -> np.ndarray:
 
 
 def _slopes(games: _GameMeans) -> tuple[np.ndarray, np.ndarray]:
-    """Return each feature's slope in the rating within a time control, and the covariance about those lines."""
+    """Return each feature's slope in the rating at a fixed speed, and the covariance of the residuals."""
     design = np.column_stack([games.rating, games.speeds])
     row_weights = np.sqrt(games.moves)[:, None]
     coefficients = np.linalg.lstsq(design * row_weights, games.surplus * row_weights)[0]

@@ -31,8 +31,8 @@ def write_validation(fitted: Path, sample: Path, shards: Sequence[Path], out: Pa
     validation = validate(RatedTurns.of(read_rows(sample), turns, held_out=True), calibration, seed)
     validation.write(out)
     return (
-        f"On {validation.moves:,} held-out moves in {len(validation.bands)} bands, IPR has a rank correlation "
-        f"of {validation.rank_correlation:.2f} with the real rating "
+        f"On {validation.moves:,} held-out moves in {len(validation.bands)} bands, IPR has a rank "
+        f"correlation of {validation.rank_correlation:.2f} with the real rating "
         f"and a mean error of {validation.mean_error:.0f} Elo."
     )
 

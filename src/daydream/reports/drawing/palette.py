@@ -1,5 +1,6 @@
 """The colours that pages, plots and animations share."""
 
+# "night" is the background, and "rule" is for grid lines and borders.
 COLOURS = {
     "night": "#0a0b16",
     "rule": "#262941",

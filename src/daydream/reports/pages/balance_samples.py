@@ -6,7 +6,7 @@ from daydream.game.notation import read_placement
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.game.san import to_san
-from daydream.reports.drawing.glyphs import Glyph, army
+from daydream.reports.drawing.glyphs import Glyph
 from daydream.reports.serializer import GameSerializer, PageData
 from daydream.results.balance import Balance, BalanceSampleGame, BalanceSamples
 
@@ -60,7 +60,7 @@ def prepare_samples(balance: Balance, samples: BalanceSamples) -> TierSamples:
         pieces={letter: piece.name for letter, piece in rules.pieces.items()},
     )
     games = [_serialize_game(rules, balance, game) for game in samples.games]
-    return TierSamples(SampleTierData(tier=balance.tier, board=board, games=games), glyphs=army(rules))
+    return TierSamples(SampleTierData(tier=balance.tier, board=board, games=games), glyphs=glyphs_of(rules))
 
 
 def _serialize_game(rules: Rules, balance: Balance, game: BalanceSampleGame) -> SampleGameData:
@@ -69,7 +69,7 @@ def _serialize_game(rules: Rules, balance: Balance, game: BalanceSampleGame) -> 
     positions = [serializer.position()]
     plies = []
     for move, san in zip(moves, to_san(rules, moves), strict=True):
-        plies.append(serializer.ends(move) | {"san": san})
+        plies.append(serializer.move_squares(move) | {"san": san})
         serializer.push(move)
         positions.append(serializer.position())
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from daydream.evaluation.turns import Attempt
 from daydream.game.rules import Rules
-from daydream.near_misses.answers import Written
+from daydream.near_misses.answers import WrittenAnswer
 from daydream.reports.serializer import GameSerializer, PageData
 
 
@@ -12,7 +12,7 @@ def describe_case(
     rules: Rules,
     moves: Sequence[str],
     attempt: str,
-    written: Written | None,
+    written: WrittenAnswer | None,
     about: str,
     fen: str | None = None,
 ) -> PageData:

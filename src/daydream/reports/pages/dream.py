@@ -1,4 +1,4 @@
-"""Writes dream.html, which shows games at several amounts of forgetting and dreaminess, with their near-misses."""
+"""Writes dream.html, which shows games and their near-misses at several amounts of dreaming."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from daydream.model.description import description_sentence
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.false_memories import legal_as_believed
-from daydream.probes.belief import Belief, Probe, believed
+from daydream.probes.belief import Belief, Probe, read_beliefs
 from daydream.reports.serializer import GameSerializer, PageData
 from daydream.reports.templates import render_board_page
 from daydream.results.probes import ProbeReport
@@ -72,7 +72,7 @@ def draw_page(
         dreamer.rules,
         description_sentence(dreamer.description),
         {"levels": levels},
-        kind=dreamer.description["kind"],
+        kind=dreamer.description.kind,
         probe=probe_report,
         has_probabilities=dreamer.has_probabilities,
     )
@@ -82,7 +82,7 @@ def draw_page(
 def _describe_game(dreamer: AnyDreamer, probe: Probe | None, game: HarnessGame) -> PageData:
     serializer = GameSerializer(dreamer.rules)
     turn_by_ply = {turn.ply: turn for turn in game.turns}
-    belief_by_ply = dict(enumerate(believed(dreamer, probe, game.moves)))
+    belief_by_ply = dict(enumerate(read_beliefs(dreamer, probe, game.moves)))
     positions = []
     plies = []
     for ply, move in enumerate(game.moves):

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from daydream.game.rules import Rules
-from daydream.model.description import Description, description_sentence
-from daydream.near_misses.answers import Written
+from daydream.model.description import description_sentence
+from daydream.near_misses.answers import WrittenAnswer
 from daydream.reports.pages.cases import describe_case
 from daydream.reports.serializer import PageData
 from daydream.reports.templates import render_board_page
@@ -27,7 +27,7 @@ def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
             note = f"broke it in {games - (score.survived.right or 0)} of {games} games"
             cases = [_case(rules, game, result.protocol.get("notation")) for game in score.shortest]
             groups.append({"label": label, "note": note, "colour": "lucid", "cases": cases})
-    about = description_sentence(Description(**dict(result.dreamer)))
+    about = description_sentence(result.dreamer)
     if changes := result.protocol.get("request_changes"):
         about += f" {changes_in_words(changes)}"
     page = render_board_page(
@@ -44,5 +44,5 @@ def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
 
 def _case(rules: Rules, game: BreakingGame, notation: str | None) -> PageData:
     """Only an outside model has a `notation`, and its attempt is judged as written text."""
-    written = Written(game.attempt, notation != "uci") if notation else None
+    written = WrittenAnswer(game.attempt, notation != "uci") if notation else None
     return describe_case(rules, game.moves, game.attempt, written, f"It breaks after {len(game.moves)} plies")

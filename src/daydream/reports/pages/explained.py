@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from daydream.game.rules import Rules
-from daydream.near_misses.recorded.games import Transcript, replayed
+from daydream.near_misses.recorded.games import Transcript, replay_transcripts
 from daydream.near_misses.recorded.judging import BAD_ROW, Verdict
-from daydream.near_misses.recorded.reading import Row
+from daydream.near_misses.recorded.reading import AttemptRow
 from daydream.reports.drawing.palette import reason_label
 from daydream.reports.pages.cases import describe_case
 from daydream.reports.serializer import PageData
@@ -59,7 +59,9 @@ def summary(verdicts: Sequence[Verdict]) -> str:
     return "\n".join(lines)
 
 
-def write_page(name: str, rows: Sequence[Row], verdicts: Sequence[Verdict], rules: Rules, out: Path) -> None:
+def write_page(
+    name: str, rows: Sequence[AttemptRow], verdicts: Sequence[Verdict], rules: Rules, out: Path
+) -> None:
     groups = []
     for reason, indices in _rows_by_reason(verdicts).items():
         if reason == BAD_ROW:
@@ -81,12 +83,12 @@ def _rows_by_reason(verdicts: Sequence[Verdict]) -> dict[str, list[int]]:
 
 
 def _cases(
-    indices: list[int], rows: Sequence[Row], verdicts: Sequence[Verdict], rules: Rules
+    indices: list[int], rows: Sequence[AttemptRow], verdicts: Sequence[Verdict], rules: Rules
 ) -> list[PageData]:
     """Describe a few of these rows. They are spread over the file, since neighbours are often of one turn."""
     count = min(_CASES_PER_REASON, len(indices))
     chosen = [indices[step * len(indices) // count] for step in range(count)]
-    replays = replayed([Transcript.of(rows[index].values) for index in chosen], rules, whole=True)
+    replays = replay_transcripts([Transcript.of(rows[index].values) for index in chosen], rules, whole=True)
     cases = []
     for index, replay in zip(chosen, replays, strict=True):
         written = verdicts[index].written

@@ -11,7 +11,7 @@ from daydream.evaluation.tables import read_attempt_rows
 from daydream.game.movegen.situations import RULES
 from daydream.game.notation import Grid
 from daydream.game.rules import Rules
-from daydream.model.description import GPT, OUTSIDE_FILE, Description, describe_folder, description_sentence
+from daydream.model.description import GPT, OUTSIDE_FILE, describe_folder, description_sentence
 from daydream.probes.emergence import WELL_READ_SHARE, seed_groups
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, reason_label
 from daydream.reports.plots.emergence import draw_emergence
@@ -128,7 +128,7 @@ def _is_from_one_build(folder: Path) -> bool:
 def _read_tier(folder: Path, report_folder: Path) -> ReportedTier:
     rules = Rules.read(folder / StoredRules.FILE_NAME)
     gate = Gate.read(folder / Gate.FILE_NAME)
-    description = Description(**dict(gate.dreamer)) if gate.dreamer else describe_folder(folder / "model")
+    description = gate.dreamer or describe_folder(folder / "model")
     misses = [row for row in read_attempt_rows(folder / "attempts.parquet") if not row["legal"]]
     missed_moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
     probe = ProbeReport.read_if_there(folder / ProbeReport.FILE_NAME)
@@ -141,11 +141,11 @@ def _read_tier(folder: Path, report_folder: Path) -> ReportedTier:
         name=folder.name,
         rules=rules.name,
         grid=rules.grid,
-        kind=description["kind"],
+        kind=description.kind,
         about=description_sentence(description),
         gate=gate,
         # The reference is a GPT, so it is no fair match for a model that was taught the board.
-        published=PUBLISHED.get(rules.name) if description["kind"] == GPT else None,
+        published=PUBLISHED.get(rules.name) if description.kind == GPT else None,
         bands=[band for band in gate.by_ply if band.moves],
         misses=len(misses),
         reasons=Counter(row["reason"] for row in misses),

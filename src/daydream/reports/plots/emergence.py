@@ -1,4 +1,4 @@
-"""Draws emergence.png, which shows how well a probe reads the board: by layer, by ply, by step and under edits.
+"""Draws emergence.png, which shows how well a probe reads the board by layer, ply, step and edit.
 
 There is a column for each group of seeds, and a line for each seed.
 """
@@ -58,8 +58,8 @@ def draw_emergence(groups: Sequence[SeedGroup]) -> bytes:
     return picture.getvalue()
 
 
-def _plot_row(row_of_axes: Sequence[Axes], groups: Sequence[SeedGroup], plot: Plotter) -> None:
-    handle_by_label = {}  # Every seed repeats the labels, and the legend needs each once.
+def _plot_row(row_of_axes: Any, groups: Sequence[SeedGroup], plot: Plotter) -> None:
+    handle_by_label: dict[str, Any] = {}  # Every seed repeats the labels, and the legend needs each once.
     for group, axes in zip(groups, row_of_axes, strict=True):
         for run in group.runs:
             plot(axes, run)

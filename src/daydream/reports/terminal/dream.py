@@ -88,7 +88,7 @@ def _free_transcript(
 
 
 def _heading(dreamer: Dreamer, options: SamplingOptions) -> str:
-    return f"{dreamer.rules.name}, {dreamer.description['kind']}, {options}, seed {options.seed}"
+    return f"{dreamer.rules.name}, {dreamer.description.kind}, {options}, seed {options.seed}"
 
 
 def _numbered(ply: int, text: str) -> str:

@@ -52,7 +52,8 @@ def difficulty_sentence(result: RateOutput) -> str:
     unit = "times the average" if difficulty.weights == "expectation" else "pawns a move"
     if result.player is None or difficulty.challenge_created is None:
         return f"Difficulty {difficulty.faced:.2f} {unit}."
-    return f"Difficulty faced {difficulty.faced:.2f}, challenge created {difficulty.challenge_created:.2f} {unit}."
+    created = difficulty.challenge_created
+    return f"Difficulty faced {difficulty.faced:.2f}, challenge created {created:.2f} {unit}."
 
 
 def rows_of_tests(tests: PerformanceTests) -> list[tuple[str, str, str, str]]:

@@ -69,7 +69,7 @@ def _castling_weight(
 
 @kernel
 def _has_discovered_check_ready(tables: Record, position: Record, side: int) -> bool:
-    """Tell whether one piece of `side` is all that stands between a sliding piece of `side` and the enemy king."""
+    """Tell whether one piece of `side` alone stands between one of its sliding pieces and the enemy king."""
     enemy_king = wide(position.kings[1 - side])
     if enemy_king < 0:
         return False

@@ -13,7 +13,7 @@ from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.rules import Backend, Rules
 from daydream.settings import LabelsSettings, TrainingSettings
 from daydream.training.data.dataset import GameBatch, GameDataset, choose_rollouts, corpus_plies_in_batch
-from daydream.training.data.engine_labels import write_shard
+from daydream.training.data.engine_labels import write_label_shard
 from daydream.util.errors import DaydreamError
 from daydream.util.parquet import open_table
 
@@ -108,13 +108,13 @@ def open_dataset(
         defaults = LabelsSettings()
         games_to_fill_training = settings.steps * settings.batch // defaults.max_plies + 1
         games = range(min(defaults.games, games_to_fill_training))
-        write_shard(rules, corpus, shard, games, defaults, rules.engine)
+        write_label_shard(rules, corpus, shard, games, defaults, rules.engine)
         shards = [shard]
     return EngineDataset(shards, rules, max_game_plies, settings)
 
 
 def _encode_boards(rules: Rules, boards: str) -> np.ndarray:
-    """Turn boards that are written end to end into [boards, squares] of numbers, with 0 for an empty square."""
+    """Turn concatenated boards into [boards, squares] of numbers, with 0 for an empty square."""
     if "*" in boards and not rules.walls:
         raise DaydreamError(f'Walls arise in "{rules.name}", and its check met none. Put one in startFen.')
     square_contents = symbols_by_code(rules)[1:]  # The generator's list names the empty square twice.

@@ -53,7 +53,7 @@ SCHEMA = versioned(
 )
 
 
-def write_shard(
+def write_label_shard(
     rules: Rules, corpus: Path, out: Path, games: range, settings: LabelsSettings, engine: EngineSettings
 ) -> None:
     """Write a shard of labelled games to `out`.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from daydream.corpus.schema import batches
+from daydream.corpus.schema import read_batches
 from daydream.util.errors import DaydreamError
 
 _BYTES_PER_MOVE = np.dtype(np.int32).itemsize
@@ -24,7 +24,7 @@ class GameStore:
         """Copy the games to a file in `folder`. `encode_move` turns a UCI move into the int32 to store."""
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (It stays open until `close`.)
         lengths = [np.zeros(1, np.int32)]
-        for batch in batches(corpus, "train", ["moves"]):
+        for batch in read_batches(corpus, "train", ["moves"]):
             # Each distinct move is encoded only once a batch.
             moves = pc.dictionary_encode(batch["moves"].flatten())
             codes = np.array([encode_move(move) for move in moves.dictionary.to_pylist()], np.int32)
@@ -51,7 +51,7 @@ class GameStore:
         return np.frombuffer(content, np.int32)
 
     def locate(self, store_ply: int) -> tuple[int, int]:
-        """For a ply that is counted through all the games, return its game's index and its ply in that game."""
+        """For a ply counted through all games, return its game's index and its ply in that game."""
         index = int(np.searchsorted(self._offsets, store_ply, "right")) - 1
         return index, store_ply - int(self._offsets[index])
 

@@ -21,9 +21,9 @@ from daydream.game.rules import Rules
 from daydream.model.board.memory import HeadInput
 from daydream.model.board.network import BoardNetwork
 from daydream.model.board.sight import SquareFeatures
-from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
+from daydream.model.layers.basic import NO_DROPOUT, Dropout, count_macs
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.layers.trunk import Output
+from daydream.model.layers.trunk import TrunkOutput
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameBatch
 from daydream.training.data.engine_dataset import EngineDataset, open_dataset
@@ -87,8 +87,8 @@ class BoardObjective:
         self._network = network
         self._settings = settings
         self._dataset = open_dataset(corpus, shards, rules, network.settings.context, settings, folder)
-        macs_without_head = multiplies(network) - multiplies(network.head)
-        self.macs_per_position = macs_without_head + round(settings.focus * network.head.multiplies)
+        macs_without_head = count_macs(network) - count_macs(network.head)
+        self.macs_per_position = macs_without_head + round(settings.focus * network.head.macs_per_position)
 
     def batch(self, size: int, random: Generator) -> BoardBatch:
         """Return games that add up to `size` plies, with a random focus and its labels."""
@@ -116,8 +116,8 @@ class BoardObjective:
         network = self._network
         games = batch.games
         output = self._read_games(games.moves, games.lengths, Dropout(self._settings.dropout, random))
-        head_input = network.view(output, network.tensor(batch.focus))
-        features = network.head.look(head_input)
+        head_input = network.head_input(output, network.tensor(batch.focus))
+        features = network.head.encode_squares(head_input)
         terms = self._move_terms(features, batch, random)
         if self._settings.boards:
             board_loss = self._board_loss(head_input, features, batch.labels)
@@ -135,7 +135,7 @@ class BoardObjective:
             moves = network.tokenizer.encode(game[: network.settings.context])  # [plies, 3]
             output = self._read_games(moves, np.array([len(moves)]))
             every_ply = network.tensor(np.arange(len(moves)))
-            features = network.head.look(network.view(output, every_ply))
+            features = network.head.encode_squares(network.head_input(output, every_ply))
             total_loss += len(moves) * float(self._move_cross_entropy(features, network.tensor(moves)))
             total_plies += len(moves)
         return total_loss / total_plies
@@ -150,14 +150,16 @@ class BoardObjective:
         waiting_times = random.exponential(1 / weights)
         return np.sort(np.argsort(waiting_times)[:count])
 
-    def _read_games(self, moves: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT) -> Output:
+    def _read_games(
+        self, moves: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT
+    ) -> TrunkOutput:
         """Run games that lie end to end through the network, and return its state before each move."""
         network = self._network
         previous_moves = np.roll(moves, 1, 0)  # The network ignores what stands at a game's first ply.
         return network(network.tensor(previous_moves), PackedBatch(lengths, network.device), dropout=dropout)
 
     def _move_cross_entropy(self, features: SquareFeatures, played: Tensor) -> Tensor:
-        """Return the mean cross-entropy of the moves `played`, [positions, 3], summed over their three parts."""
+        """Return the mean cross-entropy of the moves `played`, [positions, 3], summed over the parts."""
         head = self._network.head
         origins, targets, promotions = played.unbind(1)  # [positions] each
         origin_logits = head.origins(features).logits
@@ -182,7 +184,9 @@ class BoardObjective:
 
         # The loss on legal sets teaches an origin's own features whether it has a legal target. Without that
         # loss, the only way to tell is to score every pair of squares.
-        origin_scores = head.glance(features) if settings.legal_sets else head.origins(features)  # [P, S]
+        origin_scores = (
+            head.origin_logits(features) if settings.legal_sets else head.origins(features)
+        )  # [P, S]
         scored_origins = self._sample_origins(origin_scores.logits.detach(), played_origin, random)  # [P, k]
         target_scores = head.targets(features, scored_origins)  # [P, k, S]
         promotion_logits = head.promotions(features, played_origin[:, None], played_target[:, None])[:, 0]
@@ -241,7 +245,7 @@ class BoardObjective:
         boards = network.tensor(labels.boards)  # [P, S]
         # The head numbers the squares as the side to move sees them.
         is_empty = (boards == 0).gather(1, features.frame).float()  # [P, S]
-        attack_logits, check_logits = network.head.threats(features)  # [P, S] and [P]
+        attack_logits, check_logits = network.head.score_threats(features)  # [P, S] and [P]
 
         loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head.occupants(head_input.cells), boards)
         loss = loss + OPENNESS_WEIGHT * F.binary_cross_entropy_with_logits(features.openness_logits, is_empty)
@@ -249,7 +253,7 @@ class BoardObjective:
             loss = loss + ATTACK_WEIGHT * set_loss(attack_logits, network.tensor(labels.attacks).float())
         return loss + F.binary_cross_entropy_with_logits(check_logits, network.tensor(labels.checks).float())
 
-    def _moved_piece_loss(self, output: Output, moved_pieces: np.ndarray) -> Tensor | float:
+    def _moved_piece_loss(self, output: TrunkOutput, moved_pieces: np.ndarray) -> Tensor | float:
         """Return the loss on naming the piece that has just moved, from what the first recurrence wrote.
 
         This is what makes the recurrence's gates open. It is 0 for a network that has no recurrence.

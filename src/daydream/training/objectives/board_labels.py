@@ -18,6 +18,7 @@ from daydream.game.movegen.situations import (
     EN_PASSANT,
     tag_bits,
     tag_moves,
+    tag_of,
 )
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.training.data.dataset import GameBatch, GameDataset
@@ -29,7 +30,7 @@ NO_PIECE = -100
 
 # `tags` sets bit 2 × rule + ALLOWS for a position in which some move is legal by that rule in particular.
 _RARE_RULES = (DOUBLE_CHECKS, EN_PASSANT, CASTLING_THROUGH_CHECK)
-_RARE_RULE_TAGS = sum(1 << (2 * rule + ALLOWS) for rule in _RARE_RULES)
+_RARE_RULE_TAGS = sum(1 << tag_of(rule, ALLOWS) for rule in _RARE_RULES)
 
 
 class ReplayedBatch(NamedTuple):

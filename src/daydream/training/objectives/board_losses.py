@@ -17,7 +17,7 @@ def mask_illegal(logits: Tensor, legal: Tensor) -> Tensor:
 
 
 def imitation_loss(logits: Tensor, played: Tensor, is_imitated: Tensor) -> Tensor:
-    """Return the mean cross-entropy of the option that was played, over the positions where `is_imitated` is 1.
+    """Return the mean cross-entropy of the played option, over the positions where `is_imitated` is 1.
 
     The other positions are from synthetic games, which must teach the rules without teaching random play.
     """
@@ -34,7 +34,7 @@ def set_loss(logits: Tensor, is_member: Tensor) -> Tensor:
 
 
 def legal_mass_loss(logits: Tensor, legal: Tensor) -> Tensor:
-    """Return minus the log of the probability that a sample is legal, over the choices with a legal option."""
+    """Return the negative log-probability that a sample is legal, over the choices with a legal option."""
     has_legal_option = legal.amax(-1)
     legal_mass = (logits.softmax(-1) * legal).sum(-1)
     return -((legal_mass + 1e-9).log() * has_legal_option).sum() / has_legal_option.sum()

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from daydream.game.rules import Rules
 from daydream.model.gpt.character import CharacterNetwork
-from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
+from daydream.model.layers.basic import NO_DROPOUT, Dropout, count_macs
 from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
 from daydream.training.data.game_store import GameStore
@@ -47,7 +47,7 @@ class CharacterObjective:
         code_by_move: dict[str, int] = {}
         self._store = GameStore(corpus, lambda move: code_by_move.setdefault(move, len(code_by_move)), folder)
         self._move_by_code = list(code_by_move)
-        self.macs_per_position = multiplies(network)
+        self.macs_per_position = count_macs(network)
 
     def batch(self, size: int, random: Generator) -> np.ndarray:
         """Return random windows of text, [windows, context + 1], with about `size` characters to predict."""
@@ -89,7 +89,7 @@ class CharacterObjective:
         return F.cross_entropy(network.logits(output.hidden), network.tensor(targets))
 
     def _random_window(self, random: Generator) -> np.ndarray:
-        """Return the tokens, [context + 1], of a window that starts in or near a random move of the corpus."""
+        """Return the tokens, [context + 1], of a window that starts in or near a random corpus move."""
         window_length = self._context + 1
         game, first_ply = self._store.locate(int(random.integers(self._store.total_plies)))
         text = ""

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from daydream.game.rules import Rules
 from daydream.model.gpt.network import GPT
-from daydream.model.layers.basic import NO_DROPOUT, Dropout, multiplies
+from daydream.model.layers.basic import NO_DROPOUT, Dropout, count_macs
 from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameBatch
@@ -51,7 +51,7 @@ class GPTObjective:
         self._dropout_rate = settings.dropout
         self._max_game_plies = network.settings.context // network.tokens_per_ply
         self._dataset = open_dataset(corpus, shards, rules, self._max_game_plies, settings, folder)
-        self.macs_per_position = multiplies(network) + network.unembedding.numel()
+        self.macs_per_position = count_macs(network) + network.unembedding.numel()
 
     def batch(self, size: int, random: Generator) -> GameBatch:
         """Return games that add up to `size` tokens."""

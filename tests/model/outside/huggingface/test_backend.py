@@ -18,13 +18,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import daydream
 from daydream import DaydreamError
-from daydream.evaluation.gate import judge
+from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import record_games
 from daydream.model.gpt.export import export
 from daydream.model.outside.backend import Answer, Question
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.huggingface import kv_cache
-from daydream.model.protocol import greedy
+from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.settings import EngineSettings, GateSettings, HarnessSettings, OutsideSettings
 from daydream.util.files import read_json
@@ -56,7 +56,7 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, or
     for ply in range(4):
         state.advance(range(3), [game[ply] for game in GAMES])
         input_shapes.clear()
-        samples = greedy(state, range(3))
+        samples = greedy_attempts(state, range(3))
     prompts = ["1. e4 e5 2. Nf3 Nc6 3.", "1. d4 Nf6 2. Bh6 gxh6 3.", "1. Nf3 d5 2. Ne5 Bh3 3."]
     # At the last ply the three games ran together, and only their new tokens were fed.
     rows, fed_tokens = input_shapes[0]
@@ -136,7 +136,7 @@ def test_an_export_has_the_same_gate(built, exported, rules_of, tmp_path):
         pgn = folder / "games.pgn"
         about = folder / "harness.json"
         record_games(dreamer, games, attempts, pgn, about, HarnessSettings(games=40), EngineSettings(), 1)
-        judge("any", games, attempts, about, folder / "gate.json", GateSettings())
+        write_gate("any", games, attempts, about, folder / "gate.json", GateSettings())
         return read_json(folder / "gate.json")
 
     ours = gate_of(daydream.load(built("micro-gpt")), tmp_path / "ours")["legal_move_rate"]

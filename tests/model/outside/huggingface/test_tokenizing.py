@@ -9,7 +9,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 from daydream import DaydreamError
 from daydream.model.outside.backend import Question
 from daydream.model.outside.dreamer import OutsideDreamer
-from daydream.model.protocol import greedy
+from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.settings import OutsideSettings
 
@@ -80,7 +80,7 @@ def connect(folder, rules, **settings):
 def test_a_model_that_knows_a_game_plays_it(tmp_path, rules_of, options):
     state = connect(save_model(tmp_path, **options), rules_of("chess")).decode_state(games=2)
     for move in GAME:
-        assert [sample.move for sample in greedy(state, [0, 1])] == [move, move]
+        assert [sample.move for sample in greedy_attempts(state, [0, 1])] == [move, move]
         is_promotion = len(move) == 5
         other_move = move[:4] if is_promotion else "h2h3"
         [[probability, other_probability]] = state.score([0], [[move, other_move]], PLAIN)

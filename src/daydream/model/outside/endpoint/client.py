@@ -6,7 +6,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from daydream.model.outside.backend import optional
+from daydream.model.outside.backend import import_optional
 from daydream.model.outside.endpoint.api_keys import choose_access, is_loopback
 from daydream.model.outside.service import EMPTY, FILTERED, RequestChanges
 from daydream.settings import OutsideSettings
@@ -56,7 +56,7 @@ class EndpointClient:
     """
 
     def __init__(self, settings: OutsideSettings) -> None:
-        self._openai = optional("openai", "openai")
+        self._openai = import_optional("openai", "openai")
         self._settings = settings
         self._access = choose_access(settings)
         self._refused_fields: set[str] = set()

@@ -15,7 +15,7 @@ from daydream.model.outside.service import RequestChanges
 from daydream.near_misses.replies import find_marked_answer
 from daydream.util.files import fingerprint
 
-ANSWERS = "answers.jsonl"
+ANSWERS_FILE = "answers.jsonl"
 _START_OF_A_LINE = b'{"asked": "'
 
 

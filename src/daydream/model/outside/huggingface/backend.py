@@ -21,7 +21,7 @@ from daydream.model.outside.huggingface.tokenizing import TokenizerAdapter, Toke
 from daydream.model.outside.huggingface.uncached import UncachedRunner
 from daydream.model.outside.prompts import Prompter
 from daydream.model.outside.service import CUT_OFF, FailureMonitor, ServiceLog
-from daydream.model.sampling import Sampling, pick
+from daydream.model.sampling import Sampling, sample_indices
 from daydream.util.errors import DaydreamError
 
 # A batch is sized for replies of at most this many tokens, since few come near a chat's much higher limit.
@@ -187,7 +187,7 @@ class HuggingFaceBackend:
             is_complete = position == len(continuation.forced_tokens)
             token = 0 if is_complete else continuation.forced_tokens[position]  # The 0 is never read.
         else:
-            token = int(pick(probabilities, continuation.random.random(1))[0])
+            token = int(sample_indices(probabilities, continuation.random.random(1))[0])
             if token in self._stop_tokens:
                 is_complete = True
             else:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from daydream.model.outside.backend import optional
+from daydream.model.outside.backend import import_optional
 from daydream.model.outside.huggingface.tokenizing import Tokens
 
 MAX_STORED_BYTES = 2 * 1024**3  # The keys and values that are kept between batches.
@@ -106,7 +106,7 @@ class KVCacheRunner:
         tokens = torch.tensor(token_rows)  # [rows, width]
         mask = torch.tensor(mask_rows, device=self._model.device)  # [rows, width]
 
-        cache = optional("transformers", "hf").DynamicCache()
+        cache = import_optional("transformers", "hf").DynamicCache()
         if cached_width:
             reused_counts = [len(text) - fed_width for text in texts]
             self._fill_cache(cache, cached_width, matches, reused_counts)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from daydream.model.devices import choose_device
-from daydream.model.outside.backend import optional
+from daydream.model.outside.backend import import_optional
 from daydream.model.outside.identity import HUB_CONFIG_FILES, commit_of_cached_file
 from daydream.results.provenance import content_hash
 from daydream.settings import OutsideSettings
@@ -19,7 +19,7 @@ _CONTEXT_LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "seq_length",
 
 def load_model_and_tokenizer(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
     """Load a model by its name on the hub or its folder. Raise DaydreamError if it cannot be used."""
-    transformers = optional("transformers", "hf")
+    transformers = import_optional("transformers", "hf")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     device = choose_device(settings.device, "outside.device")
@@ -54,7 +54,7 @@ def loaded_model_identity(name: str) -> str:
     folder = Path(name).expanduser()
     if folder.is_dir():
         return content_hash(folder)
-    hub = optional("huggingface_hub", "hf")
+    hub = import_optional("huggingface_hub", "hf")
     for file_name in HUB_CONFIG_FILES:
         cached_path = hub.try_to_load_from_cache(name, file_name)
         if isinstance(cached_path, str):
@@ -76,7 +76,7 @@ def has_plain_kv_cache(model: Any) -> bool:
 
     No public attribute says so. The model is therefore run on two tokens, and its output is inspected.
     """
-    cache_type = optional("transformers", "hf").DynamicCache
+    cache_type = import_optional("transformers", "hf").DynamicCache
     tokens = torch.zeros(1, 2, dtype=torch.long, device=model.device)  # [batch, positions]
     cache = model(input_ids=tokens, use_cache=True).get("cache")
     if type(cache) is not cache_type or not cache.layers:

@@ -28,7 +28,7 @@ function showGame(index) {
   const game = viewer.tier.games[index];
   viewer.game = game;
   const labels = viewer.tier.games.map((sample) => RESULT_LABELS[sample.result]);
-  offer($("game-buttons"), labels, index, showGame);
+  showChoices($("game-buttons"), labels, index, showGame);
   $("game-caption").textContent = `${game.player}. ${RESULT_LABELS[game.result]}: ${game.ending}.`;
   linkToPgn($("save-game"), `${viewer.tier.tier}-${index + 1}.pgn`, game.pgn);
   $("moves").replaceChildren(...game.plies.map(createMoveButton));

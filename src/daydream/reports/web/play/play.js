@@ -9,7 +9,7 @@ const editor = new MemoryEditor(stage.board, (edits) => match.change({ edits }),
 const pieceMover = new PieceMover(stage, editor, move);
 let listedFor = null; // the game that was open when the others were last listed
 
-/** An runSideRequest beside the game. It ends with `signal`, and a refusal is shown as a note. */
+/** Run a request that is no move. `signal` cancels it, and a refusal is shown as a note. */
 async function runSideRequest(work, signal = match.work.signal) {
   try {
     await work(signal);
