@@ -13,6 +13,7 @@ models: setup
 
 docs: setup
 	$(BIN)/python -m daydream.results.reference > docs/result-keys.md
+	$(BIN)/python -m daydream.settings.reference
 
 setup: .venv/.installed
 

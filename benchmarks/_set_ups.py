@@ -21,8 +21,8 @@ from daydream.util.seeds import stream
 LATER = 10  # plies
 
 
-def _legal(dreamer: Dreamer, cursor: DecodeState, game: Game) -> float:
-    return float(cursor.score([0], [game.legal], dreamer.sampling())[0].sum())
+def _legal(dreamer: Dreamer, state: DecodeState, game: Game) -> float:
+    return float(state.score([0], [game.legal], dreamer.sampling())[0].sum())
 
 
 def _set_up(dreamer: Dreamer, fen: str, moves: list[str]) -> DecodeState:
@@ -50,8 +50,8 @@ def main() -> None:
             rates["With the whole game"].append(_legal(dreamer, dreamer.decode_state(game.moves), game))
             if ply + LATER < len(moves):
                 since = moves[ply : ply + LATER]
-                cursor = _set_up(dreamer, fen, since)
-                rates[f"{LATER} plies on"].append(_legal(dreamer, cursor, game.extend(since)))
+                state = _set_up(dreamer, fen, since)
+                rates[f"{LATER} plies on"].append(_legal(dreamer, state, game.extend(since)))
     for name, found in sorted(rates.items()):
         print(f"{name:<24}{np.mean(found):8.2%} of {len(found):,} positions")
 

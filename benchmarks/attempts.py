@@ -24,10 +24,10 @@ def _compare(name: str) -> dict[str, Any]:
     sampling = Sampling()
 
     def ours() -> int:
-        cursor = dreamer.decode_state(games=GAMES)
+        state = dreamer.decode_state(games=GAMES)
         for moves in zip(*games, strict=True):
-            cursor.sample(range(GAMES), random.random((GAMES, 1, UNIFORMS_PER_ATTEMPT)), sampling)
-            cursor.advance(range(GAMES), moves)
+            state.sample(range(GAMES), random.random((GAMES, 1, UNIFORMS_PER_ATTEMPT)), sampling)
+            state.advance(range(GAMES), moves)
         return GAMES * PLIES
 
     def draw(logits: torch.Tensor) -> torch.Tensor:

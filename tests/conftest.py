@@ -108,7 +108,8 @@ def built(tiny, rules_of, made_once):
     """A tiny tier's folder by name, made by the real stages. Every corpus is self-play."""
 
     def build(name):
-        tier, corpus = tiny.tier(name), tiny.tier(tiny.corpus_owner(name)).corpus
+        tier = tiny.tier(name)
+        corpus = tiny.tier(tiny.corpus_owner(name)).corpus
 
         def make(folder):
             # Many tests load these models. Each would otherwise calibrate a trial's forgetting for itself.

@@ -10,10 +10,10 @@ import chess.pgn
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from daydream.cli.examining import examine
 
 import daydream
 from daydream import DaydreamError
+from daydream.cli.examine import examine
 from daydream.model.outside.prompts import Prompter
 from daydream.settings import OutsideSettings
 
@@ -67,7 +67,8 @@ def test_san_is_given_and_read_and_results_are_kept_apart(tmp_path):
     ],
 )
 def test_a_prompt_is_the_start_of_the_next(notation, prompts):
-    prompter, moves = Prompter(OutsideSettings(notation=notation), "chess"), ["e4", "e5"]
+    prompter = Prompter(OutsideSettings(notation=notation), "chess")
+    moves = ["e4", "e5"]
     assert [prompter.prompt(moves[:ply]) for ply in range(3)] == prompts
     assert prompter.continued([], "e4") == prompts[1]
     assert prompts[2].startswith(prompter.continued(["e4"], "e5"))

@@ -12,4 +12,4 @@ def invent():
 
 @pytest.fixture(autouse=True)
 def shallow_review(monkeypatch):
-    monkeypatch.setattr("daydream.balance.start_checks.NODES", 20_000)
+    monkeypatch.setattr("daydream.balance.start_checks.SEARCH_NODES", 20_000)

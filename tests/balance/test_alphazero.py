@@ -4,15 +4,16 @@ import chess
 import numpy as np
 import pytest
 import torch
-from daydream.balance.alphazero.player import TreeSearch
 
 from daydream import DaydreamError
-from daydream.balance.alphazero import games, strength, training
+from daydream.balance.alphazero import game_shards, strength, training
 from daydream.balance.alphazero.encoding import build_encoding
-from daydream.balance.alphazero.experience import self_play
+from daydream.balance.alphazero.experience import play_training_games
 from daydream.balance.alphazero.network import build_network, read_network
+from daydream.balance.alphazero.search import TreeSearch
 from daydream.balance.alphazero.tree import DISCOUNT, EXPLORATION
-from daydream.balance.summary import summarise
+from daydream.balance.shards import read_shards
+from daydream.balance.summary import summarise_budget
 from daydream.game.games import GeneratorGame
 from daydream.game.players import random_move
 from daydream.game.search.player import AlphaBetaPlayer
@@ -29,11 +30,13 @@ TINY = AlphaZeroSettings(
 RULES = "gardner-self-capture"
 
 
-def arbitrary(rules, scale=1.0):
+def search_with_fake_network(rules, scale=1.0):
     """A stand-in for the network, whose answers depend on the pieces alone."""
-    encoding, squares, pieces = build_encoding(rules), rules.grid.squares, 2 * len(rules.pieces)
+    encoding = build_encoding(rules)
+    squares = rules.grid.squares
+    pieces = 2 * len(rules.pieces)
     weights = scale * np.random.default_rng(0).normal(
-        0, 0.2, (squares * pieces, squares * encoding.outputs + 1)
+        0, 0.2, (squares * pieces, squares * encoding.policy_plane_count + 1)
     )
 
     def judge(planes):
@@ -45,11 +48,12 @@ def arbitrary(rules, scale=1.0):
     return TreeSearch(rules, judge)
 
 
-def wandered(rules, plies, seed):
-    game, random = GeneratorGame(rules), stream(seed, "test")
+def random_game(rules, plies, seed):
+    game = GeneratorGame(rules)
+    random = stream(seed, "test")
     while len(game.moves) < plies and not game.outcome():
         game.push(random_move(game, random))
-    return wandered(rules, plies, seed + 1000) if game.outcome() else game
+    return random_game(rules, plies, seed + 1000) if game.outcome() else game
 
 
 def plain_puct(search, game, simulations):
@@ -62,16 +66,14 @@ def plain_puct(search, game, simulations):
                 node.update(value=-float(outcome.ending == "checkmate"), prior={})
             else:
                 root = search.search([reached], 0)[0]
-                node.update(value=root.value, prior=dict(zip(root.moves, root.prior, strict=True)))
+                node.update(value=root.value, prior=dict(zip(root.moves, root.priors, strict=True)))
             node.update(n=0, w=0.0, children={})
         value = node["value"]
         if node["n"] and node["prior"]:
 
             def urgency(move):
-                bonus, child = (
-                    EXPLORATION * node["prior"][move] * node["n"] ** 0.5,
-                    node["children"].get(move),
-                )
+                bonus = EXPLORATION * node["prior"][move] * node["n"] ** 0.5
+                child = node["children"].get(move)
                 if not child:
                     return node["w"] / node["n"] - 0.1 + bonus
                 won = not child["prior"] and child["value"] < 0
@@ -90,7 +92,8 @@ def plain_puct(search, game, simulations):
 
 def test_the_batched_search_visits_what_a_plain_one_does(rules_of):
     rules = rules_of("gardner")
-    search, positions = arbitrary(rules), [wandered(rules, plies, plies) for plies in (0, 5, 12, 21, 30)]
+    search = search_with_fake_network(rules)
+    positions = [random_game(rules, plies, plies) for plies in (0, 5, 12, 21, 30)]
     about_to_repeat = (["b1a3", "b5c3", "a3b1", "c3b5"] * 2)[:-1]
     positions.append(GeneratorGame(rules).extend(about_to_repeat))
     for game, root in zip(positions, search.search(positions, 50), strict=True):
@@ -100,18 +103,19 @@ def test_the_batched_search_visits_what_a_plain_one_does(rules_of):
 def test_the_search_knows_mate_and_stalemate(rules_of):
     def searched(name, fen):
         rules = rules_of(name)
-        return arbitrary(rules, scale=0).search([GeneratorGame(rules, fen)], 200)[0]
+        return search_with_fake_network(rules, scale=0).search([GeneratorGame(rules, fen)], 200)[0]
 
-    assert searched("chess", "8/8/8/8/8/1k6/7r/K7 b - - 0 1").pick() == "h2h1"
+    assert searched("chess", "8/8/8/8/8/1k6/7r/K7 b - - 0 1").best_move() == "h2h1"
     cornered = "k7/P7/2K5/8/8/8/8/8 w - - 0 1"
     assert searched("stalemate-win", cornered).value > 0.8 > 0.1 > searched("chess", cornered).value
 
 
 def test_root_noise_moves_a_quarter_of_the_prior_and_follows_the_seed(rules_of):
-    search, game = arbitrary(rules_of("gardner")), GeneratorGame(rules_of("gardner"))
-    plain = search.search([game], 1)[0].prior
+    search = search_with_fake_network(rules_of("gardner"))
+    game = GeneratorGame(rules_of("gardner"))
+    plain = search.search([game], 1)[0].priors
     first, again, other = (
-        root.prior for root in search.search([game] * 3, 1, [stream(s, "") for s in (1, 1, 2)])
+        root.priors for root in search.search([game] * 3, 1, [stream(s, "") for s in (1, 1, 2)])
     )
     assert first.tolist() == again.tolist() != other.tolist()
     assert first.sum() == pytest.approx(1)
@@ -126,38 +130,42 @@ def test_root_noise_moves_a_quarter_of_the_prior_and_follows_the_seed(rules_of):
     ],
 )
 def test_each_move_has_its_own_logit_and_black_sees_what_white_would(rules_of, name, fen):
-    rules, mirrored = rules_of(name), chess.Board(fen).mirror().fen()
-    white, black = arbitrary(rules).search([GeneratorGame(rules, side) for side in (fen, mirrored)], 0)
+    rules = rules_of(name)
+    mirrored = chess.Board(fen).mirror().fen()
+    white, black = search_with_fake_network(rules).search(
+        [GeneratorGame(rules, side) for side in (fen, mirrored)], 0
+    )
     assert len(set(white.actions)) == len(white.moves)
     flip = str.maketrans("12345678", "87654321")
     seen_by_black = {
         move.translate(flip): action for move, action in zip(black.moves, black.actions, strict=True)
     }
     assert seen_by_black == dict(zip(white.moves, white.actions, strict=True))
-    colour, ply = 2 * len(rules.pieces) + 1, 2 * len(rules.pieces) + 9
+    colour = 2 * len(rules.pieces) + 1
+    ply = 2 * len(rules.pieces) + 9
     assert np.flatnonzero((white.planes != black.planes).any(axis=0)).tolist() == [colour, ply]
 
 
 def test_the_last_position_of_a_won_game_is_worth_a_win_and_the_one_before_a_loss(rules_of):
-    rules, settings = (
-        rules_of("gardner"),
-        TINY.model_copy(update={"games": 1, "simulations": 40, "max_plies": 200}),
-    )
+    rules = rules_of("gardner")
+    settings = TINY.model_copy(update={"games": 1, "simulations": 40, "max_plies": 200})
     winners = set()
     for iteration in range(8):
-        experience, figures = self_play(rules, arbitrary(rules, scale=0), settings, iteration)
+        experience, [result] = play_training_games(
+            rules, search_with_fake_network(rules, scale=0), settings, iteration
+        )
         assert experience.shares.sum(dim=1).tolist() == pytest.approx([1] * len(experience.values))
-        if figures["white_wins"] + figures["black_wins"]:
-            winners.add(figures["white_wins"])
+        if result in ("1-0", "0-1"):
+            winners.add(result)
             assert experience.values[-1] > 0.8 > -0.6 > experience.values[-2]
-    assert winners == {0, 1}
+    assert winners == {"1-0", "0-1"}
 
 
 def test_the_papers_nineteen_blocks_run_on_the_largest_board(rules_of):
     rules = rules_of("grand-12x10")
     network = build_network(rules, AlphaZeroSettings(blocks=19, channels=4))
     assert sum(isinstance(layer, torch.nn.Conv2d) for layer in network.body.modules()) == 1 + 2 * 19
-    root = TreeSearch(rules, network.judge).search([GeneratorGame(rules)], 3)[0]
+    root = TreeSearch(rules, network.evaluate).search([GeneratorGame(rules)], 3)[0]
     assert (root.visits.sum(), len(set(root.actions))) == (3, len(root.moves))
 
 
@@ -168,17 +176,20 @@ def files_in(folder):
 @pytest.fixture(scope="module")
 def trained(rules_of, tmp_path_factory):
     folder = tmp_path_factory.mktemp("results") / "tiny" / "alphazero"
-    training.train("tiny", rules_of(RULES), *files_in(folder), TINY)
+    training.train_alphazero("tiny", rules_of(RULES), *files_in(folder), TINY)
     return folder
 
 
 def test_training_fits_the_searchs_choices_and_the_results(rules_of):
     rules = rules_of(RULES)
     network = build_network(rules, TINY)
-    memory = self_play(rules, arbitrary(rules), TINY, 0)[0]
-    optimizer, longer = torch.optim.AdamW(network.parameters()), TINY.model_copy(update={"steps": 40})
-    before, _, after = (training._learn(network, optimizer, memory, s, 0) for s in (TINY, longer, TINY))
-    assert all(after[name] < 0.7 * before[name] for name in ("policy_loss", "value_loss"))
+    memory = play_training_games(rules, search_with_fake_network(rules), TINY, 0)[0]
+    optimizer = torch.optim.AdamW(network.parameters())
+    longer = TINY.model_copy(update={"steps": 40})
+    before, _, after = (
+        training.train_on_buffer(network, optimizer, memory, s, 0) for s in (TINY, longer, TINY)
+    )
+    assert all(late < 0.7 * early for early, late in zip(before, after, strict=True))
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(rules_of, trained, tmp_path, monkeypatch):
@@ -188,28 +199,30 @@ def test_an_interrupted_run_resumes_to_the_same_weights(rules_of, trained, tmp_p
         played.append(iteration)
         if played == [0, 1, 2]:
             raise KeyboardInterrupt
-        return self_play(rules, search, settings, iteration)
+        return play_training_games(rules, search, settings, iteration)
 
-    monkeypatch.setattr(training, "self_play", interrupted)
+    monkeypatch.setattr(training, "play_training_games", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        training.train("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
+        training.train_alphazero("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
     assert not (tmp_path / "network.safetensors").exists()
     assert json.loads((tmp_path / "record.json").read_text())["status"] == "KILLED"
-    training.train("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
+    training.train_alphazero("tiny", rules_of(RULES), *files_in(tmp_path), TINY)
     assert played == [0, 1, 2, 2]
     assert (tmp_path / "network.safetensors").read_bytes() == (trained / "network.safetensors").read_bytes()
     assert not list(tmp_path.glob("checkpoint*"))
 
 
 def test_a_match_credits_the_side_that_won(rules_of):
-    rules, careless = rules_of("gardner"), strength.one_by_one(random_move)
-    careful, starts = strength.one_by_one(AlphaBetaPlayer(rules, 2000).choose), [[], ["b1a3"], ["c2c3"]]
-    assert strength.play_match(rules, careful, careless, starts, seed=1)["wins"] == 6
-    assert strength.play_match(rules, careless, careful, starts, seed=1)["losses"] == 6
+    rules = rules_of("gardner")
+    careless = strength.as_batch_player(random_move)
+    careful = strength.as_batch_player(AlphaBetaPlayer(rules, 2000).choose)
+    starts = [[], ["b1a3"], ["c2c3"]]
+    assert strength.play_match(rules, careful, careless, "random", starts, seed=1).wins == 6
+    assert strength.play_match(rules, careless, careful, "alpha-beta", starts, seed=1).losses == 6
 
 
 def test_the_run_and_its_scores_reach_the_tracker(rules_of, trained, monkeypatch):
-    monkeypatch.setattr(strength, "MAX_PLIES", 30)
+    monkeypatch.setattr(strength, "MAX_MATCH_PLIES", 30)
     strength.measure_strength(rules_of(RULES), *files_in(trained), trained / "strength.json", 2, 2)
     matches = json.loads((trained / "strength.json").read_text())["matches"]
     assert matches["depth_4"]["opponent"] == "Daydream alpha-beta, depth 4"
@@ -219,31 +232,41 @@ def test_the_run_and_its_scores_reach_the_tracker(rules_of, trained, monkeypatch
 
 
 def test_it_plays_a_corpus_and_the_balance_games(rules_of, trained, tmp_path):
-    rules, weights, out = rules_of(RULES), trained / "network.safetensors", tmp_path / "games.parquet"
-    games.corpus_shard(rules, weights, out, range(4), SelfPlaySettings(max_plies=30), seed=1)
+    rules = rules_of(RULES)
+    weights = trained / "network.safetensors"
+    out = tmp_path / "games.parquet"
+    game_shards.write_alphazero_corpus_shard(
+        rules, weights, out, range(4), SelfPlaySettings(max_plies=30), seed=1
+    )
     assert len({tuple(row["moves"]) for row in read_rows(out) if "AlphaZero" in row["white"]}) == 4
     for row in read_rows(out):
         outcome = GeneratorGame(rules).extend(row["moves"]).outcome() or ("ply_cap", "*")
         assert outcome == (row["termination"], row["result"])
-    games.balance_shard(rules, weights, out, range(4), BalanceSettings(nodes=4, ladder=[4], max_plies=30))
+    game_shards.write_alphazero_balance_shard(
+        rules, weights, out, range(4), BalanceSettings(nodes=4, ladder=[4], max_plies=30)
+    )
     assert [row["nodes"] for row in read_rows(out)] == [4, 4, 4, 4, 16]
     idle = tmp_path / "idle.parquet"
-    games.balance_shard(rules, weights, idle, range(4, 8), BalanceSettings(precision=0.45), [out])
+    game_shards.write_alphazero_balance_shard(
+        rules, weights, idle, range(4, 8), BalanceSettings(precision=0.45), [out]
+    )
     assert read_rows(idle) == []
-    found = summarise(rules, rules_of("gardner"), read_rows(out))
+    found = summarise_budget(rules, rules_of("gardner"), read_shards([out])).to_dict()
     assert (found["player"]["kind"], found["opening_diversity"]["measure"]) == ("alphazero", "prior_entropy")
     assert found["special_move"]["share_of_moves"] > 0
 
 
 def test_a_uniform_prior_over_two_plies_of_chess_has_the_entropy_of_400_lines(rules_of):
     rules = rules_of("chess")
-    found = games.prior_entropies(rules, arbitrary(rules, scale=0), [stream(1, "test")], plies=2)
+    found = game_shards.estimate_prior_entropies(
+        rules, search_with_fake_network(rules, scale=0), [stream(1, "test")], plies=2
+    )
     assert found == pytest.approx([np.log(400)])
 
 
 def test_what_it_cannot_play_is_refused(rules_of, trained, tmp_path):
     with pytest.raises(DaydreamError, match="needs the move generator"):
-        training.train("hill", rules_of("kingofthehill"), *files_in(tmp_path), TINY)
+        training.train_alphazero("hill", rules_of("kingofthehill"), *files_in(tmp_path), TINY)
     with pytest.raises(DaydreamError, match="not trained on"):
         read_network(trained / "network.safetensors", rules_of("gardner"))
     (tmp_path / "cut").write_bytes((trained / "network.safetensors").read_bytes()[:500])

@@ -4,8 +4,8 @@ import chess
 import pytest
 
 from daydream.balance.review import review_start
-from daydream.balance.start_checks import losing_first_moves
-from daydream.balance.start_pieces import Army
+from daydream.balance.start_checks import find_losing_first_moves
+from daydream.balance.start_pieces import StartingPieces
 from daydream.game.engine.uci import Engine
 
 pytestmark = pytest.mark.slow
@@ -27,10 +27,10 @@ def test_sound_games_get_no_warning(rules_of, name):
 def test_a_forced_mate_is_played_out_by_whoever_knows_the_rules(invent, options):
     found = review(invent("chess", startFen=LADDER_MATE, **options))
     board = chess.Board(LADDER_MATE)
-    for move in found.forced.moves:
+    for move in found.forced_win.moves:
         board.push_uci(move)
     assert board.is_checkmate()
-    assert found.warnings[0] == f"White can force mate in 2 moves: {' '.join(found.forced.moves)}."
+    assert found.warnings[0] == f"White can force mate in 2 moves: {' '.join(found.forced_win.moves)}."
 
 
 def test_a_mate_that_white_cannot_escape_is_blacks(invent):
@@ -52,7 +52,7 @@ def test_the_first_moves_that_lose_are_those_that_python_chess_finds(invent):
         board.pop()
     rules = invent("chess", startFen=fen)
     with Engine(rules.definition) as engine:
-        assert {tuple(loss.moves) for loss in losing_first_moves(rules, engine)} == expected
+        assert {tuple(loss.moves) for loss in find_losing_first_moves(rules, engine)} == expected
     assert (
         review(rules).warnings[0].startswith(f"{len(expected)} first moves lose at once: a1a2 d8d1 is mate;")
     )
@@ -75,9 +75,14 @@ def test_undefended_pieces_are_those_that_python_chess_finds(invent):
     ]
     rules = invent("chess", startFen=fen)
     with Engine(rules.definition) as engine:
-        loose = Army(rules, engine).undefended()
+        loose = StartingPieces(rules, engine).find_undefended()
     assert [piece.square for piece in loose] == expected
-    assert {chess.square_name(piece.square) for piece in loose if piece.exposed} == {"a2", "h2", "a7", "h7"}
+    assert {chess.square_name(piece.square) for piece in loose if piece.is_exposed} == {
+        "a2",
+        "h2",
+        "a7",
+        "h7",
+    }
 
 
 def test_capablancas_known_flaw_is_named_with_its_threat(rules_of):

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from daydream.training.train_alphazero import train
 
-from daydream.balance.piece_moves import Survey
+from daydream.balance.piece_moves import MoveSurvey, find_asymmetries
 from daydream.cli.rules import rules as command
 from daydream.corpus.assemble import assemble
 from daydream.corpus.selfplay import write_selfplay
@@ -16,7 +17,6 @@ from daydream.evaluation.harness_files import run_harness
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import Definition
 from daydream.model.tokenizers import make_tokenizer
-from daydream.training.train import train
 from daydream.util.parquet import read_rows
 
 pytestmark = pytest.mark.slow
@@ -78,16 +78,16 @@ def test_the_engine_is_asked_how_its_own_pieces_move(draw):
 )
 def test_each_difference_between_the_sides_is_named(rules_of, options, words):
     fen = options.get("startFen", rules_of("chess").start_fen)
-    found = Survey(
-        Rules(Definition(name="mine", base="chess", options=options), fen, Backend.GENERATOR_ONLY)
-    ).asymmetries()
+    rules = Rules(Definition(name="mine", base="chess", options=options), fen, Backend.GENERATOR_ONLY)
+    found = find_asymmetries(MoveSurvey(rules))
     assert [words in text for text in found] == ([True] if words else [])
 
 
 def test_rules_that_the_engine_lacks_go_from_self_play_to_a_gate_that_names_its_players(
     rules_of, tiny, tmp_path
 ):
-    tier, rules = tiny.tier("self-capture"), rules_of("self-capture")
+    tier = tiny.tier("self-capture")
+    rules = rules_of("self-capture")
     short = tier.training.model_copy(update={"steps": 2, "rollouts": 0, "sparring": 0})
 
     def files(names):

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import chess.pgn
 import pytest
-from daydream.balance.games import play_shard
-from daydream.balance.outcomes import Tally, estimates
 
+from daydream.balance.ladder import write_balance_shard
 from daydream.balance.summary import write_balance
 from daydream.reports.pages.balance import write_balance_page
+from daydream.results.outcomes import ResultTally, estimate_results
 from daydream.settings import BalanceSettings
 from daydream.util.files import read_json, write_json
 
@@ -15,9 +15,9 @@ STORED = Path(__file__).parents[1] / "stored" / "balance-1.json"  # from before 
 
 
 def counted(wins, draws, losses, capped=0):
-    score, draw_rate = estimates(Tally(wins, draws, losses))
-    counts = {"white_wins": wins, "draws": draws, "black_wins": losses, "capped": capped}
-    return counts | {"white_score": score, "draw_rate": draw_rate}
+    return estimate_results(
+        ResultTally(wins, draws, losses), capped, wins + draws + losses + capped
+    ).to_dict()
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,14 @@ def folder(rules_of, markup, tmp_path_factory):
     real = {}
     for name in ("chess", "gardner"):
         shard = folder / "main-0-2.parquet"
-        play_shard(rules_of(name), shard, range(2), settings)
+        write_balance_shard(rules_of(name), shard, range(2), settings)
         write_balance(name, rules_of(name), None, [shard], folder / "real", settings)
         real[name] = read_json(folder / "real") | {"engine": None}
 
     def ladder(*rungs):
-        return [rung | {"nodes": nodes} for rung, nodes in zip(rungs, (20, 40), strict=True)]
+        return [
+            rung | {"nodes": nodes, "median_depth": None} for rung, nodes in zip(rungs, (20, 40), strict=True)
+        ]
 
     torpedo = {
         "rules": "torpedo",

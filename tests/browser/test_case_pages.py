@@ -64,8 +64,10 @@ def test_recorded_attempts_are_drawn_by_reason(visit, tmp_path, markup, width):
     page = visit((tmp_path / "out.html").as_uri(), viewport={"width": width, "height": 720})
     assert "1 of 5 attempts are legal" in page.inner_text(".blurb")
     assert [" ".join(text.split()) for text in page.locator("#groups button").all_inner_texts()] == [
-        "blocked 2", "wrong shape 1", "prose 1, no rule error",
-    ]  # fmt: skip
+        "blocked 2",
+        "wrong shape 1",
+        "prose 1, no rule error",
+    ]
     assert page.get_attribute("#real .ghost", "data-move") == "Bg5"
     assert page.locator("[data-piece=Pe4]").count() == 1
     page.click("#groups button:has-text('prose')")

@@ -26,10 +26,16 @@ def page_of(built, probed, markup):
     def write(name):
         folder = probed(name)
         write_page(
-            markup, built(name) / "model", folder / "probe.safetensors", folder / "probe.json",
-            folder / "dream.html", PageSettings(dreaminess=[0, 1], forgetting=[0.5, 1], games=2),
-            HarnessSettings(max_plies=8), EngineSettings(), 1,
-        )  # fmt: skip
+            markup,
+            built(name) / "model",
+            folder / "probe.safetensors",
+            folder / "probe.json",
+            folder / "dream.html",
+            PageSettings(dreaminess=[0, 1], forgetting=[0.5, 1], games=2),
+            HarnessSettings(max_plies=8),
+            EngineSettings(),
+            1,
+        )
         return (folder / "dream.html").as_uri()
 
     return write
@@ -68,7 +74,8 @@ def test_pointing_at_a_ghost_gives_its_sentence_and_likelier_ones_are_brighter(p
         for index, ply in enumerate(game["plies"])
     }
     richest = max(turns, key=lambda address: len({miss["glow"] for miss in turns[address]}))
-    page, misses = visit(page_of("micro") + richest), turns[richest]
+    page = visit(page_of("micro") + richest)
+    misses = turns[richest]
     opacities = page.eval_on_selector_all(
         "#real .ghost", "all => all.map(one => +getComputedStyle(one).opacity)"
     )

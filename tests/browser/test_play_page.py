@@ -29,8 +29,8 @@ from support.screens import (
     play,
     press,
     screen,
+    session_of,
     shipped,
-    table_of,
     type_move,
 )
 
@@ -48,7 +48,7 @@ def saved_moves(page):
 
 
 def test_playing_by_click_and_drag_with_undo_and_download(serve, visit, markup):
-    page = visit(serve(table_of("regular", markup)).url)
+    page = visit(serve(session_of("regular", markup)).url)
     assert page.text_content("#tier") == markup
     page.locator("#dreaminess").fill("0.9")
     hurry(page, "Your move")
@@ -174,7 +174,7 @@ def test_asking_a_ghost_never_moves_a_piece(serve, visit, size):
 
 @on_phone_and_laptop
 def test_watch_is_paused_stepped_and_taken_over(serve, visit, size):
-    page = visit(serve(table_of("regular")).url, **size)
+    page = visit(serve(session_of("regular")).url, **size)
     page.click("[value=watch]")
     expect(page.locator("#moves button").nth(1)).to_be_attached()
     page.click("#autoplay")
@@ -234,7 +234,7 @@ def test_picking_a_ghost_pauses_watch(serve, visit):
 
 @on_phone_and_laptop
 def test_a_piece_is_taken_out_of_its_mind_and_another_planted(serve, visit, size):
-    page = visit(serve(table_of("micro")).url, **size)
+    page = visit(serve(session_of("micro")).url, **size)
     dreamer = shipped("micro")
     page.click("#edit")
     press(page, "b1")
@@ -265,7 +265,7 @@ def test_a_piece_is_taken_out_of_its_mind_and_another_planted(serve, visit, size
 @on(PHONE, SIDEWAYS, LAPTOP, screen(844, 340, touch=True), screen(1024, 500))
 @pytest.mark.parametrize("model", ["regular", "grand"])
 def test_the_board_the_controls_and_the_reasons_are_seen_together(serve, visit, size, model):
-    page = visit(serve(table_of(model, dreaminess=1)).url, **size)
+    page = visit(serve(session_of(model, dreaminess=1)).url, **size)
     page.click("[value=black]")
     hurry(page, "Your move")
     expect(page.locator("#ledger h2")).to_contain_text("Move 1, White")
@@ -302,7 +302,7 @@ def test_keys_leave_a_focused_control_its_own_and_the_focus_is_never_lost(serve,
 
 
 def test_the_legend_names_the_marks(serve, visit):
-    page = visit(serve(table_of("micro")).url, **PHONE)
+    page = visit(serve(session_of("micro")).url, **PHONE)
     page.tap("#parts [value=legend]")
     in_view(page, "#real .board", "[data-mark=ghost]", "[data-mark=memory]")
     expect(page.locator("#parts [aria-current=true]")).to_have_text(re.compile("Legend"))

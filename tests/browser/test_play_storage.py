@@ -14,7 +14,7 @@ from support.screens import (
     on_phone_and_laptop,
     play,
     press,
-    table_of,
+    session_of,
 )
 
 OPENING = {0: "e2e4", 1: "a8a5 e7e5", 2: "a1a5 g1f3", 3: "b8c6", 4: "c1c4 f1c4", 5: "f8c5"}
@@ -114,11 +114,11 @@ def test_a_browser_that_keeps_nothing_says_so_and_plays(serve, visit):
 
 
 def test_a_knob_that_the_command_line_sets_anew_outranks_the_kept_one(serve, visit):
-    server = serve(table_of("micro"))
+    server = serve(session_of("micro"))
     page = visit(server.url)
     play(page, "a2a3")
     server.stop()
-    serve(table_of("micro", forgetting=0.9), server.port)
+    serve(session_of("micro", forgetting=0.9), server.port)
     page.reload()
     assert (page.input_value("#forgetting"), len(listed(page))) == ("0.9", 2)
 
@@ -178,7 +178,7 @@ def test_another_model_on_the_port_is_named_and_each_keeps_its_game(serve, visit
     page = visit(server.url, **size)
     play(page, "e2e4")
     server.stop()
-    server = serve(table_of("micro"), server.port)
+    server = serve(session_of("micro"), server.port)
     press(page, "g1")
     press(page, "f3")
     hurry(page, "The model has changed: this server now plays micro")

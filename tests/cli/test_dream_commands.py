@@ -5,7 +5,8 @@ from click.testing import CliRunner
 from PIL import Image
 
 from daydream import DaydreamError
-from daydream.cli.dreaming import animate, dream
+from daydream.cli.animate import animate
+from daydream.cli.dream import dream
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 
@@ -21,7 +22,8 @@ def run(command, *words, **options):
 @pytest.mark.parametrize("tier", ["regular", "grand", "micro-reference"])
 def test_played_moves_are_legal_and_near_misses_are_not(built, tier):
     output = run(dream, built(tier) / "model", "--dreaminess", 0.8, "--plies", 6, "--seed", 1).output
-    game, misses = new_game(Rules.read(built(tier) / "rules.json")), 0
+    game = new_game(Rules.read(built(tier) / "rules.json"))
+    misses = 0
     for line in output.splitlines():
         if played := PLAYED.match(line):
             game.push(played[1])

@@ -53,7 +53,8 @@ def test_the_records_tell_the_protocol(built, rules_of, tiny, name):
                 assert turn[turn.legal].move.tolist() == [move] == turn.move.tolist()[-1:]
             game.push(move)
         assert (row.ending, row.result) == (game.outcome() or ("ply_cap", "*"))
-    gate, firsts = json.loads((built(name) / "gate.json").read_text()), attempts[attempts.attempt == 1]
+    gate = json.loads((built(name) / "gate.json").read_text())
+    firsts = attempts[attempts.attempt == 1]
     assert gate["legal_move_rate"]["rate"] == firsts.legal.mean()
     assert sum(band["legal"] for band in gate["by_ply"]) == firsts.legal.sum()
     assert gate["forced_moves"] == games.forced_plies.map(len).sum()
@@ -76,11 +77,13 @@ def test_the_pgn_holds_the_same_games_and_near_misses(built):
 @pytest.mark.slow
 def test_batched_play_from_saved_state_samples_as_a_full_prefix_does(built, name):
     """The same random numbers give the same attempts and probabilities, so the distributions are one."""
-    dreamer, turns = daydream.load(built(name)), 0
+    dreamer = daydream.load(built(name))
+    turns = 0
     for game in play(built(name), games=6, max_plies=40, opponent_skill=0, opponent_depth=1):
         random = stream(SHORT.seed, "gate dreamer", game.game)
         for turn in game.turns:
-            prefix, tried = game.moves[: turn.ply], [attempt.move for attempt in turn.attempts]
+            prefix = game.moves[: turn.ply]
+            tried = [attempt.move for attempt in turn.attempts]
             plain = dreamer.decode_state(prefix).sample(
                 [0], random.random((1, 20, UNIFORMS_PER_ATTEMPT)), Sampling()
             )[0]
@@ -105,7 +108,9 @@ def test_games_depend_on_the_seed_and_purpose_alone(built):
 def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
     built, monkeypatch, tmp_path, deaths, clean
 ):
-    unbroken, choose, left = moves(play(built("micro"))), EnginePlayer.choose, [deaths]
+    unbroken = moves(play(built("micro")))
+    choose = EnginePlayer.choose
+    left = [deaths]
 
     def die_as_white(player, game, random):
         if len(game.moves) == 2 and left[0]:
@@ -118,7 +123,8 @@ def test_a_game_whose_engine_dies_is_replayed_once_and_then_is_not_clean(
     outputs = [*records[:2], tmp_path / "games.pgn", records[2]]
     run_harness(built("micro") / "model", *outputs, SHORT, EngineSettings(), threads=1)
     verdict = write_gate("micro", *records, tmp_path / "gate.json", GateSettings(legal_move_rate=0))
-    gate, games = json.loads((tmp_path / "gate.json").read_text()), pd.read_parquet(records[0])
+    gate = json.loads((tmp_path / "gate.json").read_text())
+    games = pd.read_parquet(records[0])
     assert (gate["clean_completion"]["clean"], gate["passed"], "FAILED" in verdict) == (
         clean,
         clean == 4,
@@ -135,7 +141,8 @@ def test_the_interval_resamples_whole_games():
 
 
 def test_heldout_figures_match_a_plain_count(built):
-    dreamer, corpus = daydream.load(built("regular")), pd.read_parquet(built("regular") / "corpus.parquet")
+    dreamer = daydream.load(built("regular"))
+    corpus = pd.read_parquet(built("regular") / "corpus.parquet")
     rows = []
     for game in corpus[corpus.split == "validation"].moves:
         board = chess.Board()
@@ -153,7 +160,8 @@ def test_heldout_figures_match_a_plain_count(built):
                 }
             )
             board.push_uci(move)
-    table, heldout = pd.DataFrame(rows), json.loads((built("regular") / "heldout.json").read_text())
+    table = pd.DataFrame(rows)
+    heldout = json.loads((built("regular") / "heldout.json").read_text())
     chosen = table[table.ply >= 6]
     assert heldout["move_match"] == pytest.approx(
         {"model": chosen.match.mean(), "uniform": chosen.uniform.mean()}

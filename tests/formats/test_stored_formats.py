@@ -44,7 +44,8 @@ def test_the_tokenizer_gives_the_same_tokens(folder, expected):
 
 
 def test_the_model_gives_the_same_probabilities(folder, expected):
-    dreamer, moves = daydream.load(folder / "model"), expected["first_game"][:8]
+    dreamer = daydream.load(folder / "model")
+    moves = expected["first_game"][:8]
     chances = dreamer.probabilities(moves, list(expected["probabilities"]), dreaminess=0.3)
     assert chances == pytest.approx(list(expected["probabilities"].values()), rel=1e-3)
 

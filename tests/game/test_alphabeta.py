@@ -39,7 +39,8 @@ def random_boards(count, pieces, seed):
 
 @pytest.mark.parametrize("name", ["chess", "self-capture", "gardner"])
 def test_it_scores_95_percent_against_random_play(rules_of, name):
-    rules, points = rules_of(name), 0
+    rules = rules_of(name)
+    points = 0
     for number in range(40):
         players = [AlphaBetaPlayer(rules, NODES), RandomPlayer()][:: -1 if number % 2 else 1]
         result = play_out(GeneratorGame(rules), *players, stream(1, "test", number), 400).result
@@ -110,7 +111,8 @@ def test_a_shortlist_holds_the_moves_within_the_margin(rules_of):
 
 def test_the_evaluation_favours_neither_colour(rules_of):
     start = GeneratorGame(rules_of("chess"))
-    t, w = start.tables, build_weights(start.tables, start.position)
+    t = start.tables
+    w = build_weights(start.tables, start.position)
     for board in [*random_boards(30, "KQRBPPkrnnpp", 2), *random_boards(30, "KRk", 3)]:
         ours, mirrored = (GeneratorGame(start.rules, b.fen()).position for b in (board, board.mirror()))
         assert (material(t, w, ours), mobility(t, w, ours)) == (

@@ -11,11 +11,11 @@ import pytest
 
 import daydream
 from daydream import DaydreamError
-from daydream.game.engine import uci as engine_module
+from daydream.game.engine.process import engine_command
 from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
 from daydream.game.rules import Backend, Rules
-from daydream.game.variants.agreement import disagreement
+from daydream.game.variants.agreement import find_move_disagreement
 from daydream.game.variants.definitions import Definition, define
 from daydream.game.variants.verification import load_rules
 from daydream.settings.loading import configured_engine
@@ -46,17 +46,19 @@ def test_the_generator_is_trusted_on_a_shuffled_back_rank_only_if_it_castles_rig
     trusted = set()
     with Engine(Definition(name="chess", base="chess", options={})) as engine:
         for (left, king, right), rank in shuffled.items():
-            if disagreement(on_back_rank(rank), engine, plies=0) is None:
+            if find_move_disagreement(on_back_rank(rank), engine, plies=0) is None:
                 trusted.add((left, king, right))
     # From the b-, d- or f-file castling is a king's step.
     assert (0, 4, 7) in trusted
     assert not any(king in (1, 3, 5) and left != 2 and right != 6 for left, king, right in trusted)
-    choose, castled = random.Random(1).choice, 0
+    choose = random.Random(1).choice
+    castled = 0
     for left, king, right in trusted:
         rank = "".join("k" if file == king else "r" if file in (left, right) else "." for file in range(8))
         rules = on_back_rank(re.sub(r"\.+", lambda gap: str(len(gap[0])), rank))
         for _ in range(15):
-            game, board = new_game(rules), chess.Board(rules.start_fen, chess960=True)
+            game = new_game(rules)
+            board = chess.Board(rules.start_fen, chess960=True)
             while game.legal and len(game.moves) < 12:
                 ours = {rules.grid.placement(game.copy().extend([move]).board): move for move in game.legal}
                 theirs = {}
@@ -86,7 +88,7 @@ def test_the_generator_is_trusted_on_a_shuffled_back_rank_only_if_it_castles_rig
 def test_the_agreement_check_reaches_a_rare_rule_with_no_random_game(rules_of, tmp_path, option):
     (tmp_path / "v.ini").write_text(f"[mine:chess]\n{option}")
     with Engine(define("mine", [tmp_path / "v.ini"])) as engine:
-        assert "disagree" in disagreement(rules_of("chess"), engine, plies=0)
+        assert "disagree" in find_move_disagreement(rules_of("chess"), engine, plies=0)
 
 
 def test_a_fen_that_is_only_a_board_has_white_to_move(written_rules):
@@ -195,7 +197,8 @@ def test_a_rule_set_of_format_1_keeps_the_letters_that_its_model_has_room_for(
 
 def configure_engine(folder, reader):
     """The real engine as `engine.path`, with its input passed through the command `reader`."""
-    launcher, binary = engine_module._command(None), folder / "engine"
+    launcher = engine_command(None)
+    binary = folder / "engine"
     binary.write_text(
         f"#!/bin/bash\nexec {sys.executable} {launcher[3]} $PPID library {launcher[-1]} < <({reader})\n"
     )

@@ -9,7 +9,7 @@ import pytest
 from daydream.game.engine.xboard import XBoardClient
 from daydream.game.games import new_game
 from daydream.game.rules import Backend
-from daydream.game.variants.agreement import other_ending
+from daydream.game.variants.agreement import find_ending_disagreement
 
 SHUFFLE = ["g1f3", "g8f6", "f3g1", "f6g8"] * 2
 FOOLS_MATE = ["f2f3", "e7e5", "g2g4", "d8h4"]
@@ -68,9 +68,11 @@ def test_a_repetition_can_be_decisive(written_rules, value, result):
 
 @pytest.mark.parametrize("name", ["kingofthehill", "3check", "atomic", "antichess", "horde", "racingkings"])
 def test_random_games_end_as_python_chess_has_it(rules_of, name):
-    choose, ended = random.Random(5).choice, 0
+    choose = random.Random(5).choice
+    ended = 0
     for _ in range(4):
-        game, board = new_game(rules_of(name)), chess.variant.find_variant(name)()
+        game = new_game(rules_of(name))
+        board = chess.variant.find_variant(name)()
         while not (outcome := game.outcome()) and len(game.moves) < 250:
             assert game.legal == sorted(move.uci() for move in board.legal_moves)
             game.push(choose(game.legal))
@@ -82,7 +84,8 @@ def test_random_games_end_as_python_chess_has_it(rules_of, name):
 
 
 def test_a_count_runs_out_on_the_ply_that_the_library_names(rules_of):
-    fen, choose = "7k/8/8/8/8/8/1m6/KRR5 w - - 0 1", random.Random(1).choice
+    fen = "7k/8/8/8/8/8/1m6/KRR5 w - - 0 1"
+    choose = random.Random(1).choice
     game = new_game(rules_of("makruk"), fen=fen).extend(["b1b2"])
     while not game.outcome():
         assert not pyffish.is_optional_game_end("makruk", fen, game.moves)[0]
@@ -105,7 +108,7 @@ def test_a_count_runs_out_on_the_ply_that_the_library_names(rules_of):
 @pytest.mark.slow
 def test_the_agreement_check_reaches_each_ending(rules_of, written_rules, option):
     with XBoardClient(written_rules(f"[mine:chess]\n{option}").definition) as referee:
-        assert "differently" in other_ending(rules_of("chess"), referee)
+        assert "differently" in find_ending_disagreement(rules_of("chess"), referee)
 
 
 def test_a_verdict_owes_nothing_to_the_games_before_it(rules_of):

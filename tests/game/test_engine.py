@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from daydream import DaydreamError
-from daydream.game.engine.uci import Engine, EngineFault, _command
+from daydream.game.engine.process import engine_command
+from daydream.game.engine.uci import Engine, EngineFault
 from daydream.game.games import new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.players import random_move
@@ -105,7 +106,8 @@ def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of,
         picks = [ours(seed) for seed in range(400)]
         assert picks[:20] == [ours(seed) for seed in range(20)]
         untouched_engine.configure({"Skill Level": 3})
-        expected, found = Counter(map(theirs, range(400))), Counter(picks)
+        expected = Counter(map(theirs, range(400)))
+        found = Counter(picks)
     assert len(expected) > 1
     assert all(
         abs(expected[move] - found[move]) < 75 for move in expected | found
@@ -115,7 +117,7 @@ def test_the_seeded_opponent_picks_as_the_engines_own_skill_level_does(rules_of,
 @pytest.fixture
 def untouched_engine():
     """The engine as it starts, playing its own chess. None of our client's code has set it up."""
-    with chess.engine.SimpleEngine.popen_uci(_command(None)) as engine:
+    with chess.engine.SimpleEngine.popen_uci(engine_command(None)) as engine:
         engine.configure({"Hash": 1})
         yield engine
 

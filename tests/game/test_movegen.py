@@ -8,10 +8,10 @@ from daydream.game.games import EngineGame, GeneratorGame, IllegalMove, new_game
 from daydream.game.movegen.generator import perft
 from daydream.game.movegen.tables import build_position, build_tables
 from daydream.game.rules import Backend
-from daydream.game.variants.agreement import disagreement
+from daydream.game.variants.agreement import find_move_disagreement
 from daydream.game.variants.definitions import (
     BUILT_IN,
-    ENDING_OTHERWISE,
+    CHESS_WITH_OTHER_ENDINGS,
     OWN_OPTIONS,
     Definition,
     define,
@@ -25,7 +25,7 @@ ENGINE_KNOWS = [
     name
     for name in [*BUILT_IN, *SHIPPED]
     if name
-    and name not in ENDING_OTHERWISE
+    and name not in CHESS_WITH_OTHER_ENDINGS
     and not OWN_OPTIONS.keys() & define(name, variant_files())["options"]
 ]
 
@@ -81,18 +81,20 @@ def test_random_games_agree_with_the_engine(rules_of, name):
     rules = rules_of(name)
     assert rules.backend is not Backend.ENGINE
     with Engine(rules.definition) as engine:
-        assert disagreement(rules, engine, plies=1200, seed=7) is None
+        assert find_move_disagreement(rules, engine, plies=1200, seed=7) is None
 
 
 def test_a_disagreement_is_noticed(rules_of):
     with Engine(rules_of("torpedo").definition) as engine:
-        assert "disagree" in disagreement(rules_of("chess"), engine, plies=100)
+        assert "disagree" in find_move_disagreement(rules_of("chess"), engine, plies=100)
 
 
 def test_random_games_agree_with_python_chess(rules_of):
-    choose, endings = random.Random(1).choice, set()
+    choose = random.Random(1).choice
+    endings = set()
     for _ in range(40):
-        game, board = new_game(rules_of("chess")), chess.Board()
+        game = new_game(rules_of("chess"))
+        board = chess.Board()
         while not (outcome := game.outcome()):
             assert game.legal == sorted(move.uci() for move in board.legal_moves)
             assert (game.fen, game.in_check) == (board.fen(en_passant="xfen"), board.is_check())
@@ -112,7 +114,8 @@ def test_random_games_agree_with_python_chess(rules_of):
 
 def test_self_capture_agrees_with_python_chess_on_recoloured_boards(rules_of):
     """Taking an own piece is legal exactly if taking an enemy piece on that square would be."""
-    choose, own_captures = random.Random(2).choice, 0
+    choose = random.Random(2).choice
+    own_captures = 0
     game = new_game(rules_of("self-capture"))
     for _ in range(250):
         board = chess.Board(game.fen)
@@ -144,7 +147,8 @@ def test_stalemate_wins_where_the_rules_say_so(rules_of):
 
 @pytest.mark.parametrize("on_engine", [False, True])
 def test_threefold_repetition_ends_a_game(rules_of, on_engine):
-    rules, shuffle = rules_of("chess"), ["g1f3", "g8f6", "f3g1", "f6g8"] * 2
+    rules = rules_of("chess")
+    shuffle = ["g1f3", "g8f6", "f3g1", "f6g8"] * 2
     with Engine(rules.definition) as engine:
         game = EngineGame(rules, engine) if on_engine else GeneratorGame(rules)
         assert game.extend(shuffle[:-1]).outcome() is None
@@ -159,10 +163,15 @@ def test_what_python_chess_would_let_through_is_illegal(rules_of, move):
 
 def test_an_invented_army_of_leapers_and_riders_runs_on_the_generator():
     options = {
-        "maxRank": "9", "customPiece1": "z:ZmW", "customPiece2": "d:R2D", "castling": "false",
+        "maxRank": "9",
+        "customPiece1": "z:ZmW",
+        "customPiece2": "d:R2D",
+        "castling": "false",
         "startFen": "rzdqkdzr/pppppppp/8/8/8/8/8/PPPPPPPP/RZDQKDZR w - - 0 1",
-        "promotionRegionWhite": "*9", "doubleStepRegionBlack": "*8", "promotionPieceTypes": "zq",
-    }  # fmt: skip
+        "promotionRegionWhite": "*9",
+        "doubleStepRegionBlack": "*8",
+        "promotionPieceTypes": "zq",
+    }
     assert verify(Definition(name="zoo", base="chess", options=options)).backend is not Backend.ENGINE
 
 

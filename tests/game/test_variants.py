@@ -87,13 +87,12 @@ def self_capture(board):
 )
 def test_the_rules_that_the_engine_lacks_follow_an_independent_implementation(rules_of, name, oracle):
     """The oracle keeps its own board, so rights, clocks and en passant are checked as well as moves."""
-    start, choose, unlike_chess = (
-        "r3k2r/pPp2ppp/2n5/3pP3/8/5N2/PPP2PpP/R3K2R b KQkq - 0 8",
-        random.Random(3),
-        0,
-    )
+    start = "r3k2r/pPp2ppp/2n5/3pP3/8/5N2/PPP2PpP/R3K2R b KQkq - 0 8"
+    choose = random.Random(3)
+    unlike_chess = 0
     for _ in range(30):
-        game, board = GeneratorGame(rules_of(name), start), chess.Board(start)
+        game = GeneratorGame(rules_of(name), start)
+        board = chess.Board(start)
         while game.legal and len(game.moves) < 14:
             moves = oracle(board)
             assert (game.legal, game.fen) == (sorted(moves), board.fen(en_passant="xfen"))

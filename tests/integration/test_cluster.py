@@ -71,7 +71,9 @@ def slurm(project):
 
         # Not under pytest's folder: a socket's path must be short.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        config, key, srun = folder / "slurm.conf", folder / "munge.key", folder / "srun"
+        config = folder / "slurm.conf"
+        key = folder / "munge.key"
+        srun = folder / "srun"
         host = socket.gethostname().partition(".")[0]
         config.write_text(CONFIG.format(host=host, folder=folder, ports=free_ports(2)))
         key.write_bytes(secrets.token_bytes(128))
@@ -93,10 +95,8 @@ def slurm(project):
 def test_a_tier_builds_on_slurm_and_outlives_a_time_limit(project, new_project, slurm, mlflow_server):
     uri, start_server = mlflow_server
     start_server()
-    local, settings = (
-        new_project(),
-        "tiers: {micro: {training: {steps: 100}, resources: {threads: 1, minutes: 1}}}",
-    )
+    local = new_project()
+    settings = "tiers: {micro: {training: {steps: 100}, resources: {threads: 1, minutes: 1}}}"
     local.configure(settings)
     project.configure(settings)
     project.configure(f"tracking: {{uri: '{uri}', enabled: true}}")

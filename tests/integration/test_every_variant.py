@@ -67,13 +67,15 @@ def result_by_pyffish(name, moves):
     if pyffish.legal_moves(name, fen, moves):
         ended, value = pyffish.is_optional_game_end(name, fen, moves)
     else:
-        ended, value = True, pyffish.game_result(name, fen, moves)
+        ended = True
+        value = pyffish.game_result(name, fen, moves)
     white_wins = (value > 0) == (len(moves) % 2 == 0)
     return "*" if not ended else "1/2-1/2" if value == 0 else "1-0" if white_wins else "0-1"
 
 
 def assert_as_pyffish_has_it(rules, moves, ending, result):
-    name, game = rules.name, new_game(rules)
+    name = rules.name
+    game = new_game(rules)
     for ply in sorted({*range(0, len(moves), 1 + len(moves) // 8), len(moves) - 1}):
         game.extend(moves[len(game.moves) : ply])
         assert set(game.legal) == set(pyffish.legal_moves(name, pyffish.start_fen(name), moves[:ply]))
@@ -130,7 +132,8 @@ def test_a_variant_is_played_rightly_or_refused_for_a_true_cause(name, config, t
     except DaydreamError as refusal:
         record_property("fate", f"refused, for {cause_of(name, str(refusal))}")
         return
-    game, choose = new_game(rules), random.Random(0).choice
+    game = new_game(rules)
+    choose = random.Random(0).choice
     while not (outcome := game.outcome()) and len(game.moves) < 400:
         game.push(choose(game.legal))
     assert_as_pyffish_has_it(rules, game.moves, *outcome or ("ply_cap", "*"))
@@ -143,7 +146,9 @@ def test_a_variant_is_played_rightly_or_refused_for_a_true_cause(name, config, t
     assert gate["passed"]
     assert gate["dreamer"]["taught"] == "the next move, legal moves and boards"
 
-    model, weights, report = folder / "model", folder / "probe.safetensors", folder / "probe.json"
+    model = folder / "model"
+    weights = folder / "probe.safetensors"
+    report = folder / "probe.json"
     played = (folder / f"{table}.parquet" for table in ("corpus", "attempts", "games"))
     fit_probe(model, *played, weights, report, tier.probe)
     write_page(name, model, weights, report, folder / "dream.html", tier.page, tier.harness, config.engine, 1)

@@ -14,7 +14,8 @@ OWN_RULES = "[slow-pawns:chess]\ndoubleStep = false\n"
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_daydream_builds_in_a_users_folder(project, tmp_path, source):
-    environment, python = tmp_path / "environment", tmp_path / "environment" / "bin" / "python"
+    environment = tmp_path / "environment"
+    python = tmp_path / "environment" / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", environment], check=True)
     package = f"git+{ROOT.as_uri()}"  # the last commit
     if source == "wheel":

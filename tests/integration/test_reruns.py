@@ -112,8 +112,12 @@ def test_a_change_and_a_change_back_plays_and_trains_nothing_again(built_project
 
     listed = project.daydream("kept").splitlines()
     assert sorted(line.rpartition("  ")[2] for line in listed[:-1]) == [
-        "4 shards or other parts", "corpus.seed 1 → 2", "in use", "in use", "other inputs",
-    ]  # fmt: skip
+        "4 shards or other parts",
+        "corpus.seed 1 → 2",
+        "in use",
+        "in use",
+        "other inputs",
+    ]
     assert "Freed" in project.daydream("kept", "--free")
     assert not (project.results / "micro" / "kept").exists()
     assert (finished(project), project.due(GATE)) == (before, set())

@@ -30,7 +30,8 @@ tiers:
 
 def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_path, monkeypatch):
     project = built_project
-    random, lines = stream(0, "games"), []
+    random = stream(0, "games")
+    lines = []
     for _ in range(60):
         game = new_game(rules_of("chess"))
         while not game.outcome() and len(game.moves) < 20:

@@ -54,7 +54,8 @@ def project(first, put_back):
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_each_tier_reaches_its_gate_the_report_and_the_summary(first, tier):
-    gate, corpus = first.read(f"{tier}/gate.json"), pd.read_parquet(first.results / tier / "corpus.parquet")
+    gate = first.read(f"{tier}/gate.json")
+    corpus = pd.read_parquet(first.results / tier / "corpus.parquet")
     assert (gate["format"], gate["tier"], gate["passed"]) == (1, tier, True)
     assert gate["clean_completion"] == {"clean": 6, "games": 6, "rate": 1.0, "required": 1.0}
     assert gate["model_sha256"] == first.read(f"{tier}/model/model.json")["sha256"]

@@ -20,8 +20,9 @@ def games_of(tier, count):
 @pytest.mark.parametrize("name", ["micro", "micro-gpt", "micro-reference"])
 def test_batches_give_each_position_what_it_has_alone(built, monkeypatch, name):
     monkeypatch.setattr(activations, "BATCH", 70)
-    monkeypatch.setattr(activations, "KEPT_BYTES", 0)
-    dreamer, games = daydream.load(built(name)), games_of(built(name), 14)
+    monkeypatch.setattr(activations, "MAX_CACHED_BYTES", 0)
+    dreamer = daydream.load(built(name))
+    games = games_of(built(name), 14)
     named = dreamer.activations(games)
     for number in np.random.default_rng(0).permutation(14):
         moves = games[number]
@@ -46,7 +47,7 @@ def test_the_gates_are_those_that_change_the_memory(built):
 
 
 def test_memory_does_not_grow_with_the_games(built, monkeypatch):
-    monkeypatch.setattr(activations, "KEPT_BYTES", 1 << 20)
+    monkeypatch.setattr(activations, "MAX_CACHED_BYTES", 1 << 20)
     dreamer = daydream.load(built("micro"))
     arrays = dreamer.activations(games_of(built("micro"), 10) * 1000)["memory"]
     read = sum(array.nbytes for array in arrays)

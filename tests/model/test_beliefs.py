@@ -78,7 +78,8 @@ def test_forgetting_is_the_share_of_attempts_that_are_illegal(dreamer, positions
 
 
 def test_near_misses_are_legal_on_the_belief_of_their_own_seed_alone(dreamer, positions):
-    own, other = [], []
+    own = []
+    other = []
     for moves in positions:
         real = legal_on(placement(moves), moves)
         misses = [move for move in dreamer.sample(moves, 8, forgetting=0.5, seed=3) if move not in real]
@@ -156,7 +157,8 @@ def test_the_harness_names_false_memories_and_seldom_forces_a_move(built, tmp_pa
     files = [tmp_path / name for name in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")]
     settings = HarnessSettings(games=30, forgetting=1, opponent_depth=2)
     run_harness(MODEL, *files, settings, EngineSettings(), 1)
-    games, attempts = read_rows(files[0]), read_rows(files[1])
+    games = read_rows(files[0])
+    attempts = read_rows(files[1])
     firsts = [row["legal"] for row in attempts if row["attempt"] == 1]
     assert np.mean(firsts) < 0.4
     assert sum(len(game["forced_plies"]) for game in games) < 0.03 * len(firsts)

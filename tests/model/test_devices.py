@@ -3,8 +3,8 @@ import torch
 
 import daydream
 from daydream import DaydreamError
-from daydream.model.board.pairs import score_pairs_at_once
-from daydream.model.board.rays import look_by_doubling
+from daydream.model.board.pairs import score_pairs_in_torch
+from daydream.model.board.rays import scan_rays_by_doubling
 from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
 from daydream.model.layers.recurrence import chunked_scan
 from daydream.settings.loading import load_config
@@ -103,8 +103,8 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
 
     loss, gradient = measure(False)
     monkeypatch.setattr("daydream.model.layers.trunk.scan", scan_in_float32)
-    monkeypatch.setattr("daydream.model.board.rays.look", look_by_doubling)
-    monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_at_once)
+    monkeypatch.setattr("daydream.model.board.rays.look", scan_rays_by_doubling)
+    monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_in_torch)
     gpus_loss, gpus_gradient = measure(half)
     assert gpus_loss == pytest.approx(loss, rel=0.03 if half else 1e-4)
     assert torch.cosine_similarity(gpus_gradient, gradient, 0) > (0.95 if half else 0.9999)

@@ -39,7 +39,8 @@ def test_every_origin_target_and_promotion_can_be_dreamt(built, soft_cap):
 
 @pytest.mark.parametrize(("tier", "n"), [("micro", 20_000), ("micro-gpt", 20_000), ("micro-reference", 3000)])
 def test_samples_follow_the_stated_probabilities(built, tier, n):
-    dreamer, knobs = daydream.load(built(tier) / "model"), {"temperature": 0.7, "soft_cap": 6}
+    dreamer = daydream.load(built(tier) / "model")
+    knobs = {"temperature": 0.7, "soft_cap": 6}
     counts = Counter(dreamer.sample(OPENING, n, seed=1, **knobs))
     candidates = [move for move in every_move(dreamer) if len(move) == 4]
     expected = dict(
@@ -47,14 +48,16 @@ def test_samples_follow_the_stated_probabilities(built, tier, n):
     )
     common = [move for move in candidates if expected[move] > 8]
     assert len(common) > 5
-    seen, due = [counts[move] for move in common], [expected[move] for move in common]
+    seen = [counts[move] for move in common]
+    due = [expected[move] for move in common]
     assert chisquare([*seen, n - sum(seen)], [*due, n - sum(due)]).pvalue > 1e-4
 
 
 @torch.no_grad()
 def test_cached_spelling_equals_a_full_pass_for_each_character(built):
     dreamer = daydream.load(built("micro-reference") / "model")
-    text, chance = "\nb2b3 a4a3 ", 1.0
+    text = "\nb2b3 a4a3 "
+    chance = 1.0
     for letters in [*"b1a3", " \n"]:
         tokens = torch.from_numpy(dreamer.tokenizer.encode(text))
         hidden = dreamer.network(tokens, PackedBatch(np.array([len(text)]), tokens.device)).hidden[-1]
@@ -69,12 +72,12 @@ def test_games_advanced_together_score_as_each_read_alone_even_past_the_context(
     games = [(OPENING * 20)[first:] for first in (0, 1, 2)]
     games[2][3] = "e2e5q"
     candidates = ["a2a3", "b1a3", "e4e5q"]
-    cursor = dreamer.decode_state(games=3)
+    state = dreamer.decode_state(games=3)
     for ply in range(36):
         rows = [2, 0] if ply == 20 else range(len(games))
         games = [games[row] for row in rows]
-        cursor.advance(rows, [game[ply] for game in games])
-        scored = cursor.score([1], [candidates], Sampling(1))[0]
+        state.advance(rows, [game[ply] for game in games])
+        scored = state.score([1], [candidates], Sampling(1))[0]
         assert scored == pytest.approx(dreamer.probabilities(games[1][: ply + 1], candidates), rel=2e-3)
 
 

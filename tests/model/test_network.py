@@ -67,9 +67,11 @@ def test_a_scan_matches_the_plain_rule_forwards_and_backwards(fast_scan):
 
 
 def test_the_embedding_matches_torchs():
-    table, tokens = Embedding(6, 4), torch.tensor([[0, 5], [5, 5], [2, 0]])
+    table = Embedding(6, 4)
+    tokens = torch.tensor([[0, 5], [5, 5], [2, 0]])
     torch.nn.init.normal_(table.rows)
-    ours, theirs = table(tokens), torch.nn.functional.embedding(tokens, table.rows).sum(1)
+    ours = table(tokens)
+    theirs = torch.nn.functional.embedding(tokens, table.rows).sum(1)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), table.rows) for x in (ours, theirs)))
 
@@ -78,7 +80,7 @@ def test_the_embedding_matches_torchs():
 @torch.no_grad()
 def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(layers):
     model = ModelSettings(layers=layers, width=16, heads=2, context=16)
-    network = BoardNetwork.untrained(model, PlyTokenizer(5, 5, "q"), kinds=6)
+    network = BoardNetwork.untrained(model, PlyTokenizer(5, 5, "q"), piece_types=6)
     tokens = torch.randint(25, (2, 40, 3), generator=torch.Generator().manual_seed(0)) % torch.tensor(
         [25, 25, 2]
     )
@@ -92,7 +94,8 @@ def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(laye
 
 def test_games_in_one_flat_batch_do_not_see_each_other():
     model = ModelSettings(layers=["recurrence", "attention"], width=16, heads=2)
-    network, lengths = BoardNetwork.untrained(model, PlyTokenizer(5, 5, ""), kinds=6), [7, 2, 11]
+    network = BoardNetwork.untrained(model, PlyTokenizer(5, 5, ""), piece_types=6)
+    lengths = [7, 2, 11]
     tokens = torch.randint(25, (20, 3), generator=torch.Generator().manual_seed(0)) * torch.tensor([1, 1, 0])
     together = network(tokens, PackedBatch(np.array(lengths), CPU)).hidden
     apart = [network(game, PackedBatch(np.array([len(game)]), CPU)).hidden for game in tokens.split(lengths)]
@@ -118,7 +121,7 @@ def test_any_move_possible_or_not_survives_every_tokenizer(rules_of, name, data)
     assert ply.encode(moves).shape == (len(moves), 3)
     assert ply.decode(ply.encode(moves).tolist()) == moves
     square = build_tokenizer("square", rules)
-    assert [square.attempt(*pair) for pair in square.encode(moves).reshape(-1, 2)] == moves
+    assert [square.decode_attempt(*pair) for pair in square.encode(moves).reshape(-1, 2)] == moves
     assert character.decode(character.encode(" ".join(moves) + "\n")).split() == moves
 
 

@@ -14,14 +14,15 @@ pytestmark = pytest.mark.slow
 CASTLING = "r3k2r/pppq1ppp/2npbn2/2b1p3/2B1P3/2NPBN2/PPPQ1PPP/R3K2R"
 
 
-def believed(dreamer, cursor):
-    [board] = cursor.believe([0], Sampling(), [np.random.default_rng(0)]).boards
+def believed(dreamer, state):
+    [board] = state.believe([0], Sampling(), [np.random.default_rng(0)]).boards
     return dreamer.rules.grid.placement(board)
 
 
 @pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
-    dreamer, random = daydream.load(name), np.random.default_rng(1)
+    dreamer = daydream.load(name)
+    random = np.random.default_rng(1)
     legal = {True: [], False: []}
     for plies in range(6, 30):
         game = new_game(dreamer.rules)
@@ -29,10 +30,10 @@ def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
             game.push(random_move(game, random))
         game = new_game(dreamer.rules, fen=(fen := " ".join(game.fen.split()[:3])))
         while game.legal and len(game.moves) < 4:
-            cursor = dreamer.decode_state_from(fen, game.moves)
+            state = dreamer.decode_state_from(fen, game.moves)
             if not game.moves:
-                assert believed(dreamer, cursor) == fen.split()[0]
-            legal[game.white_to_move].append(cursor.score([0], [game.legal], PLAIN)[0].sum())
+                assert believed(dreamer, state) == fen.split()[0]
+            legal[game.white_to_move].append(state.score([0], [game.legal], PLAIN)[0].sum())
             game.push(random_move(game, random))
     assert min(map(np.mean, legal.values())) > 0.97
 
@@ -43,8 +44,8 @@ def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
 def test_castling_follows_the_rights(side, moves, rights):
     def with_rights(kept):
         field = "".join(right for right in "KQkq" if right in kept or right not in rights)
-        cursor = daydream.load("regular").decode_state_from(f"{CASTLING} {side} {field} - 0 9")
-        return cursor.score([0], [moves], PLAIN)[0]
+        state = daydream.load("regular").decode_state_from(f"{CASTLING} {side} {field} - 0 9")
+        return state.score([0], [moves], PLAIN)[0]
 
     both = with_rights(rights)
     assert min(both) > 0.05
@@ -62,14 +63,15 @@ def test_castling_follows_the_rights(side, moves, rights):
 @pytest.mark.parametrize("side", "wb")
 def test_reading_on_at_once_or_ply_by_ply_is_the_same(built, side):
     """The tiny model has attention after its recurrence."""
-    dreamer, fen = daydream.load(built("micro")), f"r3k/p3p/5/P3P/R3K {side} - - 0 1"
+    dreamer = daydream.load(built("micro"))
+    fen = f"r3k/p3p/5/P3P/R3K {side} - - 0 1"
     game = new_game(dreamer.rules, fen=fen)
-    cursor = dreamer.decode_state_from(fen)
+    state = dreamer.decode_state_from(fen)
     for _ in range(5):
         game.push(game.legal[0])
-        cursor.advance([0], game.moves[-1:])
+        state.advance([0], game.moves[-1:])
     found = [
         each.score([0], [game.legal], PLAIN)[0]
-        for each in (cursor, dreamer.decode_state_from(fen, game.moves))
+        for each in (state, dreamer.decode_state_from(fen, game.moves))
     ]
     np.testing.assert_allclose(*found, rtol=1e-3)

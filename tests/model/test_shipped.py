@@ -23,8 +23,11 @@ def settings_of(name):
 
 @pytest.mark.parametrize("name", PRETRAINED_NAMES)
 def test_a_card_is_of_its_model_and_of_todays_recipe(name):
-    release, dreamer, default = PRETRAINED_FOLDER / name, daydream.load(name), load_config().tier(name)
-    card, gate = (release / "README.md").read_text(), read_json(release / "gate.json")
+    release = PRETRAINED_FOLDER / name
+    dreamer = daydream.load(name)
+    default = load_config().tier(name)
+    card = (release / "README.md").read_text()
+    gate = read_json(release / "gate.json")
     assert gate["model_sha256"] == read_json(release / "provenance.json")["model_sha256"] == dreamer.hash
     assert Gate(**gate).verdict() in card
     assert f"board model of {dreamer.network.size:,} parameters" in card
@@ -40,7 +43,8 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
 @pytest.mark.parametrize("name", PRETRAINED_NAMES)
 @pytest.mark.slow
 def test_a_model_plays_as_its_card_says(name, tmp_path):
-    settings, promised = settings_of(name), read_json(PRETRAINED_FOLDER / name / "gate.json")
+    settings = settings_of(name)
+    promised = read_json(PRETRAINED_FOLDER / name / "gate.json")
     games, attempts, pgn, about, out = (tmp_path / file for file in "abcde")
     run_harness(
         PRETRAINED_FOLDER / name / "model", games, attempts, pgn, about, settings.harness, EngineSettings(), 1

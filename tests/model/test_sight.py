@@ -4,8 +4,8 @@ import torch
 
 from daydream.game.notation import Grid
 from daydream.model.board import geometry
-from daydream.model.board.pairs import Pairs, score_pairs, score_pairs_at_once
-from daydream.model.board.rays import look, look_by_doubling
+from daydream.model.board.pairs import PairInputs, score_pairs, score_pairs_in_torch
+from daydream.model.board.rays import scan_rays, scan_rays_by_doubling
 
 CHESS = Grid(8, 8)
 GRAND = Grid(12, 10)
@@ -33,8 +33,8 @@ def test_the_lines_are_python_chesss_and_a_nightriders():
     assert between(CHESS, chess.A1, chess.B3) == set()
 
 
-@pytest.mark.parametrize("function", [look, look_by_doubling], ids=["cpu", "gpu"])
-def test_a_look_with_true_openness_counts_a_squares_attackers_among_queens(function):
+@pytest.mark.parametrize("function", [scan_rays, scan_rays_by_doubling], ids=["cpu", "gpu"])
+def test_a_ray_scan_with_true_openness_counts_a_squares_attackers_among_queens(function):
     board = chess.Board("8/1q4Q1/8/3q4/8/Q2Q3q/8/q6Q w - - 0 1")
     occupied = torch.tensor([float(bool(board.piece_at(square))) for square in chess.SQUARES])[None, :, None]
     seen = function(occupied, 1 - occupied, geometry.next_squares(CHESS))
@@ -44,14 +44,14 @@ def test_a_look_with_true_openness_counts_a_squares_attackers_among_queens(funct
     assert seen.sum(1).flatten().tolist() == attackers
 
 
-def test_the_compiled_look_matches_the_gpus_forwards_and_backwards():
+def test_the_compiled_ray_scan_matches_the_gpus_forwards_and_backwards():
     random = torch.Generator().manual_seed(0)
     value = torch.randn(2, GRAND.squares, 5, generator=random, requires_grad=True)
     openness = (torch.rand(2, GRAND.squares, 5, generator=random) ** 0.2).requires_grad_()
     following = geometry.next_squares(GRAND)
     torch.testing.assert_close(
-        with_gradients(lambda: encode_squares(value, openness, following), [value, openness]),
-        with_gradients(lambda: look_by_doubling(value, openness, following), [value, openness]),
+        with_gradients(lambda: scan_rays(value, openness, following), [value, openness]),
+        with_gradients(lambda: scan_rays_by_doubling(value, openness, following), [value, openness]),
         rtol=1e-3,
         atol=1e-3,
     )
@@ -62,10 +62,10 @@ def test_the_compiled_pairs_match_the_gpus_forwards_and_backwards():
     shapes = [(3, 120), (3, 2, 9), (120, 3, 9), (geometry.step_count(GRAND), 9), (9,), (2, 9)]
     inputs = [(torch.randn(shape, generator=random) / 3).requires_grad_() for shape in shapes]
     origins = torch.tensor([[0, 119], [40, 40], [67, 11]])
-    pairs = Pairs(origins, geometry.displacements(GRAND), geometry.squares_between(GRAND), *inputs)
+    pairs = PairInputs(origins, geometry.step_indices(GRAND), geometry.squares_between(GRAND), *inputs)
     torch.testing.assert_close(
         with_gradients(lambda: score_pairs(pairs), inputs),
-        with_gradients(lambda: score_pairs_at_once(pairs), inputs),
+        with_gradients(lambda: score_pairs_in_torch(pairs), inputs),
         rtol=1e-3,
         atol=1e-3,
     )

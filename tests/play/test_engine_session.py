@@ -14,7 +14,7 @@ from daydream.model.sampling_options import SamplingOptions
 from daydream.model.tokenizers import build_tokenizer
 from daydream.play.engine_session import EngineSession
 from daydream.reports.drawing.animation import write_animation
-from daydream.reports.drawing.canvas import ENLARGED, Canvas
+from daydream.reports.drawing.canvas import SUPERSAMPLING, Canvas
 from daydream.reports.drawing.palette import COLOURS
 from daydream.reports.pages.dream import draw_page
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
@@ -194,6 +194,8 @@ def test_walls_are_drawn_on_the_dream_page_its_believed_board_and_the_gif(tiny, 
     canvas = Canvas(rules, 400)
     with Image.open(tmp_path / "dream.gif") as gif:
         picture = gif.convert("RGB")
-    in_a_brick = {rules.grid.name(square): canvas.centre(square) / ENLARGED - 5j for square in range(16, 48)}
+    in_a_brick = {
+        rules.grid.name(square): canvas.centre(square) / SUPERSAMPLING - 5j for square in range(16, 48)
+    }
     wall = ImageColor.getrgb(COLOURS["wall"])
     assert {name for name, at in in_a_brick.items() if picture.getpixel((at.real, at.imag)) == wall} == WALLS

@@ -26,7 +26,7 @@ from daydream.play.dreamer_session import DreamerSession
 from daydream.play.server import PlayServer
 from daydream.play.typed_moves import read_typed
 
-from support.screens import table_of
+from support.screens import session_of
 
 MATE = ["f2f3", "e7e5", "g2g4", "d8h4"]
 START = {"moves": []}
@@ -43,7 +43,7 @@ def ask(url, path, body, method="POST", **headers):
 
 
 def test_bad_requests_get_a_clear_refusal(serve):
-    url = serve(table_of("regular")).url
+    url = serve(session_of("regular")).url
     for status, words, path, body, options in [
         (403, "answers only at", "/", b"", {"method": "GET", "Host": "localhost.example.org"}),
         (403, "answers only at", "/nowhere", b"", {"method": "GET", "Host": "192.0.2.7"}),
@@ -54,7 +54,7 @@ def test_bad_requests_get_a_clear_refusal(serve):
         (405, "takes POST", "/api/reply", b"", {"method": "DELETE"}),
         (405, "takes POST", "/api/reply", b"", {"method": "OPTIONS"}),
         (405, "takes GET", "/", b"", {}),
-        (409, "now plays regular", "/api/reply", START, {"Daydream_Table": table_of("micro").key}),
+        (409, "now plays regular", "/api/reply", START, {"Daydream_Table": session_of("micro").key}),
         (411, "Content-Length", "/api/reply", b"", {"Content_Length": "-1"}),
         (413, "at most", "/api/reply", b"", {"Content_Length": "99999999"}),
         (415, "application/json", "/api/reply", START, {"Content_Type": "text/plain"}),
@@ -87,7 +87,7 @@ def test_a_fault_has_a_message_and_the_server_goes_on(serve, monkeypatch, error,
     def fail(*_):
         raise error
 
-    url = serve(table_of("micro")).url
+    url = serve(session_of("micro")).url
     with monkeypatch.context() as patch:
         patch.setattr("daydream.play.dreamer_session.take_turn", fail)
         got, answer = ask(url, "/api/reply", START)
@@ -96,19 +96,19 @@ def test_a_fault_has_a_message_and_the_server_goes_on(serve, monkeypatch, error,
 
 
 def test_it_listens_on_loopback_and_names_a_port_in_use(serve):
-    server = serve(table_of("micro"))
+    server = serve(session_of("micro"))
     assert server.socket.getsockname()[0] == "127.0.0.1"
     with pytest.raises(daydream.DaydreamError, match=f"Port {server.port} is in use"):
-        PlayServer(table_of("micro"), server.port)
+        PlayServer(session_of("micro"), server.port)
 
 
 def test_an_address_of_another_machine_is_named():
     with pytest.raises(daydream.DaydreamError, match=r'"192\.0\.2\.7" is not an address of this machine'):
-        PlayServer(table_of("micro"), 0, "192.0.2.7")
+        PlayServer(session_of("micro"), 0, "192.0.2.7")
 
 
 def test_on_every_address_it_answers_by_any_address_and_port_but_by_no_strange_name(serve):
-    server = serve(table_of("micro"), host="0.0.0.0")
+    server = serve(session_of("micro"), host="0.0.0.0")
     assert server.socket.getsockname()[0] == "0.0.0.0"
     for host in ("localhost:9000", "192.0.2.7:9000", "192.0.2.7", "[2001:db8::7]:9000", socket.gethostname()):
         assert ask(server.url, "/api/reply", START, Host=host, Origin=f"http://{host}")[0] == 200
@@ -146,13 +146,13 @@ def test_a_gpt_has_no_mind_to_edit(serve, built, visit):
     ("given", "first"), [({}, 0.5), ({"dreaminess": 0.3}, 0), ({"forgetting": 0.2}, 0.2)]
 )
 def test_the_page_opens_with_forgetting_unless_told_otherwise(given, first):
-    assert f'"forgetting":{first}}}' in table_of("micro", **given).page()
+    assert f'"forgetting":{first}}}' in session_of("micro", **given).page()
 
 
 def test_the_pgn_reads_back(serve):
     request = {"moves": MATE, "side": "black", "near_misses": [[], [], ["a1a5", "}"], []]}
     game = chess.pgn.read_game(
-        io.StringIO(ask(serve(table_of("regular", "tiny")).url, "/api/pgn", request)[1]["pgn"])
+        io.StringIO(ask(serve(session_of("regular", "tiny")).url, "/api/pgn", request)[1]["pgn"])
     )
     assert [move.uci() for move in game.mainline_moves()] == MATE
     assert [game.headers[tag] for tag in ("White", "Black", "Result")] == ["Daydream tiny", "You", "0-1"]
@@ -228,11 +228,15 @@ def command(folder, *arguments, **variables):
         (folder / "imports.txt").open("w") as imports,
         subprocess.Popen(
             [sys.executable, "-X", "importtime", "-m", "daydream", "play", "--port", "0", *arguments],
-            cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, stderr=imports, text=True,
+            cwd=folder,
+            env=os.environ | variables,
+            stdout=subprocess.PIPE,
+            stderr=imports,
+            text=True,
             # A shell starts a background job deaf to Ctrl-C.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         ) as process,
-    ):  # fmt: skip
+    ):
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
         finally:

@@ -11,9 +11,9 @@ from PIL import Image
 import daydream
 from daydream import DaydreamError
 from daydream.probes.checkpoint_curve import measure_checkpoints
-from daydream.probes.edit_cases import SAMPLING, choose_trials, judge
+from daydream.probes.edit_cases import SAMPLING, choose_cases, judge_moves
 from daydream.probes.edits import measure_edits
-from daydream.probes.emergence import groups
+from daydream.probes.emergence import seed_groups
 from daydream.reports.pages.report import write_report
 from daydream.reports.plots.emergence import write_plot
 from daydream.results.statistics import shares
@@ -39,7 +39,7 @@ def test_an_interval_resamples_whole_games():
     games = np.repeat(np.arange(100), 50)
     found = shares(games, {"alike": (games % 2, np.ones(5000)), "absent": (np.zeros(5000), np.zeros(5000))})
     half_width = 1.96 * (0.25 / 100) ** 0.5
-    assert found == {
+    assert {name: share.to_dict() for name, share in found.items()} == {
         "alike": {
             "rate": 0.5,
             "count": 5000,
@@ -51,30 +51,28 @@ def test_an_interval_resamples_whole_games():
 def test_a_rare_piece_that_is_always_read_right_has_no_interval_down_to_zero():
     """Two right out of two have Clopper and Pearson's lower bound, though many resamples hold neither."""
     held = np.arange(100) < 2
-    assert shares(np.arange(100), {"rare": (held, held)})["rare"]["interval"] == [
-        pytest.approx(0.025**0.5),
-        1,
-    ]
+    assert shares(np.arange(100), {"rare": (held, held)})["rare"].interval == (pytest.approx(0.025**0.5), 1)
 
 
 @torch.no_grad()
 def test_shunning_the_square_is_not_taken_for_using_the_board(built):
     dreamer = daydream.load(built("micro-gpt"))
-    trials = choose_trials(dreamer, built("micro-gpt") / "corpus.parquet", "train", 30, 1)["remove"]
-    trial = next(trial for trial in trials if trial.opened.any())
-    cursor = dreamer.decode_state(trial.moves)
-    plain = judge(cursor, trial)
-    shunning = cursor._firsts([0], SAMPLING)
-    shunning[0, 1 + next(iter(trial.change))] = 0
-    cursor._firsts = lambda *_: shunning / shunning.sum()
-    shunned = judge(cursor, trial)
+    cases = choose_cases(dreamer, built("micro-gpt") / "corpus.parquet", "train", 30, 1)["remove"]
+    case = next(case for case in cases if case.is_opened.any())
+    state = dreamer.decode_state(case.moves)
+    plain = judge_moves(state, case)
+    shunning = state._first_token_probs([0], SAMPLING)
+    shunning[0, 1 + next(iter(case.change))] = 0
+    state._first_token_probs = lambda *_: shunning / shunning.sum()
+    shunned = judge_moves(state, case)
     assert shunned.probability > plain.probability
     assert shunned.opened == pytest.approx(plain.opened) != 0
 
 
 @pytest.mark.parametrize("name", ["micro-gpt", "micro-reference"])
 def test_steering_moves_a_layer_at_every_position_and_then_stops(built, name):
-    dreamer, moves = daydream.load(built(name)), ["b2b3", "a4a3"]
+    dreamer = daydream.load(built(name))
+    moves = ["b2b3", "a4a3"]
     before = dreamer.hidden_states(moves)
     offset = torch.linspace(-1, 1, 32)
     with dreamer.network.steering({1: offset}):
@@ -143,7 +141,7 @@ def another_seed(studied, folder, seed, trained, gain):
 )
 def test_a_claim_must_hold_in_every_seed(studied, tmp_path, trained, gain, verdicts):
     tiers = [another_seed(studied, tmp_path, 1, 0.96, 0.1), another_seed(studied, tmp_path, 2, trained, gain)]
-    [group] = groups([*tiers, shutil.copytree(tiers[0], tmp_path / "the same weights")])
+    [group] = seed_groups([*tiers, shutil.copytree(tiers[0], tmp_path / "the same weights")])
     assert (len(group.runs), group.emerges, group.gains("legal")) == (2, *verdicts)
     assert group.figures()["changed"] == f"{min(trained, 0.96):.1%} to {max(trained, 0.96):.1%}"
     assert group.figures()["halfway"] == "–"  # the checkpoints are another model's

@@ -18,7 +18,8 @@ def positions(shipped):
 
     def take(count):
         turns = shipped.reference.take(np.arange(count) % len(shipped.reference))
-        turns.game[:], turns.ply[:] = np.arange(count) // 20, 16 + np.arange(count) % 20
+        turns.game[:] = np.arange(count) // 20
+        turns.ply[:] = 16 + np.arange(count) % 20
         return turns
 
     return take
@@ -27,11 +28,13 @@ def positions(shipped):
 @pytest.fixture(scope="session")
 def games(rules_of):
     """Four games of chess, between engines."""
-    rules, played = rules_of("chess"), []
+    rules = rules_of("chess")
+    played = []
     with Engine(rules.definition, as_variant=True) as engine:
         for seed, opening in enumerate(["e2e4 e7e6", "d2d4 d7d5", "c2c4 c7c5", "g1f3 g8f6"]):
             game = new_game(rules).extend(opening.split())
-            white, black = EnginePlayer(engine, 6), EnginePlayer(engine, 6)
+            white = EnginePlayer(engine, 6)
+            black = EnginePlayer(engine, 6)
             play_out(game, white, black, np.random.default_rng(seed), 48)
             played.append(game.moves)
     return played

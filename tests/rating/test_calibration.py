@@ -27,13 +27,17 @@ from daydream.util.files import read_json
 from daydream.util.parquet import read_rows, write_rows
 
 BULLET = -400
-START, MOVES = "4k3/pppppppp/8/8/8/8/PPPPPPPP/4K3 w - - 0 1", [f"{file}2{file}3" for file in "abcdefgh"]
+START = "4k3/pppppppp/8/8/8/8/PPPPPPPP/4K3 w - - 0 1"
+MOVES = [f"{file}2{file}3" for file in "abcdefgh"]
 
 
 @pytest.fixture(scope="module")
 def simulated(shipped):
     """Games and their analysis. Bullet is played 400 points worse, and positions keep 8 moves, for speed."""
-    random, games, rows, reference = np.random.default_rng(1), [], [], shipped.reference
+    random = np.random.default_rng(1)
+    games = []
+    rows = []
+    reference = shipped.reference
     counts = np.minimum(reference.counts, 8)
     few = Turns(reference.values[reference.ranks < 8], counts, *[np.zeros(len(counts), int)] * 3)
     tables = [
@@ -63,13 +67,16 @@ def simulated(shipped):
 @pytest.mark.slow
 def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_path):
     folder = tmp_path / "calibration"
-    sample, shard, fitted = folder / "sample", folder / "shard", folder / "calibration.json"
+    sample = folder / "sample"
+    shard = folder / "shard"
+    fitted = folder / "calibration.json"
     write_rows(sample, simulated[0], SCHEMA)
     write_analysis(shard, simulated[1], shipped.method)
     write_calibration(sample, [shard], fitted, CalibrationSettings(pool="simulated"))
     validate_and_plot(fitted, sample, [shard], folder / "validation.json", folder / "plot.png", seed=1)
 
-    calibration, found = Calibration.read(fitted), read_json(folder / "validation.json")
+    calibration = Calibration.read(fitted)
+    found = read_json(folder / "validation.json")
     assert (calibration.method, calibration.rating_range, calibration.pool.games) == (
         shipped.method,
         (1100, 2300),
@@ -89,7 +96,8 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
 
 
 def test_a_pool_that_cannot_calibrate_is_refused(simulated, shipped):
-    games, analysis = simulated[0], as_table(simulated[1])
+    games = simulated[0]
+    analysis = as_table(simulated[1])
     for change, message in (
         (lambda game: {"held_out": game["white_elo"] > 2000}, "needs three 200-point bands"),
         (lambda game: dict.fromkeys(["white_elo", "black_elo"], 3400 - game["white_elo"]), "do not shrink"),
@@ -101,10 +109,14 @@ def test_a_pool_that_cannot_calibrate_is_refused(simulated, shipped):
 
 
 def test_flattening_ties_and_expectation_are_recovered():
-    random, count, knots = np.random.default_rng(1), 20_000, np.array([1000.0, 2000])
-    level, value = random.uniform(*knots, count), random.uniform(-3, 3, count)
+    random = np.random.default_rng(1)
+    count = 20_000
+    knots = np.array([1000.0, 2000])
+    level = random.uniform(*knots, count)
+    value = random.uniform(-3, 3, count)
     error = (0.5 - level / 5000) + np.where(value < 0, 0.2, 0.1) * np.abs(value)
-    twos, ones = np.full(count, 2), np.ones(count, int)
+    twos = np.full(count, 2)
+    ones = np.ones(count, int)
     turns = Turns(np.column_stack([value, value - error]).reshape(-1, 1), twos, ones, ones, ones)
     found = fit_flattening(turns, level, knots)
     expected = {"am": [0.3, 0.1], "bm": [0.2, 0.2], "ap": [0.3, 0.1], "bp": [0.1, 0.1]}
@@ -130,7 +142,8 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
     wanted = [pgn(moves[:18], "1500", Event="Rated Blitz game") for moves in games[:3]]
     wanted += [pgn(games[3][:18], "1500", TimeControl="60+0")] * 2
     unwanted = [pgn(games[0], "?"), pgn(games[1], "1900", WhiteTitle="BOT"), pgn(games[2][:16], "2100")]
-    source, sample = tmp_path / "games.pgn", tmp_path / "sample"
+    source = tmp_path / "games.pgn"
+    sample = tmp_path / "sample"
     source.write_text("".join(wanted + unwanted))
     choose_games([source], sample, CalibrationSettings(games=2))
     chosen = sorted((game["speed"], game["held_out"]) for game in read_rows(sample))

@@ -36,7 +36,8 @@ def rate_tier(built, tiny, rules_of, tmp_path_factory):
             rules.write(folder / "rules.json")
             for file in (folder / "gate.json", folder / "harness.json"):
                 write_json(file, read_json(file) | {"model_sha256": dreamer.hash, "rules": "chess"})
-        corpus, shard = folder / "corpus.parquet", folder / "shard"
+        corpus = folder / "corpus.parquet"
+        shard = folder / "shard"
         rows = [
             {"moves": moves, "result": "*", "origin": "selfplay", "split": "validation"} for moves in games
         ]
@@ -100,11 +101,10 @@ def test_too_few_positions_give_no_figures(rate_tier):
 
 
 def test_the_dreamer_is_asked_in_the_analysed_positions(micro, shipped):
-    dreamer, analysis = (
-        daydream.load(micro / "model"),
-        eligible(read_analysis([micro / "shard"], shipped.method)),
-    )
-    games, rows = read_games(micro / "corpus.parquet", "validation", 36), analysis.to_pylist()
+    dreamer = daydream.load(micro / "model")
+    analysis = eligible(read_analysis([micro / "shard"], shipped.method))
+    games = read_games(micro / "corpus.parquet", "validation", 36)
+    rows = analysis.to_pylist()
     asked = [dreamer.probabilities(games[row["game"]][0][: row["ply"]], row["moves"], 0.9) for row in rows]
     chances = move_chances(dreamer, micro / "corpus.parquet", analysis, Sampling(0.9))
     assert chances == pytest.approx(np.concatenate(asked), abs=1e-4)
@@ -113,8 +113,10 @@ def test_the_dreamer_is_asked_in_the_analysed_positions(micro, shipped):
 
 
 def test_a_late_ply_is_not_mistaken_for_difficulty(positions):
-    turns, random = positions(1200), np.random.default_rng(1)
-    late, noise = turns.ply >= 20, random.random(1200)
+    turns = positions(1200)
+    random = np.random.default_rng(1)
+    late = turns.ply >= 20
+    noise = random.random(1200)
     by_ply = by_difficulty(turns, late + noise, 0.5 * late).hard_minus_easy
     assert by_ply.difference == pytest.approx(0)
     by_hardness = by_difficulty(turns, late + noise, 0.5 * late + 0.3 * noise).hard_minus_easy

@@ -53,7 +53,8 @@ def rated(*args):
 
 
 def test_an_engine_is_rated_above_the_range_and_stands_out_at_its_tagged_rating(folder):
-    found, printed = rated("games.pgn", "--player", ZOE.upper()), text("games.pgn", "--player", ZOE)
+    found = rated("games.pgn", "--player", ZOE.upper())
+    printed = text("games.pgn", "--player", ZOE)
     low, high = found["interval"]
     assert low < found["ipr"] < high
     assert (
@@ -82,7 +83,9 @@ def test_the_rating_ignores_elo_tags_and_allows_for_the_time_control(folder):
     (folder / "bare.pgn").write_text(
         re.sub(r"\[(\w+Elo|TimeControl) .*\n", "", (folder / "games.pgn").read_text())
     )
-    tagged, bare, bullet = rated("games.pgn"), rated("bare.pgn"), rated("games.pgn", "--speed", "bullet")
+    tagged = rated("games.pgn")
+    bare = rated("bare.pgn")
+    bullet = rated("games.pgn", "--speed", "bullet")
     assert (bare["ipr"], bare["tests"]) == (tagged["ipr"], None)
     assert any("unknown speed are rated as blitz" in note for note in bare["notes"])
     assert bullet["ipr"] == tagged["ipr_by_speed"]["bullet"] > tagged["ipr"] + 100
@@ -96,7 +99,9 @@ def test_aif_gives_the_same_rating_as_its_games(folder):
 
 
 def test_only_games_that_the_cache_lacks_are_analysed(folder, monkeypatch):
-    before, analysed, analyse = rated("games.pgn"), [], Analyst.analyse
+    before = rated("games.pgn")
+    analysed = []
+    analyse = Analyst.analyse
     monkeypatch.setattr(Analyst, "analyse", lambda *args: analysed.append(args) or analyse(*args))
     next(folder.glob("daydream/analysis/*/*.parquet")).write_bytes(b"cut short")
     assert rated("games.pgn") == before
@@ -186,7 +191,8 @@ def test_a_game_that_appears_twice_counts_once(folder, games, files):
     (folder / "twice.pgn").write_text(pgn * 2)
     (folder / "retyped.pgn").write_text(pgn.replace('"Bo"', '" BO"').replace("????.??.??", "2020.01.02"))
     (folder / "moves.txt").write_text("".join(" ".join(moves) + "\n" for moves in games))
-    once, twice = rated("games.pgn", "--player", "Bo"), rated(*files, "--player", "Bo")
+    once = rated("games.pgn", "--player", "Bo")
+    twice = rated(*files, "--player", "Bo")
     for key in ("games", "moves", "ipr", "interval", "tests", "speeds"):
         assert twice[key] == once[key]
     assert (once["duplicates"], twice["duplicates"]) == (0, 4)
@@ -296,7 +302,8 @@ def test_tables_and_json_are_rated_as_their_pgn_is(folder, games, name):
     players = {"white": {"user": {"name": "Al"}}, "black": {"user": {"name": "Bo"}}}
     records = (json.dumps({"speed": "blitz", "players": players, "moves": line}) for line in lines)
     (folder / "api.ndjson").write_text("\n".join(records))
-    found, expected = rated(name, "--player", "Bo"), rated("games.pgn", "--player", "Bo")
+    found = rated(name, "--player", "Bo")
+    expected = rated("games.pgn", "--player", "Bo")
     assert (found["interval"], found["speeds"]) == (expected["interval"], expected["speeds"])
 
 

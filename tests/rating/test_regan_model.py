@@ -55,7 +55,8 @@ def test_the_test_vectors(s, c, expected, error):
 )
 def test_many_positions_at_once_agree_with_a_root_finder(positions, s, c):
     turns = turns_of(*[np.sort(values)[::-1] / 100 for values in positions])
-    errors, expected = log_errors(turns), []
+    errors = log_errors(turns)
+    expected = []
     for own in np.split(errors, turns.starts[1:]):
         powers = np.exp(np.minimum((own / s) ** c, 200))
         t = (
@@ -81,7 +82,9 @@ def test_equal_best_moves_share_their_chance_in_the_listed_order():
 
 
 def test_an_eager_player_falls_for_a_trap_and_misses_a_deep_move():
-    steady, trap, deep = [-1, -1, -1], [1, 1, -1], [-3, -3, -1]
+    steady = [-1, -1, -1]
+    trap = [1, 1, -1]
+    deep = [-3, -3, -1]
     turns = turns_of([[0, 0, 0], steady, trap, deep])
 
     def chances(**changes):
@@ -101,11 +104,17 @@ def test_the_expectation_curve():
 @pytest.mark.parametrize(
     ("change", "counts"),
     [
-        ({}, True), ({"ply": 15}, False), ({"ply": 119}, True), ({"ply": 120}, False),
-        ({"value": -300}, True), ({"value": -301}, False), ({"value": 301}, False),
-        ({"repeats": 1}, False), ({"options": 1}, False),
+        ({}, True),
+        ({"ply": 15}, False),
+        ({"ply": 119}, True),
+        ({"ply": 120}, False),
+        ({"value": -300}, True),
+        ({"value": -301}, False),
+        ({"value": 301}, False),
+        ({"repeats": 1}, False),
+        ({"options": 1}, False),
     ],
-)  # fmt: skip
+)
 def test_the_exclusions(change, counts):
     assert is_eligible({"ply": 16, "repeats": 0, "value": 0, "options": 2} | change) == counts
 
@@ -133,7 +142,8 @@ def test_the_average_position_has_an_expectation_weight_of_about_one_at_every_ra
 )
 @pytest.mark.slow
 def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weights):
-    central, turns = shipped.player(1600), positions(24_000)
+    central = shipped.player(1600)
+    turns = positions(24_000)
     turns = turns.with_sampled_moves(
         Choices(turns, central._replace(s=s, c=c)).chances(), np.random.default_rng(1)
     )
@@ -142,7 +152,8 @@ def test_simulated_moves_give_their_s_and_c_back(shipped, positions, s, c, weigh
 
 
 def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
-    central, turns = shipped.player(1600), positions(1500)
+    central = shipped.player(1600)
+    turns = positions(1500)
     random = np.random.default_rng(1)
     turns = assisted(
         turns.with_sampled_moves(np.ones(len(turns.values)), random), random
@@ -159,7 +170,9 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 
 @pytest.mark.slow
 def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
-    turns, random, calibration = positions(240), np.random.default_rng(1), replace(shipped, scales={})
+    turns = positions(240)
+    random = np.random.default_rng(1)
+    calibration = replace(shipped, scales={})
     chances = Choices(turns, shipped.player(1900)).chances()
     found = [estimate(turns.with_sampled_moves(chances, random), calibration) for _ in range(60)]
     levels, margins = np.array([(one.ipr, one.interval[1] - one.ipr) for one in found]).T
@@ -169,7 +182,9 @@ def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shippe
 
 @pytest.mark.parametrize("by_difficulty", [False, True])
 def test_z_scores_of_simulated_play_are_standard_and_assistance_stands_out(shipped, positions, by_difficulty):
-    turns, random, player = positions(250), np.random.default_rng(1), shipped.player(1600)
+    turns = positions(250)
+    random = np.random.default_rng(1)
+    player = shipped.player(1600)
     chances = Choices(turns, player).chances()
     weights = expectation_loss(Choices(turns, player)) if by_difficulty else np.ones(len(turns))
 

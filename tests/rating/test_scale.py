@@ -60,8 +60,10 @@ def test_a_position_earns_nothing_without_a_choice(shipped):
 
 
 def test_the_more_moves_are_random_the_lower_the_rating(shipped, positions):
-    turns, random = positions(1000), np.random.default_rng(1)
-    anything, luck = random.integers(turns.counts), random.random(len(turns))
+    turns = positions(1000)
+    random = np.random.default_rng(1)
+    anything = random.integers(turns.counts)
+    luck = random.random(len(turns))
     scale = shipped.scales["values"]
     ratings = [
         scale.rating(scale.score(turns.with_played(np.where(luck < share, anything, 0))).mean(), BLITZ)
@@ -72,7 +74,8 @@ def test_the_more_moves_are_random_the_lower_the_rating(shipped, positions):
 
 
 def test_the_kinds_of_move_agree_with_python_chess(games):
-    rows, expected = [], []
+    rows = []
+    expected = []
     for number, moves in enumerate(games):
         board = chess.Board()
         for ply, played in enumerate(moves):
@@ -89,7 +92,8 @@ def test_the_kinds_of_move_agree_with_python_chess(games):
 
 
 def kinds(board, move, follows):
-    mover, taken = board.piece_type_at(move.from_square), board.piece_type_at(move.to_square)
+    mover = board.piece_type_at(move.from_square)
+    taken = board.piece_type_at(move.to_square)
     hit = chess.SquareSet()
     for pawn in board.pieces(chess.PAWN, not board.turn):
         hit |= board.attacks(pawn)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from daydream.evaluation.turns import Attempt, Turn
-from daydream.reports.drawing.glyphs import GLYPHS, army
+from daydream.reports.drawing.glyphs import GLYPHS, glyphs_of
 from daydream.reports.serializer import GameSerializer, near_miss_in_words
 
 
@@ -21,7 +21,7 @@ def test_a_turn_is_described_with_ghosts_of_what_was_there(rules_of):
 def test_a_move_that_was_another_pieces_says_whose(rules_of):
     serializer = GameSerializer(rules_of("chess"), ["e2e4", "e7e5", "e1e2", "a7a6", "g1f3", "a6a5"])
     tried = ["e2e4", "g1h3", "a7a5"]
-    pawns, own, theirs = (serializer.miss(Attempt(move, False, 0.1)) for move in tried)
+    pawns, own, theirs = (serializer.near_miss(Attempt(move, False, 0.1)) for move in tried)
     assert near_miss_in_words(pawns).endswith("legal 6 plies ago for White's pawn)")
     assert near_miss_in_words(own).endswith("legal 2 plies ago)")
     assert near_miss_in_words(theirs).endswith("legal 3 plies ago for Black's pawn)")
@@ -33,7 +33,7 @@ def test_a_king_in_check_is_marked(rules_of):
 
 def test_known_pieces_have_drawings_and_others_a_letter(rules_of):
     grand = rules_of("grand-12x10")
-    assert (army(grand)["c"], army(grand)["a"]) == (GLYPHS["chancellor"], GLYPHS["archbishop"])
+    assert (glyphs_of(grand)["c"], glyphs_of(grand)["a"]) == (GLYPHS["chancellor"], GLYPHS["archbishop"])
     options = grand.definition["options"] | {"chancellor": "-", "amazon": "c", "customPiece1": "z:Z"}
-    glyphs = army(replace(grand, definition=grand.definition | {"options": options}))
+    glyphs = glyphs_of(replace(grand, definition=grand.definition | {"options": options}))
     assert (glyphs["c"].letter, glyphs["z"].letter, glyphs["q"].letter) == ("C", "Z", "")

@@ -16,8 +16,8 @@ def test_games_that_agree_get_the_exact_interval_everywhere(legal, moves):
     outcomes = [(game, ply < legal[game]) for game, count in enumerate(moves) for ply in range(count)]
     games, rights = np.array(outcomes).T
     assert rate_with_interval(legal, moves).interval == exact
-    assert share_right(outcomes)["interval"] == exact
-    assert shares(games, {"legal": (rights, np.ones(len(games)))})["legal"]["interval"] == exact
+    assert share_right(outcomes).interval == exact
+    assert shares(games, {"legal": (rights, np.ones(len(games)))})["legal"].interval == exact
 
 
 def test_games_that_differ_widen_it():

@@ -1,14 +1,12 @@
-import re
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from daydream.cli.building import run
-from pydantic import BaseModel
 
 from daydream import DaydreamError
-from daydream.settings import CalibrationSettings, EngineSettings, Tier, TrackingSettings
+from daydream.cli.run import run
 from daydream.settings.loading import load_config
+from daydream.settings.reference import with_current_tables
 
 MANUAL = Path(__file__).parents[2] / "config" / "README.md"
 
@@ -100,7 +98,8 @@ def test_a_grid_expands_over_a_shared_corpus(own):
         "tiers: {g: {extends: micro, grid: {training.seed: [1, 2, 3], size: {s: {model: {width: 32}}, l: }}}}"
     )
     assert len(config.grids["g"]) == 6
-    small, large = config.tier("g-seed3-s"), config.tier("g-seed1-l")
+    small = config.tier("g-seed3-s")
+    large = config.tier("g-seed1-l")
     assert (small.training.seed, small.model.width, large.model) == (3, 32, config.tier("micro").model)
     assert config.corpus_owner("g-seed3-s") == "g"
 
@@ -111,7 +110,8 @@ def test_what_is_written_under_a_members_name_changes_that_member_alone(own, mem
     config = own(
         f"tiers: {{{', '.join(entries[:: -1 if member_first else 1])}, child: {{extends: g-seed4}}}}"
     )
-    changed, other = config.tier("g-seed4"), config.tier("g-seed5")
+    changed = config.tier("g-seed4")
+    other = config.tier("g-seed5")
     assert (changed.rules, changed.training.seed, changed.harness.games) == ("gardner", 4, 3)
     assert (changed.model, changed.corpus, other.harness.games) == (other.model, other.corpus, 200)
     assert (list(config.grids["g"]), config.tier("child")) == (["g-seed4", "g-seed5"], changed)
@@ -122,29 +122,9 @@ def test_a_member_that_changes_its_corpus_gets_its_own(own):
     assert [config.corpus_owner(name) for name in config.grids["g"]] == ["g-seed4", "g"]
 
 
-def settings_of(model, prefix=""):
-    for name, field in model.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            yield from settings_of(field.annotation, f"{prefix}{name}.")
-        else:
-            default = (
-                re.sub(r"['\"]", "", str(field.default))
-                .replace("None", "null")
-                .replace("True", "true")
-                .replace("False", "false")
-            )
-            yield f"| `{prefix}{name}` | `{default}` | {field.description} |"
-
-
 def test_the_manual_lists_every_setting_as_the_code_has_it():
-    expected = [
-        *settings_of(EngineSettings, "engine."),
-        *settings_of(TrackingSettings, "tracking."),
-        *settings_of(CalibrationSettings, "calibration."),
-        *settings_of(Tier),
-    ]
-    listed = [line for line in MANUAL.read_text().splitlines() if re.match(r"\| `[\w.]+` \| `", line)]
-    assert listed == expected, "Put these rows in config/README.md:\n" + "\n".join(expected)
+    manual = MANUAL.read_text()
+    assert manual == with_current_tables(manual), "Run `make docs`."
 
 
 def test_heads_that_do_not_fit_the_default_width_are_refused(own):

@@ -59,7 +59,7 @@ def serve():
         thread = threading.Thread(target=server.serve_forever, args=[0.01], daemon=True)
         thread.start()
         server.stop = lambda: (server.shutdown(), thread.join())
-        server.url = server.place.url
+        server.url = server.address.url
         servers.append((server, table))
         return server
 
@@ -83,7 +83,8 @@ def browser(lacking):
 @pytest.fixture
 def visit(browser):
     """Open an address. The test fails if the page throws, shows an alert or asks for anything elsewhere."""
-    faults, pages = [], []
+    faults = []
+    pages = []
 
     def open_page(url, **options):
         page = browser.new_page(**{"reduced_motion": "reduce", **options})

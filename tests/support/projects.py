@@ -27,7 +27,8 @@ class Project:
     """A user's folder, with the tiny config as its own, driven through the real command."""
 
     def __init__(self, folder):
-        self.folder, self.results = folder, folder / "results"
+        self.folder = folder
+        self.results = folder / "results"
         self.env = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW")}
         self.command = [sys.executable, "-m", "daydream"]
 
@@ -49,11 +50,16 @@ class Project:
 
     def start(self, *args, to=subprocess.PIPE):
         return subprocess.Popen(
-            [*self.command, *map(str, args)], cwd=self.folder, env=self.env, text=True,
-            stdout=to, stderr=subprocess.STDOUT, start_new_session=True,
+            [*self.command, *map(str, args)],
+            cwd=self.folder,
+            env=self.env,
+            text=True,
+            stdout=to,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
             # Where the tests run in the background, Ctrl-C is ignored, and a child would inherit that.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )  # fmt: skip
+        )
 
     def daydream(self, *args, ok=True):
         with self.start(*args) as process:

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import daydream
 from daydream.evaluation.turns import Attempt, Turn
 from daydream.model.sampling_options import SamplingOptions
-from daydream.play.dreamer_session import DreamerSession, ReplyRequest
+from daydream.play.dreamer_session import DreamerReplyRequest, DreamerSession
 from daydream.play.session import with_position
 
 shipped = cache(daydream.load)
@@ -29,8 +29,8 @@ LAPTOP = screen(1366, 650)
 on_phone_and_laptop = on(PHONE, LAPTOP)
 
 
-def table_of(model, name=None, **knobs):
-    return DreamerSession(shipped(model), name or model, SamplingOptions(1, **knobs))
+def session_of(model, name=None, **options):
+    return DreamerSession(shipped(model), name or model, SamplingOptions(1, **options))
 
 
 class Scripted(DreamerSession):
@@ -41,10 +41,10 @@ class Scripted(DreamerSession):
         self.turns = turns
 
     def reply(self, body):
-        moves = ReplyRequest.model_validate_json(body).moves
+        moves = DreamerReplyRequest.model_validate_json(body).moves
         *misses, move = self.turns[len(moves)].split()
         attempts = [*(Attempt(miss, False, 0.1) for miss in misses), Attempt(move, True, 0.5)]
-        serializer = self._going_on(moves)
+        serializer = self._unfinished_game(moves)
         return with_position(serializer.play(Turn(len(moves), attempts, move, False)), serializer)
 
 

@@ -92,7 +92,8 @@ def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
     time.sleep(0.1)
     logged_at = 1000 * time.time()
     assert (track(), track()) == (1, 0)
-    run, journal = runs()["micro"], read_json(tier / "training" / "run.json")
+    run = runs()["micro"]
+    journal = read_json(tier / "training" / "run.json")
     (corpus,) = run.inputs.dataset_inputs
     assert read_json(tier / "corpus.json")["sha256"].startswith(corpus.dataset.digest)
     assert (corpus.dataset.name, corpus.tags[0].value) == ("gardner-corpus", "training")
@@ -100,7 +101,8 @@ def test_a_run_has_its_corpus_its_model_and_its_real_times(tier):
     assert times == [int(1000 * row["time"]) for row in journal["history"]]
     assert int(1000 * journal["started"]) == run.info.start_time < times[0] < run.info.end_time < logged_at
 
-    dreamer, games = daydream.load(tier / "model"), ["", "a2a3", "a2a3 b4a3"]
+    dreamer = daydream.load(tier / "model")
+    games = ["", "a2a3", "a2a3 b4a3"]
     (output,) = run.outputs.model_outputs
     uris = [f"runs:/{run.info.run_id}/model", f"models:/{output.model_id}"]
     assert {daydream.load(uri).hash for uri in [*uris, f"runs:/{run.info.run_id}"]} == {dreamer.hash}
@@ -211,7 +213,8 @@ def test_a_run_says_that_it_is_running_failed_killed_or_resumed(project):
         (run,) = runs().values()
         return run.info.status, run.data.tags.get("error")
 
-    path, record = TIER / "training" / "runs" / "k.json", {"key": "k", "rules": "chess", "corpus_sha256": "c"}
+    path = TIER / "training" / "runs" / "k.json"
+    record = {"key": "k", "rules": "chess", "corpus_sha256": "c"}
     with suppress(DaydreamError), Journal(path, record):
         assert status() == ("RUNNING", None)
         raise DaydreamError("No GPU.")
@@ -250,7 +253,8 @@ def test_what_a_user_deleted_or_renamed_stays_so(tier):
     grids = {"micro": "seeds"}
     release()
     track(grids)
-    run, parent = runs()["micro"], runs()["seeds"]
+    run = runs()["micro"]
+    parent = runs()["seeds"]
     client().update_run(run.info.run_id, name="my best")
     client().delete_registered_model("micro")
     client().delete_logged_model(run.outputs.model_outputs[0].model_id)

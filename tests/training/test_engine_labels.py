@@ -10,9 +10,9 @@ from daydream.pipeline.plans.model import label_shards
 from daydream.pipeline.request import BuildRequest
 from daydream.settings import EngineSettings, LabelsSettings, TrainingSettings
 from daydream.settings.loading import load_config
-from daydream.training.data.engine_dataset import LabelledDataset, open_dataset
+from daydream.training.data.engine_dataset import EngineDataset, open_dataset
 from daydream.training.data.engine_labels import write_label_shard
-from daydream.training.objectives.board_labels import NO_PIECE, look_up, look_up_moved
+from daydream.training.objectives.board_labels import NO_PIECE, look_up_labels, look_up_moved_pieces
 from daydream.util.parquet import read_rows, write_rows
 
 SETTINGS = LabelsSettings(max_plies=70)
@@ -30,11 +30,12 @@ def shard(rules, folder, games):
 @pytest.mark.parametrize("name", OPENINGS)
 def test_a_batch_has_the_labels_that_python_chess_gives(rules_of, tmp_path, name):
     rules = rules_of(name)
-    dataset = LabelledDataset([shard(rules, tmp_path, range(8))], rules, 70, TrainingSettings(sparring=0.85))
+    dataset = EngineDataset([shard(rules, tmp_path, range(8))], rules, 70, TrainingSettings(sparring=0.85))
     games = dataset.draw(500, np.random.default_rng(0))
-    labels = look_up(games.rows, dataset)
-    moved = look_up_moved(games.rows, games.lengths, dataset)
-    contents, suffixes = symbols_by_code(rules)[1:], ["", *rules.promotions]
+    labels = look_up_labels(games.shard_rows, dataset)
+    moved = look_up_moved_pieces(games.shard_rows, games.lengths, dataset)
+    contents = symbols_by_code(rules)[1:]
+    suffixes = ["", *rules.promotions]
     assert (games.lengths.sum(), games.from_corpus.sum()) == (500, 25)
     row = 0
     for length in games.lengths:

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from daydream.training.objectives.board_losses import (
-    among_legal,
     imitation_loss,
     legal_mass_loss,
+    mask_illegal,
     occupant_loss,
     set_loss,
 )
@@ -25,7 +25,7 @@ def test_imitation_counts_corpus_moves_alone():
 
 
 def test_imitation_among_legal_moves_ignores_the_others():
-    loss = imitation_loss(among_legal(LOGITS, LEGAL), torch.tensor([1, 2]), torch.ones(2))
+    loss = imitation_loss(mask_illegal(LOGITS, LEGAL), torch.tensor([1, 2]), torch.ones(2))
     assert loss == pytest.approx((log(4 / 3) + log(1)) / 2)
 
 

@@ -21,8 +21,8 @@ from daydream.settings import TrainingSettings
 from daydream.settings.loading import load_config
 from daydream.training import train as training
 from daydream.training.data.dataset import GameDataset
-from daydream.training.data.synthetic_games import ROLLOUT, play_fresh
-from daydream.training.objectives.board_labels import label, replay
+from daydream.training.data.synthetic_games import ROLLOUT, play_synthetic_game
+from daydream.training.objectives.board_labels import compute_labels, replay_batch
 from daydream.util.seeds import stream
 
 pytestmark = pytest.mark.slow
@@ -35,10 +35,8 @@ def train(built, tiny, tmp_path):
     """Train a tiny tier's model again, in a new folder. Returns the weights."""
 
     def run(name="micro", threads=1, **changes):
-        tier, inputs = (
-            tiny.tier(name),
-            [built(name) / f for f in ("corpus.parquet", "tokenizer.json", "rules.json")],
-        )
+        tier = tiny.tier(name)
+        inputs = [built(name) / f for f in ("corpus.parquet", "tokenizer.json", "rules.json")]
         training.train(
             *inputs,
             tmp_path / "model",
@@ -146,13 +144,14 @@ def test_training_lowers_the_loss_on_unseen_games(built, train, tmp_path, name):
 def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validation(
     built, tiny, rules_of, tmp_path, name
 ):
-    tier, corpus = tiny.tier(name), built(name) / "corpus.parquet"
+    tier = tiny.tier(name)
+    corpus = built(name) / "corpus.parquet"
     rules = rules_of(tier.rules)
     tokenizer = build_tokenizer("ply", rules)
     dataset = GameDataset(corpus, rules, 80, TrainingSettings(rollouts=0, sparring=0.7), tmp_path)
     games = dataset.draw(3000, stream(0, "test"))
-    replayed = replay(games, dataset)
-    labels = label(games, replayed, np.arange(3000), dataset)
+    replayed = replay_batch(games, dataset)
+    labels = compute_labels(games, replayed, np.arange(3000), dataset)
     unseen = {tuple(moves[:6]) for moves, _ in read_games(corpus, "validation", 100)}
     known = [moves for moves, _ in read_games(corpus, "train", 100)]
     at = 0
@@ -168,7 +167,7 @@ def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validatio
             assert set(np.flatnonzero(labels.promotions[row])) == endings
             assert "".join(symbols_by_code(rules)[code + 1] for code in labels.boards[row]) == game.board
             assert labels.checks[row] == game.in_check
-            assert row == at or replayed.moved[row] == labels.boards[row, games.moves[row - 1, 1]]
+            assert row == at or replayed.moved_pieces[row] == labels.boards[row, games.moves[row - 1, 1]]
             if name == "regular":
                 board = chess.Board(game.fen)
                 board.remove_piece_at(board.king(board.turn))
@@ -185,10 +184,10 @@ def test_rollouts_have_their_share_and_are_long_even_when_it_is_small(built, rul
     played = []
 
     def play_and_note(tables, start, opening, style, *rest):
-        played.append((style == ROLLOUT, play_fresh(tables, start, opening, style, *rest)))
+        played.append((style == ROLLOUT, play_synthetic_game(tables, start, opening, style, *rest)))
         return played[-1][1]
 
-    monkeypatch.setattr("daydream.training.data.dataset.play_fresh", play_and_note)
+    monkeypatch.setattr("daydream.training.data.dataset.play_synthetic_game", play_and_note)
     settings = TrainingSettings(rollouts=0.1, sparring=0.5)
     dataset = GameDataset(built("regular") / "corpus.parquet", rules_of("chess"), 160, settings, tmp_path)
     for batch in range(300):
@@ -199,7 +198,8 @@ def test_rollouts_have_their_share_and_are_long_even_when_it_is_small(built, rul
 
 
 def test_drills_are_legal_games_that_are_rich_in_the_rare_rules(built, rules_of, tmp_path):
-    rules, corpus = rules_of("chess"), built("regular") / "corpus.parquet"
+    rules = rules_of("chess")
+    corpus = built("regular") / "corpus.parquet"
     tokenizer = build_tokenizer("ply", rules)
 
     def met(drills):
@@ -218,7 +218,8 @@ def test_drills_are_legal_games_that_are_rich_in_the_rare_rules(built, rules_of,
                 board.push_uci(move)
         return found
 
-    without, drilled = met(0), met(1)
+    without = met(0)
+    drilled = met(1)
     assert len(drilled) == 3
     for rule, count in drilled.items():
         assert count > 30 + 2 * without[rule], rule

@@ -11,7 +11,7 @@ from daydream.model.sampling_options import SamplingOptions
 from daydream.model.tokenizers import build_tokenizer
 from daydream.uci.engine import serve_uci
 from daydream.uci.positions import read_position
-from daydream.uci.protocol import introduction
+from daydream.uci.protocol import greeting_lines
 
 ENDGAME = "8/5k2/8/8/8/2K5/4R3/8 w - - 0 1"
 
@@ -128,7 +128,7 @@ def test_unknown_tokens_are_skipped(ask):
 
 def test_the_defaults_sent_back_change_nothing_and_fix_no_seed(ask):
     """As Cute Chess does at every start."""
-    greeting = introduction("chess", daydream.load("regular").description, True, {})
+    greeting = greeting_lines("chess", daydream.load("regular").description, True, {})
     defaults = re.findall(
         r"option name (.+) type \w+ default (.+?)(?: min .*| var .*)?$", "\n".join(greeting), re.M
     )
@@ -202,7 +202,8 @@ def test_a_fen_keeps_the_rights_that_can_be_and_tells_of_a_double_step(rules_of,
 )
 @pytest.mark.slow
 def test_a_rule_set_that_the_engine_ends(rules_of, tiny, name, fen, move, score):
-    rules, said = rules_of(name), []
+    rules = rules_of(name)
+    said = []
     dreamer = Dreamer.new(rules, build_tokenizer("ply", rules), tiny.tier("micro").model)
     serve_uci(
         dreamer, SamplingOptions(seed=1), ["go", f"position fen {fen}", f"go searchmoves {move}"], said.append

@@ -1,4 +1,6 @@
-RULES = build.stage("rules", "daydream.game.variants.verification.write_rules", "engine", definition=corpus.definition)
+RULES = build.stage(
+    "rules", "daydream.game.variants.verification.write_rules", "engine", definition=corpus.definition
+)
 
 
 rule rules:
@@ -49,7 +51,9 @@ rule download:
         DOWNLOAD.command
 
 
-INGEST = build.stage("ingest", "daydream.corpus.local_files.import_files", corpus=corpus.import_settings, keep=True)
+INGEST = build.stage(
+    "ingest", "daydream.corpus.local_files.import_files", corpus=corpus.import_settings, keep=True
+)
 
 
 rule ingest:

@@ -10,7 +10,13 @@ SWEPT = ["sweep.temperatures", "sweep.soft_caps", "sweep.amounts"]
 
 
 PAGE = build.stage(
-    "page", "daydream.reports.pages.dream.write_page", "page", "harness", "engine", without=SAMPLING, tier="{tier}"
+    "page",
+    "daydream.reports.pages.dream.write_page",
+    "page",
+    "harness",
+    "engine",
+    without=SAMPLING,
+    tier="{tier}",
 )
 
 

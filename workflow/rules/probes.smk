@@ -50,7 +50,9 @@ rule measure_edits:
         MEASURE_EDITS.command
 
 
-MEASURE_CHECKPOINTS = build.stage("measure_checkpoints", "daydream.probes.checkpoint_curve.measure_checkpoints", "probe")
+MEASURE_CHECKPOINTS = build.stage(
+    "measure_checkpoints", "daydream.probes.checkpoint_curve.measure_checkpoints", "probe"
+)
 
 
 rule measure_checkpoints:

@@ -5,7 +5,10 @@ OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
 
 
 CALIBRATION_SAMPLE = build.stage(
-    "calibration_sample", "daydream.rating.calibration.sample.choose_games", "calibration", without=FITTING + OTHERS
+    "calibration_sample",
+    "daydream.rating.calibration.sample.choose_games",
+    "calibration",
+    without=FITTING + OTHERS,
 )
 
 
@@ -63,7 +66,10 @@ rule calibration_analysis:
 
 
 CALIBRATION_FIT = build.stage(
-    "calibration_fit", "daydream.rating.calibration.stages.write_calibration", "calibration", without=CHOOSING + OTHERS
+    "calibration_fit",
+    "daydream.rating.calibration.stages.write_calibration",
+    "calibration",
+    without=CHOOSING + OTHERS,
 )
 
 

@@ -35,7 +35,7 @@ from daydream.settings import (
 from daydream.settings.loading import load_config
 from daydream.settings.outside import OUTSIDE_MODEL_NAME
 from daydream.util.errors import DaydreamError, suggest
-from daydream.util.files import read_json, write_json
+from daydream.util.files import read_json
 from daydream.util.machine import usable_cpus
 from daydream.util.outputs import Outputs
 
@@ -89,7 +89,7 @@ def examine(
 
         exam = exam.model_copy(update={"games": exam.games or min(harness.games, default_games(dreamer))})
         exam_file = outputs.scratch / "exam.json"
-        write_json(exam_file, run_exam(name, dreamer, _corpus_beside(model), examples, exam, threads))
+        run_exam(name, dreamer, _corpus_beside(model), examples, exam, threads).write(exam_file)
         write_exam_page(exam_file, dreamer.rules, outputs.scratch / "exam.html")
     return {"format": 1} | read_json(out / "gate.json")
 

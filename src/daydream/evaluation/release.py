@@ -13,12 +13,14 @@ import yaml
 
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import to_ini
-from daydream.model.description import CHECKPOINTS, MODEL_FORMAT, describe_folder
+from daydream.model.description import CHECKPOINTS, describe_folder
+from daydream.results.corpus import CorpusDescription
 from daydream.results.gate import Gate
+from daydream.results.model import ModelFile
 from daydream.results.release import ReleaseProvenance
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
-from daydream.util.files import atomic, read_json, write_text
+from daydream.util.files import atomic, write_text
 from daydream.util.nested import Tree
 
 CONFIG_FILE = Path("config", "config.yaml")  # The path of a release's config, inside its folder.
@@ -83,9 +85,9 @@ def write_release(
     runs in a conda environment of its own.
     """
     gate = Gate.read(gate_file)
-    corpus = read_json(corpus_file)
-    model = read_json(model_folder / "model.json", MODEL_FORMAT)
-    if gate.model_sha256 != model["sha256"] or corpus["sha256"] != model["corpus_sha256"]:
+    corpus = CorpusDescription.read(corpus_file)
+    model = ModelFile.read(model_folder / ModelFile.FILE_NAME)
+    if gate.model_sha256 != model.sha256 or corpus.sha256 != model.corpus_sha256:
         raise DaydreamError(
             f"The gate, model and corpus of {tier} are not of one build. Build {gate_file} again."
         )
@@ -94,6 +96,7 @@ def write_release(
             f"{gate.verdict()} It gets no release: train it further, or change tiers.{tier}.gate."
         )
 
+    assert model.device and model.threads, "Only a trained model has a corpus."
     rules = Rules.read(model_folder / "rules.json")
     provenance = ReleaseProvenance(
         versions={
@@ -103,17 +106,17 @@ def write_release(
         },
         engine=gate.engine,
         machine=platform.machine(),
-        device=model["device"],
-        threads=model["threads"],
-        raw_inputs=corpus["raw_inputs"],
-        corpus_sha256=corpus["sha256"],
-        model_sha256=model["sha256"],
+        device=model.device,
+        threads=model.threads,
+        raw_inputs=corpus.raw_inputs,
+        corpus_sha256=corpus.sha256,
+        model_sha256=model.sha256,
     )
     protocol = gate.protocol
     card = _MODEL_CARD.format(
-        **describe_folder(model_folder),  # It gives kind, given, taught and read.
+        **dict(describe_folder(model_folder)),  # It gives kind, given, taught and read.
         tier=gate.tier,
-        parameters=model["parameters"],
+        parameters=model.parameters,
         rules=gate.rules,
         files=rules.grid.files,
         ranks=rules.grid.ranks,
@@ -125,19 +128,19 @@ def write_release(
         engine=gate.engine,
         opponent_skill=protocol["opponent_skill"],
         opponent_depth=protocol["opponent_depth"],
-        games=corpus["games"],
+        games=corpus.games,
         source=_describe_source(settings["corpus"]["source"], rules),
         rating_filter=_describe_rating_filter(settings["corpus"]),
-        positions=model["positions"],
-        device=model["device"],
-        threads=model["threads"],
+        positions=model.positions,
+        device=model.device,
+        threads=model.threads,
         usage=USAGE_TEXT.format(model="model"),
     )
     with atomic(out) as scratch:
         shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*", CHECKPOINTS))
         shutil.copyfile(gate_file, scratch / Gate.FILE_NAME)
         write_text(scratch / "README.md", card)
-        write_config(scratch, _config_to_rebuild(tier, settings, model["device"], engine))
+        write_config(scratch, _config_to_rebuild(tier, settings, model.device, engine))
         write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
         provenance.write(scratch / ReleaseProvenance.FILE_NAME)
 

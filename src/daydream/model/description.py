@@ -12,8 +12,6 @@ from daydream.game.rules import Rules
 from daydream.results.base import DreamerDescription
 from daydream.results.model import ModelFile, TokenizerFile
 
-MODEL_FORMAT = ModelFile.FORMAT
-
 # This subfolder of a model's folder holds a whole model for each training step that was kept.
 CHECKPOINTS = "checkpoints"
 

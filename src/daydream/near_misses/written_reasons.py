@@ -80,7 +80,7 @@ def _written_castling_fault(game: Game, is_kingside: bool) -> WrittenFault:
     return WrittenFault(CANNOT_CASTLE)
 
 
-def _fault_of_likeliest_piece(game: Game, pattern: san.Pattern) -> WrittenFault:
+def _fault_of_likeliest_piece(game: Game, pattern: san.MovePattern) -> WrittenFault:
     """Of the pieces that a SAN move could mean, choose the one whose move keeps the most rules."""
     grid = game.rules.grid
     origins = _possible_origins(game, pattern)
@@ -109,7 +109,7 @@ def _lacks_only_a_victim(fault: Fault) -> bool:
     return "capture" in fault.sentence
 
 
-def _possible_origins(game: Game, pattern: san.Pattern) -> list[int]:
+def _possible_origins(game: Game, pattern: san.MovePattern) -> list[int]:
     """Return the squares from which a SAN move could be meant to start."""
     grid = game.rules.grid
     fitting_squares = [
@@ -127,7 +127,7 @@ def _possible_origins(game: Game, pattern: san.Pattern) -> list[int]:
     return [] if names_wrong_piece else fitting_squares
 
 
-def _san_move_fault(game: Game, move: Move, pattern: san.Pattern) -> Fault:
+def _san_move_fault(game: Game, move: Move, pattern: san.MovePattern) -> Fault:
     """Say why `move` is illegal when it is written as `pattern`."""
     grid = game.rules.grid
     uci = grid.uci(move)
@@ -140,7 +140,7 @@ def _san_move_fault(game: Game, move: Move, pattern: san.Pattern) -> Fault:
     return fault
 
 
-def _no_such_piece_fault(game: Game, pattern: san.Pattern) -> Fault:
+def _no_such_piece_fault(game: Game, pattern: san.MovePattern) -> Fault:
     file = "" if pattern.file == san.ANY else FILE_LETTERS[pattern.file]
     rank = "" if pattern.rank == san.ANY else str(pattern.rank + 1)
     if file and rank:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Literal, TypedDict, TypeVar
 
 from daydream.game.rules import Rules
-from daydream.model.description import MODEL_FORMAT, describe_folder
+from daydream.model.description import describe_folder
 from daydream.results.base import Proportion
+from daydream.results.model import ModelFile
 from daydream.results.probes import (
     BoardScores,
     CheckpointCurve,
@@ -21,7 +22,7 @@ from daydream.results.probes import (
     NetworkScores,
     ProbeReport,
 )
-from daydream.util.files import fingerprint, read_json_if_there
+from daydream.util.files import fingerprint
 
 # A probe must read this share of the changed squares for the verdict "yes", and not "in part".
 WELL_READ_SHARE = 0.95
@@ -159,23 +160,27 @@ def seed_groups(tier_folders: Iterable[Path]) -> list[SeedGroup]:
     """
     group_by_recipe: dict[str, SeedGroup] = {}
     for folder in tier_folders:
-        model = read_json_if_there(folder / "model" / "model.json", MODEL_FORMAT)
-        model_hash = model.get("sha256")
+        model = ModelFile.read_if_there(folder / "model" / ModelFile.FILE_NAME)
+        if model is None:
+            continue
+        model_hash = model.sha256
         probe = _read_if_about_model(ProbeReport, folder, model_hash)
         edits = _read_if_about_model(EditsReport, folder, model_hash)
         curve = _read_if_about_model(CheckpointCurve, folder, model_hash)
         if not (probe and probe.trained and probe.trained.changed_squares):
             continue
         rules = Rules.read(folder / "model" / "rules.json")
-        training_without_seed = model["training"] | {"seed": None}
-        recipe = fingerprint([rules.key, model["corpus_sha256"], model["model"], training_without_seed])
+        training_without_seed = (model.training or {}) | {"seed": None}
+        recipe = fingerprint(
+            [rules.key, model.corpus_sha256, model.model.model_dump(), training_without_seed]
+        )
         if recipe not in group_by_recipe:
             group_by_recipe[recipe] = SeedGroup(rules, describe_folder(folder / "model").kind, [])
         _add_seed(group_by_recipe[recipe].runs, SeedResults(folder.name, probe, edits, curve))
     return sorted(group_by_recipe.values(), key=lambda group: group.rules.grid.squares)
 
 
-def _read_if_about_model(report_type: type[_Report], folder: Path, model_hash: str | None) -> _Report | None:
+def _read_if_about_model(report_type: type[_Report], folder: Path, model_hash: str) -> _Report | None:
     """Read one of a tier's results. Return None if it is not built, or if an earlier model left it behind."""
     report = report_type.read_if_there(folder / report_type.FILE_NAME)
     return report if report and report.model == model_hash else None

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream.corpus.local_files import read_file
+from daydream.corpus.pgn.time_controls import speed_of_time_control
 from daydream.corpus.report import ImportReport, count_games, reasons_in_words, require_usable
-from daydream.corpus.selection import speed
 from daydream.game.rules import Rules
 from daydream.util.errors import DaydreamError
 
@@ -28,7 +28,7 @@ _IN_EVENT = re.compile(r"\b(ultrabullet|bullet|blitz|rapid|classical|corresponde
 def speed_of(time_control: str | None, event: str | None) -> str:
     """Name a time control, from the TimeControl tag or else from an event such as "Rated Blitz game"."""
     named = _IN_EVENT.search((event or "").lower())
-    return speed(time_control or "") or (named[1] if named else UNKNOWN_SPEED)
+    return speed_of_time_control(time_control or "") or (named[1] if named else UNKNOWN_SPEED)
 
 
 def name_key(name: str | None) -> str:

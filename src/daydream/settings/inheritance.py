@@ -22,7 +22,7 @@ MAX_GRID_MEMBERS = 2000  # Every command checks each member, and a build plans f
 # For each member of one grid, by name: the label of its value on each axis.
 GridMembers = dict[str, dict[str, str]]
 
-_TIER_NAME = re.compile(r"\w[\w.-]*")
+TIER_NAME = re.compile(r"\w[\w.-]*")
 # A tier's name is also a folder in results/, and may be a target, so these names are taken.
 _RESERVED_NAMES = {
     "all",
@@ -105,7 +105,7 @@ def resolve_tiers(written: Tree) -> tuple[dict[str, Tier], dict[str, GridMembers
 
 def _lineage(name: str, entries: Tree) -> list[Tree]:
     """Return the entries that make up a tier, from its furthest ancestor to its own."""
-    if not _TIER_NAME.fullmatch(name) or name in _RESERVED_NAMES:
+    if not TIER_NAME.fullmatch(name) or name in _RESERVED_NAMES:
         raise ConfigMistake(
             ("tiers", name),
             f'"{name}" cannot name a tier. '
@@ -202,7 +202,7 @@ def _axis_values(grid: str, axis: str, written: Any) -> list[_AxisValue]:
         raise ConfigMistake(keys, _grid_usage(grid))
 
     name_parts = {value.name_part for value in values}
-    if len(name_parts) < len(values) or not all(map(_TIER_NAME.fullmatch, name_parts)):
+    if len(name_parts) < len(values) or not all(map(TIER_NAME.fullmatch, name_parts)):
         raise ConfigMistake(
             keys,
             f"tiers.{grid}.grid.{axis} repeats a value, or has a name that no folder can take. Correct it.",

@@ -150,7 +150,7 @@ def test_a_parsed_word_is_always_on_the_board(rules_of, word):
 def test_uci_is_parsed_on_ranks_of_two_digits(rules_of, origin, target, promotion):
     rules = rules_of("grand-12x10")
     pattern = san.parse(rules, rules.grid.name(origin) + rules.grid.name(target) + promotion)
-    assert pattern == san.Pattern("", origin % 12, origin // 12, target, promotion)
+    assert pattern == san.MovePattern("", origin % 12, origin // 12, target, promotion)
 
 
 @seeded

@@ -47,7 +47,7 @@ class ReplayedGames(NamedTuple):
 class _WordMeaning(NamedTuple):
     """What a word says, whatever the position. `pattern` counts only if it is no remark and has no fault."""
 
-    pattern: san.Pattern = san.Pattern()
+    pattern: san.MovePattern = san.MovePattern()
     fault: int = MOVE
     is_remark: bool = False
 

@@ -41,7 +41,7 @@ def write_exam(
     """
     dreamer = open_dreamer(model, engine)
     task_file = read_task(task, dreamer.rules) if task else None
-    take_exam(tier, dreamer, corpus, task_file, settings, threads).write(out)
+    run_exam(tier, dreamer, corpus, task_file, settings, threads).write(out)
 
 
 def default_games(dreamer: AnyDreamer) -> int:
@@ -49,7 +49,7 @@ def default_games(dreamer: AnyDreamer) -> int:
     return DEFAULT_GAMES_FOR_SLOW_MODEL if dreamer.is_slow else DEFAULT_GAMES
 
 
-def take_exam(
+def run_exam(
     tier: str,
     dreamer: AnyDreamer,
     corpus: Path | None,
@@ -87,18 +87,6 @@ def take_exam(
         length=scores["length"],
         **service_log.recorded_in({"protocol": protocol}),
     )
-
-
-def run_exam(
-    tier: str,
-    dreamer: AnyDreamer,
-    corpus: Path | None,
-    task: TaskFile | None,
-    settings: ExamSettings,
-    threads: int,
-) -> dict[str, Any]:
-    """Run every part of the exam, and return the content of exam.json as a plain dict."""
-    return take_exam(tier, dreamer, corpus, task, settings, threads).to_dict()
 
 
 def _run_parts(context: ExamContext, task: TaskFile | None, threads: int) -> dict[str, Any]:

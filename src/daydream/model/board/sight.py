@@ -106,7 +106,7 @@ class SightHead(nn.Module):
 
     def __init__(self, grid: Grid, promotions: int, settings: ModelSettings) -> None:
         super().__init__()
-        self.register_buffer("frames", geometry.frames(grid), persistent=False)
+        self.register_buffer("frames", geometry.squares_by_side(grid), persistent=False)
         self.register_buffer("step_indices", geometry.step_indices(grid), persistent=False)
         self.register_buffer("next_squares", geometry.next_squares(grid), persistent=False)
         self.register_buffer("squares_between", geometry.squares_between(grid), persistent=False)

@@ -8,10 +8,11 @@ from daydream.pipeline.limits import shard_ranges
 from daydream.pipeline.plans.balance import SHARD_GAMES
 from daydream.pipeline.plans.outside import refuse_outside_model
 from daydream.pipeline.request import BuildRequest, Wildcards
+from daydream.results.corpus import CorpusDescription
 from daydream.results.provenance import content_hash
+from daydream.results.rules import StoredRules
 from daydream.settings import SharedCorpus
 from daydream.util.errors import DaydreamError
-from daydream.util.files import read_json
 
 # These are the `corpus` settings that make no difference to each kind of source.
 _UNUSED_BY_SOURCE = {
@@ -80,10 +81,12 @@ def _already_read(request: BuildRequest, wildcards: Wildcards, present: list[Pat
     needed = import_settings if (folder / "parts" / "files.parquet").exists() else settings
     if not corpus_was_made_with(folder, needed(request, wildcards)) or not (folder / "rules.json").exists():
         return False
-    made = read_json(folder / "corpus.json")
-    same_encoding = made["settings"].get("encoding") == settings(request, wildcards).get("encoding")
-    same_rules = read_json(folder / "rules.json")["definition"] == definition(request, wildcards)
-    hashes = made["raw_inputs"].values()
+    made = CorpusDescription.read(folder / CorpusDescription.FILE_NAME)
+    same_encoding = made.settings.get("encoding") == settings(request, wildcards).get("encoding")
+    same_rules = StoredRules.read(folder / StoredRules.FILE_NAME).definition.to_dict() == definition(
+        request, wildcards
+    )
+    hashes = made.raw_inputs.values()
     return same_encoding and same_rules and all(content_hash(file) in hashes for file in present)
 
 
@@ -93,7 +96,7 @@ def corpus_was_made_with(tier_folder: Path, wanted: dict[str, Any]) -> bool:
     Its corpus.json says so, even if it has no record.
     """
     try:
-        used = read_json(tier_folder / "corpus.json")["settings"]
+        used = CorpusDescription.read(tier_folder / CorpusDescription.FILE_NAME).settings
     except (OSError, DaydreamError):
         return False
     return (tier_folder / "corpus.parquet").exists() and all(used.get(key) == wanted[key] for key in wanted)

@@ -12,9 +12,9 @@ from pathlib import Path
 from daydream.model.description import OUTSIDE_FILE
 from daydream.model.outside.identity import latest_hub_revision, source_files
 from daydream.pipeline.request import BuildRequest, Wildcards
+from daydream.results.outside import OutsideModelRecord
 from daydream.settings.loading import Config
 from daydream.util.errors import DaydreamError
-from daydream.util.files import read_json_if_there
 
 
 def is_outside(request: BuildRequest, tier: str) -> bool:
@@ -43,8 +43,10 @@ def revision(request: BuildRequest, wildcards: Wildcards) -> dict[str, str]:
     source, _, name = (request.config.tier(wildcards.tier).outside.model or "").partition(":")
     if source != "hf" or Path(name).expanduser().is_dir():
         return {}
-    noted = request.folder(wildcards.tier) / "model" / OUTSIDE_FILE
-    return {"hub_revision": _latest_revision(name) or read_json_if_there(noted).get("identity", "")}
+    if latest := _latest_revision(name):
+        return {"hub_revision": latest}
+    examined = OutsideModelRecord.read_if_there(request.folder(wildcards.tier) / "model" / OUTSIDE_FILE)
+    return {"hub_revision": examined.identity if examined else ""}
 
 
 _latest_revision = cache(latest_hub_revision)

@@ -6,7 +6,7 @@ from daydream.game.notation import read_placement
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.game.san import to_san
-from daydream.reports.drawing.glyphs import Glyph
+from daydream.reports.drawing.glyphs import Glyph, glyphs_of
 from daydream.reports.serializer import GameSerializer, PageData
 from daydream.results.balance import Balance, BalanceSampleGame, BalanceSamples
 
