@@ -51,7 +51,7 @@ def test_memory_does_not_grow_with_the_games(built, monkeypatch):
     dreamer = daydream.load(built("micro"))
     arrays = dreamer.activations(games_of(built("micro"), 10) * 1000)["memory"]
     read = sum(array.nbytes for array in arrays)
-    kept = sum(array.nbytes for batch in arrays._batches._kept.values() for array in batch.values())
+    kept = arrays._cache.nbytes
     assert (len(arrays), kept < read / 8) == (10_000, True)
 
 

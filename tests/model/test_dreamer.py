@@ -99,13 +99,13 @@ def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, r
 def test_a_description_claims_nothing_that_training_lacked(rules_of):
     recipe = TrainingSettings().model_dump()
     on_the_engine = describe("ply", ["recurrence"], recipe, replace(rules_of("atomic"), betza_by_piece={}))
-    assert (on_the_engine["taught"], on_the_engine["read"]) == ("the next move", "corpus games")
+    assert (on_the_engine.taught, on_the_engine.read) == ("the next move", "corpus games")
     without_boards = describe("ply", ["attention"], recipe | {"boards": 0}, rules_of("chess"))
-    assert (without_boards["kind"], without_boards["taught"]) == (
+    assert (without_boards.kind, without_boards.taught) == (
         "board model",
         "the next move and legal moves",
     )
-    assert "GPT" not in describe("character", ["recurrence"], {}, rules_of("chess"))["kind"]
+    assert "GPT" not in describe("character", ["recurrence"], {}, rules_of("chess")).kind
 
 
 def test_logits_are_centred_then_capped_then_divided():

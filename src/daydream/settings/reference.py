@@ -75,7 +75,7 @@ def _family_table(settings: list[DocumentedSetting]) -> str:
     rows = []
     for setting in settings:
         section, _, name = setting.key.partition(".")
-        if name in recipes[0].get(section, {}):  # Every recipe sets the same keys.
+        if name and name in recipes[0].get(section, {}):  # Every recipe sets the same keys.
             row = [f"`{setting.key}`"]
             for recipe in recipes:
                 value = recipe[section][name]
