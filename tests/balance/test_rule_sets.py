@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from daydream.training.train_alphazero import train
 
 from daydream.balance.piece_moves import MoveSurvey, find_asymmetries
 from daydream.cli.rules import rules as command
@@ -17,6 +16,7 @@ from daydream.evaluation.harness_files import run_harness
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import Definition
 from daydream.model.tokenizers import make_tokenizer
+from daydream.training.train import train
 from daydream.util.parquet import read_rows
 
 pytestmark = pytest.mark.slow

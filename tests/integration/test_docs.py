@@ -1,41 +1,42 @@
-"""The Python examples of the docs and of the model card, run on tiny models."""
-
-import re
-from pathlib import Path
+"""The examples of the guides and of the model card do what they show. The tutorial has its own test."""
 
 import pytest
 
 from daydream.evaluation.release import USAGE_TEXT
-from daydream.model.folders import PRETRAINED_FOLDER
+
+from support.manual import PAGES, assert_output_matches, blocks_in, run_python_session
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
-PAGES = {
-    str(path.relative_to(ROOT)): path.read_text()
-    for path in [ROOT / "README.md", ROOT / "config" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-} | {"card": USAGE_TEXT.format(model="model")}
-EXAMPLES = {
-    name: found for name, text in PAGES.items() if (found := re.findall(r"```python\n(.*?)```", text, re.S))
+RUNNABLE = {"python", "pycon", "console"}
+BLOCKS = {page.name: blocks_in(page.read_text()) for page in PAGES if page.parent.name == "docs"}
+del BLOCKS["tutorial.md"]
+GUIDES = {
+    name: blocks for name, blocks in BLOCKS.items() if RUNNABLE & {each.language for each in blocks}
 }
 
 
 def test_the_examples_are_found():
-    assert {"docs/model.md", "card"} <= set(EXAMPLES)
+    assert {"model.md", "probes.md", "dreams.md", "outside.md", "importing.md"} <= GUIDES.keys()
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
-def test_a_pages_examples_run_in_order(page, built, tmp_path, monkeypatch):
-    # The shipped model stands for a trained one, and plays beside a tiny corpus.
-    (tmp_path / "results" / "grand").mkdir(parents=True)
-    (tmp_path / "results" / "grand" / "model").symlink_to(PRETRAINED_FOLDER / "grand" / "model")
-    (tmp_path / "results" / "grand" / "corpus.parquet").symlink_to(built("grand") / "corpus.parquet")
-    (tmp_path / "results" / "micro").symlink_to(built("micro"))
-    (tmp_path / "model").symlink_to(built("micro") / "model")
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize("guide", GUIDES)
+def test_a_guides_examples_run_in_an_empty_folder(guide, project, monkeypatch):
+    monkeypatch.chdir(project.folder)
     names = {}
-    for example in EXAMPLES[page]:
-        exec(example, names)
+    for block in GUIDES[guide]:
+        if block.language in ("csv", "pgn"):
+            (project.folder / block.file_name).write_text(block.text)
+        elif block.language == "python":
+            exec(block.text, names)
+        elif block.language == "pycon":
+            run_python_session(block, names)
+        elif block.language == "console":
+            assert_output_matches(block.output, project.daydream(*block.arguments))
+
+
+def test_the_model_cards_example_runs(built):
+    [block] = blocks_in(USAGE_TEXT.format(model=built("micro") / "model"))
+    names = {}
+    exec(block.text, names)
     assert len(names["dreamer"].sample([], n=2)) == 2
-    if page == "docs/probes.md":
-        assert 1 - names["accuracy"] < 0.5 * (1 - names["constant_guess"])

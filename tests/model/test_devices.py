@@ -103,7 +103,7 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
 
     loss, gradient = measure(False)
     monkeypatch.setattr("daydream.model.layers.trunk.scan", scan_in_float32)
-    monkeypatch.setattr("daydream.model.board.rays.look", scan_rays_by_doubling)
+    monkeypatch.setattr("daydream.model.board.rays.scan_rays", scan_rays_by_doubling)
     monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_in_torch)
     gpus_loss, gpus_gradient = measure(half)
     assert gpus_loss == pytest.approx(loss, rel=0.03 if half else 1e-4)

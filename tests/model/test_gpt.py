@@ -51,7 +51,7 @@ def test_the_loss_is_transformers_next_token_loss_game_by_game(dreamer, peer):
 
 def test_nothing_is_masked_so_an_attempt_may_be_no_move_at_all(dreamer):
     tokens = range(len(dreamer.tokenizer.vocabulary))
-    attempts = sorted({dreamer.tokenizer.attempt(*pair) for pair in product(tokens, tokens)})
+    attempts = sorted({dreamer.tokenizer.decode_attempt(*pair) for pair in product(tokens, tokens)})
     assert {"", "a2", "a2…", "a2a3…", "a2a3", "a2a2q"} <= set(attempts)
     probabilities = dreamer.probabilities(GAME[:2], attempts)
     assert min(probabilities) > 0

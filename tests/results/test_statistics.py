@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from daydream.evaluation.exam.context import share_right
-from daydream.results.statistics import rate_with_interval, shares
+from daydream.results.statistics import mean_difference, rate_with_interval, shares
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,22 @@ def test_it_holds_a_rate_near_one_in_short_runs():
     random = np.random.default_rng(0)
     runs = [rate_with_interval(random.binomial(18, 0.98, 2).tolist(), [18, 18]) for _ in range(40)]
     assert sum(run.interval[0] <= 0.98 <= run.interval[1] for run in runs) >= 38
+
+
+@pytest.mark.parametrize(
+    ("games", "differences"),
+    [([0, 1, 2, 3], [-1, -1, 0, -1]), ([0, 0, 0], [-0.2, -0.4, 0.1]), ([0, 1, 2, 3], [0, 0, 0, 0])],
+    ids=["whole numbers", "one game", "all games agree"],
+)
+def test_a_mean_difference_lies_inside_its_interval_even_if_it_is_negative(games, differences):
+    gain = mean_difference(np.array(games), np.array(differences, dtype=float))
+    low, high = gain.interval
+    assert gain.rate == pytest.approx(np.mean(differences))
+    assert -1 <= low < gain.rate < high <= 1
+
+
+def test_a_mean_difference_has_the_width_that_its_standard_error_gives():
+    differences = np.random.default_rng(0).normal(-0.1, 0.2, 400)
+    margin = 1.96 * differences.std() / 20
+    expected = (differences.mean() - margin, differences.mean() + margin)
+    assert mean_difference(np.arange(400), differences).interval == pytest.approx(expected, abs=0.002)

@@ -18,7 +18,7 @@ from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.near_misses.false_memories import game_on_believed_board
 from daydream.results.probes import EditComparison, EditScores
-from daydream.results.statistics import shares
+from daydream.results.statistics import mean_difference, shares
 from daydream.util.seeds import stream
 
 # These two follow Adam Karvonen's protocol for Chess-GPT.
@@ -106,8 +106,8 @@ def compare_with_controls(
         edited=_average(game_numbers, np.array(edited)),
         unedited=_average(game_numbers, np.array(unedited)),
         unrelated=_average(game_numbers, np.array(unrelated)),
-        gain_over_unedited=_average(game_numbers, np.array(edited) - np.array(unedited)),
-        gain_over_unrelated=_average(game_numbers, np.array(edited) - np.array(unrelated)),
+        gain_over_unedited=_gain(game_numbers, edited, unedited),
+        gain_over_unrelated=_gain(game_numbers, edited, unrelated),
     )
 
 
@@ -116,6 +116,15 @@ def _average(game_numbers: np.ndarray, outcomes: np.ndarray) -> EditScores:
     ones = np.ones(len(outcomes))
     counts = {name: (column, ones) for name, column in zip(EditOutcome._fields, outcomes.T, strict=True)}
     return EditScores(**shares(game_numbers, counts))
+
+
+def _gain(
+    game_numbers: np.ndarray, edited: Sequence[EditOutcome], control: Sequence[EditOutcome]
+) -> EditScores:
+    """Return by how much each field of the edited outcomes exceeds the control's, on average."""
+    differences = np.array(edited) - np.array(control)  # [cases, fields of an EditOutcome]
+    columns = zip(EditOutcome._fields, differences.T, strict=True)
+    return EditScores(**{name: mean_difference(game_numbers, column) for name, column in columns})
 
 
 def _cases_in_position(

@@ -68,7 +68,7 @@ class Proportion(Result):
     count: int
     """All the items."""
     rate: float
-    """The share, from 0 to 1."""
+    """The share, from 0 to 1. A gain, which is a difference of two shares, may be negative."""
     interval: Interval
     """Its [95% interval](files.md#intervals)."""
 

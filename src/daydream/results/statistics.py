@@ -45,6 +45,24 @@ def shares(games: np.ndarray, counts: dict[str, PartsAndWholes]) -> dict[str, Pr
     }
 
 
+def mean_difference(games: np.ndarray, differences: np.ndarray) -> Proportion:
+    """Return the mean of differences between two shares, which lie from -1 to 1, with its interval.
+
+    Both arguments are [positions]. A difference is no count, so the exact interval of a proportion does not
+    apply to it.
+    """
+    _, game_rows = np.unique(games, return_inverse=True)
+    sums = np.bincount(game_rows, differences)  # [games]
+    mean = float(differences.mean())
+    low, high = _bootstrap(sums, np.bincount(game_rows)).tolist()
+    if np.isclose(low, high):
+        # All games agree, or there is only one. Some share of other games may still lie at either extreme.
+        unseen_share = float(_clopper_pearson(np.array(0), np.array(len(sums)))[1])
+        low = mean - unseen_share * (mean + 1)
+        high = mean + unseen_share * (1 - mean)
+    return Proportion(count=len(differences), rate=mean, interval=(low, high))
+
+
 def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     """Return the lower and upper 95% bounds, [2, …], of proportions with counts by game, [games, …].
 
