@@ -62,7 +62,7 @@ tiers:
     page: {games: 2}
     probe: {positions: 4000}
 
-  # Standard chess with no network.
+  # Standard chess from self-play games, which needs no download.
   regular-selfplay:
     extends: regular
     corpus: {source: selfplay, games: 4000}

@@ -61,13 +61,14 @@ def page(visit, folder):
 def test_each_result_is_compared_with_its_like_and_plotted_against_strength(page, markup):
     torpedo = page.locator("[data-tier=torpedo]")
     odds = [
-        torpedo.locator(f".{cell} [data-chance] b").all_inner_texts() for cell in ("measured", "published")
+        torpedo.locator(f".{cell} [data-probability] b").all_inner_texts()
+        for cell in ("measured", "published")
     ]
     assert odds == [["over 99%", "under 1%"], ["over 99%", "over 99%"]]
     widths = [part.bounding_box()["width"] for part in torpedo.locator(".measured .bar i").all()]
     assert [width / sum(widths) for width in widths] == pytest.approx([0.1, 0.6, 0.3], abs=0.005)
     assert "400 stopped at the ply cap" in torpedo.locator(".outcomes .failed").inner_text()
-    assert page.locator("[data-chance]").count() == 4
+    assert page.locator("[data-probability]").count() == 4
     assert markup in page.locator(".row h3").all_inner_texts()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
@@ -76,7 +77,7 @@ def test_each_result_is_compared_with_its_like_and_plotted_against_strength(page
             -float(dot.get_attribute("cy")) for dot in torpedo.locator(f"[data-plot={plot}] circle").all()
         ]
 
-    even = -float(torpedo.locator(".level").get_attribute("y1"))
+    even = -float(torpedo.locator(".even-score").get_attribute("y1"))
     assert heights("white_score")[0] == even > heights("white_score")[1]
     assert heights("draw_rate")[0] < heights("draw_rate")[1]
 
@@ -87,7 +88,7 @@ def test_each_result_is_compared_with_its_like_and_plotted_against_strength(page
 
 def test_a_sample_game_is_shown_on_its_board_and_saved_as_it_was_played(page, folder):
     with page.expect_download() as saving:
-        page.click("#save")
+        page.click("#save-game")
     game = chess.pgn.read_game(io.StringIO(Path(saving.value.path()).read_text()))
     sample = read_json(folder / "0.json")["samples"]["games"][0]
     assert " ".join(move.uci() for move in game.mainline_moves()) == sample["moves"]
@@ -96,5 +97,5 @@ def test_a_sample_game_is_shown_on_its_board_and_saved_as_it_was_played(page, fo
     shown = page.eval_on_selector_all("[data-piece]", "all => all.map(piece => piece.dataset.piece)")
     pieces = game.end().board().piece_map()
     assert set(shown) == {piece.symbol() + chess.square_name(square) for square, piece in pieces.items()}
-    page.click("[data-set='2']")
+    page.click("[data-sampled-tier='2']")
     assert (page.locator("[data-square]").count(), page.locator("[data-piece]").count()) == (25, 20)

@@ -80,7 +80,7 @@ def test_batched_play_from_saved_state_samples_as_a_full_prefix_does(built, name
     dreamer = daydream.load(built(name))
     turns = 0
     for game in play(built(name), games=6, max_plies=40, opponent_skill=0, opponent_depth=1):
-        random = stream(SHORT.seed, "gate dreamer", game.game)
+        random = stream(SHORT.seed, "gate dreamer", game.number)
         for turn in game.turns:
             prefix = game.moves[: turn.ply]
             tried = [attempt.move for attempt in turn.attempts]

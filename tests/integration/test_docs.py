@@ -11,9 +11,7 @@ pytestmark = pytest.mark.slow
 RUNNABLE = {"python", "pycon", "console"}
 BLOCKS = {page.name: blocks_in(page.read_text()) for page in PAGES if page.parent.name == "docs"}
 del BLOCKS["tutorial.md"]
-GUIDES = {
-    name: blocks for name, blocks in BLOCKS.items() if RUNNABLE & {each.language for each in blocks}
-}
+GUIDES = {name: blocks for name, blocks in BLOCKS.items() if RUNNABLE & {each.language for each in blocks}}
 
 
 def test_the_examples_are_found():

@@ -169,7 +169,8 @@ def test_a_month_that_a_released_daydream_fetched_is_not_fetched_again(built_pro
         "speeds": None,
     }
     used = {"source": "lichess", "games": 40, "sample": False, "lichess": lichess, "filter": limits}
-    (folder / "corpus.json").write_text(json.dumps({"format": 1, "settings": used}))
+    description = {"format": 1, "settings": used, "games": 40, "sha256": sha256(month), "raw_inputs": {}}
+    (folder / "corpus.json").write_text(json.dumps(description))
     project.configure(json.dumps({"tiers": {"regular": {"corpus": {"lichess": lichess}}}}))
     assert project.worked("results/regular/corpus.parquet") == {"corpus"}
     other = "tiers={regular: {corpus: {games: 30}}}"

@@ -59,6 +59,6 @@ def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_pat
     config = read_yaml(into / "regular" / "config" / "config.yaml")
     assert config["tiers"]["regular"]["corpus"]["source"] == ["games.txt"]
 
-    monkeypatch.setattr(shipping, "MOST_BYTES", 1000)
+    monkeypatch.setattr(shipping, "MAX_RELEASE_BYTES", 1000)
     with pytest.raises(daydream.DaydreamError, match="must stay under 1,000"):
         shipping.ship({"micro": project.results / "micro" / "release"}, into)

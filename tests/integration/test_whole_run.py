@@ -238,7 +238,7 @@ def test_editing_code_reruns_its_own_stage_and_what_follows(project):
     for path in package.rglob("*.py"):
         path.write_text(path.read_text().replace("training.optimizer", "training.updates"))
     for file, rules in [
-        ("cli/building.py", ""),
+        ("cli/run.py", ""),
         ("evaluation/gate.py", "gate"),
         ("training/updates.py", "gate harness train"),
         ("corpus/selfplay.py", "gate harness train corpus selfplay"),

@@ -19,7 +19,7 @@ def games_of(tier, count):
 
 @pytest.mark.parametrize("name", ["micro", "micro-gpt", "micro-reference"])
 def test_batches_give_each_position_what_it_has_alone(built, monkeypatch, name):
-    monkeypatch.setattr(activations, "BATCH", 70)
+    monkeypatch.setattr(activations, "MAX_BATCH_POSITIONS", 70)
     monkeypatch.setattr(activations, "MAX_CACHED_BYTES", 0)
     dreamer = daydream.load(built(name))
     games = games_of(built(name), 14)

@@ -147,6 +147,13 @@ GRAND_PROMOTION = "11k/P11/12/12/12/12/12/12/12/KQR9 w - - 0 1"
         ("chess", "4kr2/8/8/8/8/8/8/4K2R w K - 0 1", "e1g1", "castling", "the rook on f8 attacks f1"),
         ("chess", "k3r3/8/8/8/8/8/8/4K2R w K - 0 1", "e1g1", "castling", "out of check"),
         ("chess", "7k/8/8/KPp4r/8/8/8/8 w - c6 0 1", "b5c6", "king_in_check", "pinned to its king"),
+        (
+            "chess",
+            "4k3/8/8/8/1b6/2N5/8/4K3 w - - 0 1",
+            "c3e4",
+            "king_in_check",
+            "the knight on c3 is pinned to its king by the bishop on b4",
+        ),
         ("chess", "7k/P7/8/8/8/8/8/K7 w - - 0 1", "a7a8", "promotion", "must promote on a8"),
         ("chess", "7k/P7/8/8/8/8/8/K7 w - - 0 1", "a7a8k", "promotion", "cannot become a king"),
         ("gardner", None, "a2a6", "malformed", "not a move on this board"),

@@ -128,7 +128,9 @@ def test_the_manual_lists_every_setting_as_the_code_has_it():
 
 
 def test_heads_that_do_not_fit_the_default_width_are_refused(own):
-    with pytest.raises(DaydreamError, match=r"width 48 is no multiple of twice heads \(16\)"):
+    with pytest.raises(
+        DaydreamError, match=r"width 48 is no multiple of twice heads \(16\)\. Set width to 64"
+    ):
         own("tiers: {grand: {model: {heads: 16}}}")
 
 

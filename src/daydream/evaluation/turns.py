@@ -72,7 +72,7 @@ def take_turns(
     unfinished = turns
     samples_so_far = 0
     while unfinished:
-        faded = sampling.with_forgetting_scaled(min(1, samples_so_far / resample_cap))
+        faded = sampling.with_forgetting_reduced(min(1, samples_so_far / resample_cap))
         believed = as_believed(
             state, [turn.row for turn in unfinished], faded, [turn.random for turn in unfinished]
         )

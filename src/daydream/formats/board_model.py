@@ -85,10 +85,10 @@ class Format1Head(nn.Module):
         last_target = encoded.last_move[:, 1]
         reply_table = self.reply[:, :, self.step_indices].transpose(1, 2).flatten(0, 1)  # [sides · S, C, S]
         reply_query = reply_table.index_select(0, encoded.side * self.squares + last_target)  # [P, C, S]
-        by_reply = (reply_query * encoded.cells).sum(1)  # [P, S]
+        by_reply = (reply_query * encoded.slots).sum(1)  # [P, S]
 
         by_square = self.origin(encoded.hidden).unflatten(1, (2, -1))  # [P, 2, S]
-        by_slot = query.unflatten(1, (2, -1)) @ encoded.cells  # [P, 2, S]
+        by_slot = query.unflatten(1, (2, -1)) @ encoded.slots  # [P, 2, S]
         logits = by_square + by_slot + reply_weight[:, :, None] * by_reply[:, None]
         return MoveLogits(*logits.float().unbind(1))
 
@@ -99,7 +99,7 @@ class Format1Head(nn.Module):
         states = self._origin_states(encoded, origins)  # [P, k, width]
         shape_weights, line_weights, query, recapture, _ = self.details(states).split(self.detail_sizes, -1)
 
-        by_slot = query.reshape(-1, 2 * k, self.channels) @ encoded.cells
+        by_slot = query.reshape(-1, 2 * k, self.channels) @ encoded.slots
         by_slot = by_slot.unflatten(1, (k, 2))  # [P, k, 2, S]
         is_last_target = F.one_hot(last_target, self.squares)[:, None, None].float()
         policy, legality = (by_slot + recapture[..., None] * is_last_target).unbind(2)
@@ -123,7 +123,7 @@ class Format1Head(nn.Module):
         """Return a hidden state [P, k, width] for each origin, from the trunk's and the slots around it."""
         k = origins.shape[1]
         squares = F.embedding(origins, self.patch_squares).flatten(1)  # [P, k · patch size]
-        patch = encoded.cells.gather(2, squares[:, None].expand(-1, self.channels, -1))
+        patch = encoded.slots.gather(2, squares[:, None].expand(-1, self.channels, -1))
         patch = patch.unflatten(2, (k, -1)).transpose(1, 2)  # [P, k, C, patch size]
         patch = (patch * F.embedding(origins, self.patch_on_board)[:, :, None]).flatten(2)
 

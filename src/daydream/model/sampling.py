@@ -58,7 +58,7 @@ class Sampling:
         plies, rates = np.transpose(self.forget_rate_by_ply)
         return float(np.interp(ply, plies, rates))
 
-    def with_forgetting_scaled(self, reduction: float) -> "Sampling":
+    def with_forgetting_reduced(self, reduction: float) -> "Sampling":
         """Return a copy that forgets less. A `reduction` of 0 changes nothing, and 1 ends all forgetting."""
         scaled = tuple((ply, rate * (1 - reduction)) for ply, rate in self.forget_rate_by_ply)
         return replace(self, forget_rate_by_ply=scaled)

@@ -108,7 +108,8 @@ def _bootstrap(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     """Return the percentile interval, [2, …], from resampling the games of counts [games, …]."""
     counts = np.stack([parts, wholes], 1)  # [games, 2, …]
     flat_counts = counts.reshape(len(counts), -1).astype(float)
-    totals = np.concatenate([times_drawn @ flat_counts for times_drawn in resample_games(len(counts))])
+    resamples = resample_games(len(counts), RESAMPLES)
+    totals = np.concatenate([times_drawn @ flat_counts for times_drawn in resamples])
     totals = totals.reshape(RESAMPLES, *counts.shape[1:])  # [resamples, 2, …]
     part = totals[:, 0]
     whole = totals[:, 1]

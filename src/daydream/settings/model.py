@@ -40,9 +40,10 @@ class ModelSettings(Settings):
     @model_validator(mode="after")
     def _check_head_size(self) -> Self:
         # RoPE rotates a head's channels in pairs.
-        if self.width % (2 * self.heads):
+        if shortfall := -self.width % (2 * self.heads):
             raise ValueError(
-                f"width {self.width} is no multiple of twice heads ({self.heads}). Change one of them"
+                f"width {self.width} is no multiple of twice heads ({self.heads}). "
+                f"Set width to {self.width + shortfall}, or change heads"
             )
         return self
 

@@ -1,5 +1,6 @@
 """Names a run by its tier and by the settings that set it apart, as in "micro temperature=1.5"."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 Params = Mapping[str, str]
@@ -38,4 +39,6 @@ def _setting_in_words(key: str, value: str, all_keys: list[str]) -> str:
         key = short_key
     if key.endswith(_HASH_SUFFIXES):
         value = value[:_HASH_DIGITS_SHOWN]
+    elif re.fullmatch(r"-?\d+\.0", value):
+        value = value.removesuffix(".0")  # The user wrote 0, and the settings made it 0.0.
     return f"{key}={value}"

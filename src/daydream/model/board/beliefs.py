@@ -31,7 +31,8 @@ class BelievedPositions(NamedTuple):
 
     decode_state: DecodeState  # Use it to sample and to score, but do not advance it.
     rows: Sequence[int]  # the games' rows in that state
-    # Each believed board, with a character for each square as in `Game.board`. None if no belief was drawn.
+    # Each believed board, with a character for each square as in `Game.board`. It is None if the dreamer
+    # neither forgets nor was edited.
     boards: Sequence[str | None]
 
 
@@ -68,7 +69,7 @@ class BeliefDecoder(BoardDecodeState):
     def advance(self, rows: Sequence[int], moves: Sequence[str]) -> None:
         super().advance(rows, moves)
         rows = list(rows)
-        slots = self._head_input.cells
+        slots = self._head_input.slots
         if self._ply == len(self._history):  # It is full, and doubles in length.
             self._history = torch.cat([self._history, torch.empty_like(self._history)])
         self._history_index = self._history_index[rows]
@@ -94,7 +95,7 @@ class BeliefDecoder(BoardDecodeState):
 
         head_input = self._head_input.select(self._network.tensor(np.array(rows)))
         believed = copy.copy(self)
-        believed._head_input = head_input._replace(cells=slots.contiguous())
+        believed._head_input = head_input._replace(slots=slots.contiguous())
         believed._cached_encoding = None
         boards = ["".join(board) for board in self._symbols[self._read_occupants(slots)]]
         return BelievedPositions(believed, range(len(rows)), boards)

@@ -44,7 +44,8 @@ class RandomGame(NamedTuple):
 
 def occupant_symbols(rules: Rules) -> str:
     """Return the board character of each class of the occupant head. The first is ".", an empty square."""
-    return symbols_by_code(rules)[1:]  # The move generator has two codes for an empty square.
+    # A piece code has a colour, so codes 0 and 1 both stand for an empty square. The head needs only one.
+    return symbols_by_code(rules)[1:]
 
 
 def calibrate_forgetting(network: BoardMemory, rules: Rules) -> ForgettingTable:

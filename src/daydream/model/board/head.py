@@ -23,7 +23,7 @@ class HeadInput(NamedTuple):
     """What the memory hands to the move head at each position."""
 
     hidden: Tensor  # [positions, width]: the trunk's last hidden state
-    cells: Tensor  # [positions, channels, squares]: each square's slot
+    slots: Tensor  # [positions, channels, squares]
     last_move: Tensor  # [positions, 2]: the origin and the target of the move that was just read
     side: Tensor  # [positions]: the parity of the ply, which is 0 when White is to move
 

@@ -56,7 +56,7 @@ class BoardMemory(Trunk):
 
     tokenizer: PlyTokenizer
     head: MoveHead
-    board_head: OccupantHead
+    board_head: OccupantHead  # Stored weights have this name for the occupant head.
     first_rows: Tensor  # [5]: where the rows of each of a move's five tokens begin in the embedding table
     step_indices: Tensor
 
@@ -78,6 +78,7 @@ class BoardMemory(Trunk):
         self.add_heads(piece_types)
         if "recurrence" not in settings.layers:
             # Attention keeps no slots, so this layer makes them from the hidden state.
+            # This layer makes the slots. Stored weights have its name.
             self.cells = Linear(settings.width, settings.memory * grid.squares)
 
     def add_heads(self, piece_types: int) -> None:
@@ -115,7 +116,7 @@ class BoardMemory(Trunk):
 
     def all_slots(self, output: TrunkOutput) -> Tensor:
         """Return the slots that the head reads at every position, as [positions, channels, squares]."""
-        return self.head_input(output, torch.arange(len(output.hidden), device=self.device)).cells
+        return self.head_input(output, torch.arange(len(output.hidden), device=self.device)).slots
 
     def read(self, *games: Sequence[str]) -> TrunkOutput:
         """Run the trunk over whole games. Each has a position before each ply, and one after the last."""

@@ -227,7 +227,7 @@ class SightHead(nn.Module):
 
     def _embed_slots(self, head_input: HeadInput, frame: Tensor) -> Tensor:
         """Return features [D, S, P] of each square by itself, as the mover sees it."""
-        slots = head_input.cells.gather(2, frame[:, None].expand_as(head_input.cells))  # [P, channels, S]
+        slots = head_input.slots.gather(2, frame[:, None].expand_as(head_input.slots))  # [P, channels, S]
         in_last_move = frame[:, None] == head_input.last_move[:, :, None]  # [P, 2, S]
         constant = torch.ones_like(slots[:, :1])
         inputs = torch.cat([slots, in_last_move, constant], 1).permute(1, 2, 0).contiguous()  # [inputs, S, P]

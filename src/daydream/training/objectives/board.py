@@ -247,7 +247,7 @@ class BoardObjective:
         is_empty = (boards == 0).gather(1, features.frame).float()  # [P, S]
         attack_logits, check_logits = network.head.score_threats(features)  # [P, S] and [P]
 
-        loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head.occupants(head_input.cells), boards)
+        loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head.occupants(head_input.slots), boards)
         loss = loss + OPENNESS_WEIGHT * F.binary_cross_entropy_with_logits(features.openness_logits, is_empty)
         if labels.attacks is not None:
             loss = loss + ATTACK_WEIGHT * set_loss(attack_logits, network.tensor(labels.attacks).float())
