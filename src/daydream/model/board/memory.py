@@ -77,8 +77,7 @@ class BoardMemory(Trunk):
         self.register_buffer("step_indices", step_indices(grid), persistent=False)
         self.add_heads(piece_types)
         if "recurrence" not in settings.layers:
-            # Attention keeps no slots, so this layer makes them from the hidden state.
-            # This layer makes the slots. Stored weights have its name.
+            # Attention keeps no slots, so this layer makes them. Stored weights know it as "cells".
             self.cells = Linear(settings.width, settings.memory * grid.squares)
 
     def add_heads(self, piece_types: int) -> None:
