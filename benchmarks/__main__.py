@@ -1,14 +1,13 @@
-"""Every benchmark beside its baseline: `python -m benchmarks [NAME ...]`. Run it on a quiet machine."""
+"""Runs the speed benchmarks, and prints each beside its baseline. Run it on a quiet machine."""
 
 import argparse
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks._shared import Measurement
+
+# Each module whose name has no leading underscore is a benchmark. Its `run` returns its measurements.
 NAMES = sorted(path.stem for path in Path(__file__).parent.glob("[!_]*.py"))
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def main() -> None:
@@ -17,20 +16,30 @@ def main() -> None:
     names = parser.parse_args().names or NAMES
     if unknown := set(names) - set(NAMES):
         parser.error(f"there is no benchmark {min(unknown)}. Choose from {', '.join(NAMES)}.")
-    rows = [row for name in names for row in import_module(f"benchmarks.{name}").run()]
+    measurements = []
+    for name in names:
+        measurements += import_module(f"benchmarks.{name}").run()
     print("| Work | Ours | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-    for row in rows:
-        ours = row["ours"]
-        baseline = row["baseline"]
-        unit = row["unit"]
-        if baseline is None:
-            print(f"| {row['work']} | {figure(ours)} {unit} | | | |")
-            continue
-        ratio = baseline / ours if unit == "s" else ours / baseline
-        print(
-            f"| {row['work']} | {figure(ours)} {unit} | {figure(baseline)} {unit}: {row['baseline_name']} "
-            f"| {figure(ratio)}× | {row['target']}×{'' if ratio >= row['target'] else ' (missed)'} |"
-        )
+    for measurement in measurements:
+        print(f"| {' | '.join(_table_cells(measurement))} |")
+
+
+def _table_cells(measurement: Measurement) -> list[str]:
+    work, unit, ours, baseline, baseline_name, target = measurement
+    cells = [work, f"{_format_number(ours)} {unit}"]
+    if baseline is None:
+        return [*cells, "", "", ""]
+    ratio = baseline / ours if unit == "s" else ours / baseline
+    return [
+        *cells,
+        f"{_format_number(baseline)} {unit}: {baseline_name}",
+        f"{_format_number(ratio)}×",
+        f"{target}×" if ratio >= target else f"{target}× (missed)",
+    ]
+
+
+def _format_number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

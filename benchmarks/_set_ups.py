@@ -1,4 +1,6 @@
-"""How lucid a board model is in set-up positions: `python -m benchmarks._set_ups MODEL GAMES.parquet`.
+"""Measures a board model's legal rate in set-up positions.
+
+Run it as `python -m benchmarks._set_ups MODEL GAMES.parquet`.
 
 Each game gives one position for each side, at a random ply. A figure is the mean probability that a first
 attempt is legal, under the gate's sampling.
@@ -18,10 +20,10 @@ from daydream.model.protocol import DecodeState
 from daydream.uci.positions import read_position
 from daydream.util.seeds import stream
 
-LATER = 10  # plies
+LATER_PLIES = 10  # The model is asked again after it has read this many more moves of the game.
 
 
-def _legal(dreamer: Dreamer, state: DecodeState, game: Game) -> float:
+def _legal_mass(dreamer: Dreamer, state: DecodeState, game: Game) -> float:
     return float(state.score([0], [game.legal], dreamer.sampling())[0].sum())
 
 
@@ -33,7 +35,7 @@ def _set_up(dreamer: Dreamer, fen: str, moves: list[str]) -> DecodeState:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("games", help="from `daydream ingest`")
+    parser.add_argument("games", help="a Parquet file from `daydream ingest`")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     dreamer = daydream.load(arguments.model)
@@ -46,12 +48,14 @@ def main() -> None:
             ply = random.choice(plies)
             game = new_game(dreamer.rules).extend(moves[:ply])
             fen = game.fen
-            rates[f"Set up, {name} to move"].append(_legal(dreamer, _set_up(dreamer, fen, []), game))
-            rates["With the whole game"].append(_legal(dreamer, dreamer.decode_state(game.moves), game))
-            if ply + LATER < len(moves):
-                since = moves[ply : ply + LATER]
+            state = _set_up(dreamer, fen, [])
+            rates[f"Set up, {name} to move"].append(_legal_mass(dreamer, state, game))
+            state = dreamer.decode_state(game.moves)
+            rates["With the whole game"].append(_legal_mass(dreamer, state, game))
+            if ply + LATER_PLIES < len(moves):
+                since = moves[ply : ply + LATER_PLIES]
                 state = _set_up(dreamer, fen, since)
-                rates[f"{LATER} plies on"].append(_legal(dreamer, state, game.extend(since)))
+                rates[f"{LATER_PLIES} plies on"].append(_legal_mass(dreamer, state, game.extend(since)))
     for name, found in sorted(rates.items()):
         print(f"{name:<24}{np.mean(found):8.2%} of {len(found):,} positions")
 

@@ -1,9 +1,9 @@
-"""What the benchmarks have in common."""
+"""The result type, the timer and the inputs that the benchmarks share."""
 
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from daydream.game.games import new_game
 from daydream.game.players import random_move
@@ -19,15 +19,26 @@ CONFIG = load_config()
 rules_of = cache(load_rules)
 
 
-def fresh_dreamer(name: str) -> Dreamer:
-    """A shipped tier's network, untrained."""
+class Measurement(NamedTuple):
+    """One row of the table that `python -m benchmarks` prints."""
+
+    work: str
+    unit: str  # With the unit "s", less is better. Any other unit is a rate.
+    ours: float
+    baseline: float | None = None
+    baseline_name: str = ""
+    target: float = 1  # how many times as fast as the baseline we aim to be
+
+
+def untrained_dreamer(name: str) -> Dreamer:
+    """Return a dreamer with the network of this tier, and random weights."""
     tier = CONFIG.tier(name)
     rules = rules_of(tier.rules)
     return Dreamer.new(rules, build_tokenizer(tier.tokenizer, rules), tier.model)
 
 
-def in_transformers(dreamer: Dreamer) -> Any:
-    """A copy of a GPT."""
+def copy_to_transformers(dreamer: Dreamer) -> Any:
+    """Return a `transformers` model with the same architecture and weights as one of our GPTs."""
     from transformers import MistralConfig, MistralForCausalLM
 
     peer = MistralForCausalLM(MistralConfig(**mistral_config(dreamer.network)))
@@ -36,7 +47,7 @@ def in_transformers(dreamer: Dreamer) -> Any:
 
 
 def random_games(rules: Rules, count: int, plies: int) -> list[list[str]]:
-    """Random games that last so long, and could go on."""
+    """Return games of random moves that are `plies` long, and in which the next side has a legal move."""
     random = stream(0, "benchmark games")
     games: list[list[str]] = []
     while len(games) < count:
@@ -49,24 +60,13 @@ def random_games(rules: Rules, count: int, plies: int) -> list[list[str]]:
 
 
 def per_second(work: Callable[[], int], seconds: float = 2) -> float:
-    """`work` returns how much it did. Its first call warms up, and is not timed."""
+    """Call `work` repeatedly for about `seconds`, and return its rate.
+
+    `work` returns the number of items that it did. Its first call warms up, and is not timed.
+    """
     work()
     done = 0
     start = time.perf_counter()
-    while (gone := time.perf_counter() - start) < seconds:
+    while (elapsed := time.perf_counter() - start) < seconds:
         done += work()
-    return done / gone
-
-
-def row(
-    work: str, unit: str, ours: float, baseline: float | None = None, name: str = "", target: float = 1
-) -> dict[str, Any]:
-    """One line of the table. With the unit "s" less is better; any other unit is a rate."""
-    return {
-        "work": work,
-        "unit": unit,
-        "ours": ours,
-        "baseline": baseline,
-        "baseline_name": name,
-        "target": target,
-    }
+    return done / elapsed

@@ -1,6 +1,7 @@
-"""How many of the errors that `daydream rate` shows are errors by Stockfish at depth 14.
+"""Checks the errors that `daydream rate` shows against Stockfish at depth 14.
 
-`python -m benchmarks._shown_errors GAMES.pgn STOCKFISH`. An error holds if it loses half a pawn or more.
+Run it as `python -m benchmarks._shown_errors GAMES.pgn STOCKFISH`. An error *holds* if Stockfish finds that
+it loses half a pawn or more.
 """
 
 import json
@@ -15,10 +16,11 @@ from daydream.corpus.standard import CHESS
 from daydream.rating.input_games import read_games
 
 LIMIT = chess.engine.Limit(depth=14)
-HOLDS = 50  # centipawns
+MIN_LOSS = 50  # centipawns
 
 
 def loss(stockfish: chess.engine.SimpleEngine, moves: list[str], ply: int) -> int:
+    """Return how many centipawns the move of this ply is worse than Stockfish's best."""
     board = chess.Board()
     for move in moves[:ply]:
         board.push_uci(move)
@@ -33,16 +35,18 @@ def main(file: str, program: str) -> None:
     rated = json.loads(subprocess.check_output(command))
     games = [game["moves"] for game in read_games(Path(file), CHESS)]
     shown = {
-        "Worst errors": {(e["game"], e["ply"]) for row in rated["players"] for e in row["worst_errors"]},
+        "Worst errors": {
+            (error["game"], error["ply"]) for row in rated["players"] for error in row["worst_errors"]
+        },
         "Marks on the curves": {
-            (c["game"], e["ply"]) for c in rated["curves"] for e in c["confirmed_errors"]
+            (curve["game"], error["ply"]) for curve in rated["curves"] for error in curve["confirmed_errors"]
         },
     }
     with chess.engine.SimpleEngine.popen_uci(program) as stockfish:
         places = sorted(set().union(*shown.values()))
         losses = {(game, ply): loss(stockfish, games[game - 1], ply) for game, ply in places}
     for name, places in shown.items():
-        print(f"{name}: {sum(losses[place] >= HOLDS for place in places)} of {len(places)} hold.")
+        print(f"{name}: {sum(losses[place] >= MIN_LOSS for place in places)} of {len(places)} hold.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""The IPR's error on games that a calibration never saw: several draws of 40 from each of four bands."""
+"""Measures the error of the intrinsic performance rating (IPR) on games that its calibration never saw.
+
+It rates several draws of 40 games from each of four bands of real ratings.
+"""
 
 import argparse
 from pathlib import Path

@@ -18,14 +18,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import chess
 import chess.pgn
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks._shared import row
+from benchmarks._shared import Measurement
 from daydream.corpus.local_files import import_selected
 from daydream.corpus.selection import GameSelection
 from daydream.corpus.standard import CHESS
@@ -79,14 +79,14 @@ class TimedProcess(NamedTuple):
     output: str
 
 
-def run() -> list[dict[str, Any]]:
+def run() -> list[Measurement]:
     """Return this benchmark's rows of the table that `python -m benchmarks` prints."""
     logging.getLogger("daydream.corpus").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         return [_compare_with_python_chess(Path(folder)), _compare_with_pgn_extract(Path(folder))]
 
 
-def _compare_with_python_chess(folder: Path) -> dict[str, Any]:
+def _compare_with_python_chess(folder: Path) -> Measurement:
     """Time both on one file, in this process. They take turns, so that a busy moment slows both.
 
     In each turn Daydream imports the whole file, and python-chess reads a different share of its games.
@@ -112,7 +112,9 @@ def _compare_with_python_chess(folder: Path) -> dict[str, Any]:
 
     work = f"Import {path.name}, without start-up"
     our_rate = len(games) / statistics.mean(our_seconds)
-    return row(work, UNIT, our_rate, len(games) / python_chess_seconds, "python-chess read_game", target=30)
+    return Measurement(
+        work, UNIT, our_rate, len(games) / python_chess_seconds, "python-chess read_game", target=30
+    )
 
 
 def _time_python_chess(games: list[bytes]) -> float:
@@ -124,7 +126,7 @@ def _time_python_chess(games: list[bytes]) -> float:
     return time.process_time() - start
 
 
-def _compare_with_pgn_extract(folder: Path, game_count: int = 200_000) -> dict[str, Any]:
+def _compare_with_pgn_extract(folder: Path, game_count: int = 200_000) -> Measurement:
     """Time both as whole processes, on one uncompressed file."""
     pgn = folder / "games.pgn"
     out = folder / "games.parquet"
@@ -139,10 +141,10 @@ def _compare_with_pgn_extract(folder: Path, game_count: int = 200_000) -> dict[s
     pgn_extract = shutil.which("pgn-extract") or shutil.which("/usr/games/pgn-extract")
     if not pgn_extract:
         print("pgn-extract is not installed, so it was not timed.", file=sys.stderr)
-        return row(work, UNIT, our_rate)
+        return Measurement(work, UNIT, our_rate)
     theirs = _run_timed(pgn_extract, "-s", "-Wuci", "-o", folder / "games.uci", pgn)
     print(f"pgn-extract: {game_count:,} games, {_format_times(theirs)}", file=sys.stderr)
-    return row(work, UNIT, our_rate, game_count / theirs.cpu_seconds, "pgn-extract -Wuci", target=2)
+    return Measurement(work, UNIT, our_rate, game_count / theirs.cpu_seconds, "pgn-extract -Wuci", target=2)
 
 
 def measure_memory(game_count: int) -> None:

@@ -1,12 +1,14 @@
-"""Regan's model on 10,000 analysed positions: the shipped reference positions, with simulated moves."""
+"""Measures how long it takes to fit Regan's model to 10,000 analysed positions, and to rate them.
+
+The positions are the shipped calibration's, and the moves are those of a simulated player rated 2200.
+"""
 
 import math
 import time
-from typing import Any
 
 import numpy as np
 
-from benchmarks._shared import row
+from benchmarks._shared import Measurement
 from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.fit import fit
 from daydream.rating.ipr import estimate
@@ -16,7 +18,7 @@ from daydream.util.seeds import stream
 POSITIONS = 10_000
 
 
-def run() -> list[dict[str, Any]]:
+def run() -> list[Measurement]:
     calibration = Calibration.read()
     turns = calibration.reference.take(np.arange(POSITIONS) % len(calibration.reference))
     turns.ply[:] = 40
@@ -25,13 +27,13 @@ def run() -> list[dict[str, Any]]:
 
     start = time.perf_counter()
     fitted = fit(Choices(turns, calibration.player(1400)), calibration.loss)
-    fitting = time.perf_counter() - start
+    fit_seconds = time.perf_counter() - start
     level = estimate(turns, calibration).level
-    rating = time.perf_counter() - start - fitting
+    rating_seconds = time.perf_counter() - start - fit_seconds
     if not math.isclose(fitted.c, truth.player.c, rel_tol=0.2) or abs(level - 2200) > 200:
         raise RuntimeError("The fit did not find the player who made the moves.")
 
     return [
-        row("Fit s and c, 10,000 positions", "s", fitting),
-        row("IPR and interval, 10,000 positions", "s", rating),
+        Measurement("Fit s and c, 10,000 positions", "s", fit_seconds),
+        Measurement("IPR and interval, 10,000 positions", "s", rating_seconds),
     ]

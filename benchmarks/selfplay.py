@@ -1,12 +1,11 @@
-"""Self-play plies a second on one core: Grand, depth 4, from the same openings."""
+"""Measures how fast the engine plays corpus games of Grand on one core, beside a plain way of driving it."""
 
 import tempfile
 import time
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from benchmarks._shared import CONFIG, row, rules_of
+from benchmarks._shared import CONFIG, Measurement, rules_of
 from daydream.corpus.selfplay import distinct_openings, play_shard
 from daydream.game.engine.uci import Engine
 from daydream.game.players import EnginePlayer, outcome_or_ply_cap
@@ -15,7 +14,7 @@ from daydream.util.parquet import read_rows
 GAMES = 24
 
 
-def run() -> list[dict[str, Any]]:
+def run() -> list[Measurement]:
     tier = CONFIG.tier("grand")
     rules = rules_of(tier.rules)
     settings = tier.corpus.selfplay
@@ -36,4 +35,4 @@ def run() -> list[dict[str, Any]]:
         plies += len(game.moves)
     theirs = plies / (time.perf_counter() - start)
     baseline = "a new engine a game, and the whole move list each ply"
-    return [row("Self-play, Grand, depth 4, one core", "plies/s", ours, theirs, baseline, 2)]
+    return [Measurement("Self-play, Grand, depth 4, one core", "plies/s", ours, theirs, baseline, target=2)]

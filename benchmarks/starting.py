@@ -1,4 +1,7 @@
-"""From `daydream play` to the first move on screen, as on a fresh install: with an empty Numba cache."""
+"""Measures the time from `daydream play` to the first move on screen.
+
+The first run of each command has an empty cache of compiled code, as a fresh install has.
+"""
 
 import os
 import re
@@ -7,22 +10,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks._shared import row
+from benchmarks._shared import Measurement
 
 COMMANDS = ["play", "play grand", "play --rules with-zebra"]
 
 
-def first_move(browser: Browser, command: str, cache: str) -> float:
-    """The browser is open already, as a person's is."""
+def _seconds_to_first_move(browser: Browser, command: str, cache: str) -> float:
+    """Time one run of the command. The browser is open already, as a person's would be."""
     page = browser.new_page()
-    words = [sys.executable, "-m", "daydream", *command.split(), "--port", "0"]
+    arguments = [sys.executable, "-m", "daydream", *command.split(), "--port", "0"]
     start = time.perf_counter()
     with subprocess.Popen(
-        words, env=os.environ | {"XDG_CACHE_HOME": cache}, stdout=subprocess.PIPE
+        arguments, env=os.environ | {"XDG_CACHE_HOME": cache}, stdout=subprocess.PIPE
     ) as server:
         try:
             assert server.stdout
@@ -35,13 +37,17 @@ def first_move(browser: Browser, command: str, cache: str) -> float:
             page.close()
 
 
-def run() -> list[dict[str, Any]]:
+def run() -> list[Measurement]:
     rows = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        )
         for command in COMMANDS:
             with tempfile.TemporaryDirectory() as cache:
                 for run in ("first", "second"):
-                    seconds = first_move(browser, command, cache)
-                    rows.append(row(f"`daydream {command}` to its first move, {run} run", "s", seconds))
+                    seconds = _seconds_to_first_move(browser, command, cache)
+                    rows.append(
+                        Measurement(f"`daydream {command}` to its first move, {run} run", "s", seconds)
+                    )
     return rows
