@@ -41,6 +41,7 @@ def legal_rates_in_the_ui(project, block):
         finally:
             os.killpg(server.pid, signal.SIGINT)
     assert_output_matches(block.output.replace("5000", str(port)), log.read_text())
+    assert len({run.data.tags["mlflow.runColor"] for run in runs}) == len(runs)
     return {run.info.run_name: run.data.metrics["legal_move_rate"] for run in runs}
 
 

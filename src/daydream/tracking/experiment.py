@@ -18,6 +18,20 @@ from daydream.util.files import fingerprint, read_json
 
 MlflowExperiment = Any
 
+# New runs take these colours in turn. Left to itself, the UI may give two runs the same one.
+# They are Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
+_RUN_COLOURS = [
+    "#332288",
+    "#cc6677",
+    "#44aa99",
+    "#ddcc77",
+    "#88ccee",
+    "#882255",
+    "#117733",
+    "#999933",
+    "#aa4499",
+]
+
 
 class ExperimentDeleted(DaydreamError):
     """The experiment is in MLflow's bin."""
@@ -88,7 +102,8 @@ class Experiment:
         return {tags.PARENT_RUN: parents[0].info.run_id} if parents else {}
 
     def _create_run(self, name: str, started: float, run_tags: dict[str, str]) -> MlflowRun:
-        run = self._client.create_run(self.id, milliseconds(started), run_tags, name)
+        colour = _RUN_COLOURS[len(self.runs) % len(_RUN_COLOURS)]
+        run = self._client.create_run(self.id, milliseconds(started), run_tags | {tags.COLOUR: colour}, name)
         self.runs[run.info.run_id] = run
         return run
 

@@ -3,6 +3,7 @@
 # These are tags of a run.
 TIER = "tier"
 PARENT_RUN = "mlflow.parentRunId"
+COLOUR = "mlflow.runColor"  # The UI draws the run in this colour.
 TRAINING_KEY = "daydream.key"  # It identifies the training. Every run that Daydream made has it.
 MODEL_HASH = "daydream.model"
 GATE_KEY = "daydream.gate"  # It identifies the weights and the protocol that the gate was played with.
