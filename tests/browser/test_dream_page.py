@@ -77,7 +77,7 @@ def test_the_address_follows_the_moment(page_of, visit, size):
     first = moment(page)
     page.click("#ways button:has-text('Forgetting')")
     page.click("#forward")
-    page.click("#belief")
+    page.get_by_role("button", name="Believed board", exact=True).click()
     second = (["Forgetting", "0.75", "2"], "5", True)
     assert (moment(page), page.url.partition("?")[2]) == (second, "forgetting=0.75&game=2&ply=5&belief")
     page.click("#link")

@@ -31,7 +31,7 @@ class MemoryEditor {
   toggle() {
     this.open = !this.open;
     $("edit").setAttribute("aria-pressed", this.open);
-    $("edit").textContent = this.open ? "Close its mind" : this.invitation;
+    $("edit").textContent = this.open ? "Close its memory" : this.invitation;
     showControl($("tools"), this.open);
     this.onToggle();
   }
