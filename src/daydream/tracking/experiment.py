@@ -18,7 +18,7 @@ from daydream.util.files import fingerprint, read_json
 
 MlflowExperiment = Any
 
-# New runs take these colours in turn. Left to itself, the UI may give two runs the same one.
+# New runs take these colours in turn. Otherwise MLflow's UI may draw even two runs in one colour.
 # They are Paul Tol's "muted" scheme, which colour-blind readers can tell apart.
 _RUN_COLOURS = [
     "#332288",

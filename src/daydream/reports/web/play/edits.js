@@ -4,7 +4,7 @@ class MemoryEditor {
   /** `onEdit` is called with the new edits, and `onToggle` when the editor is opened or closed. */
   constructor(board, onEdit, onToggle) {
     Object.assign(this, { board, onEdit, onToggle, edits: {}, tool: null, open: false });
-    if (!$("mind")) return;
+    if (!$("memory-editor")) return;
     this.invitation = $("edit").textContent;
     const letters = Object.keys(setup.pieces);
     const symbols = [...letters.map((letter) => letter.toUpperCase()), ...letters];
@@ -31,7 +31,7 @@ class MemoryEditor {
   toggle() {
     this.open = !this.open;
     $("edit").setAttribute("aria-pressed", this.open);
-    $("edit").textContent = this.open ? "Close its memory" : this.invitation;
+    $("edit").textContent = this.open ? "Stop editing" : this.invitation;
     showControl($("tools"), this.open);
     this.onToggle();
   }
@@ -52,7 +52,7 @@ class MemoryEditor {
     );
     this.board.layers.edits.replaceChildren(...marks);
     this.board.showFalseMemories(this.board.misses); // it leaves the edited squares to us
-    if ($("mind")) enableButton($("restore"), marks.length > 0);
+    if ($("memory-editor")) enableButton($("restore"), marks.length > 0);
   }
 }
 
