@@ -8,7 +8,7 @@ tiers:
     rules: gardner
     corpus: {source: selfplay, games: 4135}
     model: {context: 96}
-    training: {steps: 2000, focus: 0.3, rollouts: 0, sparring: 0.6}
+    training: {steps: 2400, focus: 0.3, rollouts: 0, sparring: 0.6, chases: 0.3}
     gate: {legal_move_rate: 0.997}
 
   regular:
@@ -17,15 +17,40 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
-    training: {drills: 0.25}
+    training: {focus: 0.3, drills: 0.25, chases: 0.3}
     gate: {legal_move_rate: 0.993}
 
   grand:
     rules: grand-12x10
     corpus: {source: selfplay, games: 2101, selfplay: {shard_games: 176}}
     model: {context: 200}
-    training: {steps: 3000, focus: 0.135, rollouts: 0, sparring: 0.65, drills: 0.25}
+    training: {steps: 2800, batch: 1024, focus: 0.2, rollouts: 0, sparring: 0.7, drills: 0.25, chases: 0.5}
     gate: {legal_move_rate: 0.99}
+
+  # Next-move models: the board models' network, taught only the next move, in corpus and generated games.
+  micro-nextmove:
+    rules: gardner
+    family: nextmove
+    corpus: {source: {tier: micro}}
+    model: {context: 96}
+    training: {steps: 4400, batch: 768, focus: 0.7, checkpoint_every: 1100, keep_checkpoints: 9}
+    gate: {legal_move_rate: 0.995}
+
+  regular-nextmove:
+    extends: micro-nextmove
+    rules: chess
+    corpus: {source: {tier: regular}}
+    model: {context: 160}
+    training: {steps: 7200, batch: 960, focus: 0.5, drills: 0.15, checkpoint_every: 1200}
+    gate: {legal_move_rate: 0.99}
+
+  grand-nextmove:
+    extends: micro-nextmove
+    rules: grand-12x10
+    corpus: {source: {tier: grand}}
+    model: {context: 200}
+    training: {steps: 4400, batch: 960, focus: 0.35, drills: 0.15}
+    gate: {legal_move_rate: 0.985}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
   micro-gpt:

@@ -21,7 +21,7 @@ __all__ = ["DaydreamError", "boards", "examine", "load"]
 
 
 def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
-    """Open a shipped board model (`micro`, `regular` or `grand`), or a model of your own.
+    """Open a shipped model, such as `regular`, `regular-nextmove` or `regular-gpt`, or a model of your own.
 
     That is a folder such as `results/grand/model`, or `runs:/ID/model` or `models:/grand@released`.
     """

@@ -3,6 +3,7 @@ import torch
 
 import daydream
 from daydream import DaydreamError
+from daydream.model.board.blocking import Blocking
 from daydream.model.board.pairs import score_pairs_in_torch
 from daydream.model.board.rays import scan_rays_by_doubling
 from daydream.model.devices import choose_device, convolution_format, trains_in_bfloat16
@@ -105,6 +106,7 @@ def test_a_gpus_operations_give_the_cpus_loss_and_gradient(built, tiny, monkeypa
     monkeypatch.setattr("daydream.model.layers.trunk.scan", scan_in_float32)
     monkeypatch.setattr("daydream.model.board.rays.scan_rays", scan_rays_by_doubling)
     monkeypatch.setattr("daydream.model.board.sight.score_pairs", score_pairs_in_torch)
+    monkeypatch.setattr(Blocking, "forward", Blocking.in_torch)
     gpus_loss, gpus_gradient = measure(half)
     assert gpus_loss == pytest.approx(loss, rel=0.03 if half else 1e-4)
     assert torch.cosine_similarity(gpus_gradient, gradient, 0) > (0.95 if half else 0.9999)

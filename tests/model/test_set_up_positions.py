@@ -19,7 +19,7 @@ def believed(dreamer, state):
     return dreamer.rules.grid.placement(board)
 
 
-@pytest.mark.parametrize("name", PRETRAINED_NAMES)
+@pytest.mark.parametrize("name", [name for name in PRETRAINED_NAMES if "gpt" not in name])
 def test_it_holds_the_position_and_plays_on_from_it_for_either_side(name):
     dreamer = daydream.load(name)
     random = np.random.default_rng(1)

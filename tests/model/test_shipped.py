@@ -1,4 +1,4 @@
-"""The board models that come with the package."""
+"""The models that come with the package."""
 
 import shutil
 
@@ -30,14 +30,16 @@ def test_a_card_is_of_its_model_and_of_todays_recipe(name):
     gate = read_json(release / "gate.json")
     assert gate["model_sha256"] == read_json(release / "provenance.json")["model_sha256"] == dreamer.hash
     assert Gate(**gate).verdict() in card
-    assert f"board model of {dreamer.network.size:,} parameters" in card
+    assert f"{dreamer.description.kind} of {dreamer.network.size:,} parameters" in card
     assert f'daydream.load("{name}")' in card
 
     settings = settings_of(name)
     assert dreamer.network.settings == settings.model == default.model
     assert TrainingSettings(**dreamer.metadata["training"]) == default.training
     assert (settings.harness, settings.gate) == (default.harness, default.gate)
-    assert ("| A rebuild |" in card) == (settings.corpus != default.corpus)
+    default_corpus = load_config().tier(load_config().corpus_owner(name)).corpus
+    assert ("| A rebuild |" in card) == (settings.corpus != default_corpus)
+    assert ("built into its network" in card) == name.endswith("nextmove")
 
 
 @pytest.mark.parametrize("name", PRETRAINED_NAMES)
@@ -76,7 +78,9 @@ def test_a_name_works_in_any_folder_and_a_model_of_that_name_comes_first(tmp_pat
     (tmp_path / "grand" / "model" / "model.json").unlink()
     with pytest.raises(daydream.DaydreamError, match="grand is not a model"):
         daydream.load("grand")
-    with pytest.raises(daydream.DaydreamError, match="Give micro, regular, grand or a folder"):
+    with pytest.raises(
+        daydream.DaydreamError, match=r"Give a folder like .*, or one of micro, regular, grand"
+    ):
         daydream.load("mikro")
 
 

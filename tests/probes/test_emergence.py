@@ -152,7 +152,7 @@ def test_the_report_and_the_plot_give_the_answer(studied, visit, tmp_path):
     page = visit((tmp_path / "report.html").as_uri(), viewport={"width": 360, "height": 740})
     changed = read_json(studied / "probe.json")["changed_squares"]
     cells = page.locator("#emergence td").all_text_contents()
-    assert cells[3:5] == [f"{changed[name]:.1%}" for name in ("accuracy", "untrained_accuracy")]
+    assert cells[4:6] == [f"{changed[name]:.1%}" for name in ("accuracy", "untrained_accuracy")]
     edited = read_json(studied / "edits.json")["edits"]["remove"]["edited"]["legal"]["rate"]
     assert page.locator("#edits td").all_text_contents()[4] == f"{edited:.1%}"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -44,15 +44,11 @@ def test_a_batch_has_the_labels_that_python_chess_gives(rules_of, tmp_path, name
             squares = [str(board.piece_at(square) or ".") for square in chess.SQUARES]
             assert [contents[code] for code in labels.boards[row]] == squares
             assert moved[row] == (contents.index(squares[board.peek().to_square]) if ply else NO_PIECE)
-            legal = [move.uci() for move in board.legal_moves]
-            found = {
-                rules.grid.name(origin) + rules.grid.name(to) for origin, to in np.argwhere(labels.legal[row])
-            }
-            assert found == {move[:4] for move in legal}
+            labelled = labels.legal_moves[row][labels.is_move[row]]
+            found = [rules.grid.name(a) + rules.grid.name(b) + suffixes[token] for a, b, token in labelled]
+            assert sorted(found) == sorted(move.uci() for move in board.legal_moves)
             origin, target, promotion = games.moves[row]
             step = rules.grid.name(origin) + rules.grid.name(target)
-            endings = {suffixes[token] for token in np.flatnonzero(labels.promotions[row])}
-            assert endings == {move[4:] for move in legal if move.startswith(step)}
             board.push_uci(step + suffixes[promotion])
             row += 1
 

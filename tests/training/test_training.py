@@ -151,7 +151,7 @@ def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validatio
     dataset = GameDataset(corpus, rules, 80, TrainingSettings(rollouts=0, sparring=0.7), tmp_path)
     games = dataset.draw(3000, stream(0, "test"))
     replayed = replay_batch(games, dataset)
-    labels = compute_labels(games, replayed, np.arange(3000), dataset)
+    labels = compute_labels(replayed, np.arange(3000), dataset)
     unseen = {tuple(moves[:6]) for moves, _ in read_games(corpus, "validation", 100)}
     known = [moves for moves, _ in read_games(corpus, "train", 100)]
     at = 0
@@ -161,15 +161,14 @@ def test_batches_are_legal_games_with_true_labels_and_none_starts_from_validatio
         assert tuple(moves[:6]) not in unseen
         assert not games.from_corpus[at] or any(moves == whole[:length] for whole in known)
         for row, move in enumerate(moves, at):
-            legal = [tokenizer.tokens(text) for text in game.legal]
-            assert set(map(tuple, np.argwhere(labels.legal[row]).tolist())) == {own[:2] for own in legal}
-            endings = {own[2] for own in legal if own[:2] == tokenizer.tokens(move)[:2]}
-            assert set(np.flatnonzero(labels.promotions[row])) == endings
+            labelled = labels.legal_moves[row][labels.is_move[row]]
+            assert sorted(tokenizer.decode(labelled.tolist())) == sorted(game.legal)
             assert "".join(symbols_by_code(rules)[code + 1] for code in labels.boards[row]) == game.board
             assert labels.checks[row] == game.in_check
             assert row == at or replayed.moved_pieces[row] == labels.boards[row, games.moves[row - 1, 1]]
             if name == "regular":
                 board = chess.Board(game.fen)
+                assert labels.double_checks[row] == (len(board.checkers()) > 1)
                 board.remove_piece_at(board.king(board.turn))
                 attacked = [board.is_attacked_by(not board.turn, square) for square in chess.SQUARES]
                 assert labels.attacks[row].tolist() == attacked

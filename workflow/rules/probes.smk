@@ -102,3 +102,29 @@ rule emergence_plot:
         **EMERGENCE_PLOT.params,
     shell:
         EMERGENCE_PLOT.command
+
+
+COMPUTE_PLOT = build.stage(
+    "compute_plot", "daydream.reports.plots.compute.write_plot", tiers=compare.member_folders
+)
+
+
+rule compute_plot:
+    """Plot the illegal rate against training compute, for a tier or for the members of a grid."""
+    input:
+        built=build.files(compare.compute_results),
+        outdated=COMPUTE_PLOT.if_outdated,
+    output:
+        out=report(update("results/{tier}/compute.png"), category="Compute", labels={"tier": "{tier}"}),
+    log:
+        "results/{tier}/logs/compute.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=minutes(10),
+    params:
+        **COMPUTE_PLOT.params,
+    shell:
+        COMPUTE_PLOT.command

@@ -34,11 +34,13 @@ def daydream() -> None:
     """Train small models that are given only chess moves, and study the illegal moves they dream.
 
     The tiers micro, regular and grand are board models: they are also taught legal moves and boards.
+    The tiers that end in -nextmove have the same network, taught only the next move.
     The tiers that end in -gpt or -reference are plain GPTs, taught only the next token.
     `examine` and `explain` take outside models, which Daydream did not train.
 
-    A MODEL is micro, regular or grand, which come trained; a folder such as results/micro/model; or
-    runs:/ID/model or models:/TIER@released in MLflow.
+    A MODEL is the name of one that comes trained: micro, regular or grand, any of those with -nextmove, or
+    regular-gpt. It may also be a folder such as results/micro/model, or runs:/ID/model or
+    models:/TIER@released in MLflow.
     """
 
 

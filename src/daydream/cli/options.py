@@ -75,9 +75,7 @@ def config_with(configfile: Path | None) -> Config:
 
 def takes_sampling(command: CommandFunction) -> CommandFunction:
     decorators = [
-        click.option(
-            "--forgetting", type=click.FloatRange(0, 1), help="How much a board model misremembers."
-        ),
+        click.option("--forgetting", type=click.FloatRange(0, 1), help="How much the model misremembers."),
         click.option("--dreaminess", type=click.FloatRange(0, 1), help="From lucid to nearly all dream."),
         click.option(
             "--temperature", type=click.FloatRange(0), help="0 takes the likeliest.  [default: 0.9]"

@@ -45,8 +45,8 @@ def play(
 ) -> None:
     """Play MODEL in a browser, or watch it play itself. The default is the shipped "regular".
 
-    A board model starts at forgetting 0.5, so that it has near-misses to show. With --forgetting 0 it plays
-    as well as it can.
+    A model that can forget starts at forgetting 0.5, so that it has near-misses to show. With --forgetting 0
+    it plays as well as it can.
 
     With --rules there is no model: play the engine, or another person at the same screen.
     """

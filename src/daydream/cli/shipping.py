@@ -1,4 +1,4 @@
-"""`make models`: build the releases of the default tiers, and put them in the package."""
+"""`make models`: build the releases of the shipped tiers, and put them in the package."""
 
 import subprocess
 import sys
@@ -21,7 +21,7 @@ from daydream.util.paths import RESULTS
 )
 @click.argument("snakemake_args", nargs=-1, type=click.UNPROCESSED)
 def main(credit: str | None, into: Path, snakemake_args: tuple[str, ...]) -> None:
-    """Train micro, regular and grand, and ship them if all pass. Other arguments go to Snakemake."""
+    """Train every shipped model, and ship them if all pass. Other arguments go to Snakemake."""
     releases = {name: RESULTS / name / "release" for name in PRETRAINED_NAMES}
     build = subprocess.run([sys.executable, "-m", "daydream", "run", *releases.values(), *snakemake_args])
     if build.returncode:

@@ -18,7 +18,7 @@ def uci(model: Path, **options: Any) -> None:
     """Run MODEL as a UCI engine, for a chess GUI, a match runner or lichess-bot."""
     from daydream.api.locating import located
     from daydream.game.rules import Rules
-    from daydream.model.description import BOARD_MODEL, describe_folder
+    from daydream.model.description import describe_folder, has_readable_memory
     from daydream.results.model import ModelFile
     from daydream.uci.protocol import greet, greeting_lines
 
@@ -28,7 +28,7 @@ def uci(model: Path, **options: Any) -> None:
         about = describe_folder(folder)
         on_boards = bool(ModelFile.read(folder / ModelFile.FILE_NAME).trained_on_boards)
         variant = Rules.read(folder / "rules.json").name
-        greeting = greeting_lines(variant, about, about.kind == BOARD_MODEL and on_boards, given)
+        greeting = greeting_lines(variant, about, has_readable_memory(about, on_boards), given)
         # Clients wait only a few seconds for the answer to "uci", so it is sent before the model is loaded.
         first = greet(lines, greeting, click.echo)
         if first is None:

@@ -13,7 +13,7 @@ import yaml
 
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import to_ini
-from daydream.model.description import CHECKPOINTS, describe_folder
+from daydream.model.description import BUILT_IN, CHECKPOINTS, NEXT_MOVE_MODEL, describe_folder
 from daydream.results.corpus import CorpusDescription
 from daydream.results.gate import Gate
 from daydream.results.model import ModelFile
@@ -48,7 +48,7 @@ It was not trained to win.
 {verdict}
 
 - Given, when it plays: {given}.
-- Taught: {taught}, on {read}.
+- Taught: {taught}, on {read}.{built_in}
 - Protocol: temperature {temperature}, soft cap {soft_cap}{forgetting}, {resample_cap} attempts
   a turn, against {engine} at skill {opponent_skill}, depth {opponent_depth}.
 - Corpus: {games:,} games from {source}{rating_filter}.
@@ -113,8 +113,10 @@ def write_release(
         model_sha256=model.sha256,
     )
     protocol = gate.protocol
+    description = describe_folder(model_folder)
     card = _MODEL_CARD.format(
-        **dict(describe_folder(model_folder)),  # It gives kind, given, taught and read.
+        **dict(description),  # It gives kind, given, taught and read.
+        built_in=f"\n- {BUILT_IN}" if description.kind == NEXT_MOVE_MODEL else "",
         tier=gate.tier,
         parameters=model.parameters,
         rules=gate.rules,

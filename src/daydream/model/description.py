@@ -20,9 +20,13 @@ OUTSIDE_FILE = "outside.json"
 
 # The values of `DreamerDescription.kind`.
 BOARD_MODEL = "board model"
+NEXT_MOVE_MODEL = "next-move model"
 GPT = "GPT"
 CHARACTER_RECURRENCE = "character recurrence"
 OUTSIDE_MODEL = "outside model"
+
+# A next-move model's figures must not be mistaken for a GPT's, so this stands beside them.
+BUILT_IN = "A memory slot for each square, and the board's lines, are built into its network."
 
 
 def describe(
@@ -34,6 +38,10 @@ def describe(
     """
     enabled = {name for name, value in training.items() if value} if rules.labelled else set()
     read = "corpus and generated games" if enabled & {"rollouts", "sparring"} else "corpus games"
+    if training.get("next_move_only"):
+        return DreamerDescription(
+            kind=NEXT_MOVE_MODEL, given="only moves", taught="only the next move", read=read
+        )
     if tokenizer == "ply":
         return DreamerDescription(
             kind=BOARD_MODEL, given="only moves", taught=_board_targets(enabled), read=read
@@ -53,6 +61,11 @@ def _board_targets(enabled: set[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def has_readable_memory(description: DreamerDescription, trained_on_boards: bool) -> bool:
+    """Return whether a model's memory can be read as a board, and so be edited or made to forget."""
+    return description.kind == NEXT_MOVE_MODEL or (description.kind == BOARD_MODEL and trained_on_boards)
+
+
 def describe_folder(folder: Path) -> DreamerDescription:
     """Describe the model in a folder, without loading its weights."""
     stored = ModelFile.read(folder / ModelFile.FILE_NAME)
@@ -65,4 +78,5 @@ def description_sentence(description: DreamerDescription) -> str:
     """Return the description as prose, for a page or a model card."""
     if description.kind == OUTSIDE_MODEL:
         return "This {kind} is given {given}. Daydream did not train it.".format(**dict(description))
-    return "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**dict(description))
+    sentence = "This {kind} is given {given}. It was taught {taught}, on {read}.".format(**dict(description))
+    return f"{sentence} {BUILT_IN}" if description.kind == NEXT_MOVE_MODEL else sentence

@@ -24,7 +24,7 @@ from daydream.model.board.beliefs import BelievedPositions, as_believed
 from daydream.model.board.memory import BoardMemory
 from daydream.model.board.readable_memory import Edits, ReadableMemory
 from daydream.model.board.set_up_positions import SetUpEncoder
-from daydream.model.description import BOARD_MODEL, CHECKPOINTS, describe
+from daydream.model.description import BOARD_MODEL, CHECKPOINTS, describe, has_readable_memory
 from daydream.model.devices import choose_device
 from daydream.model.families import FAMILIES, stored_network_class
 from daydream.model.folders import WEIGHTS_FILE, model_folder
@@ -101,7 +101,7 @@ class Dreamer:
             edits: Pieces to put into the model's memory, by square, as in `{"e6": None, "d6": "q"}`. Upper
                 case is White, and None empties the square.
 
-        Only a board model that was taught boards takes `forgetting` and `edits`. All `n` attempts are then
+        Only a board model or a next-move model takes `forgetting` and `edits`. All `n` attempts are then
         made on one board, which `belief` returns for the same arguments and seed.
 
         Returns:
@@ -143,9 +143,9 @@ class Dreamer:
                 whereas `sample` defaults to 0.9.
             soft_cap: If given, each logit becomes `soft_cap * tanh(logit / soft_cap)` before that division.
             dreaminess: A number from 0 to 1 that replaces `temperature` and `soft_cap`, as in `sample`.
-            forgetting: How much a board model misremembers, from 0 to 1, as in `sample`.
+            forgetting: How much the model misremembers, from 0 to 1, as in `sample`.
             seed: The seed of the forgetting. It has no other effect.
-            edits: Pieces to put into a board model's memory, by square, as in `{"e6": None, "d6": "q"}`.
+            edits: Pieces to put into the model's memory, by square, as in `{"e6": None, "d6": "q"}`.
 
         Returns:
             One probability for each candidate, in order. They are not normalised over the candidates. Text
@@ -168,7 +168,7 @@ class Dreamer:
         seed: int | None = None,
         edits: Edits | None = None,
     ) -> str:
-        """Return the board that the model's memory holds. Only a board model that was taught boards has one.
+        """Return the board that the model's memory holds. Only a board model or a next-move model has one.
 
         Args:
             moves: The game so far.
@@ -200,7 +200,7 @@ class Dreamer:
             - "layer.0", "layer.1", …: [plies + 1, width], the embedding and then each layer's output.
             - "layer.N.memory": [plies + 1, slots, channels], if layer N is a recurrence.
             - "layer.N.query", ".erase" and ".write": [plies + 1, slots], the gates of that recurrence.
-            - "memory": [plies + 1, squares, channels], which a board model's head reads.
+            - "memory": [plies + 1, squares, channels], which the sight head reads.
 
         Games are computed in batches as they are read, and only the latest batches are kept. So it is fastest
         to read the games in order, and all the names of a game together.
@@ -275,7 +275,7 @@ class Dreamer:
         decode_state = self.decode_state(moves, sampling=sampling)
         return _draw_belief(decode_state, moves, sampling, seed).decode_state
 
-    # A board model's memory
+    # The memory of a board model or a next-move model
 
     def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
         """Return the model's memory of the board. If it has none, the error says that it cannot `purpose`."""
@@ -283,14 +283,16 @@ class Dreamer:
             kind = self.description.kind
             reason = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
             raise DaydreamError(
-                f"Only a board model that was taught boards can {purpose}, and this one {reason}. "
+                f"Only a next-move model, or a board model that was taught boards, can {purpose}. "
+                f"This one {reason}. "
                 "Use a model such as micro, regular or grand. Every kind takes dreaminess, and can be probed."
             )
         return self._memory
 
     @cached_property
     def _memory(self) -> ReadableMemory | None:
-        if isinstance(self.network, BoardMemory) and self.trained_on_boards:
+        is_readable = has_readable_memory(self.description, self.trained_on_boards)
+        if isinstance(self.network, BoardMemory) and is_readable:
             return ReadableMemory(self.network, self.rules, self.metadata)
         return None
 

@@ -15,7 +15,15 @@ from daydream.util.paths import PACKAGE
 
 # The package comes with a release of each of these tiers, in a subfolder of the tier's name.
 PRETRAINED_FOLDER = PACKAGE / "pretrained"
-PRETRAINED_NAMES = ("micro", "regular", "grand")
+PRETRAINED_NAMES = (
+    "micro",
+    "regular",
+    "grand",
+    "micro-nextmove",
+    "regular-nextmove",
+    "grand-nextmove",
+    "regular-gpt",
+)
 
 WEIGHTS_FILE = "weights.safetensors"
 _REQUIRED_FILES = ("model.json", WEIGHTS_FILE, "tokenizer.json", "rules.json")
@@ -31,14 +39,14 @@ def model_folder(path: str | PathLike[str]) -> Path:
         folder /= "model"
     if (folder / OUTSIDE_FILE).is_file() or (folder / "model" / OUTSIDE_FILE).is_file():
         raise DaydreamError(
-            f"{path} is an outside model, and this needs a board model or a GPT. "
+            f"{path} is an outside model, and this needs a model that Daydream trained. "
             "An outside model has a gate, an exam and a dream page."
         )
     for name in _REQUIRED_FILES:
         if not (folder / name).is_file():
             raise DaydreamError(
                 f"{path} is not a model: it has no {name}. "
-                "Give micro, regular, grand or a folder like results/micro/model."
+                f"Give a folder like results/micro/model, or one of {', '.join(PRETRAINED_NAMES)}."
             )
     return folder
 

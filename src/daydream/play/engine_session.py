@@ -66,7 +66,7 @@ class EngineSession(PlaySession):
         return with_position(serializer.play(move), serializer)
 
     def mind(self, body: bytes) -> PageData:
-        raise DaydreamError("Only a board model has a memory to edit. Start daydream play with a MODEL.")
+        raise DaydreamError("The engine has no memory to edit. Start daydream play with a MODEL.")
 
     def close(self) -> None:
         self._opponent_by_level.clear()

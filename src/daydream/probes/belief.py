@@ -1,6 +1,7 @@
 """A model's *belief*: the board that it holds inside it, which may differ from the true one.
 
-A board model that was taught boards reads its belief from its own memory. Any other needs a linear probe.
+A board model or a next-move model comes with a way to read its own memory. Any other model needs the probe
+that the probe stage fits.
 """
 
 import json
@@ -101,12 +102,12 @@ class Probe:
 
 
 def probed_activation(dreamer: Dreamer, layer: int) -> str:
-    """Return the name of the activation that a probe reads: a board model's memory, or else this layer."""
+    """Return the name of the activation that a probe reads: the memory, or else this layer."""
     return "memory" if dreamer.network.probed_in_memory else layer_name(layer)
 
 
 def beliefs_in_memory(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
-    """Return the belief that a board model reads from its own memory, before each move and after the last."""
+    """Return the belief that is read from a model's own memory, before each move and after the last."""
     [memory] = dreamer.activations([list(moves)])["memory"]  # [plies + 1, squares, channels]
     return _beliefs_from_logits(dreamer.memory().logits(memory), occupant_symbols(dreamer.rules))
 

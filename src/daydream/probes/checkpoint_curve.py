@@ -9,6 +9,7 @@ from daydream.model.description import CHECKPOINTS
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.probes.belief import probed_activation
+from daydream.probes.gates import measure_gates
 from daydream.probes.linear_probe import predict_boards
 from daydream.probes.scores import score_boards
 from daydream.probes.study import ProbeStudy, activations_to_probe
@@ -65,6 +66,7 @@ def _score_checkpoint(dreamer: Dreamer, study: ProbeStudy, games: CorpusGames) -
         step=dreamer.metadata["step"],
         legal_rate=_measure_legal_rate(dreamer, games),
         probed=best,
+        gates=measure_gates(dreamer, [moves[:MAX_PLIES] for moves, _ in games]),
     )
 
 

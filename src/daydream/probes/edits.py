@@ -1,7 +1,8 @@
 """The edits stage: change the board inside a dreamer, and see whether its moves follow.
 
-A board model is edited by overwriting slots of its memory. A GPT has no such slots, so it is edited by Adam
-Karvonen's protocol for Chess-GPT, which subtracts a probe's direction for a piece from the layers' outputs.
+A board model or a next-move model is edited by overwriting slots of its memory. A GPT has no such slots, so
+it is edited by Adam Karvonen's protocol for Chess-GPT, which subtracts a probe's direction for a piece from
+the layers' outputs.
 """
 
 import math
@@ -68,17 +69,17 @@ def _check_editable(dreamer: Dreamer) -> None:
     if dreamer.rules.backend is Backend.ENGINE:
         raise DaydreamError(
             f"{dreamer.rules.name} runs on the engine, which cannot judge an edited board. "
-            "Edits are measured for board models and GPTs whose rule set the move generator plays."
+            "Edits are measured only for rule sets that the move generator plays."
         )
     if dreamer.description.kind == BOARD_MODEL and not dreamer.has_beliefs:
         raise DaydreamError(
             "This board model was not taught boards, so its slots cannot be edited. "
-            "Edits are measured for GPTs, and for board models with training.boards above 0."
+            "Set training.boards above 0, or set family: nextmove."
         )
 
 
 def _edit_memory(dreamer: Dreamer, cases_by_kind: dict[str, list[EditCase]]) -> EditsReport:
-    """Measure every kind of edit on a board model, by overwriting the slots of the squares that change."""
+    """Measure every kind of edit on a memory, by overwriting the slots of the squares that change."""
     edits = {
         kind: _compare_memory_edits(dreamer, kind, cases) for kind, cases in cases_by_kind.items() if cases
     }

@@ -77,7 +77,7 @@ class EmergenceFigures(TypedDict):
     changed: str  # the share of changed squares that the probe reads right
     untrained: str  # the same share for an untrained network
     whole: str  # the share of boards that the probe reads wholly right
-    layer: str  # the layer that the probe reads
+    layer: str  # what the probe reads, such as "layer 3" or "memory"
     halfway: str  # the step by which half of the probe's accuracy was learned
     # The share of samples that are legal on a board without one piece, when the model has had:
     edited: str  # that piece removed
@@ -138,11 +138,12 @@ class SeedGroup:
     def figures(self) -> EmergenceFigures:
         """Return the figures behind the verdicts, written out for the report."""
         removals = [run.removal for run in self.edited]
+        layers = _format_range((run.probe_report.layer for run in self.runs), "{}")
         return EmergenceFigures(
             changed=_format_rates(changed_squares_of(run.trained) for run in self.runs),
             untrained=_format_rates(changed_squares_of(run.untrained) for run in self.runs),
             whole=_format_rates(run.trained.whole_board for run in self.runs),
-            layer=_format_range((run.probe_report.layer for run in self.runs), "{}"),
+            layer="memory" if self.runs[0].probe_report.reads == "memory" else f"layer {layers}",
             halfway=_format_range((run.halfway_step for run in self.runs if run.checkpoint_curve), "{:,}"),
             edited=_format_rates(removal.edited.legal for removal in removals),
             unedited=_format_rates(removal.unedited.legal for removal in removals),

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
+from daydream.model.board.slot_probe import fit_slot_probe
 from daydream.probes.belief import Probe
 
 # Softmax regression takes MIN_STEPS, and one more for every EXAMPLES_PER_STEP examples, up to a limit.
@@ -36,25 +37,18 @@ def fit_linear_probe(
 ) -> Probe:
     """Fit a probe by softmax regression, with `random` choosing the batches.
 
-    If `random` is None, it is fitted by least squares alone, which is far cheaper. `symbols` lists everything
-    that a square can hold. `layer` is only recorded in the probe.
+    If `random` is None, a layer's probe is fitted by least squares alone, which is far cheaper. A memory's
+    probe never needs `random`. `symbols` lists everything that a square can hold. `layer` is only recorded in
+    the probe.
     """
-    batch_size = BATCH_POSITIONS
-    if examples.activations.ndim == 3:
-        # The same weights serve every slot of a memory, so each slot becomes an example with one square.
-        _, squares, channels = examples.activations.shape
-        batch_size *= squares
-        examples = ProbeExamples(
-            examples.activations.reshape(-1, channels),
-            examples.plies.repeat(squares),
-            examples.boards.reshape(-1, 1),
-        )
+    is_memory = examples.activations.ndim == 3
     weights = []
     biases = []
     for side in (0, 1):
         rows = examples.plies % 2 == side
         if rows.any():
-            weight, bias = _fit_one_side(examples.select(rows), symbols, random, batch_size)
+            chosen = examples.select(rows)
+            weight, bias = _fit_memory(chosen, symbols) if is_memory else _fit_layer(chosen, symbols, random)
             weights.append(weight)
             biases.append(bias)
     if len(weights) == 1:  # The examples have only one side to move, whose weights must serve both.
@@ -79,8 +73,16 @@ def predict_boards(probe: Probe, examples: ProbeExamples) -> np.ndarray:
     return probe.logits(examples.activations, examples.plies).argmax(1)
 
 
-def _fit_one_side(
-    examples: ProbeExamples, symbols: str, random: Generator | None, batch_size: int
+def _fit_memory(examples: ProbeExamples, symbols: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a weight [channels, symbols, 1] and a bias [symbols, 1], which serve every slot."""
+    slots = torch.from_numpy(examples.activations).flatten(0, 1)
+    occupants = torch.from_numpy(examples.boards).flatten().long()
+    weight, bias = fit_slot_probe(slots, occupants, len(symbols))
+    return weight[..., None].numpy(), bias[..., None].numpy()
+
+
+def _fit_layer(
+    examples: ProbeExamples, symbols: str, random: Generator | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a weight [width, symbols, squares] and a bias [symbols, squares] for these examples."""
     activations = torch.from_numpy(examples.activations)  # [examples, width]
@@ -96,9 +98,7 @@ def _fit_one_side(
     bias = one_hot.mean(0)  # [symbols × squares]
     if random is not None:
         log_frequencies = (bias + 1e-4).log()
-        weight, bias = _softmax_regression(
-            features, boards.long(), weight, log_frequencies, random, batch_size
-        )
+        weight, bias = _softmax_regression(features, boards.long(), weight, log_frequencies, random)
 
     # Fold the centring and the whitening in, so that the probe applies to raw activations.
     weight = whitening @ weight
@@ -117,14 +117,14 @@ def _whitening_matrix(activations: Tensor) -> Tensor:
 
 @torch.enable_grad()
 def _softmax_regression(
-    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: Generator, batch_size: int
+    features: Tensor, boards: Tensor, weight: Tensor, bias: Tensor, random: Generator
 ) -> tuple[Tensor, Tensor]:
     """Start from this weight and bias, and return them after AdamW has lowered the boards' cross-entropy."""
     optimizer = torch.optim.AdamW([weight.requires_grad_()], LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     optimizer.add_param_group({"params": [bias.requires_grad_()], "weight_decay": 0})
     steps = min(_MOST_STEPS, MIN_STEPS + len(features) // EXAMPLES_PER_STEP)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, start_factor=1, end_factor=0, total_iters=steps)
-    batch_size = min(batch_size, len(features))
+    batch_size = min(BATCH_POSITIONS, len(features))
     squares = boards.shape[1]
     for rows in torch.from_numpy(random.integers(len(features), size=(steps, batch_size))):
         logits = torch.addmm(bias, features[rows], weight).view(batch_size, -1, squares)

@@ -128,7 +128,7 @@ def _predict_with_one_map(
 
 
 def _score_own_memory(dreamer: Dreamer, study: ProbeStudy) -> BoardScores:
-    """Score the boards that a board model reads from its own memory, with no probe."""
+    """Score the boards that a model reads from its own memory, as `Dreamer.belief` does."""
     memory = study.validation.examples(dreamer, ["memory"])["memory"].activations
     return score_boards(study.validation, dreamer.memory().logits(memory).argmax(1))
 

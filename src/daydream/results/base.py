@@ -95,7 +95,7 @@ class DreamerDescription(Result):
     """What kind of model a result is about."""
 
     kind: str
-    """Such as `board model`, `GPT` or `outside model`."""
+    """Such as `board model`, `next-move model`, `GPT` or `outside model`."""
     given: str
     """What the model is given when it plays."""
     taught: str

@@ -9,6 +9,8 @@ from daydream.results.base import Result, ResultFile
 from daydream.settings import ModelSettings
 from daydream.util.files import read_versioned_json, reading
 
+FLOPS_PER_MULTIPLY = 6  # A multiply-add is 2 FLOPs, and the backward pass costs twice the forward pass.
+
 
 class DreaminessTable(Result):
     """The soft cap that each level of [dreaminess](model.md#dreaminess) stands for in one model."""
@@ -22,7 +24,7 @@ class DreaminessTable(Result):
 
 
 class ForgettingTable(Result):
-    """How often a board model errs when its squares [forget](model.md#beliefs-forgetting-and-edits)."""
+    """How often a model errs when its squares [forget](model.md#beliefs-forgetting-and-edits)."""
 
     plies: list[int]
     """The plies at which it was measured."""
@@ -30,6 +32,18 @@ class ForgettingTable(Result):
     """The shares of the squares that were made to forget, from 0 to 1."""
     illegal: list[list[float]]
     """The share of attempts that were illegal, with a row for each ply and a column for each share."""
+
+
+class SlotProbeWeights(Result):
+    """A linear map from a memory slot to the logits of what stands on its square.
+
+    The logits are for an empty square, and then for White's and Black's piece of each kind in turn.
+    """
+
+    weight: list[list[float]]
+    """It has a row for each channel of a slot, and a column for each logit."""
+    bias: list[float]
+    """It has a number for each logit."""
 
 
 class ModelFile(ResultFile):
@@ -42,10 +56,10 @@ class ModelFile(ResultFile):
     model_config = ConfigDict(extra="allow")
 
     FILE_NAME = "model.json"
-    FORMAT = 2
+    FORMAT = 3
 
     format: int
-    """The version of the model's folder. A board model of format 1 has another architecture."""
+    """The version of the model's folder. Board models of formats 1 and 2 have earlier architectures."""
     model: ModelSettings
     """The tier's `model` settings, which fix the shapes of the weights."""
     parameters: int
@@ -73,10 +87,20 @@ class ModelFile(ResultFile):
     dreaminess: DreaminessTable | None = None
     """What each level of dreaminess does in this model."""
     forgetting: ForgettingTable | None = None
-    """What forgetting does in this board model. If the key is absent, it is measured on first use."""
+    """What forgetting does in this model. If the key is absent, it is measured on first use."""
+    slot_probe: SlotProbeWeights | None = None
+    """The probe through which a next-move model's belief is read. If the key is absent, it is fitted on
+    first use."""
     slots: dict[str, list[float]] | None = None
     """The mean memory slot of each piece, and of an empty square (`.`), which an edit writes to a square.
     If the key is absent, they are measured on first use."""
+
+    @property
+    def training_flops(self) -> int | None:
+        """The floating-point operations that training took in the weight matrices, if that was recorded."""
+        if self.multiplies is None or self.positions is None:
+            return None
+        return FLOPS_PER_MULTIPLY * self.multiplies * self.positions
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -117,7 +117,7 @@ class ProbeReport(ResultFile):
     majority: BoardScores | None = None
     """The scores of always guessing a square's commonest content. The first release did not record them."""
     own_memory: BoardScores | None = None
-    """The scores of a board model's [own belief](dreams.md#the-believed-board), which needs no probe."""
+    """The scores of the model's [own belief](dreams.md#the-believed-board), if it has one."""
     near_misses: BelievedNearMisses
     """How many of the gate's near-misses are legal on the board that the model believed in."""
     untrained_near_misses: BelievedNearMisses
@@ -182,6 +182,26 @@ class EditsReport(ResultFile):
     """The scores of `remove` at each multiple that was tried."""
 
 
+class GatesAtSquare(Result):
+    """The mean of each [gate](model.md#memory), from 0 to 1, at one of the squares that a move names."""
+
+    query: float
+    """The share of the reading that goes to this square's slot."""
+    erase: float
+    """How far the slot is cleared."""
+    write: float
+    """How far the slot is replaced by what was read, plus the move's own value."""
+
+
+class GateMeans(Result):
+    """What one recurrence does with a move, on average over unseen games."""
+
+    origin: GatesAtSquare
+    """Its gates at the move's origin."""
+    target: GatesAtSquare
+    """Its gates at the move's target."""
+
+
 class CheckpointScores(BoardScores):
     """The legal rate and the probe's scores at one step of training."""
 
@@ -191,6 +211,8 @@ class CheckpointScores(BoardScores):
     """The share of attempts that were legal, at temperature 0.9, in the first 60 plies of unseen games."""
     probed: str
     """The activation that the probe reads, such as `layer.2` or `memory`."""
+    gates: dict[str, GateMeans] | None = None
+    """The gates of each recurrence, by the layer's name. A GPT has none."""
 
 
 class CheckpointCurve(ResultFile):

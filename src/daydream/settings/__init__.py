@@ -26,7 +26,7 @@ from daydream.settings.evaluation import (
     ProbeSettings,
     SweepSettings,
 )
-from daydream.settings.families import FAMILY_BY_TOKENIZER, TOKENIZER_BY_FAMILY, Family
+from daydream.settings.families import TOKENIZER_BY_FAMILY, Family, family_of
 from daydream.settings.model import LabelsSettings, ModelSettings, ResourceSettings, TrainingSettings
 from daydream.settings.outside import OutsideSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
@@ -75,8 +75,8 @@ class Tier(Settings):
     """The game that the tier plays: the name of a [rule set](../docs/rules.md) in `variants.ini`, or of a
     variant that is built into Fairy-Stockfish."""
     family: Family = "board"
-    """The kind of model to train: `board`, `gpt` or `character`. Setting it also sets the network's shape and
-    the training recipe, as [Families](#families) explains."""
+    """The kind of model to train: `board`, `nextmove`, `gpt` or `character`. Setting it also sets the
+    network's shape and the training recipe, as [Families](#families) explains."""
     tokenizer: Literal["ply", "square", "character"] = "ply"
     """What one token of the model's input is: a whole move (`ply`), a move's origin or target (`square`), or
     a `character` of its text. Each family has its own, so you seldom need to set this. Set without `family`,
@@ -101,10 +101,15 @@ class Tier(Settings):
     @model_validator(mode="before")
     @classmethod
     def _infer_family(cls, given: Any) -> Any:
-        """Tell the family from the tokenizer, since loading a config replaces `family` by its recipe."""
+        """Tell the family from the other settings, since loading a config replaces `family` by its recipe."""
         if not isinstance(given, dict):
             return given
-        family = FAMILY_BY_TOKENIZER.get(str(given.get("tokenizer")), "board")
+        training = given.get("training")
+        if isinstance(training, TrainingSettings):
+            training = training.model_dump()
+        written = training.get("next_move_only") if isinstance(training, dict) else False
+        # Snakemake passes the nested values of --config as strings.
+        family = family_of(str(given.get("tokenizer", "ply")), str(written).lower() == "true")
         return {"family": family} | given
 
     @model_validator(mode="after")
@@ -119,6 +124,12 @@ class Tier(Settings):
                 "a character model learns from the corpus text alone. "
                 f"Set {nonzero} to 0, or set family: character"
             )
+        if self.training.next_move_only != (self.family == "nextmove"):
+            raise ValueError("training.next_move_only comes with family: nextmove. Set that in its place")
+        if self.family == "nextmove" and (nonzero := self._list_nonzero(*_LABEL_LOSSES)):
+            raise ValueError(
+                f"a next-move model is taught only the next move. Set {nonzero} to 0, or set family: nextmove"
+            )
         if self.family == "gpt" and (nonzero := self._list_nonzero(*_LABEL_LOSSES)):
             raise ValueError(f"a GPT is taught only the next token. Set {nonzero} to 0, or set family: gpt")
         if self.family == "gpt" and "recurrence" in self.model.layers:
@@ -130,9 +141,9 @@ class Tier(Settings):
     @model_validator(mode="after")
     def _check_harness_suits_model(self) -> Self:
         harness = self.harness
-        if harness.forgetting and not self.training.boards:
+        if harness.forgetting and not self.has_beliefs:
             raise ValueError(
-                "only a board model that is taught boards can forget. "
+                "only a next-move model, or a board model that is taught boards, can forget. "
                 "Use harness.dreaminess, which every kind takes"
             )
         if self.outside.model and (harness.forgetting or harness.soft_cap or harness.dreaminess is not None):
@@ -141,6 +152,11 @@ class Tier(Settings):
                 "Take forgetting, soft_cap and dreaminess out of its harness"
             )
         return self
+
+    @property
+    def has_beliefs(self) -> bool:
+        """Whether the tier's model has a memory that can be read as a board."""
+        return self.training.boards > 0 or self.training.next_move_only
 
     def _list_nonzero(self, *training_keys: str) -> str:
         """Return those of the training settings that are not 0, as a list for a message."""

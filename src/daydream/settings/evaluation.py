@@ -27,7 +27,7 @@ class HarnessSettings(Settings):
     """How [random the model's choices are](../docs/model.md#dreaminess), from 0 (its best legal rate) to 1
     (about 5% legal). If it is set, it overrides `harness.temperature` and `harness.soft_cap`."""
     forgetting: float = Field(default=0, ge=0, le=1)
-    """How much a board model [misremembers the board](../docs/model.md#beliefs-forgetting-and-edits), from 0
+    """How much the model [misremembers the board](../docs/model.md#beliefs-forgetting-and-edits), from 0
     to 1. It is roughly the share of attempts that become illegal."""
     resample_cap: int = Field(default=20, ge=1)
     """The number of attempts that the model gets in one turn. If all of them are illegal, the harness plays a
@@ -79,7 +79,7 @@ class PageSettings(Settings):
     dreaminess: list[_Amount] = Field(default=[0, 0.25, 0.5, 0.75, 1], min_length=1)
     """The levels of dreaminess at which `dream.html` shows games."""
     forgetting: list[_Amount] = Field(default=[0.25, 0.5, 0.75, 1])
-    """The levels of forgetting at which `dream.html` shows games. Only a board model can forget."""
+    """The levels of forgetting at which `dream.html` shows games, if the model can forget."""
     temperatures: list[_Temperature] = Field(default=[0.5, 1, 1.5], min_length=1)
     """The temperatures at which `dream.html` shows the games of an outside model, which has neither
     dreaminess nor forgetting."""

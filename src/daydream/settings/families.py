@@ -1,4 +1,4 @@
-"""The three families of model, and their recipes.
+"""The four families of model, and their recipes.
 
 A *recipe* is the set of model and training settings that `family: NAME` stands for in a tier.
 """
@@ -8,16 +8,27 @@ from typing import Literal
 from daydream.settings.base import USE_DEFAULT
 from daydream.util.nested import Tree
 
-Family = Literal["board", "gpt", "character"]
+Family = Literal["board", "nextmove", "gpt", "character"]
 
-TOKENIZER_BY_FAMILY = {"board": "ply", "gpt": "square", "character": "character"}
-FAMILY_BY_TOKENIZER = {tokenizer: family for family, tokenizer in TOKENIZER_BY_FAMILY.items()}
+TOKENIZER_BY_FAMILY = {"board": "ply", "nextmove": "ply", "gpt": "square", "character": "character"}
 
 _NEXT_TOKEN_ONLY = {"legal_sets": 0, "legal_mass": 0, "boards": 0}
 
 # The settings' own defaults are a board model's. This says how each recipe differs from them, by section.
 _CHANGES_FROM_DEFAULTS: dict[str, dict[str, Tree]] = {
     "board": {},
+    "nextmove": {
+        "training": {
+            **_NEXT_TOKEN_ONLY,
+            "next_move_only": True,
+            "batch": 960,
+            "focus": 0.5,
+            "learning_rate": 0.012,
+            "rollouts": 0,
+            "sparring": 0.78,
+            "chases": 0.5,
+        },
+    },
     "gpt": {
         "model": {"layers": ["attention"] * 4, "width": 96, "heads": 6},
         "training": {
@@ -46,6 +57,13 @@ _CHANGES_FROM_DEFAULTS: dict[str, dict[str, Tree]] = {
         },
     },
 }
+
+
+def family_of(tokenizer: str, next_move_only: bool) -> str:
+    """Return the family that has this tokenizer. Two share "ply", and `next_move_only` tells them apart."""
+    if tokenizer == "ply" and next_move_only:
+        return "nextmove"
+    return next((family for family, kind in TOKENIZER_BY_FAMILY.items() if kind == tokenizer), "board")
 
 
 def family_recipe(family: str) -> Tree:

@@ -26,16 +26,20 @@ class ModelSettings(Settings):
     mlp_ratio: int = Field(default=2, ge=1)
     """The hidden size of each layer's MLP, as a multiple of `model.width`."""
     memory: int = Field(default=8, ge=1)
-    """The number of channels in each slot of a recurrence layer's memory. A board model has a slot for each
-    square."""
+    """The number of channels in each slot of a recurrence layer's memory. A board model or a next-move model
+    has a slot for each square."""
+    shared_gates: bool = True
+    """Whether each recurrence of a board model or a next-move model has
+    [six learned numbers](../docs/model.md#memory) that tell the slots of a move's origin and target apart
+    from the others."""
     sight_blocks: int = Field(default=1, ge=0)
-    """The number of blocks in a board model's [output head](../docs/model.md#the-sight-head). In each block,
+    """The number of blocks in the [sight head](../docs/model.md#the-sight-head). In each block,
     every square gathers what lies along its rank, file and diagonals."""
-    sight_width: int = Field(default=48, ge=4)
-    """The number of features for each square in a board model's output head."""
+    sight_width: int = Field(default=32, ge=4)
+    """The number of features for each square in the sight head."""
     context: int = Field(default=160, ge=16)
     """The length in tokens of the longest sequence that is trained on, and of attention's window. A token is
-    a ply for a board model, half a ply for a GPT, and a character for a character model."""
+    half a ply for a GPT, a character for a character model, and otherwise a ply."""
 
     @model_validator(mode="after")
     def _check_head_size(self) -> Self:
@@ -54,7 +58,7 @@ class TrainingSettings(Settings):
     steps: int = Field(default=4000, ge=1)
     """The number of optimizer steps."""
     batch: int = Field(default=1536, ge=32)
-    """The number of tokens in each optimizer step. For a board model, a token is a ply."""
+    """The number of tokens in each optimizer step. `model.context` says what a token is."""
     micro_batches: int = Field(default=2, ge=1)
     """The number of parts into which each batch is split. On a CPU, the parts run in parallel threads."""
     optimizer: Literal["muon", "adamw"] = "muon"
@@ -71,8 +75,11 @@ class TrainingSettings(Settings):
     """The decoupled weight decay. It applies to matrices, and not to vectors."""
     dropout: float = Field(default=0, ge=0, lt=1)
     """The dropout rate on the embedding, the attention weights and each layer's outputs."""
+    next_move_only: bool = False
+    """Whether to train a [next-move model](../docs/model.md#the-next-move-model), whose one loss is on the
+    next move. `family: nextmove` sets this, together with the rest of that recipe."""
     legal_sets: float = Field(default=0.5, ge=0)
-    """The weight of the loss that teaches a board model which origin squares, and which targets, are legal.
+    """The weight of the loss that teaches a board model which moves are legal, one by one.
     0 turns it off."""
     legal_mass: float = Field(default=2, ge=0)
     """The weight of the loss that raises the total probability which a board model gives to legal moves. 0
@@ -81,8 +88,9 @@ class TrainingSettings(Settings):
     """The weight of the loss that teaches a board model what stands on each square, and where its king would
     be attacked. With 0 the model has no readable board, and so cannot forget or be edited."""
     focus: float = Field(default=0.175, gt=0, le=1)
-    """The share of a batch's plies on which a board model's output head is trained. The head is costly, so it
-    gets a sample, which favours checks, promotions and corpus moves."""
+    """The share of a batch's plies on which the sight head is trained. The head is costly, so it gets a
+    sample. A board model's sample favours checks, rare rules and corpus moves, and a next-move model's is
+    uniform."""
     rollouts: float = Field(default=0.1, ge=0, le=1)
     """The share of training plies that come from games of random moves, which are generated during
     training."""
@@ -93,6 +101,9 @@ class TrainingSettings(Settings):
     drills: float = Field(default=0, ge=0, le=1)
     """The share of the generated games that are replaced by *drills*: random games that steer towards double
     checks, en passant, and positions in which castling is barred."""
+    chases: float = Field(default=0, ge=0, le=1)
+    """The share of the generated games, other than drills, that are replaced by *chases*: random games that
+    favour checks, pins, castling and promotions."""
     seed: Seed = 1
     """The seed of the initial weights and of the batches."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"

@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 _JOURNAL_KEYS_THAT_ARE_NOT_SETTINGS = ("history", "losses", "key", "status", "error", "started", "ended")
 _RELEASED_GATE = "release/gate.json"
-_FLOPS_PER_MULTIPLY = 6  # A multiply-add is 2 FLOPs, and the backward pass costs twice the forward pass.
 
 
 @dataclass
@@ -107,8 +106,7 @@ def read_tier_run(folder: Path) -> LocalRun | None:
     run.model_sha256 = model.sha256
     with reading(path):
         run.add_metrics({"training_seconds": run.history[-1]["seconds"]}, run.ended)
-    if model.positions is not None and model.multiplies is not None:
-        flops = _FLOPS_PER_MULTIPLY * model.multiplies * model.positions
+    if model.positions is not None and (flops := model.training_flops) is not None:
         run.add_metrics({"training_positions": model.positions, "training_flops": flops}, run.ended)
     _add_results(run, folder)
     return run

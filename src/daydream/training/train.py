@@ -22,6 +22,7 @@ from daydream.model.tokenizers import read_tokenizer
 from daydream.results.journal import Journal
 from daydream.results.training import LossPoint, TrainingRecipe, TrainingRun, ValidationPoint
 from daydream.settings import BUNDLED_ENGINE, EngineSettings, ModelSettings, TrainingSettings
+from daydream.settings.families import family_of
 from daydream.training.checkpoints import (
     Checkpoint,
     discard_checkpoints,
@@ -32,6 +33,7 @@ from daydream.training.checkpoints import (
 from daydream.training.objectives.board import BoardObjective
 from daydream.training.objectives.character import CharacterObjective
 from daydream.training.objectives.gpt import GPTObjective
+from daydream.training.objectives.next_move import NextMoveObjective
 from daydream.training.trainer import Trainer
 from daydream.training.validation import CorpusGames, calibrate_dreaminess, sampled_legal_rates
 from daydream.util.errors import DaydreamError
@@ -54,9 +56,10 @@ TRIAL_DREAMINESS_PLIES = 8
 
 MIN_LOSS_POINTS = 100  # The loss curve has at least this many points, unless there are fewer steps.
 
-_OBJECTIVE_BY_TOKENIZER: dict[str, Callable[..., Objective]] = {
-    "ply": BoardObjective,
-    "square": GPTObjective,
+OBJECTIVE_BY_FAMILY: dict[str, Callable[..., Objective]] = {
+    "board": BoardObjective,
+    "nextmove": NextMoveObjective,
+    "gpt": GPTObjective,
     "character": CharacterObjective,
 }
 
@@ -88,7 +91,7 @@ def train(
     with Journal(folder / "runs" / f"{record.key}.json", record.to_dict()) as journal:
         device = choose_device(settings.device, "training.device")
         journal.write(device=device.type)
-        make_objective = _OBJECTIVE_BY_TOKENIZER[dreamer.tokenizer.kind]
+        make_objective = OBJECTIVE_BY_FAMILY[family_of(dreamer.tokenizer.kind, settings.next_move_only)]
         objective = make_objective(dreamer.network.to(device), corpus, rule_set, settings, folder, shards)
         validation_games = read_games(corpus, "validation", VALIDATION_GAMES)
         job = _TrainingJob(dreamer, objective, settings, validation_games, record, folder)

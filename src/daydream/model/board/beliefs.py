@@ -1,6 +1,7 @@
-"""Reads a board model's memory as a board, and changes the memory before the model chooses a move.
+"""Reads a model's memory as a board, and changes the memory before the model chooses a move.
 
-A model's *belief* is the board that its occupant head reads from its slots. There are two ways to change it:
+A model's *belief* is the board that is read from its slots. A board model's occupant head reads it, and a
+probe reads a next-move model's. There are two ways to change it:
 
 - *Forgetting* gives some squares the slot that they had earlier in the game. A square that a knight has left
   may then hold the knight again, and the model will try to move it.
@@ -11,7 +12,7 @@ here knows a rule, a legal move or the true board.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ from daydream.model.board.memory import BoardMemory, EncodedPosition
 from daydream.model.layers.trunk import TrunkOutput
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import Sampling
+
+
+class SlotReader(NamedTuple):
+    """A way to read what stands on each square from its slot."""
+
+    symbols: str  # the board character of each occupant
+    # It maps slots [positions, channels, squares] to logits [positions, occupants, squares].
+    logits: Callable[[Tensor], Tensor]
 
 
 class BelievedPositions(NamedTuple):
@@ -44,11 +53,12 @@ class BeliefDecoder(BoardDecodeState):
         network: BoardMemory,
         moves: Sequence[str],
         games: int,
-        symbols: str,
+        reader: SlotReader,
         start: EncodedPosition | None = None,
     ) -> None:
-        """Begin as `BoardDecodeState` does. `symbols` has a character for each class of the occupant head."""
-        self._symbols = np.array(list(symbols))
+        """Begin as `BoardDecodeState` does."""
+        self._reader = reader
+        self._symbols = np.array(list(reader.symbols))
         super().__init__(network, moves, games, start)
 
     def _begin(self, output: TrunkOutput, games: int) -> None:
@@ -124,7 +134,7 @@ class BeliefDecoder(BoardDecodeState):
 
     def _read_occupants(self, slots: Tensor) -> np.ndarray:
         """Map slots [n, channels, squares] to the index in `symbols` of each likeliest occupant."""
-        return self._network.board_head.occupants(slots).argmax(1).cpu().numpy()
+        return self._reader.logits(slots).argmax(1).cpu().numpy()
 
 
 def as_believed(

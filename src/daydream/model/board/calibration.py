@@ -1,8 +1,9 @@
-"""Measures the two things that forgetting and edits need to know of one board model.
+"""Measures what beliefs, forgetting and edits need to know of one model.
 
 Forgetting needs to know how many squares must forget to make a given share of attempts illegal. An edit needs
-the slot that stands for each piece. Both follow from the weights and the rule set alone, so they can be
-measured later for a model that was stored without them.
+the slot that stands for each piece. A next-move model also needs a probe to read its slots. All three follow
+from the weights and the rule set alone, so they can be measured later for a model that was stored without
+them. None of them changes the network.
 """
 
 from collections import defaultdict
@@ -16,12 +17,15 @@ from numpy.random import Generator
 from daydream.game.games import Game, new_game
 from daydream.game.movegen.piece_codes import symbols_by_code
 from daydream.game.players import random_move
+from daydream.game.replay import boards_of
 from daydream.game.rules import Rules
-from daydream.model.board.beliefs import BeliefDecoder
+from daydream.model.board.beliefs import BeliefDecoder, SlotReader
+from daydream.model.board.decoding import BoardDecodeState
 from daydream.model.board.memory import BoardMemory
+from daydream.model.board.slot_probe import fit_slot_probe
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.model.stepping import step_together
-from daydream.results.model import ForgettingTable
+from daydream.results.model import ForgettingTable, SlotProbeWeights
 from daydream.util.seeds import stream
 
 # Forgetting is measured in games that the model plays against itself.
@@ -35,8 +39,14 @@ RANDOM_GAMES = 24
 MAX_RANDOM_PLIES = 160
 
 
-class RandomGame(NamedTuple):
-    """A game of random legal moves."""
+# The probe is fitted on this many games of the model against itself, and as many random ones. It reads one
+# position in PROBE_STRIDE, because neighbouring positions are nearly alike.
+PROBE_GAMES = 96
+PROBE_STRIDE = 8
+
+
+class GameWithBoards(NamedTuple):
+    """A game, and the true board at each of its positions."""
 
     moves: list[str]
     boards: list[str]  # before each ply and after the last, as in `Game.board`
@@ -48,13 +58,13 @@ def occupant_symbols(rules: Rules) -> str:
     return symbols_by_code(rules)[1:]
 
 
-def calibrate_forgetting(network: BoardMemory, rules: Rules) -> ForgettingTable:
+def calibrate_forgetting(network: BoardMemory, rules: Rules, reader: SlotReader) -> ForgettingTable:
     """Measure the share of illegal attempts at several plies, with several shares of the squares forgetting.
 
     A longer game has more to misremember, so one share of squares would not do for every ply.
     """
     random = stream(0, "forgetting")
-    decoder = BeliefDecoder(network, [], GAMES, occupant_symbols(rules))
+    decoder = BeliefDecoder(network, [], GAMES, reader)
     is_illegal: dict[tuple[int, float], list[bool]] = defaultdict(list)  # by ply and forget rate
 
     def move_played(game: Game, ply: int) -> str | None:
@@ -92,7 +102,7 @@ def _judge_attempts(
     return is_illegal
 
 
-def _play_moves(decoder: BeliefDecoder, games: list[Game], random: Generator) -> None:
+def _play_moves(decoder: BoardDecodeState, games: list[Game], random: Generator) -> None:
     """Play the model's attempt in each game, with no forgetting. If it is illegal, play a random move."""
     uniforms = random.random((len(games), 1, UNIFORMS_PER_ATTEMPT))
     samples = decoder.sample(range(len(games)), uniforms, Sampling())
@@ -117,13 +127,52 @@ def typical_slots(network: BoardMemory, rules: Rules) -> dict[str, list[float]]:
     }
 
 
-def play_random_games(network: BoardMemory, rules: Rules, random: Generator) -> Iterator[RandomGame]:
+@torch.no_grad()
+def calibrate_slot_probe(network: BoardMemory, rules: Rules) -> SlotProbeWeights:
+    """Fit the probe that reads a next-move model's belief.
+
+    The model's own games hold its usual play, such as castling. Random games hold the rare promotions.
+    """
+    random = stream(0, "slot probe")
+    games = [
+        *_play_own_games(network, rules, random),
+        *play_random_games(network, rules, random, PROBE_GAMES),
+    ]
+    symbols = occupant_symbols(rules)
+    slots = []
+    occupants = []
+    for number, game in enumerate(games):
+        plies = slice(number % PROBE_STRIDE, None, PROBE_STRIDE)
+        memory = network.activations([game.moves])["memory"]  # [positions, squares, channels]
+        slots.append(memory[plies].flatten(0, 1).cpu())
+        occupants += [symbols.index(symbol) for board in game.boards[plies] for symbol in board]
+    weight, bias = fit_slot_probe(torch.cat(slots), torch.tensor(occupants), len(symbols))
+    return SlotProbeWeights(weight=weight.tolist(), bias=bias.tolist())
+
+
+def _play_own_games(network: BoardMemory, rules: Rules, random: Generator) -> list[GameWithBoards]:
+    """Return games of the model against itself. None is longer than the games that it was trained on."""
+    max_plies = min(network.settings.context, MAX_RANDOM_PLIES)
+    decoder = BoardDecodeState(network, [], PROBE_GAMES)
+    games = [new_game(rules) for _ in range(PROBE_GAMES)]
+
+    def move_played(game: Game, ply: int) -> str | None:
+        return game.moves[ply] if game.legal and ply + 1 < max_plies else None
+
+    for _, unfinished_games in step_together(decoder, games, move_played):
+        _play_moves(decoder, unfinished_games, random)
+    return [GameWithBoards(game.moves, boards_of(rules, game.moves)) for game in games]
+
+
+def play_random_games(
+    network: BoardMemory, rules: Rules, random: Generator, count: int = RANDOM_GAMES
+) -> Iterator[GameWithBoards]:
     """Yield games to average slots over. None is longer than the games that the network was trained on."""
     max_plies = min(network.settings.context, MAX_RANDOM_PLIES)
-    for _ in range(RANDOM_GAMES):
+    for _ in range(count):
         game = new_game(rules)
         boards = [game.board]
         while game.legal and len(game.moves) < max_plies:
             game.push(random_move(game, random))
             boards.append(game.board)
-        yield RandomGame(game.moves, boards)
+        yield GameWithBoards(game.moves, boards)

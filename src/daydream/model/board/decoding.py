@@ -101,8 +101,8 @@ class BoardDecodeState:
 
         # First find the likeliest pairs of an origin and a target.
         origin_logits, target_logits = self._network.head.score_all_moves(encoded)
-        origin_probs = PLAIN.probabilities(origin_logits.logits)  # [rows, squares]
-        target_probs = PLAIN.probabilities(target_logits.logits)  # [rows, squares, squares]
+        origin_probs = PLAIN.probabilities(origin_logits)  # [rows, squares]
+        target_probs = PLAIN.probabilities(target_logits)  # [rows, squares, squares]
         pair_probs, pairs = top_k(origin_probs[..., None] * target_probs, count)
         origins, targets = np.divmod(pairs, self._network.squares)  # each [rows, count]
 
@@ -131,7 +131,7 @@ class BoardDecodeState:
 
     def _origin_probs(self, encoded: Any, sampling: Sampling) -> np.ndarray:
         """Return the probability of each origin, as [rows, squares]."""
-        return sampling.probabilities(self._network.head.origins(encoded).logits)
+        return sampling.probabilities(self._network.head.origins(encoded))
 
     def _target_probs(
         self, encoded: Any, origins: np.ndarray, sampling: Sampling
@@ -143,7 +143,7 @@ class BoardDecodeState:
         """
         unique_origins, origin_index = unique_per_row(origins, self._network.squares)
         target_logits = self._network.head.targets(encoded, self._network.tensor(unique_origins))
-        return sampling.probabilities(target_logits.logits), origin_index
+        return sampling.probabilities(target_logits), origin_index
 
     def _promotion_probs(
         self, encoded: Any, origins: np.ndarray, targets: np.ndarray, sampling: Sampling

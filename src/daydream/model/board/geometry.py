@@ -9,11 +9,15 @@ Where a table has no square to give, it holds `grid.squares`, which is one past 
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from daydream.game.notation import Grid
 
 # Each is (files to the right, ranks up). The ray kernels rely on the first four leading to lower squares.
 DIRECTIONS = [(-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)]
+# The indices of the straight and of the diagonal directions. Reversing a list gives each one's opposite.
+STRAIGHT = [1, 3, 4, 6]
+DIAGONAL = [0, 2, 5, 7]
 
 
 def _offsets(grid: Grid) -> tuple[Tensor, Tensor]:
@@ -21,6 +25,13 @@ def _offsets(grid: Grid) -> tuple[Tensor, Tensor]:
     file = torch.arange(grid.squares) % grid.files
     rank = torch.arange(grid.squares) // grid.files
     return file - file[:, None], rank - rank[:, None]
+
+
+def _steps(grid: Grid) -> tuple[Tensor, Tensor]:
+    """Return how many files to the right, and how many ranks up, each numbered step goes. Each is [steps]."""
+    row = torch.arange(step_count(grid)) // (2 * grid.files - 1)
+    column = torch.arange(step_count(grid)) % (2 * grid.files - 1)
+    return column - grid.files + 1, row - grid.ranks + 1
 
 
 def step_count(grid: Grid) -> int:
@@ -34,6 +45,29 @@ def step_indices(grid: Grid) -> Tensor:
     row = up + grid.ranks - 1
     column = right + grid.files - 1
     return row * (2 * grid.files - 1) + column
+
+
+def step_groups(grid: Grid) -> Tensor:
+    """Return a table [groups, steps] that holds 1 where a step belongs to a group of similar steps.
+
+    Each step belongs to four groups: one of its own, one with its mirror image from left to right, one with
+    all its reflections and rotations, and one with their multiples too.
+    """
+    right, up = _steps(grid)
+    longer = torch.maximum(right.abs(), up.abs())
+    shorter = torch.minimum(right.abs(), up.abs())
+    hop_count = torch.gcd(right, up).clamp(min=1)
+    groupings = [
+        (right, up),
+        (right.abs(), up),
+        (longer, shorter),
+        (longer // hop_count, shorter // hop_count),
+    ]
+    tables = []
+    for shared_by_group in groupings:
+        _, group_of_step = torch.stack(shared_by_group, 1).unique(dim=0, return_inverse=True)
+        tables.append(F.one_hot(group_of_step).T)
+    return torch.cat(tables).float()
 
 
 def next_squares(grid: Grid) -> Tensor:

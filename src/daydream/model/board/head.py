@@ -1,9 +1,11 @@
 """What the two heads of a board model are given, and what they return.
 
-The *move head* chooses a move in three stages: an origin square, then a target given the origin, and then a
-promotion given both. Nothing is masked, so every combination has some probability. `sight.py` implements it.
+A move is sampled from the *move head* in three stages: an origin square, then a target given the origin, and
+then a promotion given both. Nothing is masked, so every combination has some probability. `sight.py`
+implements it.
 
 The *occupant head* reads each slot of the memory as a piece or an empty square. No move is chosen through it.
+A next-move model has one too, but nothing trains it or reads it.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -33,13 +35,13 @@ class HeadInput(NamedTuple):
 
 
 class MoveLogits(NamedTuple):
-    """Two learned scores for each square, as an origin or as a target.
+    """Two learned scores for each option of a choice, such as each pair of an origin and a target.
 
     They are kept apart so that training can teach the rules and the choice among legal moves separately.
     """
 
-    policy_logits: Tensor  # how much the network likes the square
-    legality_logits: Tensor  # how sure the network is that the square is legal
+    policy_logits: Tensor  # how much the network likes the option
+    legality_logits: Tensor  # how sure the network is that the option is legal
 
     @property
     def logits(self) -> Tensor:
@@ -53,13 +55,13 @@ class MoveHead(Protocol):
     def encode_squares(self, head_input: HeadInput) -> Any:
         """Do the work that the three stages share. The other methods take the result as `encoded`."""
 
-    def origins(self, encoded: Any) -> MoveLogits:
+    def origins(self, encoded: Any) -> Tensor:
         """Score every square as the origin: [positions, squares]."""
 
-    def targets(self, encoded: Any, origins: Tensor) -> MoveLogits:
+    def targets(self, encoded: Any, origins: Tensor) -> Tensor:
         """Score every square as the target of the `origins` [positions, k]: [positions, k, squares]."""
 
-    def score_all_moves(self, encoded: Any) -> tuple[MoveLogits, MoveLogits]:
+    def score_all_moves(self, encoded: Any) -> tuple[Tensor, Tensor]:
         """Score the origins [positions, squares], and the targets of each [positions, squares, squares]."""
 
     def promotions(self, encoded: Any, origins: Tensor, targets: Tensor) -> Tensor:

@@ -6,7 +6,8 @@ its promotion, its step (the offset from origin to target), and the side that is
 The moves then pass through the trunk of `layers/trunk.py`. Each recurrence there has as many slots as the
 board has squares, and for every move it chooses which slots to read, to erase and to overwrite. That is
 enough to move a piece: read the origin's slot, write what it held to the target's slot, and erase the origin.
-The model is not told to do so. Its gates start out random, and its memory before the first move is learned.
+The model is not told to do so. It is told only which two slots a move names, and its memory before the first
+move is learned.
 
 The head takes slot s as its picture of square s. If there are several recurrences it gets the sum of their
 memories, and if there are none it gets a linear map of the hidden state.
@@ -72,8 +73,12 @@ class BoardMemory(Trunk):
             2,  # the side to move
         ]
         gated_rows = sum(row_counts[: self.gated_tokens])
-        self.build_layers(sum(row_counts), RecurrenceShape(grid.squares, self.gated_tokens, gated_rows))
-        self.register_buffer("first_rows", torch.tensor([0, *row_counts[:-1]]).cumsum(0), persistent=False)
+        first_rows = torch.tensor([0, *row_counts[:-1]]).cumsum(0)
+        # The origin and the target each name the slot of their square.
+        naming_rows = first_rows[:2, None] + torch.arange(grid.squares) if settings.shared_gates else None
+        recurrence = RecurrenceShape(grid.squares, self.gated_tokens, gated_rows, naming_rows)
+        self.build_layers(sum(row_counts), recurrence)
+        self.register_buffer("first_rows", first_rows, persistent=False)
         self.register_buffer("step_indices", step_indices(grid), persistent=False)
         self.add_heads(piece_types)
         if "recurrence" not in settings.layers:
@@ -160,6 +165,8 @@ class BoardMemory(Trunk):
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         """Scale each linear layer by its fan-in. Those that add to a residual or a logit start smaller."""
+        if name.endswith("shared_gates"):
+            return 0
         is_linear_layer = name.endswith("weight")
         if not is_linear_layer:
             return 0.3

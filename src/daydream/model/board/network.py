@@ -8,15 +8,19 @@ from daydream.model.board.sight import SightHead
 
 
 class BoardNetwork(BoardMemory):
-    """The network of a board model. `forward` runs only the memory, and callers then apply `head`."""
+    """The network of board models and next-move models.
+
+    `forward` runs only the memory, and callers then apply `head`.
+    """
 
     # The head reads each square from its slot, so the narrow hidden state need not hold the board.
     probed_in_memory = True
     head: SightHead
 
     def add_heads(self, piece_types: int) -> None:
-        self.head = SightHead(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
+        self.head = SightHead(self.tokenizer.grid, len(self.tokenizer.promotions), piece_types, self.settings)
         self.board_head = OccupantHead(piece_types, self.settings)
 
     def init_std(self, name: str, parameter: Tensor) -> float:
-        return self.head.init_std(name) or super().init_std(name, parameter)
+        std = self.head.init_std(name, parameter)
+        return super().init_std(name, parameter) if std is None else std

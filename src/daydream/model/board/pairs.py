@@ -1,201 +1,126 @@
-"""The small MLP with which the sight head scores a pair of an origin and a target.
+"""The sum of products from which the sight head scores every pair of an origin and a target.
 
-Its hidden layer is a sum of four terms, and its two outputs are the pair's policy and its legality:
+It has a term for each of R *units*:
 
-    hidden = relu(by_origin + by_target + by_step + clearness · by_clearness)
+    score[origin, target] = Σ by_origin[r, origin] · by_target[r, target] · by_pair[origin, r, target]
 
-*Clearness* is the product of the openness of the squares between the two. It is near 0 if any of them blocks
-the line, and it is 1 if no square lies between, as for a knight's move.
+One unit can thus mean "a pawn stands on the origin, an enemy on the target, and the step is diagonal".
 
-A CPU runs compiled loops, and other devices run `score_pairs_in_torch`. In the shapes, P is positions, S
-squares, D features, and k the origins that are asked about in a position.
+A CPU runs compiled loops, and other devices run `score_pairs_in_torch`. In the shapes, P is positions and S
+squares.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from daydream.game.movegen.jit import kernel
+from daydream.game.movegen.jit import bare_kernel
 from daydream.model.layers.recurrence import as_arrays
 
-# The backward pass skips a pair whose scores have a smaller gradient. A mistake's is about 1e-3.
-NEGLIGIBLE_GRADIENT = 1e-9
+UNITS_PER_PASS = 4  # The forward loop adds this many units at once, so R must be a multiple of it.
+POSITIONS_PER_BLOCK = 8  # The loops finish this many positions at a time, whose inputs fit a CPU's cache.
+# The backward pass skips an origin whose gradient is below this share of the batch's largest. Most squares
+# are soon known to hold no piece that can move, and then have nothing to teach.
+NEGLIGIBLE_GRADIENT = 1e-5
 
 
-class PairInputs(NamedTuple):
-    """The inputs and weights of the MLP. The first three are indices, and have no gradient."""
-
-    origins: Tensor  # [P, k]
-    step_indices: Tensor  # [S, S], from `geometry.py`
-    squares_between: Tensor  # [S, S, longest line], from `geometry.py`
-    log_openness: Tensor  # [P, S]
-    by_origin: Tensor  # [P, k, D]
-    by_target: Tensor  # [S, P, D]
-    by_step: Tensor  # [steps, D]
-    by_clearness: Tensor  # [D]
-    output_weights: Tensor  # [2, D]
+def score_pairs(by_origin: Tensor, by_target: Tensor, by_pair: Tensor) -> Tensor:
+    """Return the scores [P, S, S]. `by_origin` and `by_target` are [P, R, S], and `by_pair` is [S, R, S]."""
+    if by_origin.is_cpu:
+        return _CompiledPairScores.apply(by_origin.contiguous(), by_target.contiguous(), by_pair.contiguous())
+    return score_pairs_in_torch(by_origin, by_target, by_pair)
 
 
-def score_pairs(inputs: PairInputs) -> Tensor:
-    """Return the policy and the legality of every target of each origin, as [2, P, k, S]."""
-    if inputs.origins.is_cpu:
-        return _CompiledPairScores.apply(*inputs)
-    return score_pairs_in_torch(inputs)
-
-
-def score_pairs_in_torch(inputs: PairInputs) -> Tensor:
+def score_pairs_in_torch(by_origin: Tensor, by_target: Tensor, by_pair: Tensor) -> Tensor:
     """Compute `score_pairs` in tensor operations for a GPU."""
-    between = inputs.squares_between[inputs.origins]  # [P, k, S, longest line]
-    log_openness = F.pad(inputs.log_openness, (0, 1))  # The table's padding points to a wholly open square.
-    along_line = log_openness.gather(1, between.flatten(1)).view_as(between)
-    clearness = along_line.sum(3, keepdim=True).exp()  # [P, k, S, 1]
-    steps = inputs.step_indices[inputs.origins]  # [P, k, S]
-    inner = F.embedding(steps, inputs.by_step) + clearness * inputs.by_clearness  # [P, k, S, D]
-    inner = inner + inputs.by_origin[:, :, None] + inputs.by_target.transpose(0, 1)[:, None]
-    return (F.relu(inner) @ inputs.output_weights.T).float().movedim(3, 0)
+    products = by_origin.mT[..., None] * by_target[:, None] * by_pair  # [P, S, R, S]
+    return products.sum(2, dtype=torch.float32)
 
 
 class _CompiledPairScores(torch.autograd.Function):
-    """`score_pairs` on a CPU.
-
-    It never stores the hidden layer [P, k, S, D]. The backward pass computes that again, which is faster on a
-    CPU than fetching it from memory.
-    """
+    """`score_pairs` on a CPU, which never stores the products [P, S, R, S]."""
 
     @staticmethod
-    def forward(ctx: Any, *arguments: Tensor) -> Tensor:
-        inputs = PairInputs(*arguments)
-        squares = len(inputs.step_indices)
-        scores = inputs.output_weights.new_empty(2, *inputs.origins.shape, squares)
-        _pairs_forward(*as_arrays(*inputs, scores))
-        ctx.save_for_backward(*inputs)
+    def forward(ctx: Any, by_origin: Tensor, by_target: Tensor, by_pair: Tensor) -> Tensor:
+        positions, units, squares = by_origin.shape
+        assert units % UNITS_PER_PASS == 0
+        scores = by_origin.new_empty(positions, squares, squares)
+        _pairs_forward(*as_arrays(by_origin, by_target, by_pair, scores))
+        ctx.save_for_backward(by_origin, by_target, by_pair)
         return scores
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, ...]:
         [grad_scores] = grads
-        inputs = ctx.saved_tensors
-        grad_inputs = [tensor.new_zeros(tensor.shape) for tensor in inputs[3:]]  # all but the indices
-        _pairs_backward(*as_arrays(*inputs, grad_scores, *grad_inputs))
-        return None, None, None, *grad_inputs
+        sizes = torch.linalg.vector_norm(grad_scores, dim=2)  # [P, S]
+        is_skipped = sizes < NEGLIGIBLE_GRADIENT * sizes.max()
+        grad_inputs = [torch.zeros_like(tensor) for tensor in ctx.saved_tensors]
+        _pairs_backward(*as_arrays(*ctx.saved_tensors, is_skipped, grad_scores, *grad_inputs))
+        return tuple(grad_inputs)
 
 
-@kernel
+@bare_kernel
 def _pairs_forward(
-    origins: np.ndarray,
-    step_indices: np.ndarray,
-    squares_between: np.ndarray,
-    log_openness: np.ndarray,
-    by_origin: np.ndarray,
-    by_target: np.ndarray,
-    by_step: np.ndarray,
-    by_clearness: np.ndarray,
-    output_weights: np.ndarray,
-    scores: np.ndarray,
+    by_origin: np.ndarray, by_target: np.ndarray, by_pair: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Fill `scores`. Index p is a position, k one of its origins, and d a feature."""
-    squares, positions, features = by_target.shape
-    zero = np.float32(0)
-    for p in range(positions):
-        openness = np.exp(log_openness[p])
-        for k in range(origins.shape[1]):
-            origin = origins[p, k]
-            for target in range(squares):
-                clearness = np.float32(1)
-                for i in range(squares_between.shape[2]):
-                    if squares_between[origin, target, i] == squares:  # padding
-                        break
-                    clearness *= openness[squares_between[origin, target, i]]
-                # Numba need not check whether an unsigned index is negative.
-                step = np.uint64(step_indices[origin, target])
-                policy = zero
-                legality = zero
-                for d in range(features):
-                    inner = (
-                        by_origin[p, k, d]
-                        + by_target[target, p, d]
-                        + by_step[step, d]
-                        + clearness * by_clearness[d]
-                    )
-                    hidden = inner if inner > zero else zero
-                    policy += hidden * output_weights[0, d]
-                    legality += hidden * output_weights[1, d]
-                scores[0, p, k, target] = policy
-                scores[1, p, k, target] = legality
+    """Fill `scores`. Index p is a position, o an origin, t a target and r a unit."""
+    positions, units, squares = by_origin.shape
+    for first in range(0, positions, POSITIONS_PER_BLOCK):
+        for o in range(squares):
+            for p in range(first, min(positions, first + POSITIONS_PER_BLOCK)):
+                row = scores[p, o]
+                for t in range(squares):
+                    row[t] = 0
+                for r in range(0, units, UNITS_PER_PASS):
+                    # Locals let the compiler see that writing to `row` does not change these.
+                    origin_0 = by_origin[p, r, o]
+                    origin_1 = by_origin[p, r + 1, o]
+                    origin_2 = by_origin[p, r + 2, o]
+                    origin_3 = by_origin[p, r + 3, o]
+                    target = by_target[p, r : r + UNITS_PER_PASS]
+                    pair = by_pair[o, r : r + UNITS_PER_PASS]
+                    for t in range(squares):
+                        row[t] += (
+                            origin_0 * target[0, t] * pair[0, t]
+                            + origin_1 * target[1, t] * pair[1, t]
+                            + origin_2 * target[2, t] * pair[2, t]
+                            + origin_3 * target[3, t] * pair[3, t]
+                        )
 
 
-@kernel
+@bare_kernel
 def _pairs_backward(
-    origins: np.ndarray,
-    step_indices: np.ndarray,
-    squares_between: np.ndarray,
-    log_openness: np.ndarray,
     by_origin: np.ndarray,
     by_target: np.ndarray,
-    by_step: np.ndarray,
-    by_clearness: np.ndarray,
-    output_weights: np.ndarray,
+    by_pair: np.ndarray,
+    is_skipped: np.ndarray,
     grad_scores: np.ndarray,
-    grad_log_openness: np.ndarray,
     grad_by_origin: np.ndarray,
     grad_by_target: np.ndarray,
-    grad_by_step: np.ndarray,
-    grad_by_clearness: np.ndarray,
-    grad_output_weights: np.ndarray,
+    grad_by_pair: np.ndarray,
 ) -> None:
-    """Fill the last six arrays, which start as zeros. The indices are those of `_pairs_forward`."""
-    squares, positions, features = by_target.shape
-    zero = np.float32(0)
-    hidden = np.empty(features, np.float32)
-    grad_inner = np.empty(features, np.float32)
-    for p in range(positions):
-        openness = np.exp(log_openness[p])
-        for k in range(origins.shape[1]):
-            origin = origins[p, k]
-            for target in range(squares):
-                grad_policy = grad_scores[0, p, k, target]
-                grad_legality = grad_scores[1, p, k, target]
-                # Most pairs are soon known to be illegal, and then have nothing to teach.
-                if abs(grad_policy) + abs(grad_legality) < NEGLIGIBLE_GRADIENT:
+    """Fill the last three arrays, which start as zeros. The indices are those of `_pairs_forward`."""
+    positions, units, squares = by_origin.shape
+    for first in range(0, positions, POSITIONS_PER_BLOCK):
+        for o in range(squares):
+            for p in range(first, min(positions, first + POSITIONS_PER_BLOCK)):
+                if is_skipped[p, o]:
                     continue
+                grad_row = grad_scores[p, o]
+                for r in range(units):
+                    target = by_target[p, r]
+                    pair = by_pair[o, r]
+                    total = np.float32(0)
+                    for t in range(squares):
+                        total += grad_row[t] * target[t] * pair[t]
+                    grad_by_origin[p, r, o] = total
 
-                # Compute the hidden layer again.
-                clearness = np.float32(1)
-                for i in range(squares_between.shape[2]):
-                    if squares_between[origin, target, i] == squares:
-                        break
-                    clearness *= openness[squares_between[origin, target, i]]
-                step = np.uint64(step_indices[origin, target])
-                for d in range(features):
-                    inner = (
-                        by_origin[p, k, d]
-                        + by_target[target, p, d]
-                        + by_step[step, d]
-                        + clearness * by_clearness[d]
-                    )
-                    hidden[d] = inner if inner > zero else zero
-
-                # Each loop writes to few arrays, so that the compiler can vectorise it.
-                for d in range(features):
-                    grad_hidden = grad_policy * output_weights[0, d] + grad_legality * output_weights[1, d]
-                    grad_inner[d] = grad_hidden * np.float32(hidden[d] > zero)
-                grad_clearness = zero
-                for d in range(features):
-                    grad_clearness += grad_inner[d] * by_clearness[d]
-                for d in range(features):
-                    grad_output_weights[0, d] += grad_policy * hidden[d]
-                for d in range(features):
-                    grad_output_weights[1, d] += grad_legality * hidden[d]
-                for d in range(features):
-                    grad_by_origin[p, k, d] += grad_inner[d]
-                    grad_by_target[target, p, d] += grad_inner[d]
-                for d in range(features):
-                    grad_by_step[step, d] += grad_inner[d]
-                    grad_by_clearness[d] += grad_inner[d] * clearness
-                for i in range(squares_between.shape[2]):
-                    if squares_between[origin, target, i] == squares:
-                        break
-                    grad_log_openness[p, squares_between[origin, target, i]] += grad_clearness * clearness
+                    origin = by_origin[p, r, o]
+                    grad_target = grad_by_target[p, r]
+                    grad_pair = grad_by_pair[o, r]
+                    for t in range(squares):
+                        grad = origin * grad_row[t]
+                        grad_target[t] += grad * pair[t]
+                        grad_pair[t] += grad * target[t]

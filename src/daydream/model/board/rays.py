@@ -1,6 +1,6 @@
 """How a square of the sight head looks along the board's lines.
 
-Every square shows a *value* and has an *openness* from 0 to 1. From each square, in each of eight directions:
+Every square shows a *value* and has an *openness* from 0 to 1. From each square, in each direction:
 
     seen[square] = value[next] + openness[next] · seen[next]
 
@@ -27,7 +27,8 @@ _DOUBLINGS = 4  # A square then sees 16 squares far, which covers every board.
 def scan_rays(value: Tensor, openness: Tensor, next_squares: Tensor) -> Tensor:
     """Return what each square sees, as [channels, directions, squares, positions].
 
-    `value` and `openness` are [channels, squares, positions]. `next_squares` is the table of `geometry.py`.
+    `value` and `openness` are [channels, squares, positions]. `next_squares` holds rows of the table in
+    `geometry.py`, of which the first half must lead to lower squares.
     """
     if value.is_cpu:
         return _CompiledRayScan.apply(value.contiguous(), openness.contiguous(), next_squares)

@@ -1,4 +1,4 @@
-"""Translates between a user's terms and a board model's slots.
+"""Translates between a user's terms and a model's slots.
 
 A user asks for `forgetting=0.5`, or for `edits={"d6": "q"}`. With the measurements of `calibration.py`, this
 module turns those into what `beliefs.py` applies: a share of the squares, and a vector to write to a slot.
@@ -13,11 +13,16 @@ import numpy as np
 import torch
 
 from daydream.game.rules import Rules
-from daydream.model.board.beliefs import BeliefDecoder
-from daydream.model.board.calibration import calibrate_forgetting, occupant_symbols, typical_slots
+from daydream.model.board.beliefs import BeliefDecoder, SlotReader
+from daydream.model.board.calibration import (
+    calibrate_forgetting,
+    calibrate_slot_probe,
+    occupant_symbols,
+    typical_slots,
+)
 from daydream.model.board.memory import BoardMemory, EncodedPosition
 from daydream.model.sampling import SlotEdit
-from daydream.results.model import ForgettingTable
+from daydream.results.model import ForgettingTable, SlotProbeWeights
 from daydream.util.errors import DaydreamError
 
 Edits = Mapping[str, str | None]  # from a square's name to a piece's letter, or to None for an empty square
@@ -25,7 +30,10 @@ Edits = Mapping[str, str | None]  # from a square's name to a piece's letter, or
 
 @dataclass(frozen=True)
 class ReadableMemory:
-    """The memory of a board model that was taught boards, so that its slots can be read as pieces."""
+    """A memory whose slots can be read as pieces.
+
+    If the model was taught boards, its occupant head reads them. Otherwise a probe does.
+    """
 
     network: BoardMemory
     rules: Rules
@@ -33,23 +41,30 @@ class ReadableMemory:
     metadata: Mapping[str, Any]
 
     def calibrations(self) -> dict[str, Any]:
-        """Return both calibrations, as entries to add to the dreamer's metadata."""
-        return {"forgetting": self._forgetting_table.to_dict(), "slots": self._typical_slots}
+        """Return all the calibrations, as entries to add to the dreamer's metadata."""
+        entries = {"forgetting": self._forgetting_table.to_dict(), "slots": self._typical_slots}
+        if self.is_read_by_probe:
+            entries["slot_probe"] = self._slot_probe.to_dict()
+        return entries
+
+    @property
+    def is_read_by_probe(self) -> bool:
+        return not self.metadata.get("trained_on_boards")
 
     def belief_decoder(
         self, moves: Sequence[str], games: int, start: EncodedPosition | None = None
     ) -> BeliefDecoder:
         """Return the state of `games` games that have all begun with `moves`, from `start` if it is given."""
-        return BeliefDecoder(self.network, moves, games, occupant_symbols(self.rules), start)
+        return BeliefDecoder(self.network, moves, games, self._reader, start)
 
     @torch.no_grad()
     def logits(self, memory: np.ndarray) -> np.ndarray:
-        """Read the activation "memory" [positions, squares, channels] with the occupant head.
+        """Read the activation "memory" [positions, squares, channels] as logits.
 
         The result is [positions, occupants, squares], with the occupants in the order of `occupant_symbols`.
         """
         slots = self.network.tensor(memory).mT
-        return self.network.board_head.occupants(slots).cpu().numpy()
+        return self._reader.logits(slots).cpu().numpy()
 
     def forget_rate_by_ply(self, forgetting: float) -> tuple[tuple[int, float], ...]:
         """Return pairs of a ply and the share of squares that must forget at that ply.
@@ -93,10 +108,26 @@ class ReadableMemory:
         return SlotEdit(square, symbol, self._typical_slots[symbol])
 
     @cached_property
+    def _reader(self) -> SlotReader:
+        symbols = occupant_symbols(self.rules)
+        if not self.is_read_by_probe:
+            return SlotReader(symbols, self.network.board_head.occupants)
+        device = self.network.device
+        weight = torch.tensor(self._slot_probe.weight, device=device)  # [channels, occupants]
+        bias = torch.tensor(self._slot_probe.bias, device=device)
+        return SlotReader(symbols, lambda slots: weight.T @ slots + bias[:, None])
+
+    @cached_property
+    def _slot_probe(self) -> SlotProbeWeights:
+        if stored := self.metadata.get("slot_probe"):
+            return SlotProbeWeights.model_validate(stored)
+        return calibrate_slot_probe(self.network, self.rules)
+
+    @cached_property
     def _forgetting_table(self) -> ForgettingTable:
         if stored := self.metadata.get("forgetting"):
             return ForgettingTable.model_validate(stored)
-        return calibrate_forgetting(self.network, self.rules)
+        return calibrate_forgetting(self.network, self.rules, self._reader)
 
     @cached_property
     def _typical_slots(self) -> dict[str, list[float]]:

@@ -4,18 +4,17 @@ Whether a move is legal depends mostly on what lies along lines, so the head is 
 
 1. The ranks are mirrored if Black is to move, so that the mover always plays up the board.
 2. Each square's slot becomes a vector of features, and an *openness* from 0 to 1. That says how freely a line
-   passes through the square, and the `boards` loss teaches it to mean "empty".
+   passes through the square, so it can learn to mean "empty".
 3. In each `SightBlock`, every square gathers features from the squares that it can see. That is how it can
    learn that it is attacked, or that its piece is pinned.
-4. A small MLP scores each pair of an origin and a target, from their features, the step between them, and the
-   openness of the line between them.
+4. Each pair of an origin and a target is scored from their features, the step between them, and the openness
+   of the line between them. One softmax runs over all the pairs.
 
-Most weights are shared between the squares. The head is told which squares lie in line and how far apart, and
-nothing about pieces or rules.
+Most weights are shared between the squares. The head is told which squares lie in line, how far apart they
+are, and which steps are mirror images of each other. It is told nothing about pieces or rules.
 
-In the shapes, P is positions, S squares, D the features of a square, and k the origins that are asked about
-in a position. Features come first and positions last, as in [D, S, P]. Concatenating features then copies
-whole blocks of memory, and one walk along a line serves all the positions at once.
+In the shapes, P is positions, S squares, D the features of a square, and k the moves that are asked about in
+a position.
 """
 
 from typing import NamedTuple
@@ -26,272 +25,261 @@ from torch.nn import functional as F
 
 from daydream.game.notation import Grid
 from daydream.model.board import geometry, rays
+from daydream.model.board.blocking import Blocking
 from daydream.model.board.head import HeadInput, MoveLogits
-from daydream.model.board.pairs import PairInputs, score_pairs
+from daydream.model.board.pairs import score_pairs
+from daydream.model.board.squares import StepTable, features_at, linear, slot_inputs
 from daydream.model.layers.basic import Embedding, Linear, count_macs
 from daydream.settings import ModelSettings
 
-RAY_CHANNELS = 12  # what each square gathers along each of its eight lines
-LEAP_CHANNELS = 8  # what each square gathers through learned patterns of steps
-POOLED_CHANNELS = 8  # what each square is told of the whole board, as a maximum over the squares
-MOVE_SHAPES = 24  # learned patterns of steps, which an origin mixes to say where its piece can go
+RAY_CHANNELS = 6  # what a square gathers along straight lines, and as many again along diagonals
+LEAP_CHANNELS = 8  # what a square gathers through learned patterns of steps
+POOLED_CHANNELS = 8  # what a square is told of the whole board
+LEGALITY_UNITS = 28  # the terms of a pair's legality, in the sum of `pairs.py`
+POLICY_UNITS = 4  # the terms of a pair's policy
 
 # Fixed factors on some terms. Stored weights were trained with them, so they are part of the architecture.
-RAY_SCALE = 0.3
+RAY_SCALE = 0.5
+SUM_POOL_SCALE = 0.1
 MAX_POOL_SCALE = 0.3
+COUNT_SCALE = 5
 HIDDEN_STATE_SCALE = 0.2
 LEGALITY_SCALE = 2
 OPENNESS_BIAS = 1
+PASSABLE_BIAS = 2
+SENSITIVITY_BIAS = 0.5
+COUNT_BIAS = -4
 
 
 class SquareFeatures(NamedTuple):
-    """Positions after the sight blocks. Squares are numbered as the mover sees them."""
+    """Positions after the sight blocks, and the scores of their moves. Squares are in the mover's order."""
 
     features: Tensor  # [D, S, P]
-    summary: Tensor  # [P, D]: each feature's maximum over the board
+    summary: Tensor  # [D, 1, P]: features of the whole board
+    counted_logits: Tensor  # [piece types, S, P]: whether each square adds to each count
     openness_logits: Tensor  # [P, S]
+    pairs: MoveLogits  # each [P, origins, targets]
     frame: Tensor  # [P, S]: indices that convert the mover's square numbers to White's, and back
-    hidden: Tensor  # [P, width]: the trunk's hidden state
 
 
 class SightBlock(nn.Module):
     """A residual block in which every square gathers features from other squares, and passes them to an MLP.
 
-    A square gathers along its eight lines, through learned patterns of steps, and from the whole board. One
-    block is enough to find attacks and pins.
+    A square gathers along its lines, through learned patterns of steps, and from the whole board. One block
+    is enough to find attacks and pins.
     """
+
+    next_squares: Tensor
 
     def __init__(self, grid: Grid, width: int) -> None:
         super().__init__()
-        self.split_sizes = [RAY_CHANNELS, RAY_CHANNELS, LEAP_CHANNELS, POOLED_CHANNELS]
-        gathered = len(geometry.DIRECTIONS) * RAY_CHANNELS + LEAP_CHANNELS + POOLED_CHANNELS
+        directions = torch.tensor([geometry.STRAIGHT, geometry.DIAGONAL])
+        self.register_buffer("next_squares", geometry.next_squares(grid)[directions], persistent=False)
+        self.split_sizes = [2 * RAY_CHANNELS, RAY_CHANNELS, LEAP_CHANNELS, POOLED_CHANNELS]
+        gathered = 4 * RAY_CHANNELS + LEAP_CHANNELS + POOLED_CHANNELS
         self.emit = Linear(width, sum(self.split_sizes))  # what a square shows to the others
-        self.leaps = nn.Parameter(torch.empty(LEAP_CHANNELS, geometry.step_count(grid)))
+        self.leaps = StepTable(LEAP_CHANNELS, grid)
         self.fc = Linear(width + gathered, 2 * width)
         self.proj = Linear(2 * width, width)
 
-    def forward(
-        self, x: Tensor, openness_logits: Tensor, next_squares: Tensor, step_indices: Tensor
-    ) -> Tensor:
-        """Update the features `x` [D, S, P], given the openness [S, P] and two tables from `geometry.py`."""
-        emitted = _linear(self.emit.weight, x)
-        ray_value, transparency, leap_value, pool_value = emitted.split(self.split_sizes)  # [channels, S, P]
+    def forward(self, x: Tensor, openness_logits: Tensor) -> Tensor:
+        """Update the features `x` [D, S, P], given the logits of the openness [S, P]."""
+        emitted = linear(self.emit.weight, x)
+        ray_values, transparency, leap_value, pool_value = emitted.split(self.split_sizes)  # [channels, S, P]
 
         # Each channel may learn to see through some pieces, as an attack passes through the king it checks.
         openness = torch.sigmoid(openness_logits + transparency)
-        along_lines = rays.scan_rays(RAY_SCALE * ray_value, openness, next_squares).flatten(0, 1)
+        gathered = [x]
+        for value, next_squares in zip((RAY_SCALE * ray_values).chunk(2), self.next_squares, strict=True):
+            seen = rays.scan_rays(value, openness, next_squares)  # [channels, 4 directions, S, P]
+            # The sum lets what is learned in one direction serve all four.
+            gathered += [seen.sum(1), products_across(seen)]
 
         # This is a convolution as wide as the board, so that no piece can leap out of its reach.
-        leap_weights = self.leaps.index_select(1, step_indices.flatten()).unflatten(1, step_indices.shape)
-        across_leaps = leap_weights @ leap_value  # [channels, S, S] @ [channels, S, P]
+        gathered.append(self.leaps() @ leap_value)  # [channels, S, S] @ [channels, S, P]
+        gathered.append(_sum_over_board(pool_value).expand_as(pool_value))
 
-        whole_board = (MAX_POOL_SCALE * pool_value.amax(1, keepdim=True)).expand_as(pool_value)
-
-        gathered = torch.cat([x, along_lines, across_leaps, whole_board]).flatten(1)  # [channels, S · P]
-        inner = (self.fc.weight @ gathered).relu_()
+        inner = (self.fc.weight @ torch.cat(gathered).flatten(1)).relu_()
         return torch.addmm(x.flatten(1), self.proj.weight, inner).view_as(x)
 
 
-class SightHead(nn.Module):
-    """The board model's `MoveHead`.
+class PairScorer(nn.Module):
+    """Scores every pair of an origin and a target, for its legality and for the policy."""
 
-    Its public methods number squares as White does, in their arguments and in their logits. Only
-    `SquareFeatures` and the private methods use the mover's numbers.
+    def __init__(self, grid: Grid, settings: ModelSettings) -> None:
+        super().__init__()
+        width = settings.sight_width
+        units = LEGALITY_UNITS + POLICY_UNITS
+        # Beside the units, a square has a policy of its own. An origin also has a sensitivity to each of two
+        # kinds of obstacle on a line, and any square says how far it is one of the second kind.
+        self.origin_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 2]
+        self.target_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 1]
+        self.as_origin = Linear(width, sum(self.origin_sizes))
+        self.as_target = Linear(width, sum(self.target_sizes))
+        self.summary_to_origin = Linear(width, sum(self.origin_sizes))
+        self.summary_to_target = Linear(width, sum(self.target_sizes))
+        self.steps = StepTable(units, grid)
+        self.blocking = Blocking(grid)
+        # The trunk's hidden state also adds to the policy directly, which suits the moves of an opening.
+        self.origin = Linear(settings.width, grid.squares)
+        self.target = Linear(settings.width, grid.squares)
+
+    def forward(
+        self, x: Tensor, summary: Tensor, openness_logits: Tensor, hidden: Tensor, frame: Tensor
+    ) -> MoveLogits:
+        """Return logits [P, S, S]. `hidden` is the trunk's, and the rest is as in `SquareFeatures`."""
+        origin_offset = linear(self.summary_to_origin.weight, summary)
+        # A target's factors start near 1, so that a unit can first learn from the origin and the step alone.
+        target_offset = linear(self.summary_to_target.weight, summary) + 1
+        by_origin = linear(self.as_origin.weight, x).add_(origin_offset).permute(2, 0, 1)  # [P, units, S]
+        by_target = linear(self.as_target.weight, x).add_(target_offset).permute(2, 0, 1)
+        origin_legality, origin_policy, origin_liking, sensitivity = by_origin.split(self.origin_sizes, 1)
+        target_legality, target_policy, target_liking, passable = by_target.split(self.target_sizes, 1)
+        step_legality, step_policy = self.steps().transpose(0, 1).split([LEGALITY_UNITS, POLICY_UNITS], 1)
+
+        legality = score_pairs(origin_legality, target_legality, LEGALITY_SCALE * step_legality)
+        sensitivity = LEGALITY_SCALE * F.softplus(sensitivity.float() + SENSITIVITY_BIAS)  # [P, 2, S]
+        legality = self.blocking(legality, F.logsigmoid(openness_logits), sensitivity[:, 0])
+        # The openness knows only a square's own slot. This second kind knows what the square has seen, so it
+        # can learn that a castling king may not cross an attacked square.
+        log_passable = F.logsigmoid(passable[:, 0].float() + PASSABLE_BIAS)
+        legality = self.blocking(legality, log_passable, sensitivity[:, 1])
+
+        policy = score_pairs(origin_policy, target_policy, step_policy)
+        policy += (origin_liking[:, 0] + self.origin(hidden).gather(1, frame))[:, :, None]
+        policy += (target_liking[:, 0] + self.target(hidden).gather(1, frame))[:, None, :]
+        return MoveLogits(policy, legality)
+
+
+class SightHead(nn.Module):
+    """The `MoveHead` of board models and next-move models.
+
+    Its methods number squares as White does, in their arguments and in their results. Only `SquareFeatures`
+    uses the mover's numbers.
     """
 
     frames: Tensor
-    step_indices: Tensor
-    next_squares: Tensor
-    squares_between: Tensor
 
-    def __init__(self, grid: Grid, promotions: int, settings: ModelSettings) -> None:
+    def __init__(self, grid: Grid, promotions: int, piece_types: int, settings: ModelSettings) -> None:
         super().__init__()
         self.register_buffer("frames", geometry.squares_by_side(grid), persistent=False)
-        self.register_buffer("step_indices", geometry.step_indices(grid), persistent=False)
-        self.register_buffer("next_squares", geometry.next_squares(grid), persistent=False)
-        self.register_buffer("squares_between", geometry.squares_between(grid), persistent=False)
         width = settings.sight_width
-        step_count = geometry.step_count(grid)
 
-        # From slots to features. A square's input is its slot, whether the last move left it, whether the
-        # last move reached it, and a constant. `by_side` has a matrix for each side to move.
-        square_inputs = settings.memory + 3
-        self.by_side = nn.Parameter(torch.empty(width, 2 * square_inputs))
+        # From slots to features.
+        self.by_side = nn.Parameter(torch.empty(width, 2 * (settings.memory + 3)))  # It reads `slot_inputs`.
         self.embed = Linear(width, width)
         self.openness = nn.Parameter(torch.empty(1, width))
         self.by_square = nn.Parameter(torch.empty(width, grid.squares, 1))  # a position embedding
         self.context = Linear(settings.width, width)  # adds the trunk's hidden state to every square
         self.blocks = nn.ModuleList(SightBlock(grid, width) for _ in range(settings.sight_blocks))
+        self.pairs = PairScorer(grid, settings)
+        self.summary_fc = Linear(2 * width, width)
 
-        # Only training reads these two, through `score_threats`.
-        self.danger = nn.Parameter(torch.empty(1, width))
-        self.check = nn.Parameter(torch.empty(width, 1))
-
-        # The origin: a policy term straight from the hidden state, and an MLP on the square and the summary.
-        self.origin = Linear(settings.width, grid.squares)
-        self.origin_fc = Linear(width, width)
-        self.origin_summary = Linear(width, width)
-        self.origin_out = nn.Parameter(torch.empty(2, width))  # gives the policy and the legality
-
-        # The target: a policy term straight from the hidden state, and the MLP of `pairs.py`.
-        self.target = Linear(settings.width, grid.squares)
-        self.target_fc = Linear(width, width)
-        self.from_origin = Linear(2 * width, width + MOVE_SHAPES)  # its MLP term, and its mix of `shapes`
-        self.by_step = nn.Parameter(torch.empty(step_count, width))
-        self.by_clearness = nn.Parameter(torch.empty(1, width))
-        self.target_out = nn.Parameter(torch.empty(2, width))  # gives the policy and the legality
-        self.shapes = nn.Parameter(torch.empty(MOVE_SHAPES, step_count))
-
-        # The promotion: an MLP on the origin, the target and the mean square.
-        self.promotion_fc = Linear(3 * width, width)
+        # The promotion: an MLP on the origin, the target, and counts of several learned kinds of square.
+        # Some rule sets limit what a pawn may become by the pieces that are on the board.
+        self.counted = nn.Parameter(torch.empty(piece_types, width))
+        self.promotion_fc = Linear(2 * width + piece_types, width)
         self.promotion_square = Embedding(grid.squares, width)  # says where the target lies
-        self.promotion_out = nn.Parameter(torch.empty(width, promotions + 1))
+        self.promotion_out = nn.Parameter(torch.empty(width, 2 * (promotions + 1)))  # policy and legality
+
+        # Only a board model's training reads these two, through `score_threats`.
+        self.danger = nn.Parameter(torch.empty(1, width))
+        self.check = nn.Parameter(torch.empty(2, width))  # for any check, and for a double one
 
     @property
     def macs_per_position(self) -> int:
-        """The multiply-adds of the linear layers for one position. Some layers run once for every square."""
-        squares = len(self.step_indices)
-        per_square = count_macs(nn.ModuleList([self.embed, self.blocks, self.origin_fc, self.target_fc]))
-        per_position = count_macs(self) - per_square
-        return per_position + squares * per_square
+        """The multiply-adds for one position, in the linear layers, the leaps and the sums over pairs."""
+        squares = self.frames.shape[1]
+        on_each_square = nn.ModuleList([self.embed, self.blocks, self.pairs.as_origin, self.pairs.as_target])
+        per_position = count_macs(self) - count_macs(on_each_square)
+        per_square = count_macs(on_each_square) + self.by_side.numel() + self.counted.numel()
+        per_pair = LEGALITY_UNITS + POLICY_UNITS + len(self.blocks) * LEAP_CHANNELS
+        return per_position + squares * per_square + squares**2 * per_pair
 
     def encode_squares(self, head_input: HeadInput) -> SquareFeatures:
-        """Compute each square's features, which all the scoring methods start from."""
+        """Compute each square's features, and score every pair of squares."""
         frame = self.frames[head_input.side]  # [P, S]
-        occupants = self._embed_slots(head_input, frame)  # [D, S, P]
-        openness_logits = _linear(self.openness, occupants)[0].float() + OPENNESS_BIAS  # [S, P]
+        occupants = linear(self.by_side, slot_inputs(head_input, frame)).relu_()  # [D, S, P]
+        openness_logits = linear(self.openness, occupants)[0].float() + OPENNESS_BIAS  # [S, P]
+        counted_logits = linear(self.counted, occupants).float() + COUNT_BIAS
 
         context = HIDDEN_STATE_SCALE * self.context.weight @ head_input.hidden.T  # [D, P]
-        x = _linear(self.embed.weight, occupants) + self.by_square + context[:, None]
+        x = linear(self.embed.weight, occupants).add_(self.by_square).add_(context[:, None])
         for block in self.blocks:
-            x = block(x, openness_logits, self.next_squares, self.step_indices)
-        summary = MAX_POOL_SCALE * x.amax(1).T
-        return SquareFeatures(x, summary, openness_logits.T, frame, head_input.hidden)
+            x = block(x, openness_logits)
+        # A maximum can tell that something is on the board, such as a check, and a sum can count it.
+        pooled = torch.cat([_sum_over_board(x), MAX_POOL_SCALE * x.amax(1, keepdim=True)])
+        summary = linear(self.summary_fc.weight, pooled).relu_()
+        pairs = self.pairs(x, summary, openness_logits.T, head_input.hidden, frame)
+        return SquareFeatures(x, summary, counted_logits, openness_logits.T, pairs, frame)
 
-    def origins(self, encoded: SquareFeatures) -> MoveLogits:
-        """Score every square as the origin: [P, S]. This is costly, because it scores every target too."""
-        return self._origin_logits(encoded, self._score_all_pairs(encoded))
+    def origins(self, encoded: SquareFeatures) -> Tensor:
+        """Score every square as the origin: [P, S]. An origin counts as much as its targets together."""
+        return encoded.pairs.logits.logsumexp(2).gather(1, encoded.frame)
 
-    def targets(self, encoded: SquareFeatures, origins: Tensor) -> MoveLogits:
+    def targets(self, encoded: SquareFeatures, origins: Tensor) -> Tensor:
         """Score every square as the target of the `origins` [P, k]: [P, k, S]."""
-        pairs = self._score_pairs(encoded, encoded.frame.gather(1, origins))
-        return self._target_logits(encoded, pairs)
+        frame = encoded.frame
+        rows = frame.gather(1, origins)[:, :, None].expand(-1, -1, frame.shape[1])
+        logits = MoveLogits(*(part.gather(1, rows) for part in encoded.pairs)).logits
+        return logits.gather(2, frame[:, None].expand_as(logits))
 
-    def score_all_moves(self, encoded: SquareFeatures) -> tuple[MoveLogits, MoveLogits]:
+    def score_all_moves(self, encoded: SquareFeatures) -> tuple[Tensor, Tensor]:
         """Score the origins [P, S], and the targets of every origin [P, S, S]."""
-        pairs = self._score_all_pairs(encoded)
-        return self._origin_logits(encoded, pairs), self._target_logits(encoded, pairs)
-
-    def origin_logits(self, encoded: SquareFeatures) -> MoveLogits:
-        """Score every square as the origin, without looking at its targets: [P, S].
-
-        Training uses this cheap form when the legal sets teach it which origins can move.
-        """
-        from_square = _linear(self.origin_fc.weight, encoded.features)  # [D, S, P]
-        from_summary = self.origin_summary.weight @ encoded.summary.T  # [D, P]
-        inner = (from_square + from_summary[:, None]).relu_()
-        policy, legality = _linear(self.origin_out, inner).float().mT  # each [P, S]
-        return MoveLogits(
-            policy.gather(1, encoded.frame) + self.origin(encoded.hidden),
-            LEGALITY_SCALE * legality.gather(1, encoded.frame),
-        )
+        every_square = self.frames[0].expand_as(encoded.frame)
+        logits = self.targets(encoded, every_square)
+        return logits.logsumexp(2), logits
 
     def promotions(self, encoded: SquareFeatures, origins: Tensor, targets: Tensor) -> Tensor:
         """Return logits [P, k, promotions + 1] for the moves from `origins` to `targets`, both [P, k]."""
+        return self.score_promotions(encoded, origins, targets).logits
+
+    def score_promotions(self, encoded: SquareFeatures, origins: Tensor, targets: Tensor) -> MoveLogits:
+        """Return the two parts of the logits of `promotions`."""
         origins = encoded.frame.gather(1, origins)
         targets = encoded.frame.gather(1, targets)
-        # The mean can count pieces, for rule sets that limit what a pawn may become.
-        mean_features = _repeat_for_each(encoded.features.mean(1).T, origins)
-        origin_features = _features_at(encoded.features, origins)
-        target_features = _features_at(encoded.features, targets)
-        inner = self.promotion_fc(torch.cat([origin_features, target_features, mean_features], 2))
-        inner = inner + self.promotion_square(targets.reshape(-1, 1)).view_as(inner)  # [P, k, D]
-        return (F.relu(inner) @ self.promotion_out).float()
+        counts = encoded.counted_logits.sigmoid().sum(1, keepdim=True)  # [piece types, 1, P]
+        # The logarithm keeps a count of twelve pawns from drowning out a count of one queen.
+        counts = COUNT_SCALE * (counts.log1p() - 1).permute(2, 1, 0).expand(-1, origins.shape[1], -1)
+        inputs = [features_at(encoded.features, origins), features_at(encoded.features, targets), counts]
+        inner = self.promotion_fc(torch.cat(inputs, 2))  # [P, k, D]
+        inner = inner + self.promotion_square(targets.reshape(-1, 1)).view_as(inner)
+        policy, legality = (F.relu(inner) @ self.promotion_out).float().chunk(2, 2)
+        return MoveLogits(policy, LEGALITY_SCALE * legality)
 
     def score_threats(self, encoded: SquareFeatures) -> tuple[Tensor, Tensor]:
-        """Return logits of where the mover's king would be attacked [P, S], and of its being in check [P].
+        """Return logits of where the mover's king would be attacked, and of its being in check.
 
-        They are targets for training, and sampling never reads them.
+        The first is [P, S]. The second is [P, 2], for at least one checking piece and for at least two. They
+        are targets for training, and sampling never reads them.
         """
-        danger = _linear(self.danger, encoded.features)[0].T.gather(1, encoded.frame).float()
-        check = (encoded.summary @ self.check)[:, 0].float()
-        return danger, check
+        danger = linear(self.danger, encoded.features)[0].T.gather(1, encoded.frame)
+        check = linear(self.check, encoded.summary)[:, 0].T
+        return danger.float(), check.float()
 
-    def init_std(self, name: str) -> float | None:
+    def init_std(self, name: str, parameter: Tensor) -> float | None:
         """Return the initial standard deviation of a parameter that starts small, or None for any other."""
-        if name.endswith(("leaps", "by_square")):
+        if name.endswith(("leaps.by_group", "by_square")):
             return 0.05
-        if name.endswith(("_out", "shapes", "by_step", "check", "danger")):
+        if name.endswith(("steps.by_group", "promotion_out", "check", "danger")):
             return 0.1
+        if name.endswith(("_origin.weight", "_target.weight")):
+            return 0.5 * parameter.shape[1] ** -0.5
         return None
 
-    def _embed_slots(self, head_input: HeadInput, frame: Tensor) -> Tensor:
-        """Return features [D, S, P] of each square by itself, as the mover sees it."""
-        slots = head_input.slots.gather(2, frame[:, None].expand_as(head_input.slots))  # [P, channels, S]
-        in_last_move = frame[:, None] == head_input.last_move[:, :, None]  # [P, 2, S]
-        constant = torch.ones_like(slots[:, :1])
-        inputs = torch.cat([slots, in_last_move, constant], 1).permute(1, 2, 0).contiguous()  # [inputs, S, P]
-        # The inputs are given twice, and zeroed in the copy of the side that is not to move. So one product
-        # applies White's matrix to some positions and Black's to the others.
-        is_to_move = torch.stack([1 - head_input.side, head_input.side]).to(inputs.dtype)  # [2, P]
-        inputs_by_side = (is_to_move[:, None, None] * inputs).flatten(0, 1)  # [2 · inputs, S, P]
-        return F.relu(_linear(self.by_side, inputs_by_side))
 
-    def _score_all_pairs(self, encoded: SquareFeatures) -> MoveLogits:
-        """Return logits [P, S, S], with the origins in White's order and the targets in the mover's."""
-        return self._score_pairs(encoded, origins=encoded.frame)
+def products_across(seen: Tensor) -> Tensor:
+    """Multiply what each square sees one way along a line by what it sees the other way.
 
-    def _score_pairs(self, encoded: SquareFeatures, origins: Tensor) -> MoveLogits:
-        """Score every target of the `origins` [P, k]: [P, k, S]. Both are in the mover's numbers."""
-        features = encoded.features
-        origin_inputs = torch.cat(
-            [_features_at(features, origins), _repeat_for_each(encoded.summary, origins)], 2
-        )  # [P, k, 2 · D]
-        by_origin, shape_weights = self.from_origin(origin_inputs).split([len(features), MOVE_SHAPES], 2)
-        inputs = PairInputs(
-            origins=origins,
-            step_indices=self.step_indices,
-            squares_between=self.squares_between,
-            log_openness=F.logsigmoid(encoded.openness_logits),
-            by_origin=by_origin,
-            by_target=self.target_fc(features.flatten(1).T).unflatten(0, features.shape[1:]),
-            by_step=self.by_step,
-            by_clearness=self.by_clearness[0],
-            output_weights=self.target_out,
-        )
-        policy, legality = score_pairs(inputs)  # each [P, k, S]
-        legality = LEGALITY_SCALE * legality
-        legality_by_step = shape_weights @ self.shapes  # [P, k, steps]
-        return MoveLogits(policy, legality + legality_by_step.gather(2, self.step_indices[origins]))
-
-    def _origin_logits(self, encoded: SquareFeatures, all_pairs: MoveLogits) -> MoveLogits:
-        """Score the origins, and mark each down by how much the network doubts its most legal target.
-
-        That spares the origin's own features from working out whether some move answers a check.
-        """
-        origin_logits = self.origin_logits(encoded)
-        best_target = all_pairs.legality_logits.amax(2)  # [P, S]
-        policy = origin_logits.policy_logits + F.logsigmoid(best_target)
-        return MoveLogits(policy, origin_logits.legality_logits)
-
-    def _target_logits(self, encoded: SquareFeatures, pairs: MoveLogits) -> MoveLogits:
-        """Put the targets of scored pairs in White's order, and add the hidden state's policy term."""
-        frame = encoded.frame[:, None].expand_as(pairs.policy_logits)
-        policy = pairs.policy_logits.gather(2, frame)
-        legality = pairs.legality_logits.gather(2, frame)
-        return MoveLogits(policy + self.target(encoded.hidden)[:, None], legality)
+    That lets a square tell that it lies between two things, such as a king and a rook. `seen` is
+    [channels, 4 directions, S, P]. The first half of the channels is paired with the second, on each of the
+    two lines, so the result is [channels, S, P].
+    """
+    first, second = seen.chunk(2)
+    one_way, other_way = (first * second.flip(1)).chunk(2, 1)  # each [channels / 2, 2 lines, S, P]
+    return (one_way + other_way.flip(1)).flatten(0, 1)
 
 
-def _linear(weight: Tensor, features: Tensor) -> Tensor:
-    """Apply a matrix [outputs, inputs] to every square of [inputs, S, P], which gives [outputs, S, P]."""
-    return (weight @ features.flatten(1)).unflatten(1, features.shape[1:])
-
-
-def _features_at(features: Tensor, squares: Tensor) -> Tensor:
-    """Select from features [D, S, P] those of some squares [P, k], which gives [P, k, D]."""
-    return features.gather(1, squares.T.expand(len(features), -1, -1)).permute(2, 1, 0)
-
-
-def _repeat_for_each(per_position: Tensor, origins: Tensor) -> Tensor:
-    """Repeat a tensor [P, D] for each of the origins [P, k], which gives [P, k, D]."""
-    return per_position[:, None].expand(-1, origins.shape[1], -1)
+def _sum_over_board(features: Tensor) -> Tensor:
+    """Sum the positive part of each feature over the board, from [channels, S, P] to [channels, 1, P]."""
+    return SUM_POOL_SCALE * features.relu().sum(1, keepdim=True)

@@ -32,6 +32,12 @@ LayerStates = list[Tensor]
 GATE_OFFSET = 6
 # The weight of the hidden state in a recurrence's logits. It is small, so that the token's own row leads.
 HIDDEN_STATE_WEIGHT = 0.25
+# The shared gates are multiplied by this, so that they can outgrow GATE_OFFSET within a few hundred steps.
+SHARED_GATE_SCALE = 4
+# A recurrence starts out leaning, by this logit, towards writing at one named slot and not at the other. The
+# layers take turns, so that both ways are tried. Left to chance, both layers often settle on writing a mark
+# at the origin, and then never learn to carry a piece.
+WRITE_LEAN = 4
 
 
 class RecurrenceTrace(NamedTuple):
@@ -95,6 +101,8 @@ class RecurrenceShape(NamedTuple):
     slots: int
     gated_tokens: int  # The first so many tokens of each position do.
     gated_rows: int  # the number of embedding rows that those tokens range over
+    # For shared gates, [2, slots]: the embedding row by which each of the first two tokens names each slot.
+    naming_rows: Tensor | None = None
 
 
 class Recurrence(nn.Module):
@@ -102,10 +110,17 @@ class Recurrence(nn.Module):
 
     A gate can learn "the last move that touched this square wins", which attention finds slowly. It learns
     that far sooner if each token has a learned row of logits, beside those from the narrow hidden state.
-    All the weights start out random.
+
+    A token may *name* a slot, as a move's origin and target do. The *shared gates* say what that adds to the
+    slot's query, erase and write, with the same numbers for every slot. They start at zero, but for
+    WRITE_LEAN, and all the other weights start out random.
     """
 
-    def __init__(self, settings: ModelSettings, shape: RecurrenceShape) -> None:
+    naming_rows: Tensor | None
+    lean: Tensor
+
+    def __init__(self, settings: ModelSettings, shape: RecurrenceShape, leans_to_first: bool) -> None:
+        """`leans_to_first` says at which of the two named slots the layer starts out readier to write."""
         super().__init__()
         self.gated_tokens = shape.gated_tokens
         self.split_sizes = [shape.slots, 2 * shape.slots, settings.memory]  # the query, two gates, the value
@@ -114,6 +129,17 @@ class Recurrence(nn.Module):
         self.initial = nn.Parameter(torch.empty(settings.memory, shape.slots))  # the memory before a game
         self.proj = Linear(settings.memory * shape.slots, settings.width)  # the output, from the whole memory
         self.recall = nn.Parameter(torch.empty(settings.memory, settings.width))  # and from what was written
+        self.register_buffer("naming_rows", shape.naming_rows, persistent=False)
+        if shape.naming_rows is not None:
+            self.shared_gates = nn.Parameter(torch.empty(3, 2))
+            lean = torch.zeros(3, 2)
+            lean[2] = WRITE_LEAN * torch.tensor([1, -1] if leans_to_first else [-1, 1])
+            self.register_buffer("lean", lean, persistent=False)
+
+    @property
+    def shared_gate_logits(self) -> Tensor:
+        """What being named adds to a slot's logits: [query, erase and write; first and second token]."""
+        return SHARED_GATE_SCALE * self.shared_gates + self.lean
 
     def forward(
         self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
@@ -125,6 +151,12 @@ class Recurrence(nn.Module):
         from_tokens = self.table(embedding_rows[:, : self.gated_tokens])
         logits = from_tokens.add(self.qkv(x), alpha=HIDDEN_STATE_WEIGHT)
         query, gates, value = logits.split(self.split_sizes, 1)
+        if self.naming_rows is not None:
+            naming_tokens = embedding_rows[:, :2, None]
+            is_named = (naming_tokens == self.naming_rows).to(logits.dtype)  # [positions, tokens, slots]
+            shared = self.shared_gate_logits @ is_named  # [positions, 3, slots]
+            query = query + shared[:, 0]
+            gates = gates + shared[:, 1:].flatten(1)
         erase, write = torch.sigmoid(gates - GATE_OFFSET).chunk(2, 1)  # each [positions, slots]
         initial = self.initial.expand(batch.padded_shape[0], -1, -1) if past is None else past
         query = query.softmax(1)
@@ -167,8 +199,13 @@ class Trunk(Network):
         settings = self.settings
         self.embedding = Embedding(embedding_row_count, settings.width)
         self.blocks = nn.ModuleList()
-        for kind in settings.layers:
-            mixer = Attention(settings) if kind == "attention" else Recurrence(settings, recurrence)
+        for index, kind in enumerate(settings.layers):
+            leans_to_first = settings.layers[:index].count("recurrence") % 2 == 1
+            mixer = (
+                Attention(settings)
+                if kind == "attention"
+                else Recurrence(settings, recurrence, leans_to_first)
+            )
             self.blocks.append(TrunkBlock(mixer, settings))
         self.norm = RMSNorm(settings.width)
 

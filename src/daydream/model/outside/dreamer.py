@@ -143,7 +143,7 @@ class OutsideDreamer:
         if soft_cap is not None or dreaminess is not None or forgetting:
             raise DaydreamError(
                 "An outside model takes only a temperature. "
-                "A board model or a GPT takes a soft cap and dreaminess."
+                "A model that Daydream trained takes a soft cap and dreaminess."
             )
         # Each attempt costs time or money, so none is sampled before it is needed.
         return Sampling(temperature, lazy=True)

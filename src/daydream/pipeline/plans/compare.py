@@ -31,6 +31,7 @@ _SNAKEMAKE_REPORT_FILES = (
     *_PROBE_FILES,
     "exam.json",
     "emergence.png",
+    "compute.png",
     "sweep.png",
     "scaling.svg",
     "balance.json",
@@ -83,6 +84,7 @@ class Comparison:
         """Return the files that must be built before the comparison is."""
         asked = asked_for(request)
         asked += _probe_results(request, request.tiers_asked_for("emergence.png"))
+        asked += _checkpoint_curves(request, request.tiers_asked_for("compute.png"))
         asked += [file.removesuffix("html") + "json" for file in asked if file.endswith("/exam.html")]
         extras = [file for file in asked if Path(file).name in self.may_read]
         return (
@@ -157,6 +159,12 @@ def probe_results(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     return _probe_results(request, [wildcards.tier])
 
 
+def compute_results(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the files that compute.png is drawn from."""
+    curves = _checkpoint_curves(request, [wildcards.tier])
+    return [*_files(request, [wildcards.tier], ["gate.json", "model"]), *curves]
+
+
 def member_folders(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     return [str(request.folder(tier)) for tier in _expand_grids(request, [wildcards.tier])]
 
@@ -167,12 +175,16 @@ def _probe_results(request: BuildRequest, names: Iterable[str]) -> list[str]:
     for name in _expand_grids(request, names):
         tier = request.config.tier(name)
         possible = ["probe.json"]
-        if tier.tokenizer != "ply" or tier.training.boards:
+        if tier.tokenizer != "ply" or tier.has_beliefs:
             possible.append("edits.json")
         if tier.training.keep_checkpoints:
             possible.append("checkpoints.json")
         files += _files(request, [name], possible)
     return files
+
+
+def _checkpoint_curves(request: BuildRequest, names: Iterable[str]) -> list[str]:
+    return [file for file in _probe_results(request, names) if file.endswith("checkpoints.json")]
 
 
 def grid_tiers(request: BuildRequest, wildcards: Wildcards) -> GridLabels:
@@ -198,7 +210,7 @@ def _tiers_to_build(request: BuildRequest) -> list[str]:
         return []
     config = request.config
     with_gates = _tiers_with_gates(request)
-    names = request.tiers_asked_for("gate.json", "release", "scaling.svg", "emergence.png")
+    names = request.tiers_asked_for("gate.json", "release", "scaling.svg", "emergence.png", "compute.png")
     names += [target for target in request.targets if target in config.grids]
     # If the command works on a tier that is shown, the tier must not change after the page is made.
     names += sorted(set(request.tiers_asked_for()).intersection(with_gates, config.tiers))

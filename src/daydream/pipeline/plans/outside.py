@@ -63,6 +63,6 @@ def refuse_outside_model(request: BuildRequest, tier: str) -> None:
     """Stop the build if a target that needs one of our own models is asked of an outside one."""
     if is_outside(request, tier):
         raise DaydreamError(
-            f"tiers.{tier} is an outside model, and this target needs a board model or a GPT. "
+            f"tiers.{tier} is an outside model, and this target needs a model that Daydream trained. "
             "An outside model has gate.json, exam.json, exam.html and dream.html."
         )

@@ -11,7 +11,13 @@ from daydream.evaluation.tables import read_attempt_rows
 from daydream.game.movegen.situations import RULES
 from daydream.game.notation import Grid
 from daydream.game.rules import Rules
-from daydream.model.description import GPT, OUTSIDE_FILE, describe_folder, description_sentence
+from daydream.model.description import (
+    BOARD_MODEL,
+    GPT,
+    OUTSIDE_FILE,
+    describe_folder,
+    description_sentence,
+)
 from daydream.probes.emergence import WELL_READ_SHARE, seed_groups
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, reason_label
 from daydream.reports.plots.emergence import draw_emergence
@@ -84,7 +90,7 @@ def write_report(
     reasons = {reason for tier in plotted for reason in tier.reasons}
     exam_keys = [key for tier in reported for key in tier.exam]
     groups = seed_groups(folder for folder in tiers if folder.name in names)
-    gpts = [group for group in groups if group.kind == GPT]
+    untaught = [group for group in groups if group.kind != BOARD_MODEL]  # They were never shown a board.
     page = render(
         "report/report.html",
         tiers=reported,
@@ -97,10 +103,10 @@ def write_report(
         rules_examined=[
             rule for rule in RULES if any(key.startswith(f"rule_by_rule.{rule}.") for key in exam_keys)
         ],
-        gpts=gpts,
+        untaught=untaught,
         edited=sorted((group for group in groups if group.edited), key=lambda group: group.kind != GPT),
         whole=WELL_READ_SHARE,
-        emergence_plot=base64.b64encode(draw_emergence(gpts)).decode() if gpts else None,
+        emergence_plot=base64.b64encode(draw_emergence(untaught)).decode() if untaught else None,
     )
     write_text(out, page)
 
@@ -144,7 +150,7 @@ def _read_tier(folder: Path, report_folder: Path) -> ReportedTier:
         kind=description.kind,
         about=description_sentence(description),
         gate=gate,
-        # The reference is a GPT, so it is no fair match for a model that was taught the board.
+        # The reference is a GPT, so it is no fair match for a model with a board built in.
         published=PUBLISHED.get(rules.name) if description.kind == GPT else None,
         bands=[band for band in gate.by_ply if band.moves],
         misses=len(misses),

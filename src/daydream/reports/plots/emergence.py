@@ -1,6 +1,7 @@
 """Draws emergence.png, which shows how well a probe reads the board by layer, ply, step and edit.
 
-There is a column for each group of seeds, and a line for each seed.
+It also shows what the gates of a memory learn. There is a column for each group of seeds, and a
+line for each seed.
 """
 
 import io
@@ -41,6 +42,8 @@ def draw_emergence(groups: Sequence[SeedGroup]) -> bytes:
     }
     if any(run.checkpoint_curve for run in runs):
         rows["on unseen games"] = _plot_by_step
+    if any(run.checkpoint_curve and run.checkpoint_curve.steps[-1].gates for run in runs):
+        rows["mean of the gate"] = _plot_gates
     if any(run.edits_report for run in runs):
         rows["legal on the edited board"] = _plot_edits
 
@@ -113,6 +116,31 @@ def _plot_by_step(axes: Axes, run: SeedResults) -> None:
     steps = [checkpoint.step for checkpoint in checkpoints]
     _plot_line(axes, steps, [checkpoint.legal_rate for checkpoint in checkpoints], "legal attempts", PINK)
     _plot_line(axes, steps, list(map(changed_squares_of, checkpoints)), "changed squares\nread right", GOLD)
+    _label_steps(axes, steps)
+
+
+def _plot_gates(axes: Axes, run: SeedResults) -> None:
+    """Plot the three gates that carry a piece, in the layer that ends up reading the origin most."""
+    checkpoints = run.checkpoint_curve.steps if run.checkpoint_curve else []
+    by_step = {checkpoint.step: checkpoint.gates for checkpoint in checkpoints if checkpoint.gates}
+    if not by_step:
+        axes.set_xticks([])
+        axes.set_xlabel("it has no gates")
+        return
+    final = by_step[max(by_step)]
+    layer = max(final, key=lambda name: final[name].origin.query)
+    gates = [by_layer[layer] for by_layer in by_step.values()]
+    lines = [
+        ("reads the origin", GOLD, [each.origin.query for each in gates]),
+        ("erases the origin", BLUE, [each.origin.erase for each in gates]),
+        ("writes the target", PINK, [each.target.write for each in gates]),
+    ]
+    for label, colour, means in lines:
+        axes.plot(list(by_step), means, ".-", color=colour, label=label, linewidth=1)
+    _label_steps(axes, list(by_step))
+
+
+def _label_steps(axes: Axes, steps: list[int]) -> None:
     axes.set_xscale("symlog", linthresh=steps[1], linscale=0.3)
     axes.set_xticks(steps, map(str, steps), size=8)
     axes.set(xlabel="training step", xlim=(-0.3 * steps[1], 1.2 * steps[-1]))

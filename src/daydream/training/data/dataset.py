@@ -1,10 +1,11 @@
 """Batches of games for a rule set that the compiled move generator can play.
 
-A batch is part corpus games and part synthetic games. Three settings under `training` decide the mix:
+A batch is part corpus games and part synthetic games. Four settings under `training` decide the mix:
 
 - `rollouts` is the share of plies from games of uniformly random moves.
 - `sparring` is the share of plies from games in which an attacker chases a careless player.
 - `drills` is the share of batches whose synthetic games instead steer towards the rarest rules.
+- `chases` is the share of the remaining batches whose synthetic games instead favour checks and pins.
 """
 
 from pathlib import Path
@@ -21,6 +22,7 @@ from daydream.settings import TrainingSettings
 from daydream.training.data.game_store import GameStore
 from daydream.training.data.synthetic_games import (
     BLACK_ATTACKS,
+    CHASE,
     DRILL,
     ILLEGAL_OPENING,
     MAX_OPENING_PLIES,
@@ -75,6 +77,8 @@ class GameDataset:
         style = ROLLOUT if choose_rollouts(settings, random) else None  # None stands for sparring.
         if settings.drills and random.random() < settings.drills:
             style = DRILL
+        elif settings.chases and random.random() < settings.chases:
+            style = CHASE
 
         packed = np.zeros(plies, np.int32)
         lengths = []

@@ -11,6 +11,7 @@ from daydream.game.movegen.jit import kernel, wide
 from daydream.game.movegen.moves import CASTLES, origin_of, target_of
 from daydream.game.movegen.situations import count_checkers
 from daydream.game.movegen.tables import Record
+from daydream.training.data.chases import count_lone_blockers
 
 # A move's weight starts at 1, and is multiplied by each of these factors that applies to it.
 GIVES_DOUBLE_CHECK = 3000.0
@@ -68,34 +69,6 @@ def _castling_weight(
 
 
 @kernel
-def _has_discovered_check_ready(tables: Record, position: Record, side: int) -> bool:
-    """Tell whether one piece of `side` alone stands between one of its sliding pieces and the enemy king."""
-    enemy_king = wide(position.kings[1 - side])
-    if enemy_king < 0:
-        return False
-    for direction in range(tables.directions):
-        # Walk outwards from the king, against the direction in which an attack would come.
-        square = enemy_king
-        has_passed_blocker = False
-        for distance in range(1, tables.side_reach[side, direction] + 1):
-            square = wide(tables.step[tables.opposite[direction], square])
-            if square < 0:  # off the board
-                break
-            piece = position.board[square]
-            if not piece:
-                continue
-            is_enemy_piece = piece % 2 != side
-            if is_enemy_piece:
-                break
-            if has_passed_blocker:
-                if tables.capture_reach[piece, direction] >= distance:
-                    return True
-                break
-            has_passed_blocker = True
-    return False
-
-
-@kernel
 def _advances_pawn_to_en_passant_rank(tables: Record, position: Record, origin: int, target: int) -> bool:
     """Tell whether a move takes a pawn to the rank on which the enemy's double steps end."""
     if position.board[origin] // 2 != tables.pawn:
@@ -134,7 +107,7 @@ def drill_move(
             weight *= TAKES_A_PIECE
         if _advances_pawn_to_en_passant_rank(tables, position, origin, target):
             weight *= ADVANCES_PAWN_TO_EN_PASSANT_RANK
-        if _has_discovered_check_ready(tables, after, 0) or _has_discovered_check_ready(tables, after, 1):
+        if count_lone_blockers(tables, after, 0, 0) or count_lone_blockers(tables, after, 1, 1):
             weight *= LEAVES_DISCOVERED_CHECK_READY
         if move & CASTLES:
             weight *= SPOILS_CASTLING

@@ -1,12 +1,13 @@
 """Synthetic games: games that compiled code plays afresh for every training batch.
 
-Each opens like a corpus game, and goes on in one of three styles:
+Each opens like a corpus game, and goes on in one of four styles:
 
 - In a *rollout*, both sides play uniformly random moves.
 - In a *sparring* game, an attacker chases a careless player. That is what happens to a dreamer in the
   harness, where it is often in check. Corpus games hold few such positions, and the engine is too slow to
   supply them, so an attacker that looks one ply ahead stands in for the engine.
 - In a *drill*, both sides steer towards the rarest rules. See `drills.py`.
+- In a *chase*, both sides favour checks, pins, castling and promotions. See `chases.py`.
 
 On the generator's boards, a square holds 0 if it is empty, and otherwise the code 2 × kind + colour.
 """
@@ -17,6 +18,7 @@ from daydream.game.movegen.generator import attacked, generate, in_check, play
 from daydream.game.movegen.jit import kernel, wide
 from daydream.game.movegen.moves import CASTLES, origin_of, promotion_of, target_of
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
+from daydream.training.data.chases import chase_move, king_distance
 from daydream.training.data.drills import drill_move
 
 MAX_OPENING_PLIES = 16  # A synthetic game opens with up to this many plies of a training game.
@@ -26,6 +28,7 @@ ROLLOUT = 0
 WHITE_ATTACKS = 1
 BLACK_ATTACKS = 2
 DRILL = 3
+CHASE = 4
 
 ILLEGAL_OPENING = -1  # what `play_synthetic_game` returns in place of a length
 
@@ -76,14 +79,6 @@ def find_move(legal_moves: np.ndarray, move: int) -> int:
 
 
 @kernel
-def _king_distance(tables: Record, first: int, second: int) -> int:
-    """Return the number of king's steps between two squares."""
-    files_apart = abs(first % tables.files - second % tables.files)
-    ranks_apart = abs(first // tables.files - second // tables.files)
-    return max(files_apart, ranks_apart)
-
-
-@kernel
 def _attacking_move(
     tables: Record,
     position: Record,
@@ -111,7 +106,7 @@ def _attacking_move(
         position_buffer[0] = position
         play(tables, after, move)
 
-        approach = _king_distance(tables, origin, enemy_king) - _king_distance(tables, target, enemy_king)
+        approach = king_distance(tables, origin, enemy_king) - king_distance(tables, target, enemy_king)
         score = MAX_NOISE * random.random() + APPROACH_BONUS * approach
         if captured:
             is_enemy_piece = captured % 2 == enemy  # Some rule sets let a side capture its own pieces.
@@ -151,7 +146,7 @@ def _random_move(
             weight = CAPTURE_WEIGHT
         else:
             weight = 1.0
-        weight /= max(1, _king_distance(tables, origin, target) - 1)
+        weight /= max(1, king_distance(tables, origin, target) - 1)
         # This is reservoir sampling: in the end, each move is chosen in proportion to its weight.
         total_weight += weight
         if random.random() * total_weight < weight:
@@ -192,6 +187,8 @@ def play_synthetic_game(
             index = int(random.random() * len(legal_moves))
         elif style == DRILL:
             index = drill_move(tables, start, position, position_buffer, legal_moves, random)
+        elif style == CHASE:
+            index = chase_move(tables, position, position_buffer, legal_moves, reply_buffer, random)
         elif style == WHITE_ATTACKS + position.side:
             index = _attacking_move(
                 tables, position, position_buffer, legal_moves, reply_buffer, piece_values, random

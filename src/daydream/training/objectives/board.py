@@ -2,27 +2,25 @@
 
 The network's memory reads every ply of a batch. Its head, which scores moves, costs much more, so it reads
 only the share `training.focus` of the positions. Those are the *focus*, in which telling positions are
-favoured. In the shapes below, P counts the positions of the focus, S the squares, and k the origins of a
-position whose targets are scored.
+favoured. In the shapes below, P counts the positions of the focus, and S the squares.
 """
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
+from daydream.game.movegen import situations
+from daydream.game.movegen.situations import ALLOWS, FORBIDS, tag_of
 from daydream.game.rules import Rules
-from daydream.model.board.memory import HeadInput
+from daydream.model.board.head import HeadInput, MoveLogits
 from daydream.model.board.network import BoardNetwork
 from daydream.model.board.sight import SquareFeatures
-from daydream.model.layers.basic import NO_DROPOUT, Dropout, count_macs
-from daydream.model.layers.packing import PackedBatch
+from daydream.model.layers.basic import Dropout
 from daydream.model.layers.trunk import TrunkOutput
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameBatch
@@ -33,34 +31,54 @@ from daydream.training.objectives.board_labels import (
     look_up_labels,
     look_up_moved_pieces,
     replay_batch,
-    shows_rare_rule,
+    situation_tags,
 )
 from daydream.training.objectives.board_losses import (
+    LegalOptions,
+    count_loss,
     imitation_loss,
     legal_mass_loss,
-    mask_illegal,
+    legal_set_loss,
     occupant_loss,
-    set_loss,
+    square_set_loss,
+)
+from daydream.training.objectives.next_move import (
+    focus_size,
+    macs_per_ply,
+    mean_move_loss,
+    pair_indices,
+    read_before_each_move,
 )
 
 # A position's weight for being chosen for the focus is 1, plus each of these bonuses that applies to it.
 CHECK_BONUS = 4
-PROMOTION_BONUS = 4
+PROMOTION_BONUS = 4  # if the move that was played is a promotion
 CORPUS_BONUS = 2
-RARE_RULE_BONUS = 30  # only when training has drills
-FOCUS_MULTIPLE = (
-    8  # The size of the focus is rounded up to a multiple of this, to fill a CPU's vector registers.
-)
+# These are for a position in which a rare rule allows or forbids some move. They apply only with drills.
+BONUS_BY_TAG = {
+    tag_of(situations.DOUBLE_CHECKS, ALLOWS): 30,
+    tag_of(situations.EN_PASSANT, ALLOWS): 30,
+    tag_of(situations.CASTLING_THROUGH_CHECK, ALLOWS): 30,
+    tag_of(situations.CASTLING_THROUGH_CHECK, FORBIDS): 30,
+    tag_of(situations.CASTLING_RIGHTS, FORBIDS): 30,
+    tag_of(situations.PROMOTION, ALLOWS): 6,
+    tag_of(situations.PINS, FORBIDS): 2,
+}
 
-SCORED_ORIGINS = 4  # Targets are scored for this many origins of a position.
-ORIGIN_LOGIT_SCALE = 0.3  # The logits are flattened by this factor when those origins are sampled.
+# A synthetic game's move is imitated with this weight, where a corpus move has 1. More would teach random
+# play. With none, the policy all but bans legal moves that the corpus lacks, such as Grand's promotions.
+SYNTHETIC_MOVE_WEIGHT = 0.05
+
+# The weights of the two parts of the loss on legal sets. The first is a sum over many more options.
+PAIR_SET_WEIGHT = 0.25
+PROMOTION_SET_WEIGHT = 4
 
 # The weights of the parts of the loss on boards.
 OCCUPANT_WEIGHT = 0.5  # At 0.1, some seeds never learn to carry a piece to the corners.
 OPENNESS_WEIGHT = 5
 ATTACK_WEIGHT = 0.2
-
-MAX_VALIDATION_GAMES = 64
+COUNT_WEIGHT = 0.1
+DOUBLE_CHECK_WEIGHT = 3
 
 
 class BoardBatch(NamedTuple):
@@ -87,8 +105,7 @@ class BoardObjective:
         self._network = network
         self._settings = settings
         self._dataset = open_dataset(corpus, shards, rules, network.settings.context, settings, folder)
-        macs_without_head = count_macs(network) - count_macs(network.head)
-        self.macs_per_position = macs_without_head + round(settings.focus * network.head.macs_per_position)
+        self.macs_per_position = macs_per_ply(network, settings.focus)
 
     def batch(self, size: int, random: Generator) -> BoardBatch:
         """Return games that add up to `size` plies, with a random focus and its labels."""
@@ -106,16 +123,19 @@ class BoardObjective:
 
         replayed = replay_batch(games, dataset)
         if self._settings.drills:
-            weights = weights + RARE_RULE_BONUS * shows_rare_rule(replayed, dataset)
+            tags = situation_tags(replayed, dataset)
+            for tag, bonus in BONUS_BY_TAG.items():
+                weights = weights + bonus * (tags & (1 << tag) != 0)
         focus = self._sample_focus(weights + CHECK_BONUS * replayed.checks, random)
-        labels = compute_labels(games, replayed, focus, dataset)
+        labels = compute_labels(replayed, focus, dataset)
         return BoardBatch(games, focus, labels, replayed.moved_pieces)
 
     def loss_terms(self, batch: BoardBatch, random: Generator) -> dict[str, Tensor]:
         """Return the weighted terms "next_move", "legal_sets", "legal_mass" and, if it is on, "boards"."""
         network = self._network
         games = batch.games
-        output = self._read_games(games.moves, games.lengths, Dropout(self._settings.dropout, random))
+        dropout = Dropout(self._settings.dropout, random)
+        output = read_before_each_move(network, games.moves, games.lengths, dropout)
         head_input = network.head_input(output, network.tensor(batch.focus))
         features = network.head.encode_squares(head_input)
         terms = self._move_terms(features, batch, random)
@@ -125,51 +145,18 @@ class BoardObjective:
             terms["boards"] = self._settings.boards * (board_loss + moved_piece_loss)
         return terms
 
-    @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
-        """Return the mean cross-entropy of a move, among all the moves that the network can output."""
-        network = self._network
-        total_loss = 0.0
-        total_plies = 0
-        for game in games[:MAX_VALIDATION_GAMES]:
-            moves = network.tokenizer.encode(game[: network.settings.context])  # [plies, 3]
-            output = self._read_games(moves, np.array([len(moves)]))
-            every_ply = network.tensor(np.arange(len(moves)))
-            features = network.head.encode_squares(network.head_input(output, every_ply))
-            total_loss += len(moves) * float(self._move_cross_entropy(features, network.tensor(moves)))
-            total_plies += len(moves)
-        return total_loss / total_plies
+        return mean_move_loss(self._network, games)
 
     def close(self) -> None:
         self._dataset.close()
 
     def _sample_focus(self, weights: np.ndarray, random: Generator) -> np.ndarray:
         """Return the sorted indices of a weighted sample of a batch's plies, without replacement."""
-        count = FOCUS_MULTIPLE * math.ceil(self._settings.focus * len(weights) / FOCUS_MULTIPLE)
+        count = focus_size(len(weights), self._settings.focus)
         # Each ply waits for an exponential time whose rate is its weight, and the first to finish are taken.
         waiting_times = random.exponential(1 / weights)
         return np.sort(np.argsort(waiting_times)[:count])
-
-    def _read_games(
-        self, moves: np.ndarray, lengths: np.ndarray, dropout: Dropout = NO_DROPOUT
-    ) -> TrunkOutput:
-        """Run games that lie end to end through the network, and return its state before each move."""
-        network = self._network
-        previous_moves = np.roll(moves, 1, 0)  # The network ignores what stands at a game's first ply.
-        return network(network.tensor(previous_moves), PackedBatch(lengths, network.device), dropout=dropout)
-
-    def _move_cross_entropy(self, features: SquareFeatures, played: Tensor) -> Tensor:
-        """Return the mean cross-entropy of the moves `played`, [positions, 3], summed over the parts."""
-        head = self._network.head
-        origins, targets, promotions = played.unbind(1)  # [positions] each
-        origin_logits = head.origins(features).logits
-        target_logits = head.targets(features, origins[:, None]).logits[:, 0]
-        promotion_logits = head.promotions(features, origins[:, None], targets[:, None])[:, 0]
-        return (
-            F.cross_entropy(origin_logits, origins)
-            + F.cross_entropy(target_logits, targets)
-            + F.cross_entropy(promotion_logits, promotions)
-        )
 
     def _move_terms(
         self, features: SquareFeatures, batch: BoardBatch, random: Generator
@@ -179,79 +166,86 @@ class BoardObjective:
         to_tensor = self._network.tensor
         settings = self._settings
         labels = batch.labels
-        played = to_tensor(batch.games.moves[batch.focus])  # [P, 3]
-        played_origin, played_target, played_promotion = played.unbind(1)  # [P] each
+        played = batch.games.moves[batch.focus]  # [P, 3]
 
-        # The loss on legal sets teaches an origin's own features whether it has a legal target. Without that
-        # loss, the only way to tell is to score every pair of squares.
-        origin_scores = (
-            head.origin_logits(features) if settings.legal_sets else head.origins(features)
-        )  # [P, S]
-        scored_origins = self._sample_origins(origin_scores.logits.detach(), played_origin, random)  # [P, k]
-        target_scores = head.targets(features, scored_origins)  # [P, k, S]
-        promotion_logits = head.promotions(features, played_origin[:, None], played_target[:, None])[:, 0]
+        pairs = MoveLogits(*(logits.flatten(1) for logits in features.pairs))  # each [P, S · S]
+        legal_pairs = self._legal_pairs(features, labels)
 
-        legal_origins = to_tensor(labels.legal.max(2)).float()  # [P, S]
-        legal_targets = (
-            to_tensor(labels.legal).take_along_dim(scored_origins[..., None], 1).float()
-        )  # [P, k, S]
-        legal_promotions = to_tensor(labels.promotions).float()  # [P, promotion tokens]
-
-        # Index 0 among the scored origins is the one that was played.
-        if settings.legal_sets:  # Legality is then learned apart, so the policy need only rank legal moves.
-            origin_logits = mask_illegal(origin_scores.policy_logits, legal_origins)
-            target_logits = mask_illegal(target_scores.policy_logits[:, 0], legal_targets[:, 0])
-        else:
-            origin_logits = origin_scores.logits
-            target_logits = target_scores.logits[:, 0]
-        is_imitated = to_tensor(batch.games.from_corpus[batch.focus]).float()  # [P]
-        next_move = (
-            imitation_loss(origin_logits, played_origin, is_imitated)
-            + imitation_loss(target_logits, played_target, is_imitated)
-            + imitation_loss(promotion_logits, played_promotion, is_imitated)
+        # Promotions are scored for two moves of each position, which gives 2 · P choices. One is the move
+        # that was played. Few of those promote, so the other is a legal promotion if there is any.
+        asked = np.stack([played, _draw_promoting_moves(labels, random)], 1)  # [P, 2, 3]
+        origins, targets, _ = to_tensor(asked).unbind(2)
+        promotions = MoveLogits(
+            *(part.flatten(0, 1) for part in head.score_promotions(features, origins, targets))
         )
+        legal_promotions = self._legal_promotions(labels, asked)
 
-        origin_set_loss = set_loss(origin_scores.legality_logits, legal_origins)
-        target_set_loss = set_loss(target_scores.legality_logits, legal_targets)
-        legal_sets = origin_set_loss + target_set_loss
-        legal_mass = (
-            legal_mass_loss(origin_scores.logits, legal_origins)
-            + legal_mass_loss(target_scores.logits, legal_targets)
-            + legal_mass_loss(promotion_logits, legal_promotions)
+        weights = to_tensor(batch.games.from_corpus[batch.focus]).float().clamp(min=SYNTHETIC_MOVE_WEIGHT)
+        played_pair = pair_indices(features, to_tensor(played))
+        pair_logits = pairs.logits
+        promotion_logits = promotions.logits
+        if settings.legal_sets:  # Legality is then learned apart, so the policy need only rank legal moves.
+            pair_loss = imitation_loss(pairs.policy_logits, played_pair, weights, among=legal_pairs)
+        else:
+            pair_loss = imitation_loss(pair_logits, played_pair, weights, among=None)
+        # A corpus has too few promotions to learn a choice of piece from, so every game's are imitated.
+        promotion_loss = F.cross_entropy(promotion_logits[::2], to_tensor(played[:, 2]))
+
+        legal_sets = PAIR_SET_WEIGHT * legal_set_loss(pairs.legality_logits, legal_pairs)
+        legal_sets += PROMOTION_SET_WEIGHT * legal_set_loss(promotions.legality_logits, legal_promotions)
+        legal_mass = legal_mass_loss(pair_logits, legal_pairs) + legal_mass_loss(
+            promotion_logits, legal_promotions
         )
         return {
-            "next_move": next_move,
+            "next_move": pair_loss + promotion_loss,
             "legal_sets": settings.legal_sets * legal_sets,
             "legal_mass": settings.legal_mass * legal_mass,
         }
 
-    def _sample_origins(self, origin_logits: Tensor, played_origin: Tensor, random: Generator) -> Tensor:
-        """Return the origins whose targets are scored, [P, k].
+    def _legal_pairs(self, features: SquareFeatures, labels: BoardLabels) -> LegalOptions:
+        """Return the legal pairs of squares, as indices into the flattened `features.pairs`."""
+        moves = self._network.tensor(labels.legal_moves)  # [P, moves, 3]
+        squares = features.frame.shape[1]
+        indices = features.frame.gather(1, moves[..., 0]) * squares + features.frame.gather(1, moves[..., 1])
+        # A pair is listed once for each of its promotions. Sorting puts those side by side.
+        indices, _ = indices.masked_fill(~self._network.tensor(labels.is_move), -1).sort(1)
+        is_first_of_pair = indices != F.pad(indices[:, :-1], (1, 0), value=-1)
+        return LegalOptions(indices.clamp(min=0), is_first_of_pair)
 
-        The first is the origin that was played. The others are squares that tempt the network, legal or not.
-        """
-        # Taking the largest logits after adding Gumbel noise samples without replacement.
-        noise = self._network.tensor(random.gumbel(size=origin_logits.shape).astype(np.float32))
-        priorities = ORIGIN_LOGIT_SCALE * origin_logits + noise  # [P, S]
-        priorities.scatter_(1, played_origin[:, None], torch.inf)
-        return priorities.topk(min(SCORED_ORIGINS, priorities.shape[1])).indices
+    def _legal_promotions(self, labels: BoardLabels, asked: np.ndarray) -> LegalOptions:
+        """Return the promotion tokens that are legal with the squares of each move in `asked` [P, 2, 3]."""
+        legal = labels.legal_moves[:, None]  # [P, 1, moves, 3]
+        has_same_squares = (legal[..., 0] == asked[..., :1]) & (legal[..., 1] == asked[..., 1:2])
+        is_counted = (has_same_squares & labels.is_move[:, None]).reshape(2 * len(asked), -1)
+        tokens = labels.legal_moves[..., 2].repeat(2, 0)  # [2 · P, moves]
+        return LegalOptions(self._network.tensor(tokens), self._network.tensor(is_counted))
 
     def _board_loss(self, head_input: HeadInput, features: SquareFeatures, labels: BoardLabels) -> Tensor:
-        """Return the loss on each square's occupant, on whether it is open, and on where the king is unsafe.
+        """Return the loss on each square's occupant, on whether it is open, and on the king's dangers.
 
         A square is *open* if lines of attack pass through it, which is to say that it is empty.
         """
         network = self._network
         boards = network.tensor(labels.boards)  # [P, S]
         # The head numbers the squares as the side to move sees them.
-        is_empty = (boards == 0).gather(1, features.frame).float()  # [P, S]
-        attack_logits, check_logits = network.head.score_threats(features)  # [P, S] and [P]
+        movers_boards = boards.gather(1, features.frame)
+        is_empty = (movers_boards == 0).float()  # [P, S]
+        attack_logits, check_logits = network.head.score_threats(features)  # [P, S] and [P, 2]
 
         loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head.occupants(head_input.slots), boards)
         loss = loss + OPENNESS_WEIGHT * F.binary_cross_entropy_with_logits(features.openness_logits, is_empty)
+        loss = loss + COUNT_WEIGHT * count_loss(features.counted_logits, movers_boards, head_input.side)
+        if labels.double_checks is not None:
+            double_checks = network.tensor(labels.double_checks).float()
+            loss = loss + DOUBLE_CHECK_WEIGHT * F.binary_cross_entropy_with_logits(
+                check_logits[:, 1], double_checks
+            )
         if labels.attacks is not None:
-            loss = loss + ATTACK_WEIGHT * set_loss(attack_logits, network.tensor(labels.attacks).float())
-        return loss + F.binary_cross_entropy_with_logits(check_logits, network.tensor(labels.checks).float())
+            loss = loss + ATTACK_WEIGHT * square_set_loss(
+                attack_logits, network.tensor(labels.attacks).float()
+            )
+        checks = network.tensor(labels.checks).float()
+        return loss + F.binary_cross_entropy_with_logits(check_logits[:, 0], checks)
 
     def _moved_piece_loss(self, output: TrunkOutput, moved_pieces: np.ndarray) -> Tensor | float:
         """Return the loss on naming the piece that has just moved, from what the first recurrence wrote.
@@ -264,3 +258,10 @@ class BoardObjective:
         written = output.memories[0].written.T[None]  # [1, channels, plies]
         logits = self._network.board_head.occupants(written)
         return F.cross_entropy(logits, self._network.tensor(moved_pieces)[None])
+
+
+def _draw_promoting_moves(labels: BoardLabels, random: Generator) -> np.ndarray:
+    """Return a random legal promotion of each position, or else any legal move, as [positions, 3]."""
+    is_promotion = labels.legal_moves[..., 2] > 0  # [positions, moves]
+    priorities = labels.is_move * (1 + is_promotion + random.random(is_promotion.shape))
+    return labels.legal_moves[np.arange(len(priorities)), priorities.argmax(1)]

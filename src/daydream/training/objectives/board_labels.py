@@ -11,15 +11,7 @@ import numpy as np
 from daydream.game.movegen.generator import attacked, generate, in_check, play
 from daydream.game.movegen.jit import bare_kernel, kernel, wide
 from daydream.game.movegen.moves import origin_of, promotion_of, target_of
-from daydream.game.movegen.situations import (
-    ALLOWS,
-    CASTLING_THROUGH_CHECK,
-    DOUBLE_CHECKS,
-    EN_PASSANT,
-    tag_bits,
-    tag_moves,
-    tag_of,
-)
+from daydream.game.movegen.situations import count_checkers, tag_bits, tag_moves
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.training.data.dataset import GameBatch, GameDataset
 from daydream.training.data.engine_dataset import EngineDataset
@@ -27,10 +19,6 @@ from daydream.training.data.synthetic_games import find_move
 
 # No piece has moved before a game's first ply. This is the label that torch's cross-entropy ignores.
 NO_PIECE = -100
-
-# `tags` sets bit 2 × rule + ALLOWS for a position in which some move is legal by that rule in particular.
-_RARE_RULES = (DOUBLE_CHECKS, EN_PASSANT, CASTLING_THROUGH_CHECK)
-_RARE_RULE_TAGS = sum(1 << tag_of(rule, ALLOWS) for rule in _RARE_RULES)
 
 
 class ReplayedBatch(NamedTuple):
@@ -45,14 +33,21 @@ class ReplayedBatch(NamedTuple):
 class BoardLabels(NamedTuple):
     """All the labels of some positions."""
 
-    legal: np.ndarray  # [positions, origins, targets]: whether some legal move goes from the one to the other
-    # [positions, promotion tokens]: the tokens that are legal with the origin and the target that were played
-    promotions: np.ndarray
+    # [positions, most legal moves, 3]: the origin, target and promotion token of each legal move. A position
+    # that has fewer moves is padded with zeros.
+    legal_moves: np.ndarray
+    move_counts: np.ndarray  # [positions]: the number of legal moves
     # [positions, squares]: 0 for an empty square, and then White's and Black's piece of each kind in turn
     boards: np.ndarray
     # [positions, squares]: whether the mover's king would be attacked there. The engine does not supply it.
     attacks: np.ndarray | None
     checks: np.ndarray  # [positions]: whether the side to move is in check
+    double_checks: np.ndarray | None  # [positions]: whether two pieces give check. The engine does not say.
+
+    @property
+    def is_move(self) -> np.ndarray:
+        """Whether each entry of `legal_moves` is a move and not padding, as [positions, most legal moves]."""
+        return np.arange(self.legal_moves.shape[1]) < self.move_counts[:, None]
 
 
 def replay_batch(games: GameBatch, dataset: GameDataset) -> ReplayedBatch:
@@ -69,45 +64,37 @@ def replay_batch(games: GameBatch, dataset: GameDataset) -> ReplayedBatch:
     return ReplayedBatch(positions, checks, moved_pieces)
 
 
-def shows_rare_rule(replayed: ReplayedBatch, dataset: GameDataset) -> np.ndarray:
-    """Return whether each position has a legal move under one of the rarest rules.
-
-    Those moves are a way out of a double check, a capture en passant, and a castling that is legal although
-    the rook or a square that only the rook crosses is attacked.
-    """
-    return (_situation_tags(dataset.tables, dataset.start, replayed.positions) & _RARE_RULE_TAGS) > 0
+def situation_tags(replayed: ReplayedBatch, dataset: GameDataset) -> np.ndarray:
+    """Return, for each position, a bit set of the tags of `game.movegen.situations` that its moves have."""
+    return _situation_tags(dataset.tables, dataset.start, replayed.positions)
 
 
-def compute_labels(
-    games: GameBatch, replayed: ReplayedBatch, rows: np.ndarray, dataset: GameDataset
-) -> BoardLabels:
+def compute_labels(replayed: ReplayedBatch, rows: np.ndarray, dataset: GameDataset) -> BoardLabels:
     """Return the move generator's labels for these rows of a batch."""
     squares = int(dataset.tables["squares"])
-    token_by_kind = dataset.promotion_token_by_kind
-    legal = np.zeros((len(rows), squares, squares), np.bool_)
-    promotions = np.zeros((len(rows), token_by_kind.max() + 1), np.bool_)
+    packed = np.zeros((len(rows), MAX_MOVES), np.int32)
+    move_counts = np.zeros(len(rows), np.int64)
     boards = np.zeros((len(rows), squares), np.int64)
     attacks = np.zeros((len(rows), squares), np.bool_)
+    double_checks = np.zeros(len(rows), np.bool_)
     positions = replayed.positions[rows]  # This is a copy, which `_fill_labels` may change.
-    played = games.packed[rows]
-    _fill_labels(dataset.tables, positions, played, token_by_kind, legal, promotions, boards, attacks)
-    return BoardLabels(legal, promotions, boards, attacks, replayed.checks[rows])
+    _fill_labels(dataset.tables, positions, packed, move_counts, boards, attacks, double_checks)
+    packed = packed[:, : move_counts.max()]
+    promotions = dataset.promotion_token_by_kind[promotion_of(packed)]
+    legal_moves = np.stack([origin_of(packed), target_of(packed), promotions], 2)
+    return BoardLabels(legal_moves, move_counts, boards, attacks, replayed.checks[rows], double_checks)
 
 
 def look_up_labels(shard_rows: np.ndarray, dataset: EngineDataset) -> BoardLabels:
     """Return the engine's labels for these rows of its shards."""
-    squares = dataset.rules.grid.squares
     position_of_move, moves = dataset.legal_moves(shard_rows)  # [legal moves] each
-    legal = np.zeros((len(shard_rows), squares, squares), np.bool_)
-    legal[position_of_move, origin_of(moves), target_of(moves)] = True
-
-    played = dataset.packed[shard_rows][position_of_move]  # [legal moves]
-    has_same_squares = (origin_of(moves) == origin_of(played)) & (target_of(moves) == target_of(played))
-    promotions = np.zeros((len(shard_rows), len(dataset.rules.promotions) + 1), np.bool_)
-    promotions[position_of_move[has_same_squares], promotion_of(moves[has_same_squares])] = True
-
+    move_counts = np.bincount(position_of_move, minlength=len(shard_rows))
+    packed = np.zeros((len(shard_rows), move_counts.max()), np.int64)
+    packed[np.arange(move_counts.max()) < move_counts[:, None]] = moves
+    legal_moves = np.stack([origin_of(packed), target_of(packed), promotion_of(packed)], 2)
     boards = dataset.boards[shard_rows].astype(np.int64)
-    return BoardLabels(legal, promotions, boards, attacks=None, checks=dataset.checks[shard_rows])
+    checks = dataset.checks[shard_rows]
+    return BoardLabels(legal_moves, move_counts, boards, attacks=None, checks=checks, double_checks=None)
 
 
 def look_up_moved_pieces(shard_rows: np.ndarray, lengths: np.ndarray, dataset: EngineDataset) -> np.ndarray:
@@ -180,25 +167,22 @@ def _situation_tags(tables: Record, start: Record, positions: np.ndarray) -> np.
 def _fill_labels(
     tables: Record,
     positions: np.ndarray,
-    played: np.ndarray,
-    promotion_token_by_kind: np.ndarray,
-    legal: np.ndarray,
-    promotions: np.ndarray,
+    legal_moves: np.ndarray,
+    move_counts: np.ndarray,
     boards: np.ndarray,
     attacks: np.ndarray,
+    double_checks: np.ndarray,
 ) -> None:
-    """Fill `legal`, `promotions`, `boards` and `attacks`. This takes the mover's king off each position."""
+    """Fill the last five arrays. This takes the mover's king off each position."""
     move_buffer = np.empty(MAX_MOVES, np.int32)
     for row in range(len(positions)):
         position = positions[row]
-        for move in move_buffer[: generate(tables, position, move_buffer)]:
-            origin = origin_of(move)
-            target = target_of(move)
-            legal[row, origin, target] = True
-            if origin == origin_of(played[row]) and target == target_of(played[row]):
-                promotions[row, promotion_token_by_kind[promotion_of(move)]] = True
+        move_counts[row] = generate(tables, position, move_buffer)
+        for index in range(move_counts[row]):
+            legal_moves[row, index] = move_buffer[index]
         for square in range(tables.squares):
             boards[row, square] = _occupant_label(wide(position.board[square]))
+        double_checks[row] = count_checkers(tables, position) > 1
         # The king must not shield the squares behind it, since it would no longer stand here if it went
         # there.
         king = position.kings[position.side]

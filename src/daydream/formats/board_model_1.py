@@ -16,7 +16,7 @@ from daydream.model.board.geometry import step_count, step_indices
 from daydream.model.board.head import HeadInput, MoveLogits, OccupantHead
 from daydream.model.board.memory import BoardMemory
 from daydream.model.layers.basic import Embedding, Linear
-from daydream.model.network import Network
+from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 
 STEP_PATTERNS = 24  # learned patterns over the steps from one square to another
@@ -79,7 +79,7 @@ class Format1Head(nn.Module):
         """Return the input as it is, because this head's three stages share no work."""
         return head_input
 
-    def origins(self, encoded: HeadInput) -> MoveLogits:
+    def origins(self, encoded: HeadInput) -> Tensor:
         """Score each square by where it is, by its slot, and by how its slot bears on the last target."""
         query, reply_weight = self.origin_query(encoded.hidden).split([2 * self.channels, 2], 1)
         last_target = encoded.last_move[:, 1]
@@ -90,9 +90,9 @@ class Format1Head(nn.Module):
         by_square = self.origin(encoded.hidden).unflatten(1, (2, -1))  # [P, 2, S]
         by_slot = query.unflatten(1, (2, -1)) @ encoded.slots  # [P, 2, S]
         logits = by_square + by_slot + reply_weight[:, :, None] * by_reply[:, None]
-        return MoveLogits(*logits.float().unbind(1))
+        return MoveLogits(*logits.float().unbind(1)).logits
 
-    def targets(self, encoded: HeadInput, origins: Tensor) -> MoveLogits:
+    def targets(self, encoded: HeadInput, origins: Tensor) -> Tensor:
         """Score each square by its slot, and by its steps from the origin and from the last target."""
         k = origins.shape[1]
         last_target = encoded.last_move[:, 1]
@@ -108,9 +108,9 @@ class Format1Head(nn.Module):
         steps_from_last_target = self.step_indices[last_target][:, None].expand(-1, k, -1)
         legality = legality + (shape_weights @ self.shapes).gather(2, steps_from_origin)
         legality = legality + (line_weights @ self.lines).gather(2, steps_from_last_target)
-        return MoveLogits((policy + self.target(states)).float(), legality.float())
+        return MoveLogits((policy + self.target(states)).float(), legality.float()).logits
 
-    def score_all_moves(self, encoded: HeadInput) -> tuple[MoveLogits, MoveLogits]:
+    def score_all_moves(self, encoded: HeadInput) -> tuple[Tensor, Tensor]:
         every_square = torch.arange(self.squares, device=encoded.side.device).expand(len(encoded.side), -1)
         return self.origins(encoded), self.targets(encoded, every_square)
 
@@ -143,6 +143,9 @@ class Format1Network(BoardMemory):
     rows_per_promotion = 1
     gated_tokens = 2
 
+    def __init__(self, settings: ModelSettings, tokenizer: PlyTokenizer, piece_types: int) -> None:
+        super().__init__(settings.model_copy(update={"shared_gates": False}), tokenizer, piece_types)
+
     def promotion_row(self, promotion: Tensor, side: Tensor) -> Tensor:
         return promotion
 
@@ -151,10 +154,3 @@ class Format1Network(BoardMemory):
         self.board_head = OccupantHead(piece_types, self.settings)
         # Only training read this layer, but the weights file holds it, so the model's hash needs it.
         self.board_head.check = Linear(self.settings.width, 1)
-
-
-def earlier_network_class(tokenizer_kind: str, format_version: int) -> type[Network] | None:
-    """Return the class that a stored model's weights fit, or None if they fit today's network."""
-    if tokenizer_kind == "ply" and format_version == 1:
-        return Format1Network
-    return None
