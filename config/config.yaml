@@ -17,7 +17,7 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
-    training: {focus: 0.3, drills: 0.25, chases: 0.3}
+    training: &regular-training {focus: 0.3, drills: 0.25, chases: 0.3}
     gate: {legal_move_rate: 0.993}
 
   grand:
@@ -41,7 +41,7 @@ tiers:
     rules: chess
     corpus: {source: {tier: regular}}
     model: {context: 160}
-    training: {steps: 7200, batch: 960, focus: 0.5, drills: 0.15, checkpoint_every: 1200}
+    training: &regular-nextmove-training {steps: 7200, batch: 960, focus: 0.5, drills: 0.15, checkpoint_every: 1200}
     gate: {legal_move_rate: 0.99}
 
   grand-nextmove:
@@ -150,6 +150,35 @@ tiers:
         regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 425}}
         grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 233}}
 
+  # The three kinds of model on Regular, at full size, with three seeds each.
+  kinds:
+    rules: chess
+    corpus: {source: {tier: regular}}
+    training: {keep_checkpoints: 9}
+    gate: {legal_move_rate: 0.5}
+    resources: {threads: 1}
+    grid:
+      kind:
+        board: {training: *regular-training}
+        nextmove: {family: nextmove, training: *regular-nextmove-training}
+        gpt: {family: gpt, model: {context: 128}, training: {steps: 2000, sparring: 0.7}}
+      training.seed: [1, 2, 3]
+
+  # A next-move model in a short run, with more and more of what is built in taken away, down to a GPT.
+  built-in:
+    extends: regular-nextmove
+    training: {steps: 1500, batch: 480, micro_batches: 1, checkpoint_every: 1500, keep_checkpoints: 0}
+    gate: {legal_move_rate: 0.2}
+    resources: {threads: 1}
+    grid:
+      without:
+        nothing:
+        shared-gates: {model: {shared_gates: false}}
+        sight: {model: {shared_gates: false, sight_blocks: 0}}
+        slots: {model: {shared_gates: false, sight_blocks: 0, layers: [attention, attention]}}
+        everything: {family: gpt, training: {batch: 960, micro_batches: 1, sparring: 0.78, chases: 0.5}}
+      training.seed: [1, 2, 3]
+
   # The three GPTs, with three seeds each: does a board emerge?
   emergence:
     extends: micro-gpt
@@ -194,6 +223,14 @@ tiers:
         atomic: {rules: atomic}
         antichess: {rules: antichess}
         horde: {rules: horde}
+
+  atomic-nextmove:
+    family: nextmove
+    rules: atomic
+    corpus: {source: {tier: engine-variants-atomic}}
+    training: {steps: 3000, checkpoint_every: 1000}
+    labels: {games: 5000}
+    gate: {legal_move_rate: 0.8}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess, which is played
   # until the first move's edge can be seen.

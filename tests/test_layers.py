@@ -16,7 +16,8 @@ LAYERS = [
     ["game"],
     ["corpus"],
     ["near_misses"],
-    ["model", "formats.board_model"],  # The first release's network is made of today's layers.
+    # The networks of earlier releases are made of today's layers.
+    ["model", "formats.board_model_1", "formats.board_model_2"],
     ["training"],
     ["probes"],
     ["evaluation"],

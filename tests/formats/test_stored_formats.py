@@ -58,7 +58,8 @@ def test_the_model_keeps_its_hash_and_survives_being_written_again(folder, tmp_p
 
 
 def test_the_model_says_what_kind_it_is(folder):
-    assert describe_folder(folder / "model").kind == ("board model" if folder.name == "ply" else "GPT")
+    kinds = {"ply": "board model", "nextmove": "next-move model"}
+    assert describe_folder(folder / "model").kind == kinds.get(folder.name, "GPT")
 
 
 def test_the_gate_reads_and_is_ready_to_track(folder, expected):

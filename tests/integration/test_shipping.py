@@ -25,10 +25,17 @@ tiers:
     training: {steps: 10, drills: 0}
     harness: {games: 2}
     gate: {legal_move_rate: 0}
+  micro-nextmove: &brief
+    training: {steps: 2, batch: 64, drills: 0, keep_checkpoints: 0}
+    harness: {games: 2}
+    gate: {legal_move_rate: 0}
+  regular-nextmove: *brief
+  grand-nextmove: *brief
+  regular-gpt: *brief
 """
 
 
-def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_path, monkeypatch):
+def test_one_command_trains_and_ships_them_all(built_project, rules_of, tmp_path, monkeypatch):
     project = built_project
     random = stream(0, "games")
     lines = []
@@ -53,7 +60,9 @@ def test_one_command_trains_and_ships_all_three(built_project, rules_of, tmp_pat
         assert daydream.load(into / name).hash == project.read(f"{name}/gate.json")["model_sha256"]
         assert f"{name} PASSED its gate" in cards[name]
         assert f'daydream.load("{name}")' in cards[name]
-    assert [name for name in PRETRAINED_NAMES if "A rebuild" in cards[name]] == ["regular"]
+    assert [name for name in PRETRAINED_NAMES if "A rebuild" in cards[name]] == [
+        name for name in PRETRAINED_NAMES if name.startswith("regular")
+    ]
     assert "| `corpus.games` | 30 | 40 |" in cards["regular"]
     assert "Random games, CC0." in cards["regular"]
     config = read_yaml(into / "regular" / "config" / "config.yaml")

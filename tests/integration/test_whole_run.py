@@ -307,7 +307,7 @@ def test_a_gpt_has_every_target_of_a_board_model(project):
     project.run(*targets)
     assert project.due(*targets) == set()
     report = (project.results / "report.html").read_text()
-    assert ("Does a board emerge in a GPT?" in report, "Is the board used?" in report) == (True, True)
+    assert ("Does a board emerge?" in report, "Is the board used?" in report) == (True, True)
     [run] = [run for run in project.runs() if run.info.run_name == "micro-gpt"]
     logged = [
         file.path for path in (None, "model") for file in project.client.list_artifacts(run.info.run_id, path)
@@ -325,6 +325,20 @@ def test_a_gpt_has_every_target_of_a_board_model(project):
     assert project.read("micro-gpt/probe.json")["trained_on_boards"] is False
     kinds = {run.info.run_name: run.data.params["dreamer.kind"] for run in project.runs()}
     assert (kinds["micro"], kinds["micro-gpt"]) == ("board model", "GPT")
+
+
+def test_a_next_move_model_has_every_target_and_each_says_what_it_is(project):
+    files = ["dream.html", "sweep.png", "release", "exam.json", "emergence.png", "compute.png"]
+    project.run(*(f"results/micro-nextmove/{file}" for file in files), "results/report.html")
+    tier = project.results / "micro-nextmove"
+    for page in (tier / "dream.html", tier / "release" / "README.md", project.results / "report.html"):
+        assert "next-move model" in page.read_text()
+        assert "are built into its network" in page.read_text()
+    assert "by a linear probe that was fitted after training" in (tier / "dream.html").read_text()
+    assert project.read("micro-nextmove/edits.json")["method"] == "memory"
+    untrained, *_, trained = project.read("micro-nextmove/checkpoints.json")["steps"]
+    erases = [step["gates"]["layer.1"]["origin"]["erase"] for step in (untrained, trained)]
+    assert erases[0] < 0.01 < erases[1]
 
 
 def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):

@@ -25,14 +25,19 @@ from daydream.util.seeds import stream
 
 pytestmark = pytest.mark.slow
 
-MODEL = PRETRAINED_FOLDER / "micro" / "model"  # A tiny model would not keep a board.
 START = pyffish.start_fen("gardner")
 OPENING = ["b2b3", "a4b3", "a2b3", "c4c3"]
 
 
+@pytest.fixture(scope="module", params=["micro", "micro-nextmove"])
+def model(request):
+    """A shipped model's folder, since a tiny model would not keep a board."""
+    return PRETRAINED_FOLDER / request.param / "model"
+
+
 @pytest.fixture(scope="module")
-def dreamer():
-    return daydream.load(MODEL)
+def dreamer(model):
+    return daydream.load(model)
 
 
 @pytest.fixture(scope="module")
@@ -137,12 +142,12 @@ def test_it_plays_on_the_edited_board(dreamer, edits, board, move):
     assert dreamer.probabilities([], [move], edits=edits)[0] > 10 * dreamer.probabilities([], [move])[0]
 
 
-def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tiny, tmp_path):
+def test_the_edits_stage_sets_each_edit_beside_its_controls(model, built, tiny, tmp_path):
     out = tmp_path / "edits.json"
     # The tiny corpus has too few unseen games for an interval, so its games are split again.
     halves = tiny.tier("micro").corpus.model_copy(update={"validation": 0.5})
     assemble([built("micro") / "part.parquet"], tmp_path / "corpus.parquet", halves)
-    measure_edits(MODEL, tmp_path / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
+    measure_edits(model, tmp_path / "corpus.parquet", out, EditsSettings(positions=60), ProbeSettings())
     edits = read_json(out)["edits"]
     assert set(edits) == {"remove", "add", "move", "recolour"}
     removed = {condition: measures["probability"] for condition, measures in edits["remove"].items()}
@@ -153,10 +158,10 @@ def test_the_edits_stage_sets_each_edit_beside_its_controls(built, tiny, tmp_pat
     assert all(each["gain_over_unedited"]["opened"]["rate"] > 0.01 for each in edits.values())
 
 
-def test_the_harness_names_false_memories_and_seldom_forces_a_move(built, tmp_path):
+def test_the_harness_names_false_memories_and_seldom_forces_a_move(model, tmp_path):
     files = [tmp_path / name for name in ("games.parquet", "attempts.parquet", "games.pgn", "harness.json")]
     settings = HarnessSettings(games=30, forgetting=1, opponent_depth=2)
-    run_harness(MODEL, *files, settings, EngineSettings(), 1)
+    run_harness(model, *files, settings, EngineSettings(), 1)
     games = read_rows(files[0])
     attempts = read_rows(files[1])
     firsts = [row["legal"] for row in attempts if row["attempt"] == 1]
@@ -177,10 +182,11 @@ def kings(row):
     return [grid.name(square) for square, symbol in enumerate(board) if symbol in "Kk"]
 
 
-def test_a_model_stored_without_calibrations_finds_the_same(built, tmp_path):
-    folder = shutil.copytree(built("micro") / "model", tmp_path / "model")
+@pytest.mark.parametrize(("tier", "extra"), [("micro", []), ("micro-nextmove", ["slot_probe"])])
+def test_a_model_stored_without_calibrations_finds_the_same(built, tmp_path, tier, extra):
+    folder = shutil.copytree(built(tier) / "model", tmp_path / "model")
     notes = json.loads((folder / "model.json").read_text())
-    stored = {name: notes.pop(name) for name in ("forgetting", "slots")}
+    stored = {name: notes.pop(name) for name in ("forgetting", "slots", *extra)}
     (folder / "model.json").write_text(json.dumps(notes))
     assert daydream.load(folder).memory().calibrations() == stored
 
@@ -209,7 +215,8 @@ def test_a_bad_square_piece_or_amount_is_refused(dreamer, options, message):
             ask(OPENING, **options)
 
 
-def test_a_kind_that_cannot_says_which_can(built, dreamer):
+def test_a_kind_that_cannot_says_which_can(built):
+    dreamer = daydream.load("micro")
     untaught = replace(dreamer, metadata=dreamer.metadata | {"trained_on_boards": False})
     for other, words in [
         (daydream.load(built("micro-gpt")), "is a GPT"),
@@ -221,9 +228,9 @@ def test_a_kind_that_cannot_says_which_can(built, dreamer):
             (other.sample, {"edits": {"a2": None}}),
         ]:
             with pytest.raises(
-                DaydreamError, match=f"Only a board model that was taught boards can .*{words}"
+                DaydreamError, match=f"Only a next-move model, or a board model that was taught boards, can .*{words}"
             ):
                 ask([], **options)
         assert len(other.sample([], forgetting=0)) == 1
-    with pytest.raises(DaydreamError, match="only a board model that is taught boards can forget"):
+    with pytest.raises(DaydreamError, match="or a board model that is taught boards, can forget"):
         load_config({"tiers": {"micro-gpt": {"harness": {"forgetting": 0.5}}}})

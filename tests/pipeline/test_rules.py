@@ -44,7 +44,7 @@ def calls(new_project):
     files += (
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
-    files += " emergence/emergence.png theirs/gate.json atomic/model"
+    files += " emergence/emergence.png micro-nextmove/compute.png theirs/gate.json atomic/model"
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )

@@ -7,6 +7,7 @@ import torch
 
 from daydream.training.objectives.board_losses import (
     LegalOptions,
+    count_loss,
     imitation_loss,
     legal_mass_loss,
     legal_set_loss,
@@ -48,3 +49,10 @@ def test_occupants_are_summed_over_squares():
     logits = LOGITS.T.expand(2, -1, -1)  # two positions of two squares, with three contents
     loss = occupant_loss(logits, torch.tensor([[2, 0], [0, 1]]))
     assert loss == pytest.approx((log(8 / 4) + log(4 / 2) + log(8 / 1) + log(4 / 1)) / 2)
+
+
+def test_the_counts_are_of_the_movers_own_pieces():
+    boards = torch.tensor([[1, 2, 3], [1, 2, 4]])  # White's pawn, Black's pawn, and a knight
+    is_counted = torch.tensor([[[1, 0], [0, 1], [0, 0]], [[0, 0], [0, 0], [1, 1]]])  # [types, squares, positions]
+    logits = log(3) * (2 * is_counted - 1)
+    assert count_loss(logits, boards, side=torch.tensor([0, 1])) == pytest.approx(6 * log(4 / 3))

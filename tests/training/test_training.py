@@ -76,7 +76,7 @@ def weights(folder):
     return (folder / "model" / "weights.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["micro", "micro-gpt", "micro-reference"])
+@pytest.mark.parametrize("name", ["micro", "micro-nextmove", "micro-gpt", "micro-reference"])
 def test_a_resumed_run_ends_with_the_same_weights(built, train, interrupted, caplog, name):
     caplog.set_level("INFO")
     interrupted(name, checkpoint_every=20)
@@ -130,7 +130,7 @@ def test_a_loss_that_becomes_nan_stops_training_and_writes_no_model(train, tmp_p
     assert not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-gpt", "micro-reference"])
+@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-nextmove", "micro-gpt", "micro-reference"])
 def test_training_lowers_the_loss_on_unseen_games(built, train, tmp_path, name):
     train(name, steps=1, learning_rate=1e-9)
     untrained, trained = (
@@ -275,8 +275,9 @@ def test_a_short_run_of_the_shipped_recipe_learns_the_rules_and_some_taste(rules
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_model_trained_on_cuda_opens_on_the_cpu(train, tmp_path):
-    train(device="cuda", threads=2)
+@pytest.mark.parametrize("name", ["micro", "micro-nextmove"])
+def test_a_model_trained_on_cuda_opens_on_the_cpu(train, tmp_path, name):
+    train(name, device="cuda", threads=2)
     assert (
         sum(daydream.load(tmp_path / "model").probabilities([], ["a2a3", "b2b3", "c2c3", "d2d3", "e2e3"]))
         > 0.3
