@@ -33,7 +33,7 @@ tiers:
     family: nextmove
     corpus: {source: {tier: micro}}
     model: {context: 96}
-    training: {steps: 4400, batch: 768, focus: 0.7, checkpoint_every: 1100, keep_checkpoints: 9}
+    training: {steps: 3600, batch: 768, focus: 0.7, checkpoint_every: 1200, keep_checkpoints: 9}
     gate: {legal_move_rate: 0.995}
 
   regular-nextmove:
@@ -41,7 +41,7 @@ tiers:
     rules: chess
     corpus: {source: {tier: regular}}
     model: {context: 160}
-    training: &regular-nextmove-training {steps: 7200, batch: 960, focus: 0.5, drills: 0.15, checkpoint_every: 1200}
+    training: &regular-nextmove-training {steps: 4800, batch: 960, focus: 0.5, drills: 0.15}
     gate: {legal_move_rate: 0.99}
 
   grand-nextmove:
@@ -49,7 +49,7 @@ tiers:
     rules: grand-12x10
     corpus: {source: {tier: grand}}
     model: {context: 200}
-    training: {steps: 4400, batch: 960, focus: 0.35, drills: 0.15}
+    training: {steps: 3600, batch: 960, focus: 0.35, drills: 0.15}
     gate: {legal_move_rate: 0.985}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.

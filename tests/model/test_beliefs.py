@@ -228,7 +228,8 @@ def test_a_kind_that_cannot_says_which_can(built):
             (other.sample, {"edits": {"a2": None}}),
         ]:
             with pytest.raises(
-                DaydreamError, match=f"Only a next-move model, or a board model that was taught boards, can .*{words}"
+                DaydreamError,
+                match=f"Only a next-move model, or a board model that was taught boards, can .*{words}",
             ):
                 ask([], **options)
         assert len(other.sample([], forgetting=0)) == 1

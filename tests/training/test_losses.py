@@ -53,6 +53,8 @@ def test_occupants_are_summed_over_squares():
 
 def test_the_counts_are_of_the_movers_own_pieces():
     boards = torch.tensor([[1, 2, 3], [1, 2, 4]])  # White's pawn, Black's pawn, and a knight
-    is_counted = torch.tensor([[[1, 0], [0, 1], [0, 0]], [[0, 0], [0, 0], [1, 1]]])  # [types, squares, positions]
+    is_counted = torch.tensor(
+        [[[1, 0], [0, 1], [0, 0]], [[0, 0], [0, 0], [1, 1]]]
+    )  # [types, squares, positions]
     logits = log(3) * (2 * is_counted - 1)
     assert count_loss(logits, boards, side=torch.tensor([0, 1])) == pytest.approx(6 * log(4 / 3))

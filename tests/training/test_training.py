@@ -130,7 +130,9 @@ def test_a_loss_that_becomes_nan_stops_training_and_writes_no_model(train, tmp_p
     assert not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize("name", ["micro", "regular", "grand", "micro-nextmove", "micro-gpt", "micro-reference"])
+@pytest.mark.parametrize(
+    "name", ["micro", "regular", "grand", "micro-nextmove", "micro-gpt", "micro-reference"]
+)
 def test_training_lowers_the_loss_on_unseen_games(built, train, tmp_path, name):
     train(name, steps=1, learning_rate=1e-9)
     untrained, trained = (

@@ -49,6 +49,8 @@ OPENNESS_BIAS = 1
 PASSABLE_BIAS = 2
 SENSITIVITY_BIAS = 0.5
 COUNT_BIAS = -4
+SUMMARY_LEAK = 0.3  # With a plain ReLU, most of the summary's features die.
+LEGALITY_LEAK = 0.2  # the share of a pair's legality that is added to its policy
 
 
 class SquareFeatures(NamedTuple):
@@ -148,6 +150,9 @@ class PairScorer(nn.Module):
         policy = score_pairs(origin_policy, target_policy, step_policy)
         policy += (origin_liking[:, 0] + self.origin(hidden).gather(1, frame))[:, :, None]
         policy += (target_liking[:, 0] + self.target(hidden).gather(1, frame))[:, None, :]
+        # The log-sigmoid of a large legality is flat. Without this leak, a next-move model that is sure of a
+        # move gets no gradient with which to learn that a check forbids it, and errs three times as often.
+        policy.add_(legality, alpha=LEGALITY_LEAK)
         return MoveLogits(policy, legality)
 
 
@@ -209,7 +214,7 @@ class SightHead(nn.Module):
             x = block(x, openness_logits)
         # A maximum can tell that something is on the board, such as a check, and a sum can count it.
         pooled = torch.cat([_sum_over_board(x), MAX_POOL_SCALE * x.amax(1, keepdim=True)])
-        summary = linear(self.summary_fc.weight, pooled).relu_()
+        summary = F.leaky_relu(linear(self.summary_fc.weight, pooled), SUMMARY_LEAK)
         pairs = self.pairs(x, summary, openness_logits.T, head_input.hidden, frame)
         return SquareFeatures(x, summary, counted_logits, openness_logits.T, pairs, frame)
 
