@@ -17,7 +17,7 @@ tiers:
       source: lichess
       games: 15000
       filter: {min_elo: 1400, max_elo: 1800, min_plies: 10, abandoned: false}
-    training: &regular-training {focus: 0.3, drills: 0.25, chases: 0.3}
+    training: &regular-training {focus: 0.3, drills: 0.25, chases: 0.3, keep_checkpoints: 9}
     gate: {legal_move_rate: 0.993}
 
   grand:
@@ -91,6 +91,7 @@ tiers:
   regular-selfplay:
     extends: regular
     corpus: {source: selfplay, games: 4000}
+    training: {keep_checkpoints: 0}
     gate: {legal_move_rate: 0.85}
 
   # For one GPU and 16 CPUs, aimed at 99.99% legal. Each CPU makes micro-batches of its own, ahead of need.

@@ -3,7 +3,8 @@ tiers:
   micro: &tiny
     corpus: {games: 40, selfplay: {depth: 2, max_plies: 40, shard_games: 20}}
     model: {layers: [recurrence, attention], width: 32, heads: 2, sight_width: 16, context: 32}
-    training: {steps: 60, batch: 256, learning_rate: 0.02, focus: 0.5, warmup: 5, checkpoint_every: 20}
+    training:
+      {steps: 60, batch: 256, learning_rate: 0.02, focus: 0.5, warmup: 5, checkpoint_every: 20, keep_checkpoints: 0}
     labels: {games: 20, shard_games: 10, max_plies: 40}
     harness: {games: 6, max_plies: 24, opponent_depth: 2}
     gate: {legal_move_rate: 0.01}
