@@ -5,12 +5,14 @@ tiers:
     extends: null
     grid: null
     rules: chess
+    family: board
     tokenizer: ply
     corpus:
       source:
       - league.pgn.zst
       - monthly-sample.pgn.zst
       - rating-bands.pgn.zst
+      encoding: null
       games: 15000
       sample: false
       validation: 0.1
@@ -39,8 +41,9 @@ tiers:
       heads: 4
       mlp_ratio: 2
       memory: 8
+      shared_gates: true
       sight_blocks: 1
-      sight_width: 48
+      sight_width: 32
       context: 160
     training:
       steps: 4000
@@ -52,17 +55,24 @@ tiers:
       warmup: 30
       weight_decay: 0.01
       dropout: 0.0
+      next_move_only: false
       legal_sets: 0.5
       legal_mass: 2.0
       boards: 1.0
-      focus: 0.175
+      focus: 0.3
       rollouts: 0.1
       sparring: 0.55
       drills: 0.25
+      chases: 0.3
       seed: 1
       device: cpu
       checkpoint_every: 500
-      keep_checkpoints: 0
+      keep_checkpoints: 9
+    labels:
+      games: 8000
+      shard_games: 1000
+      max_plies: 160
+      seed: 1
     outside:
       model: null
       notation: uci
@@ -72,6 +82,7 @@ tiers:
       trust_remote_code: false
       device: cpu
       url: null
+      api_key_env: null
       concurrency: 4
       retries: 5
       max_requests: 25000
@@ -140,12 +151,19 @@ tiers:
       - 12.0
       seed: 1
     balance:
+      preset: full
       player: auto
       games: 1000
       nodes: 200
+      ladder:
+      - 3
+      - 10
+      precision: null
       engine_games: 0
       baseline: null
       opening_margin: 15
+      book_positions: 150
+      book_nodes: 100000
       max_plies: 600
       seed: 1
     alphazero:
