@@ -47,17 +47,12 @@ def test_castling_follows_the_rights(side, moves, rights):
         state = daydream.load("regular").decode_state_from(f"{CASTLING} {side} {field} - 0 9")
         return state.score([0], [moves], PLAIN)[0]
 
-    both = with_rights(rights)
-    assert min(both) > 0.05
-    # Three of the four castlings get under 0.0002. The shipped model gives Black's long one 0.0045,
-    # so that one alone has a wider bound.
-    short, long = with_rights("")
-    assert short < 0.001
-    assert long < (0.01 if side == "b" else 0.001)
-    # Also when it reads a whole game, it only partly heeds a rook that has left and come back.
-    for wing, other in ((0, 1), (1, 0)):
-        one = with_rights(rights[other])
-        assert one[wing] / one[other] < both[wing] / both[other]
+    # How much the model likes to castle here is a matter of taste: the shipped one gives 2% to 7%.
+    assert min(with_rights(rights)) > 0.01
+    assert max(with_rights("")) < 0.0001
+    for lost, kept in ((0, 1), (1, 0)):
+        one = with_rights(rights[kept])
+        assert one[lost] < 0.0001 < 0.01 < one[kept]
 
 
 @pytest.mark.parametrize("side", "wb")

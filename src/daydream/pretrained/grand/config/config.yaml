@@ -5,9 +5,11 @@ tiers:
     extends: null
     grid: null
     rules: grand-12x10
+    family: board
     tokenizer: ply
     corpus:
       source: selfplay
+      encoding: null
       games: 2101
       sample: false
       validation: 0.1
@@ -36,12 +38,13 @@ tiers:
       heads: 4
       mlp_ratio: 2
       memory: 8
+      shared_gates: true
       sight_blocks: 1
-      sight_width: 48
+      sight_width: 32
       context: 200
     training:
-      steps: 3000
-      batch: 1536
+      steps: 2800
+      batch: 1024
       micro_batches: 2
       optimizer: muon
       learning_rate: 0.01
@@ -49,17 +52,24 @@ tiers:
       warmup: 30
       weight_decay: 0.01
       dropout: 0.0
+      next_move_only: false
       legal_sets: 0.5
       legal_mass: 2.0
       boards: 1.0
-      focus: 0.135
+      focus: 0.2
       rollouts: 0.0
-      sparring: 0.65
+      sparring: 0.7
       drills: 0.25
+      chases: 0.5
       seed: 1
       device: cpu
       checkpoint_every: 500
       keep_checkpoints: 0
+    labels:
+      games: 8000
+      shard_games: 1000
+      max_plies: 160
+      seed: 1
     outside:
       model: null
       notation: uci
@@ -69,6 +79,7 @@ tiers:
       trust_remote_code: false
       device: cpu
       url: null
+      api_key_env: null
       concurrency: 4
       retries: 5
       max_requests: 25000
@@ -137,12 +148,19 @@ tiers:
       - 12.0
       seed: 1
     balance:
+      preset: full
       player: auto
       games: 1000
       nodes: 200
+      ladder:
+      - 3
+      - 10
+      precision: null
       engine_games: 0
       baseline: null
       opening_margin: 15
+      book_positions: 150
+      book_nodes: 100000
       max_plies: 600
       seed: 1
     alphazero:
