@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 def without_figures(text):
     """Blank out the numbers, since each kind of processor trains a slightly different model."""
-    return re.sub(r"\d+(\.\d+)?", "N", text)
+    return re.sub(r"\d+(\.\d+)?", "N", text).replace("forced moves", "forced move")
 
 
 def legal_rates_in_the_ui(project, block):
