@@ -171,7 +171,7 @@ def test_taps_on_one_spot_go_through_all_the_ghosts_of_its_square(richest):
 
 
 def test_a_move_that_was_another_pieces_says_whose(richest):
-    page, game, ply = richest(LAPTOP, "dreaminess", lambda misses: any(miss["legal_for"] for miss in misses))
+    page, game, ply = richest(LAPTOP, "forgetting", lambda misses: any(miss["legal_for"] for miss in misses))
     miss = next(miss for miss in game["plies"][ply]["misses"] if miss["legal_for"])
     page.mouse.move(*ghost_centre(page, miss["move"]))
     expect(page.locator("#tooltip")).to_contain_text(f"ago, for {miss['legal_for']}")

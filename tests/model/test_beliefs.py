@@ -229,7 +229,7 @@ def test_a_kind_that_cannot_says_which_can(built):
         ]:
             with pytest.raises(
                 DaydreamError,
-                match=f"Only a next-move model, or a board model that was taught boards, can .*{words}",
+                match=f"Only a board model that was taught boards, or a next-move model, can .*{words}",
             ):
                 ask([], **options)
         assert len(other.sample([], forgetting=0)) == 1

@@ -46,7 +46,7 @@ def before():
         (TRAIN, "game/engine/uci.py", "Hash value 1", "Hash value 2", True),
         (TRAIN, "game/engine/launcher.py", "import os", "import os\nos.nice(1)", True),
         (TRAIN, "training/train.py", "if not np.isfinite(loss)", "if np.isnan(loss)", True),
-        (TRAIN, "training/objectives/board.py", "SCALE = 0.3", "SCALE = 0.4", True),
+        (TRAIN, "training/objectives/board.py", "WEIGHT = 0.25", "WEIGHT = 0.4", True),
         (TRAIN, "training/trainer.py", "import torch\n", "import other as torch\n", True),
         (TRAIN, "settings/model.py", "def kept_steps(self)", "def kept_steps(self, more=1)", True),
     ],

@@ -283,7 +283,7 @@ class Dreamer:
             kind = self.description.kind
             reason = "was not taught boards" if kind == BOARD_MODEL else f"is a {kind}"
             raise DaydreamError(
-                f"Only a next-move model, or a board model that was taught boards, can {purpose}. "
+                f"Only a board model that was taught boards, or a next-move model, can {purpose}. "
                 f"This one {reason}. "
                 "Use a model such as micro, regular or grand. Every kind takes dreaminess, and can be probed."
             )

@@ -62,7 +62,9 @@ addEventListener(
 function scrollToItem(item) {
   const list = item.closest("ol");
   const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
-  const shift = (start, end) => Math.min(inner[start] - outer[start], Math.max(inner[end] - outer[end], 0));
+  // A browser scrolls by whole pixels, so each distance is rounded to the side that shows all of the item.
+  const shift = (start, end) =>
+    Math.min(Math.floor(inner[start] - outer[start]), Math.max(Math.ceil(inner[end] - outer[end]), 0));
   list.scrollBy(shift("left", "right"), shift("top", "bottom"));
 }
 
