@@ -198,8 +198,8 @@ def test_a_recomputed_metric_is_updated_even_by_an_older_file(tier):
 def test_other_weights_from_the_same_settings_are_another_run(tier):
     (tier / "gate.json").unlink()
     track()
-    content = read_json(tier / "model" / "model.json", 2)
-    write_json(tier / "model" / "model.json", content | {"sha256": "other"}, 2)
+    content = read_json(tier / "model" / "model.json", 3)
+    write_json(tier / "model" / "model.json", content | {"sha256": "other"}, 3)
     track()
     assert {name: "heldout_loss" in run.data.metrics for name, run in runs().items()} == {
         "micro": True,
