@@ -225,6 +225,7 @@ tiers:
         antichess: {rules: antichess}
         horde: {rules: horde}
 
+  # A next-move model on a rule set that only the engine plays.
   atomic-nextmove:
     family: nextmove
     rules: atomic

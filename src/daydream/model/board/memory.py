@@ -6,8 +6,8 @@ its promotion, its step (the offset from origin to target), and the side that is
 The moves then pass through the trunk of `layers/trunk.py`. Each recurrence there has as many slots as the
 board has squares, and for every move it chooses which slots to read, to erase and to overwrite. That is
 enough to move a piece: read the origin's slot, write what it held to the target's slot, and erase the origin.
-The model is not told to do so. It is told only which two slots a move names, and its memory before the first
-move is learned.
+The model must learn that. With shared gates it is told which two slots a move names, and each layer starts
+out leaning towards writing at one of them. Its memory before the first move is learned.
 
 The head takes slot s as its picture of square s. If there are several recurrences it gets the sum of their
 memories, and if there are none it gets a linear map of the hidden state.

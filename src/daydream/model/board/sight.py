@@ -112,8 +112,9 @@ class PairScorer(nn.Module):
         super().__init__()
         width = settings.sight_width
         units = LEGALITY_UNITS + POLICY_UNITS
-        # Beside the units, a square has a policy of its own. An origin also has a sensitivity to each of two
-        # kinds of obstacle on a line, and any square says how far it is one of the second kind.
+        # After the units' factors, both lists have one number for how much the policy likes the square.
+        # An origin then has two sensitivities: to squares on its line that are not open, and to those that
+        # are not passable. The target's last number is the logit that the square is passable.
         self.origin_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 2]
         self.target_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 1]
         self.as_origin = Linear(width, sum(self.origin_sizes))
@@ -142,8 +143,8 @@ class PairScorer(nn.Module):
         legality = score_pairs(origin_legality, target_legality, LEGALITY_SCALE * step_legality)
         sensitivity = LEGALITY_SCALE * F.softplus(sensitivity.float() + SENSITIVITY_BIAS)  # [P, 2, S]
         legality = self.blocking(legality, F.logsigmoid(openness_logits), sensitivity[:, 0])
-        # The openness knows only a square's own slot. This second kind knows what the square has seen, so it
-        # can learn that a castling king may not cross an attacked square.
+        # The openness knows only a square's own slot. Being passable also depends on what the square has
+        # seen, so it can learn that a castling king may not cross an attacked square.
         log_passable = F.logsigmoid(passable[:, 0].float() + PASSABLE_BIAS)
         legality = self.blocking(legality, log_passable, sensitivity[:, 1])
 

@@ -1,7 +1,7 @@
 """Chases: synthetic games whose random moves favour checks, pins, castling and promotions.
 
-A model that is taught only the next move learns a rule from the moves that are never played. A chase offers
-it many such moves, because the kings are often in danger, and because nothing else makes a legal move rare.
+A model that is taught only the next move learns a rule from the moves that are never played. In a chase the
+kings are often in danger, so check and pins forbid many moves that would otherwise be played.
 On the generator's boards, a square holds 0 if it is empty, and otherwise the code 2 × kind + colour.
 """
 
