@@ -41,7 +41,8 @@ tiers:
     rules: chess
     corpus: {source: {tier: regular}}
     model: {context: 160}
-    training: &regular-nextmove-training {steps: 4800, batch: 960, focus: 0.5, drills: 0.15}
+    training: &regular-nextmove-training
+      {steps: 4800, batch: 960, focus: 0.5, drills: 0.15, checkpoint_every: 1200, keep_checkpoints: 9}
     gate: {legal_move_rate: 0.99}
 
   grand-nextmove:
@@ -151,18 +152,17 @@ tiers:
         regular: {rules: chess, corpus: {source: {tier: regular}}, training: {steps: 425}}
         grand: {rules: grand-12x10, corpus: {source: {tier: grand}}, training: {steps: 233}}
 
-  # The three kinds of model on Regular, at full size, with three seeds each.
+  # The three kinds of model on Regular, at full size, with three seeds each. Seed 1 is the shipped model.
   kinds:
     rules: chess
     corpus: {source: {tier: regular}}
-    training: {keep_checkpoints: 9}
     gate: {legal_move_rate: 0.5}
     resources: {threads: 1}
     grid:
       kind:
         board: {training: *regular-training}
         nextmove: {family: nextmove, training: *regular-nextmove-training}
-        gpt: {family: gpt, model: {context: 128}, training: {steps: 2000, sparring: 0.7}}
+        gpt: {family: gpt, model: {context: 128}, training: {steps: 2000, sparring: 0.7, keep_checkpoints: 7}}
       training.seed: [1, 2, 3]
 
   # A next-move model in a short run, with more and more of what is built in taken away, down to a GPT.
