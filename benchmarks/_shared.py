@@ -10,8 +10,8 @@ from daydream.game.players import random_move
 from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
 from daydream.model.dreamer import Dreamer
-from daydream.model.gpt.export import mistral_config, mistral_weights
 from daydream.model.tokenizers import build_tokenizer
+from daydream.publishing.mistral import mistral_config, mistral_weights
 from daydream.settings.loading import load_config
 from daydream.util.seeds import stream
 

@@ -21,13 +21,14 @@ LAYERS = [
     ["training"],
     ["probes"],
     ["evaluation"],
+    ["publishing"],
     ["balance"],
     ["rating"],
     ["tracking"],
     ["reports"],
     ["play"],
     ["uci"],
-    ["api"],
+    ["api", "tracking.pyfunc"],  # Stored MLflow models name this module, and it opens them as `load` does.
     ["pipeline"],
     [""],  # daydream/__init__.py, the public interface
     ["cli", "__main__"],

@@ -1,7 +1,7 @@
 """Train small models that are given only chess moves, and study the illegal moves they dream.
 
-The public interface is `load`, the dreamer that it returns, `boards`, `examine` and `DaydreamError`. Every
-submodule is private.
+The public interface is `load`, the dreamer that it returns, `boards`, `explain`, `compare`, `examine` and
+`DaydreamError`. Every submodule is private.
 """
 
 from __future__ import annotations
@@ -11,37 +11,66 @@ from typing import TYPE_CHECKING, Any
 from daydream.util.errors import DaydreamError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable
     from os import PathLike
 
+    import pandas as pd
+
+    from daydream.api.dreamer import LoadedDreamer
+    from daydream.evaluation.comparison import Comparison
+    from daydream.game.given_games import GameLike
     from daydream.game.rules import Rules
-    from daydream.model.dreamer import Dreamer
 
-__all__ = ["DaydreamError", "boards", "examine", "load"]
+__all__ = ["DaydreamError", "boards", "compare", "examine", "explain", "load"]
 
 
-def load(path: str | PathLike[str], device: str = "cpu") -> Dreamer:
+def load(path: str | PathLike[str], device: str = "cpu", *, trust_code: bool = False) -> LoadedDreamer:
     """Open a shipped model, such as `regular`, `regular-nextmove` or `regular-gpt`, or a model of your own.
 
-    That is a folder such as `results/grand/model`, or `runs:/ID/model` or `models:/grand@released`.
+    That is a folder such as `results/grand/model`, an export as `hf:NAME_OR_FOLDER`, or `runs:/ID/model` or
+    `models:/grand@released`. A model with a layer of its author's own opens only with `trust_code`.
     """
-    from daydream.api.locating import located
-    from daydream.model.dreamer import Dreamer
-    from daydream.model.folders import engine_for_model
+    from daydream.api.dreamer import load_dreamer
 
-    with located(path) as folder:
-        return Dreamer.open(folder, engine_for_model(folder), device)
+    return load_dreamer(path, device, trust_code)
 
 
-def boards(games: Iterable[Sequence[str]], rules: str | Rules = "chess") -> list[list[str]]:
+def boards(
+    games: Iterable[GameLike], rules: str | Rules = "chess", fen: str | None = None
+) -> list[list[str]]:
     """For each game, its placement before each ply and after the last. `rules` may be a `dreamer.rules`."""
+    from daydream.game.given_games import read_game_list
     from daydream.game.replay import placements
-    from daydream.game.variants.verification import load_rules
-    from daydream.settings.loading import configured_engine
 
-    if isinstance(rules, str):
-        rules = load_rules(rules, configured_engine())
-    return placements(rules, games)
+    rule_set = _rule_set(rules)
+    return placements(rule_set, read_game_list(rule_set, games, fen))
+
+
+def explain(rows: pd.DataFrame, rules: str | Rules = "chess", notation: str = "auto") -> pd.DataFrame:
+    """Judge recorded attempts, as the command `daydream explain` does.
+
+    `rows` has the column "attempt", with "moves" (the game so far), "fen", or both. The result is a copy with
+    four more: "legal", "reason", "sentence" and "uci". `notation` is that of the attempts: "uci" or "san".
+    """
+    from daydream.api.explain import explain_rows
+
+    return explain_rows(rows, _rule_set(rules), notation)
+
+
+def compare(
+    a: Any, b: Any, *, games: int | Iterable[GameLike] = 100, seed: int = 1, trust_code: bool = False
+) -> Comparison:
+    """Measure two models in the same positions, and say whether one attempts fewer illegal moves.
+
+    `a` and `b` are each a dreamer, a name that `load` takes, a tier that is built, or a list of those that
+    are seeds of one recipe. The name of a grid's member without its seed stands for all its seeds. `games`
+    is how many to play for their positions, or a list of your own.
+
+    The result prints as an answer in words. It has `difference`, `interval` and `differs`.
+    """
+    from daydream.api.compare import compare
+
+    return compare(a, b, games, seed, trust_code)
 
 
 def examine(
@@ -81,3 +110,15 @@ def examine(
         "force": force,
     }
     return examine(model, Path(out), rules, options | outside | {"notation": notation}, load)
+
+
+def _rule_set(rules: str | Rules) -> Rules:
+    from daydream.game.rules import Rules
+    from daydream.game.variants.verification import load_rules
+    from daydream.settings.loading import configured_engine
+
+    if not isinstance(rules, str | Rules):
+        raise DaydreamError(
+            f'The rules are {rules!r:.60}. Give a name such as "chess", or a `dreamer.rules`.'
+        )
+    return load_rules(rules, configured_engine()) if isinstance(rules, str) else rules

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from daydream.model.outside.identity import source_files, source_hash
 from daydream.util.files import sha256
+from daydream.util.user_code import source_files, source_hash
 
 CONFIG = """
 tiers:

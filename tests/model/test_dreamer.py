@@ -60,7 +60,9 @@ def test_cached_spelling_equals_a_full_pass_for_each_character(built):
     chance = 1.0
     for letters in [*"b1a3", " \n"]:
         tokens = torch.from_numpy(dreamer.tokenizer.encode(text))
-        hidden = dreamer.network(tokens, PackedBatch(np.array([len(text)]), tokens.device)).hidden[-1]
+        hidden = dreamer.network.run_layers(tokens, PackedBatch(np.array([len(text)]), tokens.device)).hidden[
+            -1
+        ]
         chance *= float(dreamer.network.logits(hidden).softmax(0)[dreamer.tokenizer.encode(letters)].sum())
         text += letters
     assert dreamer.probabilities(OPENING, ["b1a3"]) == pytest.approx([chance], rel=1e-4)

@@ -7,7 +7,7 @@ from transformers import MistralConfig, MistralForCausalLM
 
 import daydream
 from daydream import DaydreamError
-from daydream.model.gpt.export import mistral_config, mistral_weights
+from daydream.publishing.mistral import mistral_config, mistral_weights
 from daydream.settings.loading import load_config
 from daydream.training.objectives.gpt import next_token_loss
 

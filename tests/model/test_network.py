@@ -84,10 +84,12 @@ def test_advancing_from_a_saved_state_equals_one_pass_even_past_the_context(laye
     tokens = torch.randint(25, (2, 40, 3), generator=torch.Generator().manual_seed(0)) % torch.tensor(
         [25, 25, 2]
     )
-    whole = network(tokens.flatten(0, 1), PackedBatch(np.array([40, 40]), CPU)).hidden.unflatten(0, (2, 40))
+    whole = network.run_layers(tokens.flatten(0, 1), PackedBatch(np.array([40, 40]), CPU)).hidden.unflatten(
+        0, (2, 40)
+    )
     state = None
     for ply in range(40):
-        step = network(tokens[:, ply], PackedBatch(np.array([1, 1]), CPU, start=ply), state)
+        step = network.run_layers(tokens[:, ply], PackedBatch(np.array([1, 1]), CPU, start=ply), state)
         state = step.state
         torch.testing.assert_close(step.hidden, whole[:, ply], rtol=1e-3, atol=1e-4)
 
@@ -97,8 +99,11 @@ def test_games_in_one_flat_batch_do_not_see_each_other():
     network = BoardNetwork.untrained(model, PlyTokenizer(5, 5, ""), piece_types=6)
     lengths = [7, 2, 11]
     tokens = torch.randint(25, (20, 3), generator=torch.Generator().manual_seed(0)) * torch.tensor([1, 1, 0])
-    together = network(tokens, PackedBatch(np.array(lengths), CPU)).hidden
-    apart = [network(game, PackedBatch(np.array([len(game)]), CPU)).hidden for game in tokens.split(lengths)]
+    together = network.run_layers(tokens, PackedBatch(np.array(lengths), CPU)).hidden
+    apart = [
+        network.run_layers(game, PackedBatch(np.array([len(game)]), CPU)).hidden
+        for game in tokens.split(lengths)
+    ]
     torch.testing.assert_close(together, torch.cat(apart), rtol=1e-3, atol=1e-4)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import daydream
-from daydream.model.gpt.export import export
+from daydream.publishing.export import export
 
 from support.stand_ins import Careless, board_after
 

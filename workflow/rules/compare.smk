@@ -62,14 +62,14 @@ rule summary:
 
 PLOT_GRID = build.stage(
     "plot_grid",
-    "daydream.reports.summary.plot_scaling",
+    "daydream.reports.plots.grid.write_plot",
     results=compare.results_folder,
     tiers=compare.grid_tiers,
 )
 
 
 rule plot_grid:
-    """Plot a grid's legal rate against model size."""
+    """Plot a grid's legal rate against the settings that it varies."""
     input:
         built=build.files(compare.grid_results),
         outdated=PLOT_GRID.if_outdated,

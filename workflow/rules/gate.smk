@@ -55,7 +55,7 @@ HELDOUT = build.stage("heldout", "daydream.evaluation.heldout.measure_heldout")
 rule heldout:
     """Measure the dreamer on unseen corpus games."""
     input:
-        model="results/{tier}/model",
+        model=build.files(outside.own_model),
         corpus="results/{tier}/corpus.parquet",
         outdated=HELDOUT.if_outdated,
     output:
@@ -88,7 +88,7 @@ rule release:
     input:
         gate_file="results/{tier}/gate.json",
         model_folder="results/{tier}/model",
-        corpus_file="results/{tier}/corpus.json",
+        corpus_file=build.files(model.training_corpus),
         outdated=RELEASE.if_outdated,
     output:
         out=directory("results/{tier}/release"),

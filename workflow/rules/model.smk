@@ -72,7 +72,9 @@ rule keep_model:
         "{params.launcher} keep_model --keep-model-of {params.tier_folder:q} --log {log:q}"
 
 
-TRAIN = build.stage("train", "daydream.training.train.train", "model", "training", keep=True)
+TRAIN = build.stage(
+    "train", "daydream.api.stages.train_tier", "model", "training", uses=model.used_in_training, keep=True
+)
 
 
 rule train:
@@ -82,6 +84,7 @@ rule train:
         tokenizer="results/{tier}/tokenizer.json",
         rules="results/{tier}/rules.json",
         shards=build.files(model.label_shards),
+        start=build.files(model.start_model),
         model_is_kept="results/{tier}/kept/.model-is-kept",
         outdated=TRAIN.if_outdated,
     output:
@@ -98,3 +101,38 @@ rule train:
         **TRAIN.params,
     shell:
         TRAIN.command
+
+
+PRETRAINED = build.stage(
+    "pretrained",
+    "daydream.api.stages.copy_pretrained",
+    "pretrained",
+    uses=model.pretrained_identity,
+    only=model.is_pretrained,
+)
+
+
+rule pretrained:
+    """Copy a finished model in place of training. It runs locally: compute nodes need no network."""
+    input:
+        model_is_kept="results/{tier}/kept/.model-is-kept",
+        outdated=PRETRAINED.if_outdated,
+    output:
+        out=directory("results/{tier}/model"),
+    log:
+        "results/{tier}/logs/pretrained.log",
+    wildcard_constraints:
+        tier=model.pretrained_pattern(build.config),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=minutes(10),
+    params:
+        **PRETRAINED.params,
+    shell:
+        PRETRAINED.command
+
+
+ruleorder: pretrained > train

@@ -58,7 +58,7 @@ MEASURE_CHECKPOINTS = build.stage(
 rule measure_checkpoints:
     """Measure the legal rate and the probe at each checkpoint that was kept."""
     input:
-        model="results/{tier}/model",
+        model=build.files(outside.own_model),
         corpus="results/{tier}/corpus.parquet",
         outdated=MEASURE_CHECKPOINTS.if_outdated,
     output:

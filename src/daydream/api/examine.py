@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,11 +17,12 @@ from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
 from daydream.model.description import OUTSIDE_FILE
 from daydream.model.dreamer import Dreamer
-from daydream.model.gpt.export import RULES_FILE
+from daydream.model.hub import find_export, is_local, latest_hub_revision
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE, holds_other_data
 from daydream.model.outside.python_backend import ObjectBackend, name_of
 from daydream.model.protocol import AnyDreamer
+from daydream.publishing.export import RULES_FILE
 from daydream.reports.pages.dream import draw_page
 from daydream.reports.pages.exam import write_exam_page
 from daydream.settings import (
@@ -160,6 +162,8 @@ def _open_dreamer(
     engine: EngineSettings,
 ) -> AnyDreamer:
     name_given = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    if name_given and _is_export_that_only_we_load(name_given):
+        model = load(name_given)
     if isinstance(model, Dreamer) or (
         name_given is not None and not OUTSIDE_MODEL_NAME.fullmatch(name_given)
     ):
@@ -174,6 +178,19 @@ def _open_dreamer(
     return OutsideDreamer(rule_set, settings, ObjectBackend(model, name_of(model)))
 
 
+def _is_export_that_only_we_load(name: str) -> bool:
+    """Tell whether a name is "hf:" and an export of any kind but the GPT, which `transformers` can load."""
+    if not name.startswith("hf:"):
+        return False
+    hub_name = name.removeprefix("hf:")
+    if not is_local(hub_name) and latest_hub_revision(hub_name):  # It has a config for `transformers`.
+        return False
+    with suppress(DaydreamError):  # Loading it as an outside model will say what is wrong.
+        folder = find_export(hub_name)
+        return bool(folder and not (folder / "config.json").exists())
+    return False
+
+
 def _open_own_model(
     model: Any, rules: str | Rules | None, settings: OutsideSettings, load: Callable[[Any], Dreamer]
 ) -> Dreamer:
@@ -186,6 +203,11 @@ def _open_own_model(
                 "Name another kind of model as hf:NAME_OR_FOLDER, openai:MODEL or python:MODULE:OBJECT."
             )
     dreamer = model if isinstance(model, Dreamer) else load(model)
+    if dreamer.network.interventions:
+        raise DaydreamError(
+            "A gate names its model by the weights, and so cannot record an intervention. "
+            "Examine the model outside `intervene`, or measure the intervention with `dreamer.score`."
+        )
     if given := settings.model_dump(exclude_defaults=True):
         raise DaydreamError(
             f"{next(iter(given))} is for outside models, and this is a {dreamer.description.kind}. "

@@ -9,6 +9,7 @@ import sys
 import click
 
 from daydream.cli.animate import animate
+from daydream.cli.compare import compare
 from daydream.cli.dream import dream
 from daydream.cli.examine import examine
 from daydream.cli.explain import explain
@@ -26,7 +27,23 @@ from daydream.util.errors import DaydreamError, describe
 
 
 @click.group(
-    commands=[run, kept, track, ui, ingest, dream, play, uci, animate, examine, explain, export, rules, rate],
+    commands=[
+        run,
+        kept,
+        track,
+        ui,
+        ingest,
+        dream,
+        play,
+        uci,
+        animate,
+        examine,
+        explain,
+        compare,
+        export,
+        rules,
+        rate,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="daydream")
@@ -39,8 +56,8 @@ def daydream() -> None:
     `examine` and `explain` take outside models, which Daydream did not train.
 
     A MODEL is the name of one that comes trained: micro, regular or grand, any of those with -nextmove, or
-    regular-gpt. It may also be a folder such as results/micro/model, or runs:/ID/model or
-    models:/TIER@released in MLflow.
+    regular-gpt. It may also be a folder such as results/micro/model, an export as hf:NAME_OR_FOLDER, or
+    runs:/ID/model or models:/TIER@released in MLflow.
     """
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import daydream
-from daydream.cli.options import encoding_option, force_option
+from daydream.cli.options import encoding_option, force_option, trust_code_option
 from daydream.util.files import read_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -50,6 +50,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--concurrency", type=click.IntRange(1), help="Requests in flight at once.  [default: 4]")
 @click.option("--retries", type=click.IntRange(0), help="Further tries of a request.  [default: 5]")
 @click.option("--max-requests", type=click.IntRange(0), help="With those already saved.  [default: 25000]")
+@trust_code_option
 @force_option
 def examine(model: str, out: Path, template_file: Path | None, encoding: str | None, **options: Any) -> None:
     """Put MODEL through the gate and the exam, and draw its near-misses.

@@ -13,6 +13,7 @@ from daydream import load
 from daydream.util.encodings import checked_encoding
 from daydream.util.limits import require_few_plies
 from daydream.util.machine import tune_gc
+from daydream.util.user_code import TRUST_ALL, trust
 
 if TYPE_CHECKING:
     from daydream.game.rules import Rules
@@ -26,6 +27,20 @@ _SEEDS = 2**31
 
 force_option = click.option(
     "--force", is_flag=True, help="Replace files that this command did not write, or that were edited since."
+)
+
+
+def _trust_all_code(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        trust([TRUST_ALL])
+
+
+trust_code_option = click.option(
+    "--trust-code",
+    is_flag=True,
+    expose_value=False,
+    callback=_trust_all_code,
+    help="Let the model run the Python code that its layers name.",
 )
 configfile_option = click.option(
     "--configfile",
@@ -75,6 +90,7 @@ def config_with(configfile: Path | None) -> Config:
 
 def takes_sampling(command: CommandFunction) -> CommandFunction:
     decorators = [
+        trust_code_option,
         click.option("--forgetting", type=click.FloatRange(0, 1), help="How much the model misremembers."),
         click.option("--dreaminess", type=click.FloatRange(0, 1), help="From lucid to nearly all dream."),
         click.option(

@@ -10,10 +10,11 @@ from daydream.evaluation.turns import Attempt
 from daydream.game.opponents import GENERATOR_NAME, open_opponent
 from daydream.game.pgn import write_game
 from daydream.game.rules import Backend, Rules
+from daydream.model.dreamer import Dreamer
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.explainer import Explainer
-from daydream.near_misses.false_memories import game_on_believed_board
+from daydream.near_misses.false_memories import legal_as_believed
 from daydream.results.gate import HarnessRun
 from daydream.settings import EngineSettings, HarnessSettings
 from daydream.util.files import write_text
@@ -60,7 +61,7 @@ def record_games(
     with open_opponent(rules, engine, settings.opponent_depth) as opponent:
         opponent_name = opponent.name
 
-    attempt_rows = [row for game in played for row in _attempt_rows(rules, game)]
+    attempt_rows = [row for game in played for row in _attempt_rows(dreamer, game)]
     write_rows(attempts, attempt_rows, ATTEMPTS_SCHEMA)
     write_rows(games, [_game_row(game) for game in played], GAMES_SCHEMA)
     opponent_label = f"{opponent_name}, skill {settings.opponent_skill}"
@@ -98,14 +99,26 @@ def _game_row(game: HarnessGame) -> HarnessGameRow:
     )
 
 
-def _attempt_rows(rules: Rules, game: HarnessGame) -> Iterator[HarnessAttemptRow]:
+def _attempt_rows(dreamer: AnyDreamer, game: HarnessGame) -> Iterator[HarnessAttemptRow]:
     """Replay a game, and yield a row for each of the dreamer's attempts."""
-    explainer = Explainer(rules)
+    explainer = Explainer(dreamer.rules)
+    beliefs = _beliefs_without_forgetting(dreamer, game)
     for turn in game.turns:
         for move in game.moves[len(explainer.game.moves) : turn.ply]:
             explainer.push(move)
         for number, attempt in enumerate(turn.attempts, 1):
+            if beliefs and not attempt.legal:
+                attempt = attempt._replace(belief=beliefs[turn.ply])
             yield _attempt_row(explainer, attempt, game.number, number)
+
+
+def _beliefs_without_forgetting(dreamer: AnyDreamer, game: HarnessGame) -> list[str]:
+    """Return the dreamer's belief at each ply, if it has one and some near-miss of the game lacks it."""
+    attempts = (attempt for turn in game.turns for attempt in turn.attempts)
+    is_needed = any(not attempt.legal and not attempt.belief for attempt in attempts)
+    if is_needed and isinstance(dreamer, Dreamer) and dreamer.has_beliefs:
+        return dreamer.memory().boards(game.moves)
+    return []
 
 
 def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, number: int) -> HarnessAttemptRow:
@@ -132,7 +145,8 @@ def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, numbe
             row["move"] = near_miss.move
     if attempt.belief:
         row["belief"] = game.rules.grid.placement(attempt.belief)
-        row["legal_as_believed"] = attempt.move in game_on_believed_board(game, attempt.belief).legal
+        if (believed_legal := legal_as_believed(game, attempt.belief)) is not None:
+            row["legal_as_believed"] = attempt.move in believed_legal
     return row
 
 

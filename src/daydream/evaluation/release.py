@@ -51,8 +51,7 @@ It was not trained to win.
 - Taught: {taught}, on {read}.{built_in}
 - Protocol: temperature {temperature}, soft cap {soft_cap}{forgetting}, {resample_cap} attempts
   a turn, against {engine} at skill {opponent_skill}, depth {opponent_depth}.
-- Corpus: {games:,} games from {source}{rating_filter}.
-- Training: {positions:,} positions, on {device} with {threads} threads.
+{origin}
 
 {usage}
 ## Rebuild
@@ -72,7 +71,7 @@ def write_release(
     tier: str,
     gate_file: Path,
     model_folder: Path,
-    corpus_file: Path,
+    corpus_file: Path | None,
     out: Path,
     settings: dict[str, Any],
     engine: EngineSettings,
@@ -81,13 +80,13 @@ def write_release(
     """Write a tier's release to the folder `out`. Raise DaydreamError if the tier failed its gate.
 
     `gate_file` and `corpus_file` are the tier's gate.json and corpus.json, and `settings` holds all of the
-    tier's settings. `versions` holds those of Daydream and Snakemake, which this job cannot look up if it
-    runs in a conda environment of its own.
+    tier's settings. A tier with `pretrained` has no corpus file. `versions` holds those of Daydream and
+    Snakemake, which this job cannot look up if it runs in a conda environment of its own.
     """
     gate = Gate.read(gate_file)
-    corpus = CorpusDescription.read(corpus_file)
+    corpus = CorpusDescription.read(corpus_file) if corpus_file else None
     model = ModelFile.read(model_folder / ModelFile.FILE_NAME)
-    if gate.model_sha256 != model.sha256 or corpus.sha256 != model.corpus_sha256:
+    if gate.model_sha256 != model.sha256 or (corpus and corpus.sha256 != model.corpus_sha256):
         raise DaydreamError(
             f"The gate, model and corpus of {tier} are not of one build. Build {gate_file} again."
         )
@@ -96,7 +95,6 @@ def write_release(
             f"{gate.verdict()} It gets no release: train it further, or change tiers.{tier}.gate."
         )
 
-    assert model.device and model.threads, "Only a trained model has a corpus."
     rules = Rules.read(model_folder / "rules.json")
     provenance = ReleaseProvenance(
         versions={
@@ -106,10 +104,10 @@ def write_release(
         },
         engine=gate.engine,
         machine=platform.machine(),
-        device=model.device,
-        threads=model.threads,
-        raw_inputs=corpus.raw_inputs,
-        corpus_sha256=corpus.sha256,
+        device=model.device or "unknown",
+        threads=model.threads or 1,
+        raw_inputs=corpus.raw_inputs if corpus else {},
+        corpus_sha256=model.corpus_sha256 or "",
         model_sha256=model.sha256,
     )
     protocol = gate.protocol
@@ -130,19 +128,15 @@ def write_release(
         engine=gate.engine,
         opponent_skill=protocol["opponent_skill"],
         opponent_depth=protocol["opponent_depth"],
-        games=corpus.games,
-        source=_describe_source(settings["corpus"]["source"], rules),
-        rating_filter=_describe_rating_filter(settings["corpus"]),
-        positions=model.positions,
-        device=model.device,
-        threads=model.threads,
+        origin=_describe_origin(model, corpus, settings, rules),
+        threads=provenance.threads,
         usage=USAGE_TEXT.format(model="model"),
     )
     with atomic(out) as scratch:
         shutil.copytree(model_folder, scratch / "model", ignore=shutil.ignore_patterns(".*", CHECKPOINTS))
         shutil.copyfile(gate_file, scratch / Gate.FILE_NAME)
         write_text(scratch / "README.md", card)
-        write_config(scratch, _config_to_rebuild(tier, settings, model.device, engine))
+        write_config(scratch, _config_to_rebuild(tier, settings, provenance.device, engine))
         write_text(scratch / "config" / "variants.ini", to_ini(rules.definition))
         provenance.write(scratch / ReleaseProvenance.FILE_NAME)
 
@@ -157,10 +151,27 @@ def _config_to_rebuild(tier: str, settings: Tree, device: str, engine: EngineSet
     corpus = dict(settings["corpus"])
     if isinstance(corpus["source"], list):
         corpus["source"] = [str(Path(name).expanduser().absolute()) for name in corpus["source"]]
-    training = settings["training"] | {"device": device}  # On a rebuild, "auto" might choose another device.
     # The config will be merged over the shipped one, whose tier of this name may have a parent or a grid.
-    entry = {"extends": None, "grid": None} | settings | {"corpus": corpus, "training": training}
+    entry = {"extends": None, "grid": None} | settings | {"corpus": corpus}
+    if "training" in settings:  # On a rebuild, "auto" might choose another device.
+        entry["training"] = settings["training"] | {"device": device}
     return {"default_tiers": [tier], "engine": {"path": engine.path}, "tiers": {tier: entry}}
+
+
+def _describe_origin(model: ModelFile, corpus: CorpusDescription | None, settings: Tree, rules: Rules) -> str:
+    """Return the card's lines on where the weights came from."""
+    if corpus is None:
+        return f"- Weights: taken as they are from `{settings['pretrained']}`, with no training."
+    source = _describe_source(settings["corpus"]["source"], rules)
+    lines = [
+        f"- Corpus: {corpus.games:,} games from {source}{_describe_rating_filter(settings['corpus'])}.",
+        f"- Training: {model.positions:,} positions, on {model.device} with {model.threads} threads.",
+    ]
+    if model.started_from:
+        lines.append(f"- It was fine-tuned from the weights whose SHA-256 is `{model.started_from.sha256}`.")
+    if model.user_code:
+        lines.append(f"- To rebuild it, you also need the code of {', '.join(model.user_code)}.")
+    return "\n".join(lines)
 
 
 def _describe_source(source: str | list[str], rules: Rules) -> str:

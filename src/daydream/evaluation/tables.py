@@ -53,7 +53,7 @@ class HarnessAttemptRow(TypedDict):
     nearest: NotRequired[str | None]  # The legal move that is most like the attempt.
     legal_plies_ago: NotRequired[int | None]  # How long ago the same move was last legal in this game.
 
-    # Only an attempt made under forgetting has these.
+    # If the dreamer has beliefs, an illegal attempt has these. Under forgetting, every attempt does.
     belief: NotRequired[str]  # The board that the dreamer believed in, as the first field of a FEN.
     legal_as_believed: NotRequired[bool]
 

@@ -15,6 +15,7 @@ from daydream.game.notation import Grid
 from daydream.model.board.geometry import step_count, step_indices
 from daydream.model.board.head import HeadInput, MoveLogits, OccupantHead
 from daydream.model.board.memory import BoardMemory
+from daydream.model.interventions import NO_INTERCEPTOR, Interceptor
 from daydream.model.layers.basic import Embedding, Linear
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
@@ -75,7 +76,7 @@ class Format1Head(nn.Module):
         self.lines = nn.Parameter(torch.empty(STEP_PATTERNS, steps))  # over the step from the last target
         self.by_target = Embedding(grid.squares, promotions + 1)
 
-    def encode_squares(self, head_input: HeadInput) -> HeadInput:
+    def forward(self, head_input: HeadInput, intercept: Interceptor = NO_INTERCEPTOR) -> HeadInput:
         """Return the input as it is, because this head's three stages share no work."""
         return head_input
 
@@ -152,5 +153,7 @@ class Format1Network(BoardMemory):
     def add_heads(self, piece_types: int) -> None:
         self.head = Format1Head(self.tokenizer.grid, len(self.tokenizer.promotions), self.settings)
         self.board_head = OccupantHead(piece_types, self.settings)
-        # Only training read this layer, but the weights file holds it, so the model's hash needs it.
-        self.board_head.check = Linear(self.settings.width, 1)
+        # Only training read this layer, but the weights file holds it, so the model's hash needs it. It is a
+        # buffer, so that nobody takes it for a layer that can be hooked.
+        self.board_head.check = nn.Module()
+        self.board_head.check.register_buffer("weight", torch.zeros(1, self.settings.width))

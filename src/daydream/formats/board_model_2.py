@@ -18,7 +18,8 @@ from daydream.game.notation import Grid
 from daydream.model.board import geometry, rays
 from daydream.model.board.head import HeadInput, MoveLogits, OccupantHead
 from daydream.model.board.memory import BoardMemory
-from daydream.model.board.squares import features_at, linear, slot_inputs
+from daydream.model.board.squares import SquareLinear, features_at, linear, slot_inputs
+from daydream.model.interventions import NO_INTERCEPTOR, Interceptor
 from daydream.model.layers.basic import Embedding, Linear
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
@@ -59,16 +60,16 @@ class Format2Block(nn.Module):
         super().__init__()
         self.split_sizes = [RAY_CHANNELS, RAY_CHANNELS, LEAP_CHANNELS, POOLED_CHANNELS]
         gathered = len(geometry.DIRECTIONS) * RAY_CHANNELS + LEAP_CHANNELS + POOLED_CHANNELS
-        self.emit = Linear(width, sum(self.split_sizes))  # what a square shows to the others
+        self.emit = SquareLinear(width, sum(self.split_sizes))  # what a square shows to the others
         self.leaps = nn.Parameter(torch.empty(LEAP_CHANNELS, geometry.step_count(grid)))
-        self.fc = Linear(width + gathered, 2 * width)
-        self.proj = Linear(2 * width, width)
+        self.fc = SquareLinear(width + gathered, 2 * width)
+        self.proj = SquareLinear(2 * width, width)
 
     def forward(
         self, x: Tensor, openness_logits: Tensor, next_squares: Tensor, step_indices: Tensor
     ) -> Tensor:
         """Update the features `x` [D, S, P], given the openness [S, P] and two tables from `geometry.py`."""
-        emitted = linear(self.emit.weight, x)
+        emitted = self.emit(x)
         ray_value, transparency, leap_value, pool_value = emitted.split(self.split_sizes)  # [channels, S, P]
 
         # Each channel may learn to see through some pieces, as an attack passes through the king it checks.
@@ -81,9 +82,8 @@ class Format2Block(nn.Module):
 
         whole_board = (MAX_POOL_SCALE * pool_value.amax(1, keepdim=True)).expand_as(pool_value)
 
-        gathered = torch.cat([x, along_lines, across_leaps, whole_board]).flatten(1)  # [channels, S · P]
-        inner = (self.fc.weight @ gathered).relu_()
-        return torch.addmm(x.flatten(1), self.proj.weight, inner).view_as(x)
+        gathered = torch.cat([x, along_lines, across_leaps, whole_board])  # [channels, S, P]
+        return x + self.proj(self.fc(gathered).relu())
 
 
 class Format2Head(nn.Module):
@@ -111,10 +111,11 @@ class Format2Head(nn.Module):
         # last move reached it, and a constant. `by_side` has a matrix for each side to move.
         square_inputs = settings.memory + 3
         self.by_side = nn.Parameter(torch.empty(width, 2 * square_inputs))
-        self.embed = Linear(width, width)
+        self.embed = SquareLinear(width, width)
         self.openness = nn.Parameter(torch.empty(1, width))
         self.by_square = nn.Parameter(torch.empty(width, grid.squares, 1))  # a position embedding
-        self.context = Linear(settings.width, width)  # adds the trunk's hidden state to every square
+        # This adds the trunk's hidden state to every square.
+        self.context = SquareLinear(settings.width, width, HIDDEN_STATE_SCALE)
         self.blocks = nn.ModuleList(Format2Block(grid, width) for _ in range(settings.sight_blocks))
 
         # Only training read these two, but the weights file holds them, so the model's hash needs them.
@@ -123,8 +124,8 @@ class Format2Head(nn.Module):
 
         # The origin: a policy term straight from the hidden state, and an MLP on the square and the summary.
         self.origin = Linear(settings.width, grid.squares)
-        self.origin_fc = Linear(width, width)
-        self.origin_summary = Linear(width, width)
+        self.origin_fc = SquareLinear(width, width)
+        self.origin_summary = SquareLinear(width, width)
         self.origin_out = nn.Parameter(torch.empty(2, width))  # gives the policy and the legality
 
         # The target: a policy term straight from the hidden state, and the MLP of `_score_pairs`.
@@ -141,14 +142,14 @@ class Format2Head(nn.Module):
         self.promotion_square = Embedding(grid.squares, width)  # says where the target lies
         self.promotion_out = nn.Parameter(torch.empty(width, promotions + 1))
 
-    def encode_squares(self, head_input: HeadInput) -> Format2Features:
+    def forward(self, head_input: HeadInput, intercept: Interceptor = NO_INTERCEPTOR) -> Format2Features:
         """Compute each square's features, which all the scoring methods start from."""
         frame = self.frames[head_input.side]  # [P, S]
         occupants = F.relu(linear(self.by_side, slot_inputs(head_input, frame)))  # [D, S, P]
         openness_logits = linear(self.openness, occupants)[0].float() + OPENNESS_BIAS  # [S, P]
 
-        context = HIDDEN_STATE_SCALE * self.context.weight @ head_input.hidden.T  # [D, P]
-        x = linear(self.embed.weight, occupants) + self.by_square + context[:, None]
+        context = self.context(head_input.hidden.T)  # [D, P]
+        x = self.embed(occupants) + self.by_square + context[:, None]
         for block in self.blocks:
             x = block(x, openness_logits, self.next_squares, self.step_indices)
         summary = MAX_POOL_SCALE * x.amax(1).T
@@ -170,8 +171,8 @@ class Format2Head(nn.Module):
 
     def _score_origins_alone(self, encoded: Format2Features) -> MoveLogits:
         """Score every square as the origin, without looking at its targets: [P, S]."""
-        from_square = linear(self.origin_fc.weight, encoded.features)  # [D, S, P]
-        from_summary = self.origin_summary.weight @ encoded.summary.T  # [D, P]
+        from_square = self.origin_fc(encoded.features)  # [D, S, P]
+        from_summary = self.origin_summary(encoded.summary.T)  # [D, P]
         inner = (from_square + from_summary[:, None]).relu_()
         policy, legality = linear(self.origin_out, inner).float().mT  # each [P, S]
         return MoveLogits(

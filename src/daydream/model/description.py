@@ -4,7 +4,7 @@ Results, pages and model cards all carry this description, because legal rates c
 models that had the same help. This module does not import torch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ BOARD_MODEL = "board model"
 NEXT_MOVE_MODEL = "next-move model"
 GPT = "GPT"
 CHARACTER_RECURRENCE = "character recurrence"
+CHARACTER_MODEL = "character model"  # one with a layer of the user's own, and no recurrence
 OUTSIDE_MODEL = "outside model"
 
 # A next-move model's figures must not be mistaken for a GPT's, so this stands beside them.
@@ -30,24 +31,46 @@ BUILT_IN = "A memory slot for each square, and the board's lines, are built into
 
 
 def describe(
-    tokenizer: str, layers: Sequence[str], training: dict[str, Any], rules: Rules
+    tokenizer: str, layers: Sequence[str], history: Mapping[str, Any], rules: Rules
 ) -> DreamerDescription:
-    """Describe one of our own models, from the kind of its tokenizer, its layers and its `training` settings.
+    """Describe one of our own models, from the kind of its tokenizer, its layers and its history.
 
-    A rule set that cannot be labelled trains on its corpus moves alone, whatever the settings ask for.
+    The history has the keys of model.json. A rule set that cannot be labelled trains on its corpus moves
+    alone, whatever the settings ask for.
     """
+    training = history.get("training") or {}
     enabled = {name for name, value in training.items() if value} if rules.labelled else set()
     read = "corpus and generated games" if enabled & {"rollouts", "sparring"} else "corpus games"
     if training.get("next_move_only"):
-        return DreamerDescription(
-            kind=NEXT_MOVE_MODEL, given="only moves", taught="only the next move", read=read
-        )
-    if tokenizer == "ply":
-        return DreamerDescription(
-            kind=BOARD_MODEL, given="only moves", taught=_board_targets(enabled), read=read
-        )
-    kind = CHARACTER_RECURRENCE if "recurrence" in layers else GPT
-    return DreamerDescription(kind=kind, given="only moves", taught="only the next token", read=read)
+        kind = NEXT_MOVE_MODEL
+        taught = "only the next move"
+    elif tokenizer == "ply":
+        kind = BOARD_MODEL
+        taught = _board_targets(enabled)
+    else:
+        kind = _kind_of_text_model(layers)
+        taught = "only the next token"
+    taught = _with_further_teaching(taught, history)
+    return DreamerDescription(kind=kind, given="only moves", taught=taught, read=read)
+
+
+def _kind_of_text_model(layers: Sequence[str]) -> str:
+    if set(layers) == {"attention"}:
+        return GPT
+    return CHARACTER_RECURRENCE if "recurrence" in layers else CHARACTER_MODEL
+
+
+def _with_further_teaching(taught: str, history: Mapping[str, Any]) -> str:
+    """Add all else that shaped the weights. A model that had more than its recipe must not claim "only"."""
+    further = []
+    if extra_loss := (history.get("training") or {}).get("extra_loss"):
+        further.append(f"the extra loss {extra_loss}")
+    earlier = (history.get("started_from") or {}).get("dreamer")
+    if earlier and earlier["taught"] != taught:
+        further.append(f"earlier, as a {earlier['kind']}, {earlier['taught'].removeprefix('only ')}")
+    if history.get("changed_from"):
+        further.append("changes to its weights in Python")
+    return f"{taught.removeprefix('only ')} (also {'; '.join(further)})" if further else taught
 
 
 def _board_targets(enabled: set[str]) -> str:
@@ -71,7 +94,7 @@ def describe_folder(folder: Path) -> DreamerDescription:
     stored = ModelFile.read(folder / ModelFile.FILE_NAME)
     tokenizer = TokenizerFile.read(folder / TokenizerFile.FILE_NAME)
     rules = Rules.read(folder / "rules.json")
-    return describe(tokenizer.kind, stored.model.layers, stored.training or {}, rules)
+    return describe(tokenizer.kind, stored.model.layers, stored.to_dict(), rules)
 
 
 def description_sentence(description: DreamerDescription) -> str:

@@ -26,7 +26,7 @@ PRETRAINED_NAMES = (
 )
 
 WEIGHTS_FILE = "weights.safetensors"
-_REQUIRED_FILES = ("model.json", WEIGHTS_FILE, "tokenizer.json", "rules.json")
+MODEL_FILES = ("model.json", WEIGHTS_FILE, "tokenizer.json", "rules.json")
 
 
 def model_folder(path: str | PathLike[str]) -> Path:
@@ -42,7 +42,7 @@ def model_folder(path: str | PathLike[str]) -> Path:
             f"{path} is an outside model, and this needs a model that Daydream trained. "
             "An outside model has a gate, an exam and a dream page."
         )
-    for name in _REQUIRED_FILES:
+    for name in MODEL_FILES:
         if not (folder / name).is_file():
             raise DaydreamError(
                 f"{path} is not a model: it has no {name}. "

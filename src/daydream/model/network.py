@@ -2,20 +2,73 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Protocol, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from daydream.model.interventions import Interceptor, Interventions, chained
 from daydream.results.model import ModelFile
 from daydream.settings import ModelSettings
 from daydream.util.seeds import stream
 
+# The submodule that holds a user's own layer has this in its name. It initialises itself.
+USER_LAYER_MARK = ".mixer.user_layer."
+
+
+class EncodedPosition(NamedTuple):
+    """A set-up position in a memory's terms. A game can begin there in place of the rule set's start."""
+
+    slots: Tensor  # [recurrences, channels, squares]
+    white_to_move: bool
+    last_target: int  # the square on which the last move is taken to have ended
+    # The game's first so many moves are not the user's. A FEN's en passant square implies one: a double step.
+    implied_plies: int = 0
+
+    @property
+    def ply(self) -> int:
+        """A ply at which the right side is to move. It is never 0, which stands for the rule set's start."""
+        return 2 if self.white_to_move else 1
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedGames:
+    """The input of `Network.forward`: some games as tokens, one game after another with no padding."""
+
+    moves: list[list[str]]  # each game in UCI
+    tokens: Tensor  # [rows, …]: a row for each game's start, and then its moves' rows
+    token_counts: list[int]  # the rows of `tokens` that each game has
+    starts: Sequence[EncodedPosition | None] = ()  # empty if every game has the rule set's own start
+
+    @property
+    def lengths(self) -> list[int]:
+        """The rows that each game has in the network's output."""
+        starts = self.starts or [None] * len(self.moves)
+        implied = [start.implied_plies if start else 0 for start in starts]
+        return np.subtract(self.token_counts, implied).tolist()
+
+
+class NetworkOutput(NamedTuple):
+    """The result of `Network.forward`. Its games lie one after another, as those of the input do."""
+
+    # [rows, vocabulary]: what comes after each row, as `Network.vocabulary` names it
+    log_probs: Tensor
+    # [moves]: each move of the games as a whole, with its promotion, given the moves before it
+    move_log_probs: Tensor
+    # [rows, squares, occupants]: what stands on each square. It means something only in a board model that
+    # was taught boards, and it is None in a GPT.
+    board_logits: Tensor | None = None
+
 
 class Network(nn.Module):
     """A family's weights, with the facts about the family that other packages need.
+
+    Users know it as `Dreamer.module`. Its `forward` is their one pass from games to log-probabilities.
+    Training and sampling call `run_layers`, and then compute only what they need. Every path must call the
+    submodules, and must not borrow their weights or write to their outputs, or a user's hooks would mislead.
 
     The names of a subclass's submodules and parameters are the names in the weights file, and the order in
     which they are created decides their random initial values. To change either is to change the model.
@@ -40,22 +93,26 @@ class Network(nn.Module):
         super().__init__()
         self.settings = settings
         self.tokenizer = tokenizer
-        self._steering_vectors: dict[int, Tensor] = {}
+        self.interventions: Interventions = {}
 
     @classmethod
-    def uninitialised(cls, settings: ModelSettings, tokenizer: Any, piece_types: int) -> Self:
-        """Return a network to load weights into."""
-        # nn.Linear draws from torch's global random stream, which belongs to the caller.
+    def uninitialised(cls, settings: ModelSettings, tokenizer: Any, piece_types: int, seed: int = 0) -> Self:
+        """Return a network to load weights into. `seed` is for any layer of the user's own."""
+        # Layers draw from torch's global random stream, which belongs to the caller.
         with torch.random.fork_rng(devices=[]):
-            return cls(settings, tokenizer, piece_types)
+            torch.default_generator.manual_seed(seed)
+            return cls(settings, tokenizer, piece_types).eval()
 
     @classmethod
     def untrained(cls, settings: ModelSettings, tokenizer: Any, piece_types: int, seed: int = 0) -> Self:
         """Return a network whose weights are drawn at random from `seed`."""
-        network = cls.uninitialised(settings, tokenizer, piece_types)
+        network = cls.uninitialised(
+            settings, tokenizer, piece_types, int(stream(seed, "user layers").integers(2**63))
+        )
         random = torch.Generator().manual_seed(int(stream(seed, "weights").integers(2**63)))
         for name, parameter in network.named_parameters():
-            if parameter.dim() > 1:  # The only vectors are the norms' gains, which start at 1.
+            # Our only vectors are the norms' gains, which start at 1.
+            if parameter.dim() > 1 and USER_LAYER_MARK not in name:
                 nn.init.normal_(parameter, std=network.init_std(name, parameter), generator=random)
         return network
 
@@ -65,7 +122,7 @@ class Network(nn.Module):
 
     @property
     def size(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
+        return sum(weights.numel() for weights in self.state_dict().values())
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """Return the array as a tensor on this network's device."""
@@ -75,27 +132,91 @@ class Network(nn.Module):
         """Return the standard deviation of a parameter's random initial values."""
         raise NotImplementedError
 
-    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
-        """Return the activations by name, each as [positions, …] with the games end to end.
+    @property
+    def vocabulary(self) -> list[str]:
+        """The text that each column of `NetworkOutput.log_probs` stands for."""
+        raise NotImplementedError
+
+    def game_tokens(self, moves: Sequence[str]) -> np.ndarray:
+        """Return the rows of one game, for `EncodedGames.tokens`."""
+        raise NotImplementedError
+
+    def position_rows(self, moves: Sequence[str]) -> np.ndarray:
+        """Return the row at which each position of a game has been read: before each ply, and at the end."""
+        return self.tokens_per_ply * np.arange(len(moves) + 1)
+
+    def encode(
+        self, games: Sequence[Sequence[str]], starts: Sequence[EncodedPosition | None] = ()
+    ) -> EncodedGames:
+        """Return games in UCI as the input of `forward`."""
+        by_game = [self.game_tokens(moves) for moves in games]
+        counts = [len(rows) for rows in by_game]
+        tokens = self.tensor(np.concatenate(by_game))
+        return EncodedGames([list(moves) for moves in games], tokens, counts, starts if any(starts) else ())
+
+    def forward(self, games: EncodedGames) -> NetworkOutput:
+        """Return the log-probabilities of what comes next, all along the games. It is differentiable."""
+        raise NotImplementedError
+
+    def activations(self, games: EncodedGames) -> dict[str, Tensor]:
+        """Return the layers' activations by name, each as [positions, …] with the games end to end.
 
         A game has a position before each of its plies, and one after the last.
         """
         raise NotImplementedError
 
+    @property
+    def costly_names(self) -> list[str]:
+        """The names of the activations that take too much time or memory for `activations` to give."""
+        layers = enumerate(self.settings.layers, 1)
+        return [f"{layer_name(layer)}.attention" for layer, kind in layers if kind == "attention"]
+
+    def costly_activations(self, game: EncodedGames) -> dict[str, Tensor]:
+        """Return the activations of `costly_names` in one game, each as [positions, …]."""
+        recorded: dict[str, list[Tensor]] = {name: [] for name in self.costly_names}
+
+        def recorder(name: str) -> Any:
+            def record(x: Tensor) -> Tensor:
+                recorded[name].append(x)
+                return x
+
+            return record
+
+        with self.intervening(chained(self.interventions, {name: recorder(name) for name in recorded})):
+            self(game)
+        [moves] = game.moves
+        rows = self.position_rows(moves)[-game.lengths[0] :]
+        return {name: _join_passes(parts)[self.tensor(rows)] for name, parts in recorded.items()}
+
     @contextmanager
-    def steering(self, vectors: dict[int, Tensor]) -> Iterator[None]:
-        """Within the block, add a vector to some layers' output at every position. Layers count from 1."""
-        self._steering_vectors = vectors
+    def intervening(self, interventions: Interventions) -> Iterator[None]:
+        """Within the block, apply these interventions and no others."""
+        earlier = self.interventions
+        self.interventions = interventions
         try:
             yield
         finally:
-            self._steering_vectors = {}
+            self.interventions = earlier
 
-    def apply_steering(self, layer: int, x: Tensor) -> Tensor:
-        """Return a layer's output `x`, plus the vector that `steering` has set for that layer, if any."""
-        if layer in self._steering_vectors:
-            return x + self._steering_vectors[layer]
-        return x
+    def interceptor(self, lengths: Sequence[int] | np.ndarray) -> Interceptor:
+        """Return what applies the present interventions, in a pass over games with so many rows."""
+        return Interceptor(self.interventions, list(map(int, lengths)) if self.interventions else ())
+
+
+def _join_passes(parts: list[Tensor]) -> Tensor:
+    """Join an activation from the passes over one game. Attention has fewer keys in an earlier pass."""
+    width = parts[-1].shape[-1]
+    return torch.cat([nn.functional.pad(part, (0, width - part.shape[-1])) for part in parts])
+
+
+def move_log_probs(network: Network, games: EncodedGames, log_probs: Tensor) -> Tensor:
+    """Return the log-probability of each move [moves], for a network that predicts its own tokens."""
+    # A game's last row is paired with the next game's first token, and belongs to no move.
+    of_next_token = log_probs.gather(1, games.tokens.to(log_probs.device).roll(-1)[:, None])[:, 0]
+    by_move: list[Tensor] = []
+    for moves, rows in zip(games.moves, of_next_token.split(games.lengths), strict=True):
+        by_move += rows[:-1].split(np.diff(network.position_rows(moves)).tolist())
+    return torch.stack([tokens.sum() for tokens in by_move]) if by_move else of_next_token[:0]
 
 
 def layer_name(layer: int) -> str:
@@ -116,6 +237,9 @@ class Objective(Protocol):
 
     def loss_terms(self, batch: Any, random: Generator) -> dict[str, Tensor]:
         """Return the weighted terms by name. The loss is their sum."""
+
+    def games_in(self, batch: Any) -> list[list[str]]:
+        """Return a batch's games in UCI, each from its start."""
 
     def validation_loss(self, games: Sequence[list[str]]) -> float:
         """Return the mean cross-entropy of a move in these games. A character model's is of a character."""

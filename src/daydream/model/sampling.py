@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +47,10 @@ class Sampling:
     lazy: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.temperature < math.inf:
-            raise DaydreamError(f"The temperature is {self.temperature}. Give 0 or more.")
-        if self.soft_cap is not None and not 0 < self.soft_cap < math.inf:
-            raise DaydreamError(f"The soft cap is {self.soft_cap}. Give more than 0, or none.")
+        if not _is_number(self.temperature) or not 0 <= self.temperature < math.inf:
+            raise DaydreamError(f"The temperature is {self.temperature!r}. Give 0 or more.")
+        if self.soft_cap is not None and (not _is_number(self.soft_cap) or not 0 < self.soft_cap < math.inf):
+            raise DaydreamError(f"The soft cap is {self.soft_cap!r}. Give more than 0, or none.")
 
     def forget_rate(self, ply: int) -> float:
         """Return the share of squares that forget at this ply, interpolated from `forget_rate_by_ply`."""
@@ -78,6 +79,10 @@ class Sampling:
             logits = self.soft_cap * torch.tanh(logits / self.soft_cap)
         logits = logits - logits.amax(-1, keepdim=True)  # A tiny temperature would otherwise overflow.
         return (logits / self.temperature).softmax(-1).numpy()
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real)
 
 
 GREEDY = Sampling(temperature=0)

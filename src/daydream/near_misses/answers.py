@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from daydream.game import san
 from daydream.game.games import Game
+from daydream.game.movetext import MOVE_NUMBER
 from daydream.near_misses.position import is_own_piece
 from daydream.near_misses.replies import extract_answer_text
 
@@ -21,8 +22,6 @@ _REMARK_LOOKBACK_CHARS = 200
 
 # Patterns for moves.
 
-# A move number: "12.", "12... ", "12…". It needs a dot, or "1-0" and "0-0" would lose their first digit.
-MOVE_NUMBER = r"\d+\s*(?:\.+|…)\s*"
 # A square on a board of up to 12 files: "e4", "l10".
 _SQUARE = r"[a-l]\d{1,2}"
 # Whatever looks like a move, without its sign of check.

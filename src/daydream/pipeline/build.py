@@ -22,6 +22,7 @@ from daydream.settings.loading import load_config
 from daydream.tracking.background import BackgroundSync
 from daydream.util.locks import hold
 from daydream.util.machine import tune_gc
+from daydream.util.user_code import trust
 
 _PAGE_SUFFIXES = (".html", ".png", ".svg", ".csv")
 _USER_RULE_FOLDERS = ("rules", "config/rules")
@@ -45,6 +46,9 @@ class Build:
         self._folder = Path.cwd()
         self._mlflow_sync: BackgroundSync | None = None
         self._failed = False
+        # To name code in the config is to ask for it, so a stored model may run it too.
+        named_code = sorted({name for tier in self.config.tiers.values() for name in tier.model.user_layers})
+        trust(named_code)
         # Jobs run "python". It must be this one, whether or not its environment is activated.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         self._parent_file = tempfile.NamedTemporaryFile(prefix="daydream-")  # noqa: SIM115

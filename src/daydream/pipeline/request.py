@@ -4,12 +4,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from daydream.game.variants.definitions import Definition, define
+from daydream.pipeline.finished_models import ConfigWithFinishedModels
 from daydream.settings.loading import Config
 from daydream.util.paths import RESULTS, variant_files
 
@@ -70,7 +71,9 @@ class BuildRequest:
     """What the functions in `plans` are given, to work out a rule's inputs and settings."""
 
     def __init__(self, config: Config, targets: Iterable[str] = ()) -> None:
-        self.config = config
+        self.config = ConfigWithFinishedModels(
+            **{each.name: getattr(config, each.name) for each in fields(config)}
+        )
         self.options = CommandOptions(targets=list(targets))
         self.results = RESULTS  # A workflow that uses Daydream as a module may put a prefix before it.
         self.builds_everything = False
@@ -98,4 +101,4 @@ class BuildRequest:
 
     def definition(self, tier: str) -> Definition:
         """Return the definition of the tier's rule set."""
-        return self._define(self.config.tier(tier).rules)
+        return self.config.stored_definition(tier) or self._define(self.config.tier(tier).rules)

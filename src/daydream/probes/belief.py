@@ -18,6 +18,7 @@ from daydream.model.board.calibration import occupant_symbols
 from daydream.model.dreamer import Dreamer
 from daydream.model.network import layer_name
 from daydream.model.protocol import AnyDreamer
+from daydream.probes.subjects import ProbedDreamer
 from daydream.util.errors import DaydreamError
 from daydream.util.files import atomic, check_format
 
@@ -101,9 +102,9 @@ class Probe:
         return probe
 
 
-def probed_activation(dreamer: Dreamer, layer: int) -> str:
+def probed_activation(dreamer: ProbedDreamer, layer: int) -> str:
     """Return the name of the activation that a probe reads: the memory, or else this layer."""
-    return "memory" if dreamer.network.probed_in_memory else layer_name(layer)
+    return "memory" if dreamer.probed_in_memory else layer_name(layer)
 
 
 def beliefs_in_memory(dreamer: Dreamer, moves: Sequence[str]) -> list[Belief]:
@@ -118,11 +119,9 @@ def read_beliefs(dreamer: AnyDreamer, probe: Probe | None, moves: Sequence[str])
     It is read from the dreamer's own memory if that is possible, and otherwise through the probe. The list is
     empty if there is neither.
     """
-    if not isinstance(dreamer, Dreamer):
-        return []
-    if dreamer.has_beliefs:
+    if isinstance(dreamer, Dreamer) and dreamer.has_beliefs:
         return beliefs_in_memory(dreamer, moves)
-    if probe is None:
+    if probe is None or not isinstance(dreamer, ProbedDreamer):
         return []
     [activations] = dreamer.activations([list(moves)])[probed_activation(dreamer, probe.layer)]
     return probe.beliefs(activations)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from daydream.game.games import new_game
-from daydream.model.dreamer import Dreamer
 from daydream.near_misses.false_memories import legal_as_believed
 from daydream.probes.belief import Probe, read_beliefs
+from daydream.probes.subjects import ProbedDreamer
 from daydream.results.probes import BelievedNearMisses, NearMissTally
 from daydream.util.parquet import read_rows
 
@@ -20,8 +20,8 @@ class IllegalAttempt(NamedTuple):
 
     move: str
     reason: str
-    # Under forgetting, an attempt is made on a belief of its own, and the harness judged the move on that
-    # belief. This is the verdict, or None for an attempt without a recorded belief.
+    # The harness judged the move on the belief that it was made on, which under forgetting is its own. This
+    # is the verdict, or None for an attempt without a recorded belief.
     is_legal_on_own_belief: bool | None
 
 
@@ -48,7 +48,7 @@ def read_games_with_near_misses(games: Path, attempts: Path) -> list[GameWithNea
 
 
 def count_believed_near_misses(
-    dreamer: Dreamer, probe: Probe, games: list[GameWithNearMisses]
+    dreamer: ProbedDreamer, probe: Probe, games: list[GameWithNearMisses]
 ) -> BelievedNearMisses:
     """Count the near-misses that are legal on the dreamer's belief, in all and by reason.
 

@@ -13,10 +13,11 @@ from numpy.random import Generator
 
 from daydream.corpus.schema import Split, read_games
 from daydream.game.games import Game, GeneratorGame, new_game
-from daydream.model.dreamer import Dreamer
-from daydream.model.protocol import DecodeState
+from daydream.model.outside.decoding import OutsideDecodeState
+from daydream.model.protocol import DecodeState, greedy_attempts
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sampling
 from daydream.near_misses.false_memories import game_on_believed_board
+from daydream.probes.subjects import ProbedDreamer, studied_plies
 from daydream.results.probes import EditComparison, EditScores
 from daydream.results.statistics import mean_difference, shares
 from daydream.util.seeds import stream
@@ -40,11 +41,16 @@ class EditCase(NamedTuple):
     board: str  # the true board, as in `Game.board`
     change: BoardChange
     unrelated_change: BoardChange  # a control, which takes away another of the mover's pieces
-    legal_moves: list[str]  # on the changed board
+    changed_game: Game  # the position with the changed board
     is_opened: np.ndarray  # [legal moves]: whether the move is illegal on the true board
     uniforms: (
         np.ndarray
     )  # [1, samples, UNIFORMS_PER_ATTEMPT]: the random numbers, which the edit and its controls share
+
+    @property
+    def legal_moves(self) -> list[str]:
+        """The moves that are legal on the changed board."""
+        return self.changed_game.legal
 
 
 class EditOutcome(NamedTuple):
@@ -58,7 +64,7 @@ class EditOutcome(NamedTuple):
 
 
 def choose_cases(
-    dreamer: Dreamer, corpus: Path, split: Split, count: int, seed: int
+    dreamer: ProbedDreamer, corpus: Path, split: Split, count: int, seed: int
 ) -> dict[str, list[EditCase]]:
     """Return cases from random positions, by kind of edit. The search ends at `count` cases of "remove".
 
@@ -66,7 +72,7 @@ def choose_cases(
     it to an empty square, recolours it, or adds a second one like it.
     """
     random = stream(seed, f"edits {split}")
-    games = [moves[: dreamer.context_plies] for moves, _ in read_games(corpus, split, count)]
+    games = [moves[: studied_plies(dreamer)] for moves, _ in read_games(corpus, split, count)]
     positions = []
     for game_number, moves in enumerate(games):
         positions += [(game_number, ply) for ply in range(len(moves))]
@@ -86,6 +92,8 @@ def judge_moves(decode_state: DecodeState, case: EditCase) -> EditOutcome:
 
     `decode_state` must hold the case's game, as row 0.
     """
+    if isinstance(decode_state, OutsideDecodeState):
+        decode_state.judge_in(case.changed_game)
     [samples] = decode_state.sample([0], case.uniforms, SAMPLING)
     [probabilities] = decode_state.score([0], [case.legal_moves], SAMPLING)
     legal_share = sum(sample.move in case.legal_moves for sample in samples) / SAMPLES_PER_CASE
@@ -128,7 +136,7 @@ def _gain(
 
 
 def _cases_in_position(
-    dreamer: Dreamer, game_number: int, game: Game, random: Generator
+    dreamer: ProbedDreamer, game_number: int, game: Game, random: Generator
 ) -> Iterator[tuple[str, EditCase]]:
     """Yield each kind of edit that can be judged in the game's current position, with its case.
 
@@ -136,8 +144,8 @@ def _cases_in_position(
     has a second such piece for the control.
     """
     movers_squares = _movers_squares_but_king(game)
-    [likeliest] = dreamer.sample(game.moves, temperature=0)
-    move = game.rules.grid.parse(likeliest)
+    [likeliest] = greedy_attempts(dreamer.decode_state(game.moves), [0])
+    move = game.rules.grid.parse(likeliest.move)
     if move is None or move.origin not in movers_squares or len(movers_squares) < 2:
         return
     other_squares = [square for square in movers_squares if square != move.origin]
@@ -155,7 +163,7 @@ def _cases_in_position(
             board=game.board,
             change=change,
             unrelated_change=unrelated_change,
-            legal_moves=changed_game.legal,
+            changed_game=changed_game,
             is_opened=~np.isin(changed_game.legal, game.legal),
             uniforms=random.random((1, SAMPLES_PER_CASE, UNIFORMS_PER_ATTEMPT)),
         )

@@ -1,8 +1,8 @@
 """The edits stage: change the board inside a dreamer, and see whether its moves follow.
 
-A board model or a next-move model is edited by overwriting slots of its memory. A GPT has no such slots, so
-it is edited by Adam Karvonen's protocol for Chess-GPT, which subtracts a probe's direction for a piece from
-the layers' outputs.
+A board model or a next-move model is edited by overwriting slots of its memory. A GPT or a Hugging Face model
+has no such slots, so it is edited by Adam Karvonen's protocol for Chess-GPT, which subtracts a probe's
+direction for a piece from the layers' outputs.
 """
 
 import math
@@ -30,6 +30,7 @@ from daydream.probes.edit_cases import (
     judge_moves,
 )
 from daydream.probes.study import ProbeStudy
+from daydream.probes.subjects import ProbedDreamer, open_to_probe
 from daydream.results.probes import EditComparison, EditsReport, ScaledEditComparison
 from daydream.settings import BUNDLED_ENGINE, EditsSettings, EngineSettings, ProbeSettings
 from daydream.util.errors import DaydreamError
@@ -49,7 +50,7 @@ def measure_edits(
 
     `probe` has the settings of the probes whose directions a GPT is edited with.
     """
-    dreamer = Dreamer.open(model, engine)
+    dreamer = open_to_probe(model, engine)
     _check_editable(dreamer)
     cases = choose_cases(dreamer, corpus, "validation", settings.positions, settings.seed)
     if not cases["remove"]:
@@ -57,7 +58,7 @@ def measure_edits(
             "In no unseen position does this model's likeliest move start from a piece of its own, "
             "so there is nothing to edit. Train it further."
         )
-    if dreamer.has_beliefs:
+    if isinstance(dreamer, Dreamer) and dreamer.has_beliefs:
         report = _edit_memory(dreamer, cases)
     else:
         probes = _fit_middle_layer_probes(dreamer, corpus, probe)
@@ -65,7 +66,7 @@ def measure_edits(
     report.write(out)
 
 
-def _check_editable(dreamer: Dreamer) -> None:
+def _check_editable(dreamer: ProbedDreamer) -> None:
     if dreamer.rules.backend is Backend.ENGINE:
         raise DaydreamError(
             f"{dreamer.rules.name} runs on the engine, which cannot judge an edited board. "
@@ -117,17 +118,21 @@ def _judge_with_slots_overwritten(
     return judge_moves(edited_belief.decode_state, case)
 
 
-def _fit_middle_layer_probes(dreamer: Dreamer, corpus: Path, settings: ProbeSettings) -> list[Probe]:
+def _fit_middle_layer_probes(dreamer: ProbedDreamer, corpus: Path, settings: ProbeSettings) -> list[Probe]:
     """Fit a probe on each layer between the embedding and the last, or on the last if there is no other."""
     study = ProbeStudy.from_corpus(dreamer, corpus, settings)
-    last_layer = len(dreamer.network.settings.layers)
+    last_layer = len(dreamer.layer_modules)
     layers = range(1, max(2, last_layer))
     examples = study.training.examples(dreamer, [layer_name(layer) for layer in layers])
     return [study.fit(examples[layer_name(layer)], layer) for layer in layers]
 
 
 def _edit_along_directions(
-    dreamer: Dreamer, probes: list[Probe], cases: Sequence[EditCase], corpus: Path, settings: EditsSettings
+    dreamer: ProbedDreamer,
+    probes: list[Probe],
+    cases: Sequence[EditCase],
+    corpus: Path,
+    settings: EditsSettings,
 ) -> EditsReport:
     """Measure the removal of a piece from a GPT, at each multiple of the probes' directions.
 
@@ -163,14 +168,13 @@ def _edit_along_directions(
 
 
 def _judge_with_directions_subtracted(
-    dreamer: Dreamer, probes: list[Probe], case: EditCase, removal: BoardChange, scale: float
+    dreamer: ProbedDreamer, probes: list[Probe], case: EditCase, removal: BoardChange, scale: float
 ) -> EditOutcome:
     """Judge the dreamer's moves with the piece of `removal` taken out of each probed layer, at every ply."""
-    network = dreamer.network
     [square] = removal
     offset_by_layer = {}
     for probe in probes:
         direction = probe.direction(len(case.moves), case.board[square], square)
-        offset_by_layer[probe.layer] = network.tensor(-scale * direction)
-    with network.steering(offset_by_layer):
+        offset_by_layer[probe.layer] = -scale * direction
+    with dreamer.steering(offset_by_layer):
         return judge_moves(dreamer.decode_state(case.moves), case)

@@ -10,8 +10,8 @@ from daydream.corpus.schema import Split, read_games
 from daydream.game.notation import read_placement
 from daydream.game.replay import boards_of
 from daydream.game.rules import Rules
-from daydream.model.dreamer import Dreamer
 from daydream.probes.linear_probe import ProbeExamples
+from daydream.probes.subjects import ProbedDreamer, studied_plies
 from daydream.util.seeds import stream
 
 MIN_POSITIONS_PER_GAME = 4  # Enough games are read to fill the request if each gives only this many.
@@ -43,7 +43,7 @@ class ProbePositions:
         counts = [(self.boards == symbol).sum(0) for symbol in range(len(self.symbols))]
         return np.stack(counts).argmax(0)
 
-    def examples(self, dreamer: Dreamer, names: Sequence[str]) -> dict[str, ProbeExamples]:
+    def examples(self, dreamer: ProbedDreamer, names: Sequence[str]) -> dict[str, ProbeExamples]:
         """Run the dreamer on the games, and return each of the named activations at these positions."""
         activations = dreamer.activations(self.games)
         collected: dict[str, list[np.ndarray]] = {name: [] for name in names}
@@ -58,7 +58,9 @@ class ProbePositions:
         }
 
 
-def choose_positions(dreamer: Dreamer, corpus: Path, split: Split, count: int, seed: int) -> ProbePositions:
+def choose_positions(
+    dreamer: ProbedDreamer, corpus: Path, split: Split, count: int, seed: int
+) -> ProbePositions:
     """Choose `count` positions at random, or fewer if the corpus runs out.
 
     All lie within the model's context.
@@ -73,7 +75,7 @@ def choose_positions(dreamer: Dreamer, corpus: Path, split: Split, count: int, s
     boards = []
     for index in random.permutation(len(candidates)):
         all_moves, _ = candidates[index]
-        moves = all_moves[: dreamer.context_plies]
+        moves = all_moves[: studied_plies(dreamer)]
         taken = min(count - len(plies), (len(moves) + 1) // 2)
         chosen_plies = 1 + np.sort(random.permutation(len(moves))[:taken])  # The start is never chosen.
         board_by_ply = boards_of(dreamer.rules, moves)

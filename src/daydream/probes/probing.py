@@ -10,6 +10,7 @@ from daydream.probes.believed_near_misses import count_believed_near_misses, rea
 from daydream.probes.linear_probe import ProbeExamples, predict_boards
 from daydream.probes.scores import accuracy_by_piece, accuracy_by_ply, accuracy_by_square, score_boards
 from daydream.probes.study import ProbeStudy, activations_to_probe
+from daydream.probes.subjects import ProbedDreamer, open_to_probe
 from daydream.results.probes import (
     BoardScores,
     ChangedSquareAccuracies,
@@ -37,7 +38,7 @@ def fit_probe(
     `report_out`. `attempts` and `games` are the harness's files, whose near-misses are judged on the boards
     that the model believed in.
     """
-    dreamer = Dreamer.open(model, engine)
+    dreamer = open_to_probe(model, engine)
     untrained_dreamer = dreamer.untrained(settings.seed)
     study = ProbeStudy.from_corpus(dreamer, corpus, settings)
     harness_games = read_games_with_near_misses(games, attempts)
@@ -48,7 +49,7 @@ def fit_probe(
     report = ProbeReport(
         model=dreamer.hash,
         trained_on_boards=dreamer.trained_on_boards,
-        reads="memory" if dreamer.network.probed_in_memory else "hidden state",
+        reads="memory" if dreamer.probed_in_memory else "hidden state",
         layer=probe.layer,
         untrained_layer=untrained_probe.layer,
         positions=ProbedPositionCounts(fitted=len(study.training.plies), unseen=len(study.validation.plies)),
@@ -66,13 +67,13 @@ def fit_probe(
         near_misses=count_believed_near_misses(dreamer, probe, harness_games),
         untrained_near_misses=count_believed_near_misses(untrained_dreamer, untrained_probe, harness_games),
     )
-    if dreamer.has_beliefs:
+    if isinstance(dreamer, Dreamer) and dreamer.has_beliefs:
         report = report.model_copy(update={"own_memory": _score_own_memory(dreamer, study)})
     probe.write(weights_out, dreamer.hash)
     report.write(report_out)
 
 
-def _probe_network(dreamer: Dreamer, study: ProbeStudy) -> tuple[Probe, NetworkScores]:
+def _probe_network(dreamer: ProbedDreamer, study: ProbeStudy) -> tuple[Probe, NetworkScores]:
     """Probe every layer. Return the probe of the memory, or else of the best layer, and all the scores."""
     names = activations_to_probe(dreamer)
     training = study.training.examples(dreamer, names)

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from daydream.model.dreamer import Dreamer
 from daydream.probes.belief import Probe, probed_activation
 from daydream.probes.linear_probe import ProbeExamples, choose_best_layer, fit_linear_probe
 from daydream.probes.positions import ProbePositions, choose_positions
+from daydream.probes.subjects import ProbedDreamer
 from daydream.settings import ProbeSettings
 from daydream.util.seeds import stream
 
@@ -22,7 +22,7 @@ class ProbeStudy(NamedTuple):
     seed: int
 
     @classmethod
-    def from_corpus(cls, dreamer: Dreamer, corpus: Path, settings: ProbeSettings) -> "ProbeStudy":
+    def from_corpus(cls, dreamer: ProbedDreamer, corpus: Path, settings: ProbeSettings) -> "ProbeStudy":
         return cls(
             choose_positions(dreamer, corpus, "train", settings.positions, settings.seed),
             choose_positions(dreamer, corpus, "validation", settings.positions // 4, settings.seed),
@@ -33,17 +33,17 @@ class ProbeStudy(NamedTuple):
         """Fit a probe by softmax regression. `layer` is only recorded in the probe."""
         return fit_linear_probe(examples, self.training.symbols, stream(self.seed, "probe batches"), layer)
 
-    def choose_layer(self, dreamer: Dreamer, examples_by_name: dict[str, ProbeExamples]) -> int:
+    def choose_layer(self, dreamer: ProbedDreamer, examples_by_name: dict[str, ProbeExamples]) -> int:
         """Return the layer that holds the board best, or 0 for a model that is probed in its memory."""
-        if dreamer.network.probed_in_memory:
+        if dreamer.probed_in_memory:
             return 0
         examples_by_layer = [examples_by_name[name] for name in dreamer.layer_names]
         return choose_best_layer(examples_by_layer, self.training.symbols)
 
 
-def activations_to_probe(dreamer: Dreamer) -> list[str]:
+def activations_to_probe(dreamer: ProbedDreamer) -> list[str]:
     """Return the names of all the dreamer's layers, and then that of its memory if it is probed there."""
     names = list(dreamer.layer_names)
-    if dreamer.network.probed_in_memory:
+    if dreamer.probed_in_memory:
         names.append(probed_activation(dreamer, 0))
     return names

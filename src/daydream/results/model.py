@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
 
-from daydream.results.base import Result, ResultFile
+from daydream.results.base import DreamerDescription, Result, ResultFile
 from daydream.settings import ModelSettings
 from daydream.util.files import read_versioned_json, reading
 
@@ -46,6 +46,15 @@ class SlotProbeWeights(Result):
     """It has a number for each logit."""
 
 
+class EarlierModel(Result):
+    """The model whose weights another one began with."""
+
+    sha256: str
+    """The hash of its weights."""
+    dreamer: DreamerDescription
+    """What kind of model it was, and what it was taught."""
+
+
 class ModelFile(ResultFile):
     """A model's architecture, how it was trained, and its calibrations.
 
@@ -68,6 +77,13 @@ class ModelFile(ResultFile):
     """The hash of `weights.safetensors`. Results name their model by it."""
     training: dict[str, Any] | None = None
     """The tier's `training` settings."""
+    started_from: EarlierModel | None = None
+    """The model that training began with, if it did not begin with random weights."""
+    changed_from: str | None = None
+    """If the weights were changed in Python and then saved, this is the hash that they had before. The keys
+    about training describe those earlier weights."""
+    user_code: dict[str, str] | None = None
+    """The hash of the source files of each layer and loss of the user's own, by its name."""
     corpus_sha256: str | None = None
     """The hash of the corpus that the model was trained on."""
     key: str | None = None
@@ -126,3 +142,14 @@ class TokenizerFile(ResultFile):
     """For `ply` and `square`: the number of ranks on the board."""
     promotions: str | None = None
     """For `ply` and `square`: the letters that a move may end with, in the order of their tokens."""
+
+
+class PretrainedRecord(ResultFile):
+    """It lies in the model's folder of a tier that has `pretrained`, and says where the model came from."""
+
+    FILE_NAME = "pretrained.json"
+
+    source: str
+    """The tier's `pretrained` setting."""
+    user_code: dict[str, str]
+    """The hash of each layer of the user's own as it is now, so that a change reruns the later stages."""

@@ -3,7 +3,9 @@
 A proportion is a *part* divided by a *whole*, such as the legal attempts divided by all attempts.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,28 @@ _LOW_QUANTILE = 0.025
 _HIGH_QUANTILE = 0.975
 
 PartsAndWholes = tuple[np.ndarray, np.ndarray]  # [positions] each: what a position adds to each sum
+
+
+class Variance(NamedTuple):
+    """What one source of chance adds to the variance of an estimate."""
+
+    value: float
+    degrees_of_freedom: int
+
+
+def t_interval(estimate: float, variances: Sequence[Variance]) -> tuple[float, float]:
+    """Return Student's 95% interval of an estimate that has several independent sources of chance.
+
+    The degrees of freedom are Welch and Satterthwaite's.
+    """
+    from scipy.special import stdtrit
+
+    total = sum(part.value for part in variances)
+    if not total:
+        return estimate, estimate
+    degrees = 1 / sum((part.value / total) ** 2 / part.degrees_of_freedom for part in variances)
+    margin = float(stdtrit(degrees, _HIGH_QUANTILE)) * math.sqrt(total)
+    return estimate - margin, estimate + margin
 
 
 def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> LegalRate:

@@ -27,7 +27,13 @@ from daydream.settings.evaluation import (
     SweepSettings,
 )
 from daydream.settings.families import TOKENIZER_BY_FAMILY, Family, family_of
-from daydream.settings.model import LabelsSettings, ModelSettings, ResourceSettings, TrainingSettings
+from daydream.settings.model import (
+    LabelsSettings,
+    ModelSettings,
+    ResourceSettings,
+    TierModel,
+    TrainingSettings,
+)
 from daydream.settings.outside import OutsideSettings
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
@@ -57,6 +63,7 @@ __all__ = [
     "SharedCorpus",
     "SweepSettings",
     "Tier",
+    "TierModel",
     "TrackingSettings",
     "TrainingSettings",
 ]
@@ -81,6 +88,10 @@ class Tier(Settings):
     """What one token of the model's input is: a whole move (`ply`), a move's origin or target (`square`), or
     a `character` of its text. Each family has its own, so you seldom need to set this. Set without `family`,
     it picks the family but leaves all other settings as they are."""
+    pretrained: str | None = None
+    """A [finished model](../docs/ideas.md#a-finished-model-as-a-tier) to use in place of training one. It is
+    anything that `daydream.load` takes. The tier's `rules`, `family`, `model` and `training` are then that
+    model's own."""
     corpus: CorpusSettings = CorpusSettings()
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
@@ -132,16 +143,21 @@ class Tier(Settings):
             )
         if self.family == "gpt" and (nonzero := self._list_nonzero(*_LABEL_LOSSES)):
             raise ValueError(f"a GPT is taught only the next token. Set {nonzero} to 0, or set family: gpt")
-        if self.family == "gpt" and "recurrence" in self.model.layers:
+        if self.family == "gpt" and (others := sorted(set(self.model.layers) - {"attention"})):
             raise ValueError(
-                "a GPT has only attention. Take recurrence out of model.layers, or set family: gpt"
+                f"a GPT has only attention. Take {', '.join(others)} out of model.layers, or set family: gpt"
+            )
+        if sum(map(bool, [self.outside.model, self.pretrained, self.training.start_from])) > 1:
+            raise ValueError(
+                "outside.model, pretrained and training.start_from each say where the model comes from. "
+                "Keep one, and set any other to null"
             )
         return self
 
     @model_validator(mode="after")
     def _check_harness_suits_model(self) -> Self:
         harness = self.harness
-        if harness.forgetting and not self.has_beliefs:
+        if harness.forgetting and not self.has_beliefs and not self.pretrained:
             raise ValueError(
                 "only a next-move model, or a board model that is taught boards, can forget. "
                 "Use harness.dreaminess, which every kind takes"
@@ -152,6 +168,11 @@ class Tier(Settings):
                 "Take forgetting, soft_cap and dreaminess out of its harness"
             )
         return self
+
+    @property
+    def user_code(self) -> list[str]:
+        """The names of the user's own layers and loss."""
+        return [*self.model.user_layers, *filter(None, [self.training.extra_loss])]
 
     @property
     def has_beliefs(self) -> bool:

@@ -15,6 +15,7 @@ from daydream.settings import (
     Settings,
     SharedCorpus,
     Tier,
+    TierModel,
     TrackingSettings,
 )
 from daydream.settings.inheritance import GridMembers, expand_family, merge, resolve_tiers
@@ -104,6 +105,7 @@ def load_config(overrides: Mapping[str, Any] | None = None, origin: str = "the c
         config = Config(top.default_tiers, top.engine, top.tracking, top.calibration, tiers, grids)
         _check_default_tiers(config)
         _check_shared_corpora(config)
+        _check_starts(config)
     except ConfigMistake as mistake:
         raise DaydreamError(f"{_layer_to_blame(layers, mistake).origin}: {mistake.problem}") from None
     return config
@@ -171,10 +173,34 @@ def _check_shared_corpora(config: Config) -> None:
                 f'tiers.{name}.corpus.source names "{source.tier}", which is no tier. '
                 f"{suggest(source.tier, config.tiers)}",
             )
-        corpus_rules = config.tiers[config.corpus_owner(name)].rules
-        if corpus_rules != tier.rules:
+        owner = config.tiers[config.corpus_owner(name)]
+        corpus_rules = owner.rules
+        # A finished model's rules are known only once a build reads it.
+        if corpus_rules != tier.rules and not (tier.pretrained or owner.pretrained):
             raise ConfigMistake(
                 keys,
                 f'tiers.{name} plays {tier.rules}, but the corpus of "{source.tier}" is {corpus_rules}. '
                 "Give it a source of its own.",
             )
+
+
+def _check_starts(config: Config) -> None:
+    """Check that each `start_from: {tier: NAME}` leads, through other tiers, to one that trains afresh."""
+    for name, tier in config.tiers.items():
+        keys = ("tiers", name, "training", "start_from")
+        chain = [name]
+        start = tier.training.start_from
+        while isinstance(start, TierModel):
+            if start.tier not in config.tiers:
+                raise ConfigMistake(
+                    keys,
+                    f'tiers.{chain[-1]}.training.start_from names "{start.tier}", which is no tier. '
+                    f"{suggest(start.tier, config.tiers)}",
+                )
+            if start.tier in chain:
+                circle = " → ".join([*chain, start.tier])
+                raise ConfigMistake(
+                    keys, f"tiers start from each other in a circle: {circle}. Remove one link."
+                )
+            chain.append(start.tier)
+            start = config.tiers[start.tier].training.start_from

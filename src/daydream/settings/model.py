@@ -1,24 +1,27 @@
 """The settings of the network and its training, and the resources that a tier's jobs ask for."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from daydream.settings.base import Seed, Settings
+from daydream.util.errors import suggest
 from daydream.util.limits import MAX_GAME_PLIES
 
 _MIN_MICRO_BATCH = 16
+_OWN_LAYERS = ("attention", "recurrence")
+_USER_CODE = re.compile(r"python:[\w.-]+:[\w.]+")
 
 
 class ModelSettings(Settings):
     """The shape of the network."""
 
-    layers: list[Literal["attention", "recurrence"]] = Field(
-        default=["recurrence", "recurrence"], min_length=1
-    )
+    layers: list[str] = Field(default=["recurrence", "recurrence"], min_length=1)
     """The network's layers, from the input up. Each is `attention`, or a
-    [`recurrence`](../docs/model.md#memory), which carries a memory from one move to the next. The `gpt`
-    family takes only attention."""
+    [`recurrence`](../docs/model.md#memory), which carries a memory from one move to the next, or
+    [a layer of your own](../docs/ideas.md#a-layer-of-your-own), as `python:MODULE:CLASS`. The `gpt` family
+    takes only attention."""
     width: int = Field(default=48, ge=4)
     """The size of the hidden state. It must be a multiple of twice `model.heads`."""
     heads: int = Field(default=4, ge=1)
@@ -41,6 +44,20 @@ class ModelSettings(Settings):
     """The length in tokens of the longest sequence that is trained on, and of attention's window. A token is
     half a ply for a GPT, a character for a character model, and otherwise a ply."""
 
+    @property
+    def user_layers(self) -> list[str]:
+        """The names of the layers that come from a user's own code."""
+        return list(dict.fromkeys(layer for layer in self.layers if layer not in _OWN_LAYERS))
+
+    @field_validator("layers")
+    @classmethod
+    def _check_layers(cls, layers: list[str]) -> list[str]:
+        for layer in layers:
+            if layer not in _OWN_LAYERS and not _USER_CODE.fullmatch(layer):
+                advice = suggest(layer, [*_OWN_LAYERS, "python:MODULE:CLASS"]).rstrip(".")
+                raise ValueError(f'"{layer}" is no kind of layer. {advice}')
+        return layers
+
     @model_validator(mode="after")
     def _check_head_size(self) -> Self:
         # RoPE rotates a head's channels in pairs.
@@ -52,9 +69,18 @@ class ModelSettings(Settings):
         return self
 
 
+class TierModel(Settings):
+    """The start `{tier: NAME}`, with which a tier goes on from another tier's finished model."""
+
+    tier: str
+
+
 class TrainingSettings(Settings):
     """How the network is trained: the optimizer, the losses and the mix of games."""
 
+    start_from: str | TierModel | None = None
+    """The model to [fine-tune](../docs/ideas.md#fine-tuning), in place of random weights. It is anything that
+    `daydream.load` takes, or `{tier: NAME}` for another tier's model, which is built first."""
     steps: int = Field(default=4000, ge=1)
     """The number of optimizer steps."""
     batch: int = Field(default=1536, ge=32)
@@ -87,6 +113,8 @@ class TrainingSettings(Settings):
     boards: float = Field(default=1, ge=0)
     """The weight of the loss that teaches a board model what stands on each square, and where its king would
     be attacked. With 0 the model has no readable board, and so cannot forget or be edited."""
+    extra_loss: str | None = None
+    """[A loss of your own](../docs/ideas.md#a-loss-of-your-own) to add, as `python:MODULE:FUNCTION`."""
     focus: float = Field(default=0.175, gt=0, le=1)
     """The share of a batch's plies on which the sight head is trained. The head is costly, so it gets a
     sample. A board model's sample favours checks, rare rules and corpus moves, and a next-move model's is
@@ -123,6 +151,15 @@ class TrainingSettings(Settings):
             return []
         halved = {self.steps // 2**halvings for halvings in range(1, self.keep_checkpoints)}
         return sorted({0} | halved)
+
+    @field_validator("extra_loss")
+    @classmethod
+    def _check_extra_loss(cls, name: str | None) -> str | None:
+        if name is not None and not _USER_CODE.fullmatch(name):
+            raise ValueError(
+                f'"{name}" names no function. Give python:MODULE:FUNCTION, like python:idea:loss'
+            )
+        return name
 
     @model_validator(mode="after")
     def _check_batch_can_be_filled(self) -> Self:

@@ -9,16 +9,16 @@ from typing import Any
 
 from daydream.formats.journal import with_times
 from daydream.formats.lab_record import upgrade_lab_record
-from daydream.model.description import OUTSIDE_FILE
+from daydream.model.description import OUTSIDE_FILE, describe_folder
 from daydream.results.corpus import CorpusDescription
 from daydream.results.exam import Exam
 from daydream.results.exam_figures import exam_figures
 from daydream.results.gate import Gate
 from daydream.results.heldout import HeldOutScores
 from daydream.results.journal import FINISHED, KILLED, LAB_RECORD, JournalContent, read_journal
-from daydream.results.model import ModelFile
+from daydream.results.model import ModelFile, PretrainedRecord
 from daydream.results.outside import OutsideModelRecord
-from daydream.results.provenance import provenance_of
+from daydream.results.provenance import content_hash, provenance_of
 from daydream.results.rules import StoredRules
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, read_json, read_json_if_there, reading, sha256
@@ -92,6 +92,8 @@ def read_tier_run(folder: Path) -> LocalRun | None:
     """Return the run of a tier's present model. Results that another model left behind are passed over."""
     if (folder / "model" / OUTSIDE_FILE).exists():
         return _outside_run(folder)
+    if (folder / "model" / PretrainedRecord.FILE_NAME).exists():
+        return _pretrained_run(folder)
     path = folder / "training" / "run.json"
     journal = read_json_if_there(path)
     if not journal:
@@ -184,6 +186,27 @@ def _outside_run(folder: Path) -> LocalRun | None:
     return run
 
 
+def _pretrained_run(folder: Path) -> LocalRun | None:
+    """A finished model has no training here, so its run starts when the model was copied."""
+    path = folder / "model" / PretrainedRecord.FILE_NAME
+    try:
+        model = ModelFile.read(path.with_name(ModelFile.FILE_NAME))
+        settings = {
+            "pretrained": PretrainedRecord.read(path).source,
+            "rules": StoredRules.read(path.with_name(StoredRules.FILE_NAME)).definition.name,
+            "dreamer": describe_folder(path.parent).to_dict(),
+            "model": model.model.model_dump(),
+            "parameters": model.parameters,
+        }
+        run = _from_journal(folder.name, model.sha256, settings, path, {"history": [], "status": FINISHED})
+    except FileNotFoundError:
+        return None  # The folder is being made again.
+    run.model = path.parent
+    run.model_sha256 = model.sha256
+    _add_results(run, folder)
+    return run
+
+
 def _add_results(run: LocalRun, folder: Path) -> None:
     for name, add in _RESULT_READERS.items():
         path = folder / name
@@ -210,6 +233,12 @@ def _add_gate(run: LocalRun, path: Path) -> None:
         "forced_moves": gate.forced_moves,
     }
     run.add_result(path, metrics)
+    # A rerun replaces these files, so MLflow keeps each gate's. The harness may already have played anew.
+    record = provenance_of(path)
+    for name in ("attempts", "games"):
+        table = path.with_name(f"{name}.parquet")
+        if record and table.is_file() and record.inputs.get(name) == [content_hash(table)]:
+            run.artifacts.append(table)
 
 
 def _add_exam(run: LocalRun, path: Path) -> None:

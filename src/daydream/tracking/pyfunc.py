@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from daydream.model.dreamer import Dreamer
-from daydream.model.folders import engine_for_model, model_folder
+from daydream.api.dreamer import LoadedDreamer, load_dreamer
 
 
 class _Predictor:
-    def __init__(self, dreamer: Dreamer) -> None:
+    def __init__(self, dreamer: LoadedDreamer) -> None:
         self._dreamer = dreamer
 
-    def get_raw_model(self) -> Dreamer:
+    def get_raw_model(self) -> LoadedDreamer:
         return self._dreamer
 
     def predict(self, games: Any, params: dict[str, Any]) -> list[str]:
@@ -26,4 +25,4 @@ class _Predictor:
 
 
 def _load_pyfunc(path: str) -> _Predictor:
-    return _Predictor(Dreamer.open(path, engine_for_model(model_folder(path))))
+    return _Predictor(load_dreamer(path))

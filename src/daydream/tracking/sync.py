@@ -82,7 +82,8 @@ def _log_files(client: MlflowClient, run: MlflowRun, local: LocalRun, file_hashe
     if "corpus_sha256" in local.settings and not run.inputs.dataset_inputs:
         client.log_inputs(run_id, [_corpus_as_dataset(local)])
     if local.model and tags.LOGGED_MODEL_ID not in run.data.tags:
-        model_id = models.log_model(client, run, local.tier, local.model, int(local.history[-1]["step"]))
+        step = int(local.history[-1]["step"]) if local.history else 0
+        model_id = models.log_model(client, run, local.tier, local.model, step)
         client.set_tag(run_id, tags.LOGGED_MODEL_ID, model_id)
     any_is_new = False
     for file, file_hash in file_hashes.items():

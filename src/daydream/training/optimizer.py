@@ -81,11 +81,11 @@ class Optimizer:
 
     def __init__(self, network: nn.Module, settings: TrainingSettings) -> None:
         self._settings = settings
-        self._parameters = dict(network.named_parameters())
+        self._parameters = {name: each for name, each in network.named_parameters() if each.requires_grad}
         self._muon_momenta = {
             name: torch.zeros_like(parameter)
             for name, parameter in self._parameters.items()
-            if settings.optimizer == "muon" and name.endswith("weight")
+            if settings.optimizer == "muon" and name.endswith("weight") and parameter.dim() == 2
         }
         self._adam_states = {
             name: _AdamState(

@@ -13,7 +13,6 @@ import numpy as np
 
 from daydream.corpus.schema import read_games
 from daydream.game.rules import Rules
-from daydream.model.description import describe
 from daydream.model.devices import choose_device
 from daydream.model.dreamer import Dreamer
 from daydream.model.network import Objective
@@ -30,10 +29,12 @@ from daydream.training.checkpoints import (
     read_checkpoint,
     write_checkpoint,
 )
+from daydream.training.extra_loss import WithExtraLoss
 from daydream.training.objectives.board import BoardObjective
 from daydream.training.objectives.character import CharacterObjective
 from daydream.training.objectives.gpt import GPTObjective
 from daydream.training.objectives.next_move import NextMoveObjective
+from daydream.training.starting import first_dreamer
 from daydream.training.trainer import Trainer
 from daydream.training.validation import CorpusGames, calibrate_dreaminess, sampled_legal_rates
 from daydream.util.errors import DaydreamError
@@ -76,15 +77,16 @@ def train(
     code: str = "",
     shards: Sequence[Path] = (),
     engine: EngineSettings = BUNDLED_ENGINE,
+    start: Path | None = None,
 ) -> None:
     """Train a dreamer, and write its model folder to `out` and its settings and curves to `run`.
 
     Checkpoints and the run's journal go in the folder of `run`. `code` is the hash of this stage's code, so
     that no run resumes from a checkpoint that other code wrote. `shards` are the files of engine labels that
-    a rule set needs if the move generator cannot play it.
+    a rule set needs if the move generator cannot play it. `start` is the folder of a model to fine-tune.
     """
     rule_set = Rules.read(rules, engine)
-    dreamer = Dreamer.new(rule_set, read_tokenizer(tokenizer), model, settings.seed)
+    dreamer = first_dreamer(rule_set, read_tokenizer(tokenizer), model, settings, start)
     record = _initial_record(dreamer, settings, corpus, shards, code, threads)
     folder = run.parent
 
@@ -93,6 +95,8 @@ def train(
         journal.write(device=device.type)
         make_objective = OBJECTIVE_BY_FAMILY[family_of(dreamer.tokenizer.kind, settings.next_move_only)]
         objective = make_objective(dreamer.network.to(device), corpus, rule_set, settings, folder, shards)
+        if settings.extra_loss:
+            objective = WithExtraLoss(objective, dreamer.network, settings.extra_loss)
         validation_games = read_games(corpus, "validation", VALIDATION_GAMES)
         job = _TrainingJob(dreamer, objective, settings, validation_games, record, folder)
         with Trainer(dreamer.network, objective, settings, threads) as trainer:
@@ -119,11 +123,13 @@ def _initial_record(
         corpus_sha256=sha256(corpus),
         parameters=dreamer.network.size,
     )
-    description = describe(recipe.tokenizer, dreamer.network.settings.layers, recipe.training, dreamer.rules)
+    beyond_settings = [
+        dreamer.metadata[key] for key in ("started_from", "user_code") if key in dreamer.metadata
+    ]
     return TrainingRun(
         **recipe.to_dict(),
-        dreamer=description,
-        key=fingerprint([recipe.to_dict(), dreamer.rules.key, code, *map(sha256, shards)]),
+        dreamer=dreamer.description,
+        key=fingerprint([recipe.to_dict(), dreamer.rules.key, code, *map(sha256, shards), *beyond_settings]),
         code=code,
         threads=threads,
         history=[],
@@ -176,8 +182,7 @@ class _TrainingJob:
         """Return the dreamer with what model.json says of its training, and a calibrated dreaminess."""
         games = self.validation_games[:DREAMINESS_GAMES]
         plies = TRIAL_DREAMINESS_PLIES if self.is_trial else DREAMINESS_PLIES
-        metadata = {
-            "training": self.record.training,
+        metadata = self.dreamer.metadata | {
             "corpus_sha256": self.record.corpus_sha256,
             "key": self.record.key,
             "device": self.dreamer.network.device.type,

@@ -50,7 +50,7 @@ class Trainer:
         self._objective = objective
         self._settings = settings
         self._optimizer = Optimizer(network, settings)
-        self._parameters = list(network.parameters())
+        self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._uses_bfloat16 = trains_in_bfloat16(network.device)
         prepare_training(network.device)
         _keep_freed_memory()
@@ -80,11 +80,13 @@ class Trainer:
         prefetched = deque(self._prefetch(step) for step in first_steps)
         for step in range(steps_done, total_steps):
             batches = [future.result() for future in prefetched.popleft()]
+            self._set_training_mode(True)
             outcomes = self._map(self._take_gradients, batches, [step] * micro_batches, range(micro_batches))
             # The pool works in order, so a later step's batches are queued behind this step's gradients.
             if step + self._steps_prefetched < total_steps:
                 prefetched.append(self._prefetch(step + self._steps_prefetched))
             summed = reduce(_add_outcomes, outcomes)
+            self._set_training_mode(False)
             for parameter, gradient in zip(self._parameters, summed.gradients, strict=True):
                 parameter.grad = gradient.contiguous()
             self._optimizer.step(step, self._map)
@@ -99,6 +101,11 @@ class Trainer:
         weights = {name: tensors[f"weights/{name}"] for name in self._network.state_dict()}
         self._network.load_state_dict(weights)
         self._optimizer.load_state_dict(tensors)
+
+    def _set_training_mode(self, is_training: bool) -> None:
+        """Switch the network's mode, which only a user's own layer reads. Between steps it is evaluated."""
+        if self._network.settings.user_layers:
+            self._network.train(is_training)
 
     def _prefetch(self, step: int) -> list[Future[Any]]:
         """Have the pool start on the micro-batches of a step."""

@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
 
 from daydream.util.text import printable
 
@@ -39,3 +41,13 @@ def _os_error_message(error: OSError) -> str:
             f"{where}the disk is full. Free some space and run the same command again; finished work is kept."
         )
     return f"{where}{cause}."
+
+
+def import_optional(module: str, extra: str) -> Any:
+    """Import an optional dependency. If it is missing, name the extra of Daydream that installs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise DaydreamError(
+            f"This needs the package {error.name}. In Daydream's folder, run: pip install '.[{extra}]'"
+        ) from None

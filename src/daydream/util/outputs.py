@@ -35,8 +35,12 @@ class Outputs:
         names: Sequence[str],
         force: bool = False,
         inputs: Iterable[Path] = (),
+        is_command: bool = True,
     ) -> None:
+        """If `is_command` is false, `command` is a dreamer's method, and messages are worded for Python."""
         self._command = command
+        self._writer = f"`daydream {command}`" if is_command else f"`dreamer.{command}`"
+        self._force_option = "--force" if is_command else "force=True"
         self._folder = folder
         self._names = names
         self._force = force
@@ -129,10 +133,12 @@ class Outputs:
         if self._force or self._is_replaceable(name):
             return
         if self._recorded_hashes(name):
-            cause = f"has changed since `daydream {self._command}` wrote it"
+            cause = f"has changed since {self._writer} wrote it"
         else:
-            cause = f"exists, and is not recorded as the output of `daydream {self._command}`"
-        raise DaydreamError(f"{path} {cause}. Write somewhere else, or give --force to replace it.")
+            cause = f"exists, and is not recorded as the output of {self._writer}"
+        raise DaydreamError(
+            f"{path} {cause}. Write somewhere else, or give {self._force_option} to replace it."
+        )
 
     def _is_replaceable(self, name: str) -> bool:
         """Return whether an existing file is empty, or is this command's own unedited output."""

@@ -21,8 +21,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from daydream.model.board.decoding import BoardDecodeState
-from daydream.model.board.memory import BoardMemory, EncodedPosition
+from daydream.model.board.memory import BoardMemory
 from daydream.model.layers.trunk import TrunkOutput
+from daydream.model.network import EncodedPosition
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import Sampling
 

@@ -116,7 +116,7 @@ def typical_slots(network: BoardMemory, rules: Rules) -> dict[str, list[float]]:
     slots_by_game = []
     boards = []
     for game in play_random_games(network, rules, stream(0, "typical slots")):
-        memory = network.activations([game.moves])["memory"]  # [positions, squares, channels]
+        memory = network.all_slots(network.read(game.moves)).mT  # [positions, squares, channels]
         slots_by_game.append(memory.flatten(0, 1).cpu().numpy())
         boards += game.boards
     slots = np.concatenate(slots_by_game)  # [positions · squares, channels]
@@ -143,7 +143,7 @@ def calibrate_slot_probe(network: BoardMemory, rules: Rules) -> SlotProbeWeights
     occupants = []
     for number, game in enumerate(games):
         plies = slice(number % PROBE_STRIDE, None, PROBE_STRIDE)
-        memory = network.activations([game.moves])["memory"]  # [positions, squares, channels]
+        memory = network.all_slots(network.read(game.moves)).mT  # [positions, squares, channels]
         slots.append(memory[plies].flatten(0, 1).cpu())
         occupants += [symbols.index(symbol) for board in game.boards[plies] for symbol in board]
     weight, bias = fit_slot_probe(torch.cat(slots), torch.tensor(occupants), len(symbols))

@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from daydream.model.board.memory import BoardMemory, EncodedPosition
+from daydream.model.board.head import HeadInput
+from daydream.model.board.memory import BoardMemory
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import TrunkOutput, select_sequences
+from daydream.model.network import EncodedPosition
 from daydream.model.protocol import Candidates
 from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top_k, unique_per_row
 
@@ -23,7 +25,8 @@ from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top
 class BoardDecodeState:
     """A board model's `DecodeState`.
 
-    It keeps each layer's state for each game, so a ply costs one position however long the game is.
+    It keeps each layer's state for each game, so a ply costs one position however long the game is. Under
+    an intervention it serves one game, and must not be advanced.
     """
 
     @torch.no_grad()
@@ -43,6 +46,11 @@ class BoardDecodeState:
         last_position = network.tensor(np.full(games, self._positions_read - 1))
         self._head_input = network.head_input(output, last_position)
         self._layer_states = select_sequences(output.state, [0] * games)
+        self._earlier_head_input = None
+        if network.interventions:
+            self._earlier_head_input = network.head_input(
+                output, torch.arange(self._positions_read - 1, device=network.device)
+            )
         self._cached_encoding: tuple[list[int], Any] | None = None
 
     @torch.no_grad()
@@ -51,7 +59,7 @@ class BoardDecodeState:
         ply = self._first_ply + self._positions_read
         batch = PackedBatch(np.ones(len(rows), np.int64), network.device, start=ply)
         tokens = network.tensor(network.tokenizer.encode(moves))
-        output = network(tokens, batch, select_sequences(self._layer_states, list(rows)))
+        output = network.run_layers(tokens, batch, select_sequences(self._layer_states, list(rows)))
         self._head_input = network.head_input(output, batch.sequence_index)  # Each game has one position.
         self._layer_states = output.state
         self._cached_encoding = None
@@ -125,9 +133,19 @@ class BoardDecodeState:
             if cached_rows == list(rows):
                 return encoded
         head_input = self._head_input.select(self._network.tensor(np.array(rows)))
-        encoded = self._network.head.encode_squares(head_input)
+        if any(name.startswith("head.") for name in self._network.interventions):
+            encoded = self._encode_with_whole_game(head_input)
+        else:
+            encoded = self._network.head(head_input)
         self._cached_encoding = (list(rows), encoded)
         return encoded
+
+    def _encode_with_whole_game(self, head_input: HeadInput) -> Any:
+        """Encode one game's position after its earlier ones, because an intervention is given them all."""
+        assert self._earlier_head_input and len(head_input.side) == 1
+        whole_game = HeadInput(*map(torch.cat, zip(self._earlier_head_input, head_input, strict=True)))
+        intercept = self._network.interceptor([len(whole_game.side)])
+        return self._network.head(whole_game, intercept).last_position()
 
     def _origin_probs(self, encoded: Any, sampling: Sampling) -> np.ndarray:
         """Return the probability of each origin, as [rows, squares]."""

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from daydream.model.interventions import Interceptor
 from daydream.settings import ModelSettings
 
 # This is added to the logit of "empty", so that a slot of zeros reads as an empty square. Without it, a slot
@@ -52,7 +53,7 @@ class MoveLogits(NamedTuple):
 class MoveHead(Protocol):
     """The interface of a move head. In the shapes, k is the number of origins asked about in a position."""
 
-    def encode_squares(self, head_input: HeadInput) -> Any:
+    def __call__(self, head_input: HeadInput, intercept: Interceptor = ...) -> Any:
         """Do the work that the three stages share. The other methods take the result as `encoded`."""
 
     def origins(self, encoded: Any) -> Tensor:
@@ -81,7 +82,7 @@ class OccupantHead(nn.Module):
         bias[0] = EMPTY_SQUARE_BIAS
         self.register_buffer("empty_square_bias", bias, persistent=False)
 
-    def occupants(self, slots: Tensor) -> Tensor:
+    def forward(self, slots: Tensor) -> Tensor:
         """Map slots [positions, channels, squares] to logits [positions, occupants, squares]."""
         logits = self.occupant.T.expand(len(slots), -1, -1) @ slots
         return logits.float() + self.empty_square_bias[:, None]

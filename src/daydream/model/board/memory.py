@@ -14,7 +14,7 @@ memories, and if there are none it gets a linear map of the hidden state.
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -25,21 +25,9 @@ from daydream.model.board.head import HeadInput, MoveHead, OccupantHead
 from daydream.model.layers.basic import Linear
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import RecurrenceShape, RecurrenceTrace, Trunk, TrunkOutput
+from daydream.model.network import EncodedGames, EncodedPosition, NetworkOutput
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
-
-
-class EncodedPosition(NamedTuple):
-    """A set-up position in the memory's terms. A game can begin there in place of the rule set's start."""
-
-    slots: Tensor  # [recurrences, channels, squares]
-    white_to_move: bool
-    last_target: int  # the square on which the last move is taken to have ended
-
-    @property
-    def ply(self) -> int:
-        """A ply at which the right side is to move. It is never 0, which stands for the rule set's start."""
-        return 2 if self.white_to_move else 1
 
 
 class BoardMemory(Trunk):
@@ -108,11 +96,12 @@ class BoardMemory(Trunk):
     def head_input(self, output: TrunkOutput, positions: Tensor) -> HeadInput:
         """Gather what the head needs from a forward pass, at the positions with these indices."""
         hidden = output.hidden.index_select(0, positions)
-        if output.memories:
-            first, *others = (memory.slots.index_select(0, positions) for memory in output.memories)
-            slots = sum(others, first)
+        if "memory" in self.interventions:  # An intervention is given whole games.
+            slots = self.all_slots(output).index_select(0, positions)
         else:
-            slots = self.cells(hidden).unflatten(1, (-1, self.squares))
+            slots = self._slots(
+                hidden, [memory.slots.index_select(0, positions) for memory in output.memories]
+            )
         tokens = output.embedding_rows[positions] - self.first_rows  # [positions, 5]
         last_move = tokens[:, :2] % self.squares  # At position 0 this gives square 0 twice.
         side = tokens[:, 4]
@@ -120,18 +109,58 @@ class BoardMemory(Trunk):
 
     def all_slots(self, output: TrunkOutput) -> Tensor:
         """Return the slots that the head reads at every position, as [positions, channels, squares]."""
-        return self.head_input(output, torch.arange(len(output.hidden), device=self.device)).slots
+        slots = self._slots(output.hidden, [memory.slots for memory in output.memories])
+        return self.interceptor(output.lengths)("memory", slots, feature_axis=1)
+
+    def _slots(self, hidden: Tensor, memories: list[Tensor]) -> Tensor:
+        if not memories:
+            return self.cells(hidden).unflatten(1, (-1, self.squares))
+        return sum(memories[1:], memories[0])
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """Every pair of an origin and a target. A promotion is chosen after the pair."""
+        names = self.tokenizer.square_names
+        return [origin + target for origin in names for target in names]
+
+    def game_tokens(self, moves: Sequence[str]) -> np.ndarray:
+        return np.insert(self.tokenizer.encode(moves), 0, 0, axis=0)  # The placeholder is for position 0.
+
+    def forward(self, games: EncodedGames) -> NetworkOutput:
+        output = self._read_encoded(games)
+        head_input = self.head_input(output, torch.arange(len(output.hidden), device=self.device))
+        encoded = self.head(head_input, self.interceptor(output.lengths))
+        origin_logits, target_logits = self.head.score_all_moves(encoded)
+        log_probs = (origin_logits.log_softmax(1)[..., None] + target_logits.log_softmax(2)).flatten(1)
+
+        # A game's last row is paired with the next game's placeholder, and belongs to no move.
+        origin, target, promotion = games.tokens.to(self.device).roll(-1, 0).split(1, 1)  # each [rows, 1]
+        promotion_log_probs = self.head.promotions(encoded, origin, target)[:, 0].log_softmax(1)
+        of_next_move = log_probs.gather(1, origin * self.squares + target) + promotion_log_probs.gather(
+            1, promotion
+        )
+        move_log_probs = torch.cat([rows[:-1, 0] for rows in _split_games(games, of_next_move)])
+        board_logits = self.board_head(head_input.slots).mT
+        return NetworkOutput(
+            _drop_implied_rows(games, log_probs), move_log_probs, _drop_implied_rows(games, board_logits)
+        )
 
     def read(self, *games: Sequence[str]) -> TrunkOutput:
         """Run the trunk over whole games. Each has a position before each ply, and one after the last."""
-        lengths = np.array([len(moves) for moves in games])
-        move_tokens = self.tokenizer.encode([move for moves in games for move in moves])
-        first_moves = lengths.cumsum() - lengths
-        tokens = np.insert(move_tokens, first_moves, 0, axis=0)  # a placeholder for each game's position 0
-        return self(self.tensor(tokens), PackedBatch(lengths + 1, self.device))
+        return self._read_encoded(self.encode(games))
+
+    def _read_encoded(self, games: EncodedGames) -> TrunkOutput:
+        if not games.starts:
+            return self.run_layers(
+                games.tokens.to(self.device), PackedBatch(np.array(games.token_counts), self.device)
+            )
+        outputs = []
+        for start, moves in zip(games.starts, games.moves, strict=True):
+            outputs.append(self.read_from(start, moves) if start else self.read(moves))
+        return _concatenate(outputs)
 
     def read_from(self, start: EncodedPosition, moves: Sequence[str]) -> TrunkOutput:
-        """Run the trunk over a game that begins at a set-up position. Gradients must be disabled.
+        """Run the trunk over a game that begins at a set-up position.
 
         The output has a position for the start, and one after each move.
         """
@@ -139,8 +168,8 @@ class BoardMemory(Trunk):
         if not moves:
             return first
         batch = PackedBatch(np.array([len(moves)]), self.device, start.ply + 1)
-        rest = self(self.tensor(self.tokenizer.encode(moves)), batch, first.state)
-        return _concatenate(first, rest)
+        rest = self.run_layers(self.tensor(self.tokenizer.encode(moves)), batch, first.state)
+        return _concatenate([first, rest])._replace(state=rest.state, lengths=[1 + len(moves)])
 
     def _read_set_up(self, start: EncodedPosition) -> TrunkOutput:
         """Return an output of one position, whose memories hold the set-up position."""
@@ -150,7 +179,8 @@ class BoardMemory(Trunk):
 
         # The trunk gives a hidden state only by reading a move, so it reads one that goes nowhere.
         null_move = self.tensor(np.array([[start.last_target, start.last_target, 0]]))
-        output = self(null_move, PackedBatch(np.ones(1, np.int64), self.device, start.ply), state)
+        batch = PackedBatch(np.ones(1, np.int64), self.device, start.ply, is_continued=True)
+        output = self.run_layers(null_move, batch, state)
 
         # What that move wrote to the memories is discarded.
         memories = [
@@ -159,9 +189,10 @@ class BoardMemory(Trunk):
         state = [slots_by_layer.get(layer, cache) for layer, cache in enumerate(output.state)]
         return output._replace(memories=memories, state=state)
 
-    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
-        output = self.read(*games)
-        return self.named_activations(output) | {"memory": self.all_slots(output).mT}
+    def activations(self, games: EncodedGames) -> dict[str, Tensor]:
+        output = self._read_encoded(games)
+        activations = self.named_activations(output) | {"memory": self.all_slots(output).mT}
+        return {name: _drop_implied_rows(games, x) for name, x in activations.items()}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         """Scale each linear layer by its fan-in. Those that add to a residual or a logit start smaller."""
@@ -176,17 +207,28 @@ class BoardMemory(Trunk):
         return fan_in**-0.5
 
 
-def _concatenate(first: TrunkOutput, rest: TrunkOutput) -> TrunkOutput:
-    """Join the outputs for two consecutive stretches of one game."""
+def _split_games(games: EncodedGames, x: Tensor) -> list[Tensor]:
+    """Split [rows, …] by game, and leave out the rows before any move that a FEN only implies."""
+    by_game = x.split(games.token_counts)
+    return [rows[-length:] for rows, length in zip(by_game, games.lengths, strict=True)]
 
-    def join(early: Sequence[Tensor], late: Sequence[Tensor]) -> list[Tensor]:
-        return [torch.cat(pair) for pair in zip(early, late, strict=True)]
 
-    memory_pairs = zip(first.memories, rest.memories, strict=True)
+def _drop_implied_rows(games: EncodedGames, x: Tensor) -> Tensor:
+    return torch.cat(_split_games(games, x)) if games.starts else x
+
+
+def _concatenate(outputs: Sequence[TrunkOutput]) -> TrunkOutput:
+    """Lay several outputs end to end. The result has no state to go on from."""
+
+    def join(tensors_by_output: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+        return [torch.cat(parts) for parts in zip(*tensors_by_output, strict=True)]
+
+    traces_by_layer = zip(*(output.memories for output in outputs), strict=True)
     return TrunkOutput(
-        embedding_rows=torch.cat([first.embedding_rows, rest.embedding_rows]),
-        layers=join(first.layers, rest.layers),
-        hidden=torch.cat([first.hidden, rest.hidden]),
-        memories=[RecurrenceTrace(*join(early, late)) for early, late in memory_pairs],
-        state=rest.state,
+        embedding_rows=torch.cat([output.embedding_rows for output in outputs]),
+        layers=join([output.layers for output in outputs]),
+        hidden=torch.cat([output.hidden for output in outputs]),
+        memories=[RecurrenceTrace(*join(traces)) for traces in traces_by_layer],
+        state=[],
+        lengths=[length for output in outputs for length in output.lengths],
     )

@@ -20,7 +20,8 @@ from daydream.model.board.calibration import (
     occupant_symbols,
     typical_slots,
 )
-from daydream.model.board.memory import BoardMemory, EncodedPosition
+from daydream.model.board.memory import BoardMemory
+from daydream.model.network import EncodedPosition
 from daydream.model.sampling import SlotEdit
 from daydream.results.model import ForgettingTable, SlotProbeWeights
 from daydream.util.errors import DaydreamError
@@ -65,6 +66,13 @@ class ReadableMemory:
         """
         slots = self.network.tensor(memory).mT
         return self._reader.logits(slots).cpu().numpy()
+
+    @torch.no_grad()
+    def boards(self, moves: Sequence[str], start: EncodedPosition | None = None) -> list[str]:
+        """Return the belief before each move of a game and after the last, each as in `Game.board`."""
+        memory = self.network.activations(self.network.encode([moves], [start]))["memory"]
+        occupants = self._reader.logits(memory.mT).argmax(1).tolist()
+        return ["".join(self._reader.symbols[occupant] for occupant in board) for board in occupants]
 
     def forget_rate_by_ply(self, forgetting: float) -> tuple[tuple[int, float], ...]:
         """Return pairs of a ply and the share of squares that must forget at that ply.
@@ -111,7 +119,7 @@ class ReadableMemory:
     def _reader(self) -> SlotReader:
         symbols = occupant_symbols(self.rules)
         if not self.is_read_by_probe:
-            return SlotReader(symbols, self.network.board_head.occupants)
+            return SlotReader(symbols, self.network.board_head)
         device = self.network.device
         weight = torch.tensor(self._slot_probe.weight, device=device)  # [channels, occupants]
         bias = torch.tensor(self._slot_probe.bias, device=device)
@@ -121,14 +129,17 @@ class ReadableMemory:
     def _slot_probe(self) -> SlotProbeWeights:
         if stored := self.metadata.get("slot_probe"):
             return SlotProbeWeights.model_validate(stored)
-        return calibrate_slot_probe(self.network, self.rules)
+        with self.network.intervening({}):  # A calibration outlasts any intervention.
+            return calibrate_slot_probe(self.network, self.rules)
 
     @cached_property
     def _forgetting_table(self) -> ForgettingTable:
         if stored := self.metadata.get("forgetting"):
             return ForgettingTable.model_validate(stored)
-        return calibrate_forgetting(self.network, self.rules, self._reader)
+        with self.network.intervening({}):
+            return calibrate_forgetting(self.network, self.rules, self._reader)
 
     @cached_property
     def _typical_slots(self) -> dict[str, list[float]]:
-        return self.metadata.get("slots") or typical_slots(self.network, self.rules)
+        with self.network.intervening({}):
+            return self.metadata.get("slots") or typical_slots(self.network, self.rules)

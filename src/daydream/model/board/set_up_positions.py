@@ -14,7 +14,8 @@ from torch import Tensor
 from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.model.board.calibration import play_random_games
-from daydream.model.board.memory import BoardMemory, EncodedPosition
+from daydream.model.board.memory import BoardMemory
+from daydream.model.network import EncodedPosition
 from daydream.util.errors import DaydreamError
 from daydream.util.seeds import stream
 
@@ -32,7 +33,8 @@ class SetUpEncoder:
     def __init__(self, network: BoardMemory, rules: Rules) -> None:
         self._rules = rules
         _, self._start_board = read_placement(rules.start_fen)
-        self._mean_slots = _measure_mean_slots(network, rules)
+        with network.intervening({}):
+            self._mean_slots = _measure_mean_slots(network, rules)
 
     def encode(self, fen: str) -> EncodedPosition:
         """Encode the pieces, the side to move and the castling rights.

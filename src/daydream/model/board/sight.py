@@ -28,7 +28,8 @@ from daydream.model.board import geometry, rays
 from daydream.model.board.blocking import Blocking
 from daydream.model.board.head import HeadInput, MoveLogits
 from daydream.model.board.pairs import score_pairs
-from daydream.model.board.squares import StepTable, features_at, linear, slot_inputs
+from daydream.model.board.squares import SquareLinear, StepTable, features_at, linear, slot_inputs
+from daydream.model.interventions import NO_INTERCEPTOR, Interceptor
 from daydream.model.layers.basic import Embedding, Linear, count_macs
 from daydream.settings import ModelSettings
 
@@ -52,6 +53,10 @@ COUNT_BIAS = -4
 SUMMARY_LEAK = 0.3  # With a plain ReLU, most of the summary's features die.
 LEGALITY_LEAK = 0.2  # the share of a pair's legality that is added to its policy
 
+# The names of the head's two activations.
+SQUARES = "head.squares"
+SUMMARY = "head.summary"
+
 
 class SquareFeatures(NamedTuple):
     """Positions after the sight blocks, and the scores of their moves. Squares are in the mover's order."""
@@ -62,6 +67,16 @@ class SquareFeatures(NamedTuple):
     openness_logits: Tensor  # [P, S]
     pairs: MoveLogits  # each [P, origins, targets]
     frame: Tensor  # [P, S]: indices that convert the mover's square numbers to White's, and back
+
+    def last_position(self) -> "SquareFeatures":
+        return SquareFeatures(
+            self.features[..., -1:],
+            self.summary[..., -1:],
+            self.counted_logits[..., -1:],
+            self.openness_logits[-1:],
+            MoveLogits(*(logits[-1:] for logits in self.pairs)),
+            self.frame[-1:],
+        )
 
 
 class SightBlock(nn.Module):
@@ -79,14 +94,14 @@ class SightBlock(nn.Module):
         self.register_buffer("next_squares", geometry.next_squares(grid)[directions], persistent=False)
         self.split_sizes = [2 * RAY_CHANNELS, RAY_CHANNELS, LEAP_CHANNELS, POOLED_CHANNELS]
         gathered = 4 * RAY_CHANNELS + LEAP_CHANNELS + POOLED_CHANNELS
-        self.emit = Linear(width, sum(self.split_sizes))  # what a square shows to the others
+        self.emit = SquareLinear(width, sum(self.split_sizes))  # what a square shows to the others
         self.leaps = StepTable(LEAP_CHANNELS, grid)
-        self.fc = Linear(width + gathered, 2 * width)
-        self.proj = Linear(2 * width, width)
+        self.fc = SquareLinear(width + gathered, 2 * width)
+        self.proj = SquareLinear(2 * width, width)
 
     def forward(self, x: Tensor, openness_logits: Tensor) -> Tensor:
         """Update the features `x` [D, S, P], given the logits of the openness [S, P]."""
-        emitted = linear(self.emit.weight, x)
+        emitted = self.emit(x)
         ray_values, transparency, leap_value, pool_value = emitted.split(self.split_sizes)  # [channels, S, P]
 
         # Each channel may learn to see through some pieces, as an attack passes through the king it checks.
@@ -101,8 +116,7 @@ class SightBlock(nn.Module):
         gathered.append(self.leaps() @ leap_value)  # [channels, S, S] @ [channels, S, P]
         gathered.append(_sum_over_board(pool_value).expand_as(pool_value))
 
-        inner = (self.fc.weight @ torch.cat(gathered).flatten(1)).relu_()
-        return torch.addmm(x.flatten(1), self.proj.weight, inner).view_as(x)
+        return x + self.proj(self.fc(torch.cat(gathered)).relu())
 
 
 class PairScorer(nn.Module):
@@ -117,10 +131,10 @@ class PairScorer(nn.Module):
         # are not passable. The target's last number is the logit that the square is passable.
         self.origin_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 2]
         self.target_sizes = [LEGALITY_UNITS, POLICY_UNITS, 1, 1]
-        self.as_origin = Linear(width, sum(self.origin_sizes))
-        self.as_target = Linear(width, sum(self.target_sizes))
-        self.summary_to_origin = Linear(width, sum(self.origin_sizes))
-        self.summary_to_target = Linear(width, sum(self.target_sizes))
+        self.as_origin = SquareLinear(width, sum(self.origin_sizes))
+        self.as_target = SquareLinear(width, sum(self.target_sizes))
+        self.summary_to_origin = SquareLinear(width, sum(self.origin_sizes))
+        self.summary_to_target = SquareLinear(width, sum(self.target_sizes))
         self.steps = StepTable(units, grid)
         self.blocking = Blocking(grid)
         # The trunk's hidden state also adds to the policy directly, which suits the moves of an opening.
@@ -131,11 +145,11 @@ class PairScorer(nn.Module):
         self, x: Tensor, summary: Tensor, openness_logits: Tensor, hidden: Tensor, frame: Tensor
     ) -> MoveLogits:
         """Return logits [P, S, S]. `hidden` is the trunk's, and the rest is as in `SquareFeatures`."""
-        origin_offset = linear(self.summary_to_origin.weight, summary)
+        origin_offset = self.summary_to_origin(summary)
         # A target's factors start near 1, so that a unit can first learn from the origin and the step alone.
-        target_offset = linear(self.summary_to_target.weight, summary) + 1
-        by_origin = linear(self.as_origin.weight, x).add_(origin_offset).permute(2, 0, 1)  # [P, units, S]
-        by_target = linear(self.as_target.weight, x).add_(target_offset).permute(2, 0, 1)
+        target_offset = self.summary_to_target(summary) + 1
+        by_origin = (self.as_origin(x) + origin_offset).permute(2, 0, 1)  # [P, units, S]
+        by_target = (self.as_target(x) + target_offset).permute(2, 0, 1)
         origin_legality, origin_policy, origin_liking, sensitivity = by_origin.split(self.origin_sizes, 1)
         target_legality, target_policy, target_liking, passable = by_target.split(self.target_sizes, 1)
         step_legality, step_policy = self.steps().transpose(0, 1).split([LEGALITY_UNITS, POLICY_UNITS], 1)
@@ -173,13 +187,14 @@ class SightHead(nn.Module):
 
         # From slots to features.
         self.by_side = nn.Parameter(torch.empty(width, 2 * (settings.memory + 3)))  # It reads `slot_inputs`.
-        self.embed = Linear(width, width)
+        self.embed = SquareLinear(width, width)
         self.openness = nn.Parameter(torch.empty(1, width))
         self.by_square = nn.Parameter(torch.empty(width, grid.squares, 1))  # a position embedding
-        self.context = Linear(settings.width, width)  # adds the trunk's hidden state to every square
+        # This adds the trunk's hidden state to every square.
+        self.context = SquareLinear(settings.width, width, HIDDEN_STATE_SCALE)
         self.blocks = nn.ModuleList(SightBlock(grid, width) for _ in range(settings.sight_blocks))
         self.pairs = PairScorer(grid, settings)
-        self.summary_fc = Linear(2 * width, width)
+        self.summary_fc = SquareLinear(2 * width, width)
 
         # The promotion: an MLP on the origin, the target, and counts of several learned kinds of square.
         # Some rule sets limit what a pawn may become by the pieces that are on the board.
@@ -202,20 +217,26 @@ class SightHead(nn.Module):
         per_pair = LEGALITY_UNITS + POLICY_UNITS + len(self.blocks) * LEAP_CHANNELS
         return per_position + squares * per_square + squares**2 * per_pair
 
-    def encode_squares(self, head_input: HeadInput) -> SquareFeatures:
+    def forward(self, head_input: HeadInput, intercept: Interceptor = NO_INTERCEPTOR) -> SquareFeatures:
         """Compute each square's features, and score every pair of squares."""
         frame = self.frames[head_input.side]  # [P, S]
         occupants = linear(self.by_side, slot_inputs(head_input, frame)).relu_()  # [D, S, P]
         openness_logits = linear(self.openness, occupants)[0].float() + OPENNESS_BIAS  # [S, P]
         counted_logits = linear(self.counted, occupants).float() + COUNT_BIAS
 
-        context = HIDDEN_STATE_SCALE * self.context.weight @ head_input.hidden.T  # [D, P]
-        x = linear(self.embed.weight, occupants).add_(self.by_square).add_(context[:, None])
+        context = self.context(head_input.hidden.T)  # [D, P]
+        x = (self.embed(occupants) + self.by_square).add_(context[:, None])
         for block in self.blocks:
             x = block(x, openness_logits)
+        if intercept.wants(SQUARES):
+            x = _in_other_frame(
+                intercept(SQUARES, _in_other_frame(x, frame), row_axis=2, feature_axis=0), frame
+            )
         # A maximum can tell that something is on the board, such as a check, and a sum can count it.
         pooled = torch.cat([_sum_over_board(x), MAX_POOL_SCALE * x.amax(1, keepdim=True)])
-        summary = F.leaky_relu(linear(self.summary_fc.weight, pooled), SUMMARY_LEAK)
+        summary = F.leaky_relu(self.summary_fc(pooled), SUMMARY_LEAK)
+        if intercept.wants(SUMMARY):
+            summary = intercept(SUMMARY, summary[:, 0], row_axis=1, feature_axis=0)[:, None]
         pairs = self.pairs(x, summary, openness_logits.T, head_input.hidden, frame)
         return SquareFeatures(x, summary, counted_logits, openness_logits.T, pairs, frame)
 
@@ -284,6 +305,11 @@ def products_across(seen: Tensor) -> Tensor:
     first, second = seen.chunk(2)
     one_way, other_way = (first * second.flip(1)).chunk(2, 1)  # each [channels / 2, 2 lines, S, P]
     return (one_way + other_way.flip(1)).flatten(0, 1)
+
+
+def _in_other_frame(features: Tensor, frame: Tensor) -> Tensor:
+    """Renumber the squares of features [D, S, P], from the mover's numbers to White's, or back."""
+    return features.gather(1, frame.T.expand_as(features))
 
 
 def _sum_over_board(features: Tensor) -> Tensor:

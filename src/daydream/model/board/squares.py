@@ -11,11 +11,23 @@ from torch import Tensor, nn
 from daydream.game.notation import Grid
 from daydream.model.board import geometry
 from daydream.model.board.head import HeadInput
+from daydream.model.layers.basic import Linear
 
 
 def linear(weight: Tensor, features: Tensor) -> Tensor:
     """Apply a matrix [outputs, inputs] to every square of [inputs, S, P], which gives [outputs, S, P]."""
     return (weight @ features.flatten(1)).unflatten(1, features.shape[1:])
+
+
+class SquareLinear(Linear):
+    """A linear layer whose features come first: it maps [inputs, …] to [outputs, …], times a fixed scale."""
+
+    def __init__(self, inputs: int, outputs: int, scale: float = 1) -> None:
+        super().__init__(inputs, outputs)
+        self.scale = scale
+
+    def forward(self, features: Tensor) -> Tensor:
+        return linear(self.weight if self.scale == 1 else self.scale * self.weight, features)
 
 
 def features_at(features: Tensor, squares: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import RecurrenceShape, Trunk, TrunkOutput, select_sequences
+from daydream.model.network import EncodedGames, NetworkOutput, move_log_probs
 from daydream.model.protocol import Candidates, likeliest_by_sampling
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling, sample_indices
 from daydream.model.tokenizers import CharacterTokenizer
@@ -46,18 +47,35 @@ class CharacterNetwork(Trunk):
         """The number of characters that fit in the context and still leave room for an attempt."""
         return self.settings.context - MAX_ATTEMPT_LENGTH
 
-    def read(self, moves: Sequence[str]) -> TrunkOutput:
-        """Run the trunk over a game's text. As in the reference, a long game is cut to its end."""
-        text = "\n" + "".join(f"{move} " for move in moves)
-        tokens = self.tokenizer.encode(text[-self._max_prompt_length :])
-        return self(self.tensor(tokens), PackedBatch(np.array([len(tokens)]), self.device))
+    @property
+    def vocabulary(self) -> list[str]:
+        return list(self.tokenizer.vocabulary)
 
-    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+    def game_tokens(self, moves: Sequence[str]) -> np.ndarray:
+        return self.tokenizer.encode("\n" + "".join(f"{move} " for move in moves))
+
+    def position_rows(self, moves: Sequence[str]) -> np.ndarray:
+        return np.cumsum([0, *(len(move) + 1 for move in moves)])
+
+    def forward(self, games: EncodedGames) -> NetworkOutput:
+        """Read the games whole. Sampling cuts a game that is too long for the context, and this does not."""
+        batch = PackedBatch(np.array(games.lengths), self.device)
+        log_probs = self.logits(self.run_layers(games.tokens.to(self.device), batch).hidden).log_softmax(1)
+        return NetworkOutput(log_probs, move_log_probs(self, games, log_probs))
+
+    def read(self, moves: Sequence[str], attempt: Sequence[int] = ()) -> TrunkOutput:
+        """Run the trunk over a game's text, and then over the tokens of an attempt so far.
+
+        As in the reference, a long game is cut to its end.
+        """
+        tokens = np.array([*self.game_tokens(moves)[-self._max_prompt_length :], *attempt])
+        return self.run_layers(self.tensor(tokens), PackedBatch(np.array([len(tokens)]), self.device))
+
+    def activations(self, games: EncodedGames) -> dict[str, Tensor]:
         """Return the activations at the newline that begins a game, and at the space that ends each move."""
         pieces = []
-        for moves in games:
-            # Entry p is the index of the character that the model has just read after p plies.
-            ends = np.cumsum([0, *(len(move) + 1 for move in moves)])
+        for moves in games.moves:
+            ends = self.position_rows(moves)
             uncut_ends = ends[ends < self._max_prompt_length].tolist()
             # One pass serves all the positions whose text is not cut. Each later one needs its own pass.
             pieces.append(self._activations_at(moves[: len(uncut_ends) - 1], uncut_ends))
@@ -154,9 +172,13 @@ class CharacterDecodeState:
             active = active[continuing]
             if len(active) == 0 or index == MAX_ATTEMPT_LENGTH - 1:
                 break
+            if network.interventions:  # An intervention is given whole games.
+                attempts = tokens[active, : index + 1].tolist()
+                hidden = torch.stack([network.read(self._games[row], each).hidden[-1] for each in attempts])
+                continue
             batch = PackedBatch(np.ones(len(active), np.int64), network.device, len(prompt.hidden) + index)
             state = select_sequences(state, continuing.tolist())
-            output = network(network.tensor(chosen[continuing]), batch, state)
+            output = network.run_layers(network.tensor(chosen[continuing]), batch, state)
             hidden = output.hidden
             state = output.state
         return probabilities

@@ -5,6 +5,7 @@ follow any other, and an attempt may be no move at all.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import Rotary
+from daydream.model.layers.packing import PackedBatch
 from daydream.model.protocol import Candidates
 from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top_k, unique_per_row
 
@@ -23,26 +25,29 @@ class GPTDecodeState:
 
     The cache is a ring buffer that holds what the next token may attend to. The game's token i lies at index
     i modulo the capacity. RoPE has put each token's position into its key, so the order does not matter.
+
+    Under an intervention it serves one game, and must not be advanced.
     """
 
     @torch.no_grad()
     def __init__(self, network: GPT, moves: Sequence[str], games: int) -> None:
         """Begin `games` games with the same moves."""
         self._network = network
-        *block_inputs, last_output = network.read(moves)
+        self._first_tokens = network.game_tokens(moves)
+        output = network.read(moves)
+        last_output = output.layers[-1]
         self._tokens_read = len(last_output)
         self._last_hidden = last_output[-1].expand(games, -1)  # [games, width]
 
         settings = network.settings
         self._capacity = settings.context - 1  # The next token completes the window.
         positions = torch.arange(self._tokens_read, device=network.device)[-self._capacity :]
-        rotate = Rotary(positions[:, None], network.head_size)
         self._shares_caches = False
         self._caches = []  # for each layer: [keys and values, games, heads, capacity, head size]
-        for block, x in zip(network.blocks, block_inputs, strict=True):
-            _, key, value = block.before_attention(x[positions], rotate)  # each [positions, heads, head size]
-            cache = x.new_empty(2, games, settings.heads, self._capacity, network.head_size)
-            cache[:, :, :, positions % self._capacity] = torch.stack([key, value]).transpose(1, 2)[:, None]
+        for key, value in output.keys_and_values:
+            recent = torch.stack([key[positions], value[positions]])  # [2, positions, heads, head size]
+            cache = key.new_empty(2, games, settings.heads, self._capacity, network.head_size)
+            cache[:, :, :, positions % self._capacity] = recent.transpose(1, 2)[:, None]
             self._caches.append(cache)
 
     def __copy__(self) -> "GPTDecodeState":
@@ -117,8 +122,24 @@ class GPTDecodeState:
         """
         network = self._network
         unique_firsts, first_index = unique_per_row(firsts, len(network.tokenizer.vocabulary))
-        x = self._step(network.tensor(unique_firsts), self._select_caches(rows), write_to_cache=False)
+        if network.interventions:
+            x = self._read_again_with(unique_firsts[0])[None]
+        else:
+            x = self._step(network.tensor(unique_firsts), self._select_caches(rows), write_to_cache=False)
         return sampling.probabilities(network.logits(x)), first_index
+
+    def _read_again_with(self, firsts: np.ndarray) -> Tensor:
+        """Return the last layer's output [k, width] after each of k tokens that may come next in the game.
+
+        An intervention is given whole games, so the cache is of no use.
+        """
+        network = self._network
+        outputs = []
+        for first in firsts:
+            tokens = np.append(self._first_tokens, first)
+            batch = PackedBatch(np.array([len(tokens)]), network.device)
+            outputs.append(network.run_layers(network.tensor(tokens), batch).layers[-1][-1])
+        return torch.stack(outputs)
 
     def _as_samples(
         self, firsts: np.ndarray, seconds: np.ndarray, probabilities: np.ndarray
@@ -150,21 +171,24 @@ class GPTDecodeState:
         """
         network = self._network
         rotate = Rotary(tokens.new_tensor([self._tokens_read]), network.head_size)
-        x = network.embedding.rows[tokens]
-        for layer, (block, cache) in enumerate(zip(network.blocks, caches, strict=True), 1):
-            qkv = block.before_attention(x, rotate)
-            query, key, value = (tensor.transpose(1, 2) for tensor in qkv)  # each [rows, heads, k, head size]
-            past_keys, past_values = cache[
-                :, :, :, : self._tokens_read
-            ]  # each [rows, heads, past, head size]
-
-            query = query * network.head_size**-0.5
-            past_scores = query @ past_keys.mT  # [rows, heads, k, past]
-            own_score = (query * key).sum(3, keepdim=True)  # [rows, heads, k, 1]
-            weights = torch.cat([past_scores, own_score], 3).softmax(3)
-            attended = torch.addcmul(weights[..., :-1] @ past_values, weights[..., -1:], value)
-
-            if write_to_cache:
-                cache[:, :, :, self._tokens_read % self._capacity] = torch.stack([key, value])[:, :, :, 0]
-            x = network.apply_steering(layer, block.after_attention(x, attended.transpose(1, 2)))
+        x = network.embedding(tokens.reshape(-1, 1)).unflatten(0, tokens.shape)
+        for block, cache in zip(network.blocks, caches, strict=True):
+            x = block(x, rotate, partial(self._attend, cache, write_to_cache))
         return x
+
+    def _attend(
+        self, cache: Tensor, write_to_cache: bool, query: Tensor, key: Tensor, value: Tensor
+    ) -> Tensor:
+        """Attend over one layer's cache. The last three arguments are [rows, k, heads, head size]."""
+        query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+        past_keys, past_values = cache[:, :, :, : self._tokens_read]  # each [rows, heads, past, head size]
+
+        query = query * self._network.head_size**-0.5
+        past_scores = query @ past_keys.mT  # [rows, heads, k, past]
+        own_score = (query * key).sum(3, keepdim=True)  # [rows, heads, k, 1]
+        weights = torch.cat([past_scores, own_score], 3).softmax(3)
+        attended = torch.addcmul(weights[..., :-1] @ past_values, weights[..., -1:], value)
+
+        if write_to_cache:
+            cache[:, :, :, self._tokens_read % self._capacity] = torch.stack([key, value])[:, :, :, 0]
+        return attended.transpose(1, 2)

@@ -3,8 +3,9 @@
 That is Hugging Face's `MistralForCausalLM`, weight for weight.
 """
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -21,16 +22,23 @@ from daydream.model.layers.basic import (
     causal_attention,
 )
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.network import Network, layer_name
+from daydream.model.network import EncodedGames, Network, NetworkOutput, layer_name, move_log_probs
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.settings import ModelSettings
 
+# It maps queries, keys and values to attention's result. All four are […, heads, head size].
+Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+class GPTOutput(NamedTuple):
+    """What a GPT's layers compute for a flat batch of tokens."""
+
+    layers: list[Tensor]  # each [positions, width]: the embedding, and then each block's output
+    keys_and_values: list[tuple[Tensor, Tensor]]  # for each block, two of [positions, heads, head size]
+
 
 class GPTBlock(nn.Module):
-    """A transformer block, split into what comes before attention and what comes after.
-
-    The caller does the attention, so that `GPTDecodeState` can attend over its own cache.
-    """
+    """A transformer block. Its caller supplies the attention, so that sampling can attend over a cache."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
@@ -45,17 +53,13 @@ class GPTBlock(nn.Module):
         self.up = Linear(width, settings.mlp_ratio * width)
         self.mlp_out = Linear(settings.mlp_ratio * width, width)
 
-    def before_attention(self, x: Tensor, rotate: Rotary) -> tuple[Tensor, Tensor, Tensor]:
-        """Map the block's input […, width] to a query, a key and a value, each […, heads, head size]."""
-        x = self.attention_norm(x)
-        query_key = self.query_key(x).unflatten(-1, (2 * self.heads, -1))
+    def forward(self, x: Tensor, rotate: Rotary, attend: Attend, dropout: Dropout = NO_DROPOUT) -> Tensor:
+        """Map the block's input […, width] to its output."""
+        normed = self.attention_norm(x)
+        query_key = self.query_key(normed).unflatten(-1, (2 * self.heads, -1))
         query, key = rotate(query_key).chunk(2, -2)
-        value = self.value(x).unflatten(-1, (self.heads, -1))
-        return query, key, value
-
-    def after_attention(self, x: Tensor, attended: Tensor, dropout: Dropout = NO_DROPOUT) -> Tensor:
-        """Return the block's output, from its input `x` and attention's result […, heads, head size]."""
-        x = x + dropout(self.attention_out(attended.flatten(-2)))
+        value = self.value(normed).unflatten(-1, (self.heads, -1))
+        x = x + dropout(self.attention_out(attend(query, key, value).flatten(-2)))
         normed = self.mlp_norm(x)
         return x + dropout(self.mlp_out(F.silu(self.gate(normed)) * self.up(normed)))
 
@@ -74,37 +78,57 @@ class GPT(Network):
         self.norm = RMSNorm(settings.width)
         self.unembedding = nn.Parameter(torch.empty(len(tokenizer.vocabulary), settings.width))
 
-    def forward(self, tokens: Tensor, batch: PackedBatch, dropout: Dropout = NO_DROPOUT) -> list[Tensor]:
-        """Map tokens [positions] to the embedding and each layer's output, each [positions, width]."""
+    @property
+    def vocabulary(self) -> list[str]:
+        return list(self.tokenizer.vocabulary)
+
+    def game_tokens(self, moves: Sequence[str]) -> np.ndarray:
+        """Return the start token, followed by two tokens for each move."""
+        return np.concatenate([[self.tokenizer.START], self.tokenizer.encode(moves)])
+
+    def forward(self, games: EncodedGames) -> NetworkOutput:
+        log_probs = self.logits(self._read_encoded(games).layers[-1]).log_softmax(1)
+        return NetworkOutput(log_probs, move_log_probs(self, games, log_probs))
+
+    def run_layers(self, tokens: Tensor, batch: PackedBatch, dropout: Dropout = NO_DROPOUT) -> GPTOutput:
+        """Read a flat batch of tokens [positions]."""
         rotate = Rotary(batch.index_in_sequence[:, None], self.head_size)
-        x = dropout(self.embedding(tokens[:, None]))
-        layers = [x]
+        intercept = self.interceptor(batch.lengths)
+        output = GPTOutput([intercept(layer_name(0), dropout(self.embedding(tokens[:, None])))], [])
+
+        def attend(layer: str, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+            output.keys_and_values.append((key, value))
+            # Each becomes [sequences, heads, longest, head size].
+            query, key, value = (batch.pad(tensor).transpose(1, 2) for tensor in (query, key, value))
+            replace_weights = intercept.within(layer).for_attention(key.shape[2])
+            attended = causal_attention(query, key, value, self.settings.context, dropout, replace_weights)
+            return batch.unpad(attended.transpose(1, 2))
+
         for layer, block in enumerate(self.blocks, 1):
-            qkv = block.before_attention(x, rotate)
-            # Each is [sequences, heads, longest, head size].
-            query, key, value = (batch.pad(tensor).transpose(1, 2) for tensor in qkv)
-            attended = causal_attention(query, key, value, self.settings.context, dropout)
-            x = block.after_attention(x, batch.unpad(attended.transpose(1, 2)), dropout)
-            x = self.apply_steering(layer, x)
-            layers.append(x)
-        return layers
+            name = layer_name(layer)
+            x = block(output.layers[-1], rotate, partial(attend, name), dropout)
+            output.layers.append(intercept(name, x))
+        return output
 
     def logits(self, x: Tensor) -> Tensor:
         """Map the last layer's output […, width] to logits of the next token […, vocabulary]."""
         return F.linear(self.norm(x), self.unembedding).float()
 
-    def read(self, *games: Sequence[str]) -> list[Tensor]:
-        """Run `forward` over whole games. Each is the start token, followed by two tokens a move."""
-        start = [self.tokenizer.START]
-        sequences = [np.concatenate([start, self.tokenizer.encode(moves)]) for moves in games]
-        lengths = np.array([len(sequence) for sequence in sequences])
-        return self(self.tensor(np.concatenate(sequences)), PackedBatch(lengths, self.device))
+    def read(self, *games: Sequence[str]) -> GPTOutput:
+        """Run the layers over whole games."""
+        return self._read_encoded(self.encode(games))
 
-    def activations(self, games: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+    def _read_encoded(self, games: EncodedGames) -> GPTOutput:
+        return self.run_layers(
+            games.tokens.to(self.device), PackedBatch(np.array(games.lengths), self.device)
+        )
+
+    def activations(self, games: EncodedGames) -> dict[str, Tensor]:
         """Return each layer's output wherever an origin comes next: at the start, and at each move's end."""
-        token_indices = np.concatenate([np.arange(2 * len(moves) + 1) for moves in games])
+        token_indices = np.concatenate([np.arange(length) for length in games.lengths])
         precedes_origin = self.tensor(token_indices % 2 == 0)
-        return {layer_name(layer): x[precedes_origin] for layer, x in enumerate(self.read(*games))}
+        layers = self._read_encoded(games).layers
+        return {layer_name(layer): x[precedes_origin] for layer, x in enumerate(layers)}
 
     def init_std(self, name: str, parameter: Tensor) -> float:
         """Scale each linear layer by its fan-in. Those that add to the residual stream start smaller."""

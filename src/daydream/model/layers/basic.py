@@ -1,5 +1,6 @@
 """The standard layers that every family of model uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,22 +106,32 @@ class Rotary:
         return torch.addcmul(x * self._cos, x.roll(x.shape[-1] // 2, -1), self._sin).to(x.dtype)
 
 
-def causal_attention(query: Tensor, key: Tensor, value: Tensor, window: int, dropout: Dropout) -> Tensor:
+def causal_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    window: int,
+    dropout: Dropout,
+    replace_weights: Callable[[Tensor], Tensor] | None = None,
+) -> Tensor:
     """Let each position attend to the last `window` positions, including itself.
 
     Every tensor is [sequences, heads, length, head size]. The keys and values may begin with cached
-    positions, and the queries then belong to the last positions.
+    positions, and the queries then belong to the last positions. `replace_weights` is applied to the weights
+    [sequences, heads, queries, keys].
     """
+    # Torch's fused attention hides its weights, and would draw its dropout from the global random stream.
+    can_fuse = not dropout.rate and not replace_weights
     query_count = query.shape[2]
     key_count = key.shape[2]
-    if query_count == key_count <= window and not dropout.rate:
+    if query_count == key_count <= window and can_fuse:
         return F.scaled_dot_product_attention(query, key, value, is_causal=True)
     positions = torch.arange(key_count, device=query.device)
     distance = positions[key_count - query_count :, None] - positions  # [queries, keys]
     is_hidden = (distance < 0) | (distance >= window)
     mask = query.new_zeros(query_count, key_count).masked_fill(is_hidden, -torch.inf)
-    if not dropout.rate:
+    if can_fuse:
         return F.scaled_dot_product_attention(query, key, value, attn_mask=mask)
-    # Torch's fused attention would draw its dropout from the global random stream.
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    return dropout(scores.add_(mask).softmax(-1)) @ value
+    weights = scores.add_(mask).softmax(-1)
+    return dropout(replace_weights(weights) if replace_weights else weights) @ value

@@ -3,12 +3,15 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from daydream.model.devices import power_of_two
+from daydream.model.interventions import Interceptor
+from daydream.model.layers.basic import Dropout
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,12 @@ class PackedBatch:
     lengths: np.ndarray  # [sequences]
     device: torch.device
     start: int = 0  # how many positions of every sequence were read before this batch
+    is_continued: bool = False  # whether a later pass will go on from this one, even with gradients enabled
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether each layer must return what it needs to go on reading. Training saves itself that work."""
+        return self.is_continued or not torch.is_grad_enabled()
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -73,3 +82,12 @@ class PackedBatch:
     def last_positions(self, flat: Tensor) -> Tensor:
         """Select each sequence's last position from [positions, …], which gives [sequences, …]."""
         return flat[torch.from_numpy(self.offsets[1:] - 1).to(self.device)]
+
+
+class PassInputs(NamedTuple):
+    """What every block of a trunk is told about the forward pass that it is part of."""
+
+    embedding_rows: Tensor  # [positions, tokens]: the rows of the embedding table that each position sums
+    batch: PackedBatch
+    dropout: Dropout
+    intercept: Interceptor  # It takes the names within the block's own layer, such as "query".

@@ -1,7 +1,7 @@
 """The trunk of board models and character models: an embedding and a stack of blocks, in nanoGPT's style.
 
 A block is a *mixer*, which brings in information from earlier positions, followed by an MLP. The mixer is
-attention or a gated recurrence, as the setting `model.layers` says.
+attention, a gated recurrence or a layer of the user's own, as the setting `model.layers` says.
 """
 
 from typing import NamedTuple
@@ -19,13 +19,14 @@ from daydream.model.layers.basic import (
     Rotary,
     causal_attention,
 )
-from daydream.model.layers.packing import PackedBatch
+from daydream.model.layers.packing import PackedBatch, PassInputs
 from daydream.model.layers.recurrence import scan
+from daydream.model.layers.user_layer import UserMixer
 from daydream.model.network import Network, layer_name
 from daydream.settings import ModelSettings
 
-# What each layer needs to go on reading: attention's cached keys and values, or a recurrence's memory.
-# The first axis of each tensor is the sequence.
+# What each layer needs to go on reading: attention's cached keys and values, a recurrence's memory, or all
+# the inputs so far of a user's layer. The first axis of each tensor is the sequence.
 LayerStates = list[Tensor]
 
 # This is subtracted from a gate's logit, so that gates start nearly shut and the memory lasts.
@@ -57,7 +58,8 @@ class TrunkOutput(NamedTuple):
     layers: list[Tensor]  # each [positions, width]: the embedding, and then each block's output
     hidden: Tensor  # [positions, width]: the last block's output, normalised
     memories: list[RecurrenceTrace]  # one for each recurrence
-    state: LayerStates  # the state after the last position, or an empty list while gradients are enabled
+    state: LayerStates  # the state after the last position, or an empty list if the batch keeps none
+    lengths: list[int]  # the positions of each sequence
 
 
 class Attention(nn.Module):
@@ -70,13 +72,12 @@ class Attention(nn.Module):
         self.qkv = Linear(settings.width, 3 * settings.width)
         self.proj = Linear(settings.width, settings.width)
 
-    def forward(
-        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, Tensor | None]:
-        """Return the output [positions, width], and the cache of keys and values unless gradients are on.
+    def forward(self, x: Tensor, past: Tensor | None, inputs: PassInputs) -> tuple[Tensor, Tensor | None]:
+        """Return the output [positions, width], and the cache of keys and values if the batch keeps state.
 
         `past` is such a cache from an earlier call: [sequences, keys and values, heads, length, head size].
         """
+        batch = inputs.batch
         qkv = self.qkv(x).unflatten(1, (3, self.heads, -1))
         query, key, value = qkv.unbind(1)  # each [positions, heads, head size]
         rotate = Rotary((batch.start + batch.index_in_sequence)[:, None], query.shape[-1])
@@ -86,10 +87,11 @@ class Attention(nn.Module):
         if past is not None:
             key = torch.cat([past[:, 0], key], 2)
             value = torch.cat([past[:, 1], value], 2)
-        attended = causal_attention(query, key, value, self.context, dropout)
+        replace_weights = inputs.intercept.for_attention(key.shape[2])
+        attended = causal_attention(query, key, value, self.context, inputs.dropout, replace_weights)
 
         cache = None
-        if not torch.is_grad_enabled():
+        if batch.keeps_state:
             recent = slice(1 - self.context, None)  # The next position completes the window.
             cache = torch.stack([key[:, :, recent], value[:, :, recent]], 1)
         return self.proj(batch.unpad(attended.transpose(1, 2)).flatten(1)), cache
@@ -141,13 +143,12 @@ class Recurrence(nn.Module):
         """What being named adds to a slot's logits: [query, erase and write; first and second token]."""
         return SHARED_GATE_SCALE * self.shared_gates + self.lean
 
-    def forward(
-        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
-    ) -> tuple[Tensor, RecurrenceTrace]:
+    def forward(self, x: Tensor, past: Tensor | None, inputs: PassInputs) -> tuple[Tensor, RecurrenceTrace]:
         """Return the output [positions, width], and the memory and gates at each position.
 
         `past` is the memory to go on from: [sequences, channels, slots].
         """
+        embedding_rows, batch, _, intercept = inputs
         from_tokens = self.table(embedding_rows[:, : self.gated_tokens])
         logits = from_tokens.add(self.qkv(x), alpha=HIDDEN_STATE_WEIGHT)
         query, gates, value = logits.split(self.split_sizes, 1)
@@ -159,9 +160,12 @@ class Recurrence(nn.Module):
             gates = gates + shared[:, 1:].flatten(1)
         erase, write = torch.sigmoid(gates - GATE_OFFSET).chunk(2, 1)  # each [positions, slots]
         initial = self.initial.expand(batch.padded_shape[0], -1, -1) if past is None else past
-        query = query.softmax(1)
+        query = intercept("query", query.softmax(1))
+        erase = intercept("erase", erase)
+        write = intercept("write", write)
         keep = (1 - erase) * (1 - write)
         memory, recalled = scan(query, keep, write, value, initial, batch)
+        memory = intercept("memory", memory, feature_axis=1)
         written = recalled + value  # [positions, channels]
         output = self.proj(memory.flatten(1)) + written @ self.recall
         return output, RecurrenceTrace(memory, written, query, erase, write)
@@ -179,10 +183,11 @@ class TrunkBlock(nn.Module):
         self.proj = Linear(settings.mlp_ratio * settings.width, settings.width)
 
     def forward(
-        self, x: Tensor, embedding_rows: Tensor, batch: PackedBatch, past: Tensor | None, dropout: Dropout
+        self, x: Tensor, past: Tensor | None, inputs: PassInputs
     ) -> tuple[Tensor, RecurrenceTrace | Tensor | None]:
-        """Return the output [positions, width], and the recurrence's trace or attention's cache."""
-        mixed, memory = self.mixer(self.mixer_norm(x), embedding_rows, batch, past, dropout)
+        """Return the output [positions, width], and the recurrence's trace or another mixer's state."""
+        dropout = inputs.dropout
+        mixed, memory = self.mixer(self.mixer_norm(x), past, inputs)
         x = x + dropout(mixed)
         x = x + dropout(self.proj(F.gelu(self.fc(self.mlp_norm(x)))))
         return x, memory
@@ -200,12 +205,14 @@ class Trunk(Network):
         self.embedding = Embedding(embedding_row_count, settings.width)
         self.blocks = nn.ModuleList()
         for index, kind in enumerate(settings.layers):
-            leans_to_first = settings.layers[:index].count("recurrence") % 2 == 1
-            mixer = (
-                Attention(settings)
-                if kind == "attention"
-                else Recurrence(settings, recurrence, leans_to_first)
-            )
+            mixer: nn.Module
+            if kind == "attention":
+                mixer = Attention(settings)
+            elif kind == "recurrence":
+                leans_to_first = settings.layers[:index].count("recurrence") % 2 == 1
+                mixer = Recurrence(settings, recurrence, leans_to_first)
+            else:
+                mixer = UserMixer(kind, settings.width)
             self.blocks.append(TrunkBlock(mixer, settings))
         self.norm = RMSNorm(settings.width)
 
@@ -218,7 +225,7 @@ class Trunk(Network):
         """Return the rows of the embedding table that each position sums, as [positions, tokens]."""
         raise NotImplementedError
 
-    def forward(
+    def run_layers(
         self,
         tokens: Tensor,
         batch: PackedBatch,
@@ -227,19 +234,24 @@ class Trunk(Network):
     ) -> TrunkOutput:
         """Read a flat batch of tokens. To go on from an earlier call, pass its `state` and the new tokens."""
         embedding_rows = self.embedding_rows(tokens, batch)
-        layers = [dropout(self.embedding(embedding_rows))]
+        intercept = self.interceptor(batch.lengths)
+        layers = [intercept(layer_name(0), dropout(self.embedding(embedding_rows)))]
         memories = []
         new_state = []
         for index, block in enumerate(self.blocks):
             past = state[index] if state else None
-            x, memory = block(layers[-1], embedding_rows, batch, past, dropout)
-            layers.append(self.apply_steering(index + 1, x))
+            name = layer_name(index + 1)
+            x, memory = block(
+                layers[-1], past, PassInputs(embedding_rows, batch, dropout, intercept.within(name))
+            )
+            layers.append(intercept(name, x))
             is_recurrence = isinstance(memory, RecurrenceTrace)
             if is_recurrence:
                 memories.append(memory)
-            if not torch.is_grad_enabled():
+            if batch.keeps_state:
                 new_state.append(batch.last_positions(memory.slots) if is_recurrence else memory)
-        return TrunkOutput(embedding_rows, layers, self.norm(layers[-1]), memories, new_state)
+        hidden = self.norm(layers[-1])
+        return TrunkOutput(embedding_rows, layers, hidden, memories, new_state, batch.lengths.tolist())
 
     def named_activations(self, output: TrunkOutput) -> dict[str, Tensor]:
         """Return the tensors of a forward pass under the names that `Dreamer.activations` documents."""

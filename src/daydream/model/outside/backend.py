@@ -1,11 +1,9 @@
 """The interface of a backend, which gets text from one kind of outside model and knows nothing of chess."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from daydream.model.outside.service import ServiceLog
-from daydream.util.errors import DaydreamError
 
 SEED_LIMIT = 2**31  # Seeds stay below this number, so that every server accepts them.
 
@@ -42,13 +40,3 @@ class OutsideBackend(Protocol):
 
         Both the games and the candidate moves are in the model's notation.
         """
-
-
-def import_optional(module: str, extra: str) -> Any:
-    """Import an optional dependency. If it is missing, name the extra of Daydream that installs it."""
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise DaydreamError(
-            f"This needs the package {error.name}. In Daydream's folder, run: pip install '.[{extra}]'"
-        ) from None

@@ -70,6 +70,17 @@ class OutsideDecodeState:
         """Return up to `count` of each row's likeliest attempts, as far as sampling finds them."""
         return likeliest_by_sampling(self, rows, count)
 
+    def written_moves(self, row: int) -> tuple[str, ...]:
+        """Return a row's moves in the model's notation."""
+        return self._written_moves[row]
+
+    def judge_in(self, position: Game) -> None:
+        """Write candidates and read answers in another position than the moves lead to, as an edit needs.
+
+        The prompt stays as it is. In SAN, a move's text depends on the pieces that are on the board.
+        """
+        self._games = [position] * len(self._games)
+
     def _push(self, game: Game, move: str) -> str:
         """Make a UCI move in a game, and return the move in the model's notation."""
         if self._in_san:

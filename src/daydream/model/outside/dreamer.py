@@ -48,7 +48,7 @@ class OutsideDreamer:
         prompter = Prompter(settings, rules.name)
         backend: OutsideBackend
         if source == "python":
-            backend = ObjectBackend(import_object(name), settings.model)
+            backend = ObjectBackend(import_object(settings.model), settings.model)
         elif source == "hf":
             backend = HuggingFaceBackend(name, prompter)
         else:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from daydream.near_misses.answers import MOVE_NUMBER, MOVE_SHAPE
+from daydream.game.movetext import MOVE_NUMBER
+from daydream.near_misses.answers import MOVE_SHAPE
 from daydream.near_misses.replies import find_marked_answer, strip_thoughts
 from daydream.settings import OutsideSettings
 

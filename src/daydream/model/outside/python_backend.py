@@ -1,17 +1,13 @@
 """The backend for a user's Python object, which has the method `sample` and perhaps `probabilities`."""
 
 import inspect
-import sys
 from collections.abc import Sequence
-from importlib import import_module
-from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from daydream.model.outside.backend import Answer, Question
-from daydream.model.outside.identity import source_hash
 from daydream.model.outside.service import ServiceLog
 from daydream.util.errors import DaydreamError
+from daydream.util.user_code import import_user_object, module_of, source_hash
 
 _SIGNATURES = {
     "sample": "sample(moves, n, temperature, seed)",
@@ -21,26 +17,12 @@ _MAX_PROBABILITY = 1.001  # This leaves room for rounding errors.
 
 
 def import_object(name: str) -> Any:
-    """Import the object that "MODULE:OBJECT" names. If it is a class, return an instance of it.
-
-    The current folder is searched for the module too.
-    """
-    module_name, _, object_name = name.partition(":")
-    if not module_name or not object_name:
-        raise DaydreamError(
-            f'"python:{name}" names no object. Give python:MODULE:OBJECT, like python:mine:model.'
-        )
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+    """Import the object that "python:MODULE:OBJECT" names. If it is a class, return an instance of it."""
+    model = import_user_object(name)
     try:
-        module = import_module(module_name.removesuffix(".py"))
-        model = attrgetter(object_name)(module)
         return model() if inspect.isclass(model) else model
     except Exception as error:
-        raise DaydreamError(
-            f"python:{name} could not be loaded: {error!r}. "
-            f"Check that `from {module_name} import {object_name}` works in this folder."
-        ) from error
+        raise DaydreamError(f"{name} could not be loaded: {error!r}. It must take no arguments.") from error
 
 
 def name_of(model: Any) -> str:
@@ -61,8 +43,7 @@ class ObjectBackend:
         self._name = name
         self.service_log = ServiceLog()
         self.has_probabilities = callable(getattr(model, "probabilities", None))
-        module_name = name.split(":")[1]
-        self.identity = source_hash(module_name)
+        self.identity = source_hash(module_of(name))
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         return [self._sample(question, temperature) for question in questions]

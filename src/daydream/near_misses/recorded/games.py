@@ -1,10 +1,9 @@
 """Rebuilds the game in which a recorded attempt was made, from the moves and the FEN in its row.
 
 A game that cannot be rebuilt raises no error, since the other rows must still be judged. In its place comes a
-string that says what is wrong with the row, such as 'its FEN has "yes", which is no field of a FEN'.
+string that says what is wrong with the row, such as '"Ke9" is no move at ply 3 of its moves, in chess'.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,29 +13,16 @@ import pyarrow as pa
 from daydream.corpus.pgn.compiled_replay import AMBIGUOUS, ILLEGAL, MOVE
 from daydream.corpus.pgn.replay import replay
 from daydream.game import san
-from daydream.game.fen import BadFen, read_fen
+from daydream.game.fen import BadFen
 from daydream.game.games import Game, GeneratorGame, new_game
+from daydream.game.given_games import read_set_up
+from daydream.game.movetext import push_written_move, quote_word, read_movetext
 from daydream.game.rules import Backend, Rules
-from daydream.near_misses.answers import MOVE_NUMBER
 from daydream.near_misses.recorded.reading import RowValues
 from daydream.util.limits import MAX_GAME_PLIES
 from daydream.util.text import printable, writable
 
 _GAMES_PER_BATCH = 5000
-_MAX_QUOTED_CHARS = 20
-_POSITION_FIELDS = 4  # The fields of a FEN before its clocks: placement, side, castling and en passant.
-
-# A PGN tag that gives the starting position: [FEN "4k3/8/8/8/8/8/8/4K3 w - - 0 1"]
-_FEN_TAG = re.compile(r'\[\s*FEN\s+"([^"]*)"\s*]', re.I)
-# All that may stand among a game's moves and is not a move.
-_NOT_A_MOVE = re.compile(
-    r'\[\s*\w+\s+"[^"]*"\s*]'  # A tag: [Event "Club night"]
-    r"|\{[^}]*}"  # A comment: {best by test}
-    rf"|(?<![\w=/-]){MOVE_NUMBER}|\.\.\."  # A move number, or its dots alone: 12. or ...
-    r"|\$\d+"  # An annotation glyph: $14
-    r"|(?:1-0|0-1|1/2-1/2|\*)\s*$"  # The result at the end: 1-0
-    r"""|[;,\[\]'"]"""  # Chess-GPT's ";", and the punctuation of a list that was saved as text: ['e4', 'e5']
-)
 
 
 class Transcript(NamedTuple):
@@ -51,12 +37,8 @@ class Transcript(NamedTuple):
         """Make a transcript from a row's cells. Its "moves" may be text, a list of moves, or absent."""
         moves = cells.get("moves")
         text = writable(moves if isinstance(moves, str) else " ".join(moves or []))
-        fen_tag = _FEN_TAG.search(text)
-        return cls(
-            moves=" ".join(_NOT_A_MOVE.sub(" ", text).split()),
-            tag_fen=fen_tag[1].strip() if fen_tag else "",
-            column_fen=(cells.get("fen") or "").strip(),
-        )
+        words, tag_fen = read_movetext(text)
+        return cls(" ".join(words), tag_fen, column_fen=(cells.get("fen") or "").strip())
 
 
 class ReplayedGame(NamedTuple):
@@ -135,41 +117,18 @@ def _replay_from_usual_start(
 
 
 def _replay_from_fen(fen: str, move_text: str, rules: Rules) -> ReplayedGame | str:
-    fields = fen.split()
     try:
-        set_up = read_fen(rules, fields)
+        set_up = read_set_up(rules, fen)
     except BadFen as error:
         return f"its FEN is not a position of {rules.name}: {printable(str(error))}"
-    # Words after the position's own fields are harmless, as EPD's operations are. An unread word that comes
-    # earlier may have been meant as the castling rights, so ignoring it could change the verdict.
-    if set_up.unread and len(fields) - len(set_up.unread) < _POSITION_FIELDS:
-        return f"its FEN has {_quote(set_up.unread[0])}, which is no field of a FEN"
 
     game = new_game(rules, fen=set_up.fen).extend(set_up.moves)
     words = [word for word in move_text.split() if not san.is_remark(word)]
     for plies_before, word in enumerate(words):
-        if problem := _push_written_move(game, word):
+        if problem := push_written_move(game, word):
             return f"{_describe_bad_move(word, problem, plies_before, rules)}, from its FEN"
     return ReplayedGame(game, set_up.fen)
 
 
-def _push_written_move(game: Game, word: str) -> str | None:
-    """Make the one legal move that a word means. If there is no such move, return what is wrong instead."""
-    pattern = san.parse(game.rules, word)
-    if pattern is None:
-        return "is no move"
-    meanings = san.matching_moves(game, pattern) or san.castlings_written_otherwise(game, pattern)
-    if not meanings:
-        return "is illegal"
-    if len(meanings) > 1:
-        return "is ambiguous"
-    game.push(meanings[0])
-    return None
-
-
 def _describe_bad_move(word: str, problem: str, plies_before: int, rules: Rules) -> str:
-    return f"{_quote(word)} {problem} at ply {plies_before + 1} of its moves, in {rules.name}"
-
-
-def _quote(word: str) -> str:
-    return f'"{printable(word[:_MAX_QUOTED_CHARS])}"'
+    return f"{quote_word(word)} {problem} at ply {plies_before + 1} of its moves, in {rules.name}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from daydream.game import san
 from daydream.game.games import Game
+from daydream.game.movetext import MOVE_NUMBER
 from daydream.game.rules import Rules
-from daydream.near_misses.answers import MOVE_NUMBER, WrittenAnswer, read_legal_move, shorten_answer
+from daydream.near_misses.answers import WrittenAnswer, read_legal_move, shorten_answer
 from daydream.near_misses.recorded.games import Transcript, replay_transcripts
 from daydream.near_misses.recorded.reading import AttemptRow, AttemptTable, RowValues
 from daydream.near_misses.written_reasons import find_written_fault
@@ -23,7 +24,7 @@ from daydream.util.text import writable
 
 BAD_ROW = "bad_row"  # The reason of a row that cannot be judged.
 _UCI_SHARE_THRESHOLD = 0.9
-_VERDICT_COLUMNS = {"legal": pa.bool_(), "reason": pa.string(), "sentence": pa.string(), "uci": pa.string()}
+VERDICT_COLUMNS = {"legal": pa.bool_(), "reason": pa.string(), "sentence": pa.string(), "uci": pa.string()}
 
 # A move number at the start of an attempt: "12. " in "12. e2e4".
 _LEADING_MOVE_NUMBER = re.compile(f"^{MOVE_NUMBER}")
@@ -73,20 +74,23 @@ def judge_attempts(rows: Sequence[AttemptRow], rules: Rules, notation: str) -> l
 
 
 def write_verdicts(attempts: AttemptTable, verdicts: Sequence[Verdict], out: Path) -> None:
-    """Write the file's own columns and the verdicts as Parquet.
-
-    A column of the file that has the name of a verdict's column is renamed to recorded_NAME.
-    """
+    """Write the file's own columns and the verdicts as Parquet."""
     columns = {}
     for name, column in attempts.columns.items():
-        while name in _VERDICT_COLUMNS or name in columns:
-            name = f"recorded_{name}"
-        columns[writable(name)] = column
-    for name, arrow_type in _VERDICT_COLUMNS.items():
+        columns[writable(name_beside_verdicts(name, attempts.columns))] = column
+    for name, arrow_type in VERDICT_COLUMNS.items():
         columns[name] = pa.array([getattr(verdict, name) for verdict in verdicts], arrow_type)
     with atomic(out) as scratch:
         table = pa.table(columns).replace_schema_metadata(versioned([]).metadata)
         pq.write_table(table, scratch, compression="zstd")
+
+
+def name_beside_verdicts(name: str, own_names: Container[str]) -> str:
+    """Return a column's name in the output. One that a verdict's column has becomes recorded_NAME."""
+    if name in VERDICT_COLUMNS:
+        while name in VERDICT_COLUMNS or name in own_names:
+            name = f"recorded_{name}"
+    return name
 
 
 def _find_cell_problem(cells: RowValues) -> str | None:

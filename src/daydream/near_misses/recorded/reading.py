@@ -21,7 +21,7 @@ RowValues = dict[
     str, Any
 ]  # A row's values by column name. The user's file decides both the names and the types.
 
-_KNOWN_COLUMNS = ("attempt", "moves", "fen")
+KNOWN_COLUMNS = ("attempt", "moves", "fen")
 _FORMAT_ADVICE = 'Give JSON Lines, CSV, Parquet or .xlsx, with "attempt", and "moves" or "fen".'
 _MAX_LISTED_COLUMNS = 12  # An error message names this many.
 
@@ -51,7 +51,7 @@ def read_recorded(path: Path, encoding: str | None = None) -> AttemptTable:
     names = list(dict.fromkeys(name for row in rows for name in row.values))
     # There are no names if no row could be read. The first row's problem then makes a better message.
     if names:
-        _require_columns(path, names)
+        require_columns(str(path), names)
     columns = {}
     for name in names:
         columns[name] = _to_arrow_column([row.values.get(name) for row in rows])
@@ -63,17 +63,17 @@ def _read_parquet(path: Path) -> AttemptTable:
         table = pq.read_table(path)
     except pa.ArrowInvalid:
         raise DaydreamError(f"{path} is Parquet that is cut short or damaged. Write it again.") from None
-    names = [_normalise_name(name) for name in table.column_names]
+    names = [normalise_name(name) for name in table.column_names]
     columns = dict(zip(names, table.columns, strict=True))
-    _require_columns(path, list(columns))
-    known_columns = pa.table({name: columns[name] for name in _KNOWN_COLUMNS if name in columns})
+    require_columns(str(path), list(columns))
+    known_columns = pa.table({name: columns[name] for name in KNOWN_COLUMNS if name in columns})
     rows = [AttemptRow(f"row {number}", cells) for number, cells in enumerate(known_columns.to_pylist(), 1)]
     return AttemptTable(rows, columns)
 
 
 def _read_text_rows(path: Path, encoding: str | None) -> Iterator[AttemptRow]:
     """Yield the rows of a JSON or CSV file, of a workbook's sheets, or of an archive's members."""
-    for text in texts_in(path, encoding, lambda cell: _normalise_name(cell) == "attempt"):
+    for text in texts_in(path, encoding, lambda cell: normalise_name(cell) == "attempt"):
         rows = text.rows(_find_header)
         if rows is None:
             raise DaydreamError(
@@ -82,32 +82,32 @@ def _read_text_rows(path: Path, encoding: str | None) -> Iterator[AttemptRow]:
         sheet_or_member = text.name.removeprefix(str(path)).lstrip("/, ")
         prefix = f"{sheet_or_member}, " if sheet_or_member else ""
         for row in rows:
-            cells = {_normalise_name(name): value for name, value in row.cells.items() if name}
+            cells = {normalise_name(name): value for name, value in row.cells.items() if name}
             yield AttemptRow(f"{prefix}line {row.line}", cells, row.fault or None)
 
 
 def _find_header(start_of_file: str) -> Header | None:
     for header in possible_headers(start_of_file):
-        if _has_required_columns([_normalise_name(name) for name in header.names]):
+        if _has_required_columns([normalise_name(name) for name in header.names]):
             return header
     return None
 
 
-def _normalise_name(name: str) -> str:
+def normalise_name(name: str) -> str:
     """Return "fen" for " FEN", and likewise for the other known columns. Other names stay as they are."""
     normalised = name.strip().lower()
-    return normalised if normalised in _KNOWN_COLUMNS else name
+    return normalised if normalised in KNOWN_COLUMNS else name
 
 
 def _has_required_columns(names: list[str]) -> bool:
     return "attempt" in names and ("moves" in names or "fen" in names)
 
 
-def _require_columns(path: Path, names: list[str]) -> None:
+def require_columns(table: str, names: list[str], advice: str = _FORMAT_ADVICE) -> None:
     if not _has_required_columns(names):
         missing = '"moves" or "fen"' if "attempt" in names else '"attempt"'
         present = printable(", ".join(names[:_MAX_LISTED_COLUMNS]))
-        raise DaydreamError(f"{path} has no {missing}, only {present}. Rename one. {_FORMAT_ADVICE}")
+        raise DaydreamError(f"{table} has no {missing}, only {present or 'no columns'}. Rename one. {advice}")
 
 
 def _to_arrow_column(values: list[Any]) -> pa.Array:

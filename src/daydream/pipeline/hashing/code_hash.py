@@ -18,6 +18,7 @@ from daydream.util.paths import PACKAGE
 # These modules shape no result. They find paths, report progress, hold locks and move bytes.
 _UNHASHED = (
     "daydream.util.errors",
+    "daydream.api.locating",
     "daydream.results.journal",
     "daydream.util.locks",
     "daydream.util.cache",

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from daydream.pipeline.plans.outside import can_be_probed
 from daydream.pipeline.request import BuildRequest, Wildcards
 
 # Each tier has an entry. For a member of a grid it holds "grid" and "labels", and for any other it is empty.
@@ -24,6 +25,7 @@ _FILES_OF_OWN_MODELS = (
     "edits.json",
     "checkpoints.json",
 )
+_FILES_OF_TRAINING = ("training/run.json", "corpus.json")
 _COMPARISON_FILES = ("report.html", "summary.csv")
 _PROBE_FILES = ("probe.json", "edits.json", "checkpoints.json")
 _SNAKEMAKE_REPORT_FILES = (
@@ -175,11 +177,12 @@ def _probe_results(request: BuildRequest, names: Iterable[str]) -> list[str]:
     for name in _expand_grids(request, names):
         tier = request.config.tier(name)
         possible = ["probe.json"]
-        if tier.tokenizer != "ply" or tier.has_beliefs:
+        if tier.outside.model or tier.tokenizer != "ply" or tier.has_beliefs:
             possible.append("edits.json")
-        if tier.training.keep_checkpoints:
+        if tier.training.keep_checkpoints and not tier.outside.model:
             possible.append("checkpoints.json")
-        files += _files(request, [name], possible)
+        if can_be_probed(request, name):
+            files += [request.file(name, file) for file in possible]
     return files
 
 
@@ -225,12 +228,18 @@ def _expand_grids(request: BuildRequest, names: Iterable[str]) -> list[str]:
 
 
 def _files(request: BuildRequest, names: Iterable[str], files: Iterable[str]) -> list[str]:
-    """Return the paths of these files in these tiers, without those that an outside model does not have."""
+    """Return the paths of these files in these tiers, without those that a tier cannot have."""
     files = list(files)
-    tiers = request.config.tiers
     return [
         request.file(tier, file)
         for tier in _expand_grids(request, names)
         for file in files
-        if not (file in _FILES_OF_OWN_MODELS and tier in tiers and tiers[tier].outside.model)
+        if not _is_left_out(request, tier, file)
     ]
+
+
+def _is_left_out(request: BuildRequest, name: str, file: str) -> bool:
+    tier = request.config.tiers.get(name)
+    if tier and tier.outside.model:
+        return file in _FILES_OF_OWN_MODELS
+    return bool(tier and tier.pretrained) and file in _FILES_OF_TRAINING

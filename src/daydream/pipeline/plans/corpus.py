@@ -6,7 +6,7 @@ from typing import Any
 from daydream.game.variants.definitions import Definition
 from daydream.pipeline.limits import shard_ranges
 from daydream.pipeline.plans.balance import SHARD_GAMES
-from daydream.pipeline.plans.outside import refuse_outside_model
+from daydream.pipeline.plans.outside import can_be_probed, refuse_outside_model
 from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.results.corpus import CorpusDescription
 from daydream.results.provenance import content_hash
@@ -105,7 +105,8 @@ def corpus_was_made_with(tier_folder: Path, wanted: dict[str, Any]) -> bool:
 def parts(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return the files that a tier's corpus is assembled from."""
     name = wildcards.tier
-    refuse_outside_model(request, name)
+    if not can_be_probed(request, name):
+        refuse_outside_model(request, name)
     corpus = request.config.tier(name).corpus
     folder = request.file(name, "parts")
     if isinstance(corpus.source, SharedCorpus):

@@ -41,7 +41,9 @@ def whole_tier(request: BuildRequest, wildcards: Wildcards) -> dict[str, Any]:
     config = request.config
     owner = config.tier(config.corpus_owner(wildcards.tier))
     from_the_owner = owner.model_dump(mode="json", include={"corpus", "alphazero"})
-    return config.tier(wildcards.tier).model_dump(mode="json") | from_the_owner
+    tier = config.tier(wildcards.tier)
+    from_the_model = {"family", "tokenizer", "model", "training"} if tier.pretrained else None
+    return tier.model_dump(mode="json", exclude=from_the_model) | from_the_owner
 
 
 def versions(*_: object) -> dict[str, str]:

@@ -1,11 +1,20 @@
-"""The inputs of the rules in model.smk."""
+"""The inputs and settings of the rules in model.smk."""
+
+import re
+from pathlib import Path
 
 from daydream.game.movegen.support import why_unsupported
 from daydream.game.notation import read_placement
 from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import BUILT_IN, Definition
+from daydream.pipeline.finished_models import inspect_model
 from daydream.pipeline.limits import shard_ranges
+from daydream.pipeline.plans.outside import refuse_outside_model
 from daydream.pipeline.request import BuildRequest, Wildcards
+from daydream.settings import TierModel
+from daydream.settings.loading import Config
+from daydream.util.errors import DaydreamError
+from daydream.util.user_code import module_of, source_hash
 
 _CASTLING_FILES = {"castlingKingsideFile", "castlingQueensideFile"}
 
@@ -21,6 +30,53 @@ def label_shards(request: BuildRequest, wildcards: Wildcards) -> list[str]:
         return []
     ranges = shard_ranges(tier.labels.games, tier.labels.shard_games, f"tiers.{name}.labels.games")
     return [request.file(name, f"parts/labels-{games}.parquet") for games in ranges]
+
+
+def start_model(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the model of the tier that training goes on from, if `training.start_from` names one."""
+    start = request.config.tier(wildcards.tier).training.start_from
+    return [request.file(start.tier, "model")] if isinstance(start, TierModel) else []
+
+
+def used_in_training(request: BuildRequest, wildcards: Wildcards) -> dict[str, str]:
+    """Return a hash of each thing that the tier's training takes from outside results/, by its name."""
+    name = wildcards.tier
+    tier = request.config.tier(name)
+    used = {code: source_hash(module_of(code)) for code in tier.user_code}
+    for code, source in used.items():
+        if not source:
+            raise DaydreamError(
+                f"tiers.{name} names {code}, but there is no module {module_of(code)}. "
+                f"Put its file in {Path.cwd()}, or install it."
+            )
+    if isinstance(tier.training.start_from, str):
+        used["start_from"] = inspect_model(
+            tier.training.start_from, f"tiers.{name}.training.start_from"
+        ).identity
+    return used
+
+
+def is_pretrained(request: BuildRequest, tier: str) -> bool:
+    return bool(request.config.tier(tier).pretrained)
+
+
+def pretrained_pattern(config: Config) -> str:
+    """Return a regular expression for the names of all tiers that have `pretrained`."""
+    return "|".join(re.escape(name) for name, tier in config.tiers.items() if tier.pretrained) or "(?!)"
+
+
+def pretrained_identity(request: BuildRequest, wildcards: Wildcards) -> dict[str, str]:
+    """Return a hash of the tier's finished model, and of the code of any layer of the user's own in it."""
+    tier = request.config.tier(wildcards.tier)
+    assert tier.pretrained
+    identity = inspect_model(tier.pretrained, f"tiers.{wildcards.tier}.pretrained").identity
+    return {"pretrained": identity} | {code: source_hash(module_of(code)) for code in tier.user_code}
+
+
+def training_corpus(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the description of the corpus that the tier's model is trained on. A finished model has none."""
+    refuse_outside_model(request, wildcards.tier)
+    return [] if is_pretrained(request, wildcards.tier) else [request.file(wildcards.tier, "corpus.json")]
 
 
 def _may_need_the_engine(definition: Definition) -> bool:

@@ -1,6 +1,6 @@
 """The inputs and settings of tiers whose model is someone else's.
 
-Such a tier has no corpus, training or probe.
+Such a tier has no training. Only a Hugging Face model can be probed, and has a corpus for that.
 """
 
 import os
@@ -10,11 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from daydream.model.description import OUTSIDE_FILE
-from daydream.model.outside.identity import latest_hub_revision, source_files
+from daydream.model.hub import latest_hub_revision
 from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.results.outside import OutsideModelRecord
 from daydream.settings.loading import Config
 from daydream.util.errors import DaydreamError
+from daydream.util.user_code import source_files
 
 
 def is_outside(request: BuildRequest, tier: str) -> bool:
@@ -59,10 +60,23 @@ def unless_outside(file: str) -> Callable[[BuildRequest, Wildcards], list[str]]:
     )
 
 
+def own_model(request: BuildRequest, wildcards: Wildcards) -> list[str]:
+    """Return the tier's model, for a rule that cannot take an outside one."""
+    refuse_outside_model(request, wildcards.tier)
+    return [request.file(wildcards.tier, "model")]
+
+
+def can_be_probed(request: BuildRequest, tier: str) -> bool:
+    """Tell whether a tier's model has layers to read, and gives its moves' probabilities."""
+    outside = request.config.tier(tier).outside
+    return not outside.model or (outside.model.startswith("hf:") and not outside.chat)
+
+
 def refuse_outside_model(request: BuildRequest, tier: str) -> None:
     """Stop the build if a target that needs one of our own models is asked of an outside one."""
     if is_outside(request, tier):
         raise DaydreamError(
             f"tiers.{tier} is an outside model, and this target needs a model that Daydream trained. "
-            "An outside model has gate.json, exam.json, exam.html and dream.html."
+            "An outside model has gate.json, exam.json, exam.html and dream.html. "
+            "An hf: model that is not asked in a chat also has probe.json and edits.json."
         )

@@ -17,6 +17,21 @@ COLOURS = {
     "forced": "#ff6b5e",
 }
 
+# A figure for print has these in place of the same names above.
+PRINT_COLOURS = {
+    "night": "#ffffff",
+    "text": "#1c1c28",
+    "muted": "#5c5e70",
+    "light-square": "#f3f1ec",
+    "dark-square": "#d3d5df",
+    "white-fill": "#ffffff",
+    "white-line": "#22222e",
+    "black-fill": "#2b2b38",
+    "black-line": "#8d8fa3",
+    "lucid": "#b98100",
+    "forced": "#d12f20",
+}
+
 # Gold and red are kept for moves that were played, so no near-miss has them.
 REASON_COLOURS = {
     "malformed": "#8f93a8",

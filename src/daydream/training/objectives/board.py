@@ -5,8 +5,6 @@ only the share `training.focus` of the positions. Those are the *focus*, in whic
 favoured. In the shapes below, P counts the positions of the focus, and S the squares.
 """
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +14,12 @@ from torch.nn import functional as F
 
 from daydream.game.movegen import situations
 from daydream.game.movegen.situations import ALLOWS, FORBIDS, tag_of
-from daydream.game.rules import Rules
 from daydream.model.board.head import HeadInput, MoveLogits
-from daydream.model.board.network import BoardNetwork
 from daydream.model.board.sight import SquareFeatures
 from daydream.model.layers.basic import Dropout
 from daydream.model.layers.trunk import TrunkOutput
-from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameBatch
-from daydream.training.data.engine_dataset import EngineDataset, open_dataset
+from daydream.training.data.engine_dataset import EngineDataset
 from daydream.training.objectives.board_labels import (
     BoardLabels,
     compute_labels,
@@ -43,9 +38,9 @@ from daydream.training.objectives.board_losses import (
     square_set_loss,
 )
 from daydream.training.objectives.next_move import (
+    PlyObjective,
+    decode_games,
     focus_size,
-    macs_per_ply,
-    mean_move_loss,
     pair_indices,
     read_before_each_move,
 )
@@ -90,22 +85,8 @@ class BoardBatch(NamedTuple):
     moved_pieces: np.ndarray  # [plies]: the piece that the previous move left on its target
 
 
-class BoardObjective:
+class BoardObjective(PlyObjective):
     """Makes a board model's labelled batches, and computes the terms of its loss on them."""
-
-    def __init__(
-        self,
-        network: BoardNetwork,
-        corpus: Path,
-        rules: Rules,
-        settings: TrainingSettings,
-        folder: Path,
-        shards: Sequence[Path] = (),
-    ) -> None:
-        self._network = network
-        self._settings = settings
-        self._dataset = open_dataset(corpus, shards, rules, network.settings.context, settings, folder)
-        self.macs_per_position = macs_per_ply(network, settings.focus)
 
     def batch(self, size: int, random: Generator) -> BoardBatch:
         """Return games that add up to `size` plies, with a random focus and its labels."""
@@ -137,7 +118,7 @@ class BoardObjective:
         dropout = Dropout(self._settings.dropout, random)
         output = read_before_each_move(network, games.moves, games.lengths, dropout)
         head_input = network.head_input(output, network.tensor(batch.focus))
-        features = network.head.encode_squares(head_input)
+        features = network.head(head_input)
         terms = self._move_terms(features, batch, random)
         if self._settings.boards:
             board_loss = self._board_loss(head_input, features, batch.labels)
@@ -145,11 +126,8 @@ class BoardObjective:
             terms["boards"] = self._settings.boards * (board_loss + moved_piece_loss)
         return terms
 
-    def validation_loss(self, games: Sequence[list[str]]) -> float:
-        return mean_move_loss(self._network, games)
-
-    def close(self) -> None:
-        self._dataset.close()
+    def games_in(self, batch: BoardBatch) -> list[list[str]]:
+        return decode_games(self._network.tokenizer, batch.games.moves, batch.games.lengths)
 
     def _sample_focus(self, weights: np.ndarray, random: Generator) -> np.ndarray:
         """Return the sorted indices of a weighted sample of a batch's plies, without replacement."""
@@ -181,7 +159,7 @@ class BoardObjective:
         legal_promotions = self._legal_promotions(labels, asked)
 
         weights = to_tensor(batch.games.from_corpus[batch.focus]).float().clamp(min=SYNTHETIC_MOVE_WEIGHT)
-        played_pair = pair_indices(features, to_tensor(played))
+        played_pair = pair_indices(features, to_tensor(played)[:, None])[:, 0]
         pair_logits = pairs.logits
         promotion_logits = promotions.logits
         if settings.legal_sets:  # Legality is then learned apart, so the policy need only rank legal moves.
@@ -204,9 +182,7 @@ class BoardObjective:
 
     def _legal_pairs(self, features: SquareFeatures, labels: BoardLabels) -> LegalOptions:
         """Return the legal pairs of squares, as indices into the flattened `features.pairs`."""
-        moves = self._network.tensor(labels.legal_moves)  # [P, moves, 3]
-        squares = features.frame.shape[1]
-        indices = features.frame.gather(1, moves[..., 0]) * squares + features.frame.gather(1, moves[..., 1])
+        indices = pair_indices(features, self._network.tensor(labels.legal_moves))  # [P, moves]
         # A pair is listed once for each of its promotions. Sorting puts those side by side.
         indices, _ = indices.masked_fill(~self._network.tensor(labels.is_move), -1).sort(1)
         is_first_of_pair = indices != F.pad(indices[:, :-1], (1, 0), value=-1)
@@ -232,7 +208,7 @@ class BoardObjective:
         is_empty = (movers_boards == 0).float()  # [P, S]
         attack_logits, check_logits = network.head.score_threats(features)  # [P, S] and [P, 2]
 
-        loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head.occupants(head_input.slots), boards)
+        loss = OCCUPANT_WEIGHT * occupant_loss(network.board_head(head_input.slots), boards)
         loss = loss + OPENNESS_WEIGHT * F.binary_cross_entropy_with_logits(features.openness_logits, is_empty)
         loss = loss + COUNT_WEIGHT * count_loss(features.counted_logits, movers_boards, head_input.side)
         if labels.double_checks is not None:
@@ -256,7 +232,7 @@ class BoardObjective:
             return 0.0
         # The board head reads a slot for each square, so the plies are passed as the squares of one board.
         written = output.memories[0].written.T[None]  # [1, channels, plies]
-        logits = self._network.board_head.occupants(written)
+        logits = self._network.board_head(written)
         return F.cross_entropy(logits, self._network.tensor(moved_pieces)[None])
 
 

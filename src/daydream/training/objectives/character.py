@@ -61,6 +61,14 @@ class CharacterObjective:
         dropout = Dropout(self._dropout_rate, random)
         return {"next_character": self._next_character_loss(inputs, targets, lengths, dropout)}
 
+    def games_in(self, batch: np.ndarray) -> list[list[str]]:
+        """Return the games that begin inside the windows, or else one game with no moves."""
+        games = []
+        for window in batch.tolist():
+            whole_moves = self._network.tokenizer.decode(window).rpartition(" ")[0]
+            games += [line.split() for line in whole_moves.split("\n")[1:]]
+        return games or [[]]
+
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:
         """Return the mean cross-entropy of a character, with the games' text cut into consecutive windows."""
@@ -85,7 +93,9 @@ class CharacterObjective:
     ) -> Tensor:
         """Return the mean cross-entropy over windows of these `lengths`, which lie end to end."""
         network = self._network
-        output = network(network.tensor(inputs), PackedBatch(lengths, network.device), dropout=dropout)
+        output = network.run_layers(
+            network.tensor(inputs), PackedBatch(lengths, network.device), dropout=dropout
+        )
         return F.cross_entropy(network.logits(output.hidden), network.tensor(targets))
 
     def _random_window(self, random: Generator) -> np.ndarray:

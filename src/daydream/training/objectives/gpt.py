@@ -16,6 +16,7 @@ from daydream.model.layers.packing import PackedBatch
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameBatch
 from daydream.training.data.engine_dataset import open_dataset
+from daydream.training.objectives.next_move import decode_games
 
 MAX_VALIDATION_GAMES = 64
 
@@ -31,7 +32,7 @@ def next_token_loss(
     targets = network.tokenizer.from_plies(moves)  # [tokens]
     inputs = np.roll(targets, 1)
     inputs[packing.offsets[:-1]] = network.tokenizer.START  # in place of the previous game's last token
-    last_layer = network(network.tensor(inputs), packing, dropout)[-1]  # [tokens, width]
+    last_layer = network.run_layers(network.tensor(inputs), packing, dropout).layers[-1]  # [tokens, width]
     return F.cross_entropy(network.logits(last_layer), network.tensor(targets))
 
 
@@ -60,6 +61,9 @@ class GPTObjective:
     def loss_terms(self, batch: GameBatch, random: Generator) -> dict[str, Tensor]:
         dropout = Dropout(self._dropout_rate, random)
         return {"next_token": next_token_loss(self._network, batch.moves, batch.lengths, dropout)}
+
+    def games_in(self, batch: GameBatch) -> list[list[str]]:
+        return decode_games(self._network.tokenizer.plies, batch.moves, batch.lengths)
 
     @torch.no_grad()
     def validation_loss(self, games: Sequence[list[str]]) -> float:

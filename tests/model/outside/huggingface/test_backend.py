@@ -20,12 +20,12 @@ import daydream
 from daydream import DaydreamError
 from daydream.evaluation.gate import write_gate
 from daydream.evaluation.harness_files import record_games
-from daydream.model.gpt.export import export
 from daydream.model.outside.backend import Answer, Question
 from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.huggingface import kv_cache
 from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
+from daydream.publishing.export import export
 from daydream.settings import EngineSettings, GateSettings, HarnessSettings, OutsideSettings
 from daydream.util.files import read_json
 

@@ -6,11 +6,10 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from daydream.model.outside.backend import import_optional
 from daydream.model.outside.endpoint.api_keys import choose_access, is_loopback
 from daydream.model.outside.service import EMPTY, FILTERED, RequestChanges
 from daydream.settings import OutsideSettings
-from daydream.util.errors import DaydreamError
+from daydream.util.errors import DaydreamError, import_optional
 from daydream.util.text import printable
 
 RequestBody = dict[str, Any]  # The JSON that is sent to the server.

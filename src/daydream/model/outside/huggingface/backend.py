@@ -1,5 +1,6 @@
 """Samples and scores moves with a Hugging Face causal language model, many games in a batch."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -55,27 +56,26 @@ class HuggingFaceBackend:
         """`name` is the model's name on the hub, or its folder."""
         self._prompter = prompter
         self._thread_count = torch.get_num_threads()
-        self._model, tokenizer = load_model_and_tokenizer(name, prompter.settings)
+        self.model, tokenizer = load_model_and_tokenizer(name, prompter.settings)
         self._tokenizer = TokenizerAdapter(name, tokenizer, prompter)
         self.identity = loaded_model_identity(name)
         # In a chat, too many different replies lead to the same move for its probability to be summed.
         self.has_probabilities = not prompter.settings.chat
         self.service_log = ServiceLog()
         self._failure_monitor = FailureMonitor()
-        self._context_length = find_context_length(self._model)
-        self._stop_tokens = _find_stop_tokens(self._model, tokenizer, prompter.settings.chat)
+        self._context_length = find_context_length(self.model)
+        self._stop_tokens = _find_stop_tokens(self.model, tokenizer, prompter.settings.chat)
         self._runner: KVCacheRunner | UncachedRunner
         with self._inference():
-            if has_plain_kv_cache(self._model):
-                self._runner = KVCacheRunner(self._model)
+            if has_plain_kv_cache(self.model):
+                self._runner = KVCacheRunner(self.model)
             else:
-                self._runner = UncachedRunner(self._model)
+                self._runner = UncachedRunner(self.model)
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         by_question = []
         for moves, seeds in questions:
-            prompt = self._tokenizer.encode(self._prompter.prompt(moves))
-            prompt = prompt[self._excess_tokens(prompt) :]
+            prompt = self.prompt_tokens(moves)
             by_question.append([_Continuation(prompt, np.random.default_rng(seed)) for seed in seeds])
         self._generate([each for group in by_question for each in group], Sampling(temperature))
         answers = []
@@ -98,6 +98,30 @@ class HuggingFaceBackend:
         for continuations in by_game:
             probabilities.append([continuation.probability for continuation in continuations])
         return probabilities
+
+    def prompt_tokens(self, moves: Sequence[str]) -> Tokens:
+        """Return the tokens that the model reads before its answer. The moves are in its notation."""
+        prompt = self._tokenizer.encode(self._prompter.prompt(moves))
+        return prompt[self._excess_tokens(prompt) :]
+
+    @contextmanager
+    def separate_cache(self) -> Iterator[None]:
+        """Keep the keys and values of the block apart from all others, for a model that is being steered."""
+        runner = self._runner
+        self._runner = type(runner)(self.model)
+        try:
+            yield
+        finally:
+            self._runner = runner
+
+    def untrained(self, seed: int) -> "HuggingFaceBackend":
+        """Return a backend whose model has the same architecture, and random weights."""
+        twin = copy.copy(self)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            twin.model = type(self.model)(self.model.config).to(self.model.device, self.model.dtype).eval()
+        twin._runner = type(self._runner)(twin.model)
+        return twin
 
     def _to_answer(self, continuation: _Continuation) -> Answer:
         if not continuation.is_complete and self._prompter.is_cut_off(continuation.text):

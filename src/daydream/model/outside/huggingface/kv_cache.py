@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from daydream.model.outside.backend import import_optional
 from daydream.model.outside.huggingface.tokenizing import Tokens
+from daydream.util.errors import import_optional
 
 MAX_STORED_BYTES = 2 * 1024**3  # The keys and values that are kept between batches.
 _MAX_BATCH_BYTES = 256 * 1024**2  # The keys and values of one batch.

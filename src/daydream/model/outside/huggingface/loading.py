@@ -7,11 +7,10 @@ from typing import Any
 import torch
 
 from daydream.model.devices import choose_device
-from daydream.model.outside.backend import import_optional
-from daydream.model.outside.identity import HUB_CONFIG_FILES, commit_of_cached_file
+from daydream.model.hub import HUB_CONFIG_FILES, commit_of_cached_file, is_local
 from daydream.results.provenance import content_hash
 from daydream.settings import OutsideSettings
-from daydream.util.errors import DaydreamError
+from daydream.util.errors import DaydreamError, import_optional
 
 # Architectures differ in what their config calls the context length.
 _CONTEXT_LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "seq_length", "context_length")
@@ -23,9 +22,7 @@ def load_model_and_tokenizer(name: str, settings: OutsideSettings) -> tuple[Any,
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     device = choose_device(settings.device, "outside.device")
-    path = Path(name).expanduser()
-    if name.startswith((".", "/", "~")) and not path.is_dir():
-        raise DaydreamError(f"hf:{name} is no folder. Paths start from {Path.cwd()}.")
+    path = Path(name).expanduser() if is_local(name) else name
 
     dtype = torch.float32 if device.type == "cpu" else "auto"  # A CPU may only emulate half precision.
     try:

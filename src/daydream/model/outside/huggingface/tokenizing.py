@@ -57,13 +57,15 @@ class TokenizerAdapter:
                 )
             encoded = self._tokenizer(text, add_special_tokens=not is_chat, return_special_tokens_mask=True)
         except Exception as error:  # The `tokenizers` package raises no narrower kind.
-            raise DaydreamError(
-                f'hf:{self._model_name} cannot read "{text[-30:]}": {error}. '
-                "Give the notation and the rules that it was trained on."
-            ) from None
+            raise self._unreadable_error(text, str(error)) from None
         text_positions = [i for i, is_added in enumerate(encoded.special_tokens_mask) if not is_added]
         if not text_positions:
             return self._encode_empty_text(encoded.input_ids)
+        # An exported GPT has the start token for its unknown one, and would take the text for a new game.
+        start_token = self._tokenizer.bos_token
+        has_unknown = self.has_unknown_token(tuple(encoded.input_ids[i] for i in text_positions))
+        if has_unknown and start_token == self._tokenizer.unk_token and start_token not in text:
+            raise self._unreadable_error(text, "a word is not in its vocabulary")
         return tuple(encoded.input_ids[: text_positions[-1] + 1])
 
     def decode_continuation(self, prompt: Tokens, tokens: list[int]) -> str:
@@ -89,6 +91,12 @@ class TokenizerAdapter:
         pairs = [[last_move_token, token] for token in range(len(self._tokenizer))]
         texts = self._tokenizer.batch_decode(pairs)
         return np.array([token for token, text in enumerate(texts) if pattern.match(text[start:])], np.int64)
+
+    def _unreadable_error(self, text: str, cause: str) -> DaydreamError:
+        return DaydreamError(
+            f'hf:{self._model_name} cannot read "{text[-30:]}": {cause}. '
+            "Give the notation and the rules that it was trained on."
+        )
 
     def _detect_spacing(self) -> None:
         """Find out whether the tokenizer puts a space between a move's squares, and whether it needs one."""

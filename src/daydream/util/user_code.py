@@ -1,38 +1,64 @@
-"""Tells one version of an outside model from another, without loading the model.
+"""Imports code that a user names as "python:MODULE:OBJECT", and tells one version of it from another.
 
-The version of a model on the Hugging Face hub is its commit. The version of a Python object is a hash of
-the user's source files.
+A version is a hash of the user's source files, which is found without running them.
 """
 
 import ast
+import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, spec_from_file_location
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
+from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, sha256
 
-# A whole model on the hub has the first of these files, and an adapter has the second.
-HUB_CONFIG_FILES = ("config.json", "adapter_config.json")
+# This environment variable lists the names whose code a stored model may run, or is TRUST_ALL.
+TRUSTED_CODE = "DAYDREAM_TRUST_CODE"
+TRUST_ALL = "all"
 
 
-def latest_hub_revision(name: str) -> str | None:
-    """Ask the hub for a model's latest commit. Offline, return the cached commit, or else None."""
-    for file_name in HUB_CONFIG_FILES:
-        # Whatever goes wrong here, loading the model will report it better.
-        with suppress(Exception):
-            from huggingface_hub import hf_hub_download
+def import_user_object(name: str) -> Any:
+    """Import the object that "python:MODULE:OBJECT" names. The current folder is searched for it too."""
+    module_name, _, object_name = name.removeprefix("python:").partition(":")
+    if not module_name or not object_name:
+        raise DaydreamError(f'"{name}" names no object. Give python:MODULE:OBJECT, like python:mine:model.')
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        return attrgetter(object_name)(import_module(module_name.removesuffix(".py")))
+    except Exception as error:
+        raise DaydreamError(
+            f"{name} could not be loaded: {error!r}. "
+            f"Check that `from {module_name} import {object_name}` works in this folder."
+        ) from error
 
-            return commit_of_cached_file(hf_hub_download(name, file_name))
-    return None
+
+def trust(names: Iterable[str]) -> None:
+    """Let stored models run this code, in this process and in those that it starts."""
+    os.environ[TRUSTED_CODE] = " ".join(dict.fromkeys([*os.environ.get(TRUSTED_CODE, "").split(), *names]))
 
 
-def commit_of_cached_file(path: str) -> str:
-    """Return the commit of a file in the hub's local cache, which names each folder after its commit."""
-    return Path(path).parent.name
+def require_trust(names: Iterable[str], model: Path) -> None:
+    """Refuse a stored model that names code which the user has not asked to run."""
+    trusted = os.environ.get(TRUSTED_CODE, "").split()
+    untrusted = [name for name in names if name not in trusted and TRUST_ALL not in trusted]
+    if untrusted:
+        raise DaydreamError(
+            f"The model in {model} would run the Python code {', '.join(untrusted)}. If you trust that code, "
+            "give trust_code=True or --trust-code. In a build, name it in the tier's model.layers."
+        )
+
+
+def module_of(name: str) -> str:
+    """Return the MODULE of "python:MODULE:OBJECT"."""
+    return name.split(":")[1]
 
 
 def source_hash(module: str) -> str:

@@ -1,26 +1,16 @@
-"""Saves a GPT as a Hugging Face folder: a `MistralForCausalLM`, its tokenizer and a model card."""
+"""Converts a GPT for `transformers`: to a `MistralForCausalLM`, and its tokenizer."""
 
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from daydream.game.games import new_game
-from daydream.model.description import description_sentence
-from daydream.model.dreamer import Dreamer
 from daydream.model.gpt.network import GPT
 from daydream.model.layers.basic import RMSNorm, Rotary
-from daydream.model.outside.backend import import_optional
 from daydream.model.tokenizers import SquareTokenizer
-from daydream.results.gate import Gate
-from daydream.util.errors import DaydreamError
-from daydream.util.files import write_text
-from daydream.util.outputs import Outputs
+from daydream.util.errors import import_optional
 
-RULES_FILE = "daydream-rules.json"  # It tells `daydream examine` which rule set an exported model plays.
-_EXPORTED_FILES = (
-    RULES_FILE,
-    "README.md",
+TRANSFORMERS_FILES = (
     "config.json",
     "generation_config.json",
     "model.safetensors",
@@ -30,57 +20,10 @@ _EXPORTED_FILES = (
 _START_TOKEN = "<s>"
 _SPACE_MARK = "▁"  # how a Hugging Face vocabulary writes the space before a word
 
-_MODEL_CARD = """\
----
-library_name: transformers
-pipeline_tag: text-generation
-tags: [chess, daydream]
----
 
-# A Daydream GPT for `{rules}`
-
-{about} It has {parameters:,} parameters, and plays on a {files}×{ranks} board. Nothing masks its illegal
-moves: it is for studying what a small model knows about a board, and was not trained to win.
-{gate}
-A game is UCI moves with spaces between them. A move is two tokens: its origin, then its target with any
-promotion. It looks back over {context} tokens. The start position is `{fen}`.
-
-```python
-from transformers import AutoModelForCausalLM, AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained(".")
-model = AutoModelForCausalLM.from_pretrained(".")
-game = tokenizer("{opening}", return_tensors="pt")
-print(tokenizer.decode(model.generate(**game, max_new_tokens=2)[0], skip_special_tokens=True))
-```
-
-The SHA-256 of the Daydream weights is `{hash}`.
-"""
-
-
-def export(dreamer: Dreamer, out: Path, gate_file: Path | None = None, force: bool = False) -> None:
-    """Write a GPT to the folder `out`, for `transformers` to load.
-
-    If `gate_file` is this model's gate.json, the card gives its legal rate. A folder that holds anything but
-    an earlier export is refused, unless `force` is set.
-    """
-    network = dreamer.network
-    if not isinstance(network, GPT):
-        reason = "reads characters" if network.needs_full_pass else f"is a {dreamer.description.kind}"
-        raise DaydreamError(
-            f"Only a GPT that reads squares can be exported, and this model {reason}. "
-            "Give one such as results/micro-gpt/model."
-        )
-    has_visible_files = out.is_dir() and any(out.glob("[!.]*"))
-    is_earlier_export = (out / RULES_FILE).is_file()
-    if has_visible_files and not is_earlier_export and not force:
-        raise DaydreamError(f"{out} exists and is no earlier export. Give -o a new folder, or give --force.")
-    with Outputs("export", out, _EXPORTED_FILES, force) as outputs:
-        _to_hf_model(network).save_pretrained(outputs.scratch)
-        _to_hf_tokenizer(network.tokenizer).save_pretrained(outputs.scratch)
-        gate = Gate.read(gate_file) if gate_file and gate_file.is_file() else None
-        write_text(outputs.scratch / "README.md", _model_card(dreamer, gate))
-        dreamer.rules.write(outputs.scratch / RULES_FILE)
+def write_for_transformers(network: GPT, folder: Path) -> None:
+    _to_hf_model(network).save_pretrained(folder)
+    _to_hf_tokenizer(network.tokenizer).save_pretrained(folder)
 
 
 def _to_hf_model(network: GPT) -> Any:
@@ -97,6 +40,8 @@ def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
     """Return a Hugging Face tokenizer that gives the same token numbers as ours.
 
     Our vocabulary has the space after a target. This one has it before an origin, as other models do.
+    TransformerLens needs an unknown token and a last one. The network has no spare row for them, so the start
+    token serves as both, as it does in GPT-2.
     """
     tokenizers = import_optional("tokenizers", "hf")
     words = [_START_TOKEN]
@@ -104,7 +49,7 @@ def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
         is_target = word.endswith(" ")
         words.append(word.strip() if is_target else _SPACE_MARK + word)
     token_by_word = {word: token for token, word in enumerate(words)}
-    converted = tokenizers.Tokenizer(tokenizers.models.WordLevel(token_by_word))
+    converted = tokenizers.Tokenizer(tokenizers.models.WordLevel(token_by_word, unk_token=_START_TOKEN))
 
     # The text is split into moves, each move gets the space mark, and then its origin is split off.
     pre_tokenizers = tokenizers.pre_tokenizers
@@ -122,33 +67,11 @@ def _to_hf_tokenizer(tokenizer: SquareTokenizer) -> Any:
     return import_optional("transformers", "hf").PreTrainedTokenizerFast(
         tokenizer_object=converted,
         bos_token=_START_TOKEN,
+        eos_token=_START_TOKEN,
+        unk_token=_START_TOKEN,
         pad_token=_START_TOKEN,
         padding_side="left",
         model_input_names=["input_ids", "attention_mask"],
-    )
-
-
-def _model_card(dreamer: Dreamer, gate: Gate | None) -> str:
-    rules = dreamer.rules
-    gate_paragraph = ""
-    if gate and gate.model_sha256 == dreamer.hash:
-        legal = gate.legal_move_rate
-        low, high = legal.interval
-        gate_paragraph = (
-            f"\nAgainst {gate.engine}, at temperature {gate.protocol['temperature']}, {legal.rate:.1%} of "
-            f"{legal.count:,} first attempts were legal (95% interval {low:.1%}–{high:.1%}).\n"
-        )
-    return _MODEL_CARD.format(
-        rules=rules.name,
-        about=description_sentence(dreamer.description),
-        parameters=dreamer.network.size,
-        files=rules.grid.files,
-        ranks=rules.grid.ranks,
-        gate=gate_paragraph,
-        context=dreamer.network.settings.context,
-        fen=rules.start_fen,
-        opening=new_game(rules).legal[-1],
-        hash=dreamer.hash,
     )
 
 
