@@ -352,7 +352,7 @@ def test_a_grid_is_one_target_on_one_corpus_grouped_in_mlflow(project):
     members = summary[summary.grid == "sizes"]
     assert (len(summary), members.parameters.nunique()) == (5, 2)
     assert set(members.corpus_sha256) == {project.read("micro/corpus.json")["sha256"]}
-    assert "Parameters" in (project.results / "sizes" / "scaling.svg").read_text()
+    assert "the legal rate by model.width" in (project.results / "sizes" / "scaling.svg").read_text()
     runs = {run.info.run_name: run for run in project.runs()}
     assert {runs[name].data.tags["mlflow.parentRunId"] for name in members.tier} == {
         runs["sizes"].info.run_id

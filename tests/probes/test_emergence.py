@@ -75,7 +75,7 @@ def test_steering_moves_a_layer_at_every_position_and_then_stops(built, name):
     moves = ["b2b3", "a4a3"]
     before = dreamer.hidden_states(moves)
     offset = torch.linspace(-1, 1, 32)
-    with dreamer.network.steering({1: offset}):
+    with dreamer.steering({1: offset.numpy()}):
         during = dreamer.hidden_states(moves)
     np.testing.assert_allclose(during[1] - before[1], offset.expand(3, -1), atol=1e-4)
     np.testing.assert_array_equal(dreamer.hidden_states(moves), before)
@@ -85,9 +85,9 @@ def test_steering_moves_a_layer_at_every_position_and_then_stops(built, name):
 def test_a_steered_gpt_draws_its_target_from_the_steered_network_too(built):
     dreamer = daydream.load(built("micro-gpt"))
     network = dreamer.network
-    with network.steering({1: torch.linspace(-3, 3, 32)}):
+    with dreamer.steering({1: np.linspace(-3, 3, 32)}):
         [probability] = dreamer.probabilities(["b2b3"], ["a4a3"])
-        of_tokens = network.logits(network.read(["b2b3", "a4a3"])[-1]).softmax(1)
+        of_tokens = network.logits(network.read(["b2b3", "a4a3"]).layers[-1]).softmax(1)
     origin, target = dreamer.tokenizer.encode(["a4a3"])
     assert probability == pytest.approx(float(of_tokens[2, origin] * of_tokens[3, target]), rel=1e-3)
 

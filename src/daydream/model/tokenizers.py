@@ -73,11 +73,19 @@ class PlyTokenizer:
 
     def tokens(self, text: str) -> tuple[int, int, int] | None:
         """Return the three tokens of a UCI move, or None if the text is no move on this board."""
+        if text in self._tokens_by_move:
+            return self._tokens_by_move[text]
         move = self.grid.parse(text)
         if move is None or move.promotion not in self.promotions:
             return None
         promotion = self.promotions.find(move.promotion) + 1 if move.promotion else 0
-        return move.origin, move.target, promotion
+        self._tokens_by_move[text] = (move.origin, move.target, promotion)
+        return self._tokens_by_move[text]
+
+    @cached_property
+    def _tokens_by_move(self) -> dict[str, tuple[int, int, int]]:
+        """The moves that have been parsed so far. Scoring asks for the same ones in every position."""
+        return {}
 
     def encode(self, moves: Sequence[str]) -> np.ndarray:
         """Return the tokens of these moves as [moves, 3]."""

@@ -14,6 +14,7 @@ from daydream.game.rules import Rules
 from daydream.model.description import describe_folder
 from daydream.results.base import Proportion
 from daydream.results.model import ModelFile
+from daydream.results.outside import OutsideModelRecord
 from daydream.results.probes import (
     BoardScores,
     CheckpointCurve,
@@ -161,7 +162,9 @@ def seed_groups(tier_folders: Iterable[Path]) -> list[SeedGroup]:
     """
     group_by_recipe: dict[str, SeedGroup] = {}
     for folder in tier_folders:
+        model: ModelFile | OutsideModelRecord | None
         model = ModelFile.read_if_there(folder / "model" / ModelFile.FILE_NAME)
+        model = model or OutsideModelRecord.read_if_there(folder / "model" / OutsideModelRecord.FILE_NAME)
         if model is None:
             continue
         model_hash = model.sha256
@@ -171,14 +174,22 @@ def seed_groups(tier_folders: Iterable[Path]) -> list[SeedGroup]:
         if not (probe and probe.trained and probe.trained.changed_squares):
             continue
         rules = Rules.read(folder / "model" / "rules.json")
-        training_without_seed = (model.training or {}) | {"seed": None}
-        recipe = fingerprint(
-            [rules.key, model.corpus_sha256, model.model.model_dump(), training_without_seed]
-        )
+        recipe = fingerprint([rules.key, _recipe_without_seed(model)])
         if recipe not in group_by_recipe:
-            group_by_recipe[recipe] = SeedGroup(rules, describe_folder(folder / "model").kind, [])
+            description = (
+                model.dreamer if isinstance(model, OutsideModelRecord) else describe_folder(folder / "model")
+            )
+            group_by_recipe[recipe] = SeedGroup(rules, description.kind, [])
         _add_seed(group_by_recipe[recipe].runs, SeedResults(folder.name, probe, edits, curve))
     return sorted(group_by_recipe.values(), key=lambda group: group.rules.grid.squares)
+
+
+def _recipe_without_seed(model: ModelFile | OutsideModelRecord) -> list[object]:
+    """Return what the seeds of one recipe have in common. A model that we did not train stands alone."""
+    if isinstance(model, OutsideModelRecord) or model.changed_from:
+        return [model.sha256]
+    training = (model.training or {}) | {"seed": None}
+    return [model.corpus_sha256, model.model.model_dump(), training, model.user_code]
 
 
 def _read_if_about_model(report_type: type[_Report], folder: Path, model_hash: str) -> _Report | None:

@@ -148,8 +148,8 @@ class PairScorer(nn.Module):
         origin_offset = self.summary_to_origin(summary)
         # A target's factors start near 1, so that a unit can first learn from the origin and the step alone.
         target_offset = self.summary_to_target(summary) + 1
-        by_origin = (self.as_origin(x) + origin_offset).permute(2, 0, 1)  # [P, units, S]
-        by_target = (self.as_target(x) + target_offset).permute(2, 0, 1)
+        by_origin = self.as_origin(x, origin_offset).permute(2, 0, 1)  # [P, units, S]
+        by_target = self.as_target(x, target_offset).permute(2, 0, 1)
         origin_legality, origin_policy, origin_liking, sensitivity = by_origin.split(self.origin_sizes, 1)
         target_legality, target_policy, target_liking, passable = by_target.split(self.target_sizes, 1)
         step_legality, step_policy = self.steps().transpose(0, 1).split([LEGALITY_UNITS, POLICY_UNITS], 1)
@@ -225,7 +225,7 @@ class SightHead(nn.Module):
         counted_logits = linear(self.counted, occupants).float() + COUNT_BIAS
 
         context = self.context(head_input.hidden.T)  # [D, P]
-        x = (self.embed(occupants) + self.by_square).add_(context[:, None])
+        x = self.embed(occupants, self.by_square) + context[:, None]
         for block in self.blocks:
             x = block(x, openness_logits)
         if intercept.wants(SQUARES):

@@ -26,8 +26,10 @@ class SquareLinear(Linear):
         super().__init__(inputs, outputs)
         self.scale = scale
 
-    def forward(self, features: Tensor) -> Tensor:
-        return linear(self.weight if self.scale == 1 else self.scale * self.weight, features)
+    def forward(self, features: Tensor, bias: Tensor | None = None) -> Tensor:
+        """Apply the layer. It has no bias of its own, but the caller may give one, which is broadcast."""
+        output = linear(self.weight if self.scale == 1 else self.scale * self.weight, features)
+        return output if bias is None else output.add_(bias)
 
 
 def features_at(features: Tensor, squares: Tensor) -> Tensor:

@@ -27,7 +27,8 @@ MAX_LEGAL_MOVES = 5
 
 _LINE_INCHES = 0.185  # the height of a line of text
 _MARGIN_INCHES = 0.3
-_CHARACTERS_PER_INCH = 14.5
+_CHARACTERS_PER_INCH = 14
+_BOLD_WIDENING = 1.1
 _PRINT_LIGHTNESS = 0.38  # The reasons' colours are made for a dark page, and are darkened to this for paper.
 _POINTS_PER_INCH = 72
 
@@ -74,7 +75,7 @@ class AttemptsFigure:
             for attempt in legal[:MAX_LEGAL_MOVES]:
                 self._arrow(corner, attempt.described, to_rgba(self._colours["lucid"], 0.85), "solid")
             for number, attempt in enumerate(near_misses, 1):
-                self._near_miss(corner, number, attempt)
+                self._near_miss(corner, board, number, attempt)
 
         top = -0.8 * self._line
         if self._belief:
@@ -83,9 +84,11 @@ class AttemptsFigure:
             note = "its wrong squares are framed" if differences else "it is right"
             self._text(self._corners[1] + 1j * top, f"The believed board: {note}", "muted")
             top -= 1.3 * self._line
-        self._text(1j * top, headline, "text", weight="bold")
+        for line in reversed(self._wrap(headline, _BOLD_WIDENING)):
+            self._text(1j * top, line, "text", weight="bold")
+            top -= self._line
         bottom = self._key(near_misses, distinct_near_misses - len(near_misses), legal)
-        self._fit(top - self._line, bottom)
+        self._fit(top, bottom)
         return self
 
     def write(self, file: IO[bytes], file_format: str) -> None:
@@ -123,7 +126,7 @@ class AttemptsFigure:
             if file == 0:
                 self._text(centre - 0.5 - 0.3 * self._line, name[1:], "muted", ha="right", size=7.5)
 
-    def _near_miss(self, corner: complex, number: int, attempt: DrawnAttempt) -> None:
+    def _near_miss(self, corner: complex, board: str, number: int, attempt: DrawnAttempt) -> None:
         """Draw a dashed arrow, a dim piece where it would land, and the near-miss's number."""
         miss = attempt.described
         if miss["origin"] is None:  # It is no move, so it appears only in the key.
@@ -131,7 +134,9 @@ class AttemptsFigure:
         colour = self._reason_colour(attempt)
         target = self._centre(corner, miss["target"])
         if miss["piece"]:
-            self._piece(target + 0.08 - 0.04j, miss["piece"], to_rgba(colour, 0.22), to_rgba(colour, 0.75))
+            # Beside a real piece it is small, so that both can be made out.
+            offset, size = (0, 1) if board[miss["target"]] == "." else (0.3 - 0.24j, 0.5)
+            self._piece(target + offset, miss["piece"], to_rgba(colour, 0.22), to_rgba(colour, 0.75), size)
         self._arrow(corner, miss, colour, (0, (3, 1.4)))
         origin = self._centre(corner, miss["origin"])
         # Several near-misses may share a target, so the number stands on the side that each comes from.
@@ -141,12 +146,11 @@ class AttemptsFigure:
     def _key(self, near_misses: Sequence[DrawnAttempt], undrawn: int, legal: Sequence[DrawnAttempt]) -> float:
         """List the attempts under the boards, and return where the list ends."""
         indent = 1.2 * self._line
-        columns = int((self._width - indent) / self._squares_per_inch * _CHARACTERS_PER_INCH)
         y = self._grid.ranks + 2 * self._line
 
         def paragraph(text: str, colour: str = "text") -> None:
             nonlocal y
-            for line in textwrap.wrap(text, columns):
+            for line in self._wrap(text):
                 self._text(complex(indent, y), line, colour)
                 y += self._line
 
@@ -162,6 +166,10 @@ class AttemptsFigure:
             others = " and others" if len(legal) > MAX_LEGAL_MOVES else ""
             paragraph(f"Legal: {', '.join(moves)}{others}.")
         return y
+
+    def _wrap(self, text: str, widening: float = 1) -> list[str]:
+        inches = self._width / self._squares_per_inch
+        return textwrap.wrap(text, int(inches * _CHARACTERS_PER_INCH / widening))
 
     def _fit(self, top: float, bottom: float) -> None:
         left = -self._margin
@@ -182,16 +190,16 @@ class AttemptsFigure:
         rank, file = divmod(square, self._grid.files)
         return corner + complex(file + 0.5, self._grid.ranks - rank - 0.5)
 
-    def _piece(self, centre: complex, symbol: str, fill: Colour, line: Colour) -> None:
+    def _piece(self, centre: complex, symbol: str, fill: Colour, line: Colour, size: float = 1) -> None:
         glyph = self._glyphs[symbol.lower()]
-        square_points = _POINTS_PER_INCH / self._squares_per_inch
+        square_points = size * _POINTS_PER_INCH / self._squares_per_inch
         style = {"edgecolor": line, "linewidth": square_points / 50, "joinstyle": "round", "zorder": 3}
         for points in [*glyph.parts, *glyph.lines]:
             is_part = points in glyph.parts
-            placed = [centre + complex(x, y - 48) / 100 for x, y in points]
+            placed = [centre + size * complex(x, y - 48) / 100 for x, y in points]
             self._polygon(placed, closed=is_part, facecolor=fill if is_part else "none", **style)
         if glyph.letter:
-            at = centre + (LETTER_HEIGHT - 46) / 100 * 1j
+            at = centre + size * (LETTER_HEIGHT - 46) / 100 * 1j
             self._text(at, glyph.letter, line, ha="center", size=0.3 * square_points, weight="bold", zorder=3)
 
     def _arrow(self, corner: complex, move: PageData, colour: Colour, dashes: Any) -> None:
