@@ -1,4 +1,4 @@
-"""Measures how fast every activation of many games is read, on one core."""
+"""Measures how fast the layers and the memory of many games are read, on one core."""
 
 import torch
 
@@ -12,11 +12,12 @@ def _measure(tier: str) -> Measurement:
     dreamer = untrained_dreamer(tier)
     games = random_games(dreamer.rules, GAMES, PLIES)
 
-    def read_every_activation() -> int:
+    def read_activations() -> int:
         named = dreamer.activations(games)
-        return sum(min(len(arrays[game]) for arrays in named.values()) for game in range(len(games)))
+        wanted = [named[name] for name in named if name not in dreamer.network.costly_names]
+        return sum(min(len(arrays[game]) for arrays in wanted) for game in range(len(games)))
 
-    return Measurement(f"Activations, `{tier}`", "positions/s", per_second(read_every_activation))
+    return Measurement(f"Activations, `{tier}`", "positions/s", per_second(read_activations))
 
 
 def run() -> list[Measurement]:

@@ -4,7 +4,7 @@ import pytest
 
 from daydream.evaluation.release import USAGE_TEXT
 
-from support.manual import PAGES, assert_output_matches, blocks_in, run_python_session
+from support.manual import PAGES, ROOT, assert_output_matches, blocks_in, run_python_session
 
 pytestmark = pytest.mark.slow
 
@@ -38,3 +38,25 @@ def test_the_model_cards_example_runs(built):
     names = {}
     exec(block.text, names)
     assert len(names["dreamer"].sample([], n=2)) == 2
+
+
+def test_the_notebook_runs_and_finds_what_its_text_says(tmp_path):
+    import nbformat
+    from nbclient import NotebookClient
+
+    notebook = nbformat.read(ROOT / "docs" / "study.ipynb", as_version=4)
+    findings = """
+by_check = scores.groupby("in_check")["illegal_mass"].mean()
+assert by_check[True] > 2 * by_check[False]
+assert errors["reason"].mode()[0] == "king_in_check"
+assert set(errors.query("reason == 'king_in_check'")["fault"]) == {"head"}
+gaps = patching["donor not in check"] - patching["donor in check"]
+assert gaps["head.summary"] > 0.5 > 0.1 > gaps.drop("head.summary").abs().max()
+steered = steering["in check"]
+assert steered["+0.5 alarm"] < steered["nothing"] / 2 < steered["+0.5 random"]
+assert steered["−1 alarm"] > 0.5
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(findings))
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/svg+xml" in output.get("data", {}) for output in outputs)

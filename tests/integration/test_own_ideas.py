@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pandas as pd
 import pytest
@@ -59,9 +60,7 @@ def test_a_pretrained_model_goes_through_the_targets_with_no_training(project):
     runs = project.runs()
     assert len(runs) == 2
     for run in runs:
-        logged = Path(
-            run.info.artifact_uri.removeprefix("file://").replace("%20", " ").replace("%C3%A9", "é")
-        )
+        logged = Path(unquote(urlsplit(run.info.artifact_uri).path))
         expected = attempts.get(run.info.run_id, sha256(project.results / "shipped/attempts.parquet"))
         assert sha256(logged / "attempts.parquet") == expected
 

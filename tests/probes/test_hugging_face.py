@@ -26,18 +26,20 @@ def test_an_exports_layers_and_steering_are_those_of_the_original(built, exporte
     control = theirs.untrained(seed=0).activations([MOVES])["layer.1"][0]
     assert not np.allclose(control, theirs.activations([MOVES])["layer.1"][0], atol=0.1)
 
-    def odds(dreamer):
-        [scores] = dreamer.decode_state(MOVES).score([0], [["c4b3", "d4c3"]], PLAIN)
+    def scores_of(dreamer):
+        [scores] = dreamer.decode_state(MOVES).score([0], [["c4b3"]], PLAIN)
         return scores
 
-    plain = odds(theirs)
+    plain = scores_of(theirs)
     vectors = {1: np.linspace(-3, 3, 32)}
     with theirs.steering(vectors), ours.steering(vectors):
-        steered = odds(theirs)
-        ending = steered / odds(ours)  # Their score also counts the probability that the move ends there.
+        steered = scores_of(theirs)
+        # Their score also counts the probability that the move ends there, with an origin or a new game.
+        after_move = ours.module(ours.encode([[*MOVES, "c4b3"]])).log_probs[-1].exp()
+        expected = scores_of(ours) * after_move[: 1 + ours.rules.grid.squares].sum().item()
     assert not np.allclose(steered, plain, rtol=0.05)
-    assert ((ending > 0) & (ending <= 1.001)).all()
-    np.testing.assert_allclose(odds(theirs), plain, rtol=1e-4)  # No steered key or value was kept.
+    np.testing.assert_allclose(steered, expected, rtol=1e-3)
+    np.testing.assert_allclose(scores_of(theirs), plain, rtol=1e-4)  # No steered key or value was kept.
 
 
 def test_a_model_that_reads_pgn_is_read_at_each_prompt_and_judged_on_the_edited_board(

@@ -110,7 +110,7 @@ class Comparison:
             return "The interval allows for chance in the games and in the seeds."
         return (
             "The interval is for these two sets of weights. Seeds alone can change the probability by a "
-            f"factor of {SEED_FACTOR}, so to judge a smaller difference between recipes, train several seeds."
+            f"factor of {SEED_FACTOR}.\nTo judge a smaller difference between recipes, train several seeds."
         )
 
 

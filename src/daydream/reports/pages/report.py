@@ -21,6 +21,7 @@ from daydream.model.description import (
 from daydream.probes.emergence import WELL_READ_SHARE, seed_groups
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, reason_label
 from daydream.reports.plots.emergence import draw_emergence
+from daydream.reports.published import REFERENCE_COUNTS
 from daydream.reports.templates import render
 from daydream.results.exam import Exam
 from daydream.results.exam_figures import Score, exam_figures
@@ -35,9 +36,6 @@ from daydream.util.errors import DaydreamError
 from daydream.util.files import sha256, write_text
 
 log = logging.getLogger(__name__)
-
-# For each rule set, Romello Goodman's report gives the first-try legal moves and all moves of 30 clean games.
-PUBLISHED = {"gardner": (121, 309), "chess": (258, 731), "grand-12x10": (230, 627)}
 
 
 @dataclass(frozen=True)
@@ -151,7 +149,7 @@ def _read_tier(folder: Path, report_folder: Path) -> ReportedTier:
         about=description_sentence(description),
         gate=gate,
         # The reference is a GPT, so it is no fair match for a model with a board built in.
-        published=PUBLISHED.get(rules.name) if description.kind == GPT else None,
+        published=REFERENCE_COUNTS.get(rules.name) if description.kind == GPT else None,
         bands=[band for band in gate.by_ply if band.moves],
         misses=len(misses),
         reasons=Counter(row["reason"] for row in misses),

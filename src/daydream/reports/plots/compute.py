@@ -4,6 +4,7 @@ A second panel sets the same rates against the number of parameters, beside publ
 was measured under a protocol of its own, which its label names.
 """
 
+from operator import truediv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter
 from daydream.game.rules import Rules
 from daydream.model.description import BOARD_MODEL, GPT, NEXT_MOVE_MODEL, describe_folder
 from daydream.reports.plots.style import BLUE, GOLD, GREY, PINK, STYLE
+from daydream.reports.published import REFERENCE_COUNTS
 from daydream.results.gate import Gate
 from daydream.results.model import FLOPS_PER_MULTIPLY, ModelFile
 from daydream.results.probes import CheckpointCurve
@@ -41,7 +43,9 @@ class PublishedModels(NamedTuple):
 
 
 # The figures are those that each project reports. docs/results.md names the sources.
-REFERENCE = PublishedModels("The reference\nits gate, 30 games", [2.66e6], [258 / 731], (-78, -14))
+REFERENCE = PublishedModels(
+    "The reference\nits gate, 30 games", [2.66e6], [truediv(*REFERENCE_COUNTS["chess"])], (-78, -14)
+)
 # This follows from its recipe, which the tier regular-reference repeats: 3,000 steps of 16,384 characters.
 REFERENCE_FLOPS = FLOPS_PER_MULTIPLY * 2.66e6 * 3000 * 16384
 PUBLISHED = [

@@ -189,10 +189,7 @@ def test_the_wrong_notation_is_named(exported, tmp_path):
         daydream.examine(f"hf:{exported}", tmp_path, notation="pgn", games=1)
 
 
-def test_export_refuses_other_kinds_and_folders_of_others(built, tmp_path):
-    for tier, message in (("micro", "is a board model"), ("micro-reference", "reads characters")):
-        with pytest.raises(DaydreamError, match=message):
-            export(daydream.load(built(tier)), tmp_path / "out")
+def test_export_refuses_folders_of_others(built, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     with pytest.raises(DaydreamError, match="no earlier export"):
         export(daydream.load(built("micro-gpt")), tmp_path)

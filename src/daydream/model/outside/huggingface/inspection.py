@@ -58,7 +58,8 @@ class InspectedDreamer(OutsideDreamer):
     @contextmanager
     def steering(self, vectors: Mapping[int, np.ndarray]) -> Iterator[None]:
         """Within the block, add a vector to some layers' output at every token. Layers count from 1."""
-        with self.backend.separate_cache(), adding_to_layers(self.layer_modules, vectors):
+        # A new cache reads its first token at once, so the layers must be steered before it is made.
+        with adding_to_layers(self.layer_modules, vectors), self.backend.separate_cache():
             yield
 
     def untrained(self, seed: int) -> "InspectedDreamer":
