@@ -73,6 +73,9 @@ def test_candidates_may_be_in_san_or_be_moves(model):
     dreamer = load(model)
     expected = dreamer.probabilities(GAME, ["c2c3", "b1c3", "d2d4", "b3g8"])
     assert dreamer.probabilities(GAME, ["c3", "Nc3", chess.Move.from_uci("d2d4"), "Bb3g8"]) == expected
+    assert dreamer.probabilities("e4 e5", ["e5"]) == dreamer.probabilities(
+        "e4 e5", ["e4e5"]
+    )  # It is blocked.
     with pytest.raises(daydream.DaydreamError, match="could be b1d2 or f3d2"):
         dreamer.probabilities("Nf3 a6 d3 a5", ["Nd2"])
 

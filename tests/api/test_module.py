@@ -114,18 +114,19 @@ def test_every_named_activation_can_be_replaced_in_every_method(dreamer):
         assert len(before) == len(moves) + 1
         with dreamer.intervene({name: lambda x: x}):
             assert dreamer.probabilities(moves, legal) == pytest.approx(plain, rel=1e-3), name
-        with dreamer.intervene({name: lambda x: 0.5 * x + 0.01}):
+        with dreamer.intervene({name: lambda x: 0.5 * x + 0.1 * x * x}):
             halved = dreamer.activations([moves, []])[name]
             changed = dreamer.probabilities(moves, legal)
             [attempt] = dreamer.attempts(moves, n=1, temperature=1, seed=0)
-            assert dreamer.probabilities(moves, [attempt.move]) == pytest.approx(
-                [attempt.probability], rel=1e-3
-            )
+            [exact, _] = dreamer.probabilities(moves, [attempt.move, legal[0]])
+            assert exact == pytest.approx(attempt.probability, rel=1e-3)
             assert dreamer.score([moves])["illegal_mass"].iloc[-1] == pytest.approx(
                 1 - sum(changed), abs=1e-5
             )
             direct = dreamer.module(dreamer.encode([[], [*moves, legal[0]]])).move_log_probs[-1].exp().item()
-        np.testing.assert_allclose(halved[0], 0.5 * before + 0.01, atol=1e-5)  # It is read after the block.
+        np.testing.assert_allclose(
+            halved[0], 0.5 * before + 0.1 * before**2, rtol=1e-4, atol=1e-5
+        )  # It is read after the block.
         if dreamer.tokenizer.kind != "character":
             assert direct == pytest.approx(changed[0], rel=1e-3), name
         assert changed != plain, name
@@ -189,6 +190,36 @@ def test_a_bad_intervention_is_refused_and_does_not_last(functions, message):
     assert dreamer.probabilities("b3", ["a4b3"]) == before
 
 
+def test_activations_are_those_of_the_network_as_it_was_when_they_were_asked_for():
+    dreamer = daydream.load("micro")
+    plain = dreamer.activations(["b3 axb3"])
+    with dreamer.module.embedding.register_forward_hook(lambda _module, _inputs, out: 0 * out):
+        ablated = dreamer.activations(["b3 axb3"])
+        assert plain["layer.0"][0].any()
+    assert not ablated["layer.0"][0].any()
+    unread = dreamer.activations(["b3 axb3"])
+    dreamer.module.embedding.rows.data.zero_()
+    np.testing.assert_array_equal(unread["head.summary"][0], plain["head.summary"][0])
+
+
+def test_a_set_up_position_takes_an_intervention_and_keeps_no_trace_of_a_hook():
+    dreamer = daydream.load("micro")
+    fen = "4k/5/5/P4/4K w - - 0 1"
+    with dreamer.module.blocks[0].mixer.table.register_forward_hook(lambda _module, _inputs, out: 0 * out):
+        dreamer.sample([], fen=fen)
+    assert dreamer.probabilities([], ["a2a3"], fen=fen) == daydream.load("micro").probabilities(
+        [], ["a2a3"], fen=fen
+    )
+    with dreamer.intervene(dict.fromkeys(["layer.1.memory", "layer.2.memory"], lambda x: 0 * x)):
+        assert dreamer.belief([], fen=fen) == "5/5/5/5/5"
+
+
+def test_the_module_takes_only_its_own_dreamers_encoding():
+    for games in (["e2e4"], daydream.load("regular-gpt").encode(["e4 e5"])):
+        with pytest.raises(daydream.DaydreamError, match="its own dreamer encodes"):
+            daydream.load("regular").module(games)
+
+
 def test_a_gate_is_not_played_under_an_intervention(tmp_path):
     dreamer = daydream.load("micro")
     with dreamer.intervene({"layer.1": abs}), pytest.raises(daydream.DaydreamError, match="intervention"):
@@ -236,3 +267,10 @@ def test_saving_replaces_no_other_model(tmp_path):
     with pytest.raises(daydream.DaydreamError, match="force=True"):
         daydream.load("micro-nextmove").save(tmp_path / "trained")
     assert daydream.load(tmp_path / "trained").hash == daydream.load("micro").hash
+    daydream.load("micro").save(tmp_path / "tier" / "model")
+    for folder, message in (
+        ("tier", "would open in place of this one"),
+        ("tier/model/model.json/x", "directory"),
+    ):
+        with pytest.raises(daydream.DaydreamError, match=message):
+            daydream.load("micro").save(tmp_path / folder, force=True)

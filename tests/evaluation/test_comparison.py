@@ -57,8 +57,9 @@ def test_the_command_pools_a_grids_seeds_and_answers_in_words(built, tmp_path, m
     for seed in (1, 2):
         gpt.untrained(seed).write(tmp_path / f"results/grid-seed{seed}-narrow/model")
     gpt.write(tmp_path / "results/grid-seed1-wide/model")
+    gpt.write(tmp_path / "results/micro/model")
     output = CliRunner().invoke(command, ["compare", "grid-narrow", "micro", "--games", "6"]).output
-    assert "They differ: micro attempts fewer illegal moves than grid-narrow." in output
+    assert "They differ: micro (the shipped model, not results/micro) attempts fewer illegal moves" in output
     assert "grid-narrow, a GPT" in output and "the mean of 2 seeds" in output and "95% interval" in output
 
 
@@ -69,6 +70,7 @@ def test_the_command_pools_a_grids_seeds_and_answers_in_words(built, tmp_path, m
         ("nothing", {}, "nothing is not a model"),
         ([], {}, "empty list"),
         (["micro", "micro"], {}, "same weights twice"),
+        (["micro", "micro-nextmove"], {}, "not seeds of one recipe"),
         ("micro", {"games": 1}, "Ask for 2 to"),
         ("micro", {"games": GAMES[:1]}, "at least 2 games"),
     ],

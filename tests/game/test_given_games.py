@@ -30,7 +30,8 @@ SAN = [
 PGN = """\ufeff[Event "The \\"Open\\""]\r
 [White "A (B)"]\r
 \r
-1. e4 { [%clk 0:03:00] (best) } 1... d5!? (1... e5 2. Nf3 (2. f4 exf4) Nc6) 2. exd5 $1 Nf6 3. Bb5+ c6\r
+1. e4 { [%clk 0:03:00] (best) ; } 1... d5!? (1... e5 2. Nf3 (2. f4 exf4) Nc6)\r
+2. exd5 $1 Nf6 3. Bb5+ c6 ; or Bd7 {\r
 4. dxc6 Qb6 5. cxb7+ Kd8 6. bxa8=N e5 7. Nf3 e4 8. 0-0 1-0\r
 """
 EN_PASSANT = "rnbqkbnr/ppp1p1pp/8/3pPp2/8/8/PPPP1PPP/RNBQKBNR w KQkq f6 0 3"
@@ -101,6 +102,7 @@ def test_a_game_may_start_from_a_set_up_position(given):
         ("1. e4 e5 1-0 1. d4", None, '"1-0" is no move'),
         ("1. e4 (1. d4 e5", None, "is no move"),
         ([chess.Move.null()], None, '"0000" is no move'),
+        (chess.pgn.read_game(io.StringIO("1. e4 e5 2. Ke3")), None, "could not read all"),
         (EN_PASSANT, None, "is a FEN"),
         ([], "8/8 w", "not a position of chess"),
         ([], "", "not a position of chess"),

@@ -47,6 +47,7 @@ def test_a_pretrained_model_goes_through_the_targets_with_no_training(project):
         gate["legal_move_rate"]["rate"]
     ]
     assert project.due(*targets) == set()
+    assert "No rule to produce" in project.run("-n", "results/shipped/training/run.json", ok=False)
     [run] = project.runs()
     assert run.data.params["pretrained"] == "micro-nextmove"
 
@@ -57,6 +58,8 @@ def test_a_pretrained_model_goes_through_the_targets_with_no_training(project):
     project.run("results/shipped/gate.json")
     daydream.load("micro").save(project.folder / "mine")
     assert "It is a board model" in project.run("results/shipped/gate.json")
+    project.configure("tiers: {shipped: {pretrained: results/shipped}}")
+    assert "that tier's own model" in project.run("results/shipped/gate.json", ok=False)
     runs = project.runs()
     assert len(runs) == 2
     for run in runs:

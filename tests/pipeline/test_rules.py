@@ -38,13 +38,14 @@ def calls(new_project):
     (project.folder / "games.pgn").touch()
     project.configure("calibration: {source: games.pgn}\ntiers: {own: {corpus: {source: games.pgn}}}")
     project.configure("tiers: {theirs: {outside: {model: 'hf:some/name'}}, atomic: {rules: atomic}}")
+    project.configure("tiers: {shipped: {pretrained: micro}}")
     files = (
         "micro/release micro/sweep.png micro/rating.json own/corpus.json balance.html torpedo/balance.json"
     )
     files += (
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
-    files += " emergence/emergence.png micro-nextmove/compute.png theirs/gate.json atomic/model"
+    files += " emergence/emergence.png micro-nextmove/compute.png theirs/gate.json atomic/model shipped/model"
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )
@@ -86,9 +87,9 @@ def test_every_module_that_does_a_stages_work_is_hashed_by_some_stage(hashed):
     working = {path for layer in layers for path in (PACKAGE / layer).rglob("[!_]*.py")}
     of_explain = set((PACKAGE / "near_misses" / "recorded").iterdir())  # a command, and no stage
     assert {path.stem for path in working - hashed - of_explain} == {
-        "export",
+        "comparison",
+        "position_scores",
         "download",
-        "fen",
         "shipping",
         "sampling_options",
     }

@@ -21,11 +21,21 @@ class Mixer(nn.Module):
 
 
 class Peeking(nn.Linear):
+    """It reads the next position, but its weights start at zero, so that nothing shows at first."""
+
     def __init__(self, width):
         super().__init__(width, width)
+        nn.init.zeros_(self.weight)
 
     def forward(self, x):
         return super().forward(x.roll(-1, 1))
+
+
+class Pooling(nn.BatchNorm1d):
+    """It mixes positions and games, but only in training."""
+
+    def forward(self, x):
+        return super().forward(x.mT).mT
 
 
 def loss(module, games):

@@ -137,6 +137,7 @@ def test_an_extra_loss_shapes_the_model_which_then_needs_no_code(trained, built,
     ("changes", "message"),
     [
         ({"model": {"layers": ["python:idea:Peeking"]}}, "depends on later positions"),
+        ({"model": {"layers": ["python:idea:Pooling"]}}, "depends on later positions"),
         ({"model": {"layers": ["python:idea:Missing"]}}, "from idea import Missing"),
         ({"model": {"layers": ["python:idea:loss"]}}, r"made as Layer\(width\)"),
         ({"extra_loss": "python:idea:detached_loss"}, "has no gradient"),

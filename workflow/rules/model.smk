@@ -92,6 +92,8 @@ rule train:
         run=update("results/{tier}/training/run.json"),
     log:
         "results/{tier}/logs/train.log",
+    wildcard_constraints:
+        tier=model.trained_pattern(build.config),
     conda:
         ENVIRONMENT
     threads: build.setting("resources.threads")

@@ -15,7 +15,7 @@ from daydream.game.rules import Rules
 from daydream.model.sampling import Sample
 from daydream.reports.serializer import GameSerializer
 from daydream.results.base import DreamerDescription
-from daydream.util.errors import DaydreamError
+from daydream.util.errors import DaydreamError, os_errors_explained
 from daydream.util.files import atomic
 from daydream.util.tables import aligned_lines
 
@@ -98,7 +98,7 @@ class Attempts(Sequence[JudgedAttempt]):
                 f"This {self._position.description.kind} has no belief to draw. Leave out belief=True, "
                 "or use a board model or a next-move model."
             )
-        with atomic(Path(path).expanduser()) as scratch, scratch.open("wb") as file:
+        with os_errors_explained(), atomic(Path(path).expanduser()) as scratch, scratch.open("wb") as file:
             self._draw(file, file_format, belief, dark)
 
     def _repr_svg_(self) -> str:

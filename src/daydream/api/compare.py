@@ -13,9 +13,12 @@ from daydream.model.dreamer import Dreamer
 from daydream.model.folders import pretrained_folder
 from daydream.settings.loading import configured_engine
 from daydream.util.errors import DaydreamError
+from daydream.util.nested import Tree, flatten
 from daydream.util.paths import RESULTS
 
 MAX_GAMES = 10_000
+# Seeds may have been trained on different devices, and each may have been fine-tuned from a seed of its own.
+_FREE_TO_VARY = ("training.seed", "training.device", "training.start_from")
 _SEED_IN_NAME = re.compile(r"-seed\d+(?=-|$)")  # as in the name of a grid's member: kinds-gpt-seed2
 
 
@@ -50,13 +53,33 @@ def _open_side(given: Any, letter: str, trust_code: bool) -> Side:
         else:
             dreamers += [load_dreamer(model, trust_code=trust_code) for model in _models_named(each)]
     name = str(given) if isinstance(given, str | PathLike) else letter
+    if isinstance(given, str) and pretrained_folder(given) and (RESULTS / given / "model").is_dir():
+        name += f" (the shipped model, not {RESULTS / given})"
     if not dreamers:
         raise DaydreamError(f"{letter} is an empty list. Give at least one model.")
     if len({dreamer.hash for dreamer in dreamers}) < len(dreamers):
         raise DaydreamError(
             f"{name} has the same weights twice, which would pass for two seeds. Give each once."
         )
+    recipes = [_recipe(dreamer) for dreamer in dreamers]
+    differing = [
+        key for key in set().union(*recipes) if any(each.get(key) != recipes[0].get(key) for each in recipes)
+    ]
+    if differing:
+        raise DaydreamError(
+            f"The models of {name} are not seeds of one recipe: they differ in "
+            f"{', '.join(sorted(differing))}. Build them all again, or compare them one by one."
+        )
     return Side(name, dreamers)
+
+
+def _recipe(dreamer: Dreamer) -> Tree:
+    """Return what the seeds of one recipe have in common, under dotted keys."""
+    history = {key: dreamer.metadata.get(key) for key in ("training", "corpus_sha256", "user_code")}
+    recipe = flatten(
+        {"tokenizer": dreamer.tokenizer.kind, "model": dreamer.network.settings.model_dump()} | history
+    )
+    return {key: value for key, value in recipe.items() if not key.startswith(_FREE_TO_VARY)}
 
 
 def _models_named(name: Any) -> list[Any]:

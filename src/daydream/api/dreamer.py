@@ -16,13 +16,12 @@ from typing import TYPE_CHECKING
 from daydream.api.attempts import Attempts, judge_attempts
 from daydream.api.locating import located
 from daydream.game.given_games import GameLike, read_game, read_game_list
-from daydream.model.activations import activation_names
 from daydream.model.board.readable_memory import Edits
 from daydream.model.dreamer import Dreamer
 from daydream.model.folders import MODEL_FILES, engine_for_model
 from daydream.model.interventions import Interventions, chained
 from daydream.model.network import EncodedGames, Network
-from daydream.util.errors import DaydreamError, suggest
+from daydream.util.errors import DaydreamError, os_errors_explained, suggest
 from daydream.util.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -116,7 +115,7 @@ class LoadedDreamer(Dreamer):
         """
         if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
             raise DaydreamError('Give a function for each name, as in {"layer.1": lambda x: 0 * x}.')
-        names = activation_names(self.network)
+        names = self.network.activation_names
         for name in functions:
             if name not in names:
                 raise DaydreamError(f'This model has no activation "{name}". {suggest(str(name), names)}')
@@ -130,11 +129,17 @@ class LoadedDreamer(Dreamer):
         """
         if not isinstance(folder, str | PathLike):
             raise DaydreamError(f"The folder is {folder!r:.60}. Give a path.")
+        path = Path(folder).expanduser()
+        if (path / "model" / "model.json").exists():
+            raise DaydreamError(
+                f"{path} holds a model in model/, which `load` would open in place of this one. "
+                "Save to a new folder."
+            )
         metadata = self.metadata
         if self.stored_hash and self.hash != self.stored_hash:
             metadata = {key: metadata[key] for key in metadata if key not in _KEYS_OF_THE_OPENED_WEIGHTS}
             metadata.setdefault("changed_from", self.stored_hash)
-        with Outputs("save", Path(folder).expanduser(), MODEL_FILES, force, is_command=False) as outputs:
+        with os_errors_explained(), Outputs("save", path, MODEL_FILES, force, is_command=False) as outputs:
             replace(self, metadata=metadata).write_files(outputs.scratch)
 
 

@@ -114,6 +114,10 @@ def read_set_up(rules: Rules, fen: str) -> SetUpPosition:
 
 def words_and_fen(game: GameLike) -> tuple[list[str], str]:
     """Return a game's moves as text, and the FEN that it says it starts from, or else ""."""
+    if isinstance(game, chess.pgn.Game) and game.errors:
+        raise DaydreamError(
+            f"python-chess could not read all of this game: {game.errors[0]}. Correct its PGN."
+        )
     if isinstance(game, chess.pgn.GameNode):
         game = (game.end() if isinstance(game, chess.pgn.Game) else game).board()
     if isinstance(game, chess.Board):

@@ -13,10 +13,14 @@ _MAX_QUOTED_CHARS = 20
 
 # A PGN tag that gives the starting position: [FEN "4k3/8/8/8/8/8/8/4K3 w - - 0 1"]
 _FEN_TAG = re.compile(r'\[\s*FEN\s+"([^"]*)"\s*]', re.I)
+_TAG = r'\[\s*\w+\s+"(?:[^"\\]|\\.)*"\s*]'  # [Event "Club night"]
+_COMMENT = r"\{[^}]*}"  # {best by test}
+# A semicolon also begins a comment, which runs to the end of its line. The other two may hold a semicolon.
+# One before "1." is Chess-GPT's, and begins the game.
+_TAG_OR_COMMENT = re.compile(rf"{_TAG}|{_COMMENT}|(?<=\s);(?!\s*1\.).*")
 # All that may stand among a game's moves and is not a move, except a variation.
 _NOT_A_MOVE = re.compile(
-    r'\[\s*\w+\s+"(?:[^"\\]|\\.)*"\s*]'  # A tag: [Event "Club night"]
-    r"|\{[^}]*}"  # A comment: {best by test}
+    rf"{_TAG}|{_COMMENT}"
     rf"|(?<![\w=/-]){MOVE_NUMBER}|\.\.\."  # A move number, or its dots alone: 12. or ...
     r"|\$\d+"  # An annotation glyph: $14
     r"|(?:1-0|0-1|1/2-1/2|½-½|\*)\s*$"  # The result at the end: 1-0
@@ -34,6 +38,8 @@ class Movetext(NamedTuple):
 def read_movetext(text: str) -> Movetext:
     """Take the tags, comments, variations, move numbers and result out of a game's text."""
     fen_tag = _FEN_TAG.search(text)
+    if re.search(MOVE_NUMBER, text):  # In a bare list of moves, a semicolon only separates them.
+        text = _TAG_OR_COMMENT.sub(" ", text)
     main_line = _without_variations(_NOT_A_MOVE.sub(" ", text))
     return Movetext(main_line.split(), fen_tag[1].strip() if fen_tag else "")
 

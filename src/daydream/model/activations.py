@@ -28,8 +28,6 @@ class _ActivationCache:
         self.games = games
         self._network = network
         self._encode = encode
-        # A game may be read inside or outside any later `intervene`, which must make no difference.
-        self._interventions = network.interventions
         self._boundaries = [*_batch_starts(games), len(games)]
         self._batches: dict[int, dict[str, list[np.ndarray]]] = {}  # by batch number, oldest first
         self._costly = lru_cache(maxsize=1)(self._compute_costly)
@@ -58,8 +56,7 @@ class _ActivationCache:
     @torch.no_grad()
     def _compute(self, batch: int) -> dict[str, list[np.ndarray]]:
         games = self.games[self._boundaries[batch] : self._boundaries[batch + 1]]
-        with self._network.intervening(self._interventions):
-            tensors = self._network.activations(self._encode(games))
+        tensors = self._network.activations(self._encode(games))
         ends = np.cumsum([len(game.moves) - game.implied_plies + 1 for game in games])
         return {
             name: np.split(tensor.cpu().contiguous().numpy(), ends[:-1]) for name, tensor in tensors.items()
@@ -67,8 +64,7 @@ class _ActivationCache:
 
     @torch.no_grad()
     def _compute_costly(self, game: int) -> dict[str, np.ndarray]:
-        with self._network.intervening(self._interventions):
-            tensors = self._network.costly_activations(self._encode([self.games[game]]))
+        tensors = self._network.costly_activations(self._encode([self.games[game]]))
         return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
@@ -100,19 +96,13 @@ class LazyActivation(Sequence[np.ndarray]):
         return f"<{self._name} of {len(self):,} games>"
 
 
-@torch.no_grad()
-def activation_names(network: Network) -> list[str]:
-    with network.intervening({}):
-        no_moves = network.encode([[]])  # This is the cheapest game to learn the names from.
-        return [*network.activations(no_moves), *network.costly_names]
-
-
 def lazy_activations(
     network: Network, games: list[GivenGame], encode: Encode
 ) -> dict[str, Sequence[np.ndarray]]:
     """Return each of the network's activations by name. No game is computed until it is read."""
-    cache = _ActivationCache(network, games, encode)
-    return {name: LazyActivation(cache.read, name, len(games)) for name in activation_names(network)}
+    # Hooks, interventions and training that come between this call and a read must make no difference.
+    cache = _ActivationCache(network.snapshot(), games, encode)
+    return {name: LazyActivation(cache.read, name, len(games)) for name in network.activation_names}
 
 
 def _batch_starts(games: list[GivenGame]) -> Iterator[int]:

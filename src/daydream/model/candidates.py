@@ -19,11 +19,13 @@ _FRAGMENT_OF_UCI = re.compile(r"[a-l\d]+[a-z]?")
 def read_candidates(rules: Rules, game: GivenGame, candidates: Any, writes_text: bool) -> list[str]:
     """Return each candidate as a model would write it. One in SAN becomes UCI, and other text is kept.
 
-    `writes_text` says that the model's attempts may be fragments of moves, as a GPT's may.
+    `writes_text` says that the model's attempts may be fragments of moves, as a GPT's may. Then "e4" is
+    such a fragment if the other candidates are in UCI, and is otherwise a pawn's move.
     """
     words = move_words(candidates)
     in_san = {word for word in set(words) if not rules.grid.parse(word) and san.parse(rules, word)}
-    if not in_san:
+    are_fragments = writes_text and all(map(_FRAGMENT_OF_UCI.fullmatch, in_san))
+    if not in_san or (are_fragments and any(map(rules.grid.parse, words))):
         return words
     position = game.final_position(rules)
     uci_by_word = {word: _to_uci(position, word, writes_text) for word in sorted(in_san)}
@@ -34,9 +36,9 @@ def _to_uci(position: Game, word: str, writes_text: bool) -> str:
     meanings = legal_meanings_of(position, word) or []
     if len(meanings) == 1:
         return meanings[0]
-    if writes_text and _FRAGMENT_OF_UCI.fullmatch(word):
-        return word
     fault, meant_move = find_written_fault(position, WrittenAnswer(word, in_san=True))
+    if not meant_move and writes_text and _FRAGMENT_OF_UCI.fullmatch(word):
+        return word
     if meanings or not meant_move:
         raise DaydreamError(
             f"The candidate {quote_word(word)} names no one move: {fault.sentence}. Give it in UCI."

@@ -70,20 +70,23 @@ class Interceptor:
 
     def _apply(self, name: str, x: Tensor) -> Tensor:
         name = self.prefix + name
-        # The intervention gets a copy, so that it may write to it.
-        result = self.interventions[name](x.clone())
-        try:
-            replacement = torch.as_tensor(result, dtype=x.dtype, device=x.device)
-        except (TypeError, ValueError, RuntimeError):
-            raise DaydreamError(
-                f'The function for "{name}" returned {result!r:.40}. It must return a tensor.'
-            ) from None
-        if replacement.shape != x.shape:
-            raise DaydreamError(
-                f'The function for "{name}" was given the shape {list(x.shape)}, and returned '
-                f"{list(replacement.shape)}. It must return the shape that it is given."
-            )
-        return replacement
+        return _apply_checked(name, self.interventions[name], x)
+
+
+def _apply_checked(name: str, intervention: Intervention, x: Tensor) -> Tensor:
+    result = intervention(x.clone())  # It gets a copy, so that it may write to it.
+    try:
+        replacement = torch.as_tensor(result, dtype=x.dtype, device=x.device)
+    except (TypeError, ValueError, RuntimeError):
+        raise DaydreamError(
+            f'The function for "{name}" returned {result!r:.40}. It must return a tensor.'
+        ) from None
+    if replacement.shape != x.shape:
+        raise DaydreamError(
+            f'The function for "{name}" was given the shape {list(x.shape)}, and returned '
+            f"{list(replacement.shape)}. It must return the shape that it is given."
+        )
+    return replacement
 
 
 NO_INTERCEPTOR = Interceptor({}, ())
@@ -93,7 +96,7 @@ def chained(first: Interventions, second: Interventions) -> Interventions:
     """Return both sets of interventions. Where they share a name, the second works on the first's result."""
 
     def both(name: str) -> Intervention:
-        return lambda x: second[name](torch.as_tensor(first[name](x), dtype=x.dtype, device=x.device))
+        return lambda x: second[name](_apply_checked(name, first[name], x))
 
     return {**first, **second, **{name: both(name) for name in first.keys() & second.keys()}}
 

@@ -1,5 +1,6 @@
 """The base class of every family's network."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +12,10 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from daydream.model.interventions import Interceptor, Interventions, chained
+from daydream.model.tokenizers import Tokenizer
 from daydream.results.model import ModelFile
 from daydream.settings import ModelSettings
+from daydream.util.errors import DaydreamError
 from daydream.util.seeds import stream
 
 # The submodule that holds a user's own layer has this in its name. It initialises itself.
@@ -38,6 +41,7 @@ class EncodedPosition(NamedTuple):
 class EncodedGames:
     """The input of `Network.forward`: some games as tokens, one game after another with no padding."""
 
+    tokenizer: Tokenizer
     moves: list[list[str]]  # each game in UCI
     tokens: Tensor  # [rows, …]: a row for each game's start, and then its moves' rows
     token_counts: list[int]  # the rows of `tokens` that each game has
@@ -93,6 +97,7 @@ class Network(nn.Module):
         super().__init__()
         self.settings = settings
         self.tokenizer = tokenizer
+        self._piece_types = piece_types
         self.interventions: Interventions = {}
 
     @classmethod
@@ -115,6 +120,17 @@ class Network(nn.Module):
             if parameter.dim() > 1 and USER_LAYER_MARK not in name:
                 nn.init.normal_(parameter, std=network.init_std(name, parameter), generator=random)
         return network
+
+    def plain_copy(self) -> Self:
+        """Return a copy with no hooks and no interventions, for a measurement that will outlast them."""
+        network = self.uninitialised(self.settings, self.tokenizer, self._piece_types)
+        network.load_state_dict(self.state_dict())
+        return network.to(self.device)
+
+    def snapshot(self) -> Self:
+        """Return a copy that keeps the present weights, hooks and interventions, whatever happens later."""
+        shared = [self.settings, self.tokenizer, self.interventions]
+        return copy.deepcopy(self, {id(each): each for each in shared})
 
     @property
     def device(self) -> torch.device:
@@ -152,11 +168,20 @@ class Network(nn.Module):
         by_game = [self.game_tokens(moves) for moves in games]
         counts = [len(rows) for rows in by_game]
         tokens = self.tensor(np.concatenate(by_game))
-        return EncodedGames([list(moves) for moves in games], tokens, counts, starts if any(starts) else ())
+        return EncodedGames(
+            self.tokenizer, [list(moves) for moves in games], tokens, counts, starts if any(starts) else ()
+        )
 
     def forward(self, games: EncodedGames) -> NetworkOutput:
         """Return the log-probabilities of what comes next, all along the games. It is differentiable."""
         raise NotImplementedError
+
+    def check_input(self, games: object) -> None:
+        """Refuse anything that `encode` did not make for a network with this tokenizer."""
+        if not isinstance(games, EncodedGames) or games.tokenizer != self.tokenizer:
+            raise DaydreamError(
+                "The module takes what its own dreamer encodes: module(dreamer.encode(games))."
+            )
 
     def activations(self, games: EncodedGames) -> dict[str, Tensor]:
         """Return the layers' activations by name, each as [positions, …] with the games end to end.
@@ -164,6 +189,15 @@ class Network(nn.Module):
         A game has a position before each of its plies, and one after the last.
         """
         raise NotImplementedError
+
+    @property
+    def activation_names(self) -> list[str]:
+        """The names that `activations` gives, followed by `costly_names`."""
+        layers = [layer_name(layer) for layer in range(len(self.settings.layers) + 1)]
+        for layer, kind in enumerate(self.settings.layers, 1):
+            if kind == "recurrence":
+                layers += [f"{layer_name(layer)}.{part}" for part in ("memory", "query", "erase", "write")]
+        return layers + (["memory"] if self.tokenizer.kind == "ply" else []) + self.costly_names
 
     @property
     def costly_names(self) -> list[str]:

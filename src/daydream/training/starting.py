@@ -29,7 +29,7 @@ def first_dreamer(
         dreamer = Dreamer.new(rules, tokenizer, model, settings.seed)
     for module in dreamer.network.modules():
         if isinstance(module, UserMixer):
-            module.check_is_causal(dreamer.network.device)
+            module.check_is_causal()
 
     dreamer.metadata["training"] = settings.model_dump()
     if user_code := [*model.user_layers, *filter(None, [settings.extra_loss])]:

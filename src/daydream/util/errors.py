@@ -1,7 +1,8 @@
 """The exception for errors that a user can act on, and helpers for wording its messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +32,15 @@ def describe(error: DaydreamError | OSError) -> str:
     """
     message = str(error) if isinstance(error, DaydreamError) else _os_error_message(error)
     return "\n".join(printable(line) for line in message.split("\n"))
+
+
+@contextmanager
+def os_errors_explained() -> Iterator[None]:
+    """Turn an OSError into a DaydreamError, for a call of the Python interface that writes a user's path."""
+    try:
+        yield
+    except OSError as error:
+        raise DaydreamError(describe(error)) from error
 
 
 def _os_error_message(error: OSError) -> str:

@@ -25,7 +25,7 @@ from daydream.model.board.head import HeadInput, MoveHead, OccupantHead
 from daydream.model.layers.basic import Linear
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import RecurrenceShape, RecurrenceTrace, Trunk, TrunkOutput
-from daydream.model.network import EncodedGames, EncodedPosition, NetworkOutput
+from daydream.model.network import EncodedGames, EncodedPosition, NetworkOutput, layer_name
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 
@@ -127,6 +127,7 @@ class BoardMemory(Trunk):
         return np.insert(self.tokenizer.encode(moves), 0, 0, axis=0)  # The placeholder is for position 0.
 
     def forward(self, games: EncodedGames) -> NetworkOutput:
+        self.check_input(games)
         output = self._read_encoded(games)
         head_input = self.head_input(output, torch.arange(len(output.hidden), device=self.device))
         encoded = self.head(head_input, self.interceptor(output.lengths))
@@ -183,9 +184,11 @@ class BoardMemory(Trunk):
         output = self.run_layers(null_move, batch, state)
 
         # What that move wrote to the memories is discarded.
-        memories = [
-            memory._replace(slots=slots) for memory, slots in zip(output.memories, given_slots, strict=True)
-        ]
+        intercept = self.interceptor([1])
+        memories = []
+        for memory, (layer, slots) in zip(output.memories, slots_by_layer.items(), strict=True):
+            slots = intercept(f"{layer_name(layer + 1)}.memory", slots, feature_axis=1)
+            memories.append(memory._replace(slots=slots))
         state = [slots_by_layer.get(layer, cache) for layer, cache in enumerate(output.state)]
         return output._replace(memories=memories, state=state)
 

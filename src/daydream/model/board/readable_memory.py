@@ -129,17 +129,16 @@ class ReadableMemory:
     def _slot_probe(self) -> SlotProbeWeights:
         if stored := self.metadata.get("slot_probe"):
             return SlotProbeWeights.model_validate(stored)
-        with self.network.intervening({}):  # A calibration outlasts any intervention.
-            return calibrate_slot_probe(self.network, self.rules)
+        return calibrate_slot_probe(self.network.plain_copy(), self.rules)
 
     @cached_property
     def _forgetting_table(self) -> ForgettingTable:
         if stored := self.metadata.get("forgetting"):
             return ForgettingTable.model_validate(stored)
-        with self.network.intervening({}):
-            return calibrate_forgetting(self.network, self.rules, self._reader)
+        network = self.network.plain_copy()
+        reader = self._reader if self.is_read_by_probe else self._reader._replace(logits=network.board_head)
+        return calibrate_forgetting(network, self.rules, reader)
 
     @cached_property
     def _typical_slots(self) -> dict[str, list[float]]:
-        with self.network.intervening({}):
-            return self.metadata.get("slots") or typical_slots(self.network, self.rules)
+        return self.metadata.get("slots") or typical_slots(self.network.plain_copy(), self.rules)

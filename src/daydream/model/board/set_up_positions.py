@@ -33,8 +33,7 @@ class SetUpEncoder:
     def __init__(self, network: BoardMemory, rules: Rules) -> None:
         self._rules = rules
         _, self._start_board = read_placement(rules.start_fen)
-        with network.intervening({}):
-            self._mean_slots = _measure_mean_slots(network, rules)
+        self._mean_slots = _measure_mean_slots(network.plain_copy(), rules)
 
     def encode(self, fen: str) -> EncodedPosition:
         """Encode the pieces, the side to move and the castling rights.

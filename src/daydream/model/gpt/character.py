@@ -59,6 +59,7 @@ class CharacterNetwork(Trunk):
 
     def forward(self, games: EncodedGames) -> NetworkOutput:
         """Read the games whole. Sampling cuts a game that is too long for the context, and this does not."""
+        self.check_input(games)
         batch = PackedBatch(np.array(games.lengths), self.device)
         log_probs = self.logits(self.run_layers(games.tokens.to(self.device), batch).hidden).log_softmax(1)
         return NetworkOutput(log_probs, move_log_probs(self, games, log_probs))

@@ -87,6 +87,7 @@ class GPT(Network):
         return np.concatenate([[self.tokenizer.START], self.tokenizer.encode(moves)])
 
     def forward(self, games: EncodedGames) -> NetworkOutput:
+        self.check_input(games)
         log_probs = self.logits(self._read_encoded(games).layers[-1]).log_softmax(1)
         return NetworkOutput(log_probs, move_log_probs(self, games, log_probs))
 

@@ -1,5 +1,7 @@
 """Fits a layer from a user's own Python file into a trunk, in the place of attention or a recurrence."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +11,7 @@ from daydream.util.user_code import import_user_object
 
 _CONTRACT = "It must be an nn.Module, made as Layer(width), that keeps the shape [games, positions, width]."
 _TRIAL_POSITIONS = 8
+_TRIAL_NOISE = 0.1
 
 
 class UserMixer(nn.Module):
@@ -34,17 +37,24 @@ class UserMixer(nn.Module):
         return inputs.batch.unpad(self._call(so_far)[:, -new.shape[1] :]), so_far
 
     @torch.no_grad()
-    def check_is_causal(self, device: torch.device) -> None:
+    def check_is_causal(self) -> None:
         """Refuse a layer whose output depends on later positions or on other games.
 
         In training it would see the move that it must predict, and its loss would look far too good.
         """
-        random = torch.Generator().manual_seed(0)
-        games = torch.randn(2, _TRIAL_POSITIONS, self._width, generator=random).to(device)
-        changed = torch.randn(games.shape, generator=random).to(device)
-        kept = (0, slice(_TRIAL_POSITIONS // 2))
-        changed[kept] = games[kept]
-        if not torch.allclose(self._call(games)[kept], self._call(changed)[kept], atol=1e-4):
+        trial = copy.deepcopy(self).cpu().train()
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            for parameter in trial.parameters():  # Weights that start at zero would hide a leak.
+                parameter.add_(torch.randn_like(parameter), alpha=_TRIAL_NOISE)
+            games, changed = torch.randn(2, 2, _TRIAL_POSITIONS, self._width)
+            kept = (0, slice(_TRIAL_POSITIONS // 2))
+            changed[kept] = games[kept]
+            outputs = []
+            for batch in (games, changed):
+                torch.default_generator.manual_seed(0)  # Dropout must be the same in both.
+                outputs.append(trial._call(batch)[kept])
+        if not torch.allclose(outputs[0], outputs[1], rtol=1e-4, atol=1e-4, equal_nan=True):
             raise DaydreamError(
                 f"The output of {self._name} at one position depends on later positions, or on other games. "
                 "It would see the move that it must predict. Let each position read only earlier ones."

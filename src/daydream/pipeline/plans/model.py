@@ -9,9 +9,10 @@ from daydream.game.rules import Backend, Rules
 from daydream.game.variants.definitions import BUILT_IN, Definition
 from daydream.pipeline.finished_models import inspect_model
 from daydream.pipeline.limits import shard_ranges
-from daydream.pipeline.plans.outside import refuse_outside_model
+from daydream.pipeline.plans.outside import refuse_outside_model, tier_pattern
 from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.settings import TierModel
+from daydream.settings.inheritance import TIER_NAME
 from daydream.settings.loading import Config
 from daydream.util.errors import DaydreamError
 from daydream.util.user_code import module_of, source_hash
@@ -50,6 +51,7 @@ def used_in_training(request: BuildRequest, wildcards: Wildcards) -> dict[str, s
                 f"Put its file in {Path.cwd()}, or install it."
             )
     if isinstance(tier.training.start_from, str):
+        _refuse_own_model(request, name, "training.start_from", tier.training.start_from)
         used["start_from"] = inspect_model(
             tier.training.start_from, f"tiers.{name}.training.start_from"
         ).identity
@@ -65,10 +67,27 @@ def pretrained_pattern(config: Config) -> str:
     return "|".join(re.escape(name) for name, tier in config.tiers.items() if tier.pretrained) or "(?!)"
 
 
+def trained_pattern(config: Config) -> str:
+    """Return a regular expression for the names of all tiers that may train a model."""
+    return f"(?!(?:{pretrained_pattern(config)}|{tier_pattern(config)})/){TIER_NAME.pattern}"
+
+
+def _refuse_own_model(request: BuildRequest, tier: str, setting: str, source: str) -> None:
+    """Refuse a source that the job would delete before it read it: the tier's own model."""
+    folder = request.folder(tier).resolve()
+    path = Path(source.removeprefix("hf:")).expanduser().resolve()
+    if path == folder or path.is_relative_to(folder / "model"):
+        raise DaydreamError(
+            f"tiers.{tier}.{setting} is that tier's own model, which the build replaces. "
+            "Copy the model to another folder, or give this tier another name."
+        )
+
+
 def pretrained_identity(request: BuildRequest, wildcards: Wildcards) -> dict[str, str]:
     """Return a hash of the tier's finished model, and of the code of any layer of the user's own in it."""
     tier = request.config.tier(wildcards.tier)
     assert tier.pretrained
+    _refuse_own_model(request, wildcards.tier, "pretrained", tier.pretrained)
     identity = inspect_model(tier.pretrained, f"tiers.{wildcards.tier}.pretrained").identity
     return {"pretrained": identity} | {code: source_hash(module_of(code)) for code in tier.user_code}
 
