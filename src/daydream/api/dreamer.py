@@ -18,9 +18,10 @@ from daydream.api.locating import located
 from daydream.game.given_games import GameLike, read_game, read_game_list
 from daydream.model.board.readable_memory import Edits
 from daydream.model.dreamer import Dreamer
+from daydream.model.encoding import EncodedGames
 from daydream.model.folders import MODEL_FILES, engine_for_model
 from daydream.model.interventions import Interventions, chained
-from daydream.model.network import EncodedGames, Network
+from daydream.model.network import Network
 from daydream.util.errors import DaydreamError, os_errors_explained, suggest
 from daydream.util.outputs import Outputs
 

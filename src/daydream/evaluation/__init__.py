@@ -5,5 +5,6 @@ those games in the `tables`, and `gate` decides from them whether the model pass
 that passed, and `shipping` copies releases into the Python package.
 
 The other measurements are `heldout` (along unseen corpus games), `sweep` (the harness under many sampling
-settings) and the package `exam` (positions chosen to expose faults).
+settings) and the package `exam` (positions chosen to expose faults). `position_scores` measures a dreamer in
+a caller's games, and `comparison` uses that to tell whether two models differ.
 """

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from daydream.game.given_games import GivenGame
-from daydream.model.network import EncodedGames, Network
+from daydream.model.encoding import EncodedGames
+from daydream.model.network import Network
 
 MAX_BATCH_POSITIONS = 4096  # This counts the padding that attention adds to a batch's shorter games.
 MAX_CACHED_BYTES = 128 * 2**20

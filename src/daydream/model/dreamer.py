@@ -29,10 +29,11 @@ from daydream.model.board.set_up_positions import SetUpEncoder
 from daydream.model.candidates import read_candidates
 from daydream.model.description import BOARD_MODEL, CHECKPOINTS, describe, has_readable_memory
 from daydream.model.devices import choose_device
+from daydream.model.encoding import EncodedGames, EncodedPosition
 from daydream.model.families import FAMILIES, stored_network_class
 from daydream.model.folders import WEIGHTS_FILE, model_folder
 from daydream.model.interventions import adding_to_layers
-from daydream.model.network import EncodedGames, EncodedPosition, Network, layer_name
+from daydream.model.network import Network, layer_name
 from daydream.model.outside.service import ServiceLog
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling

@@ -3,16 +3,15 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from daydream.model.interventions import Interceptor, Interventions, chained
-from daydream.model.tokenizers import Tokenizer
+from daydream.model.encoding import EncodedGames, EncodedPosition, NetworkOutput
+from daydream.model.interventions import Interceptor, Intervention, Interventions, chained
 from daydream.results.model import ModelFile
 from daydream.settings import ModelSettings
 from daydream.util.errors import DaydreamError
@@ -20,51 +19,6 @@ from daydream.util.seeds import stream
 
 # The submodule that holds a user's own layer has this in its name. It initialises itself.
 USER_LAYER_MARK = ".mixer.user_layer."
-
-
-class EncodedPosition(NamedTuple):
-    """A set-up position in a memory's terms. A game can begin there in place of the rule set's start."""
-
-    slots: Tensor  # [recurrences, channels, squares]
-    white_to_move: bool
-    last_target: int  # the square on which the last move is taken to have ended
-    # The game's first so many moves are not the user's. A FEN's en passant square implies one: a double step.
-    implied_plies: int = 0
-
-    @property
-    def ply(self) -> int:
-        """A ply at which the right side is to move. It is never 0, which stands for the rule set's start."""
-        return 2 if self.white_to_move else 1
-
-
-@dataclass(frozen=True, eq=False)
-class EncodedGames:
-    """The input of `Network.forward`: some games as tokens, one game after another with no padding."""
-
-    tokenizer: Tokenizer
-    moves: list[list[str]]  # each game in UCI
-    tokens: Tensor  # [rows, …]: a row for each game's start, and then its moves' rows
-    token_counts: list[int]  # the rows of `tokens` that each game has
-    starts: Sequence[EncodedPosition | None] = ()  # empty if every game has the rule set's own start
-
-    @property
-    def lengths(self) -> list[int]:
-        """The rows that each game has in the network's output."""
-        starts = self.starts or [None] * len(self.moves)
-        implied = [start.implied_plies if start else 0 for start in starts]
-        return np.subtract(self.token_counts, implied).tolist()
-
-
-class NetworkOutput(NamedTuple):
-    """The result of `Network.forward`. Its games lie one after another, as those of the input do."""
-
-    # [rows, vocabulary]: what comes after each row, as `Network.vocabulary` names it
-    log_probs: Tensor
-    # [moves]: each move of the games as a whole, with its promotion, given the moves before it
-    move_log_probs: Tensor
-    # [rows, squares, occupants]: what stands on each square. It means something only in a board model that
-    # was taught boards, and it is None in a GPT.
-    board_logits: Tensor | None = None
 
 
 class Network(nn.Module):
@@ -209,7 +163,7 @@ class Network(nn.Module):
         """Return the activations of `costly_names` in one game, each as [positions, …]."""
         recorded: dict[str, list[Tensor]] = {name: [] for name in self.costly_names}
 
-        def recorder(name: str) -> Any:
+        def recorder(name: str) -> Intervention:
             def record(x: Tensor) -> Tensor:
                 recorded[name].append(x)
                 return x

@@ -22,8 +22,8 @@ from torch import Tensor
 
 from daydream.model.board.decoding import BoardDecodeState
 from daydream.model.board.memory import BoardMemory
+from daydream.model.encoding import EncodedPosition
 from daydream.model.layers.trunk import TrunkOutput
-from daydream.model.network import EncodedPosition
 from daydream.model.protocol import DecodeState
 from daydream.model.sampling import Sampling
 

@@ -15,9 +15,9 @@ import torch
 
 from daydream.model.board.head import HeadInput
 from daydream.model.board.memory import BoardMemory
+from daydream.model.encoding import EncodedPosition
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import TrunkOutput, select_sequences
-from daydream.model.network import EncodedPosition
 from daydream.model.protocol import Candidates
 from daydream.model.sampling import PLAIN, Sample, Sampling, sample_indices, top_k, unique_per_row
 

@@ -22,10 +22,11 @@ from torch import Tensor
 
 from daydream.model.board.geometry import step_count, step_indices
 from daydream.model.board.head import HeadInput, MoveHead, OccupantHead
+from daydream.model.encoding import EncodedGames, EncodedPosition, NetworkOutput
 from daydream.model.layers.basic import Linear
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import RecurrenceShape, RecurrenceTrace, Trunk, TrunkOutput
-from daydream.model.network import EncodedGames, EncodedPosition, NetworkOutput, layer_name
+from daydream.model.network import layer_name
 from daydream.model.tokenizers import PlyTokenizer
 from daydream.settings import ModelSettings
 

@@ -21,7 +21,7 @@ from daydream.model.board.calibration import (
     typical_slots,
 )
 from daydream.model.board.memory import BoardMemory
-from daydream.model.network import EncodedPosition
+from daydream.model.encoding import EncodedPosition
 from daydream.model.sampling import SlotEdit
 from daydream.results.model import ForgettingTable, SlotProbeWeights
 from daydream.util.errors import DaydreamError

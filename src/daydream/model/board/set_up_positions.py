@@ -15,7 +15,7 @@ from daydream.game.notation import read_placement
 from daydream.game.rules import Rules
 from daydream.model.board.calibration import play_random_games
 from daydream.model.board.memory import BoardMemory
-from daydream.model.network import EncodedPosition
+from daydream.model.encoding import EncodedPosition
 from daydream.util.errors import DaydreamError
 from daydream.util.seeds import stream
 

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from daydream.model.encoding import EncodedGames, NetworkOutput
 from daydream.model.layers.packing import PackedBatch
 from daydream.model.layers.trunk import RecurrenceShape, Trunk, TrunkOutput, select_sequences
-from daydream.model.network import EncodedGames, NetworkOutput, move_log_probs
+from daydream.model.network import move_log_probs
 from daydream.model.protocol import Candidates, likeliest_by_sampling
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling, sample_indices
 from daydream.model.tokenizers import CharacterTokenizer

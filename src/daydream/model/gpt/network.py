@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from daydream.model.encoding import EncodedGames, NetworkOutput
 from daydream.model.layers.basic import (
     NO_DROPOUT,
     Dropout,
@@ -22,7 +23,7 @@ from daydream.model.layers.basic import (
     causal_attention,
 )
 from daydream.model.layers.packing import PackedBatch
-from daydream.model.network import EncodedGames, Network, NetworkOutput, layer_name, move_log_probs
+from daydream.model.network import Network, layer_name, move_log_probs
 from daydream.model.tokenizers import SquareTokenizer
 from daydream.settings import ModelSettings
 

@@ -1,1 +1,1 @@
-"""The colours and the piece drawings that all views share, and the animated GIF, which Pillow paints."""
+"""The colours and the piece drawings that all views share, the animated GIF and the figure of attempts."""
