@@ -50,7 +50,7 @@ tiers:
     rules: grand-12x10
     corpus: {source: {tier: grand}}
     model: {context: 200}
-    training: {steps: 3600, batch: 960, focus: 0.35, drills: 0.15}
+    training: {steps: 5200, batch: 960, focus: 0.35, drills: 0.3}
     gate: {legal_move_rate: 0.985}
 
   # Plain GPTs: attention alone, and the next token alone, on corpus games and generated ones.
