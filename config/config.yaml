@@ -169,7 +169,7 @@ tiers:
   built-in:
     extends: regular-nextmove
     training: {steps: 1500, batch: 480, micro_batches: 1, checkpoint_every: 1500, keep_checkpoints: 0}
-    gate: {legal_move_rate: 0.2}
+    gate: {legal_move_rate: 0.4}
     resources: {threads: 1}
     grid:
       without:

@@ -27,8 +27,8 @@ from daydream.util.files import atomic
 COLOUR_BY_KIND = {GPT: BLUE, NEXT_MOVE_MODEL: GOLD, BOARD_MODEL: PINK}
 LABEL_BY_KIND = {
     GPT: "Plain GPT: nothing built in",
-    NEXT_MOVE_MODEL: "Next-move model: a slot for each square",
-    BOARD_MODEL: "Board model: the same, and taught the board",
+    NEXT_MOVE_MODEL: "Next-move model: slots for squares built in",
+    BOARD_MODEL: "Board model: the same, taught the board",
 }
 LOWEST_RATE = 1e-4  # A logarithmic axis has no zero, so a lower rate is drawn here.
 
@@ -44,14 +44,14 @@ class PublishedModels(NamedTuple):
 
 # The figures are those that each project reports. docs/results.md names the sources.
 REFERENCE = PublishedModels(
-    "The reference\nits gate, 30 games", [2.66e6], [truediv(*REFERENCE_COUNTS["chess"])], (-78, -14)
+    "The reference\nits gate, 30 games", [2.66e6], [truediv(*REFERENCE_COUNTS["chess"])], (-38, -26)
 )
 # This follows from its recipe, which the tier regular-reference repeats: 3,000 steps of 16,384 characters.
 REFERENCE_FLOPS = FLOPS_PER_MULTIPLY * 2.66e6 * 3000 * 16384
 PUBLISHED = [
     REFERENCE,
-    PublishedModels("hamonk\nmoves name the piece", [0.9e6], [0.859], (8, 0)),
-    PublishedModels("rukh\ngreedy", [5e6, 39e6, 115e6], [0.945, 0.991, 0.998], (12, 0)),
+    PublishedModels("hamonk\nmoves name the piece", [0.9e6], [0.859], (-58, -26)),
+    PublishedModels("rukh\ngreedy", [5e6, 39e6, 115e6], [0.945, 0.991, 0.998], (10, -2)),
     PublishedModels("chess-transformer\nits own protocol", [5e6, 22e6], [0.973, 0.991], (-78, -10)),
     PublishedModels("PAWN\ngreedy, random games", [8.9e6], [0.99745], (-20, -28)),
 ]
@@ -115,10 +115,10 @@ def _plot_by_compute(axes: Axes, models: list[PlottedModel]) -> None:
         axes.plot(list(curve), list(curve.values()), ".-", color=colour, linewidth=1, markersize=4)
         axes.plot(model.flops, model.gate_illegal_rate, "D", color=colour)
     marks = [
-        Line2D([], [], color=GREY, marker=".", linewidth=1, label="during training, on unseen corpus games"),
-        Line2D([], [], color=GREY, marker="D", linestyle="", label="at the gate, against the engine"),
+        Line2D([], [], color=GREY, marker=".", linewidth=1, label="during training,\non corpus games"),
+        Line2D([], [], color=GREY, marker="D", linestyle="", label="at the gate,\nagainst the engine"),
     ]
-    axes.legend(handles=marks, loc="lower left")
+    axes.legend(handles=marks, loc="lower left", fontsize=8.5)
     axes.set(xscale="log", xlabel="training compute, in FLOPs", title="By compute")
     axes.grid(axis="y")
 

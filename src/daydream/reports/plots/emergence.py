@@ -142,7 +142,7 @@ def _plot_gates(axes: Axes, run: SeedResults) -> None:
 
 def _label_steps(axes: Axes, steps: list[int]) -> None:
     axes.set_xscale("symlog", linthresh=steps[1], linscale=0.3)
-    axes.set_xticks(steps, map(str, steps), size=8)
+    axes.set_xticks(steps, map(str, steps), size=8, rotation=45)
     axes.set(xlabel="training step", xlim=(-0.3 * steps[1], 1.2 * steps[-1]))
     axes.minorticks_off()
 
