@@ -7,6 +7,7 @@ tiers:
     rules: grand-12x10
     family: nextmove
     tokenizer: ply
+    pretrained: null
     corpus:
       source: selfplay
       encoding: null
@@ -43,7 +44,8 @@ tiers:
       sight_width: 32
       context: 200
     training:
-      steps: 3600
+      start_from: null
+      steps: 5200
       batch: 960
       micro_batches: 2
       optimizer: muon
@@ -56,10 +58,11 @@ tiers:
       legal_sets: 0.0
       legal_mass: 0.0
       boards: 0.0
+      extra_loss: null
       focus: 0.35
       rollouts: 0.0
       sparring: 0.78
-      drills: 0.15
+      drills: 0.3
       chases: 0.5
       seed: 1
       device: cpu
