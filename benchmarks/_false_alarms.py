@@ -1,6 +1,6 @@
 """Counts how often `daydream.compare` says that seeds of one recipe differ.
 
-Build some grids that vary `training.seed`, and then name their recipes, as `daydream compare` would take them:
+Build some grids that vary `training.seed`, and then name their recipes without the seed:
 
     python -m benchmarks._false_alarms results/kinds-board results/kinds-nextmove results/kinds-gpt
 """
