@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _JOURNAL_KEYS_THAT_ARE_NOT_SETTINGS = ("history", "losses", "key", "status", "error", "started", "ended")
 _RELEASED_GATE = "release/gate.json"
+_GATE_TABLES = ("attempts.parquet", "games.parquet")
 
 
 @dataclass
@@ -117,7 +118,7 @@ def read_tier_run(folder: Path) -> LocalRun | None:
 def watched_files(results: Path) -> list[Path]:
     """Return every file whose change may change a run, with the locks of the runs that are going on."""
     about_runs = ("training/run.json", "training/runs/[!.]*", "model/*.json", "record.*", "*/record.*")
-    patterns = (*_RESULT_READERS, _RELEASED_GATE, *about_runs)
+    patterns = (*_RESULT_READERS, *_GATE_TABLES, _RELEASED_GATE, *about_runs)
     return sorted(path for pattern in patterns for path in results.glob(f"*/{pattern}"))
 
 
@@ -235,9 +236,8 @@ def _add_gate(run: LocalRun, path: Path) -> None:
     run.add_result(path, metrics)
     # A rerun replaces these files, so MLflow keeps each gate's. The harness may already have played anew.
     record = provenance_of(path)
-    for name in ("attempts", "games"):
-        table = path.with_name(f"{name}.parquet")
-        if record and table.is_file() and record.inputs.get(name) == [content_hash(table)]:
+    for table in map(path.with_name, _GATE_TABLES):
+        if record and table.is_file() and record.inputs.get(table.stem) == [content_hash(table)]:
             run.artifacts.append(table)
 
 
