@@ -81,7 +81,10 @@ class Grid:
     def placement(self, board: str) -> str:
         """Return the first field of a FEN, for a board that has one character for each square."""
         rows = [board[start : start + self.files] for start in range(0, self.squares, self.files)]
-        return re.sub(r"\.+", lambda gap: str(len(gap[0])), "/".join(reversed(rows)))
+        placement = "/".join(reversed(rows))
+        for gap in range(self.files, 0, -1):
+            placement = placement.replace("." * gap, str(gap))
+        return placement
 
 
 def read_placement(fen: str) -> tuple[Grid, str]:

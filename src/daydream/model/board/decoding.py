@@ -108,11 +108,12 @@ class BoardDecodeState:
         row_index = np.arange(len(rows))[:, None]
 
         # First find the likeliest pairs of an origin and a target.
-        origin_logits, target_logits = self._network.head.score_all_moves(encoded)
-        origin_probs = PLAIN.probabilities(origin_logits)  # [rows, squares]
-        target_probs = PLAIN.probabilities(target_logits)  # [rows, squares, squares]
-        pair_probs, pairs = top_k(origin_probs[..., None] * target_probs, count)
-        origins, targets = np.divmod(pairs, self._network.squares)  # each [rows, count]
+        origin_probs = self._origin_probs(encoded, PLAIN)  # [rows, squares]
+        pair_probs, origins, targets = self._likeliest_pairs(encoded, origin_probs, count, searched=count)
+        # A pair is no likelier than its origin, so only these origins can have a pair that beats those found.
+        contenders = int((origin_probs >= pair_probs[:, -1:]).sum(1).max())
+        if contenders > count:
+            pair_probs, origins, targets = self._likeliest_pairs(encoded, origin_probs, count, contenders)
 
         # Then split each pair by its promotions, and rank again.
         promotion_probs = self._promotion_probs(encoded, origins, targets, PLAIN)
@@ -121,6 +122,19 @@ class BoardDecodeState:
         origins = origins[row_index, pair_index]
         targets = targets[row_index, pair_index]
         return self._as_samples(origins, targets, promotions, probabilities)
+
+    def _likeliest_pairs(
+        self, encoded: Any, origin_probs: np.ndarray, count: int, searched: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Find each game's `count` likeliest pairs among those of its `searched` likeliest origins.
+
+        The results are the pairs' probabilities, their origins and their targets, each [rows, count].
+        """
+        searched_probs, origins = top_k(origin_probs, searched)  # each [rows, searched]
+        target_logits = self._network.head.targets(encoded, self._network.tensor(origins))
+        pair_probs, pairs = top_k(searched_probs[..., None] * PLAIN.probabilities(target_logits), count)
+        origin_index, targets = np.divmod(pairs, self._network.squares)
+        return pair_probs, np.take_along_axis(origins, origin_index, 1), targets
 
     def _encode(self, rows: Sequence[int]) -> Any:
         """Return the head's encoding of these games.

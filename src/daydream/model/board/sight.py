@@ -17,7 +17,8 @@ In the shapes, P is positions, S squares, D the features of a square, and k the 
 a position.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -58,7 +59,8 @@ SQUARES = "head.squares"
 SUMMARY = "head.summary"
 
 
-class SquareFeatures(NamedTuple):
+@dataclass(frozen=True)
+class SquareFeatures:
     """Positions after the sight blocks, and the scores of their moves. Squares are in the mover's order."""
 
     features: Tensor  # [D, S, P]
@@ -67,6 +69,16 @@ class SquareFeatures(NamedTuple):
     openness_logits: Tensor  # [P, S]
     pairs: MoveLogits  # each [P, origins, targets]
     frame: Tensor  # [P, S]: indices that convert the mover's square numbers to White's, and back
+
+    @cached_property
+    def pair_logits(self) -> Tensor:
+        """The logits of the pairs, [P, origins, targets]. Every stage of a move reads them."""
+        return self.pairs.logits
+
+    @cached_property
+    def origin_logits(self) -> Tensor:
+        """The logits of the origins, [P, S]. An origin counts as much as its targets together."""
+        return self.pair_logits.logsumexp(2)
 
     def last_position(self) -> "SquareFeatures":
         return SquareFeatures(
@@ -241,21 +253,20 @@ class SightHead(nn.Module):
         return SquareFeatures(x, summary, counted_logits, openness_logits.T, pairs, frame)
 
     def origins(self, encoded: SquareFeatures) -> Tensor:
-        """Score every square as the origin: [P, S]. An origin counts as much as its targets together."""
-        return encoded.pairs.logits.logsumexp(2).gather(1, encoded.frame)
+        """Score every square as the origin: [P, S]."""
+        return encoded.origin_logits.gather(1, encoded.frame)
 
     def targets(self, encoded: SquareFeatures, origins: Tensor) -> Tensor:
         """Score every square as the target of the `origins` [P, k]: [P, k, S]."""
         frame = encoded.frame
         rows = frame.gather(1, origins)[:, :, None].expand(-1, -1, frame.shape[1])
-        logits = MoveLogits(*(part.gather(1, rows) for part in encoded.pairs)).logits
+        logits = encoded.pair_logits.gather(1, rows)
         return logits.gather(2, frame[:, None].expand_as(logits))
 
     def score_all_moves(self, encoded: SquareFeatures) -> tuple[Tensor, Tensor]:
         """Score the origins [P, S], and the targets of every origin [P, S, S]."""
         every_square = self.frames[0].expand_as(encoded.frame)
-        logits = self.targets(encoded, every_square)
-        return logits.logsumexp(2), logits
+        return self.origins(encoded), self.targets(encoded, every_square)
 
     def promotions(self, encoded: SquareFeatures, origins: Tensor, targets: Tensor) -> Tensor:
         """Return logits [P, k, promotions + 1] for the moves from `origins` to `targets`, both [P, k]."""
