@@ -230,8 +230,8 @@ tiers:
     family: nextmove
     rules: atomic
     corpus: {source: {tier: engine-variants-atomic}}
-    training: {steps: 3000, checkpoint_every: 1000}
-    labels: {games: 5000}
+    training: {steps: 2400, checkpoint_every: 800}
+    labels: {games: 15000}  # With 5,000 games, it overfits.
     gate: {legal_move_rate: 0.8}
 
   # The nine variants of the AlphaZero balance study. Their baseline is classical chess, which is played
