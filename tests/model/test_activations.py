@@ -37,7 +37,8 @@ def test_batches_give_each_position_what_it_has_alone(built, monkeypatch, name):
 def test_the_gates_are_those_that_change_the_memory(built):
     named = daydream.load(built("micro")).activations(games_of(built("micro"), 5))
     parts = ["memory", "query", "erase", "write"]
-    assert set(named) == {"layer.0", "layer.1", "layer.2", "memory", *(f"layer.1.{part}" for part in parts)}
+    others = {"layer.0", "layer.1", "layer.2", "layer.2.attention", "memory", "head.squares", "head.summary"}
+    assert set(named) == others | {f"layer.1.{part}" for part in parts}
     memory, _, erase, write = (named[f"layer.1.{part}"][4] for part in parts)
     assert memory.shape == (13, 25, 8)
     # What is left after the old is kept must be one vector, written to each slot by its gate.
@@ -51,7 +52,8 @@ def test_memory_does_not_grow_with_the_games(built, monkeypatch):
     dreamer = daydream.load(built("micro"))
     arrays = dreamer.activations(games_of(built("micro"), 10) * 1000)["memory"]
     read = sum(array.nbytes for array in arrays)
-    kept = arrays._cache.nbytes
+    cache = arrays._read.__self__
+    kept = cache.nbytes
     assert (len(arrays), kept < read / 8) == (10_000, True)
 
 
@@ -78,7 +80,11 @@ def test_bad_games_are_refused_at_once(built):
     dreamer = daydream.load(built("micro"))
     assert all(len(arrays) == 0 for arrays in dreamer.activations([]).values())
     for ask, games, message in [
-        (dreamer.activations, [["a2a3"], ["e7e5"]], '"e7e5" is not a move on a 5×5 board'),
+        (
+            dreamer.activations,
+            [["a2a3"], ["e7e5"]],
+            r'games\[1\]: "e7e5" is no move at ply 0 of this gardner',
+        ),
         (dreamer.activations, ["a2a3", "b4b3"], "That is one game"),
         (daydream.boards, "e2e4 e7e5", "That is one game"),
         (daydream.boards, [["e2e4"], ["e2e4", "e2e4"]], r'games\[1\]: "e2e4" is not legal at ply 1'),

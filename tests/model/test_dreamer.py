@@ -100,9 +100,10 @@ def test_the_gate_says_what_kind_of_model_it_judged(built, tier, kind, taught, r
 
 def test_a_description_claims_nothing_that_training_lacked(rules_of):
     recipe = TrainingSettings().model_dump()
-    on_the_engine = describe("ply", ["recurrence"], recipe, replace(rules_of("atomic"), betza_by_piece={}))
+    unlabelled_rules = replace(rules_of("atomic"), betza_by_piece={})
+    on_the_engine = describe("ply", ["recurrence"], {"training": recipe}, unlabelled_rules)
     assert (on_the_engine.taught, on_the_engine.read) == ("the next move", "corpus games")
-    without_boards = describe("ply", ["attention"], recipe | {"boards": 0}, rules_of("chess"))
+    without_boards = describe("ply", ["attention"], {"training": recipe | {"boards": 0}}, rules_of("chess"))
     assert (without_boards.kind, without_boards.taught) == (
         "board model",
         "the next move and legal moves",

@@ -49,7 +49,7 @@ def test_a_real_model_in_a_cached_batch_answers_as_it_does_alone(small_model, or
     model, tokenizer = oracle
     dreamer = connect(small_model, rules_of("chess"), notation="pgn")
     input_shapes = []
-    dreamer.backend._model.register_forward_pre_hook(
+    dreamer.backend.model.register_forward_pre_hook(
         lambda module, args, kwargs: input_shapes.append(kwargs["input_ids"].shape), with_kwargs=True
     )
     state = dreamer.decode_state(games=3)
@@ -100,7 +100,8 @@ def test_a_prompt_longer_than_the_context_loses_its_start(small_model, oracle, r
 
 def test_an_export_needs_no_daydream_and_gives_the_same_probabilities(built, exported):
     card = (exported / "README.md").read_text()
-    [example] = re.findall(r"```python\n(.*?)```", card, re.S)
+    examples = re.findall(r"```python\n(.*?)```", card, re.S)
+    [example] = [example for example in examples if "from transformers" in example]
     script = f"""import sys; sys.modules["daydream"] = None
 {example}
 tokens = tokenizer({" ".join(LONG_GAME)!r}, return_tensors="pt").input_ids
@@ -112,7 +113,8 @@ print(chosen.view(-1, 2).prod(1).tolist())
     ours = [dreamer.probabilities(LONG_GAME[:ply], [move])[0] for ply, move in enumerate(LONG_GAME)]
     assert json.loads(output[-1]) == pytest.approx(ours, rel=1e-3)
     assert output[0].startswith("e2e3")
-    assert "first attempts were legal" in card
+    legal = json.loads((built("micro-gpt") / "gate.json").read_text())["legal_move_rate"]
+    assert f"Of its {legal['moves']} first attempts, {legal['rate']:.2%} were legal" in card
 
 
 def test_an_export_scores_alike_past_its_window_and_with_little_room_to_cache(built, exported, monkeypatch):
