@@ -262,6 +262,25 @@ def test_a_saved_model_opens_with_the_changes_to_its_weights(dreamer, tmp_path):
     assert "changes to its weights" in opened.description.taught
 
 
+def test_beliefs_and_set_ups_follow_a_change_to_the_weights(tmp_path):
+    def readings(dreamer):
+        fen = "1k3/5/1q3/5/R3K w - - 0 1"
+        return (
+            dreamer.belief(["b2b3"]),
+            dreamer.probabilities([], ["a1a2"], fen=fen),
+            dreamer.probabilities(["b2b3"], ["a4b3"], edits={"b3": "Q"}),
+        )
+
+    dreamer = daydream.load("micro-nextmove")
+    before = readings(dreamer)
+    random_numbers = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for weight in dreamer.module.parameters():
+            weight += 0.05 * torch.randn(weight.shape, generator=random_numbers)
+    dreamer.save(tmp_path / "changed")
+    assert readings(dreamer) == readings(daydream.load(tmp_path / "changed")) != before
+
+
 def test_saving_replaces_no_other_model(tmp_path):
     daydream.load("micro").write(tmp_path / "trained")
     with pytest.raises(daydream.DaydreamError, match="force=True"):

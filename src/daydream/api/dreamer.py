@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING
 from daydream.api.attempts import Attempts, judge_attempts
 from daydream.api.locating import located
 from daydream.game.given_games import GameLike, read_game, read_game_list
-from daydream.model.board.readable_memory import Edits
+from daydream.model.board.readable_memory import Edits, ReadableMemory
+from daydream.model.board.set_up_positions import SetUpEncoder
 from daydream.model.dreamer import Dreamer
 from daydream.model.encoding import EncodedGames
 from daydream.model.folders import MODEL_FILES, engine_for_model
@@ -92,7 +93,7 @@ class LoadedDreamer(Dreamer):
 
         return score_positions(self, read_game_list(self.rules, games, fen))
 
-    @property
+    @cached_property
     def module(self) -> Network:
         """The network, as a `torch.nn.Module` that takes what `encode` returns. It is not a copy."""
         return self.network
@@ -136,12 +137,45 @@ class LoadedDreamer(Dreamer):
                 f"{path} holds a model in model/, which `load` would open in place of this one. "
                 "Save to a new folder."
             )
+        with os_errors_explained(), Outputs("save", path, MODEL_FILES, force, is_command=False) as outputs:
+            self._with_current_weights().write_files(outputs.scratch)
+
+    # A user may change the weights through `module`, so whatever is measured of them must follow.
+
+    def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
+        if self._may_have_changed:
+            return self._with_current_weights().memory(purpose)
+        return super().memory(purpose)
+
+    def set_up_encoder(self) -> SetUpEncoder:
+        if self._may_have_changed:
+            return self._with_current_weights().set_up_encoder()
+        return super().set_up_encoder()
+
+    @property
+    def _may_have_changed(self) -> bool:
+        """Whether `module` was ever read. Until then, the milliseconds that a hash takes are saved."""
+        return "module" in vars(self)  # `cached_property` stores it there.
+
+    def _with_current_weights(self) -> Dreamer:
+        """Return a dreamer of the same network, whose metadata and calibrations fit its current weights."""
+        weights_hash = self.hash
+        if weights_hash not in self._dreamer_by_hash:
+            self._dreamer_by_hash.clear()
+            self._dreamer_by_hash[weights_hash] = self._new_dreamer(weights_hash)
+        return self._dreamer_by_hash[weights_hash]
+
+    @cached_property
+    def _dreamer_by_hash(self) -> dict[str, Dreamer]:
+        """The latest answer of `_with_current_weights`, which keeps the calibrations that it has measured."""
+        return {}
+
+    def _new_dreamer(self, weights_hash: str) -> Dreamer:
         metadata = self.metadata
-        if self.stored_hash and self.hash != self.stored_hash:
+        if self.stored_hash and weights_hash != self.stored_hash:
             metadata = {key: metadata[key] for key in metadata if key not in _KEYS_OF_THE_OPENED_WEIGHTS}
             metadata.setdefault("changed_from", self.stored_hash)
-        with os_errors_explained(), Outputs("save", path, MODEL_FILES, force, is_command=False) as outputs:
-            replace(self, metadata=metadata).write_files(outputs.scratch)
+        return Dreamer(self.rules, self.tokenizer, self.network, metadata)
 
 
 def load_dreamer(model: str | PathLike[str], device: str = "cpu", trust_code: bool = False) -> LoadedDreamer:

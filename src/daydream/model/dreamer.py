@@ -321,7 +321,7 @@ class Dreamer:
                 f"This position comes with no moves from the start, and this {kind} has no memory of a board "
                 "to write it in."
             )
-        return self._set_up_encoder.encode(game.fen)._replace(implied_plies=game.implied_plies)
+        return self.set_up_encoder().encode(game.fen)._replace(implied_plies=game.implied_plies)
 
     def encode_given(self, games: Sequence[GivenGame]) -> EncodedGames:
         return self.network.encode([game.moves for game in games], list(map(self.encoded_start, games)))
@@ -339,6 +339,10 @@ class Dreamer:
                 "Use a model such as micro, regular or grand. Every kind takes dreaminess, and can be probed."
             )
         return self._memory
+
+    def set_up_encoder(self) -> SetUpEncoder:
+        """Return what writes a set-up position into this model's memory."""
+        return self._set_up_encoder
 
     @cached_property
     def _memory(self) -> ReadableMemory | None:
