@@ -241,6 +241,7 @@ def test_every_position_of_training_is_known_and_none_is_asked(built, tiny, tmp_
     assert not trained_on & {(game.board, game.white_to_move) for game in positions}
     assert 4 <= exam.random_games.left_out < exam.random_games.legal.count
     assert exam.length.past.count > 100
+    assert exam.knows_all_training
     assert exam == run_exam(
         name, dreamer, folder / "corpus.parquet", None, ExamSettings(games=4, seed=5), threads=1
     )

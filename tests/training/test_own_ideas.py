@@ -1,5 +1,7 @@
 """Fine-tuning, and layers and losses from a user's own file."""
 
+import json
+import random
 import shutil
 import sys
 from pathlib import Path
@@ -10,8 +12,10 @@ import torch
 
 import daydream
 from daydream.corpus.schema import read_games
+from daydream.game.games import new_game
 from daydream.model.tokenizers import build_tokenizer, write_tokenizer
 from daydream.results.training import TrainingRun
+from daydream.training.seen_positions import seen_in_training
 from daydream.training.train import train
 from daydream.util.user_code import TRUSTED_CODE
 
@@ -56,6 +60,39 @@ def test_fine_tuning_goes_on_from_the_given_weights(trained, built, name):
     assert tuned.hash != start.hash == tuned.metadata["started_from"]["sha256"]
     assert tuned.description == start.description
     np.testing.assert_allclose(tuned.hidden_states(MOVES), start.hidden_states(MOVES), atol=0.01)
+
+
+def test_the_exam_knows_the_positions_of_every_training_behind_a_model(trained, built, tmp_path):
+    def seen(model):
+        return seen_in_training(daydream.load(model), built("micro") / "corpus.parquet", threads=1)
+
+    first = trained("micro", "first", seed=1)
+    tuned = trained("micro", "tuned", start=first, seed=2)
+    from_first, from_both = seen(first), seen(tuned)
+    from_last = seen(trained("micro", "afresh", seed=2))
+    rules = daydream.load(first).rules
+    only_in_first = []
+    for seed in range(300):
+        game, choices = new_game(rules), random.Random(seed)
+        while len(game.moves) < 4 and game.legal:
+            game.push(choices.choice(game.legal))
+        if game in from_first and game not in from_last:
+            only_in_first.append(game)
+    assert only_in_first
+    assert all(game in from_both for game in only_in_first)
+    assert from_both.is_complete
+
+    changed = daydream.load(first)
+    with torch.no_grad():
+        next(changed.module.parameters()).add_(0.01)
+    changed.save(tmp_path / "changed")
+    assert not seen(tmp_path / "changed").is_complete
+    assert not seen(trained("micro", "after-change", start=tmp_path / "changed")).is_complete
+
+    stored = json.loads((first / "model.json").read_text())
+    (first / "model.json").write_text(json.dumps(stored | {"corpus_sha256": "of another corpus"}))
+    partly_known = seen(trained("micro", "other-corpus", start=first, seed=2))
+    assert (partly_known.plies, partly_known.is_complete) == (from_last.plies, False)
 
 
 def test_a_model_that_began_as_a_board_model_does_not_claim_the_next_move_alone(trained, built, tiny):

@@ -46,6 +46,28 @@ class SlotProbeWeights(Result):
     """It has a number for each logit."""
 
 
+class PastTraining(Result):
+    """What decided the positions that one training met."""
+
+    corpus_sha256: str
+    """The hash of its corpus."""
+    training: dict[str, Any]
+    """Its `training` settings."""
+    context_plies: int
+    """The number of plies after which its games were cut."""
+    format: int
+    """The format of the model that it trained."""
+
+
+class TrainingHistory(Result):
+    """The trainings behind some weights. The exam leaves out their positions."""
+
+    trainings: list[PastTraining]
+    """Those that were recorded, earliest first."""
+    is_complete: bool
+    """Whether nothing else shaped the weights, such as a change in Python."""
+
+
 class EarlierModel(Result):
     """The model whose weights another one began with."""
 
@@ -53,6 +75,8 @@ class EarlierModel(Result):
     """The hash of its weights."""
     dreamer: DreamerDescription
     """What kind of model it was, and what it was taught."""
+    history: TrainingHistory
+    """How it was trained."""
 
 
 class ModelFile(ResultFile):

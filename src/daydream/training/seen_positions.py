@@ -7,8 +7,10 @@ every batch can be made again.
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +21,11 @@ from daydream.game.movegen.moves import origin_of
 from daydream.game.movegen.tables import MAX_MOVES, POSITION, Record
 from daydream.game.rules import Backend
 from daydream.model.dreamer import Dreamer
+from daydream.results.model import PastTraining
 from daydream.settings import TrainingSettings
 from daydream.training.data.dataset import GameDataset
 from daydream.training.data.synthetic_games import find_move
+from daydream.training.history import history_of
 from daydream.training.trainer import batch_stream
 from daydream.util.files import sha256
 
@@ -48,6 +52,7 @@ class TrainingPositionFilter:
         bit_count = min(MAX_BITS, max(MIN_BITS, next_power_of_two))
         self.bits = np.zeros(bit_count // 8, np.uint8)
         self.plies = 0  # the number of positions added, counting repeats
+        self.is_complete = False  # whether it holds every position that the model trained on
 
     def add(self, hashes: np.ndarray) -> None:
         """Add positions by their 64-bit hashes."""
@@ -67,37 +72,64 @@ class TrainingPositionFilter:
 
 
 def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> TrainingPositionFilter:
-    """Return the positions of the corpus's training games, and of the synthetic games of every batch.
+    """Return the positions of each training that the dreamer had on this corpus.
 
-    The set is empty if `corpus` is missing, if it is not the corpus that the dreamer was trained on, or if
-    only the engine can play the rule set.
+    They are those of the corpus's training games, and of the synthetic games of every batch. The set is empty
+    if `corpus` is missing, if the dreamer was not trained on it, or if only the engine can play the rule set.
     """
-    if (
-        dreamer.rules.backend is Backend.ENGINE
-        or not corpus.is_file()
-        or sha256(corpus) != dreamer.metadata.get("corpus_sha256")
-    ):
+    if dreamer.rules.backend is Backend.ENGINE or not corpus.is_file():
         return TrainingPositionFilter()
-    settings = TrainingSettings(**dreamer.metadata["training"])
+    history = history_of(dreamer)
+    corpus_hash = sha256(corpus)
+    trainings = [training for training in history.trainings if training.corpus_sha256 == corpus_hash]
+    if not trainings:
+        return TrainingPositionFilter()
+
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
+        replays = [stack.enter_context(_replay(training, dreamer, corpus)) for training in trainings]
+        corpus_games = replays[0].dataset
+        seen = TrainingPositionFilter(corpus_games.store.total_plies + sum(each.plies for each in replays))
+        for hashes in _hash_corpus(corpus_games):
+            seen.add(hashes)
+        for replay in replays:
+            steps = replay.steps
+            step_chunks = [steps[first : first + STEPS_PER_CHUNK] for first in steps[::STEPS_PER_CHUNK]]
+            for hashes in pool.map(partial(_hash_batches, replay), step_chunks):
+                seen.add(hashes)
+    seen.is_complete = (
+        history.is_complete and trainings == history.trainings and all(each.is_exact for each in replays)
+    )
+    return seen
+
+
+class _Replay(NamedTuple):
+    """What is needed to make the batches of one training again."""
+
+    dataset: GameDataset
+    settings: TrainingSettings
+    plies_per_micro_batch: int
+    steps: range  # the steps whose batches are made again
+    is_exact: bool  # whether those batches and the corpus hold all the positions of the training
+
+    @property
+    def plies(self) -> int:
+        return len(self.steps) * self.settings.micro_batches * self.plies_per_micro_batch
+
+
+@contextmanager
+def _replay(training: PastTraining, dreamer: Dreamer, corpus: Path) -> Iterator[_Replay]:
+    settings = TrainingSettings(**training.training)
     plies_per_micro_batch = settings.batch // settings.micro_batches // dreamer.network.tokens_per_ply
     # Without synthetic games, the batches add nothing to the corpus. Those of format 1 cannot be made again.
-    has_synthetic_games = dreamer.network.version > 1 and settings.rollouts + settings.sparring > 0
-    steps = range(settings.steps if has_synthetic_games else 0)
-    step_chunks = [steps[first : first + STEPS_PER_CHUNK] for first in steps[::STEPS_PER_CHUNK]]
-
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(threads) as pool:
-        dataset = GameDataset(corpus, dreamer.rules, dreamer.context_plies, settings, Path(scratch))
-        try:
-            batch_plies = len(steps) * settings.micro_batches * plies_per_micro_batch
-            seen = TrainingPositionFilter(batch_plies + dataset.store.total_plies)
-            for hashes in _hash_corpus(dataset):
-                seen.add(hashes)
-            hash_steps = partial(_hash_batches, dataset, settings, plies_per_micro_batch)
-            for hashes in pool.map(hash_steps, step_chunks):
-                seen.add(hashes)
-        finally:
-            dataset.close()
-    return seen
+    has_synthetic_games = settings.rollouts + settings.sparring > 0
+    is_exact = training.format > 1 or not has_synthetic_games
+    steps = range(settings.steps if has_synthetic_games and is_exact else 0)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(GameDataset(corpus, dreamer.rules, training.context_plies, settings, Path(folder))) as games,
+    ):
+        yield _Replay(games, settings, plies_per_micro_batch, steps, is_exact)
 
 
 def _hash_corpus(dataset: GameDataset) -> Iterator[np.ndarray]:
@@ -109,12 +141,14 @@ def _hash_corpus(dataset: GameDataset) -> Iterator[np.ndarray]:
         yield _hash_games(dataset.tables, dataset.start, lengths, np.concatenate(games))
 
 
-def _hash_batches(dataset: GameDataset, settings: TrainingSettings, plies: int, steps: range) -> np.ndarray:
+def _hash_batches(replay: _Replay, steps: range) -> np.ndarray:
     """Make the micro-batches of these steps again, and return the hashes of their positions."""
+    dataset = replay.dataset
     batches = []
     for step in steps:
-        for micro_batch in range(settings.micro_batches):
-            batches.append(dataset.draw(plies, batch_stream(settings.seed, step, micro_batch)))
+        for micro_batch in range(replay.settings.micro_batches):
+            random = batch_stream(replay.settings.seed, step, micro_batch)
+            batches.append(dataset.draw(replay.plies_per_micro_batch, random))
     lengths = np.concatenate([batch.lengths for batch in batches])
     packed_moves = np.concatenate([batch.packed for batch in batches])
     return _hash_games(dataset.tables, dataset.start, lengths, packed_moves)

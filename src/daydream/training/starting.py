@@ -10,6 +10,7 @@ from daydream.model.tokenizers import Tokenizer
 from daydream.results.model import EarlierModel, ModelFile
 from daydream.settings import BUNDLED_ENGINE, ModelSettings, TrainingSettings
 from daydream.settings.families import family_of
+from daydream.training.history import history_of
 from daydream.util.errors import DaydreamError
 from daydream.util.user_code import module_of, source_hash
 
@@ -51,7 +52,7 @@ def _fine_tuned(
         )
     network = earlier.network.uninitialised(model, tokenizer, rules.piece_type_count)
     network.load_state_dict(earlier.network.state_dict())
-    started_from = EarlierModel(sha256=earlier.hash, dreamer=earlier.description)
+    started_from = EarlierModel(sha256=earlier.hash, dreamer=earlier.description, history=history_of(earlier))
     return Dreamer(rules, tokenizer, network, {"started_from": started_from.to_dict()})
 
 

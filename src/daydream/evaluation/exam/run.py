@@ -79,6 +79,7 @@ def run_exam(
         dreamer=dreamer.description,
         model_sha256=dreamer.hash,
         training_plies=training_positions.plies or None,
+        knows_all_training=training_positions.is_complete,
         adversaries=AdversaryScores(random=scores["random"], strongest=scores["strongest"]),
         random_games=scores["random_games"],
         state_tracking=scores["state_tracking"],
