@@ -1,4 +1,6 @@
+import gc
 import pickle
+import weakref
 
 import chess
 import numpy as np
@@ -55,6 +57,18 @@ def test_memory_does_not_grow_with_the_games(built, monkeypatch):
     cache = arrays._read.__self__
     kept = cache.nbytes
     assert (len(arrays), kept < read / 8) == (10_000, True)
+
+
+def test_activations_are_freed_as_soon_as_they_are_dropped(built):
+    named = daydream.load(built("micro")).activations([["b2b3"]])
+    assert len(named["memory"][0]) == len(named["head.summary"][0]) == 2
+    cache = weakref.ref(named["memory"]._read.__self__)
+    gc.disable()
+    try:
+        del named
+        assert cache() is None
+    finally:
+        gc.enable()
 
 
 def test_a_dreamer_that_has_been_used_can_be_sent_to_another_process(built):

@@ -1,7 +1,6 @@
 """A network's activations over many games, computed a batch at a time as they are read."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from typing import overload
 
 import numpy as np
@@ -31,7 +30,7 @@ class _ActivationCache:
         self._encode = encode
         self._boundaries = [*_batch_starts(games), len(games)]
         self._batches: dict[int, dict[str, list[np.ndarray]]] = {}  # by batch number, oldest first
-        self._costly = lru_cache(maxsize=1)(self._compute_costly)
+        self._costly: dict[int, dict[str, np.ndarray]] = {}  # of the game that was read last, by its index
 
     @property
     def nbytes(self) -> int:
@@ -42,7 +41,9 @@ class _ActivationCache:
         """Return one activation of the game with this index, as [plies + 1, …]."""
         # A view would keep its whole batch alive, and a caller who wrote to it would change later reads.
         if name in self._network.costly_names:
-            return self._costly(game)[name].copy()
+            if game not in self._costly:
+                self._costly = {game: self._compute_costly(game)}
+            return self._costly[game][name].copy()
         batch = int(np.searchsorted(self._boundaries, game, "right")) - 1
         if batch not in self._batches:
             self._drop_oldest_batches()
