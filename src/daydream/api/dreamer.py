@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from daydream.api.attempts import Attempts, judge_attempts
 from daydream.api.locating import located
@@ -137,45 +138,42 @@ class LoadedDreamer(Dreamer):
                 f"{path} holds a model in model/, which `load` would open in place of this one. "
                 "Save to a new folder."
             )
+        metadata = self._metadata_for(self.hash)
         with os_errors_explained(), Outputs("save", path, MODEL_FILES, force, is_command=False) as outputs:
-            self._with_current_weights().write_files(outputs.scratch)
+            replace(self, metadata=metadata).write_files(outputs.scratch)
 
-    # A user may change the weights through `module`, so whatever is measured of them must follow.
+    # The memory and the set-up encoder are calibrated for one set of weights. A user may change the weights
+    # through `module`, so these two methods ask a dreamer that was made for the current ones.
 
     def memory(self, purpose: str = "forget or take edits") -> ReadableMemory:
-        if self._may_have_changed:
-            return self._with_current_weights().memory(purpose)
-        return super().memory(purpose)
+        return self._with_current_weights().memory(purpose)
 
     def set_up_encoder(self) -> SetUpEncoder:
-        if self._may_have_changed:
-            return self._with_current_weights().set_up_encoder()
-        return super().set_up_encoder()
-
-    @property
-    def _may_have_changed(self) -> bool:
-        """Whether `module` was ever read. Until then, the milliseconds that a hash takes are saved."""
-        return "module" in vars(self)  # `cached_property` stores it there.
+        return self._with_current_weights().set_up_encoder()
 
     def _with_current_weights(self) -> Dreamer:
         """Return a dreamer of the same network, whose metadata and calibrations fit its current weights."""
-        weights_hash = self.hash
+        # Hashing takes milliseconds, so it is skipped until the user has read `module`.
+        was_module_read = "module" in vars(self)  # `cached_property` stores it there.
+        weights_hash = self.hash if was_module_read else self.stored_hash
         if weights_hash not in self._dreamer_by_hash:
+            metadata = self._metadata_for(weights_hash)
             self._dreamer_by_hash.clear()
-            self._dreamer_by_hash[weights_hash] = self._new_dreamer(weights_hash)
+            self._dreamer_by_hash[weights_hash] = Dreamer(self.rules, self.tokenizer, self.network, metadata)
         return self._dreamer_by_hash[weights_hash]
 
     @cached_property
-    def _dreamer_by_hash(self) -> dict[str, Dreamer]:
-        """The latest answer of `_with_current_weights`, which keeps the calibrations that it has measured."""
+    def _dreamer_by_hash(self) -> dict[str | None, Dreamer]:
+        """A cache of the last dreamer that `_with_current_weights` made, by the hash of its weights."""
         return {}
 
-    def _new_dreamer(self, weights_hash: str) -> Dreamer:
+    def _metadata_for(self, weights_hash: str | None) -> dict[str, Any]:
+        """Return the metadata, without the keys that no longer hold if the weights have been changed."""
         metadata = self.metadata
         if self.stored_hash and weights_hash != self.stored_hash:
             metadata = {key: metadata[key] for key in metadata if key not in _KEYS_OF_THE_OPENED_WEIGHTS}
             metadata.setdefault("changed_from", self.stored_hash)
-        return Dreamer(self.rules, self.tokenizer, self.network, metadata)
+        return metadata
 
 
 def load_dreamer(model: str | PathLike[str], device: str = "cpu", trust_code: bool = False) -> LoadedDreamer:
