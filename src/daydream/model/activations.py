@@ -30,7 +30,9 @@ class _ActivationCache:
         self._encode = encode
         self._boundaries = [*_batch_starts(games), len(games)]
         self._batches: dict[int, dict[str, list[np.ndarray]]] = {}  # by batch number, oldest first
-        self._costly: dict[int, dict[str, np.ndarray]] = {}  # of the game that was read last, by its index
+        # The costly activations of the last game that was read, by its index. An `lru_cache` of a method
+        # would make a reference cycle, which keeps all the batches in memory until garbage is collected.
+        self._costly: dict[int, dict[str, np.ndarray]] = {}
 
     @property
     def nbytes(self) -> int:

@@ -341,7 +341,7 @@ class Dreamer:
         return self._memory
 
     def set_up_encoder(self) -> SetUpEncoder:
-        """Return what writes a set-up position into this model's memory."""
+        """Return the encoder that writes a set-up position into this model's memory."""
         return self._set_up_encoder
 
     @cached_property

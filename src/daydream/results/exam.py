@@ -145,7 +145,7 @@ class Exam(ResultFile):
     training_plies: int | None
     """The number of training plies whose positions were kept out of the exam, or null if they are unknown."""
     knows_all_training: bool | None = None
-    """Whether those are all the plies that the model trained on. Earlier releases did not record it."""
+    """Whether `training_plies` covers all of the model's training. Earlier releases did not record it."""
     adversaries: AdversaryScores
     """The games against opponents that try to draw an illegal move."""
     random_games: RandomGameScores

@@ -47,7 +47,7 @@ class SlotProbeWeights(Result):
 
 
 class PastTraining(Result):
-    """What decided the positions that one training met."""
+    """The inputs of one training run, from which the exam finds the positions that the run used."""
 
     corpus_sha256: str
     """The hash of its corpus."""
@@ -60,12 +60,12 @@ class PastTraining(Result):
 
 
 class TrainingHistory(Result):
-    """The trainings behind some weights. The exam leaves out their positions."""
+    """The training runs that produced a model's weights."""
 
     trainings: list[PastTraining]
-    """Those that were recorded, earliest first."""
+    """The runs that were recorded, earliest first."""
     is_complete: bool
-    """Whether nothing else shaped the weights, such as a change in Python."""
+    """Whether those runs are all that changed the weights. It is false after a change in Python."""
 
 
 class EarlierModel(Result):

@@ -1,4 +1,4 @@
-"""The trainings behind a model's weights. A fine-tuned model has those of the model that it began as, too."""
+"""Lists the training runs that produced a model's weights, including those before any fine-tuning."""
 
 from daydream.model.dreamer import Dreamer
 from daydream.results.model import EarlierModel, PastTraining, TrainingHistory

@@ -98,7 +98,7 @@ def seen_in_training(dreamer: Dreamer, corpus: Path, threads: int) -> TrainingPo
             for hashes in pool.map(partial(_hash_batches, replay), step_chunks):
                 seen.add(hashes)
     seen.is_complete = (
-        history.is_complete and trainings == history.trainings and all(each.is_exact for each in replays)
+        history.is_complete and trainings == history.trainings and all(each.is_complete for each in replays)
     )
     return seen
 
@@ -110,7 +110,7 @@ class _Replay(NamedTuple):
     settings: TrainingSettings
     plies_per_micro_batch: int
     steps: range  # the steps whose batches are made again
-    is_exact: bool  # whether those batches and the corpus hold all the positions of the training
+    is_complete: bool  # whether those batches and the corpus hold all the positions of the training
 
     @property
     def plies(self) -> int:
@@ -123,13 +123,13 @@ def _replay(training: PastTraining, dreamer: Dreamer, corpus: Path) -> Iterator[
     plies_per_micro_batch = settings.batch // settings.micro_batches // dreamer.network.tokens_per_ply
     # Without synthetic games, the batches add nothing to the corpus. Those of format 1 cannot be made again.
     has_synthetic_games = settings.rollouts + settings.sparring > 0
-    is_exact = training.format > 1 or not has_synthetic_games
-    steps = range(settings.steps if has_synthetic_games and is_exact else 0)
+    is_complete = training.format > 1 or not has_synthetic_games
+    steps = range(settings.steps if has_synthetic_games and is_complete else 0)
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(GameDataset(corpus, dreamer.rules, training.context_plies, settings, Path(folder))) as games,
     ):
-        yield _Replay(games, settings, plies_per_micro_batch, steps, is_exact)
+        yield _Replay(games, settings, plies_per_micro_batch, steps, is_complete)
 
 
 def _hash_corpus(dataset: GameDataset) -> Iterator[np.ndarray]:
