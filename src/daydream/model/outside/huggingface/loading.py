@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,6 +14,23 @@ from daydream.util.errors import DaydreamError, import_optional
 
 # Architectures differ in what their config calls the context length.
 _CONTEXT_LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "seq_length", "context_length")
+
+
+class LocalModel(NamedTuple):
+    """A model that runs in this process, as `transformers` objects."""
+
+    name: str  # As the user gave it, with its prefix: "hf:distilbert/distilgpt2".
+    model: Any
+    tokenizer: Any
+    identity: str  # A hash of the model's files, or its commit on the hub.
+
+
+def load_local_model(settings: OutsideSettings) -> LocalModel:
+    """Load the model that the settings name. Raise DaydreamError if it cannot be used."""
+    assert settings.model
+    _, _, name = settings.model.partition(":")
+    model, tokenizer = load_model_and_tokenizer(name, settings)
+    return LocalModel(settings.model, model, tokenizer, loaded_model_identity(name))
 
 
 def load_model_and_tokenizer(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
