@@ -4,14 +4,18 @@ import chess
 import pytest
 import torch
 import transformers
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 
 from daydream import DaydreamError
 from daydream.model.outside.backend import Question
 from daydream.model.outside.dreamer import OutsideDreamer
+from daydream.model.outside.huggingface.tokenizing import TokenizerAdapter
+from daydream.model.outside.prompts import Prompter
 from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.settings import OutsideSettings
+
+from support.small_models import in_san
 
 pytestmark = pytest.mark.slow
 
@@ -34,15 +38,21 @@ CONFIGS = {
 }
 
 
-def save_model(folder, words, splitter, template="<s> $A", architecture="gpt2", text=None, steps=60):
-    """Train a tiny model until it knows GAME by heart, and save it with its tokenizer."""
+def make_tokenizer(words, splitter, template="<s> $A", decoder=None, has_unknown=True):
     vocabulary = {word: token for token, word in enumerate([*SPECIAL_TOKENS, *words])}
-    core = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>"))
+    core = Tokenizer(models.WordLevel(vocabulary, unk_token="<unk>" if has_unknown else "absent"))
     core.pre_tokenizer = splitter
     core.post_processor = processors.TemplateProcessing(template, special_tokens=[("<s>", 0), ("</s>", 1)])
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, bos_token="<s>", eos_token="</s>", unk_token="<unk>"
+    if decoder:
+        core.decoder = decoder
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, bos_token="<s>", eos_token="</s>", unk_token="<unk>" if has_unknown else None
     )
+
+
+def save_model(folder, words, splitter, architecture="gpt2", text=None, steps=60, **tokenizer_options):
+    """Train a tiny model until it knows GAME by heart, and save it with its tokenizer."""
+    tokenizer = make_tokenizer(words, splitter, **tokenizer_options)
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(CONFIGS[architecture]()).eval()
     game_tokens = tokenizer(text or " ".join(GAME), add_special_tokens=False).input_ids
@@ -74,8 +84,21 @@ def connect(folder, rules, **settings):
         },
         {"words": SQUARES, "splitter": BY_SQUARE, "architecture": "mamba"},
         {"words": SQUARES, "splitter": BY_SQUARE, "architecture": "gpt1"},
+        {"words": SQUARES, "splitter": BY_SQUARE, "decoder": decoders.Fuse()},
+        {"words": [*GAME, "e2e4"], "splitter": pre_tokenizers.WhitespaceSplit(), "decoder": decoders.Fuse()},
+        {"words": GAME, "splitter": pre_tokenizers.WhitespaceSplit(), "has_unknown": False},
     ],
-    ids=["squares", "squares and EOS", "moves and EOS", "squares apart", "recurrent", "no cache"],
+    ids=[
+        "squares",
+        "squares and EOS",
+        "moves and EOS",
+        "squares apart",
+        "recurrent",
+        "no cache",
+        "squares run together",
+        "moves run together",
+        "moves and no unknown token",
+    ],
 )
 def test_a_model_that_knows_a_game_plays_it(tmp_path, rules_of, options):
     state = connect(save_model(tmp_path, **options), rules_of("chess")).decode_state(games=2)
@@ -88,13 +111,58 @@ def test_a_model_that_knows_a_game_plays_it(tmp_path, rules_of, options):
         state.advance([0, 1], [move, move])
 
 
+def test_a_model_with_a_token_for_each_move_in_san_plays_its_game(tmp_path, rules_of):
+    words = in_san(GAME)
+    splitter = pre_tokenizers.WhitespaceSplit()
+    folder = save_model(tmp_path, words, splitter, text=" ".join(words), has_unknown=False)
+    state = connect(folder, rules_of("chess"), notation="san").decode_state()
+    for move in GAME:
+        assert greedy_attempts(state, [0])[0].move == move
+        assert state.score([0], [[move]], PLAIN)[0][0] > 0.5
+        state.advance([0], [move])
+
+
+def adapt(tokenizer, rules, notation="uci"):
+    return TokenizerAdapter("hf:test", tokenizer, Prompter(OutsideSettings(notation=notation), rules))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"splitter": BY_SQUARE},
+        {"splitter": BY_SQUARE, "has_unknown": False},
+        {"splitter": pre_tokenizers.WhitespaceSplit()},
+        {"splitter": pre_tokenizers.Split(Regex(r"[a-h]\d|[qrbn]"), "removed", invert=True)},
+    ],
+    ids=["an unknown token", "no unknown token", "squares apart", "the rest is dropped"],
+)
+def test_a_tiny_vocabulary_reads_moves_and_no_fen(rules_of, options):
+    adapter = adapt(make_tokenizer(SQUARES, **options), rules_of("chess"))
+    assert adapter.can_read(" ".join(GAME))
+    assert not adapter.can_read(chess.STARTING_FEN)
+
+
+def test_a_check_is_another_way_to_write_a_move_only_if_it_is_in_the_moves_token(rules_of):
+    words = ["e4", "Bb5", "Bb5+", "+", "#"]
+
+    def ways(splitter, text):
+        tokenizer = make_tokenizer(words, splitter, has_unknown=False)
+        adapter = adapt(tokenizer, rules_of("chess"), "san")
+        return [tokenizer.decode(tokens[1:]) for tokens in adapter.encode_with_move(text)]
+
+    assert ways(pre_tokenizers.WhitespaceSplit(), "e4 Bb5") == ["e4 Bb5", "e4 Bb5+"]
+    assert ways(pre_tokenizers.Whitespace(), "e4 Bb5") == ["e4 Bb5"]
+    with pytest.raises(DaydreamError, match=r'hf:test cannot read .* cannot write "Nf3"'):
+        ways(pre_tokenizers.WhitespaceSplit(), "e4 Nf3")
+
+
 def test_a_context_length_under_another_name_is_respected(tmp_path, rules_of):
     folder = save_model(tmp_path, SQUARES, BY_SQUARE, architecture="mpt")
-    backend = connect(folder, rules_of("chess")).backend
+    dreamer = connect(folder, rules_of("chess"))
     long_game = ("g1f3", "g8f6", "f3g1", "f6g8") * 20
-    questions = [Question(long_game, [0]), Question(long_game[-20:], [0])]
-    [[after_whole_game], [after_its_end]] = backend.answer(questions, 0)
-    assert after_whole_game.text == after_its_end.text
+    [after_whole_game] = greedy_attempts(dreamer.decode_state(long_game), [0])
+    [after_its_end] = greedy_attempts(dreamer.decode_state(long_game[-20:]), [0])
+    assert after_whole_game.move == after_its_end.move
 
 
 def test_a_tokenizer_that_loses_the_spaces_between_characters_is_refused(tmp_path, rules_of):
@@ -107,7 +175,8 @@ def test_a_chat_that_keeps_being_cut_off_stops(tmp_path, rules_of):
     folder = save_model(tmp_path, SQUARES, BY_SQUARE)
     (folder / "chat_template.jinja").write_text("<s>{{ messages[0].content }}")
     dreamer = connect(folder, rules_of("chess"), chat=True, template="{moves}", max_tokens=3)
-    [[answer]] = dreamer.backend.answer([Question((), [0])], 0)
+    prompt = dreamer.decode_state().prompt(0)
+    [[answer]] = dreamer.backend.answer([Question(prompt, [0])], 0)
     assert answer.failure == "cut_off"
     with pytest.raises(DaydreamError, match="--max-tokens"):
-        dreamer.backend.answer([Question((), range(5))], 0)
+        dreamer.backend.answer([Question(prompt, range(5))], 0)

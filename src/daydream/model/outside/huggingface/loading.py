@@ -1,4 +1,4 @@
-"""Loads a Hugging Face model, and finds out what the backend needs to know about it."""
+"""Loads a Hugging Face model or a nanoGPT checkpoint, and finds out what the backend needs to know of it."""
 
 import inspect
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 
 from daydream.model.devices import choose_device
 from daydream.model.hub import HUB_CONFIG_FILES, commit_of_cached_file, is_local
+from daydream.model.outside.nanogpt.loading import load_nanogpt
 from daydream.results.provenance import content_hash
 from daydream.settings import OutsideSettings
 from daydream.util.errors import DaydreamError, import_optional
@@ -28,12 +29,45 @@ class LocalModel(NamedTuple):
 def load_local_model(settings: OutsideSettings) -> LocalModel:
     """Load the model that the settings name. Raise DaydreamError if it cannot be used."""
     assert settings.model
-    _, _, name = settings.model.partition(":")
-    model, tokenizer = load_model_and_tokenizer(name, settings)
-    return LocalModel(settings.model, model, tokenizer, loaded_model_identity(name))
+    source, _, name = settings.model.partition(":")
+    if source == "nanogpt":
+        if settings.chat:
+            raise DaydreamError(f"{settings.model} reads only games, and cannot chat. Leave out chat.")
+        device = choose_device(settings.device, "outside.device")
+        model, tokenizer, identity = load_nanogpt(name, settings.meta, settings.notation)
+        return LocalModel(settings.model, model.to(device), tokenizer, identity)
+    model, tokenizer = _load_hf_model(name, settings)
+    return LocalModel(settings.model, model, tokenizer, _hf_identity(name))
 
 
-def load_model_and_tokenizer(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
+def find_context_length(model: Any) -> int | None:
+    """Return the most tokens that a model can read, or None if its config gives no limit."""
+    config = model.config.get_text_config()
+    for name in _CONTEXT_LENGTH_NAMES:
+        if length := getattr(config, name, None):
+            return length
+    return None
+
+
+def has_plain_kv_cache(model: Any) -> bool:
+    """Return whether a model's whole state is keys and values, in a cache that can be passed back to it.
+
+    No public attribute says so. The model is therefore run on two tokens, and its output is inspected.
+    """
+    cache_type = import_optional("transformers", "hf").DynamicCache
+    tokens = torch.zeros(1, 2, dtype=torch.long, device=model.device)  # [batch, positions]
+    cache = model(input_ids=tokens, use_cache=True).get("cache")
+    if type(cache) is not cache_type or not cache.layers:
+        return False
+    for layer in cache.layers:
+        # A recurrent or hybrid layer keeps a state that cannot be cut back to a prefix of the text.
+        if getattr(layer, "keys", None) is None or hasattr(layer, "conv_states"):
+            return False
+    # A model that brings its own code may take its cache under another name.
+    return "cache" in inspect.signature(model.forward).parameters
+
+
+def _load_hf_model(name: str, settings: OutsideSettings) -> tuple[Any, Any]:
     """Load a model by its name on the hub or its folder. Raise DaydreamError if it cannot be used."""
     transformers = import_optional("transformers", "hf")
     transformers.logging.set_verbosity_error()
@@ -63,7 +97,7 @@ def load_model_and_tokenizer(name: str, settings: OutsideSettings) -> tuple[Any,
     return model.to(device).eval(), tokenizer
 
 
-def loaded_model_identity(name: str) -> str:
+def _hf_identity(name: str) -> str:
     """Return the hash of a folder's files, or the commit of a model that has been loaded from the hub."""
     folder = Path(name).expanduser()
     if folder.is_dir():
@@ -74,33 +108,6 @@ def loaded_model_identity(name: str) -> str:
         if isinstance(cached_path, str):
             return commit_of_cached_file(cached_path)
     raise DaydreamError(f"The revision of hf:{name} cannot be told. Save it in a folder, and give that.")
-
-
-def find_context_length(model: Any) -> int | None:
-    """Return the most tokens that a model can read, or None if its config gives no limit."""
-    config = model.config.get_text_config()
-    for name in _CONTEXT_LENGTH_NAMES:
-        if length := getattr(config, name, None):
-            return length
-    return None
-
-
-def has_plain_kv_cache(model: Any) -> bool:
-    """Return whether a model's whole state is keys and values, in a cache that can be passed back to it.
-
-    No public attribute says so. The model is therefore run on two tokens, and its output is inspected.
-    """
-    cache_type = import_optional("transformers", "hf").DynamicCache
-    tokens = torch.zeros(1, 2, dtype=torch.long, device=model.device)  # [batch, positions]
-    cache = model(input_ids=tokens, use_cache=True).get("cache")
-    if type(cache) is not cache_type or not cache.layers:
-        return False
-    for layer in cache.layers:
-        # A recurrent or hybrid layer keeps a state that cannot be cut back to a prefix of the text.
-        if getattr(layer, "keys", None) is None or hasattr(layer, "conv_states"):
-            return False
-    # A model that brings its own code may take its cache under another name.
-    return "cache" in inspect.signature(model.forward).parameters
 
 
 def _loading_error(name: str, error: Exception) -> DaydreamError:
