@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 from functools import cache
@@ -11,14 +12,18 @@ from daydream.play.server import PlayServer
 from daydream.probes.probing import fit_probe
 from daydream.settings import ProbeSettings
 
+from support.firefox import FirefoxPage, start_firefox
+
 # The headless shell has no windows, and opens a page in a fraction of the time.
 BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser"]
+FIREFOXES = ["firefox-esr", "firefox"]
 OFFLINE = [
     "--disable-quic",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
 ]
+READ_SETUP = "document.getElementById('setup')?.textContent ?? '{}'"
 
 
 @pytest.fixture(scope="session")
@@ -80,6 +85,11 @@ def browser(lacking):
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
+def _is_allowed(url, own):
+    """A page may ask for its own addresses, and may check that a file which it links to exists."""
+    return url.startswith(own) or (url.startswith("file:") and url.endswith(".html"))
+
+
 @pytest.fixture
 def visit(browser):
     """Open an address. The test fails if the page throws, shows an alert or asks for anything elsewhere."""
@@ -89,16 +99,74 @@ def visit(browser):
     def open_page(url, **options):
         page = browser.new_page(**{"reduced_motion": "reduce", **options})
         pages.append(page)
-        own = (url.partition("?")[0], "data:", "blob:")
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        own = (re.split("[?#]", url)[0], "data:", "blob:")
+        page.on("request", lambda request: _is_allowed(request.url, own) or faults.append(request.url))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.clock.install()
         page.goto(url)
-        page.setup = json.loads(page.evaluate("document.getElementById('setup')?.textContent ?? '{}'"))
+        page.setup = json.loads(page.evaluate(READ_SETUP))
         return page
 
     yield open_page
     for page in pages:
         page.context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def firefox(lacking, tmp_path_factory):
+    path = next(filter(None, map(shutil.which, FIREFOXES)), None)
+    if path is None:
+        lacking("there is no firefox on PATH")
+    with start_firefox(path, tmp_path_factory.mktemp("firefox")) as started:
+        yield started
+
+
+@pytest.fixture
+def visit_in_firefox(firefox):
+    """Open an address as a `FirefoxPage`, whose clock is the real one. The test fails if the page throws."""
+    pages = []
+    firefox.errors.clear()
+
+    def open_page(url, width=1366, height=768):
+        page = FirefoxPage(firefox, {"width": width, "height": height})
+        pages.append(page)
+        page.goto(url)
+        page.setup = json.loads(page.evaluate(READ_SETUP))
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert firefox.errors == []
+
+
+@pytest.fixture(scope="session")
+def accessibility(lacking):
+    """A function that runs axe-core on a page of either browser, and lists its serious findings."""
+    try:
+        from axe_playwright_python.base import AXE_SCRIPT
+    except ImportError:
+        lacking("axe-playwright-python is not installed")
+
+    # axe cannot judge the contrast of text over a gradient, so the body gets the gradient's first colour.
+    audit = f"""async () => {{
+        {AXE_SCRIPT}
+        const colours = getComputedStyle(document.body).backgroundImage.match(/rgb\\(.*?\\)/);
+        const before = document.body.style.background;
+        if (colours) document.body.style.background = colours[0];
+        const {{ violations }} = await window.axe.run({{ resultTypes: ["violations"], preload: false }});
+        document.body.style.background = before;
+        return violations;
+    }}"""
+
+    def serious_findings(page):
+        return [
+            f"{violation['id']} at {node['target']}: {node['failureSummary']}"
+            for violation in page.evaluate(audit)
+            for node in violation["nodes"]
+            if node["impact"] in ("serious", "critical")
+        ]
+
+    return serious_findings
