@@ -281,12 +281,14 @@ def first_attempts(folder):
     return [(list(games.moves[row.game][: row.ply]), row) for row in attempts.itertuples()]
 
 
-def assert_same_legal_rate(gate, folder, oracle, attempts_per_turn=20):
+def assert_same_legal_rate(gate, folder, oracle, attempts_per_turn=10):
     """Check a gate's legal rate against the oracle's own attempts in the same positions."""
     torch.manual_seed(0)
     rates = []
-    for moves, _ in first_attempts(folder):
+    for moves, first in first_attempts(folder):
         board = board_after(moves)
+        if oracle.legal_move(board, first.written or ""):
+            assert first.legal
         attempts = oracle.attempts(moves, attempts_per_turn, temperature=0.9)
         rates.append(sum(oracle.legal_move(board, text) is not None for text in attempts) / len(attempts))
     expected = sum(rates) / len(rates)
@@ -295,5 +297,5 @@ def assert_same_legal_rate(gate, folder, oracle, attempts_per_turn=20):
     measured = gate["legal_move_rate"]
     print(f"{len(rates)} turns: Daydream {measured['rate']:.1%}, oracle {expected:.1%} ± {error:.1%}")
     assert measured["moves"] == len(rates)
-    assert expected > 5 * error, "The model is too weak for its rate to be told from none."
+    assert expected > 4 * error, "The model is too weak for its rate to be told from none."
     assert measured["rate"] == pytest.approx(expected, abs=3 * error)

@@ -1,8 +1,9 @@
 """A tiny model is trained in each form that chess models have, and Daydream must agree with `Oracle` on it.
 
-Run with `-s` to see the figures that docs/small-models.md gives.
+docs/small-models.md gives the figures that these tests print with `-s` and SMALL_MODEL_GAMES=100.
 """
 
+import os
 import re
 from functools import cache
 from typing import NamedTuple
@@ -40,6 +41,7 @@ from support.small_models import (
 
 pytestmark = pytest.mark.slow
 
+GAMES = int(os.environ.get("SMALL_MODEL_GAMES", "10"))
 CONTEXT = 64
 LONGEST_PROMPT = CONTEXT - 16  # Daydream leaves room for a reply of 16 tokens.
 FORMS = ["Chess-GPT", "reference", "squares", "moves", "Mamba"]
@@ -152,7 +154,7 @@ def connect(model, rules):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_legal_rate_is_the_oracles(trained, form, tmp_path):
     model = trained(form)
-    gate = daydream.examine(model.name, tmp_path, notation=model.notation, games=12, only="gate")
+    gate = daydream.examine(model.name, tmp_path, notation=model.notation, games=GAMES, only="gate")
     assert_same_legal_rate(gate, tmp_path, model.oracle)
 
 

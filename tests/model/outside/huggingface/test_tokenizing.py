@@ -171,6 +171,11 @@ def test_a_tokenizer_that_loses_the_spaces_between_characters_is_refused(tmp_pat
         connect(folder, rules_of("chess"))
 
 
+def test_a_tokenizer_that_breaks_up_a_move_in_san_is_refused(rules_of):
+    with pytest.raises(DaydreamError, match='turns "Nf3" into "N f3"'):
+        adapt(make_tokenizer([*SQUARES, "N"], BY_SQUARE), rules_of("chess"), "san")
+
+
 def test_a_chat_that_keeps_being_cut_off_stops(tmp_path, rules_of):
     folder = save_model(tmp_path, SQUARES, BY_SQUARE)
     (folder / "chat_template.jinja").write_text("<s>{{ messages[0].content }}")

@@ -18,6 +18,7 @@ SPACE_ENDS_PROMPT = "space_ends_prompt"
 # A tokenizer is tried on this move, to see how it treats moves.
 _TEST_MOVE = "a2a3"
 _SPACED_TEST_MOVE = "a2 a3"
+_SAN_TEST_MOVE = "Nf3"
 # A vocabulary of whole moves may lack any one move, but hardly all of these.
 _COMMON_MOVES = (_TEST_MOVE, "e2e4", "b2b3", "a3", "e4", "b3")
 _CHECK_SIGNS = ("+", "#")
@@ -57,6 +58,8 @@ class TokenizerAdapter:
             self._drops_spaces = self._runs_moves_together()
             if self._settings.notation == "uci":
                 self._detect_spacing()
+            else:
+                self._refuse_if_broken_up(_SAN_TEST_MOVE)
 
     def encode(self, text: str) -> Tokens:
         """Return a prompt's tokens. They are never empty, and have no end-of-text token appended."""
@@ -176,9 +179,15 @@ class TokenizerAdapter:
         elif self._round_trip(_SPACED_TEST_MOVE) == _SPACED_TEST_MOVE:
             self._needs_spaced_input = True
             self._gives_spaced_output = True
-        elif decoded.replace(" ", "") == _TEST_MOVE:
+        else:
+            self._refuse_if_broken_up(_TEST_MOVE)
+
+    def _refuse_if_broken_up(self, move: str) -> None:
+        """Raise DaydreamError if a move comes back from its tokens with spaces in it."""
+        decoded = self._round_trip(move)
+        if decoded != move and decoded.replace(" ", "") == move:
             raise DaydreamError(
-                f'The tokenizer of {self._model_name} turns "{_TEST_MOVE}" into "{decoded}", so its moves '
+                f'The tokenizer of {self._model_name} turns "{move}" into "{decoded}", so its moves '
                 "cannot be told apart. Give it a decoder, or wrap the model in a Python object."
             )
 
