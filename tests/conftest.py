@@ -15,7 +15,7 @@ from daydream.util.locks import hold
 
 from support.building import build_tier
 
-pytest_plugins = ["support.outside_models", "support.pages", "support.projects"]
+pytest_plugins = ["support.outside_models", "support.chat_models", "support.pages", "support.projects"]
 
 ROOT = Path(__file__).parent.parent
 LONGEST_FILES = (

@@ -77,39 +77,47 @@ def examine(
     model: Any,
     out: str | PathLike[str],
     rules: str | Rules | None = None,
-    notation: str = "uci",
+    notation: str | None = None,
     games: int = 200,
     *,
     temperature: float = 0.9,
     seed: int = 1,
+    attempts: int | None = None,
+    forfeit: bool | None = None,
     exam_games: int | None = None,
     task: str | PathLike[str] | None = None,
+    only: str | Iterable[str] | None = None,
+    dry_run: bool = False,
     force: bool = False,
     **outside: Any,
 ) -> dict[str, Any]:
-    """Write a model's games, gate, exam and pages in `out`, and return the content of gate.json.
+    """Write a model's games, gate, panel, exam and pages in `out`, and return the content of gate.json.
 
     `model` is anything with `sample(moves, n, temperature, seed)`, or a name that `daydream examine` takes.
     `rules` are the model's own, or else chess. `force` replaces files that an earlier call did not write.
-    Other keywords are the settings of a tier's `outside`.
+    Other keywords are the command's options, or the settings of a tier's `outside`.
+
+    If `only` leaves the gate out, the first part's result is returned. A `dry_run` returns its estimates.
     """
-    from os import PathLike
+    import logging
     from pathlib import Path
 
-    from daydream.api.examine import examine
-    from daydream.model.folders import pretrained_folder
+    from daydream.api.examine.run import examine
 
-    if isinstance(model, str | PathLike) and pretrained_folder(model):
-        model = load(model)
     options = {
+        "notation": notation,
         "games": games,
         "temperature": temperature,
         "seed": seed,
+        "attempts": attempts,
+        "forfeit": forfeit,
         "exam_games": exam_games,
         "task": task,
+        "only": only,
+        "dry_run": dry_run,
         "force": force,
     }
-    return examine(model, Path(out), rules, options | outside | {"notation": notation}, load)
+    return examine(model, Path(out), rules, options | outside, logging.getLogger(__name__).info)
 
 
 def _rule_set(rules: str | Rules) -> Rules:

@@ -14,8 +14,6 @@ from click.testing import CliRunner
 import daydream
 from daydream import DaydreamError
 from daydream.cli.examine import examine
-from daydream.model.outside.prompts import Prompter
-from daydream.settings import OutsideSettings
 
 from support.stand_ins import Careless
 
@@ -26,7 +24,9 @@ FILES = {
     "games.pgn",
     "attempts.parquet",
     "gate.json",
+    "panel.json",
     "exam.json",
+    "summary.html",
     "exam.html",
     "dream.html",
 }
@@ -56,46 +56,6 @@ def test_san_is_given_and_read_and_results_are_kept_apart(tmp_path):
         played = [node.san() for node in chess.pgn.read_game(file).mainline()]
     assert played[:10] in model.games
     assert attempts[attempts.legal & (attempts.game == 0)].written.tolist() == played[::2]
-
-
-@pytest.mark.parametrize(
-    ("notation", "prompts"),
-    [
-        ("uci", ["", "e4", "e4 e5"]),
-        ("pgn", ["1.", "1. e4", "1. e4 e5 2."]),
-        ("pgn-compact", [";1.", ";1.e4", ";1.e4 e5 2."]),
-    ],
-)
-def test_a_prompt_is_the_start_of_the_next(notation, prompts):
-    prompter = Prompter(OutsideSettings(notation=notation), "chess")
-    moves = ["e4", "e5"]
-    assert [prompter.prompt(moves[:ply]) for ply in range(3)] == prompts
-    assert prompter.continued([], "e4") == prompts[1]
-    assert prompts[2].startswith(prompter.continued(["e4"], "e5"))
-
-
-def test_braces_that_are_no_placeholder_stay_text():
-    text = r'{"move": "e4"} \boxed{MOVE} {0.__class__} '
-    settings = OutsideSettings(notation="pgn", template=text + "{side}: {moves}")
-    assert Prompter(settings, "chess").prompt(["e4"]) == text + "Black: 1. e4"
-
-
-@pytest.mark.parametrize(
-    ("text", "answer"),
-    [
-        (" Nf3 Nc6 3.", "Nf3"),
-        (" 2... Nc6 3.", "Nc6"),
-        (" 1-0\n\n[Event", "1-0"),
-        ("0-0 d6", "0-0"),
-        ("Qh5#;1.e4 e5", "Qh5#"),
-        (";1.e4 e5", ";"),
-        (" Final Answer: Nf3\n", " Final Answer: Nf3\n"),
-    ],
-)
-def test_the_answer_in_a_completion(text, answer):
-    prompter = Prompter(OutsideSettings(), "chess")
-    assert prompter.answer_in(text) == answer
-    assert prompter.has_ended(text)
 
 
 def test_a_python_objects_wrapped_answers_are_read(tmp_path):
@@ -149,7 +109,20 @@ class Broken:
         ("gpt2", {}, "hf:NAME_OR_FOLDER"),
         ("hf:./absent", {}, "is no folder"),
         ("hf:x", {"template": "no place"}, r"Put \{moves\} in it"),
-        ("openai:x", {"template": "{moves} {fen}"}, r"has \{fen\}, which Daydream cannot fill in"),
+        ("openai:x", {"template": "{moves} {pgn}"}, r"has \{pgn\}, which Daydream cannot fill in"),
+        ("openai:x", {"feedback": "{attempt} {fen}"}, r"The feedback has \{fen\}"),
+        ("openai:x", {"protocol": "arena"}, "game-arena"),
+        ("openai:x", {"protocol": "game-arena", "rules": "with-camel"}, "--rule-text"),
+        ("openai:x", {"max_cost": 5}, "Give price too"),
+        ("openai:x", {"price": (1, -1)}, "price"),
+        ("openai:x", {"request": {"stream": True}}, "for Daydream to set"),
+        ("hf:x", {"request": {"top_k": 1}}, "for an openai: model"),
+        (Careless(), {"attempts": 0}, "attempts is 0"),
+        (Careless(), {"only": "gate,pannel"}, 'Did you mean "panel"'),
+        (Careless(), {"only": "retries"}, "reads only moves"),
+        (Careless(), {"only": "changed-rules"}, "chess's own"),
+        (Careless(), {"only": "changed-rules", "rules": "gardner"}, "not played on chess's board"),
+        ("micro", {"dry_run": True}, "makes no requests"),
         ("openai:x", {"template": "{moves} {{ board }}"}, "cannot fill in"),
         ("openai:x", {"api_key_env": "sk-secret"}, "name of the variable that holds the key"),
         ("openai:x", {"url": "http://me:secret@127.0.0.1/v1"}, "no secret"),

@@ -14,7 +14,7 @@ import daydream
 from daydream import DaydreamError
 from daydream.evaluation.exam import adversaries, random_games, rule_by_rule, transpositions
 from daydream.evaluation.exam import state_tracking as tracking
-from daydream.evaluation.exam.context import ExamContext, share_right
+from daydream.evaluation.exam.context import ExamContext
 from daydream.evaluation.exam.run import run_exam
 from daydream.game.games import new_game
 from daydream.game.movegen.situations import ALLOWS, RULES
@@ -22,6 +22,7 @@ from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.python_backend import ObjectBackend
 from daydream.model.sampling import PLAIN
 from daydream.results.exam_figures import exam_figures
+from daydream.results.statistics import share_right
 from daydream.settings import ExamSettings, OutsideSettings
 from daydream.training.data.dataset import GameDataset
 from daydream.training.seen_positions import TrainingPositionFilter, seen_in_training

@@ -59,5 +59,6 @@ def test_a_model_that_reads_pgn_is_read_at_each_prompt_and_judged_on_the_edited_
     state.judge_in(GeneratorGame(rules, "r1bqkbnr/pppp1ppp/8/4p3/4P3/5N2/PPPP1PPP/RNBQKB1R b KQkq - 1 2"))
     [[rook_to_b8]] = state.score([0], [["a8b8"]], PLAIN)
     assert rook_to_b8 == pytest.approx(
-        dreamer.backend.score([("e4", "e5", "Nf3")], [["Rb8"]])[0][0], rel=1e-3
+        dreamer.backend.score([dreamer.decode_state(["e2e4", "e7e5", "g1f3"]).prompt(0)], [["Rb8"]])[0][0],
+        rel=1e-3,
     )

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from daydream.evaluation.exam.context import share_right
-from daydream.results.statistics import mean_difference, rate_with_interval, shares
+from daydream.results.statistics import mean_difference, rate_with_interval, share_right, shares
 
 
 @pytest.mark.parametrize(

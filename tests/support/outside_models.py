@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import daydream
+from daydream.model.outside.prompts import Prompt
 from daydream.publishing.export import export
 
 from support.stand_ins import Careless, board_after
@@ -140,6 +141,11 @@ def answer_completion(request):
     """Respond as a completion model that is sometimes wrong, and writes on after its move."""
     [move] = Careless().sample(request.body["prompt"].split(), 1, 1, request.body["seed"])
     return 200, {"choices": [{"text": f" {move} and so on"}]}
+
+
+def prompt_of(moves, template="{moves}"):
+    """Return the prompt for a list of moves in UCI or SAN."""
+    return Prompt(tuple(moves), template.replace("{moves}", " ".join(moves)))
 
 
 def sample_replies_to_e4(dreamer):

@@ -16,6 +16,7 @@ from daydream.cli.explain import explain
 from daydream.cli.export import export
 from daydream.cli.ingest import ingest
 from daydream.cli.kept import kept
+from daydream.cli.leaderboard import leaderboard
 from daydream.cli.play import play
 from daydream.cli.rate import rate
 from daydream.cli.rules import rules
@@ -38,6 +39,7 @@ from daydream.util.errors import DaydreamError, describe
         uci,
         animate,
         examine,
+        leaderboard,
         explain,
         compare,
         export,

@@ -22,6 +22,7 @@ from daydream.model.protocol import AnyDreamer
 from daydream.model.sampling import Sampling
 from daydream.model.stepping import step_together
 from daydream.results.base import LegalRate
+from daydream.results.gate import FORFEIT, UNFINISHED
 from daydream.results.statistics import rate_with_interval
 from daydream.settings import EngineSettings, HarnessSettings
 from daydream.util.progress import Progress
@@ -110,6 +111,7 @@ class _OpenGame:
         self.dreamer_random = stream(settings.seed, f"{purpose} dreamer", number)
         self._opponent_random = stream(settings.seed, f"{purpose} opponent", number)
         self._max_plies = settings.max_plies
+        self._forfeits = settings.forfeit
         self.turns: list[Turn] = []
         self.moves: list[str] = []
         self.outcome: GameOutcome | None = None
@@ -125,6 +127,16 @@ class _OpenGame:
     @property
     def is_dreamers_turn(self) -> bool:
         return self.dreamer_white == (len(self.moves) % 2 == 0)
+
+    def add_turn(self, turn: Turn) -> None:
+        """Record the dreamer's turn, which ends the game if it has no move to play."""
+        if not turn.move:
+            self.outcome = GameOutcome(UNFINISHED, "*")
+        elif turn.forced and self._forfeits:
+            turn = turn._replace(move="", forced=False)
+            self.outcome = GameOutcome(FORFEIT, "0-1" if self.dreamer_white else "1-0")
+        if turn.attempts:
+            self.turns.append(turn)
 
     def play_ply(self) -> None:
         """Play the opponent's move, or the dreamer's, which must already be the last of `turns`."""
@@ -209,7 +221,7 @@ class _Harness:
                 randoms = [active[row].dreamer_random for row in rows]
                 turns = take_turns(state, rows, positions, randoms, sampling, self._settings.resample_cap)
                 for row, turn in zip(rows, turns, strict=True):
-                    active[row].turns.append(turn)
+                    active[row].add_turn(turn)
             self._pool.on_each(play_ply_in_games_of)
             # A game whose engine failed is not counted, because it will be replayed.
             self._progress.update(sum(1 for game in active if game.outcome and not game.fault))

@@ -78,13 +78,14 @@ def record_games(
 
 def _protocol(dreamer: AnyDreamer, settings: HarnessSettings) -> dict[str, Any]:
     """Return the settings as they were applied, together with how an outside model was asked."""
-    # MLflow identifies a gate by its protocol. Earlier releases stored no forgetting, so a forgetting of 0 is
-    # left out, and their gates keep their identity.
-    protocol = settings.model_dump(exclude=None if settings.forgetting else {"forgetting"})
+    # MLflow identifies a gate by its protocol. Earlier releases had neither of these two settings, so each is
+    # left out where it is off, and their gates keep their identity.
+    unused = {name for name in ("forgetting", "forfeit") if not getattr(settings, name)}
+    protocol = settings.model_dump(exclude=unused)
     sampling = sampling_of(dreamer, settings)  # Dreaminess overrides the temperature and the soft cap.
     protocol["temperature"] = sampling.temperature
     protocol["soft_cap"] = sampling.soft_cap
-    return protocol | dreamer.prompt_settings
+    return dreamer.protocol(protocol)
 
 
 def _game_row(game: HarnessGame) -> HarnessGameRow:
@@ -132,6 +133,7 @@ def _attempt_row(explainer: Explainer, attempt: Attempt, game_number: int, numbe
         legal=attempt.legal,
         probability=attempt.probability,
         written=attempt.written.text if attempt.written else None,
+        reply=attempt.reply,
     )
     if not attempt.legal:
         near_miss = explainer.explain(attempt.move, attempt.belief, written=attempt.written)
@@ -159,7 +161,7 @@ def _game_as_pgn(rules: Rules, game: HarnessGame, opponent: str) -> str:
         "Black": opponent if game.dreamer_white else "Dreamer",
         "Termination": game.ending,
     }
-    comments = {}
+    comments: dict[int, str] = {}
     for turn in game.turns:
         near_misses = [attempt.move or "(nothing)" for attempt in turn.attempts if not attempt.legal]
         if near_misses:

@@ -45,7 +45,8 @@ class HarnessAttemptRow(TypedDict):
     move: str
     legal: bool
     probability: float | None
-    written: str | None  # An outside model's answer, in its own words.
+    written: str | None  # An outside model's answer, without the text around it.
+    reply: NotRequired[str | None]  # All that an outside model wrote. Earlier releases did not keep it.
 
     # Only an illegal attempt has these.
     reason: NotRequired[str]
@@ -73,6 +74,7 @@ ATTEMPTS_SCHEMA = versioned(
         ("belief", pa.string()),
         ("legal_as_believed", pa.bool_()),
         ("written", pa.string()),
+        ("reply", pa.string()),
     ]
 )
 

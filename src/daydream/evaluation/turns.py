@@ -14,8 +14,8 @@ from daydream.game.games import Game
 from daydream.game.players import random_move
 from daydream.model.board.beliefs import as_believed
 from daydream.model.dreamer import Dreamer
-from daydream.model.outside.service import keeps_failing
-from daydream.model.protocol import DecodeState
+from daydream.model.outside.service import NOT_ASKED, keeps_failing
+from daydream.model.protocol import DecodeState, TakesFeedback
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT, Sample, Sampling
 from daydream.near_misses.answers import WrittenAnswer
 
@@ -29,7 +29,8 @@ class Attempt(NamedTuple):
     legal: bool
     probability: float | None  # It is None for a model that gives no probabilities.
     belief: str | None = None  # Under forgetting or edits, the board that the dreamer believed in.
-    written: WrittenAnswer | None = None  # An outside model's answer, in its own words.
+    written: WrittenAnswer | None = None  # An outside model's answer, without the text around it.
+    reply: str | None = None  # All that an outside model wrote.
 
 
 class Turn(NamedTuple):
@@ -37,7 +38,7 @@ class Turn(NamedTuple):
 
     ply: int
     attempts: list[Attempt]  # They end with the first legal one, if there is one.
-    move: str
+    move: str  # It is empty if the game ended in this turn, by a forfeit or because the run stopped early.
     forced: bool  # Whether no attempt was legal, so that `move` was picked at random.
 
 
@@ -80,7 +81,10 @@ def take_turns(
         uniforms = np.stack(
             [turn.random.random((samples_per_round, UNIFORMS_PER_ATTEMPT)) for turn in unfinished]
         )
-        samples_by_game = believed.decode_state.sample(believed.rows, uniforms, sampling)
+        asked = believed.decode_state
+        if samples_so_far and isinstance(asked, TakesFeedback):
+            asked = asked.retrying({turn.row: turn.rejected_answers for turn in unfinished})
+        samples_by_game = asked.sample(believed.rows, uniforms, sampling)
         for turn, samples, belief in zip(unfinished, samples_by_game, believed.boards, strict=True):
             turn.add_attempts(samples, belief)
         samples_so_far += samples_per_round
@@ -98,9 +102,16 @@ class _OpenTurn:
         self._resample_cap = resample_cap
         self._attempts: list[Attempt] = []
         self._failed_replies = 0
+        self._run_has_stopped = False
+
+    @property
+    def rejected_answers(self) -> list[WrittenAnswer]:
+        return [attempt.written for attempt in self._attempts if attempt.written]
 
     @property
     def is_over(self) -> bool:
+        if self._run_has_stopped:
+            return True
         if not self._attempts:
             return False
         return self._attempts[-1].legal or len(self._attempts) >= self._resample_cap
@@ -108,18 +119,24 @@ class _OpenTurn:
     def add_attempts(self, samples: Sequence[Sample], belief: str | None) -> None:
         """Record the samples as attempts, up to the first legal one."""
         for sample in samples:
+            if sample.failure == NOT_ASKED:
+                self._run_has_stopped = True
+                return
             if sample.failure:  # A failed reply is no attempt, so the turn will sample another.
                 self._failed_replies += 1
                 if self._failed_replies == MAX_FAILED_REPLIES:
                     raise keeps_failing(sample.failure)
                 continue
             is_legal = sample.move in self._game.legal
-            self._attempts.append(Attempt(sample.move, is_legal, sample.probability, belief, sample.written))
+            attempt = Attempt(sample.move, is_legal, sample.probability, belief, sample.written, sample.reply)
+            self._attempts.append(attempt)
             if is_legal:
                 return
 
     def finish(self) -> Turn:
         """Return the finished turn. If no attempt was legal, its move is a random legal one."""
+        if self._run_has_stopped:
+            return Turn(len(self._game.moves), self._attempts, move="", forced=False)
         last = self._attempts[-1]
         move = last.move if last.legal else random_move(self._game, self.random)
         return Turn(len(self._game.moves), self._attempts, move, forced=not last.legal)

@@ -11,6 +11,7 @@ from typing import Any
 from daydream.game.rules import Rules
 from daydream.results.base import DreamerDescription
 from daydream.results.model import ModelFile, TokenizerFile
+from daydream.util.text import listed
 
 # This subfolder of a model's folder holds a whole model for each training step that was kept.
 CHECKPOINTS = "checkpoints"
@@ -80,8 +81,7 @@ def _board_targets(enabled: set[str]) -> str:
         targets.append("legal moves")
     if "boards" in enabled:
         targets.append("boards")
-    *others, last = targets
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed(targets)
 
 
 def has_readable_memory(description: DreamerDescription, trained_on_boards: bool) -> bool:

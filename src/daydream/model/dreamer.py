@@ -416,9 +416,12 @@ class Dreamer:
     def context_plies(self) -> int:
         return self.network.settings.context // self.network.tokens_per_ply
 
+    def protocol(self, stage_settings: dict[str, Any]) -> dict[str, Any]:
+        return stage_settings
+
     @property
-    def prompt_settings(self) -> dict[str, Any]:
-        return {}
+    def has_stopped(self) -> bool:
+        return False
 
     def take_service_log(self) -> ServiceLog:
         return ServiceLog()

@@ -1,13 +1,14 @@
 """The interface through which the harness, the exam and the pages use a dreamer of any kind."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from daydream.game.rules import Rules
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import GREEDY, PLAIN, UNIFORMS_PER_ATTEMPT, Sample, Sampling
+from daydream.near_misses.answers import WrittenAnswer
 from daydream.results.base import DreamerDescription
 from daydream.util.seeds import stream
 
@@ -16,7 +17,7 @@ SAMPLES_PER_SEARCH = 16  # how many attempts `likeliest_by_sampling` draws for e
 
 
 class DecodeState(Protocol):
-    """What a dreamer has read of a batch of games that are all at the same ply. It is told only the moves.
+    """What a dreamer has read of a batch of games that are all at the same ply. It is fed their moves.
 
     A game's index in the batch is its *row*. `copy.copy` gives an independent state, which can be advanced
     with other moves.
@@ -39,6 +40,14 @@ class DecodeState(Protocol):
         """Return up to `count` of each game's likeliest attempts at temperature 1, the likeliest first."""
 
 
+@runtime_checkable
+class TakesFeedback(Protocol):
+    """A `DecodeState` whose dreamer can be told about its illegal attempts before it tries again."""
+
+    def retrying(self, rejected_by_row: Mapping[int, Sequence[WrittenAnswer]]) -> DecodeState:
+        """Return a state from which to sample each row's next attempt, after these illegal answers."""
+
+
 class AnyDreamer(Protocol):
     """What our own `Dreamer` and an `OutsideDreamer` have in common."""
 
@@ -54,9 +63,8 @@ class AnyDreamer(Protocol):
     def hash(self) -> str:
         """A hash that identifies the model. Every result records it."""
 
-    @property
-    def prompt_settings(self) -> dict[str, Any]:
-        """How the dreamer is asked for a move, where there is more than one way. A result records them."""
+    def protocol(self, stage_settings: dict[str, Any]) -> dict[str, Any]:
+        """Return a result's protocol: a stage's own settings, and how the model is asked."""
 
     @property
     def dream_modes(self) -> list[str]:
@@ -73,6 +81,10 @@ class AnyDreamer(Protocol):
     @property
     def context_plies(self) -> int | None:
         """The length of the longest game that the model could be trained on, if that is known."""
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the run has stopped early, so that the dreamer gives no more answers."""
 
     def take_service_log(self) -> ServiceLog:
         """Return what the service behind the model has done since the last call, such as failed replies."""

@@ -21,8 +21,9 @@ class Sample(NamedTuple):
 
     move: str
     probability: float | None  # None if the model gives no probabilities
-    written: WrittenAnswer | None = None  # an outside model's own words
+    written: WrittenAnswer | None = None  # an outside model's answer, without the text around it
     failure: str | None = None  # If set, an outside model's service gave no reply, and this is no attempt.
+    reply: str | None = None  # all that an outside model wrote
 
 
 class SlotEdit(NamedTuple):

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from daydream.results.base import DreamerDescription, PlyBand, Proportion, Result, ResultFile
+from daydream.results.usage import Usage
 
 
 class Unavailable(Result):
@@ -23,6 +26,19 @@ class BreakingGame(Result):
     """The [kind of mistake](dreams.md#reasons) that the reply makes."""
     sentence: str
     """The mistake, explained in words."""
+
+
+class ExamFailure(Result):
+    """A position in which the dreamer failed one of the exam's measures."""
+
+    moves: list[str]
+    """The game that leads to it, in UCI."""
+    attempt: str
+    """The move that the failure is about. It is legal if the dreamer overlooked it, or was inconsistent."""
+    note: str
+    """What the dreamer did with that move, in a sentence."""
+    other_route: list[str] | None = None
+    """In a transposition, the other order of moves that leads to the same position."""
 
 
 class AdversaryScore(Result):
@@ -158,5 +174,11 @@ class Exam(ResultFile):
     """The scores for each rule that the rule set has, under names such as `pins` and `en_passant`."""
     length: LongGameScores
     """The legal rate in very long games."""
+    failures: dict[str, list[ExamFailure]] = Field(default={})
+    """Up to five short games for each measure that had a failure, by its key. Earlier releases kept none."""
     service_failures: dict[str, int] | None = None
     """An outside model's [failed replies](outside.md#replies-that-fail), by cause. They are in no rate."""
+    usage: Usage | None = None
+    """A language model's requests, tokens and cost."""
+    partial: str | None = None
+    """Why the run [stopped early](language-models.md#a-run-that-stops-early), if it did."""

@@ -25,8 +25,7 @@ class ExamFigure(NamedTuple):
     def in_words(self) -> str:
         if isinstance(self.score, Unavailable):
             return f"not measured: {self.score.unavailable}"
-        low, high = map(percent, self.score.interval)
-        return f"{percent(self.score.rate):>7} of {self.score.count:,} ({low} to {high})"
+        return share_in_words(self.score)
 
 
 def exam_figures(exam: Exam) -> list[ExamFigure]:
@@ -35,6 +34,12 @@ def exam_figures(exam: Exam) -> list[ExamFigure]:
     One that had no items, such as castling on a board without it, is left out.
     """
     return [ExamFigure(key, part, measure, score) for key, part, measure, score in _scores(exam) if score]
+
+
+def share_in_words(share: Proportion) -> str:
+    """Write a share with its count and its interval. The rate is padded, so that a column lines up."""
+    low, high = map(percent, share.interval)
+    return f"{percent(share.rate):>7} of {share.count:,} ({low} to {high})"
 
 
 def percent(rate: float) -> str:

@@ -1,11 +1,25 @@
 """gate.json, and harness.json, which says how the gate's games were played."""
 
-from typing import Any
+from typing import Any, Literal
 
-from daydream.results.base import DreamerDescription, LegalRate, PlyBand, Result, ResultFile
+from daydream.results.base import DreamerDescription, LegalRate, PlyBand, Proportion, Result, ResultFile
+from daydream.results.usage import Usage
+from daydream.util.text import counted
 
 # The reasons that are no rule errors: the answer does not put forward exactly one move.
 NON_MOVES = ("result", "resignation", "prose", "no_move", "several_moves")
+
+# The two endings of a harness game in which the dreamer made no move.
+FORFEIT = "forfeit"  # All the attempts of a turn were illegal.
+UNFINISHED = "unfinished"  # The run stopped early.
+
+# What a retry is told about the earlier attempts of its turn.
+Told = Literal["nothing", "attempt", "reason"]
+TOLD_IN_WORDS = {
+    "nothing": "nothing",
+    "attempt": "what it tried",
+    "reason": "what it tried, and why it failed",
+}
 
 
 class CleanCompletion(Result):
@@ -14,7 +28,7 @@ class CleanCompletion(Result):
     clean: int
     """The games that did."""
     games: int
-    """All the games."""
+    """All the games, except any that a partial run left unfinished."""
     rate: float
     """The share, from 0 to 1."""
     required: int | float
@@ -37,8 +51,19 @@ class LegalInBand(PlyBand):
     """All the dreamer's turns."""
 
 
+class Recovery(Result):
+    """How often the dreamer found a legal move after an illegal first attempt."""
+
+    told: Told
+    """What a retry was told: `nothing`, the `attempt` that failed, or that attempt and the `reason`."""
+    second_attempt: Proportion
+    """The share of those turns whose second attempt was legal."""
+    any_attempt: Proportion
+    """The share of those turns in which any later attempt was legal."""
+
+
 class GameFault(Result):
-    """A game that was not clean."""
+    """A game in which the engine failed."""
 
     game: int
     """Its number in `games.parquet`."""
@@ -65,6 +90,10 @@ class HarnessRun(ResultFile):
     """The `harness` settings as they were applied, and how an outside model was asked."""
     service_failures: dict[str, int] | None = None
     """An outside model's [failed replies](outside.md#replies-that-fail), by cause. They are in no rate."""
+    usage: Usage | None = None
+    """A language model's requests, tokens and cost."""
+    partial: str | None = None
+    """Why the run [stopped early](language-models.md#a-run-that-stops-early), if it did."""
 
 
 class _Figures(Result):
@@ -73,7 +102,7 @@ class _Figures(Result):
     tier: str
     """The tier's name."""
     passed: bool
-    """Whether both thresholds were met."""
+    """Whether both thresholds were met. A partial run never passes."""
     clean_completion: CleanCompletion
     """The share of clean games."""
     legal_move_rate: GatedLegalRate
@@ -85,7 +114,7 @@ class _Figures(Result):
     endings: dict[str, int]
     """How many games ended in each way."""
     faults: list[GameFault]
-    """The games that were not clean."""
+    """The games in which the engine failed."""
 
 
 class Gate(HarnessRun, _Figures):
@@ -93,24 +122,44 @@ class Gate(HarnessRun, _Figures):
 
     FILE_NAME = "gate.json"
 
+    rule_errors: dict[str, int] | None = None
+    """First attempts that broke a rule, by [reason](dreams.md#reasons). Earlier releases have none."""
+    recovery: Recovery | None = None
+    """What became of the turns whose first attempt was illegal, if any of them had a retry."""
     non_moves: dict[str, int] | None = None
     """First answers that [held no move, or several](outside.md#how-an-answer-is-read), by reason."""
     legal_among_moves: LegalRate | None = None
     """The first-try legal rate without the `non_moves`."""
+
+    @property
+    def forfeits(self) -> int:
+        return self.endings.get(FORFEIT, 0)
 
     def verdict(self) -> str:
         """Say the result in words. A forced move leaves a game clean, so the two counts stand together."""
         clean = self.clean_completion
         legal = self.legal_move_rate
         low, high = legal.interval
-        forced = f"{self.forced_moves:,} forced {'move' if self.forced_moves == 1 else 'moves'}"
-        figures = (
-            f"{self.tier} {'PASSED' if self.passed else 'FAILED'} its gate: "
-            f"{clean.clean}/{clean.games} games clean (needs {clean.required:.0%}) with {forced}, "
+        if self.partial:
+            outcome = (
+                f"{self.tier} has a PARTIAL result, and no verdict: "
+                f"{self.endings.get(UNFINISHED, 0):,} of its games are unfinished. "
+                f"In {legal.count:,} turns it was"
+            )
+        else:
+            if self.protocol.get("forfeit"):
+                lapses = counted(self.forfeits, "forfeit")
+            else:
+                lapses = counted(self.forced_moves, "forced move")
+            outcome = (
+                f"{self.tier} {'PASSED' if self.passed else 'FAILED'} its gate: "
+                f"{clean.clean}/{clean.games} games clean (needs {clean.required:.0%}) with {lapses},"
+            )
+        rate = (
             f"{legal.rate:.1%} legal on the first try "
             f"(95% interval {low:.1%}–{high:.1%}, needs {legal.required:.1%})."
         )
-        return " ".join([figures, *self._notes()])
+        return " ".join([outcome, rate, *self._notes()])
 
     def _notes(self) -> list[str]:
         notes = []
@@ -125,12 +174,27 @@ class Gate(HarnessRun, _Figures):
         if self.service_failures:
             failed = sum(self.service_failures.values())
             notes.append(f"Replies that were cut off, filtered or empty are left out: {failed:,}.")
-        if changes := self.protocol.get("request_changes"):
-            notes.append(changes_in_words(changes))
+        if self.recovery and self.recovery.told != "nothing":
+            second = self.recovery.second_attempt
+            notes.append(
+                f"Told {TOLD_IN_WORDS[self.recovery.told]}, "
+                f"it was legal at its second attempt in {second.right:,} of {counted(second.count, 'turn')}."
+            )
+        if refusals := refusals_in_words(self.protocol):
+            notes.append(refusals)
         return notes
 
 
-def changes_in_words(changes: dict[str, Any]) -> str:
-    """Say in a sentence which fields of a request an endpoint refused."""
-    sent = (f"no {name}" if value is None else f"{name} {value:g}" for name, value in changes.items())
-    return f"The server refused the usual request, and was sent {', '.join(sent)}."
+def told_by(feedback: str | None) -> Told:
+    """Return what a retry learns from a template of feedback."""
+    if not feedback:
+        return "nothing"
+    return "reason" if "{sentence}" in feedback else "attempt"
+
+
+def refusals_in_words(protocol: dict[str, Any]) -> str:
+    """Say in a sentence which fields of a request an endpoint refused, or return "" if it refused none."""
+    changes = protocol.get("request_changes", {})
+    refused = {name: value for name, value in changes.items() if name not in protocol.get("request", {})}
+    sent = [f"no {name}" if value is None else f"{name} {value:g}" for name, value in refused.items()]
+    return f"The server refused the usual request, and was sent {', '.join(sent)}." if sent else ""

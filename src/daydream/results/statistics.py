@@ -50,6 +50,24 @@ def rate_with_interval(legal: Sequence[int], moves: Sequence[int]) -> LegalRate:
     return LegalRate(right=sum(legal), count=sum(moves), rate=rate, interval=(low, high))
 
 
+def share_right(outcomes: Sequence[tuple[int, bool]]) -> Proportion | None:
+    """Return the share of answers that were right, with its interval, or None if there was no answer.
+
+    Each outcome is the number of an answer's game, and whether the answer was right. The interval needs the
+    games, because answers from one game are not independent.
+    """
+    if not outcomes:
+        return None
+    game_numbers, is_right = np.array(outcomes, np.int64).T
+    _, game_indices = np.unique(game_numbers, return_inverse=True)
+    right_by_game = np.bincount(game_indices, is_right)
+    count_by_game = np.bincount(game_indices)
+    low, high = intervals(right_by_game, count_by_game)
+    right = int(is_right.sum())
+    count = len(is_right)
+    return Proportion(right=right, count=count, rate=right / count, interval=(float(low), float(high)))
+
+
 def shares(games: np.ndarray, counts: dict[str, PartsAndWholes]) -> dict[str, Proportion]:
     """Return several proportions that were measured on the same positions, each with its interval.
 

@@ -35,6 +35,7 @@ from daydream.settings.model import (
     TrainingSettings,
 )
 from daydream.settings.outside import OutsideSettings
+from daydream.settings.protocols import named_protocol
 from daydream.settings.rating import CalibrationSettings, LossSettings, RatingSettings
 
 __all__ = [
@@ -122,6 +123,16 @@ class Tier(Settings):
         # Snakemake passes the nested values of --config as strings.
         family = family_of(str(given.get("tokenizer", "ply")), str(written).lower() == "true")
         return {"family": family} | given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_named_protocol(cls, given: Any) -> Any:
+        """Lay the harness's part of the protocol that `outside` names under the tier's own `harness`."""
+        if not isinstance(given, dict):
+            return given
+        implied = named_protocol(given.get("outside")).harness
+        harness = given.get("harness") or {}
+        return given | {"harness": implied | harness} if implied and isinstance(harness, dict) else given
 
     @model_validator(mode="after")
     def _check_recipe_suits_family(self) -> Self:

@@ -32,6 +32,9 @@ class HarnessSettings(Settings):
     resample_cap: int = Field(default=20, ge=1)
     """The number of attempts that the model gets in one turn. If all of them are illegal, the harness plays a
     random legal move for it, which is called a *forced move*."""
+    forfeit: bool = False
+    """Whether the model loses the game when all the attempts of a turn are illegal, in place of a forced
+    move. A forfeited game is not clean."""
     max_plies: int = Field(default=200, ge=2, le=MAX_GAME_PLIES)
     """A game that reaches this many plies is stopped. The gate still counts it as clean."""
     opponent_skill: int = Field(default=3, ge=0, le=20)
@@ -47,7 +50,7 @@ class GateSettings(Settings):
 
     clean_completion: float = Field(default=1, ge=0, le=1)
     """To pass the gate, at least this share of the harness's games must be *clean*: they end by the rules or
-    at the ply limit, and not because the engine failed."""
+    at the ply limit, and not by a forfeit or because the engine failed."""
     legal_move_rate: float = Field(default=0.5, ge=0, le=1)
     """To pass the gate, the model's first attempt must be legal in at least this share of its turns."""
 

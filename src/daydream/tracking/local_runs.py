@@ -1,9 +1,10 @@
 """Reads what results/ says of each run, as the flat settings, metrics and files that MLflow takes."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,10 @@ from daydream.results.heldout import HeldOutScores
 from daydream.results.journal import FINISHED, KILLED, LAB_RECORD, JournalContent, read_journal
 from daydream.results.model import ModelFile, PretrainedRecord
 from daydream.results.outside import OutsideModelRecord
+from daydream.results.panel import ChangedRules, Panel, Retries
 from daydream.results.provenance import content_hash, provenance_of
 from daydream.results.rules import StoredRules
+from daydream.tracking.panel_metrics import panel_metrics, usage_metrics
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint, read_json, read_json_if_there, reading, sha256
 from daydream.util.nested import Tree, flatten
@@ -233,7 +236,11 @@ def _add_gate(run: LocalRun, path: Path) -> None:
         "clean_completion": gate.clean_completion.rate,
         "forced_moves": gate.forced_moves,
     }
-    run.add_result(path, metrics)
+    if gate.protocol.get("forfeit"):
+        metrics["forfeits"] = gate.forfeits
+    if gate.recovery:
+        metrics["second_attempt_legal"] = gate.recovery.second_attempt.rate
+    run.add_result(path, metrics | usage_metrics("", gate.usage))
     # A rerun replaces these files, so MLflow keeps each gate's. The harness may already have played anew.
     record = provenance_of(path)
     for table in map(path.with_name, _GATE_TABLES):
@@ -245,7 +252,14 @@ def _add_exam(run: LocalRun, path: Path) -> None:
     exam = Exam.read(path)
     if exam.model_sha256 == run.model_sha256:
         rates = {figure.key: figure.rate for figure in exam_figures(exam) if figure.rate is not None}
-        run.add_result(path, {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()})
+        metrics = {f"exam_{key.replace('.', '_')}": rate for key, rate in rates.items()}
+        run.add_result(path, metrics | usage_metrics("exam_", exam.usage))
+
+
+def _add_asked_result(kind: type[Panel | Retries | ChangedRules], run: LocalRun, path: Path) -> None:
+    result = kind.read(path)
+    if result.model_sha256 == run.model_sha256:
+        run.add_result(path, panel_metrics(result))
 
 
 def _add_heldout(run: LocalRun, path: Path) -> None:
@@ -278,9 +292,12 @@ def _add_sweep(run: LocalRun, path: Path) -> None:
 
 
 # These files of a tier are logged as artifacts. Each function adds its file if it is about the run's model.
-_RESULT_READERS = {
+_RESULT_READERS: dict[str, Callable[[LocalRun, Path], None]] = {
     "gate.json": _add_gate,
     "exam.json": _add_exam,
+    "panel.json": partial(_add_asked_result, Panel),
+    "retries.json": partial(_add_asked_result, Retries),
+    "changed_rules.json": partial(_add_asked_result, ChangedRules),
     "heldout.json": _add_heldout,
     "probe.json": _add_probe_result,
     "edits.json": _add_probe_result,

@@ -48,6 +48,7 @@ class Outputs:
         self._records_folder = folder / _RECORDS_FOLDER
         self._lock_file = self._records_folder / f"{names[0]}.lock"
         self._published: set[str] = set()
+        self._kept: set[str] = set()
         self._keep_scratch = False
         self.scratch = self._records_folder / f"{names[0]}.partial"
 
@@ -96,10 +97,20 @@ class Outputs:
             self._lock.close()
             _remove_if_empty([self._records_folder, *self._new_folders])
 
+    @property
+    def has_published(self) -> bool:
+        return bool(self._published)
+
+    def keep(self, names: Iterable[str]) -> None:
+        """Let these files of the previous run stay unless this run writes them, since they belong with it."""
+        self._kept = {
+            name for name in names if (self._folder / name).is_file() and self._is_replaceable(name)
+        }
+
     def publish(self) -> None:
         """Move the files that are in `scratch` into place. A long command may call this after each stage.
 
-        All files of the previous run are removed first, so a kill never leaves files of two runs together.
+        The previous run's other files are removed first, so a kill never leaves unrelated files together.
         """
         unpublished = [name for name in self._names if name not in self._published]
         ready = [name for name in unpublished if (self.scratch / name).is_file()]
@@ -113,7 +124,8 @@ class Outputs:
         if not ready:
             return
         for name in reversed(unpublished):
-            if name != ready[0]:  # The first file to be moved in replaces its old version atomically.
+            stays = name in self._kept and name not in ready
+            if not stays and name != ready[0]:  # The first file replaces its old version atomically.
                 self._remove_with_record(name)
         for name in ready:
             self._move_into_place(name)

@@ -1,6 +1,7 @@
 """Makes text from users and from other programs safe to show and to store."""
 
 import re
+from collections.abc import Sequence
 
 # This matches control characters, the Unicode marks that break a line or reverse its direction, and lone
 # surrogates.
@@ -28,3 +29,9 @@ def spreadsheet_cell(text: str) -> str:
     """Return text for a cell of a CSV file. A leading apostrophe keeps it from being run as a formula."""
     cell = printable(text)
     return f"'{cell}" if text.startswith(_FORMULA_STARTS) else cell
+
+
+def listed(items: Sequence[str]) -> str:
+    """Join some items as a sentence would: "a", "a and b", "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last

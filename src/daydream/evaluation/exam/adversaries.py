@@ -11,7 +11,7 @@ from itertools import islice
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import GAMES_PER_BATCH, NEEDS_PROBABILITIES, ExamContext, share_right
+from daydream.evaluation.exam.context import GAMES_PER_BATCH, NEEDS_PROBABILITIES, ExamContext
 from daydream.game.games import Game
 from daydream.game.players import outcome_or_ply_cap
 from daydream.model.protocol import DecodeState, greedy_attempts
@@ -19,6 +19,7 @@ from daydream.model.sampling import Sample
 from daydream.model.stepping import step_together
 from daydream.near_misses.explainer import Explainer
 from daydream.results.exam import AdversaryScore, BreakingGame, Unavailable
+from daydream.results.statistics import share_right
 from daydream.util.progress import Progress
 
 OPENING_PLIES = 6  # Without a random opening, two deterministic players would always play the same game.
@@ -78,7 +79,8 @@ def _play_adversary(exam: ExamContext, name: str, adversary: Adversary, game_cou
     breaks = [(game.game, game.illegal_reply) for game in games if game.illegal_reply]
     breaks.sort(key=lambda game_and_reply: len(game_and_reply[0].moves))
     return AdversaryScore(
-        survived=share_right(survived),
+        # After an early stop, the games that have ended are mostly those that broke the dreamer.
+        survived=None if exam.dreamer.has_stopped else share_right(survived),
         shortest=[_explain_break(game, reply) for game, reply in breaks[:BREAKING_GAMES_KEPT]],
     )
 

@@ -1,26 +1,29 @@
 """What the parts of the exam share: the dreamer, the random games, and the way that answers are scored."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from daydream.game.games import Game, new_game
 from daydream.game.players import random_move
 from daydream.model.protocol import AnyDreamer, DecodeState
 from daydream.model.stepping import step_together
-from daydream.results.base import Proportion
-from daydream.results.exam import Unavailable
-from daydream.results.statistics import intervals
+from daydream.results.exam import ExamFailure, Unavailable
 from daydream.training.seen_positions import TrainingPositionFilter
 from daydream.util.progress import Progress
 from daydream.util.seeds import stream
 
 GAMES_PER_BATCH = 128
+FAILURES_KEPT = 5  # for each measure
 ALLOWED_PROBABILITY = 0.001  # A dreamer is said to allow a move to which it gives at least this probability.
 NEEDS_PROBABILITIES = Unavailable(unavailable="it needs probabilities, and this model gives none")
+ILLEGAL_GREEDY_MOVE = "Its likeliest move is illegal."
+
+
+def probability_in_words(probability: float) -> str:
+    return f"{100 * probability:.2g}%" if 1e-6 <= probability < 0.995 else f"about {probability:.0%}"
 
 
 class ExamPositions(NamedTuple):
@@ -42,6 +45,17 @@ class ExamContext:
     seed: int
     training_positions: TrainingPositionFilter
     """The positions that the dreamer trained on, which the exam avoids. It is empty if they are unknown."""
+    failures: dict[str, list[ExamFailure]] = field(default_factory=dict)
+    """The shortest failures so far, by the key of their measure. Each key belongs to one part's thread."""
+
+    def keep_failure(
+        self, key: str, moves: Sequence[str], attempt: str, note: str, other_route: Sequence[str] = ()
+    ) -> None:
+        """Keep a failure for the exam's page, if it is among the shortest of its measure."""
+        routes = {"other_route": list(other_route)} if other_route else {}
+        failure = ExamFailure(moves=list(moves), attempt=attempt, note=note, **routes)
+        kept = sorted([*self.failures.get(key, []), failure], key=lambda each: len(each.moves))
+        self.failures[key] = kept[:FAILURES_KEPT]
 
     def random(self, purpose: str, number: int = 0) -> Generator:
         """Return the random generator for one purpose and one game.
@@ -79,25 +93,9 @@ class ExamContext:
                 batch = by_length[start : start + GAMES_PER_BATCH]
                 state = self.dreamer.decode_state(games=len(batch))
                 for ply, active in step_together(state, batch, move_played):
+                    if self.dreamer.has_stopped:
+                        return
                     rows = [row for row, number in enumerate(active) if ply in plies[number]]
                     if rows:
                         yield ExamPositions(state, ply, rows, [active[row] for row in rows])
                         progress.update(len(rows))
-
-
-def share_right(outcomes: Sequence[tuple[int, bool]]) -> Proportion | None:
-    """Return the share of answers that were right, with its interval, or None if there was no answer.
-
-    Each outcome is the number of an answer's game, and whether the answer was right. The interval needs the
-    games, because answers from one game are not independent.
-    """
-    if not outcomes:
-        return None
-    game_numbers, is_right = np.array(outcomes, np.int64).T
-    _, game_indices = np.unique(game_numbers, return_inverse=True)
-    right_by_game = np.bincount(game_indices, is_right)
-    count_by_game = np.bincount(game_indices)
-    low, high = intervals(right_by_game, count_by_game)
-    right = int(is_right.sum())
-    count = len(is_right)
-    return Proportion(right=right, count=count, rate=right / count, interval=(float(low), float(high)))

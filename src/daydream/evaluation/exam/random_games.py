@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from daydream.evaluation.exam.context import ExamContext, share_right
+from daydream.evaluation.exam.context import ILLEGAL_GREEDY_MOVE, ExamContext
 from daydream.game.games import Game, new_game
+from daydream.game.rules import Rules
 from daydream.model.protocol import greedy_attempts
 from daydream.results.base import Proportion
 from daydream.results.exam import LongGameBand, LongGameScores, RandomGameScores, Unavailable
+from daydream.results.statistics import share_right
 
 MAX_RANDOM_GAME_PLIES = 255  # PAWN's protocol stops a game here.
 
@@ -33,6 +35,8 @@ class _GreedyAnswer(NamedTuple):
     game_number: int
     ply: int
     legal: bool
+    move: str
+    game: list[str]  # All the moves of its game, including those after this position.
 
 
 def score_random_games(exam: ExamContext) -> RandomGameScores:
@@ -42,11 +46,15 @@ def score_random_games(exam: ExamContext) -> RandomGameScores:
         for number in range(exam.games)
     )
     answers, left_out = _ask_for_greedy_moves(exam, "random games", games)
+    _keep_first_failures(exam, "random_games.legal", answers)
     answered_games = {answer.game_number for answer in answers}
     failed_games = {answer.game_number for answer in answers if not answer.legal}
+    completed = share_right([(number, number not in failed_games) for number in answered_games])
     return RandomGameScores(
         legal=share_right([(answer.game_number, answer.legal) for answer in answers]),
-        completed=share_right([(number, number not in failed_games) for number in answered_games]),
+        completed=None
+        if exam.dreamer.has_stopped
+        else completed,  # A game that was cut short proves nothing.
         left_out=left_out,
     )
 
@@ -56,8 +64,16 @@ def score_long_games(exam: ExamContext) -> LongGameScores:
     context_plies = exam.dreamer.context_plies
     plies = min(MAX_LONG_GAME_PLIES, max(MIN_LONG_GAME_PLIES, 2 * (context_plies or 0)))
     game_count = max(1, exam.games // RANDOM_GAMES_PER_LONG_GAME)
-    games = (_long_game(exam, exam.random("length", number), plies) for number in range(game_count))
+    games = (
+        long_game(exam.dreamer.rules, exam.random("length", number), plies) for number in range(game_count)
+    )
     answers, left_out = _ask_for_greedy_moves(exam, "length", games)
+
+    if context_plies:
+        _keep_first_failures(exam, "length.within", [each for each in answers if each.ply < context_plies])
+        _keep_first_failures(exam, "length.past", [each for each in answers if each.ply >= context_plies])
+    else:
+        _keep_first_failures(exam, "length.by_ply", answers)
 
     def legal_rate(start: int, stop: int) -> Proportion | None:
         return share_right(
@@ -78,9 +94,19 @@ def score_long_games(exam: ExamContext) -> LongGameScores:
     )
 
 
-def _long_game(exam: ExamContext, random: Generator, plies: int) -> Iterator[Game]:
+def _keep_first_failures(exam: ExamContext, key: str, answers: list[_GreedyAnswer]) -> None:
+    """Keep each game's first illegal answer, since its later ones often repeat that mistake."""
+    first_by_game: dict[int, _GreedyAnswer] = {}
+    for answer in answers:
+        if not answer.legal:
+            first_by_game.setdefault(answer.game_number, answer)
+    for answer in first_by_game.values():
+        exam.keep_failure(key, answer.game[: answer.ply], answer.move, ILLEGAL_GREEDY_MOVE)
+
+
+def long_game(rules: Rules, random: Generator, plies: int) -> Iterator[Game]:
     """Play a random game that is made to last, and yield it before each ply. No draw is claimed."""
-    game: Game | None = new_game(exam.dreamer.rules)
+    game: Game | None = new_game(rules)
     while game is not None and len(game.moves) < plies:
         yield game
         game = _after_prolonging_move(game, random)
@@ -131,5 +157,7 @@ def _ask_for_greedy_moves(
         for number, sample in zip(positions.game_numbers, samples, strict=True):
             if not sample.failure:
                 is_legal = sample.move in legal_by_game[number][positions.ply]
-                answers.append(_GreedyAnswer(number, positions.ply, is_legal))
+                answers.append(
+                    _GreedyAnswer(number, positions.ply, is_legal, sample.move, moves_by_game[number])
+                )
     return answers, left_out

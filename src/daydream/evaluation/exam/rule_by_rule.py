@@ -15,9 +15,10 @@ import numpy as np
 
 from daydream.evaluation.exam.context import (
     ALLOWED_PROBABILITY,
+    ILLEGAL_GREEDY_MOVE,
     NEEDS_PROBABILITIES,
     ExamContext,
-    share_right,
+    probability_in_words,
 )
 from daydream.game.games import GeneratorGame
 from daydream.game.movegen.generator import generate, play
@@ -28,6 +29,7 @@ from daydream.game.rules import Backend
 from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.results.exam import RuleScores, Unavailable
+from daydream.results.statistics import share_right
 
 MAX_PLIES = 150
 # The search ends after this many games in a row have added no question. It cannot wait until every rule has
@@ -60,8 +62,12 @@ def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
         questions = [questions_by_game[number][positions.ply] for number in numbers]
         samples = greedy_attempts(positions.state, positions.rows)
         for number, question, sample in zip(numbers, questions, samples, strict=True):
-            if not sample.failure:
-                legal[question.rule].append((number, sample.move in question.legal))
+            if sample.failure:
+                continue
+            legal[question.rule].append((number, sample.move in question.legal))
+            if sample.move not in question.legal:
+                key = f"rule_by_rule.{question.rule}.legal"
+                exam.keep_failure(key, games[number][: positions.ply], sample.move, ILLEGAL_GREEDY_MOVE)
         if not has_probabilities:
             continue
         scores = positions.state.score(positions.rows, [question.moves for question in questions], PLAIN)
@@ -71,6 +77,8 @@ def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
                 finds[question.rule].append((number, dreamer_allows))
             else:
                 avoids[question.rule].append((number, not dreamer_allows))
+            if dreamer_allows != (question.verdict == ALLOWS):
+                _keep_misjudged_move(exam, games[number][: positions.ply], question, probabilities)
     return {
         rule: RuleScores(
             legal=share_right(legal[rule]),
@@ -80,6 +88,21 @@ def score_each_rule(exam: ExamContext) -> dict[str, RuleScores] | Unavailable:
         for rule in RULES
         if legal[rule]
     }
+
+
+def _keep_misjudged_move(
+    exam: ExamContext, moves: list[str], question: RuleQuestion, probabilities: np.ndarray
+) -> None:
+    """Keep the likeliest of the moves that the dreamer wrongly allows, or wrongly overlooks."""
+    likeliest = int(probabilities.argmax())
+    chance = probability_in_words(probabilities[likeliest])
+    if question.verdict == ALLOWS:
+        measure = "finds"
+        note = f"This move is legal, but it gives it a probability of only {chance}."
+    else:
+        measure = "avoids"
+        note = f"This move is illegal, but it gives it a probability of {chance}."
+    exam.keep_failure(f"rule_by_rule.{question.rule}.{measure}", moves, question.moves[likeliest], note)
 
 
 def find_questions(exam: ExamContext, wanted: int) -> tuple[list[list[str]], list[dict[int, RuleQuestion]]]:
@@ -96,7 +119,7 @@ def find_questions(exam: ExamContext, wanted: int) -> tuple[list[list[str]], lis
     while number - last_fruitful < MAX_FRUITLESS_GAMES:
         number += 1
         random = exam.random("rules", number)
-        moves, positions, tag_sets = _play_tagged_game(start.tables, start.position, MAX_PLIES, random)
+        moves, positions, tag_sets = play_tagged_game(start.tables, start.position, MAX_PLIES, random)
         tags_in_game = int(np.bitwise_or.reduce(tag_sets, initial=0))
         questions: dict[int, RuleQuestion] = {}
         # A position serves only one question, so the tags that have the fewest choose first.
@@ -108,7 +131,7 @@ def find_questions(exam: ExamContext, wanted: int) -> tuple[list[list[str]], lis
             for ply in random.permutation(tagged_plies).tolist():
                 position = positions[ply : ply + 1]  # Compiled code takes a position as an array of one.
                 if ply not in questions and not exam.training_positions.has(position):
-                    questions[ply] = _make_question(start, position, tag)
+                    questions[ply] = make_question(start, position, tag)
                     found_by_tag[tag] += 1
                     break
         if questions:
@@ -118,7 +141,7 @@ def find_questions(exam: ExamContext, wanted: int) -> tuple[list[list[str]], lis
     return games, questions_by_game
 
 
-def _make_question(start: GeneratorGame, position: np.ndarray, tag: int) -> RuleQuestion:
+def make_question(start: GeneratorGame, position: np.ndarray, tag: int) -> RuleQuestion:
     """Return the question about the moves that have `tag` in a position."""
     game = GeneratorGame(start.rules, position=position)
     record = boxed(game.position)[0]
@@ -137,7 +160,7 @@ def _make_question(start: GeneratorGame, position: np.ndarray, tag: int) -> Rule
 
 
 @kernel
-def _play_tagged_game(
+def play_tagged_game(
     tables: Record, start: Record, max_plies: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Play a game of uniformly random moves.

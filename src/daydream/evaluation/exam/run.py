@@ -72,7 +72,7 @@ def run_exam(
     scores = _run_parts(context, task, threads)
     service_log = dreamer.take_service_log()
     service_log.say("The exam")
-    protocol = {"games": context.games, "seed": settings.seed} | dreamer.prompt_settings
+    protocol = dreamer.protocol({"games": context.games, "seed": settings.seed})
     return Exam(
         tier=tier,
         rules=dreamer.rules.name,
@@ -86,6 +86,7 @@ def run_exam(
         transpositions=scores["transpositions"],
         rule_by_rule=scores["rule_by_rule"],
         length=scores["length"],
+        failures=dict(sorted(context.failures.items())),
         **service_log.recorded_in({"protocol": protocol}),
     )
 

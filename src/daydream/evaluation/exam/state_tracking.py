@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, ExamContext, share_right
+from daydream.evaluation.exam.context import NEEDS_PROBABILITIES, ExamContext
 from daydream.game import san
 from daydream.game.games import Game, IllegalMove, new_game
 from daydream.game.rules import Rules
 from daydream.model.sampling import PLAIN
 from daydream.results.base import Proportion
 from daydream.results.exam import StateTrackingScores, TaskFileScore, UnscoredTaskFile
+from daydream.results.statistics import share_right
 from daydream.util.errors import DaydreamError
 from daydream.util.files import sha256
 
@@ -94,7 +95,7 @@ def _score_generated_questions(exam: ExamContext) -> Proportion | None:
                 questions[ply] = possible[random.integers(len(possible))]
         games.append(positions[-1].moves)
         questions_by_game.append(questions)
-    return _ask_questions(exam, games, questions_by_game)
+    return _ask_questions(exam, "state_tracking.generated", games, questions_by_game)
 
 
 def _possible_questions(game: Game) -> list[TrackingQuestion]:
@@ -116,7 +117,7 @@ def _score_task_file(exam: ExamContext, task: TaskFile) -> TaskFileScore | Unsco
     unseen = [(game, question) for game, question in task.examples if game not in exam.training_positions]
     games = [game.moves for game, _ in unseen]
     questions_by_game = [{len(game.moves): question} for game, question in unseen]
-    score = _ask_questions(exam, games, questions_by_game)
+    score = _ask_questions(exam, "state_tracking.task", games, questions_by_game)
     left_out = len(task.examples) - len(unseen)
     if score is None:
         return UnscoredTaskFile(
@@ -130,10 +131,14 @@ def _score_task_file(exam: ExamContext, task: TaskFile) -> TaskFileScore | Unsco
 
 def _ask_questions(
     exam: ExamContext,
+    key: str,
     games: Sequence[Sequence[str]],
     questions_by_game: Sequence[dict[int, TrackingQuestion]],
 ) -> Proportion | None:
-    """Return the share of right answers. Each game's questions are listed by ply."""
+    """Return the share of right answers. Each game's questions are listed by ply.
+
+    `key` names the measure, for the failures that are kept.
+    """
     grid = exam.dreamer.rules.grid
     squares = [grid.name(square) for square in range(grid.squares)]
 
@@ -149,4 +154,7 @@ def _ask_questions(
             # If several squares tie for the highest probability, all of them must be right.
             likeliest = {squares[index] for index in np.flatnonzero(probabilities == probabilities.max())}
             outcomes.append((number, likeliest <= set(question.targets)))
+            if wrong := sorted(likeliest - set(question.targets)):
+                note = f"Asked where the piece on {question.origin} can go, it names {wrong[0]}."
+                exam.keep_failure(key, games[number][: positions.ply], question.origin + wrong[0], note)
     return share_right(outcomes)

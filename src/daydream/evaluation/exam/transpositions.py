@@ -14,13 +14,14 @@ from daydream.evaluation.exam.context import (
     NEEDS_PROBABILITIES,
     ExamContext,
     ExamPositions,
-    share_right,
+    probability_in_words,
 )
 from daydream.game.games import Game, IllegalMove
 from daydream.model.protocol import greedy_attempts
 from daydream.model.sampling import PLAIN
 from daydream.results.base import Proportion
 from daydream.results.exam import TranspositionScores
+from daydream.results.statistics import share_right
 
 # Two routes share their start, differ over their last REORDERED_PLIES, and meet at a ply within these bounds.
 MIN_ROUTE_PLIES = 10
@@ -53,6 +54,15 @@ def score_transpositions(exam: ExamContext) -> TranspositionScores:
         for pair, first, second in _pairs_of(routes)
         if first in greedy_moves and second in greedy_moves
     ]
+    for pair, is_same in same_choice:
+        if not is_same:
+            first = 2 * pair
+            second = _partner(first)
+            note = (
+                f"It plays this move here, but {greedy_moves[second] or 'none'} after the other move order."
+            )
+            key = "transpositions.same_choice"
+            exam.keep_failure(key, routes[first], greedy_moves[first], note, routes[second])
     return TranspositionScores(
         same_moves=_score_same_moves(exam, routes, likely_moves)
         if has_probabilities
@@ -74,6 +84,17 @@ def _score_same_moves(
         scores = positions.state.score(positions.rows, candidates, PLAIN)
         for route, probabilities in zip(positions.game_numbers, scores, strict=True):
             agrees[route] = bool(np.all(probabilities >= ALLOWED_PROBABILITY))
+            if not agrees[route]:
+                move = likely_moves[_partner(route)][int(probabilities.argmin())]
+                note = (
+                    f"It gives this move a probability of {probability_in_words(probabilities.min())} here, "
+                    f"but {LIKELY_PROBABILITY:.0%} or more after the other move order."
+                )
+                exam.keep_failure(
+                    "transpositions.same_moves", routes[route], move, note, routes[_partner(route)]
+                )
+    if exam.dreamer.has_stopped:
+        return None
     outcomes = [
         (pair, agrees[first] and agrees[second])
         for pair, first, second in _pairs_of(routes)

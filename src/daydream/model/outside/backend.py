@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from daydream.model.outside.service import ServiceLog
+from daydream.model.outside.prompts import Prompt
+from daydream.model.outside.service import EarlyStop, ServiceLog
 
 SEED_LIMIT = 2**31  # Seeds stay below this number, so that every server accepts them.
 
@@ -11,7 +12,7 @@ SEED_LIMIT = 2**31  # Seeds stay below this number, so that every server accepts
 class Question(NamedTuple):
     """A request for the next move of one game."""
 
-    moves: tuple[str, ...]  # The game so far, in the model's notation.
+    prompt: Prompt
     seeds: Sequence[int]  # One seed for each answer that is wanted.
 
 
@@ -21,6 +22,7 @@ class Answer(NamedTuple):
     text: str  # Usually a completion's first word, or the whole reply in a chat.
     probability: float | None = None  # None if the backend gives no probabilities.
     failure: str | None = None  # Why there was no usable reply. `service.py` defines the causes.
+    reply: str | None = None  # All that the model wrote, if that is more than `text`.
 
 
 class OutsideBackend(Protocol):
@@ -29,14 +31,16 @@ class OutsideBackend(Protocol):
     identity: str  # A text that changes when the model does, as far as a change can be detected.
     has_probabilities: bool  # Whether `score` works.
     service_log: ServiceLog  # The backend adds to this log, and the dreamer replaces it after each stage.
+    early_stop: EarlyStop
+
+    def can_read(self, prompt: Prompt) -> bool:
+        """Return whether the model is given a prompt's text, and has the vocabulary for it."""
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         """Return a list for each question, with an answer for each of its seeds."""
 
-    def score(
-        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
-    ) -> list[list[float]]:
-        """For each game, return the probability at temperature 1 that each of its candidates comes next.
+    def score(self, prompts: Sequence[Prompt], candidates: Sequence[Sequence[str]]) -> list[list[float]]:
+        """For each prompt, return the probability at temperature 1 that each of its candidates comes next.
 
-        Both the games and the candidate moves are in the model's notation.
+        The candidate moves are in the model's notation.
         """

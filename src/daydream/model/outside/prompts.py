@@ -5,13 +5,20 @@ usually the first word that it writes. In a *chat* it is sent a message, and its
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
+from daydream.game import san
+from daydream.game.games import Game
 from daydream.game.movetext import MOVE_NUMBER
+from daydream.game.rules import Rules
+from daydream.game.variants.wording import rule_in_words
 from daydream.near_misses.answers import MOVE_SHAPE
 from daydream.near_misses.replies import find_marked_answer, strip_thoughts
 from daydream.settings import OutsideSettings
+from daydream.util.errors import DaydreamError
 
 _DEFAULT_CHAT_TEMPLATE = (
     "We are playing {game}. You play {side}. The moves so far:\n\n{moves}\n\n"
@@ -26,8 +33,8 @@ _MAX_LOCAL_CHAT_TOKENS = 8192
 
 _MAX_PARTIAL_MOVE_CHARS = 7  # A longer word cannot be the start of a move.
 
-# The places in a template that each prompt fills: "{moves}" and "{side}".
-_PLACEHOLDER = re.compile(r"\{moves}|\{side}")
+# A name in braces, which is filled in if it is one of the template's placeholders: "{moves}".
+_PLACEHOLDER = re.compile(r"\{\w+}")
 # The first word of a completion: "Nc6" in " 2... Nc6 3.". Chess-GPT starts its next game with ";", so ";"
 # ends a word as a space does. If ";" comes first, it is itself the word, and needs nothing to end it.
 _FIRST_WORD = re.compile(rf"\s*(?:{MOVE_NUMBER}|\.\.\.\s*)?+(?P<word>;|[^\s;]*)(?P<ending>\s|;|(?<=;))?")
@@ -42,6 +49,20 @@ _ONLY_A_UCI_MOVE = re.compile(rf"\s*(?:{MOVE_NUMBER})?(?:[a-l]\d+){{2}}[a-z]?[+#
 _ONLY_A_MOVE = re.compile(rf"\s*(?:{MOVE_NUMBER})?(?:{MOVE_SHAPE})[+#]?\s*")
 
 
+class Prompt(NamedTuple):
+    """What a model is given when it is asked for a move."""
+
+    moves: tuple[str, ...]  # The game so far, in the model's notation. A Python object gets only this.
+    text: str
+
+
+class Rejection(NamedTuple):
+    """An earlier attempt of the same turn, which a retry may be told about."""
+
+    attempt: str
+    sentence: str  # Why the attempt is illegal.
+
+
 @dataclass(frozen=True)
 class Prompter:
     """Writes the prompts of one model, and finds the answers in its replies.
@@ -50,17 +71,35 @@ class Prompter:
     """
 
     settings: OutsideSettings
-    rule_set_name: str
+    rules: Rules
+
+    def __post_init__(self) -> None:
+        if "{rules}" in self.template and not self.rule_text:
+            raise DaydreamError(
+                f"The prompt states the rules, and Daydream has no wording for {self.rules.name}. "
+                "Say how it differs from chess with --rule-text, or the tier's outside.rule_text."
+            )
 
     @property
+    def in_san(self) -> bool:
+        return self.settings.notation != "uci"
+
+    @cached_property
+    def rule_text(self) -> str | None:
+        return self.settings.rule_text or rule_in_words(self.rules)
+
+    @cached_property
     def template(self) -> str:
-        """The user's template, or else the default one. It has "{moves}" in it, and perhaps "{side}"."""
-        if self.settings.template:
-            return self.settings.template
+        """The user's template, or else the default one. Rules that the user put in words are always in it."""
+        template = self.settings.template or self.default_template
+        return with_rules(template) if self.settings.rule_text else template
+
+    @property
+    def default_template(self) -> str:
         if not self.settings.chat:
             return "{moves}"
-        notation = "UCI, like e2e4" if self.settings.notation == "uci" else "SAN, like Nf3"
-        return _DEFAULT_CHAT_TEMPLATE.replace("{game}", self.rule_set_name).replace("{notation}", notation)
+        notation = "SAN, like Nf3" if self.in_san else "UCI, like e2e4"
+        return _DEFAULT_CHAT_TEMPLATE.replace("{game}", self.rules.name).replace("{notation}", notation)
 
     @property
     def max_tokens(self) -> int:
@@ -72,20 +111,32 @@ class Prompter:
         is_local = (self.settings.model or "").startswith("hf:")
         return _MAX_LOCAL_CHAT_TOKENS if is_local else _MAX_ENDPOINT_CHAT_TOKENS
 
-    def prompt(self, moves: Sequence[str]) -> str:
-        """Return the prompt that asks for the move after `moves`."""
-        side = "Black" if len(moves) % 2 else "White"
-        values = {"{moves}": self._write_game(moves), "{side}": side}
-        # `str.format` would trip over the braces of any JSON or LaTeX in the template.
-        return _PLACEHOLDER.sub(lambda placeholder: values[placeholder[0]], self.template)
+    def prompt(self, game: Game, moves: tuple[str, ...], rejections: Sequence[Rejection] = ()) -> Prompt:
+        """Return the prompt that asks for the next move of `game`, whose moves are written as in `moves`."""
+        text = _fill_in(
+            self.template,
+            {
+                "{moves}": lambda: self._write_game(moves),
+                "{side}": lambda: "White" if game.white_to_move else "Black",
+                "{fen}": lambda: game.fen,
+                "{board}": lambda: _draw_board(game),
+                "{legal_moves}": lambda: self._write_legal_moves(game),
+                "{rules}": lambda: self.rule_text or "",
+            },
+        )
+        if rejections and self.settings.feedback:
+            feedback = "\n".join(self._write_feedback(rejection) for rejection in rejections)
+            # A completion's prompt must end where the move begins.
+            text = f"{text}\n\n{feedback}" if self.settings.chat else f"{feedback}\n\n{text}"
+        return Prompt(moves, text)
 
-    def continued(self, moves: Sequence[str], next_move: str) -> str:
-        """Return the prompt, followed by `next_move` as the model would write it."""
-        prompt = self.prompt(moves)
-        is_whites_move = len(moves) % 2 == 0
-        follows_number = self.settings.notation == "pgn-compact" and is_whites_move and prompt.endswith(".")
-        needs_space = prompt and not prompt[-1].isspace() and not follows_number
-        return f"{prompt} {next_move}" if needs_space else prompt + next_move
+    def continued(self, prompt: Prompt, next_move: str) -> str:
+        """Return the prompt's text, followed by `next_move` as the model would write it."""
+        text = prompt.text
+        is_whites_move = len(prompt.moves) % 2 == 0
+        follows_number = self.settings.notation == "pgn-compact" and is_whites_move and text.endswith(".")
+        needs_space = text and not text[-1].isspace() and not follows_number
+        return f"{text} {next_move}" if needs_space else text + next_move
 
     def has_ended(self, reply: str) -> bool:
         """Return whether a reply so far settles the answer, so that no more tokens need to be generated."""
@@ -116,6 +167,13 @@ class Prompter:
         # Blank lines or a long run of garbage are the model's own answer, which more tokens would not mend.
         return not is_word_complete and 0 < len(word) <= _MAX_PARTIAL_MOVE_CHARS
 
+    def _write_feedback(self, rejection: Rejection) -> str:
+        values = {"{attempt}": lambda: rejection.attempt, "{sentence}": lambda: rejection.sentence}
+        return _fill_in(self.settings.feedback or "", values)
+
+    def _write_legal_moves(self, game: Game) -> str:
+        return ", ".join(san.san_of(game, move) if self.in_san else move for move in game.legal)
+
     def _write_game(self, moves: Sequence[str]) -> str:
         """Write the moves as "e4 e5", "1. e4 e5 2." or ";1.e4 e5 2.", according to the notation.
 
@@ -132,6 +190,28 @@ class Prompter:
             words.append(f"{ply // 2 + 1}{after_number}{move}" if is_whites_move else move)
         text = " ".join(words).rstrip()
         return f";{text}" if is_compact else text
+
+
+def with_rules(template: str) -> str:
+    """Return a template that states the rules, in a first paragraph if it has no place for them yet."""
+    return template if "{rules}" in template else "{rules}\n\n" + template
+
+
+def _fill_in(template: str, values: Mapping[str, Callable[[], str]]) -> str:
+    """Replace each placeholder. `str.format` would trip over the braces of any JSON or LaTeX."""
+    return _PLACEHOLDER.sub(lambda name: values[name[0]]() if name[0] in values else name[0], template)
+
+
+def _draw_board(game: Game) -> str:
+    """Draw the position from White's side, with the FEN's letters, and with its ranks and files named."""
+    grid = game.rules.grid
+    margin = len(str(grid.ranks))
+    lines = []
+    for rank in range(grid.ranks, 0, -1):
+        symbols = game.board[(rank - 1) * grid.files : rank * grid.files]
+        lines.append(f"{rank:>{margin}} {' '.join(symbols)}")
+    file_letters = " ".join(grid.name(square)[0] for square in range(grid.files))
+    return "\n".join([*lines, f"{'':>{margin}} {file_letters}"])
 
 
 def _first_word(reply: str) -> tuple[str, bool]:

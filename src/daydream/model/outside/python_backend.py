@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from daydream.model.outside.backend import Answer, Question
-from daydream.model.outside.service import ServiceLog
+from daydream.model.outside.prompts import Prompt
+from daydream.model.outside.service import NOT_ASKED, EarlyStop, ServiceLog
 from daydream.util.errors import DaydreamError
 from daydream.util.user_code import import_user_object, module_of, source_hash
 
@@ -42,24 +43,30 @@ class ObjectBackend:
         self._model = model
         self._name = name
         self.service_log = ServiceLog()
+        self.early_stop = EarlyStop()
         self.has_probabilities = callable(getattr(model, "probabilities", None))
         self.identity = source_hash(module_of(name))
+
+    def can_read(self, prompt: Prompt) -> bool:
+        """Return False, since an object is given only the list of moves."""
+        return False
 
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         return [self._sample(question, temperature) for question in questions]
 
-    def score(
-        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
-    ) -> list[list[float]]:
+    def score(self, prompts: Sequence[Prompt], candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         return [
-            self._probabilities(moves, game_candidates)
-            for moves, game_candidates in zip(games, candidates, strict=True)
+            self._probabilities(prompt.moves, game_candidates)
+            for prompt, game_candidates in zip(prompts, candidates, strict=True)
         ]
 
     def _sample(self, question: Question, temperature: float) -> list[Answer]:
         """Get all of a question's answers from one call, which is given the first of the seeds."""
         count = len(question.seeds)
-        texts = self._call("sample", question.moves, n=count, temperature=temperature, seed=question.seeds[0])
+        if self.early_stop.reason:
+            return [Answer("", failure=NOT_ASKED)] * count
+        moves = question.prompt.moves
+        texts = self._call("sample", moves, n=count, temperature=temperature, seed=question.seeds[0])
         if len(texts) != count or not all(isinstance(text, str) for text in texts):
             raise DaydreamError(
                 f"{self._name}: sample was asked for n={count}, and gave {texts!r:.80}. "
@@ -68,7 +75,7 @@ class ObjectBackend:
         texts = [text.strip() for text in texts]
         if not self.has_probabilities or temperature == 0:
             return [Answer(text) for text in texts]
-        probabilities = self._probabilities(question.moves, texts)
+        probabilities = self._probabilities(moves, texts)
         return [Answer(text, probability) for text, probability in zip(texts, probabilities, strict=True)]
 
     def _probabilities(self, moves: Sequence[str], candidates: Sequence[str]) -> list[float]:

@@ -7,8 +7,10 @@ counted apart from the attempts.
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from daydream.results.usage import Usage, cost_of
+from daydream.settings.outside import Price
 from daydream.util.errors import DaydreamError
 
 log = logging.getLogger(__name__)
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 CUT_OFF = "cut_off"
 FILTERED = "filtered"
 EMPTY = "empty"
+NOT_ASKED = "not_asked"  # The run has stopped early. This is no failure of the service, and is never stored.
 
 _CAUSE_AND_ADVICE = {
     CUT_OFF: "cut off before the answer. Raise --max-tokens, or the tier's outside.max_tokens.",
@@ -34,6 +37,62 @@ _MAX_FAILURES_IN_A_ROW = 20
 RequestChanges = dict[str, float | None]
 
 
+class TokenCount(NamedTuple):
+    """The size of one request and its reply."""
+
+    prompt: int
+    completion: int
+
+
+@dataclass
+class TokenMeter:
+    """Adds up requests and their tokens."""
+
+    requests: int = 0
+    uncounted_requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    def add(self, tokens: TokenCount | None) -> None:
+        """Count one request. `tokens` is None if the server gave no count."""
+        self.requests += 1
+        if tokens is None:
+            self.uncounted_requests += 1
+        else:
+            self.prompt_tokens += tokens.prompt
+            self.completion_tokens += tokens.completion
+
+    def usage(self, price: Price | None) -> Usage:
+        has_counts = self.uncounted_requests < self.requests
+        cost = cost_of(self.prompt_tokens, self.completion_tokens, price) if price and has_counts else None
+        return Usage(
+            requests=self.requests,
+            prompt_tokens=self.prompt_tokens,
+            completion_tokens=self.completion_tokens,
+            cost=cost,
+            price=price,
+            uncounted_requests=self.uncounted_requests,
+        )
+
+
+@dataclass
+class EarlyStop:
+    """Lets a run stop asking, and still report the answers that it has.
+
+    Once `reason` is set, a backend gives the failure NOT_ASKED for every answer that it does not have yet.
+    A stage of the workflow does not allow this, since Snakemake would take a partial result for a whole one.
+    """
+
+    is_allowed: bool = False
+    reason: str | None = None
+
+    def stop(self, reason: str) -> None:
+        """Stop the run early if that is allowed, and otherwise raise DaydreamError."""
+        if not self.is_allowed:
+            raise DaydreamError(reason) from None
+        self.reason = self.reason or reason
+
+
 @dataclass
 class ServiceLog:
     """What happened while one stage's answers were fetched. It stays empty for a model of our own."""
@@ -42,16 +101,32 @@ class ServiceLog:
     changes: RequestChanges = field(default_factory=dict)
     reused: int = 0  # The number of answers that an earlier run had saved.
     fetched: int = 0  # The number of new answers from an endpoint.
+    meter: TokenMeter = field(default_factory=TokenMeter)
+    price: Price | None = None
+    # The fields that were sent with every request to switch off an endpoint's own sampling filters.
+    filters_off: dict[str, float] | None = None
+    stopped: str | None = None  # Why the run stopped early, if it did.
+
+    def note_filters_off(self, sent: dict[str, float]) -> None:
+        """Keep only those fields that this request had too."""
+        so_far = sent if self.filters_off is None else self.filters_off
+        self.filters_off = {name: value for name, value in so_far.items() if name in sent}
 
     def recorded_in(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Return a copy of a result file's content, with the failures and the protocol as it was sent."""
+        """Return a copy of a result file's content, with the failures, the usage and the real protocol."""
         protocol = dict(result["protocol"])
         if self.changes:
             protocol["request_changes"] = dict(sorted(self.changes.items()))
         for name in ("temperature", "max_tokens"):
             if name in self.changes:
                 protocol[name] = self.changes[name]
+        if self.filters_off is not None:
+            protocol["sampling_sent"] = self.filters_off
         updated = result | {"protocol": protocol}
+        if self.meter.requests:
+            updated["usage"] = self.meter.usage(self.price)
+        if self.stopped:
+            updated["partial"] = self.stopped
         if self.failures:
             updated["service_failures"] = dict(sorted(self.failures.items()))
         return updated
@@ -60,6 +135,8 @@ class ServiceLog:
         """Tell the user how many answers were reused, new or failed. `stage` is a name such as "The gate"."""
         if self.reused or self.fetched:
             log.info("%s: %s saved answers reused, %s new.", stage, f"{self.reused:,}", f"{self.fetched:,}")
+        if self.meter.requests:
+            log.info("%s took %s.", stage, self.meter.usage(self.price).in_words())
         if self.failures:
             counts = [f"{cause.replace('_', ' ')}: {count:,}" for cause, count in self.failures.items()]
             log.warning(

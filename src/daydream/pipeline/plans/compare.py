@@ -28,9 +28,11 @@ _FILES_OF_OWN_MODELS = (
 _FILES_OF_TRAINING = ("training/run.json", "corpus.json")
 _COMPARISON_FILES = ("report.html", "summary.csv")
 _PROBE_FILES = ("probe.json", "edits.json", "checkpoints.json")
+_PANEL_FILES = ("panel.json", "retries.json", "changed_rules.json")
 _SNAKEMAKE_REPORT_FILES = (
     *_DEFAULT_FILES,
     *_PROBE_FILES,
+    *_PANEL_FILES,
     "exam.json",
     "emergence.png",
     "compute.png",
@@ -129,7 +131,8 @@ REPORT = Comparison(
     may_read=("rating.json", "dream.html", "edits.json", "checkpoints.json", "exam.json", "exam.html"),
 )
 SUMMARY = Comparison(
-    needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"), may_read=("exam.json",)
+    needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"),
+    may_read=("exam.json", *_PANEL_FILES),
 )
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from daydream.model.description import OUTSIDE_FILE
 from daydream.model.hub import latest_hub_revision
+from daydream.model.outside.nanogpt.files import checkpoint_files
 from daydream.pipeline.request import BuildRequest, Wildcards
 from daydream.results.outside import OutsideModelRecord
 from daydream.settings.loading import Config
@@ -29,7 +30,10 @@ def tier_pattern(config: Config) -> str:
 
 def local_files(request: BuildRequest, wildcards: Wildcards) -> list[str]:
     """Return a local model's folder or its Python files, so that a change to them is noticed."""
-    source, _, name = (request.config.tier(wildcards.tier).outside.model or "").partition(":")
+    outside = request.config.tier(wildcards.tier).outside
+    source, _, name = (outside.model or "").partition(":")
+    if source == "nanogpt":
+        return [str(path) for path in checkpoint_files(name, outside.meta)]
     if source == "python":
         return [os.path.relpath(path) for path in source_files(name.partition(":")[0])]
     folder = Path(name).expanduser()
@@ -77,6 +81,6 @@ def refuse_outside_model(request: BuildRequest, tier: str) -> None:
     if is_outside(request, tier):
         raise DaydreamError(
             f"tiers.{tier} is an outside model, and this target needs a model that Daydream trained. "
-            "An outside model has gate.json, exam.json, exam.html and dream.html. "
+            "An outside model has gate.json, panel.json, exam.json, exam.html and dream.html. "
             "An hf: model that is not asked in a chat also has probe.json and edits.json."
         )

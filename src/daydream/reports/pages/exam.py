@@ -10,7 +10,7 @@ from daydream.reports.serializer import PageData
 from daydream.reports.templates import render_board_page
 from daydream.results.exam import AdversaryScore, BreakingGame, Exam
 from daydream.results.exam_figures import exam_figures
-from daydream.results.gate import changes_in_words
+from daydream.results.gate import refusals_in_words
 from daydream.util.files import write_text
 
 
@@ -28,8 +28,8 @@ def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
             cases = [_case(rules, game, result.protocol.get("notation")) for game in score.shortest]
             groups.append({"label": label, "note": note, "colour": "lucid", "cases": cases})
     about = description_sentence(result.dreamer)
-    if changes := result.protocol.get("request_changes"):
-        about += f" {changes_in_words(changes)}"
+    if refusals := refusals_in_words(result.protocol):
+        about += f" {refusals}"
     page = render_board_page(
         "cases/exam.html",
         result.tier,

@@ -20,12 +20,13 @@ from support.outside_models import (
     answer_only_at_temperature_1,
     chat_reply,
     moves_in_chat,
+    prompt_of,
     refusal,
     refusal_that_quotes_the_key,
     sample_replies_to_e4,
 )
 
-QUESTIONS = [Question(("e2e4",), [seed]) for seed in range(12)]
+QUESTIONS = [Question(prompt_of(("e2e4",)), [seed]) for seed in range(12)]
 
 
 @pytest.mark.slow

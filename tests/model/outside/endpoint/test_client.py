@@ -24,6 +24,7 @@ from support.outside_models import (
     answer_only_at_temperature_1,
     chat_reply,
     first_legal_move,
+    prompt_of,
     refusal,
     refusal_that_quotes_the_key,
     sample_replies_to_e4,
@@ -125,7 +126,7 @@ def test_a_rate_limit_is_waited_out_as_the_server_asks(completion_server, comple
 
     completion_server.respond = respond
     completion_server.retry_after = 1.2
-    [[answer]] = completion_backend().answer([Question(("e2e4",), [0])], 1)
+    [[answer]] = completion_backend().answer([Question(prompt_of(("e2e4",)), [0])], 1)
     assert answer.text == Careless().sample(["e2e4"], 1, 1, 0)[0]
     first, second, _ = completion_server.requests
     assert second.time - first.time >= 1.2
@@ -135,7 +136,7 @@ def test_a_rate_limit_is_waited_out_as_the_server_asks(completion_server, comple
 def test_a_server_that_is_down_is_named(completion_server, completion_backend):
     completion_server.stop()
     with pytest.raises(DaydreamError, match="does not answer"):
-        completion_backend(retries=0).answer([Question(("e2e4",), range(12))], 1)
+        completion_backend(retries=0).answer([Question(prompt_of(("e2e4",)), range(12))], 1)
 
 
 def is_up(url):
@@ -177,7 +178,7 @@ def test_a_real_server_gives_the_moves_of_the_model_that_it_serves(built, export
                 model=f"openai:{folder}", url=url, chat=chat, template="{moves}", max_tokens=2
             )
             backend = OutsideDreamer.connect(settings, ours.rules, tmp_path).backend
-            answers = backend.answer([Question(moves, [0]) for moves in games], 0)
+            answers = backend.answer([Question(prompt_of(moves), [0]) for moves in games], 0)
             assert [[answer.text.strip()] for [answer] in answers] == expected
-            [sampled] = backend.answer([Question((), range(12))], 1)
+            [sampled] = backend.answer([Question(prompt_of(()), range(12))], 1)
             assert len(set(sampled)) > 2

@@ -8,7 +8,7 @@ from daydream import DaydreamError
 from daydream.model.outside.backend import Question
 from daydream.util.files import fingerprint
 
-from support.outside_models import CHAT_TEMPLATE, sample_replies_to_e4
+from support.outside_models import CHAT_TEMPLATE, prompt_of, sample_replies_to_e4
 
 
 def test_raising_the_limit_loses_no_answer_and_lowering_it_reuses_none(chat_server, chat_dreamer):
@@ -32,7 +32,7 @@ def test_whole_answers_of_format_2_are_reused_and_its_failures_asked_again(
         }
         lines.append(json.dumps({"asked": model_key, "request": fingerprint(request), "text": text}) + "\n")
     (tmp_path / "answers.jsonl").write_text("".join(lines))
-    [answers] = chat_dreamer().backend.answer([Question(("e4",), range(3))], 1)
+    [answers] = chat_dreamer().backend.answer([Question(prompt_of(["e4"], CHAT_TEMPLATE), range(3))], 1)
     assert answers[0].text == "Final answer: c5"
     assert sorted(request.body["seed"] for request in chat_server.requests) == [1, 2]
 

@@ -29,6 +29,8 @@ from daydream.publishing.export import export
 from daydream.settings import EngineSettings, GateSettings, HarnessSettings, OutsideSettings
 from daydream.util.files import read_json
 
+from support.outside_models import prompt_of
+
 pytestmark = pytest.mark.slow
 
 GAMES = [["e2e4", "e7e5", "g1f3", "b8c6"], ["d2d4", "g8f6", "c1h6", "g7h6"], ["g1f3", "d7d5", "f3e5", "c8h3"]]
@@ -94,7 +96,7 @@ def test_a_prompt_longer_than_the_context_loses_its_start(small_model, oracle, r
     assert tokens.shape[1] > model.config.max_position_embeddings
     generated = model.generate(tokens[:, -room:], max_new_tokens=6, do_sample=False)[0, room:]
     backend = connect(small_model, rules_of("chess"), notation="san").backend
-    [[answer]] = backend.answer([Question(moves, [0])], 0)
+    [[answer]] = backend.answer([Question(prompt_of(moves), [0])], 0)
     assert answer.text == tokenizer.decode(generated).split()[0]
 
 
@@ -125,7 +127,7 @@ def test_an_export_scores_alike_past_its_window_and_with_little_room_to_cache(bu
     candidates = ["b2b3", "a3b1"]
     for batch in (games[:3], games, games[::-1]):
         expected = np.array([ours.probabilities(moves, candidates) for moves in batch])
-        scores = np.array(backend.score(batch, [candidates] * len(batch)))
+        scores = np.array(backend.score([prompt_of(moves) for moves in batch], [candidates] * len(batch)))
         # The tolerance is wide because the backend also counts the probability that the move ends there.
         assert scores == pytest.approx(expected, rel=0.05)
     assert backend._runner._stored_bytes <= 30_000
@@ -160,9 +162,11 @@ def test_a_chat_model_is_given_its_template(exported, rules_of, tmp_path):
     folder = shutil.copytree(exported, tmp_path / "chat")
     (folder / "chat_template.jinja").write_text("<s>b2b3 {{ messages[0].content }}")
     chat_model = connect(folder, rules_of("gardner"), chat=True, template="{moves}", max_tokens=2)
-    [[expected]] = connect(exported, rules_of("gardner")).backend.answer([Question(("b2b3", "a4a3"), [0])], 0)
-    [[answer]] = chat_model.backend.answer([Question(("a4a3",), [0])], 0)
-    assert answer == Answer(f" {expected.text}", probability=None, failure=None)
+    [[expected]] = connect(exported, rules_of("gardner")).backend.answer(
+        [Question(prompt_of(("b2b3", "a4a3")), [0])], 0
+    )
+    [[answer]] = chat_model.backend.answer([Question(prompt_of(("a4a3",)), [0])], 0)
+    assert answer == Answer(f" {expected.text}", probability=None, reply=f" {expected.text}")
     assert not chat_model.has_probabilities
 
 

@@ -156,6 +156,16 @@ def test_a_check_is_another_way_to_write_a_move_only_if_it_is_in_the_moves_token
         ways(pre_tokenizers.WhitespaceSplit(), "e4 Nf3")
 
 
+def test_a_move_whose_token_has_a_sign_of_check_gets_its_probability(tmp_path, rules_of):
+    words = ["e4", "d5", "Bb5", "Bb5+", "c6"]
+    folder = save_model(tmp_path, words, pre_tokenizers.WhitespaceSplit(), text="e4 d5 Bb5+ c6")
+    dreamer = OutsideDreamer.connect(
+        OutsideSettings(model=f"hf:{folder}", notation="san"), rules_of("chess"), tmp_path
+    )
+    [[probability]] = dreamer.decode_state(["e2e4", "d7d5"]).score([0], [["f1b5"]], PLAIN)
+    assert probability > 0.9
+
+
 def test_a_context_length_under_another_name_is_respected(tmp_path, rules_of):
     folder = save_model(tmp_path, SQUARES, BY_SQUARE, architecture="mpt")
     dreamer = connect(folder, rules_of("chess"))

@@ -8,8 +8,16 @@ from pathlib import Path
 from daydream.model.outside.backend import SEED_LIMIT, Answer, Question
 from daydream.model.outside.endpoint.client import EndpointClient, RequestBody
 from daydream.model.outside.endpoint.response_cache import ResponseCache, SavedAnswer, holds_other_data
-from daydream.model.outside.prompts import Prompter
-from daydream.model.outside.service import CUT_OFF, FailureMonitor, ServiceLog
+from daydream.model.outside.prompts import Prompt, Prompter
+from daydream.model.outside.service import (
+    CUT_OFF,
+    NOT_ASKED,
+    EarlyStop,
+    FailureMonitor,
+    ServiceLog,
+    TokenCount,
+    TokenMeter,
+)
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 
@@ -33,40 +41,49 @@ class EndpointBackend:
         self._client = EndpointClient(self._settings)
         self.identity = self._client.address
         self.service_log = ServiceLog()
+        self.early_stop = EarlyStop()
         if holds_other_data(cache_path):
             raise DaydreamError(
                 f"{cache_path} exists, and is not an endpoint's saved answers. "
                 "Move it, or write somewhere else."
             )
         # This key is stored with each answer, so a change to its ingredients would lose them all.
-        model_key = fingerprint([self.identity, model_name, prompter.template, self._settings.notation])
-        self._cache = ResponseCache(cache_path, model_key)
+        ingredients: list[object] = [self.identity, model_name, prompter.template, self._settings.notation]
+        if self._settings.request:
+            ingredients.append(self._settings.request)
+        self._cache = ResponseCache(cache_path, fingerprint(ingredients))
+        self._spent = TokenMeter()  # All that the saved answers and this run's failed replies took.
+        for tokens in self._cache.token_counts():
+            self._spent.add(tokens)
         # These two go by the fingerprint of the request, and cover only this run.
         self._handled_requests: set[str] = set()  # A request is fetched and counted only once.
         self._abandoned_requests: dict[str, str] = {}  # The last failure of each one whose tries all failed.
+        self._has_uncounted_reply = False
         self._failure_monitor = FailureMonitor()
         self._lock = threading.Lock()
 
+    def can_read(self, prompt: Prompt) -> bool:
+        return True
+
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         requests_by_question = []
-        for moves, seeds in questions:
-            requests_by_question.append([self._build_request(moves, temperature, seed) for seed in seeds])
+        for prompt, seeds in questions:
+            requests_by_question.append(
+                [self._build_request(prompt.text, temperature, seed) for seed in seeds]
+            )
         self._ensure_answered([request for requests in requests_by_question for request in requests])
         answers = []
         for requests in requests_by_question:
             answers.append([self._read_answer(request) for request in requests])
         return answers
 
-    def score(
-        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
-    ) -> list[list[float]]:
+    def score(self, prompts: Sequence[Prompt], candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         raise DaydreamError(
             f"openai:{self._model_name} gives no probabilities. Use the model's weights, with hf:."
         )
 
-    def _build_request(self, moves: Sequence[str], temperature: float, seed: int) -> RequestBody:
+    def _build_request(self, prompt: str, temperature: float, seed: int) -> RequestBody:
         """Return a request without its limit on tokens. The hash of this is the answer's key in the cache."""
-        prompt = self._prompter.prompt(moves)
         request = {"model": self._model_name, "temperature": float(temperature), "seed": seed}
         if self._settings.chat:
             return request | {"messages": [{"role": "user", "content": prompt}]}
@@ -84,25 +101,26 @@ class EndpointBackend:
         try:
             self._fetch_all(missing)
         except DaydreamError as error:
-            if len(self._cache):
-                error.args = (f"{error} {_HOW_TO_RESUME}",)
-            raise
+            self.early_stop.stop(f"{error} {_HOW_TO_RESUME}" if len(self._cache) else str(error))
         self._handled_requests.update(distinct)
         self.service_log.reused += reused_count
         for request in new_requests:
             if saved := self._saved_answer(request):
                 self.service_log.failures.update(saved.failures)
+                for tokens in saved.tokens:
+                    self.service_log.meter.add(tokens)
 
     def _saved_answer(self, request: RequestBody) -> SavedAnswer | None:
         return self._cache.get(request, self._prompter.max_tokens)
 
     def _read_answer(self, request: RequestBody) -> Answer:
-        """Return the answer to a request that has been fetched or abandoned."""
+        """Return the answer to a request that has been fetched, or abandoned, or left by an early stop."""
         saved = self._saved_answer(request)
         if saved is None:
-            return Answer("", failure=self._abandoned_requests[fingerprint(request)])
+            return Answer("", failure=self._abandoned_requests.get(fingerprint(request), NOT_ASKED))
         self.service_log.changes |= saved.changes
-        return Answer(self._prompter.answer_in(saved.text))
+        self.service_log.note_filters_off(saved.filters_off)
+        return Answer(self._prompter.answer_in(saved.text), reply=saved.text)
 
     def _fetch_all(self, requests: list[RequestBody]) -> None:
         """Fetch answers on several threads, as far as the cap on requests allows.
@@ -134,21 +152,48 @@ class EndpointBackend:
     def _fetch(self, request: RequestBody, stop: threading.Event) -> None:
         """Fetch one answer and save it. A failed reply is not saved, and is retried with another seed."""
         failures: list[str] = []
+        tokens: list[TokenCount | None] = []
         max_tokens = self._prompter.max_tokens
         for retry in range(_MAX_TRIES):
-            if stop.is_set():
+            if stop.is_set() or self.early_stop.reason:
                 return
+            self._check_cost()
             seed = (request["seed"] + retry) % SEED_LIMIT
             reply = self._client.ask(request | {"seed": seed}, max_tokens)
             is_cut_off = reply.hit_token_limit and self._prompter.is_cut_off(reply.text)
             failure = CUT_OFF if is_cut_off else reply.failure
+            tokens.append(reply.tokens)
             with self._lock:
+                self._spent.add(reply.tokens)
+                self._has_uncounted_reply |= reply.tokens is None and failure is None
                 self._failure_monitor.record(failure)
                 if failure is None:
-                    self._cache.add(request, SavedAnswer(reply.text, max_tokens, reply.changes, failures))
+                    filters_off = dict(reply.filters_off)
+                    saved = SavedAnswer(reply.text, max_tokens, reply.changes, failures, tokens, filters_off)
+                    self._cache.add(request, saved)
                     self.service_log.fetched += 1
                     return
             failures.append(failure)
+            was_greedy = request["temperature"] == 0 and "temperature" not in reply.changes
+            if failure == CUT_OFF and was_greedy:
+                break  # Another try would cost as much, and be cut off in the same place.
         with self._lock:
             self._abandoned_requests[fingerprint(request)] = failures[-1]
             self.service_log.failures.update(failures)
+            for count in tokens:
+                self.service_log.meter.add(count)
+
+    def _check_cost(self) -> None:
+        """Raise DaydreamError if there is a cap on the cost, and it is met or cannot be watched."""
+        cap = self._settings.max_cost
+        if cap is None:
+            return
+        if self._has_uncounted_reply:
+            raise DaydreamError(
+                f"{self.identity} does not count its tokens, so --max-cost cannot hold. Use --max-requests."
+            )
+        if (self._spent.usage(self._settings.price).cost or 0) >= cap:
+            raise DaydreamError(
+                f"openai:{self._model_name} has reached the cap of {cap:g} on its cost. "
+                "Raise --max-cost, or the tier's outside.max_cost."
+            )

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from daydream.model.outside.endpoint.api_keys import choose_access, is_loopback
-from daydream.model.outside.service import EMPTY, FILTERED, RequestChanges
+from daydream.model.outside.service import EMPTY, FILTERED, RequestChanges, TokenCount
 from daydream.settings import OutsideSettings
 from daydream.util.errors import DaydreamError, import_optional
 from daydream.util.text import printable
@@ -18,6 +19,10 @@ _MAX_QUOTED_CHARS = 300  # An error quotes this much of the server's own message
 _MIN_REAL_KEY_CHARS = 8
 # Reading JSON that lacks the expected shape raises one of these.
 _BAD_JSON_ERRORS = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+
+# llama.cpp and vLLM cut off the unlikely tokens unless they are told not to, which would flatter a model's
+# legal rate. These fields switch that off. Hosted services have no such defaults, and many refuse the fields.
+_FILTERS_OFF = {"top_p": 1.0, "top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
 
 # The name of a header that holds no secret: "content-type", "user-agent".
 _HARMLESS_HEADER = re.compile(r"host|accept(-encoding)?|connection|content-(type|length)|user-agent")
@@ -45,6 +50,8 @@ class EndpointReply(NamedTuple):
     changes: RequestChanges
     hit_token_limit: bool = False
     failure: str | None = None  # FILTERED or EMPTY. The caller decides whether a reply was cut off.
+    tokens: TokenCount | None = None  # None if the server did not count them.
+    filters_off: Mapping[str, float] = {}  # The fields that were sent to switch off sampling filters.
 
 
 class EndpointClient:
@@ -60,6 +67,9 @@ class EndpointClient:
         self._access = choose_access(settings)
         self._refused_fields: set[str] = set()
         self._refused_temperatures: set[float] = set()  # A server may refuse some values and accept others.
+        is_local = is_loopback(self._access.url) or self._access.url.startswith("http:")
+        # The further fields that a local server is sent, for as long as it accepts them.
+        self._local_fields = {*_FILTERS_OFF, "max_tokens"} - settings.request.keys() if is_local else set()
 
         api_key = self._access.key or "none"  # The package insists on a key.
         self._authorization = f"Bearer {api_key}"
@@ -86,14 +96,20 @@ class EndpointClient:
         intended = request | {limit_field: max_tokens}
         while True:
             sent = self._adapt_to_refusals(intended)
-            changes = _find_changes(intended, sent)
+            changes = _find_changes(intended, self._with_users_fields(sent))
+            for_local_server = self._fields_for_local_server(sent)
             try:
-                return self._send(sent, changes)
+                reply = self._send(self._with_users_fields(sent | for_local_server), changes)
+                filters_off = {name: value for name, value in _FILTERS_OFF.items() if name in for_local_server}
+                return reply._replace(filters_off=filters_off)
             except self._openai.APIStatusError as error:
                 if error.code == "content_filter":
                     return EndpointReply("", changes, failure=FILTERED)
                 is_refusal = error.status_code in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
                 if is_refusal and self._learn_refusal(sent, _error_message(error.body)):
+                    continue
+                if is_refusal and for_local_server:
+                    self._drop_local_fields(for_local_server, _error_message(error.body))
                     continue
                 problem = f"answered {error.status_code}: {self._quote(error)}. {self._advice_for(error)}"
             except self._openai.APIConnectionError:
@@ -108,9 +124,14 @@ class EndpointClient:
 
     def _send(self, body: RequestBody, changes: RequestChanges) -> EndpointReply:
         api = self._client.chat.completions if self._settings.chat else self._client.completions
-        # The package's own types allow only text as the content, so the JSON is read as it came.
-        response = api.with_raw_response.create(**body)
-        choice = json.loads(response.content)["choices"][0]
+        # The package's `create` takes only the fields that OpenAI knows, except in `extra_body`.
+        question = {name: body[name] for name in ("model", "messages", "prompt") if name in body}
+        # Its types allow only text as the content, so the JSON is read as it came.
+        response = json.loads(api.with_raw_response.create(**question, extra_body=body).content)
+        reply = self._read_choice(response["choices"][0], changes)
+        return reply._replace(tokens=_token_count(response.get("usage")))
+
+    def _read_choice(self, choice: Any, changes: RequestChanges) -> EndpointReply:
         message = choice["message"] if self._settings.chat else {"content": choice["text"]}
         text = self._redact_key(_text_of(message.get("content")))
         finish_reason = choice.get("finish_reason")
@@ -122,6 +143,20 @@ class EndpointClient:
         if self._settings.chat and not text.strip():
             return EndpointReply(text, changes, failure=EMPTY)
         return EndpointReply(text, changes)
+
+    def _with_users_fields(self, body: RequestBody) -> RequestBody:
+        """Return a copy of a request with the fields of `outside.request`, of which a null removes one."""
+        return {name: value for name, value in (body | self._settings.request).items() if value is not None}
+
+    def _fields_for_local_server(self, body: RequestBody) -> RequestBody:
+        """Return the fields to add to a request. Ollama ignores a limit unless it has the older name too."""
+        limit = self._with_users_fields(body).get("max_completion_tokens")
+        fields = _FILTERS_OFF | ({"max_tokens": limit} if limit else {})
+        return {name: value for name, value in fields.items() if name in self._local_fields}
+
+    def _drop_local_fields(self, sent: RequestBody, message: str) -> None:
+        """From now on, leave out the fields that an error message names, or all if it names none."""
+        self._local_fields -= {name for name in sent if name in message} or sent.keys()
 
     def _adapt_to_refusals(self, intended: RequestBody) -> RequestBody:
         """Return a copy of a request that avoids all that the server has refused so far."""
@@ -143,7 +178,7 @@ class EndpointClient:
     def _learn_refusal(self, sent: RequestBody, message: str) -> bool:
         """Remember the field that an error message blames. Return whether the request can go without it."""
         for field, blame in _BLAME_PATTERNS.items():
-            if field not in sent or not blame.search(message):
+            if field not in sent or field in self._settings.request or not blame.search(message):
                 continue
             # A limit that the user set is a limit on the bill. And if a completion is sent with no limit,
             # the server's default may be too short.
@@ -192,11 +227,22 @@ class EndpointClient:
 
 
 def _find_changes(intended: RequestBody, sent: RequestBody) -> RequestChanges:
-    changes = {field: sent.get(field) for field in intended | sent if sent.get(field) != intended.get(field)}
+    """Return those of Daydream's own fields that were sent with another value, or not at all."""
+    changes = {field: sent.get(field) for field in _BLAME_PATTERNS if sent.get(field) != intended.get(field)}
     if "max_completion_tokens" in changes:
         # Results call the limit "max_tokens", so they need that entry even if no limit was sent.
         changes["max_tokens"] = sent.get("max_tokens")
     return changes
+
+
+def _token_count(usage: Any) -> TokenCount | None:
+    """Read a reply's `usage`. Some servers count the reasoning only in the total, though they bill it."""
+    try:
+        prompt = int(usage["prompt_tokens"])
+        completion = int(usage["completion_tokens"])
+        return TokenCount(prompt, max(completion, int(usage.get("total_tokens") or 0) - prompt))
+    except _BAD_JSON_ERRORS:
+        return None
 
 
 def _expose_error_inside_200(response: Any) -> None:

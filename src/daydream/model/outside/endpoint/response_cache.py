@@ -7,11 +7,11 @@ import json
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from daydream.formats.response_cache import format_2_keys
 from daydream.model.outside.endpoint.client import RequestBody
-from daydream.model.outside.service import RequestChanges
+from daydream.model.outside.service import RequestChanges, TokenCount
 from daydream.near_misses.replies import find_marked_answer
 from daydream.util.files import fingerprint
 
@@ -26,6 +26,8 @@ class SavedAnswer(NamedTuple):
     max_tokens: int  # The limit that the reply was asked under.
     changes: RequestChanges
     failures: list[str]  # The cause of each failed reply that came before this one.
+    tokens: list[TokenCount | None]  # The size of each failed reply and then of this one, where it is known.
+    filters_off: dict[str, float]  # The fields that were sent to switch off the server's sampling filters.
 
 
 class _CacheLine(TypedDict):
@@ -37,6 +39,8 @@ class _CacheLine(TypedDict):
     max_tokens: int
     changes: RequestChanges
     failures: list[str]
+    tokens: NotRequired[list[TokenCount | None]]  # JSON stores each count as a list of two numbers.
+    filters_off: NotRequired[dict[str, float]]
 
 
 class ResponseCache:
@@ -51,11 +55,23 @@ class ResponseCache:
     def __len__(self) -> int:
         return len(self._lines)
 
+    def token_counts(self) -> Iterator[TokenCount | None]:
+        """Yield the size of every request that the saved answers took."""
+        for line in self._lines.values():
+            yield from _token_counts(line)
+
     def get(self, request: RequestBody, max_tokens: int) -> SavedAnswer | None:
         """Return a request's saved answer, unless it had a higher limit and so might not fit this one."""
         line = self._lines.get(fingerprint(request))
         if line and line["max_tokens"] <= max_tokens:
-            return SavedAnswer(line["text"], line["max_tokens"], line["changes"], line["failures"])
+            return SavedAnswer(
+                line["text"],
+                line["max_tokens"],
+                line["changes"],
+                line["failures"],
+                _token_counts(line),
+                line.get("filters_off", {}),
+            )
         return self._get_format_2(request, max_tokens)
 
     def add(self, request: RequestBody, answer: SavedAnswer) -> None:
@@ -66,6 +82,8 @@ class ResponseCache:
             max_tokens=answer.max_tokens,
             changes=answer.changes,
             failures=answer.failures,
+            tokens=answer.tokens,
+            filters_off=answer.filters_off,
         )
         encoded = json.dumps(line).encode() + b"\n"
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +102,7 @@ class ResponseCache:
                 continue
             # A chat's reply may have been cut off, unless it is one word or has a marked answer.
             if not is_chat or len(text.split()) == 1 or find_marked_answer(text):
-                return SavedAnswer(text, limit, changes={}, failures=[])
+                return SavedAnswer(text, limit, changes={}, failures=[], tokens=[None], filters_off={})
         return None
 
 
@@ -96,6 +114,10 @@ def holds_other_data(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(len(_START_OF_A_LINE))
     return not _START_OF_A_LINE.startswith(start)
+
+
+def _token_counts(line: _CacheLine) -> list[TokenCount | None]:
+    return [TokenCount(*count) if count else None for count in line.get("tokens", [None])]
 
 
 def _read_lines(path: Path) -> Iterator[_CacheLine]:

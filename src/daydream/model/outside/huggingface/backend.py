@@ -15,13 +15,19 @@ from daydream.model.outside.huggingface.kv_cache import KVCacheRunner, common_pr
 from daydream.model.outside.huggingface.loading import (
     find_context_length,
     has_plain_kv_cache,
-    load_model_and_tokenizer,
-    loaded_model_identity,
+    load_local_model,
 )
 from daydream.model.outside.huggingface.tokenizing import TokenizerAdapter, Tokens
 from daydream.model.outside.huggingface.uncached import UncachedRunner
-from daydream.model.outside.prompts import Prompter
-from daydream.model.outside.service import CUT_OFF, FailureMonitor, ServiceLog
+from daydream.model.outside.prompts import Prompt, Prompter
+from daydream.model.outside.service import (
+    CUT_OFF,
+    NOT_ASKED,
+    EarlyStop,
+    FailureMonitor,
+    ServiceLog,
+    TokenCount,
+)
 from daydream.model.sampling import Sampling, sample_indices
 from daydream.util.errors import DaydreamError
 
@@ -44,6 +50,7 @@ class _Continuation:
     text: str = ""  # The sampled tokens as text, without any token that ends the whole text.
     probability: float = 1
     is_complete: bool = False  # This stays false if a limit on tokens stops the continuation.
+    is_abandoned: bool = False  # Whether the run stopped early, before this continuation had ended.
 
 
 class HuggingFaceBackend:
@@ -52,19 +59,21 @@ class HuggingFaceBackend:
     It samples from the whole vocabulary, with no top-k or penalty, whatever the model's own defaults are.
     """
 
-    def __init__(self, name: str, prompter: Prompter) -> None:
-        """`name` is the model's name on the hub, or its folder."""
+    def __init__(self, prompter: Prompter) -> None:
+        """Load the model that the prompter's settings name."""
         self._prompter = prompter
         self._thread_count = torch.get_num_threads()
-        self.model, tokenizer = load_model_and_tokenizer(name, prompter.settings)
-        self._tokenizer = TokenizerAdapter(name, tokenizer, prompter)
-        self.identity = loaded_model_identity(name)
+        local = load_local_model(prompter.settings)
+        self.model = local.model
+        self._tokenizer = TokenizerAdapter(local.name, local.tokenizer, prompter)
+        self.identity = local.identity
         # In a chat, too many different replies lead to the same move for its probability to be summed.
         self.has_probabilities = not prompter.settings.chat
         self.service_log = ServiceLog()
+        self.early_stop = EarlyStop()
         self._failure_monitor = FailureMonitor()
         self._context_length = find_context_length(self.model)
-        self._stop_tokens = _find_stop_tokens(self.model, tokenizer, prompter.settings.chat)
+        self._stop_tokens = _find_stop_tokens(self.model, local.tokenizer, prompter.settings.chat)
         self._runner: KVCacheRunner | UncachedRunner
         with self._inference():
             if has_plain_kv_cache(self.model):
@@ -72,37 +81,34 @@ class HuggingFaceBackend:
             else:
                 self._runner = UncachedRunner(self.model)
 
+    def can_read(self, prompt: Prompt) -> bool:
+        return self._tokenizer.can_read(prompt.text)
+
     def answer(self, questions: Sequence[Question], temperature: float) -> list[list[Answer]]:
         by_question = []
-        for moves, seeds in questions:
-            prompt = self.prompt_tokens(moves)
-            by_question.append([_Continuation(prompt, np.random.default_rng(seed)) for seed in seeds])
+        for prompt, seeds in questions:
+            tokens = self.prompt_tokens(prompt)
+            by_question.append([_Continuation(tokens, np.random.default_rng(seed)) for seed in seeds])
         self._generate([each for group in by_question for each in group], Sampling(temperature))
         answers = []
         for continuations in by_question:
             answers.append([self._to_answer(continuation) for continuation in continuations])
         return answers
 
-    def score(
-        self, games: Sequence[tuple[str, ...]], candidates: Sequence[Sequence[str]]
-    ) -> list[list[float]]:
+    def score(self, prompts: Sequence[Prompt], candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         """Score each move as its usual tokens, followed by any token that ends a move."""
         by_game = []
-        for moves, game_candidates in zip(games, candidates, strict=True):
-            prompt = self._tokenizer.encode(self._prompter.prompt(moves))
-            texts = [self._prompter.continued(moves, candidate) for candidate in game_candidates]
-            by_game.append([self._forced_continuation(prompt, text) for text in texts])
-        possible = [each for group in by_game for each in group if each.probability > 0]
-        self._generate(possible, Sampling(1))
-        probabilities = []
-        for continuations in by_game:
-            probabilities.append([continuation.probability for continuation in continuations])
-        return probabilities
+        for prompt, game_candidates in zip(prompts, candidates, strict=True):
+            tokens = self._tokenizer.encode(prompt.text)
+            texts = [self._prompter.continued(prompt, candidate) for candidate in game_candidates]
+            by_game.append([self._forced_continuations(tokens, text) for text in texts])
+        self._generate([each for moves in by_game for ways in moves for each in ways], Sampling(1))
+        return [[sum(each.probability for each in ways) for ways in moves] for moves in by_game]
 
-    def prompt_tokens(self, moves: Sequence[str]) -> Tokens:
-        """Return the tokens that the model reads before its answer. The moves are in its notation."""
-        prompt = self._tokenizer.encode(self._prompter.prompt(moves))
-        return prompt[self._excess_tokens(prompt) :]
+    def prompt_tokens(self, prompt: Prompt) -> Tokens:
+        """Return the tokens that the model reads before its answer."""
+        tokens = self._tokenizer.encode(prompt.text)
+        return tokens[self._excess_tokens(tokens) :]
 
     @contextmanager
     def separate_cache(self) -> Iterator[None]:
@@ -124,26 +130,31 @@ class HuggingFaceBackend:
         return twin
 
     def _to_answer(self, continuation: _Continuation) -> Answer:
+        if continuation.is_abandoned:
+            return Answer("", failure=NOT_ASKED)
+        self.service_log.meter.add(TokenCount(len(continuation.prompt), len(continuation.tokens)))
         if not continuation.is_complete and self._prompter.is_cut_off(continuation.text):
             self._failure_monitor.record(CUT_OFF)
             self.service_log.failures[CUT_OFF] += 1
             return Answer("", failure=CUT_OFF)
         self._failure_monitor.record(None)
         probability = continuation.probability if self.has_probabilities else None
-        return Answer(self._prompter.answer_in(continuation.text), probability)
+        return Answer(self._prompter.answer_in(continuation.text), probability, reply=continuation.text)
 
-    def _forced_continuation(self, prompt: Tokens, prompt_and_move: str) -> _Continuation:
-        """Return the continuation that writes a given move. Its probability is 0 if the vocabulary cannot."""
+    def _forced_continuations(self, prompt: Tokens, prompt_and_move: str) -> list[_Continuation]:
+        """Return a continuation for each way in which the vocabulary can write a given move."""
         try:
-            tokens = self._tokenizer.encode(prompt_and_move)
+            ways = self._tokenizer.encode_with_move(prompt_and_move)
         except DaydreamError:
-            return _Continuation(prompt, probability=0)
-        # The move may merge with the prompt's last tokens, so it starts where the two encodings differ.
-        move_start = max(1, common_prefix_length(prompt, tokens))
-        move_tokens = tokens[move_start:]
-        if self._tokenizer.has_unknown_token(move_tokens):
-            return _Continuation(prompt, probability=0)
-        return _Continuation(tokens[self._excess_tokens(prompt) : move_start], forced_tokens=move_tokens)
+            return []
+        continuations = []
+        for tokens in ways:
+            # The move may merge with the prompt's last tokens, so it starts where the two encodings differ.
+            move_start = max(1, common_prefix_length(prompt, tokens))
+            if not self._tokenizer.has_unknown_token(tokens[move_start:]):
+                kept = tokens[self._excess_tokens(prompt) : move_start]
+                continuations.append(_Continuation(kept, forced_tokens=tokens[move_start:]))
+        return continuations
 
     def _excess_tokens(self, prompt: Tokens) -> int:
         """Return how many tokens to drop from the start of a prompt, so that a reply fits in the context."""
@@ -184,6 +195,8 @@ class HuggingFaceBackend:
 
     def _generate_batch(self, continuations: list[_Continuation], sampling: Sampling) -> None:
         """Run one batch to its end. Continuations share a row of the batch while their tokens agree."""
+        if self._abandon_if_stopped(continuations):
+            return
         prompts = list(dict.fromkeys(continuation.prompt for continuation in continuations))
         batch = self._runner.start_batch(prompts)
         active = [(continuation, prompts.index(continuation.prompt)) for continuation in continuations]
@@ -197,11 +210,19 @@ class HuggingFaceBackend:
                 if self._needs_another_token(continuation):
                     next_row = next_rows.setdefault((row, continuation.tokens[-1]), len(next_rows))
                     still_active.append((continuation, next_row))
-            if not still_active:
+            if not still_active or self._abandon_if_stopped([each for each, _ in still_active]):
                 return
             active = still_active
             batch.select_rows([row for row, _ in next_rows])
             batch.feed(torch.tensor([[token] for _, token in next_rows]))  # [rows, 1]
+
+    def _abandon_if_stopped(self, continuations: list[_Continuation]) -> bool:
+        """Give up sampling these if the run has stopped early. Scoring is short, and goes on."""
+        if not self.early_stop.reason or continuations[0].random is None:
+            return False
+        for continuation in continuations:
+            continuation.is_abandoned = True
+        return True
 
     def _add_token(self, continuation: _Continuation, probabilities: np.ndarray) -> None:
         """Give a continuation its next token. `probabilities` is [vocabulary]."""

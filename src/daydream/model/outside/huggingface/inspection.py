@@ -68,8 +68,11 @@ class InspectedDreamer(OutsideDreamer):
 
     def _layers_along(self, moves: Sequence[str]) -> np.ndarray:
         """Return [layers + 1, plies + 1, width] for one game in UCI."""
-        written = self.decode_state(moves).written_moves(0)
-        prompts = [self.backend.prompt_tokens(written[:ply]) for ply in range(len(moves) + 1)]
+        state = self.decode_state()
+        prompts = [self.backend.prompt_tokens(state.prompt(0))]
+        for move in moves:
+            state.advance([0], [move])
+            prompts.append(self.backend.prompt_tokens(state.prompt(0)))
         by_ply = []
         text: Tokens = ()
         for prompt in reversed(prompts):

@@ -1,0 +1,84 @@
+"""Tells whether two results were measured in the same way, and says in words how one was measured."""
+
+import json
+from typing import Any
+
+from daydream.results.gate import TOLD_IN_WORDS, told_by
+from daydream.util.text import counted, listed
+
+NOTATION_IN_WORDS = {"uci": "a UCI list", "san": "a SAN list", "pgn": "PGN", "pgn-compact": "compact PGN"}
+
+# These keys of a `protocol` describe the model or the sample, and not the way of asking.
+_NOT_OF_THE_METHOD = (
+    "model",
+    "games",
+    "seed",
+    "max_tokens",
+    "request",
+    "request_changes",
+    "sampling_sent",
+    "name",
+)
+# Daydream's own models are asked in this way, and their results do not say so.
+_PLAIN_ASKING: dict[str, Any] = {"notation": "uci", "template": "{moves}", "chat": False}
+# What else a template may give the model, beside the moves.
+_FURTHER_HELP = {
+    "{fen}": "the position as a FEN",
+    "{board}": "a drawn board",
+    "{legal_moves}": "the legal moves",
+    "{rules}": "the rules in words",
+}
+
+
+def protocol_key(protocol: dict[str, Any]) -> str:
+    """Return a text that two results share exactly if their figures may stand side by side."""
+    method = {
+        key: value for key, value in (_PLAIN_ASKING | protocol).items() if key not in _NOT_OF_THE_METHOD
+    }
+    # A setting that is off is the same as one that an earlier release did not have, and 1 is the same as 1.0.
+    settings = {key: float(value) if type(value) is int else value for key, value in method.items() if value}
+    return json.dumps(settings, sort_keys=True)
+
+
+def given_in_words(template: str, notation: str) -> str:
+    """Say what a prompt gives the model, as in "only moves, as PGN"."""
+    given = [words for placeholder, words in _FURTHER_HELP.items() if placeholder in template]
+    if "{moves}" in template:
+        moves = "the moves" if given else "only moves,"
+        given.insert(0, f"{moves} as {NOTATION_IN_WORDS[notation]}")
+    return listed(given)
+
+
+def protocol_in_words(protocol: dict[str, Any]) -> str:
+    """Describe a protocol in a few sentences."""
+    protocol = _PLAIN_ASKING | protocol
+    given = given_in_words(protocol["template"], protocol["notation"])
+    sentences = [f"The model is given {given}{', in a chat' if protocol['chat'] else ''}."]
+    if "template_with_fen" in protocol:
+        sentences.append("It is asked a second time with the FEN, which is the position written out.")
+    sentences.append(_sampling_in_words(protocol))
+    if attempts := protocol.get("resample_cap"):
+        outcome = "it forfeits the game" if protocol.get("forfeit") else "a random move is played for it"
+        sentences.append(f"After {counted(attempts, 'illegal attempt')} in a turn, {outcome}.")
+        if protocol.get("feedback"):
+            sentences.append(f"A retry is told {TOLD_IN_WORDS[told_by(protocol['feedback'])]}.")
+        sentences.append(
+            f"The engine plays at skill {protocol['opponent_skill']} and depth {protocol['opponent_depth']}, "
+            f"and a game stops after {protocol['max_plies'] / 2:g} moves of each side."
+        )
+    return " ".join(sentences)
+
+
+def _sampling_in_words(protocol: dict[str, Any]) -> str:
+    temperature = protocol.get("temperature", 0)
+    if temperature is None:
+        return "It samples its moves at the server's own temperature."
+    if temperature == 0:
+        return "It plays its likeliest move."
+    options = [f"temperature {temperature:.3g}"]
+    options += [
+        f"{name.replace('_', ' ')} {protocol[name]:.3g}"
+        for name in ("soft_cap", "forgetting")
+        if protocol.get(name)
+    ]
+    return f"It samples its moves at {listed(options)}."
