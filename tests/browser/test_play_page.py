@@ -1,10 +1,8 @@
 """Playing a dreamer, in a real browser."""
 
-import io
 import re
 from dataclasses import replace
 
-import chess.pgn
 import pytest
 from playwright.sync_api import expect
 
@@ -28,6 +26,7 @@ from support.screens import (
     on_phone_and_laptop,
     play,
     press,
+    saved_games,
     screen,
     session_of,
     shipped,
@@ -39,12 +38,7 @@ FOOLS = {0: "a1a5 f2f3", 1: "e7e5", 2: "g2g4", 3: "d8d4 d8h4"}
 
 
 def saved_moves(page):
-    with page.expect_download() as download:
-        page.click("#pgn")
-    return [
-        move.uci()
-        for move in chess.pgn.read_game(io.StringIO(download.value.path().read_text())).mainline_moves()
-    ]
+    return [move.uci() for move in saved_games(page)[0].mainline_moves()]
 
 
 def test_playing_by_click_and_drag_with_undo_and_download(serve, visit, markup):
@@ -133,9 +127,6 @@ def test_the_move_list_leads_back_to_any_turns_ghosts(serve, visit, size):
     assert ghosts(page) == ["a8a5", "d8d4"]
     assert {"pe5", "Ng1"} <= drawn(page)
     expect(page.locator("#ledger li span").first).to_have_text("the rook on a8 is blocked by the pawn on a7")
-    press(page, "d2")
-    press(page, "d4")
-    assert "Pd2" in drawn(page)
     # A reason is read on the board that it speaks of.
     page.locator("#ledger li").first.click()
     assert "pe7" in drawn(page)
@@ -181,7 +172,7 @@ def test_watch_is_paused_stepped_and_taken_over(serve, visit, size):
     before = listed(page)
     page.clock.run_for(20_000)
     page.reload()
-    expect(page.locator("#status")).to_have_text("Paused")
+    expect(page.locator("#status p")).to_have_text("Paused")
     assert listed(page) == before
     page.click("#forward")
     expect(page.locator("#moves button")).to_have_count(len(before) + 1)
@@ -217,7 +208,7 @@ def test_watch_stops_at_the_ply_cap_and_can_be_taken_over_there(serve, visit):
     table.page = lambda: html
     page = visit(serve(table).url)
     page.click("[value=watch]")
-    hurry(page, "Stopped at the ply cap")
+    hurry(page, "Stopped at the limit on a game’s length")
     page.click("#take-over")
     play(page, "g2g4", until="Black wins")
 
@@ -258,7 +249,7 @@ def test_a_piece_is_taken_out_of_its_mind_and_another_planted(serve, visit, size
     with page.expect_request("**/api/reply") as asked:
         play(page, "b1a3")
     assert asked.value.post_data_json["edits"] == {"c3": "q"}
-    page.click("[value=white]")
+    page.click("#new-game")
     expect(page.locator(".edits .memory")).to_have_count(0)
 
 

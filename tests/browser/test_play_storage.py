@@ -1,7 +1,10 @@
 """A game is never lost: not to a reload, a new game, another tab or the server."""
 
+import json
 import threading
+from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from support.screens import (
@@ -14,6 +17,7 @@ from support.screens import (
     on_phone_and_laptop,
     play,
     press,
+    saved_games,
     session_of,
 )
 
@@ -59,15 +63,15 @@ def test_a_new_game_can_be_undone(serve, visit, size):
     page = visit(serve(Scripted(OPENING)).url, **size)
     play(page, "e2e4")
     before = on_show(page)
-    for sides in (["white"], ["white", "white"], ["black"], ["watch"]):
-        for side in sides:
-            page.click(f"[value={side}]")
+    for buttons in (["#new-game"], ["#new-game", "#new-game"], ["[value=black]"], ["[value=watch]"]):
+        for button in buttons:
+            page.click(button)
         assert "pe7" in drawn(page)
         page.reload()
         page.click("#undo")
         assert on_show(page) == before
 
-    page.click("[value=white]")
+    page.click("#new-game")
     play(page, "d2d4")
     page.select_option("#games", index=page.locator("#games option").count() - 1)
     assert on_show(page) == before
@@ -87,30 +91,97 @@ def test_two_tabs_keep_their_own_games(serve, visit):
         expect(page.locator("#moves button")).to_have_text(["e4", "e5", move, "Nc6"])
 
 
-def test_when_the_storage_is_full_older_games_give_up_their_ghosts(serve, visit):
-    page = visit(serve(Scripted({1: "a8a5 a8a4 a8a3 h8h5 h8h4 h8h3 e7e5"})).url)
-    play(page, "e2e4")
-    page.click("[value=white]")
+def fill_storage(page):
     page.evaluate("""() => {
         for (let size = 1 << 22, key = 0; size >= 1; key++)
             try { localStorage.setItem(key, "x".repeat(size)); } catch { size >>= 1; }
     }""")
+
+
+def stored(page):
+    """The games in the browser's storage, by their keys."""
+    entries = page.evaluate("Object.entries(localStorage).filter(([key]) => key.startsWith('daydream/'))")
+    return {key: json.loads(value) for key, value in entries}
+
+
+def asks_before_leaving(page):
+    return not page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
+@on_phone_and_laptop
+def test_a_full_storage_drops_nothing_says_so_and_offers_the_games_to_save(serve, visit, size):
+    page = visit(serve(Scripted({1: "a8a5 a8a4 a8a3 h8h5 h8h4 h8h3 e7e5"})).url, **size)
+    play(page, "e2e4")
+    [(first_key, first_game)] = stored(page).items()
+    page.evaluate("game => localStorage.setItem('daydream/1/other/1', JSON.stringify(game))", first_game)
+    page.click("#new-game")
+    assert page.is_hidden("#storage-warning")
+    fill_storage(page)
     play(page, "d2d4")
+    expect(page.locator("#storage-warning")).to_contain_text("storage is full")
+    in_view(page, "#storage-warning", "#status")
+    assert stored(page)[first_key] == stored(page)["daydream/1/other/1"] == first_game
+    assert asks_before_leaving(page)
+
+    page.click("#make-room")
+    expect(page.locator("#stored li")).to_have_count(3)
+    expect(page.locator("#remove-saved")).to_be_disabled()
+    games = saved_games(page, "#save-all")
+    assert sorted(str(game.next().move) for game in games) == ["d2d4", "e2e4", "e2e4"]
+    page.click("#remove-saved:has-text('Remove 2 saved games')")
+    page.keyboard.press("Escape")
+    expect(page.locator("#storage-warning")).to_be_hidden()
     page.reload()
-    assert listed(page) == ["d4", "e5"]
-    page.select_option("#games", index=1)
-    assert (listed(page), ghosts(page)) == (["e4", "e5"], [])
+    assert (listed(page), len(stored(page))) == (["d4", "e5"], 1)
 
 
-def test_a_browser_that_keeps_nothing_says_so_and_plays(serve, visit):
+def test_only_the_games_that_were_saved_are_removed(serve, visit):
+    page = visit(serve(Scripted(OPENING)).url)
+    for move in ("e2e4", "d2d4"):
+        play(page, move)
+        page.click("#new-game")
+    page.click("#manage")
+    [game] = saved_games(page, "#stored li:last-child button")
+    page.click("#remove-saved:has-text('Remove 1 saved game')")
+    assert str(game.next().move) == "e2e4"
+    assert {game["keptMoves"] for game in stored(page).values()} == {"d2d4 e7e5", ""}
+
+
+def test_a_browser_that_keeps_nothing_says_so_and_holds_its_games_while_the_page_is_open(serve, visit):
     page = visit(serve(Scripted(OPENING)).url)
     page.add_init_script(
         "Object.defineProperty(window, 'localStorage', { get() { throw new Error('denied'); } })"
     )
     page.reload()
-    expect(page.locator("#status")).to_contain_text("will not keep the game")
-    page.keyboard.press("End")
+    expect(page.locator("#storage-warning")).to_contain_text("will not keep the game")
+    assert not asks_before_leaving(page)
     play(page, "e2e4")
+    page.click("#new-game")
+    page.click("#undo")
+    assert (listed(page), asks_before_leaving(page)) == (["e4", "e5"], True)
+    saved_games(page)
+    assert not asks_before_leaving(page)
+
+
+@pytest.mark.parametrize("side", ["white", "black"])
+def test_a_game_that_an_earlier_release_stored_opens_and_goes_on(serve, visit, side):
+    """The file is what that page stored after 1. e4 e5. With the side changed, it is a game taken over."""
+    game = json.loads(Path(__file__).with_name("stored_game.json").read_text()) | {"side": side}
+    page = visit(serve(Scripted(OPENING)).url)
+    key = f"daydream/1/{page.setup['table']}/{game['id']}"
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    page.evaluate("([key, game]) => localStorage.setItem(key, JSON.stringify(game))", [key, game])
+    page.reload()
+    hurry(page, "Your move")
+    assert listed(page)[:2] == ["e4", "e5"]
+    if side == "white":
+        assert ghosts(page) == ["a8a5"]
+        play(page, "g1f3")
+        page.click("#undo")
+        assert listed(page) == ["e4", "e5"]
+    else:
+        expect(page.locator("#undo")).to_be_disabled()  # e5 was the model's move
+    assert saved_games(page)[0].headers["Black"] == "Daydream scripted"
 
 
 def test_a_knob_that_the_command_line_sets_anew_outranks_the_kept_one(serve, visit):

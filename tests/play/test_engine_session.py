@@ -59,10 +59,14 @@ def test_an_invented_piece_has_a_name_and_shows_its_moves_and_the_engine_replies
     rules = rules_of("with-zebra")
     page = sit(rules, "white", **size)
     hurry(page, "Your move")
-    expect(page.locator("#army li").first).to_have_text("zebra Z")
-    in_view(page, "#real .board", "#status", "#army li", "#undo")
+    expect(page.locator("#rules dd")).to_have_text(
+        "The zebra (Z) moves by a leap of 3 squares one way and 2 the other, "
+        "and moves without capturing one square along a rank or a file."
+    )
+    in_view(page, "#real .board", "#status", "#rules h2", "#undo")
     press(page, "b1")
     assert set(attributes(page, "#real .reachable", "target")) == {"d4", "e3"}
+    expect(page.locator("#status")).to_contain_text("The zebra moves by a leap")
     with page.expect_request("**/api/reply") as asked:
         press(page, "d4")
     expect(page.locator("#moves button")).to_have_count(2)
@@ -120,26 +124,32 @@ STALEMATE = "7k/8/6K1/8/8/8/8/5Q2 w - - 0 1"
             "kingofthehill",
             {},
             "e2e3 a7a6 e1e2 a6a5 e2d3 a5a4 d3d4",
-            "White wins under the rules of kingofthehill",
+            "White wins: White’s king has reached d4",
         ),
         (
             "3check",
             {},
             "e2e4 e7e5 f1c4 a7a6 c4f7 e8f7 d1h5 f7e7 h5e5",
-            "White wins under the rules of 3check",
+            "White wins: White has given 3 checks",
         ),
-        ("atomic", {}, "g1f3 a7a6 f3e5 a6a5 e5f7", "White wins under the rules of atomic"),
+        ("atomic", {}, "g1f3 a7a6 f3e5 a6a5 e5f7", "White wins: Black’s king was blown up"),
         (
             "antichess",
             {"startFen": "7r/8/8/8/8/8/8/R7 w - - 0 1"},
             "a1h1 h8h1",
-            "White wins under the rules of my-antichess",
+            "White wins: White has no pieces left",
         ),
         (
             "horde",
             {"startFen": "k6r/8/8/8/8/8/7P/8 w - - 0 1"},
             "h2h3 h8h3",
-            "Black wins under the rules of my-horde",
+            "Black wins: White has no pieces left",
+        ),
+        (
+            "racingkings",
+            {"startFen": "8/7K/8/8/8/8/k7/8 w - - 0 1"},
+            "h7h8",
+            "White wins: White’s king has reached h8",
         ),
     ],
 )
@@ -147,6 +157,23 @@ def test_an_ending_is_worded_as_its_rule_set_has_it(sit, base, options, moves, w
     page = sit(variant(base, **options))
     play(page, *moves.split(), until="New game")
     assert page.text_content("#status p") == words
+
+
+@on_phone_and_laptop
+def test_the_hill_is_marked_and_its_rule_is_stated(sit, size):
+    page = sit(variant("kingofthehill"), **size)
+    assert set(attributes(page, "#real [data-goal]", "goal")) == {"d4", "e4", "d5", "e5"}
+    expect(page.locator("#rules")).to_contain_text("wins by moving their king to")
+    in_view(page, "#rules p")
+
+
+def test_an_explosion_is_marked_on_every_square_that_lost_a_piece(sit):
+    page = sit(variant("atomic"))
+    expect(page.locator("#rules")).to_contain_text("A capture causes an explosion")
+    play(page, "g1f3", "a7a6", "f3g5", "a6a5", until="White to move")
+    assert attributes(page, "#real [data-blast]", "blast") == []
+    play(page, "g5h7", until="Black to move")
+    assert set(attributes(page, "#real [data-blast]", "blast")) == {"h7", "g8", "h8"}
 
 
 def test_a_pass_has_a_button(sit):

@@ -114,9 +114,10 @@ class FirefoxPage:
 
     def evaluate(self, script, argument=None):
         """Return the value of an expression, or of a function called with `argument`. Both must be JSON."""
-        expression = f"""(async (value) =>
-            JSON.stringify((await (value instanceof Function ? value({json.dumps(argument)}) : value)) ?? null)
-        )(({script}))"""
+        expression = f"""(async (given) => {{
+            const value = await (given instanceof Function ? given({json.dumps(argument)}) : given);
+            return JSON.stringify(value ?? null);
+        }})(({script}))"""
         answer = self._firefox.send(
             "script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True
         )

@@ -1,8 +1,11 @@
 """The screens that the pages are tested on, and what a person does on them."""
 
+import io
 from functools import cache
 
+import chess.pgn
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 import daydream
@@ -34,7 +37,7 @@ def session_of(model, name=None, **options):
 
 
 class Scripted(DreamerSession):
-    """Its turns are given by ply, each as its near-misses and then its move."""
+    """Its turns are given by ply, each as its near-misses and then its move. A "!" marks a forced move."""
 
     def __init__(self, turns):
         super().__init__(shipped("regular"), "scripted", SamplingOptions(1))
@@ -43,9 +46,14 @@ class Scripted(DreamerSession):
     def reply(self, body):
         moves = DreamerReplyRequest.model_validate_json(body).moves
         *misses, move = self.turns[len(moves)].split()
-        attempts = [*(Attempt(miss, False, 0.1) for miss in misses), Attempt(move, True, 0.5)]
+        attempts = [Attempt(miss, False, 0.1) for miss in misses]
+        forced = move.endswith("!")
+        if not forced:
+            attempts.append(Attempt(move, True, 0.5))
         serializer = self._unfinished_game(moves)
-        return with_position(serializer.play(Turn(len(moves), attempts, move, False)), serializer)
+        return with_position(
+            serializer.play(Turn(len(moves), attempts, move.removesuffix("!"), forced)), serializer
+        )
 
 
 def middle(locator):
@@ -65,6 +73,21 @@ def press(page, at):
     """A tap or a click, as the screen has it, on a square or a point."""
     touch = page.evaluate("navigator.maxTouchPoints > 0")
     (page.touchscreen.tap if touch else page.mouse.click)(*(centre(page, at) if isinstance(at, str) else at))
+
+
+def drag(page, move):
+    page.mouse.move(*centre(page, move[:2]))
+    page.mouse.down()
+    page.mouse.move(*centre(page, move[2:]), steps=3)
+    page.mouse.up()
+
+
+def saved_games(page, button="#pgn"):
+    """Press a button that downloads PGN, and read the games in the file."""
+    with page.expect_download() as download:
+        page.click(button)
+    text = io.StringIO(download.value.path().read_text())
+    return list(iter(lambda: chess.pgn.read_game(text), None))
 
 
 def type_move(page, text):
@@ -122,3 +145,16 @@ def in_view(page, *selectors):
 
 def height(page, selector):
     return page.locator(selector).bounding_box()["height"]
+
+
+def picture_of(page):
+    return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
+def colour_on(page, picture, square, right, down):
+    """The colour in a picture of the page at an offset from a square's centre, in hundredths of a square."""
+    box = page.locator(f"#real [data-square={square}]").bounding_box()
+    scale = picture.width / page.viewport_size["width"]
+    x = box["x"] + box["width"] * (0.5 + right / 100)
+    y = box["y"] + box["height"] * (0.5 + down / 100)
+    return picture.getpixel((x * scale, y * scale))

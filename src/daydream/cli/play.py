@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from daydream.cli.options import new_seed, open_model, open_rules, takes_sampling
+from daydream.util.errors import DaydreamError
 
 if TYPE_CHECKING:
     from daydream.play.server import PlayServer
+    from daydream.results.gate import Gate
 
 _DEFAULT_MODEL = Path("regular")
 
@@ -87,11 +89,26 @@ def _with_model(model: Path, options: dict[str, Any], host: str, port: int) -> I
         # The page calls the model by its tier, which is a part of its folder's path or of its URI.
         parts = model.resolve().parts if model.exists() else model.parts[:2]
         name = next((part for part in reversed(parts) if part not in ("model", "release")), model.name)
-        session = DreamerSession(dreamer, name, sampling_options)
+        session = DreamerSession(dreamer, name, sampling_options, _gate_beside(model))
         server = PlayServer(session, port, host)
         session.warm_up()
     with server:
         yield server
+
+
+def _gate_beside(model: Path) -> Gate | None:
+    """Return the gate of the tier or the release that a model is in, if it has one that can be read."""
+    from daydream.model.folders import model_folder, pretrained_folder
+    from daydream.results.gate import Gate
+
+    try:
+        folder = model_folder(pretrained_folder(model) or model.expanduser())
+        return Gate.read_if_there(folder.resolve().parent / Gate.FILE_NAME)
+    except (
+        DaydreamError,
+        OSError,
+    ):  # A model from MLflow has no folder, and any model can play with no gate.
+        return None
 
 
 @contextmanager

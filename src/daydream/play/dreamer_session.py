@@ -5,12 +5,13 @@ from dataclasses import replace
 from pydantic import Field
 
 from daydream.evaluation.turns import Attempt, take_turn
-from daydream.model.description import description_sentence
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import UNIFORMS_PER_ATTEMPT
 from daydream.model.sampling_options import SamplingOptions
 from daydream.play.session import GameRequest, PlaySession, ShortText, with_position
+from daydream.reports.model_words import gate_in_words, how_it_was_made, what_it_is
 from daydream.reports.serializer import PageData
+from daydream.results.gate import Gate
 from daydream.util.seeds import stream
 
 _DEFAULT_FORGETTING = 0.5
@@ -33,10 +34,14 @@ class DreamerReplyRequest(EditsRequest):
 
 
 class DreamerSession(PlaySession):
-    def __init__(self, dreamer: Dreamer, name: str, options: SamplingOptions) -> None:
+    def __init__(
+        self, dreamer: Dreamer, name: str, options: SamplingOptions, gate: Gate | None = None
+    ) -> None:
+        """The page quotes the `gate`, unless that judged other weights than the dreamer's."""
         super().__init__(dreamer.rules, name, f"Daydream {name}", dreamer.hash)
         self._dreamer = dreamer
         self._options = options
+        self._gate = gate if gate and gate.model_sha256 == dreamer.hash else None
 
     def page(self) -> str:
         description = self._dreamer.description
@@ -45,7 +50,8 @@ class DreamerSession(PlaySession):
             "sliders": {"dreaminess": self._options.dreaminess, "forgetting": self._initial_forgetting()},
             "sampling": self._options.softening,
         }
-        return self._page(description.kind, description_sentence(description), setup)
+        introduction = f"{what_it_is(description)} {gate_in_words(self._gate)}"
+        return self._page(description.kind, introduction, how_it_was_made(description), setup)
 
     def warm_up(self) -> None:
         self._dreamer.sample([], forgetting=self._initial_forgetting())

@@ -48,9 +48,12 @@ class EngineSession(PlaySession):
         self._opponent_by_level: dict[int, Opponent] = {}  # It holds one at most, as each is a process.
 
     def page(self) -> str:
-        about = f"Play it against {self._opponent_name}, or against another person at this screen."
+        introduction = (
+            f"Play {self.name} against the chess engine {self._opponent_name}, "
+            "or against another person at this screen."
+        )
         setup = {"dreams": False, "sliders": {"level": _FIRST_LEVEL}, "levels": len(_LEVELS)}
-        return self._page("no model", about, setup)
+        return self._page("no model", introduction, "", setup)
 
     def warm_up(self) -> None:
         """Our own search is slow to compile, and a game between two people need not wait for it."""

@@ -1,6 +1,7 @@
 """Answers the play page's requests. Each request carries all its moves, so tabs cannot disturb each other."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from datetime import date
 from typing import Annotated, Literal
 
@@ -38,6 +39,8 @@ class MoveRequest(GameRequest):
 class PgnRequest(GameRequest):
     side: Literal["white", "black", "watch", "both"] = "white"
     near_misses: list[list[ShortText]] = []  # by ply
+    forced: list[int] = []  # the plies, counted from 0, at which a random move was played for the model
+    taken_over_at: int = Field(0, ge=0)  # The opponent played both sides for so many plies.
 
 
 class PlaySession(ABC):
@@ -102,25 +105,49 @@ class PlaySession(ABC):
         outcome = self._serializer_after(request.moves).game.outcome()
         tags = {"Event": "Daydream", "Date": f"{date.today():%Y.%m.%d}"}
         if request.side != "both":
-            tags |= {
-                side: "You" if request.side == side.lower() else self._opponent_name
-                for side in ("White", "Black")
-            }
-        comments = {
-            ply: "near-misses: " + " ".join(miss or "(nothing)" for miss in misses)
-            for ply, misses in enumerate(request.near_misses)
-            if misses
-        }
+            tags |= {side: self._player_name(side, request) for side in ("White", "Black")}
+        comments = self._comments(request)
         result = outcome.result if outcome else "*"
         return {"pgn": write_game(self.rules, request.moves, result, tags, comments)}
 
-    def _page(self, kind: str, about: str, setup: PageData) -> str:
+    def _player_name(self, side: str, request: PgnRequest) -> str:
+        """Name whoever made a side's moves. After a take-over, that may be both players in turn."""
+        if request.side != side.lower():
+            return self._opponent_name
+        first_ply = 0 if side == "White" else 1
+        if request.taken_over_at <= first_ply:
+            return "You"
+        if len(request.moves) <= request.taken_over_at:
+            return self._opponent_name
+        return f"{self._opponent_name}, then You"
+
+    def _comments(self, request: PgnRequest) -> dict[int, str]:
+        notes_by_ply = defaultdict(list)
+        for ply, misses in enumerate(request.near_misses):
+            if misses:
+                notes_by_ply[ply].append("near-misses: " + " ".join(miss or "(nothing)" for miss in misses))
+        for ply in request.forced:
+            notes_by_ply[ply].append("forced: no attempt was legal, so this is a random move")
+        if request.taken_over_at:
+            notes_by_ply[request.taken_over_at].append(f"You take over from {self._opponent_name}")
+        return {ply: "; ".join(notes) for ply, notes in notes_by_ply.items()}
+
+    def _page(self, kind: str, introduction: str, about: str, setup: PageData) -> str:
+        """Render the page. It opens with the `introduction`, and has `about` among its options."""
         shared = {
             "table": self.key,
             "opening": GameSerializer(self.rules).position(),
             "watch_plies": HarnessSettings().max_plies,
         }
-        return render_board_page("play/play.html", self.name, self.rules, about, shared | setup, kind=kind)
+        return render_board_page(
+            "play/play.html",
+            self.name,
+            self.rules,
+            about,
+            shared | setup,
+            kind=kind,
+            introduction=introduction,
+        )
 
     def _serializer_after(self, moves: list[str]) -> GameSerializer:
         """Return the game after these moves.
@@ -157,7 +184,7 @@ def _describe_position(serializer: GameSerializer) -> PageData:
     outcome = game.outcome()
     return serializer.position() | {
         "legal": _describe_moves(game, game.legal),
-        "outcome": outcome._asdict() if outcome else None,
+        "outcome": serializer.outcome(*outcome) if outcome else None,
     }
 
 

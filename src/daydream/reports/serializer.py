@@ -15,6 +15,7 @@ from daydream.game.notation import Grid
 from daydream.game.rules import Rules
 from daydream.game.san import push_with_san
 from daydream.near_misses.explainer import Explainer
+from daydream.reports.rule_words import cause_of_variant_end, has_explosions
 
 if TYPE_CHECKING:  # That module loads torch, which a game with no model does not need.
     from daydream.evaluation.turns import Attempt, Turn
@@ -48,6 +49,13 @@ class GameSerializer(Explainer):
         check = king_square if game.in_check and king_square >= 0 else None
         return {"board": game.board, "white": game.white_to_move, "check": check}
 
+    def outcome(self, ending: str, result: str) -> PageData:
+        """Describe how the game has ended. An ending that chess lacks has a "cause", where one is known."""
+        outcome = {"ending": ending, "result": result}
+        if ending == "variant_end" and (cause := cause_of_variant_end(self.game, result)):
+            outcome["cause"] = cause
+        return outcome
+
     def move_squares(self, text: str) -> PageData:
         """Describe a move by its squares, which are None if it is no move on this board."""
         move = self.game.rules.grid.parse(text)
@@ -65,6 +73,16 @@ class GameSerializer(Explainer):
         if isinstance(played, str):
             return self._play(played, [], False, edited)
         return self._play(played.move, played.attempts, played.forced, edited)
+
+    def turn_without_move(self, turn: Turn) -> PageData:
+        """Describe a last turn in which every attempt was illegal and no move was made, as in a forfeit."""
+        return {
+            "move": None,
+            "dreamed": True,
+            "forced": True,
+            "attempts": len(turn.attempts),
+            "misses": self._near_misses(turn.attempts, ()),
+        }
 
     def near_miss(self, attempt: Attempt, count: int = 1, edited: Collection[int] = ()) -> PageData:
         """Describe an illegal attempt in the current position, which was made `count` times."""
@@ -92,21 +110,28 @@ class GameSerializer(Explainer):
     def _play(
         self, move: str, attempts: Sequence[Attempt], forced: bool, edited: Collection[int]
     ) -> PageData:
-        times_tried = Counter(attempt.move for attempt in attempts)
-        first_tries: dict[str, Attempt] = {}
-        for attempt in attempts:
-            if not attempt.legal:
-                first_tries.setdefault(attempt.move, attempt)
         ply = self.move_squares(move) | {
             "san": push_with_san(self.game.copy(), move),
             "dreamed": bool(attempts),
             "forced": forced,
             "attempts": len(attempts),
             "probability": attempts[-1].probability if attempts and not forced else None,
-            "misses": [self.near_miss(each, times_tried[each.move], edited) for each in first_tries.values()],
+            "misses": self._near_misses(attempts, edited),
         }
+        before = self.game.board
         self.push(move)
+        if has_explosions(self.game.rules) and (exploded := _exploded(before, self.game.board, ply)):
+            ply["exploded"] = exploded
         return ply
+
+    def _near_misses(self, attempts: Sequence[Attempt], edited: Collection[int]) -> list[PageData]:
+        """Describe each different illegal attempt once, as it was first made."""
+        times_tried = Counter(attempt.move for attempt in attempts)
+        first_tries: dict[str, Attempt] = {}
+        for attempt in attempts:
+            if not attempt.legal:
+                first_tries.setdefault(attempt.move, attempt)
+        return [self.near_miss(each, times_tried[each.move], edited) for each in first_tries.values()]
 
     def _earlier_mover(self, origin: int | None, piece: str, plies_ago: int | None) -> str | None:
         """Name the piece for which the move was last legal, unless that is this same piece of this side."""
@@ -139,6 +164,14 @@ def near_miss_in_words(miss: PageData) -> str:
         whose = f" for {miss['legal_for']}" if miss["legal_for"] else ""
         notes.append(f"legal {plies_ago} {'ply' if plies_ago == 1 else 'plies'} ago{whose}")
     return f"{miss['move'] or '(nothing)'}: {miss['sentence']} ({', '.join(notes)})"
+
+
+def _exploded(before: str, after: str, ply: PageData) -> list[int]:
+    """Return the squares on which a ply blew up a piece, in a rule set whose captures explode."""
+    if after.count(".") <= before.count("."):
+        return []
+    emptied = {square for square, symbol in enumerate(before) if symbol != "." and after[square] == "."}
+    return sorted(emptied - {ply["origin"]} | {ply["target"]})
 
 
 def _bend(grid: Grid, text: str) -> float:

@@ -14,6 +14,7 @@ from daydream.game.notation import read_placement
 from daydream.game.rules import Backend, Rules
 from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, glyphs_of, svg_path
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, COLOURS, reason_label
+from daydream.reports.rule_words import goal_squares, has_explosions, rule_of, unusual_piece_moves
 from daydream.results.exam_figures import percent
 
 _WEB = Path(__file__).with_name("web")
@@ -58,6 +59,10 @@ def render_board_page(
         "squares": [grid.name(square) for square in range(grid.squares)],
         "start": read_placement(rules.start_fen)[1],
         "pieces": {letter: piece.name for letter, piece in rules.pieces.items()},
+        "piece_moves": unusual_piece_moves(rules),
+        "rule": rule_of(rules),
+        "goals": goal_squares(rules),
+        "explodes": has_explosions(rules),
         "reasons": {reason: reason_label(reason) for reason in ALL_REASON_COLOURS},
     }
     return render(

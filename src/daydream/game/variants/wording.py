@@ -45,6 +45,19 @@ _DIFFERENCES = {
         "pieces other than pawns on the eight squares around them. A player wins by exploding the enemy "
         "king, and may not explode their own. So a king never captures, and kings may touch."
     ),
+    ("antichess",): (
+        "A player who can capture must do so. The king is an ordinary piece, which may be captured and which "
+        "a pawn may promote to, so there is no check and no castling. A player wins by losing all their "
+        "pieces, or by having no legal move."
+    ),
+    ("racingkings",): (
+        "There are no pawns, and no move may give check. The first king to reach the eighth rank wins, "
+        "but the game is drawn if Black's king gets there in the move after White's."
+    ),
+    ("horde",): (
+        "White has 36 pawns and no king, and its pawns on the first rank may also advance two squares. "
+        "White wins by checkmate, and Black by capturing all of White's pieces."
+    ),
     ("gardner",): "The board has 5 files and 5 ranks. There is no castling, and no double step for pawns.",
 }
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from daydream.evaluation.harness import HarnessGame, legal_move_rate, play_games
-from daydream.model.description import description_sentence
 from daydream.model.loading import open_dreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.near_misses.false_memories import legal_as_believed
 from daydream.probes.belief import Belief, Probe, read_beliefs
+from daydream.reports.model_words import best_level_in_words, how_it_was_made, level_in_words, what_it_is
 from daydream.reports.serializer import GameSerializer, PageData
 from daydream.reports.templates import render_board_page
+from daydream.results.exam_figures import percent
 from daydream.results.probes import ProbeReport
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
 from daydream.util.files import write_text
@@ -51,6 +52,7 @@ def draw_page(
         "temperature": settings.temperatures,
     }
     levels: list[PageData] = []
+    rates = []
     for mode, amounts in amounts_by_mode.items():
         if mode not in dreamer.dream_modes:
             continue
@@ -59,24 +61,41 @@ def draw_page(
             played = play_games(dreamer, protocol, engine, threads, f"page {amount:g}")
             service_log = dreamer.take_service_log()
             service_log.say("The dream page")
-            games = [_describe_game(dreamer, probe, game) for game in played]
-            level = {"way": mode, "amount": amount, "rate": legal_move_rate(played).rate, "games": games}
+            rates.append(legal_move_rate(played))
             if mode in service_log.changes:
                 # The server refused this temperature, and the games were played at its default of 1.
-                levels = [other for other in levels if other["amount"] != 1] + [level | {"amount": 1}]
+                levels = [other for other in levels if other["amount"] != 1]
+                levels.append(_describe_level(dreamer, probe, mode, 1, played))
                 break
-            levels.append(level)
+            levels.append(_describe_level(dreamer, probe, mode, amount, played))
     page = render_board_page(
         "dream/dream.html",
         tier,
         dreamer.rules,
-        description_sentence(dreamer.description),
+        how_it_was_made(dreamer.description),
         {"levels": levels},
         kind=dreamer.description.kind,
         probe=probe_report,
-        has_probabilities=dreamer.has_probabilities,
+        introduction=f"{what_it_is(dreamer.description)} {best_level_in_words(rates)}",
     )
     write_text(out, page)
+
+
+def _describe_level(
+    dreamer: AnyDreamer, probe: Probe | None, mode: str, amount: float, played: list[HarnessGame]
+) -> PageData:
+    games = [_describe_game(dreamer, probe, game) for game in played]
+    legal = legal_move_rate(played)
+    misses = [miss for game in games for ply in game["plies"] for miss in ply["misses"]]
+    reasons = [miss["reason"] for miss in misses for _ in range(miss["count"])]
+    return {
+        "way": mode,
+        "amount": amount,
+        "rate": legal.rate,
+        "legal_in_words": percent(legal.rate),
+        "summary": level_in_words(mode, amount, legal, reasons),
+        "games": games,
+    }
 
 
 def _describe_game(dreamer: AnyDreamer, probe: Probe | None, game: HarnessGame) -> PageData:
@@ -85,19 +104,22 @@ def _describe_game(dreamer: AnyDreamer, probe: Probe | None, game: HarnessGame) 
     belief_by_ply = dict(enumerate(read_beliefs(dreamer, probe, game.moves)))
     positions = []
     plies = []
-    for ply, move in enumerate(game.moves):
+    # A game that was forfeited ends with a turn that has attempts but no move.
+    for ply in range(len(game.moves) + (len(game.moves) in turn_by_ply)):
         belief = belief_by_ply.get(ply)
         positions.append(_describe_position(serializer, belief))
         believed_legal = legal_as_believed(serializer.game, belief.board) if belief else None
-        plies.append(serializer.play(turn_by_ply.get(ply, move)))
+        if ply < len(game.moves):
+            plies.append(serializer.play(turn_by_ply.get(ply, game.moves[ply])))
+        else:
+            plies.append(serializer.turn_without_move(turn_by_ply[ply]))
         for miss in plies[-1]["misses"]:
             if not miss["belief"]:  # Without forgetting, the attempt has no belief of its own.
                 miss["believed"] = miss["move"] in (believed_legal or [])
-    positions.append(_describe_position(serializer, belief_by_ply.get(len(plies))))
+    positions.append(_describe_position(serializer, belief_by_ply.get(len(game.moves))))
     return {
         "dreamer_white": game.dreamer_white,
-        "ending": game.ending,
-        "result": game.result,
+        **serializer.outcome(game.ending, game.result),
         "positions": positions,
         "plies": plies,
     }

@@ -12,8 +12,8 @@ class MoveList {
     if (current) scrollToItem(current.parentNode);
   }
 
-  /** List the first `known` plies, and mark the last of the `played` that are on the board. */
-  show({ plies }, played, known = plies.length) {
+  /** List the first `known` plies, and mark the last of the first `played`. */
+  show({ plies, first_ply: firstPly }, played, known = plies.length) {
     const hadFocus = $("moves").contains(document.activeElement);
     const listed = plies.slice(0, known);
     if (listed.length !== this.plies.length || listed.some((ply, index) => ply !== this.plies[index])) {
@@ -21,7 +21,9 @@ class MoveList {
       this.buttons = listed.map((ply, index) => this.button(ply, index));
       const rows = [];
       this.buttons.forEach((button, index) => {
-        if (index % 2 === 0) rows.push(html("li", {}, html("small", {}, moveNumber(index))));
+        const isWhites = ((firstPly ?? 0) + index) % 2 === 0;
+        if (isWhites || !index) rows.push(html("li", {}, html("small", {}, moveNumber(index, firstPly))));
+        if (!isWhites && !index) rows[0].append(html("small", {}, "…"));
         rows.at(-1).append(button);
       });
       $("moves").replaceChildren(...rows);
@@ -37,11 +39,12 @@ class MoveList {
 
   button(ply, index) {
     const dot = (miss) => html("i", { style: `background: var(--${miss.reason})` });
-    const title = ply.misses.length ? `${ply.san}, after ${nearMisses(ply)}` : ply.san;
+    const name = ply.san ?? "no move";
+    const title = ply.misses.length ? `${name}, after ${nearMisses(ply)}` : name;
     const button = html(
       "button",
       { title, "aria-label": title, class: ply.forced ? "forced" : "" },
-      ply.san,
+      name,
       ...ply.misses.slice(0, 4).map(dot),
     );
     button.onclick = () => this.onChoose(index + 1);

@@ -1,26 +1,10 @@
 // Lists a turn's near-misses beside the board, and shows a tooltip for the ghost that is pointed at.
 
-const sideName = (white) => (white ? "White" : "Black");
-// A game from a set-up position has a `first_ply` of its own, which is odd if Black moves first.
-const moveNumber = (ply, firstPly = 2 * setup.first_move) => Math.floor((firstPly + ply) / 2);
-const nearMisses = (ply) => count(ply.attempts - (ply.forced ? 0 : 1), "near-miss", "near-misses");
-
-function footnotes(miss) {
-  const tries = miss.count > 1 ? `tried ${miss.count} times` : "";
-  const probability = miss.probability === null ? "" : `Probability ${percent(miss.probability)}`;
-  const whose = miss.legal_for ? `, for ${miss.legal_for}` : "";
-  return [
-    [probability, tries].filter(Boolean).join(", "),
-    miss.nearest && `Nearest legal move: ${miss.nearest.move}`,
-    miss.legal_plies_ago && `It was legal ${count(miss.legal_plies_ago, "ply", "plies")} ago${whose}`,
-    miss.believed && "Legal on the board that it believes in",
-  ].filter(Boolean);
-}
-
 /** The line for a move that was played, or is about to be. */
 function playedMoveLine(ply, pending) {
   const how = ply.misses.length ? `legal, at attempt ${ply.attempts}` : "legal at the first attempt";
-  const words = !ply.dreamed ? "was played" : ply.forced ? "forced: a random legal move" : how;
+  const forced = "forced: no attempt was legal, so this is a random move";
+  const words = !ply.dreamed ? "was played" : ply.forced ? forced : how;
   const look = !ply.dreamed ? "" : ply.forced ? "forced" : "lucid";
   return html(
     "p",
@@ -31,15 +15,13 @@ function playedMoveLine(ply, pending) {
   );
 }
 
-/** Any ending may be decisive, or drawn, in some rule set. Only the result says which. */
-function ending({ ending, result }) {
-  const how = ending === "fifty_moves" ? "the move limit" : ending.replaceAll("_", " ");
-  if (result === "*") return ending === "ply_cap" ? "Stopped at the ply cap" : `Stopped: ${how}`;
-  const winner = { "1-0": "White", "0-1": "Black" }[result];
-  const who = winner ? `${winner} wins` : "Drawn";
-  if (ending === "variant_end") return `${who} under the rules of ${setup.rules}`;
-  if (Boolean(winner) === (ending === "checkmate")) return `${who} by ${how}`;
-  return `${who}: that is how ${setup.rules} scores ${how}`;
+/** The rows of a list, which scroll together with the paragraph that explains them. */
+function scrollingRows(rows, gloss) {
+  const list = html("div", { class: "rows" }, html("ol", {}, ...rows));
+  // The keyboard scrolls a list by its rows. If none of them takes the focus, the list itself must.
+  if (list.querySelector("li") && !list.querySelector("li[tabindex]")) list.tabIndex = 0;
+  if (gloss) list.append(html("p", { class: "gloss" }, gloss));
+  return list;
 }
 
 /** A board and its list of near-misses. A near-miss is "pointed at" while it is hovered over or picked. */
@@ -48,7 +30,10 @@ class NearMissView {
   constructor(onPoint = () => {}) {
     Object.assign(this, { onPoint, rows: new Map(), pointed: null, picked: null, earlier: null });
     this.board = this.attach($("real"));
-    addEventListener("click", (event) => event.target.closest(".board, .ledger") || this.pick(null), true);
+    // A click on nothing lets go of the pick. One on a control does not, since the control may act on the
+    // pick.
+    const keepsPick = ".board, .ledger, a, button, input, label, select";
+    addEventListener("click", (event) => event.target.closest(keepsPick) || this.pick(null), true);
     addEventListener("scroll", () => ($("tooltip").hidden = true));
   }
 
@@ -78,23 +63,28 @@ class NearMissView {
       );
     const last = plies[played - 1];
     if (ply) {
-      const tried = turn < played ? `${nearMisses(ply)}, before this move` : nearMisses(ply);
+      const tried = turn < played ? `${nearMisses(ply)}, before ${ply.san}` : nearMisses(ply);
       $("ledger").replaceChildren(
         heading(turn, ply.misses.length ? tried : "no near-miss"),
-        html("ol", {}, ...this.rows.values()),
+        ...(ply.misses.some(hasOwnBelief) ? [html("p", { class: "whose" })] : []),
+        scrollingRows(this.rows.values(), glossOf(ply.misses)),
       );
-      if (ply.move !== null) $("ledger").append(playedMoveLine(ply, turn === played)); // or else the game stops here
+      // A turn with no move is the last of its game.
+      if (ply.move !== null) $("ledger").append(playedMoveLine(ply, turn === played));
     } else if (last) {
       const note = last.misses.length ? `step back for its ${nearMisses(last)}` : "the last move";
-      $("ledger").replaceChildren(heading(played - 1, note), playedMoveLine(last, false));
+      $("ledger").replaceChildren(heading(played - 1, note));
+      if (last.move !== null) $("ledger").append(playedMoveLine(last, false));
     } else
-      $("ledger").replaceChildren(
-        html("h2", {}, "The start", html("span", {}, "near-misses will be listed here")),
-      );
+      $("ledger").replaceChildren(html("h2", {}, "The start", html("span", {}, "no move has been made")));
     this.pick(this.rows.has(this.picked) ? this.picked : null);
+    const featured = $("ledger").querySelector(".featured");
+    if (featured) scrollToItem(featured);
   }
 
-  /** `present` draws the position on show, and `earlier` the one that the misses were tried in, if it is past. */
+  /**
+   * `present` draws the position on show, and `earlier` the one that the misses were tried in, if it is past.
+   */
   list(misses, present, earlier) {
     Object.assign(this, { present, earlier, rewound: false });
     this.rows = new Map(misses.map((miss) => [miss, this.row(miss)]));
@@ -107,7 +97,6 @@ class NearMissView {
     this.list(misses, this.present, null);
     this.board.showNearMisses(misses, true);
     this.board.showArrows(choices.filter((choice) => choice.legal));
-    this.pick(null);
     const legalRow = ({ move, probability }) =>
       html(
         "li",
@@ -118,16 +107,18 @@ class NearMissView {
       );
     $("ledger").replaceChildren(
       html("h2", {}, "In your place it would play"),
-      html("ol", {}, ...choices.map((choice) => this.rows.get(choice) ?? legalRow(choice))),
+      scrollingRows(choices.map((choice) => this.rows.get(choice) ?? legalRow(choice))),
     );
+    this.pick(null);
   }
 
   row(miss) {
+    const { rule, memory } = sentenceParts(miss);
     const row = html(
       "li",
       { tabindex: 0, style: `color: var(--${miss.reason}); --glow: ${miss.glow}` },
       html("code", {}, miss.move),
-      html("span", {}, miss.sentence),
+      html("span", {}, rule, html("em", {}, memory)),
       html(
         "small",
         {},
@@ -146,19 +137,19 @@ class NearMissView {
 
   /** Move through the list with the keyboard. */
   onRowKey(miss, event) {
+    if (!keepsKey(event)) return;
     const misses = [...this.rows.keys()];
-    const here = misses.indexOf(miss);
-    const there = { ArrowUp: here - 1, ArrowDown: here + 1, Home: 0, End: Infinity, " ": here, Enter: here }[
-      event.key
-    ];
-    if (there === undefined) return;
+    const there = misses.indexOf(miss) + { ArrowUp: -1, ArrowDown: 1, Enter: 0 }[event.key];
     event.preventDefault();
     const next = misses[clamp(there, misses.length - 1)];
     this.rows.get(next).focus({ preventScroll: true });
     this.pick(next);
   }
 
-  /** A press on the board. A finger is too broad for a crowd, so each further tap picks the square's next ghost. */
+  /**
+   * A press on the board. A finger is too broad for a crowd, so each further tap picks the square's next
+   * ghost.
+   */
   pressGhost(miss, event) {
     const crowd = [...this.rows.keys()].filter((other) => miss && other.target === miss.target);
     const again =
@@ -197,8 +188,14 @@ class NearMissView {
 
   point(miss) {
     this.pointed = miss;
-    for (const [other, row] of this.rows) row.classList.toggle("pointed", other === miss);
     this.board.point(miss);
+    const { featured } = this.board;
+    const whose = $("ledger").querySelector(".whose");
+    if (featured) whose?.replaceChildren("On show: the belief behind ", html("code", {}, featured.move));
+    for (const [other, row] of this.rows) {
+      row.classList.toggle("pointed", other === miss);
+      row.classList.toggle("featured", Boolean(whose) && other === featured);
+    }
     this.onPoint(miss);
   }
 

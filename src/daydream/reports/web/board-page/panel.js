@@ -1,4 +1,5 @@
-// The panel beside the board scrolls by itself, so that the board never leaves the screen. Tabs lead to its parts.
+// The panel beside the board scrolls by itself, so that the board never leaves the screen. Tabs lead to its
+// parts.
 
 function showPart(id) {
   $("panel").scrollBy(0, $(id).getBoundingClientRect().top - $("panel").getBoundingClientRect().top);

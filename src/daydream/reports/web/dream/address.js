@@ -1,4 +1,4 @@
-// The address of a moment, as in dream.html?forgetting=0.75&game=2&ply=30&belief&kiosk.
+// The address of a moment, as in dream.html?forgetting=0.75&game=2&ply=30&ghost=3&belief&kiosk.
 
 const RETRY_MS = 500;
 let addressTimer;
@@ -14,14 +14,16 @@ function readAddress(ways) {
     amount: number(way),
     game: number("game"),
     ply: number("ply"),
+    ghost: number("ghost"),
     belief: flag("belief"),
     kiosk: flag("kiosk"),
   };
 }
 
-function addressOf({ way, amount, game, ply, belief, kiosk }) {
-  const parts = [`${way}=${amount}`, `game=${game}`, `ply=${ply}`, belief && "belief", kiosk && "kiosk"];
-  return new URL(`?${parts.filter(Boolean).join("&")}`, location).href;
+function addressOf({ way, amount, game, ply, ghost, belief, kiosk }) {
+  const optional = [ghost && `ghost=${ghost}`, belief && "belief", kiosk && "kiosk"].filter(Boolean);
+  const parts = [`${way}=${amount}`, `game=${game}`, `ply=${ply}`, ...optional];
+  return new URL(`?${parts.join("&")}`, location).href;
 }
 
 /** With `entry`, Back will return to the address that this one follows. */

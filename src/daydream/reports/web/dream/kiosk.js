@@ -21,7 +21,10 @@ function showKiosk(on) {
 }
 
 function onLeavingKiosk(leave) {
-  addEventListener("dblclick", (event) => inKiosk() && event.target.id !== "kiosk" && leave());
+  // A double click on the Kiosk button ends in the kiosk, but it did not begin there.
+  let beganInKiosk = false;
+  addEventListener("click", (event) => event.detail <= 1 && (beganInKiosk = inKiosk()), true);
+  addEventListener("dblclick", () => beganInKiosk && inKiosk() && leave());
   document.onfullscreenchange = () => document.fullscreenElement || leave();
   for (const type of ["keydown", "pointermove", "pointerdown"])
     addEventListener(type, () => inKiosk() && hintAtLeaving());

@@ -1,9 +1,8 @@
 // Edits the dreamer's memory on the play page, by taking a piece out of it or planting one in it.
 
 class MemoryEditor {
-  /** `onEdit` is called with the new edits, and `onToggle` when the editor is opened or closed. */
-  constructor(board, onEdit, onToggle) {
-    Object.assign(this, { board, onEdit, onToggle, edits: {}, tool: null, open: false });
+  constructor(board, match) {
+    Object.assign(this, { board, match, tool: null, open: false });
     if (!$("memory-editor")) return;
     this.invitation = $("edit").textContent;
     const letters = Object.keys(setup.pieces);
@@ -12,7 +11,7 @@ class MemoryEditor {
     $("plants").append(...symbols.map((symbol) => this.plantButton(symbol)));
     $("take").onclick = () => this.choose(null, $("take"));
     $("edit").onclick = $("done").onclick = () => this.toggle();
-    $("restore").onclick = () => onEdit({});
+    $("restore").onclick = () => this.restore();
   }
 
   plantButton(symbol) {
@@ -28,36 +27,66 @@ class MemoryEditor {
       button.setAttribute("aria-pressed", button === chosen);
   }
 
+  setOpen(open) {
+    if (open === this.open) return;
+    this.open = open;
+    $("edit").setAttribute("aria-pressed", open);
+    $("edit").textContent = open ? "Stop editing" : this.invitation;
+    showControl($("tools"), open);
+  }
+
   toggle() {
-    this.open = !this.open;
-    $("edit").setAttribute("aria-pressed", this.open);
-    $("edit").textContent = this.open ? "Stop editing" : this.invitation;
-    showControl($("tools"), this.open);
-    this.onToggle();
+    this.setOpen(!this.open);
+    showPart("turn");
+    this.match.change({ viewed: null });
+  }
+
+  /** Remove every edit, and offer to put them back. */
+  restore() {
+    const { edits } = this.match.game;
+    this.match.change({ edits: {} });
+    const action = () => this.match.change({ edits });
+    showStatus("note", { text: "Its memory has no edits now", label: "Put them back", action });
   }
 
   /** Use the tool on a square. A second use takes the edit back. */
   touch(square) {
-    if (this.board.board[square] === "*") return;
+    const { game, position } = this.match;
+    if (game.viewed !== null) {
+      const action = () => this.match.view(Infinity);
+      const text = "Only the present position can be edited.";
+      return showStatus("note", { text, tone: "fault", label: "Go there", action });
+    }
+    if (position.board[square] === "*") return;
     const name = setup.squares[square];
-    const { [name]: earlier, ...others } = this.edits;
-    const trueAlready = (this.tool ?? ".") === this.board.board[square];
-    this.onEdit(earlier === this.tool || trueAlready ? others : { ...others, [name]: this.tool });
+    const { [name]: earlier, ...others } = game.edits;
+    const trueAlready = (this.tool ?? ".") === position.board[square];
+    this.match.change({
+      edits: earlier === this.tool || trueAlready ? others : { ...others, [name]: this.tool },
+    });
   }
 
-  draw(edits) {
-    this.edits = edits;
-    const marks = Object.entries(this.edits).map(([name, symbol]) =>
+  /** The edits are of the present position, so they are not drawn on an earlier one. */
+  draw() {
+    const { edits, viewed } = this.match.game;
+    const marks = Object.entries(viewed === null ? edits : {}).map(([name, symbol]) =>
       this.board.falseMemory({ square: setup.squares.indexOf(name), symbol: symbol ?? "." }),
     );
     this.board.layers.edits.replaceChildren(...marks);
-    this.board.showFalseMemories(this.board.misses); // it leaves the edited squares to us
-    if ($("memory-editor")) enableButton($("restore"), marks.length > 0);
+    this.board.feature(this.board.featured); // it leaves the edited squares to us
+    if ($("memory-editor")) enableButton($("restore"), Object.keys(edits).length > 0);
   }
 }
 
-/** An edit lasts until a move changes its square. */
-function survivingEdits(edits, before, after) {
-  const untouched = ([name]) => before[setup.squares.indexOf(name)] === after[setup.squares.indexOf(name)];
-  return Object.fromEntries(Object.entries(edits).filter(untouched));
+/**
+ * An edit lasts until a move changes its square. Returns those that outlast a move, and those that it ends.
+ */
+function splitEdits(edits, before, after) {
+  const surviving = {};
+  const ended = {};
+  for (const [name, symbol] of Object.entries(edits)) {
+    const square = setup.squares.indexOf(name);
+    (before[square] === after[square] ? surviving : ended)[name] = symbol;
+  }
+  return { surviving, ended };
 }

@@ -4,14 +4,15 @@ const PAUSE_MS = { reply: 350, watch: 700, ghosts: 600 };
 
 /**
  * Returns a new game. `side` is the person's: white, black, both or watch.
- * Browsers store games with these keys, so they must not change. `knobs` holds the sliders' values, which carry over
- * from the game `before`, and `givenKnobs` holds the values that the command line gave.
+ * Browsers store games with these keys, so they must not change. `knobs` holds the sliders' values, which
+ * carry over from the game `before`, and `givenKnobs` holds the values that the command line gave. Games that
+ * an earlier release stored lack `takenOverAt` and `undone`.
  */
 function freshGame(side, before) {
   return {
     id: newId(),
     number: before ? before.number + 1 : 0, // it varies the seed
-    before: before?.plies.length ? before.id : before?.before,
+    before: before && holdsWork(before) ? before.id : before?.before,
     side,
     whiteBelow: side !== "black",
     knobs: { ...(before?.knobs ?? setup.sliders) },
@@ -22,6 +23,8 @@ function freshGame(side, before) {
     sent: null, // the person's move, until the server has answered
     viewed: null, // the plies on show, unless that is all of them
     paused: false,
+    takenOverAt: 0, // the plies that were watched before the person took a side
+    undone: [], // for each Undo since the last move, what it took back
   };
 }
 
@@ -31,11 +34,24 @@ function resumedGame(game) {
   return { ...game, knobs: { ...setup.sliders }, givenKnobs: setup.sliders };
 }
 
+/** The plies that were watched. A game that does not record them shows them by the dreamer's moves. */
+function takeOverPly({ takenOverAt, side, plies, positions }) {
+  const wasDreamedForPerson = (ply, index) =>
+    ply.dreamed && side === (positions[index].white ? "white" : "black");
+  if (takenOverAt !== undefined) return takenOverAt;
+  const lastWatched = plies.findLastIndex(wasDreamedForPerson);
+  return lastWatched < 0 ? 0 : lastWatched + 2;
+}
+
 class Match {
-  /** `onChange` is called after every change to what should be on screen. */
-  constructor(onChange) {
-    // `legal` is for the last position, and null until it is known. `dreaming` holds back the last ply.
-    Object.assign(this, { onChange, game: null, legal: null, dreaming: false, work: new AbortController() });
+  /**
+   * `onChange` is called after every change to what should be on screen.
+   * `isPersonMoving` tells whether the person has begun a move, which drifting ghosts must not hold up.
+   */
+  constructor(onChange, isPersonMoving) {
+    Object.assign(this, { onChange, isPersonMoving, game: null, work: new AbortController() });
+    this.legal = null; // the moves in the last position, once they are known
+    this.dreaming = false; // whether the last ply is held back while its ghosts drift
   }
 
   get position() {
@@ -43,7 +59,7 @@ class Match {
   }
 
   get moves() {
-    return this.game.plies.map((ply) => ply.move);
+    return movesOf(this.game);
   }
 
   get outcome() {
@@ -64,9 +80,17 @@ class Match {
     return this.isPersons(this.position) && !this.outcome && !this.game.sent && !this.dreaming;
   }
 
+  /** Whether the person's next move is White's, or null if they have no next move. */
+  get personIsWhite() {
+    const { side, sent } = this.game;
+    if (side === "watch" || this.outcome) return null;
+    return side === "both" ? this.position.white !== Boolean(sent) : side === "white";
+  }
+
   /** The ply of the person's last move, or -1. */
   get lastOwn() {
-    return this.game.positions.slice(0, -1).findLastIndex((position) => this.isPersons(position));
+    const last = this.game.positions.slice(0, -1).findLastIndex((position) => this.isPersons(position));
+    return last >= takeOverPly(this.game) ? last : -1;
   }
 
   isPersons(position) {
@@ -74,13 +98,7 @@ class Match {
   }
 
   keep() {
-    const keptBefore = this.kept ?? true;
-    this.kept = gameStore.put(this.game);
-    if (keptBefore && !this.kept)
-      showStatus("note", {
-        text: "This browser will not keep the game. Save its PGN before you leave.",
-        tone: "fault",
-      });
+    gameStore.put(this.game);
   }
 
   /** Call off whatever is under way, make a change, and go on from there. */
@@ -126,7 +144,7 @@ class Match {
     const wait = atOnce ? 0 : game.side === "watch" ? PAUSE_MS.watch : PAUSE_MS.reply;
     const [answer] = await Promise.all([askServer("reply", request, signal), pause(wait, signal)]);
     this.record(answer);
-    if (!answer.ply.misses.length || game.viewed !== null) return;
+    if (!answer.ply.misses.length || game.viewed !== null || this.isPersonMoving()) return;
     this.keep();
     this.dreaming = true;
     this.onChange();
@@ -136,15 +154,18 @@ class Match {
 
   record({ ply, position: { legal, ...position } }) {
     const { game } = this;
-    game.edits = survivingEdits(game.edits, this.position.board, position.board);
-    game.plies.push({ ...ply, misses: ply.misses.map(({ belief, ...miss }) => miss) });
+    const { surviving, ended } = splitEdits(game.edits, this.position.board, position.board);
+    const misses = ply.misses.map(({ belief, ...miss }) => ({ ...miss, hadBelief: Boolean(belief) }));
+    game.edits = surviving;
+    game.undone = [];
+    game.plies.push({ ...ply, misses, endedEdits: ended });
     game.positions.push(position);
     game.sent = null;
     this.legal = legal;
   }
 
   open(game) {
-    if (this.game && !this.game.plies.length) gameStore.drop(this.game);
+    if (!holdsWork(this.game)) gameStore.drop(this.game);
     Object.assign(this, { game, legal: null });
     this.change();
   }
@@ -166,29 +187,60 @@ class Match {
     else this.view(this.played + 1);
   }
 
-  cutTo(played, fields) {
-    const { positions, plies } = this.game;
-    this.legal = null;
-    this.change({
+  /**
+   * Returns the fields of the game as it was after so many plies. The edits that later moves ended are back.
+   */
+  fieldsAfter(played) {
+    const { positions, plies, edits } = this.game;
+    const ended = plies.slice(played).map((ply) => ply.endedEdits);
+    return {
       positions: positions.slice(0, played + 1),
       plies: plies.slice(0, played),
+      edits: Object.assign({}, edits, ...ended.reverse()),
       viewed: null,
-      ...fields,
-    });
+    };
   }
 
-  /** Play on from the position on show, for the side to move. The moves after it stay in a game of their own. */
+  /** Play on from the position on show, for the side to move. The watched game stays as a game of its own. */
   takeOver() {
-    const { played, game } = this;
-    const side = game.positions[played].white ? "white" : "black";
-    if (played < this.known) Object.assign(game, { before: game.id, id: newId() });
-    this.cutTo(played, { side, whiteBelow: side === "white", paused: false });
+    const { played } = this;
+    const side = this.game.positions[played].white ? "white" : "black";
+    this.game.paused = true;
+    this.keep();
+    const { id, before } = freshGame(side, this.game);
+    const fields = { id, before, side, whiteBelow: side === "white", paused: false, takenOverAt: played };
+    this.open({ ...structuredClone(this.game), ...this.fieldsAfter(played), ...fields });
   }
 
-  /** Take back the person's last move. If there is none, take back the new game. */
-  undo() {
-    if (this.game.sent) this.change({ sent: null });
-    else if (this.lastOwn >= 0) this.cutTo(this.lastOwn);
-    else this.open(gameStore.get(this.game.before) ?? this.game);
+  /** The game that was on the board before this one, if it is still kept. */
+  get gameBefore() {
+    return this.game.before ? gameStore.get(this.game.before) : null;
+  }
+
+  get canTakeBack() {
+    return Boolean(this.game.sent) || this.lastOwn >= 0;
+  }
+
+  /** Take back the person's last move and the reply. */
+  takeBack() {
+    const { game, lastOwn } = this;
+    if (game.sent) return this.change({ sent: null });
+    const takenBack = { plies: game.plies.slice(lastOwn), positions: game.positions.slice(lastOwn + 1) };
+    this.legal = null;
+    this.change({ ...this.fieldsAfter(lastOwn), undone: [...(game.undone ?? []), takenBack] });
+  }
+
+  /** Put back what the last Undo took. */
+  redo() {
+    const { game } = this;
+    const undone = game.undone.slice(0, -1);
+    const { plies, positions } = game.undone.at(-1);
+    plies.forEach((ply, index) => {
+      game.edits = splitEdits(game.edits, this.position.board, positions[index].board).surviving;
+      game.plies.push(ply);
+      game.positions.push(positions[index]);
+    });
+    this.legal = null;
+    this.change({ undone, viewed: null });
   }
 }

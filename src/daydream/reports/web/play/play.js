@@ -1,36 +1,31 @@
 // The play page's main script. It draws the match, and passes the person's input on to it.
 
-const SIDES = { white: "White", black: "Black", both: "Two players", watch: "Watch" };
-
 const stage = new NearMissView(onPoint);
-const match = new Match(draw);
-const moveList = new MoveList((played) => match.view(played));
-const editor = new MemoryEditor(stage.board, (edits) => match.change({ edits }), onEditorToggled);
-const pieceMover = new PieceMover(stage, editor, move);
-let listedFor = null; // the game that was open when the others were last listed
-
-/** Run a request that is no move. `signal` cancels it, and a refusal is shown as a note. */
-async function runSideRequest(work, signal = match.work.signal) {
-  try {
-    await work(signal);
-  } catch (error) {
-    if (error instanceof RequestRefused) showStatus("note", { text: error.message, tone: "fault" });
-    else if (!signal.aborted) throw error;
-  }
-}
+const match = new Match(draw, () => pieceMover.isBusy || moveField.isWaiting);
+const moveList = new MoveList((played) => look(() => match.view(played)));
+const editor = new MemoryEditor(stage.board, match);
+const pieceMover = new PieceMover(stage, match, editor, move);
+const moveField = new MoveField(match, move);
+const savedGames = new SavedGames(match);
 
 function draw() {
   const { game, played, known } = match;
   const live = game.viewed === null;
   if (stage.board.whiteBelow !== game.whiteBelow) stage.board.orient(game.whiteBelow);
-  pieceMover.allow(live && match.awaitsPerson ? (match.legal ?? []) : []);
   if (live && game.sent) stage.show(withSentMove(game), played + 1, played);
   else stage.show(game, played, match.dreaming ? played : played - 1);
-  editor.draw(live ? game.edits : {});
+  pieceMover.draw();
+  moveField.draw();
+  editor.draw();
+  savedGames.draw();
   showStatus("state", stateOfPlay());
   drawControls();
+  drawKeyHints();
   moveList.show(game, played, known);
-  if (editor.open && live && match.awaitsPerson && match.legal) runSideRequest(showLikeliestMoves);
+  // With a dreamer, the rules make way for its near-misses once the game has begun. The legend has them too.
+  if ($("rules")) $("rules").hidden = setup.dreams && (game.plies.length > 0 || editor.open);
+  if (editor.open && live && match.awaitsPerson && match.legal)
+    runSideRequest(showLikeliestMoves, match.work.signal);
 }
 
 /** Whoever picks a ghost is reading, so Watch waits. */
@@ -40,7 +35,9 @@ function onPoint() {
   showStatus("state", stateOfPlay());
 }
 
-/** The person's move is on the board at once. What else it does, such as castling, follows with the answer. */
+/**
+ * The person's move is on the board at once. What else it does, such as castling, follows with the answer.
+ */
 function withSentMove({ positions, plies, sent }) {
   const { board, white } = positions.at(-1);
   const squares = [...board];
@@ -56,18 +53,19 @@ function stateOfPlay() {
   if (match.fault) return match.fault;
   if (stage.rewound) return { text: `The board as it was before ${game.plies[match.played - 1].san}` };
   if (game.viewed !== null) {
-    const text = `Looking back: ply ${game.viewed} of ${game.plies.length}`;
+    const last = game.plies[game.viewed - 1];
+    const text = `Looking back at ${last ? `move ${moveNumber(game.viewed - 1)}, ${last.san}` : "the start"}`;
     return { text: outcome ? `${text}. ${ending(outcome)}` : text };
   }
   if (outcome && !match.dreaming)
     return { text: ending(outcome), tone: "over", label: "New game", action: () => begin(game.side) };
-  const undoable =
-    match.lastOwn < 0 && game.plies.length < 2 && game.before ? ". Undo brings back the last game" : "";
+  const isFresh = match.lastOwn < 0 && game.plies.length < takeOverPly(game) + 2 && !game.undone?.length;
+  const undoable = isFresh && match.gameBefore ? ". Undo brings back the last game" : "";
   if (game.side === "watch") return { text: (game.paused ? "Paused" : "It plays itself") + undoable };
   if (!match.awaitsPerson)
     return { text: game.side === "both" ? "…" : setup.dreams ? "It dreams…" : "It thinks…" };
   if (!match.legal) return { text: "Setting up…" };
-  if (editor.open) return { text: "Press a square to edit what it remembers there" };
+  if (editor.open) return { text: "Press a square to edit its memory" };
   const whose = game.side === "both" ? `${sideName(position.white)} to move` : "Your move";
   const text = whose + (position.check === null ? undoable : ", and in check");
   const pass = match.legal.find((each) => each.origin === each.target);
@@ -80,18 +78,16 @@ function drawControls() {
   for (const button of $("sides").children) button.setAttribute("aria-pressed", button.value === game.side);
   showControl($("autoplay"), watching);
   showControl($("take-over"), watching);
-  showControl($("typed").elements.move, !watching);
+  showControl($("redo"), game.undone?.length > 0);
   $("autoplay").setAttribute("aria-pressed", !game.paused && !match.outcome);
   enableButton($("autoplay"), !match.outcome);
   enableButton($("take-over"), !game.positions[played].outcome);
   enableButton($("back"), played > 0);
   enableButton($("forward"), played < game.plies.length || (watching && !match.outcome));
   enableButton($("last"), game.viewed !== null);
-  const takesMove = game.sent || match.lastOwn >= 0;
-  enableButton($("undo"), Boolean(takesMove || game.before));
-  $("undo").title = takesMove ? "Take back your last move" : "Bring back the last game";
+  enableButton($("undo"), match.canTakeBack || Boolean(match.gameBefore));
+  $("undo").title = match.canTakeBack ? "Take back your last move" : "Bring back the last game";
   drawSliders();
-  drawGames();
 }
 
 function drawSliders() {
@@ -103,40 +99,30 @@ function drawSliders() {
   }
 }
 
-function drawGames() {
-  const option = ({ id, side, plies, positions }) => {
-    const begun = new Date(parseInt(id)).toLocaleString([], {
-      month: "short",
-      day: "numeric",
-      hour: "2-digit",
-      minute: "2-digit",
-    });
-    const parts = [SIDES[side], count(plies.length, "ply", "plies"), positions.at(-1).outcome?.result, begun];
-    return html("option", { value: id }, parts.filter(Boolean).join(" · "));
-  };
-  const { game } = match;
-  if (listedFor !== game.id) {
-    listedFor = game.id;
-    const games = [game, ...gameStore.all().filter((other) => other.id !== game.id && other.plies.length)];
-    $("games").replaceChildren(...games.sort((a, b) => b.id.localeCompare(a.id)).map(option));
-    $("games").value = game.id;
-  }
-  $("games").selectedOptions[0].textContent = option(game).textContent;
-}
-
 /** Show what the dreamer would play in the person's place. */
 async function showLikeliestMoves(signal) {
   stage.suggest((await askServer("mind", { moves: match.moves, edits: match.game.edits }, signal)).choices);
 }
 
-function onEditorToggled() {
-  showPart("turn");
-  match.change({ viewed: null });
+/** Change what is on the board. A move that the person had begun was meant for another position. */
+function look(change) {
+  pieceMover.clear();
+  moveField.isWaiting = false;
+  change();
 }
 
-function begin(side) {
+/** Change to another game, in which a press on the board must not go on editing. */
+function changeGame(change) {
+  editor.setOpen(false);
   showPart("turn");
-  match.begin(side);
+  look(change);
+}
+
+const begin = (side) => changeGame(() => match.begin(side));
+
+function undo() {
+  if (match.canTakeBack) look(() => match.takeBack());
+  else changeGame(() => match.open(match.gameBefore ?? match.game));
 }
 
 async function move(candidates, dragged = false) {
@@ -149,67 +135,58 @@ async function move(candidates, dragged = false) {
   if (dragged) for (const slide of stage.board.pieces.get(sent.target)?.getAnimations() ?? []) slide.finish();
 }
 
-/** A move that is typed while ghosts still drift cuts them short. One that is refused stays, to be corrected. */
-function submitTyped(event) {
-  event.preventDefault();
-  const field = event.target.elements.move;
-  if (!field.value.trim()) return;
-  if (match.dreaming) match.change();
-  if (!match.awaitsPerson)
-    return showStatus("note", {
-      text: match.outcome ? "The game is over." : "It is not your move yet.",
-      tone: "fault",
-    });
-  field.select();
-  runSideRequest(async (signal) => {
-    const { moves } = await askServer("read", { moves: match.moves, text: field.value }, signal);
-    field.value = "";
-    await move(moves);
-  });
-}
-
-async function savePgn(signal) {
-  const { plies, side } = match.game;
-  const near_misses = plies.map((ply) => ply.misses.map((miss) => miss.move));
-  const { pgn } = await askServer("pgn", { moves: match.moves, side, near_misses }, signal);
-  const href = URL.createObjectURL(new Blob([pgn], { type: "application/x-chess-pgn" }));
-  html("a", { href, download: "daydream.pgn" }).click();
-}
-
-function clearSelection() {
+/** Let go of whatever is picked, held or open. */
+function letGo() {
   stage.pick(null);
-  pieceMover.hold(null);
+  look(() => editor.open && editor.toggle());
 }
 
 function togglePause() {
-  if (match.game.side !== "watch") return;
-  clearSelection();
+  if (match.game.side !== "watch" || match.outcome) return;
+  stage.pick(null);
   match.change({ paused: !match.game.paused, viewed: null });
 }
 
 const KEYS = {
-  ArrowLeft: () => match.view(match.played - 1),
-  ArrowRight: () => match.step(),
-  Home: () => match.view(0),
-  End: () => match.view(Infinity),
+  ArrowLeft: () => look(() => match.view(match.played - 1)),
+  ArrowRight: () => look(() => match.step()),
+  Home: () => look(() => match.view(0)),
+  End: () => look(() => match.view(Infinity)),
   " ": togglePause,
   f: () => match.change({ whiteBelow: !match.game.whiteBelow }),
-  Escape: clearSelection,
+  Escape: letGo,
 };
 
-onKeys(KEYS);
+/** While a game is watched, Space pauses it even on a button, which Enter still presses. */
+function isControlsKey(event) {
+  const pauses = event.key === " " && match.game.side === "watch" && !event.target.closest("dialog, select");
+  return !pauses && keepsKey(event);
+}
+
+function keyHints() {
+  const { game, outcome } = match;
+  const pausing =
+    game.side === "watch" && !outcome ? [[" ", game.paused ? "Space plays on" : "Space pauses"]] : [];
+  return [...pausing, ["ArrowLeft", "← → step"], ["Home", "Home, End jump"], ["f", "F flips the board"]];
+}
+
+onKeys(KEYS, isControlsKey);
 $("back").onclick = KEYS.ArrowLeft;
 $("forward").onclick = KEYS.ArrowRight;
 $("last").onclick = KEYS.End;
 $("autoplay").onclick = KEYS[" "];
 $("flip").onclick = KEYS.f;
-$("undo").onclick = () => match.undo();
-$("take-over").onclick = () => match.takeOver();
-$("pgn").onclick = () => runSideRequest(savePgn, new AbortController().signal);
-$("games").onchange = () => match.open(gameStore.get($("games").value) ?? match.game);
-$("typed").onsubmit = submitTyped;
-$("typed").oninput = () => showStatus("note", null);
-for (const button of $("sides").children) button.onclick = () => begin(button.value);
+$("undo").onclick = undo;
+$("redo").onclick = () => look(() => match.redo());
+$("take-over").onclick = () => changeGame(() => match.takeOver());
+$("new-game").onclick = () => begin(match.game.side);
+$("games").onchange = () => {
+  changeGame(() => match.open(gameStore.get($("games").value) ?? match.game));
+  // Whoever chose with the pointer will want the arrows for stepping through the game.
+  if (clickedControl === $("games")) $("status").focus({ preventScroll: true });
+};
+for (const button of $("sides").children)
+  button.onclick = () => (button.value === match.game.side ? showPart("turn") : begin(button.value));
 for (const slider of document.querySelectorAll(".slider"))
   slider.oninput = () => {
     match.game.knobs[slider.id] = Number(slider.value);
@@ -217,4 +194,6 @@ for (const slider of document.querySelectorAll(".slider"))
     drawSliders();
   };
 
-match.open(resumedGame(gameStore.resume() ?? freshGame("white")));
+match.game = resumedGame(gameStore.resume() ?? freshGame("white"));
+const drawKeyHints = followFocusWithHints(keyHints, isControlsKey);
+match.change();

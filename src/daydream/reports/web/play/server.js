@@ -55,3 +55,13 @@ async function askServer(route, request, signal) {
     showStatus("trouble", null);
   }
 }
+
+/** Run a request that is no move. `signal` cancels it, and a refusal is shown as a note. */
+async function runSideRequest(work, signal) {
+  try {
+    await work(signal);
+  } catch (error) {
+    if (error instanceof RequestRefused) showStatus("note", { text: error.message, tone: "fault" });
+    else if (!signal.aborted) throw error;
+  }
+}

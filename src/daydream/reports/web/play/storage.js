@@ -1,10 +1,15 @@
 // Every game is kept in the browser, under its model's name. A tab remembers which one it has open.
+// Nothing is removed to make room. A game that does not fit stays in `unstored`, and the page says so.
 
 const STORAGE_PREFIX = "daydream/1/";
 const MODEL_PREFIX = `${STORAGE_PREFIX}${setup.table}/`;
 
 const newId = () => `${Date.now()}-${Math.random().toString(36).slice(2)}`;
-const withoutGhosts = (game) => ({ ...game, plies: game.plies.map((ply) => ({ ...ply, misses: [] })) });
+const movesOf = (game) => game.plies.map((ply) => ply.move);
+
+/** Whether a game holds anything that somebody did. */
+const holdsWork = (game) =>
+  game.plies.length + (game.undone?.length ?? 0) + Object.keys(game.edits).length > 0;
 
 /** A browser that is set to keep nothing throws at the mere mention of its storage. */
 function ifAllowed(work) {
@@ -17,41 +22,55 @@ function ifAllowed(work) {
 
 const readKey = (key) => ifAllowed(() => JSON.parse(localStorage.getItem(key)));
 
-/** Keys and games, the least recently changed first. */
-function storedGames(prefix) {
-  const keys = (ifAllowed(() => Object.keys(localStorage)) ?? []).filter((key) => key.startsWith(prefix));
-  const entries = keys.map((key) => [key, readKey(key)]).filter(([, game]) => game?.plies);
-  return entries.sort(([, a], [, b]) => a.keptAt - b.keptAt);
+/** Returns the games of every model that was played at this address, by their keys. */
+function storedGames() {
+  const keys = (ifAllowed(() => Object.keys(localStorage)) ?? []).filter((key) =>
+    key.startsWith(STORAGE_PREFIX),
+  );
+  return new Map(keys.map((key) => [key, readKey(key)]).filter(([, game]) => game?.plies));
 }
 
 const gameStore = {
-  get: (id) => readKey(MODEL_PREFIX + id),
-  all: () => storedGames(MODEL_PREFIX).map(([, game]) => game),
-  isOurs: (game) => (gameStore.get(game.id) ?? game).keptMoves === game.keptMoves,
-  drop: (game) => ifAllowed(() => gameStore.isOurs(game) && localStorage.removeItem(MODEL_PREFIX + game.id)),
+  unstored: new Map(), // by key, the games that last only as long as this page
+
+  keyOf: (game) => MODEL_PREFIX + game.id,
+  get: (id) => gameStore.unstored.get(MODEL_PREFIX + id) ?? readKey(MODEL_PREFIX + id),
+  isOurs: (game) => (readKey(gameStore.keyOf(game)) ?? game).keptMoves === game.keptMoves,
+  isAllowed: () => ifAllowed(() => localStorage.length) !== null,
+
+  /** Keys and games of every model, the least recently changed first. */
+  entries: () =>
+    [...new Map([...storedGames(), ...gameStore.unstored])].sort(([, a], [, b]) => a.keptAt - b.keptAt),
+
+  /** This model's games, in the same order. */
+  all: () => gameStore.entries().flatMap(([key, game]) => (key.startsWith(MODEL_PREFIX) ? [game] : [])),
 
   /** This tab's game, or else the latest of any tab. */
-  resume: () => gameStore.get(ifAllowed(() => sessionStorage.getItem(MODEL_PREFIX))) ?? gameStore.all().at(-1),
+  resume: () =>
+    gameStore.get(ifAllowed(() => sessionStorage.getItem(MODEL_PREFIX))) ?? gameStore.all().at(-1),
 
-  /** Returns whether the game could be kept. */
+  remove(key) {
+    gameStore.unstored.delete(key);
+    ifAllowed(() => localStorage.removeItem(key));
+  },
+
+  /** Remove a game, unless another tab has played on in it. */
+  drop(game) {
+    if (gameStore.isOurs(game)) gameStore.remove(gameStore.keyOf(game));
+  },
+
   put(game) {
+    gameStore.unstored.delete(gameStore.keyOf(game));
     // If another tab has moved in this game meanwhile, each goes on with its own.
     if (!gameStore.isOurs(game)) game.id = newId();
-    game.keptMoves = game.plies.map((ply) => ply.move).join(" ");
     game.keptAt = Date.now();
     ifAllowed(() => sessionStorage.setItem(MODEL_PREFIX, game.id));
-    const write = (key, value) => ifAllowed(() => localStorage.setItem(key, JSON.stringify(value)) ?? true);
-    const own = MODEL_PREFIX + game.id;
-    if (write(own, game)) return true;
-    // The storage is full. Ghosts take most of the room, so the oldest games give up those first.
-    const others = storedGames(STORAGE_PREFIX).filter(([key]) => key !== own);
-    for (const [key, other] of others) if (write(key, withoutGhosts(other)) && write(own, game)) return true;
-    const lean = withoutGhosts(game);
-    if (write(own, lean)) return true;
-    for (const [key] of others) {
-      localStorage.removeItem(key);
-      if (write(own, lean)) return true;
+    const keptMoves = movesOf(game).join(" ");
+    try {
+      localStorage.setItem(gameStore.keyOf(game), JSON.stringify({ ...game, keptMoves }));
+      game.keptMoves = keptMoves;
+    } catch {
+      gameStore.unstored.set(gameStore.keyOf(game), game);
     }
-    return false;
   },
 };

@@ -1,4 +1,5 @@
-// Draws one board as SVG. Positions, plies and near-misses arrive in the shapes that serializer.py gives them.
+// Draws one board as SVG. Positions, plies and near-misses arrive in the shapes that serializer.py gives
+// them.
 // A "ghost" is the dim piece that shows a near-miss, and its "trail" is the curved arrow behind it.
 
 const NO_MISSES = [];
@@ -8,16 +9,26 @@ const MAX_THREADS = 260;
 const DRIFT_MS = 1100;
 const GHOST_REACH = 40;
 const TRAIL_REACH = 9;
-const LAYERS = "squares afterimage marks walls pieces veil edits memories offers ghosts hints".split(" ");
+// The real pieces lie over the ghosts, so that no glow can hide one.
+const LAYERS = "squares veil goals afterimage marks walls ghosts pieces edits memories offers hints".split(
+  " ",
+);
 
 const translate = ({ x, y }) => `translate(${x}px, ${y}px)`;
 const isWhite = (symbol) => symbol !== symbol.toLowerCase();
 const isPieceSymbol = (symbol) => /[a-z]/i.test(symbol);
 const glyph = (symbol, look) => svg("use", { href: `#glyph-${symbol.toLowerCase()}`, class: look });
 const solidGlyph = (symbol) => glyph(symbol, isWhite(symbol) ? "white" : "black");
+const rememberedGlyph = (symbol) => glyph(symbol, `remembered ${isWhite(symbol) ? "as-white" : "as-black"}`);
 const pieceIcon = (symbol) =>
   svg("svg", { viewBox: "-50 -50 100 100", "aria-hidden": true }, solidGlyph(symbol));
 const stagger = (misses) => Math.min(220, 1300 / misses.length);
+
+/** The near-miss that stands for its turn while none is pointed at: the likeliest that has a false memory. */
+function leadingMiss(misses) {
+  const likeliestFirst = misses.toSorted((a, b) => b.probability - a.probability);
+  return likeliestFirst.find((miss) => miss.memories.length) ?? likeliestFirst[0] ?? null;
+}
 
 /** Milliseconds until every ghost of a turn has arrived. */
 const driftTime = (misses) => (misses.length ? DRIFT_MS + stagger(misses) * (misses.length - 1) : 0);
@@ -121,7 +132,8 @@ class Board {
   }
 
   nearestGhost(distanceTo) {
-    if (this.root.classList.contains("holding")) return null; // Ghosts are out of the way while a piece is held.
+    // Ghosts are out of the way while a piece is held.
+    if (this.root.classList.contains("holding")) return null;
     const distances = [...this.ghosts].map(([miss, ghost]) => distanceTo(miss, ghost));
     const least = Math.min(...distances);
     return least < Infinity ? [...this.ghosts.keys()][distances.indexOf(least)] : null;
@@ -143,6 +155,7 @@ class Board {
     this.whiteBelow = whiteBelow;
     this.board = "";
     this.misses = NO_MISSES;
+    this.featured = null; // the near-miss whose belief is on show
     this.ghosts.clear();
     for (const layer of Object.values(this.layers)) layer.replaceChildren();
     const [width, height] = [setup.files * SQUARE, setup.ranks * SQUARE];
@@ -158,6 +171,14 @@ class Board {
     });
     this.layers.squares.append(...drawn);
     this.layers.veil.append(svg("rect", { width, height }));
+    this.layers.goals.append(...(setup.goals ?? []).map((square) => this.goal(square)));
+  }
+
+  /** Returns the frame and the flag of a square that wins the game for the piece that reaches it. */
+  goal(square) {
+    const mark = svg("use", { href: "#goal", ...this.centre(square), class: "goal" });
+    mark.dataset.goal = setup.squares[square];
+    return mark;
   }
 
   /** Set out the pieces. One that has left a square and turned up on another slides there. */
@@ -192,14 +213,20 @@ class Board {
     this.place(position.board);
     const marks = [];
     if (position.check !== null) marks.push(this.halo("forced", 62, this.centre(position.check)));
-    if (ply) {
-      const look = ply.forced ? "forced" : ply.dreamed ? "lucid" : "";
+    if (ply?.move) {
+      const look = ply.forced ? "forced" : ply.dreamed ? "lucid" : "played";
       const target = this.tile(ply.target, `mark target ${look}`, 2);
       marks.push(this.tile(ply.origin, `mark ${look}`, 2), target);
       if (ply.forced) marks.push(this.line(ply.origin, ply.target, "shove"));
       if (look === "lucid") marks.push(this.focus(ply.target));
+      marks.push(...(ply.exploded ?? []).map((square) => this.blast(square)));
     }
     this.layers.marks.replaceChildren(...marks);
+  }
+
+  /** Returns the burst on a square whose piece was blown up. */
+  blast(square) {
+    return svg("use", { href: "#blast", ...this.centre(square), "data-blast": setup.squares[square] });
   }
 
   halo(colour, r, { x, y } = { x: 0, y: 0 }) {
@@ -224,8 +251,11 @@ class Board {
     const board = [...remembered].map((symbol, square) => (isFixed(square) ? "*" : symbol)).join("");
     this.isBelieved = true;
     this.place(board);
-    for (const [square, piece] of this.pieces)
+    for (const [square, piece] of this.pieces) {
       piece.style.opacity = 0.25 + (0.75 * (certainty?.[square] ?? 9)) / 9;
+      const draw = board[square] === real[square] ? solidGlyph : rememberedGlyph;
+      piece.replaceChildren(draw(board[square]));
+    }
     const wrong = [...board].flatMap((symbol, square) => (symbol === real[square] ? [] : [square]));
     this.layers.marks.replaceChildren(...wrong.map((square) => this.tile(square, "mark mistaken", 3)));
   }
@@ -233,7 +263,7 @@ class Board {
   /** Show a turn's near-misses: drifting in if the turn is still going on, and fading if it is over. */
   showNearMisses(misses, dreaming) {
     this.root.classList.toggle("dreaming", dreaming && misses.length > 0);
-    this.showFalseMemories(misses);
+    this.feature(leadingMiss(misses));
     if (misses === this.misses) return;
     this.misses = misses;
     this.ghosts.clear();
@@ -246,27 +276,34 @@ class Board {
     this.layers.ghosts.replaceChildren(...[...this.ghosts.values()].map(({ node }) => node));
   }
 
-  /** Draw the false memories that these near-misses rest on. Where two disagree, the first is shown. */
-  showFalseMemories(misses) {
-    const bySquare = new Map();
-    for (const memory of misses.toReversed().flatMap((miss) => miss.memories))
-      bySquare.set(memory.square, memory);
+  /** Draw the false memories that one near-miss rests on. Another's belong to another belief. */
+  feature(miss) {
+    this.featured = miss;
     const edited = (square) => this.layers.edits.querySelector(`[data-memory$="${setup.squares[square]}"]`);
-    const wrong = [...bySquare.values()].filter(
+    const wrong = (miss?.memories ?? []).filter(
       ({ square, symbol }) => symbol !== this.board[square] && !edited(square),
     );
     this.layers.memories.replaceChildren(...wrong.map((memory) => this.falseMemory(memory)));
   }
 
-  /** What is really on the square fades, and what the dreamer believes is there stands in a dashed frame. */
+  /**
+   * Returns a dashed frame with what the dreamer believes. Beside a real piece, that is small and in a
+   * corner.
+   */
   falseMemory({ square, symbol }) {
-    const look = `memory ${this.board[square] === "." ? "" : "hiding"}`;
-    const mark = svg("g", { class: look, "data-memory": symbol + setup.squares[square] });
-    mark.append(this.tile(square, "fog", 4));
-    if (symbol === "*") mark.append(svg("use", { href: "#wall", ...this.centre(square) }));
-    if (isPieceSymbol(symbol))
-      mark.append(svg("g", { style: `transform: ${translate(this.centre(square))}` }, solidGlyph(symbol)));
-    return mark;
+    const believed = isPieceSymbol(symbol)
+      ? rememberedGlyph(symbol)
+      : svg("use", symbol === "*" ? { href: "#wall", opacity: 0.5 } : { href: "#nothing", class: "nothing" });
+    const isOccupied = this.board[square] !== ".";
+    const content = isOccupied
+      ? svg("g", { class: "corner" }, svg("circle", { class: "badge", r: 50 }), believed)
+      : believed;
+    return svg(
+      "g",
+      { class: "memory", "data-memory": symbol + setup.squares[square] },
+      this.tile(square, "fog", 4),
+      svg("g", { style: `transform: ${translate(this.centre(square))}` }, content),
+    );
   }
 
   /** Draw a straight arrow for each legal move. The likelier the move, the wider its arrow. */
@@ -329,7 +366,7 @@ class Board {
   /** Single out one ghost and its nearest legal move. */
   point(miss) {
     const ghost = this.dimOthers(miss);
-    this.showFalseMemories(ghost ? [miss] : this.misses);
+    this.feature(this.misses.includes(miss) ? miss : leadingMiss(this.misses));
     this.layers.hints.querySelector(".nearest")?.remove();
     if (ghost && miss.nearest)
       this.layers.hints.append(this.line(miss.nearest.origin, miss.nearest.target, "nearest"));

@@ -32,21 +32,40 @@ function showChoices(host, labels, chosen, choose) {
 }
 
 const NAVIGATION_KEYS = /^(Arrow|Home|End|Page)/;
+const TEXT_FIELDS = "textarea, input:not([type=range], [type=checkbox], [type=radio])";
 
-/** Whether the focused control has a use of its own for the key. */
+// A click leaves the focus on a control, but whoever clicked does not mean to work that control by keys.
+let clickedControl = null;
+addEventListener(
+  "pointerdown",
+  ({ target }) =>
+    (clickedControl = target.closest("label")?.control ?? target.closest("button, input, select, li")),
+  true,
+);
+// When the whole window loses the focus, the control stays the active element.
+addEventListener("focusout", ({ target }) => {
+  if (target === clickedControl && target !== document.activeElement) clickedControl = null;
+});
+
+/** Whether the focused control, which is `target`, has a use of its own for the key. */
 function keepsKey({ target, key }) {
-  if (target.closest("dialog, select, textarea, input:not([type=range])")) return true;
+  if (target.closest(`dialog, select, ${TEXT_FIELDS}`)) return true;
+  if (target === clickedControl) return false;
   if (target.matches("input")) return NAVIGATION_KEYS.test(key);
-  return target.matches("button, summary, a") && (key === " " || key === "Enter");
+  if (target.matches(".ledger li")) return ["ArrowUp", "ArrowDown", "Enter"].includes(key);
+  // The focus in a move list is always on the move that is on show, so there is nothing to press.
+  return target.matches("button:not(#moves *), summary") && (key === " " || key === "Enter");
 }
 
-function onKeys(actions) {
+/** Run the action that is named after each key. `leavesAlone` tells which key events are not the page's. */
+function onKeys(actions, leavesAlone = keepsKey) {
   addEventListener("keydown", (event) => {
     const action = actions[event.key] ?? actions[event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.defaultPrevented || keepsKey(event)) return;
+    if (event.defaultPrevented || leavesAlone(event)) return;
     event.preventDefault();
-    action();
+    // A held arrow goes on stepping, but a held switch must not flicker.
+    if (!event.repeat || event.key.startsWith("Arrow")) action();
   });
 }
 
@@ -60,8 +79,9 @@ addEventListener(
 
 /** Bring an item into view in its list. `scrollIntoView` would move all that holds the list, too. */
 function scrollToItem(item) {
-  const list = item.closest("ol");
-  const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  const list = item.closest(".rows") ?? item.closest("ol");
+  const inner = item.getBoundingClientRect();
+  const outer = list.getBoundingClientRect();
   // A browser scrolls by whole pixels, so each distance is rounded to the side that shows all of the item.
   const shift = (start, end) =>
     Math.min(Math.floor(inner[start] - outer[start]), Math.max(Math.ceil(inner[end] - outer[end]), 0));
