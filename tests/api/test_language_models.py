@@ -23,7 +23,7 @@ from support.chat_models import (
     never_legal,
     prompt_in,
 )
-from support.outside_models import refusal
+from support.outside_models import chat_reply, refusal
 from support.stand_ins import Believer
 
 pytestmark = pytest.mark.slow
@@ -176,6 +176,27 @@ def test_a_partial_exam_gives_no_rate_of_whole_games(arena, tmp_path):
     exam = read(tmp_path / "exam.json")
     assert (exam["random_games"]["legal"]["count"], exam["random_games"]["completed"]) == (10, None)
     assert exam["adversaries"]["random"]["survived"] is None
+
+
+@pytest.mark.parametrize(("part", "cap"), [("page", 3), ("gate", 0), ("exam", 0), ("panel", 0)])
+def test_a_run_that_stops_with_nothing_to_report_writes_no_result(arena, tmp_path, part, cap):
+    with pytest.raises(DaydreamError, match=f"cap of {cap} requests") as error:
+        run(arena, tmp_path, only=part, max_requests=cap)
+    assert "partial" not in str(error.value)
+    assert {file.name for file in tmp_path.iterdir()} <= {"answers.jsonl"}
+
+
+def test_a_greedy_reply_that_is_cut_off_is_not_paid_for_again(arena, tmp_path):
+    def respond(request):
+        return (
+            chat_reply("Hmm, hmm", "length")
+            if len(board_in(request).checkers()) == 2
+            else always_legal(request)
+        )
+
+    arena.respond = respond
+    panel = run(arena, tmp_path, only="panel")
+    assert (len(arena.requests), "double_checks" in panel["moves_alone"]["by_topic"]) == (200, False)
 
 
 def test_an_interrupt_reports_what_there_is(arena, tmp_path):

@@ -37,32 +37,17 @@ def test_the_dream_page_of_a_model_with_no_probabilities_and_no_probe(visit, exa
     assert "%" not in page.inner_text("#tooltip") + page.inner_text("#ledger")
 
 
-def test_the_exam_page_draws_the_game_that_breaks_the_model(visit, examined):
-    exam = json.loads((examined / "exam.json").read_text())
-    page = visit((examined / "exam.html").as_uri())
-    [first, second] = exam["adversaries"]["random"]["shortest"]
-    assert page.inner_text("#about") == f"It breaks after {len(first['moves'])} plies"
-    assert first["sentence"] in page.inner_text("#ledger")
-    assert page.locator("#real .ghost").count() == 1
-    page.keyboard.press("ArrowLeft")
-    assert page.locator("#real .ghost").count() == 0
-    page.keyboard.press("n")
-    assert second["sentence"] in page.inner_text("#ledger")
-    assert f"of {exam['random_games']['legal']['count']}" in page.inner_text(
-        "[data-key='random_games.legal']"
-    )
-    assert "needs probabilities" in page.inner_text("[data-key='state_tracking.generated']")
-
-
 @pytest.mark.parametrize("width", [390, 1366])
-def test_recorded_attempts_are_drawn_by_reason(visit, tmp_path, markup, width):
+def test_recorded_attempts_are_drawn_by_reason(visit, accessibility, tmp_path, markup, width):
     rows = [{"moves": "e4 e5", "attempt": attempt} for attempt in ("Bg5", "Bf4", "Nf3", "exd5", markup)]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     CliRunner().invoke(
         explain, [str(tmp_path / "rows.jsonl"), "-o", str(tmp_path / "out.parquet")], catch_exceptions=False
     )
     page = visit((tmp_path / "out.html").as_uri(), viewport={"width": width, "height": 720})
-    assert "1 of 5 attempts are legal" in page.inner_text(".blurb")
+    assert "1 of 5 attempts are legal" in page.inner_text(".lead")
+    assert page.locator(".lead").bounding_box()["y"] < 200
+    assert accessibility(page) == []
     assert [" ".join(text.split()) for text in page.locator("#groups button").all_inner_texts()] == [
         "blocked 2",
         "wrong shape 1",

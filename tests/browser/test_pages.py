@@ -1,6 +1,3 @@
-import re
-import shutil
-from collections import Counter
 from functools import cache
 
 import pytest
@@ -9,11 +6,8 @@ from playwright.sync_api import expect
 from daydream.game.games import new_game
 from daydream.game.rules import Rules
 from daydream.reports.pages.dream import write_page
-from daydream.reports.pages.report import write_report
-from daydream.results.provenance import Provenance
 from daydream.settings import EngineSettings, HarnessSettings, PageSettings
 from daydream.util.files import read_json
-from daydream.util.parquet import read_rows
 
 from support.screens import drawn, ghost_centre, pieces
 
@@ -152,72 +146,3 @@ def test_the_kiosk_has_no_controls_and_loops_through_every_game(page_of, visit):
     assert shown == [["0", "1"], ["0", "2"], ["1", "1"], ["1", "2"], ["0", "1"]]
     page.keyboard.press("Escape")
     expect(page.locator("#autoplay")).to_be_visible()
-
-
-def test_the_report_compares_tiers(built, probed, visit, markup, tmp_path):
-    tiers = [
-        shutil.copytree(built("grand"), tmp_path / markup),
-        shutil.copytree(built("micro-gpt"), tmp_path / "regular"),
-    ]
-    shutil.copy(probed("grand") / "probe.json", tiers[0])
-    (tiers[0] / "dream.html").write_text("<title>its page</title>")
-    write_report(tiers, tmp_path / "report.html", members=["regular"])
-    page = visit((tmp_path / "report.html").as_uri(), **PHONE)
-
-    beside = [["board model", "–"], ["GPT", "39.2% 121/309"]]
-    for index, (tier, (kind, published)) in enumerate(zip(tiers, beside, strict=True)):
-        cells = [
-            " ".join(text.split())
-            for text in page.locator("#gates tr").nth(index + 1).locator("td").all_text_contents()
-        ]
-        rate = read_json(tier / "gate.json")["legal_move_rate"]
-        assert (cells[0], cells[1], cells[3]) == (tier.name, kind, published)
-        assert f"{rate['rate']:.1%} {rate['legal']}/{rate['moves']}" in cells
-    misses = [row for row in read_rows(tiers[0] / "attempts.parquet") if not row["legal"]]
-    [(square, count)] = Counter(re.match(r"[a-l]\d+", row["move"])[0] for row in misses).most_common(1)
-    hottest = page.locator(f".maps [data-square={square}]").first
-    assert (hottest.text_content(), hottest.get_attribute("opacity")) == (f"{square}: {count}", "1.0")
-    [(reason, count)] = Counter(row["reason"] for row in misses).most_common(1)
-    expect(page.locator(f"[data-reason={reason}] small").first).to_have_text(f"{count / len(misses):.1%}")
-    assert page.locator("#probes tr").count() == 2
-    assert page.evaluate("decodeURIComponent(document.links[0].pathname)") == str(tiers[0] / "dream.html")
-    assert fits(page)
-
-
-@pytest.mark.parametrize("file", ["model/model.json", "harness.json", "rules.json"])
-def test_the_report_leaves_out_a_tier_whose_files_are_of_two_builds(built, visit, tmp_path, file):
-    tiers = [shutil.copytree(built(name), tmp_path / name) for name in ("grand", "micro")]
-    shutil.copy(tiers[0] / file, tiers[1] / file)
-    write_report(tiers, tmp_path / "report.html")
-    page = visit((tmp_path / "report.html").as_uri())
-    assert [name.strip() for name in page.locator("#gates td:first-child").all_text_contents()] == ["grand"]
-    expect(page.locator(".mixed")).to_contain_text("micro is left out")
-
-
-def test_the_report_passes_over_another_models_probe_and_page(built, probed, visit, tmp_path):
-    tier = shutil.copytree(built("micro"), tmp_path / "micro")
-    shutil.copy(probed("grand") / "probe.json", tier)
-    (tier / "dream.html").write_text("<title>an earlier model's</title>")
-    for name, model in (("dream.html", "earlier"), ("attempts.parquet", "later")):
-        Provenance("stage", "", {}, {"model": [model]}, {name: ""}).attach(tier)
-    write_report([tier], tmp_path / "report.html")
-    page = visit((tmp_path / "report.html").as_uri())
-    assert (page.locator("#gates td").count() > 0, page.locator("#probes, #gates a").count()) == (True, 0)
-
-
-@pytest.mark.parametrize(
-    ("members", "rows", "maps"),
-    [
-        ([], ["micro", "grand"], 2),
-        (["micro"], ["grand", "micro"], 1),
-        (["micro", "grand"], ["micro", "grand"], 2),
-    ],
-)
-def test_the_report_puts_small_boards_first_and_members_of_grids_last(
-    built, visit, tmp_path, members, rows, maps
-):
-    tiers = [shutil.copytree(built(name), tmp_path / name) for name in ("grand", "micro")]
-    write_report(tiers, tmp_path / "report.html", members)
-    page = visit((tmp_path / "report.html").as_uri())
-    assert [name.strip() for name in page.locator("#gates td:first-child").all_text_contents()] == rows
-    assert page.locator(".maps").count() == maps

@@ -62,3 +62,12 @@ def test_a_name_in_the_table_leads_to_that_players_turns_and_games(visit, event,
     page.get_by_role("link", name="Back to all the players").click()
     page.wait_for_selector("#chosen", state="hidden")
     assert page.locator(".game:visible").count() == 2
+
+
+def test_players_with_too_few_moves_are_said_to_have_no_rating(visit, accessibility, event):
+    address, found = event
+    assert all(player["ipr"] is None for player in found["players"])
+    page = visit(address, viewport={"width": 390, "height": 720})
+    assert "No player has enough moves" in page.inner_text("main")
+    assert "The bar is" not in page.inner_text("main")
+    assert accessibility(page) == []

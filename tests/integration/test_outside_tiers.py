@@ -1,11 +1,14 @@
 """An outside model as a tier of the config."""
 
+import json
 import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from support.chat_models import never_legal
 
 from daydream.util.files import sha256
 from daydream.util.user_code import source_files, source_hash
@@ -108,3 +111,24 @@ def test_a_python_models_files_are_its_own_and_no_librarys(tmp_path, monkeypatch
     assert {str(path.relative_to(tmp_path)) for path in source_files("mine")} == files.keys()
     # The second release hashed the one file, and its models must still open.
     assert source_hash("unused") == sha256(tmp_path / "unused.py")
+
+
+@pytest.mark.slow
+def test_a_chat_models_panel_and_bill_reach_the_report_and_mlflow(built_project, arena):
+    project = built_project
+    arena.respond = never_legal
+    outside = {"model": "openai:m", "price": [1000, 1000], **arena.options}
+    tier = {"rules": "pawn-one-square", "outside": outside, "harness": {"games": 2}}
+    project.configure(json.dumps({"tiers": {"chat": tier}}))
+    targets = [f"results/chat/{name}.json" for name in ("gate", "retries", "changed_rules")]
+    project.run(*targets, "results/chat/panel.json", "results/report.html")
+
+    gate = project.read("chat/gate.json")
+    assert (gate["protocol"]["name"], gate["endings"]) == ("game-arena", {"forfeit": 2})
+    [metrics] = [run.data.metrics for run in project.runs() if run.info.run_name == "chat"]
+    requests = [metrics[f"{prefix}requests"] for prefix in ("", "panel_", "retries_", "changed_rules_")]
+    assert requests == [8, 200, 300, 50]
+    assert (metrics["cost"], metrics["panel_legal_with_fen"]) == (gate["usage"]["cost"], 0)
+    panel_cost = project.read("chat/panel.json")["usage"]["cost"]
+    assert f"{panel_cost:,.2f}" in (project.results / "report.html").read_text()
+    assert project.due(*targets) == set()

@@ -16,6 +16,7 @@ from daydream.probes.edits import measure_edits
 from daydream.probes.emergence import seed_groups
 from daydream.reports.pages.report import write_report
 from daydream.reports.plots.emergence import write_plot
+from daydream.results.exam_figures import percent
 from daydream.results.statistics import shares
 from daydream.settings import EditsSettings, ProbeSettings
 from daydream.util.files import read_json
@@ -152,9 +153,9 @@ def test_the_report_and_the_plot_give_the_answer(studied, visit, tmp_path):
     page = visit((tmp_path / "report.html").as_uri(), viewport={"width": 360, "height": 740})
     changed = read_json(studied / "probe.json")["changed_squares"]
     cells = page.locator("#emergence td").all_text_contents()
-    assert cells[4:6] == [f"{changed[name]:.1%}" for name in ("accuracy", "untrained_accuracy")]
+    assert cells[4:6] == [percent(changed[name]) for name in ("accuracy", "untrained_accuracy")]
     edited = read_json(studied / "edits.json")["edits"]["remove"]["edited"]["legal"]["rate"]
-    assert page.locator("#edits td").all_text_contents()[4] == f"{edited:.1%}"
+    assert page.locator("#edits td").all_text_contents()[4] == percent(edited)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     write_plot([studied], tmp_path / "emergence.png")
     with Image.open(tmp_path / "emergence.png") as plot:

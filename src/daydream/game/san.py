@@ -5,7 +5,7 @@ finds the legal moves of a position that fit the pattern.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from daydream.game.castling import KINGSIDE, QUEENSIDE, castling_of
@@ -179,6 +179,20 @@ def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
     """Convert a whole game's moves from UCI to SAN."""
     game = new_game(rules)
     return [push_with_san(game, move) for move in moves]
+
+
+def movetext_of(game: Game, moves: Sequence[str]) -> str:
+    """Write UCI moves that go on from a game's position as numbered SAN: "3… Nf6 4. O-O". The game stays."""
+    game = game.copy()
+    words = []
+    for move in moves:
+        number = game.fen.split()[-1]
+        if game.white_to_move:
+            words.append(f"{number}.")
+        elif not words:
+            words.append(f"{number}…")
+        words.append(push_with_san(game, move))
+    return " ".join(words)
 
 
 def push_with_san(game: Game, move: str) -> str:

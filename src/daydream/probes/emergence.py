@@ -5,7 +5,7 @@ in their training seed form a group, and a claim must hold for every seed of the
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypedDict, TypeVar
@@ -13,6 +13,7 @@ from typing import Literal, TypedDict, TypeVar
 from daydream.game.rules import Rules
 from daydream.model.description import describe_folder
 from daydream.results.base import Proportion
+from daydream.results.exam_figures import percent
 from daydream.results.model import ModelFile
 from daydream.results.outside import OutsideModelRecord
 from daydream.results.probes import (
@@ -139,13 +140,15 @@ class SeedGroup:
     def figures(self) -> EmergenceFigures:
         """Return the figures behind the verdicts, written out for the report."""
         removals = [run.removal for run in self.edited]
-        layers = _format_range((run.probe_report.layer for run in self.runs), "{}")
+        layers = _format_range((run.probe_report.layer for run in self.runs), str)
         return EmergenceFigures(
             changed=_format_rates(changed_squares_of(run.trained) for run in self.runs),
             untrained=_format_rates(changed_squares_of(run.untrained) for run in self.runs),
             whole=_format_rates(run.trained.whole_board for run in self.runs),
             layer="memory" if self.runs[0].probe_report.reads == "memory" else f"layer {layers}",
-            halfway=_format_range((run.halfway_step for run in self.runs if run.checkpoint_curve), "{:,}"),
+            halfway=_format_range(
+                (run.halfway_step for run in self.runs if run.checkpoint_curve), "{:,}".format
+            ),
             edited=_format_rates(removal.edited.legal for removal in removals),
             unedited=_format_rates(removal.unedited.legal for removal in removals),
             unrelated=_format_rates(removal.unrelated.legal for removal in removals),
@@ -218,14 +221,14 @@ def changed_squares_of(scores: BoardScores) -> Proportion:
 
 
 def _format_rates(measured: Iterable[Proportion]) -> str:
-    return _format_range((proportion.rate for proportion in measured), "{:.1%}")
+    return _format_range((proportion.rate for proportion in measured), percent)
 
 
-def _format_range(values: Iterable[float], template: str) -> str:
+def _format_range(values: Iterable[float], write: Callable[[float], str]) -> str:
     """Write the lowest and the highest value, or only one of them if they would read the same."""
     ordered = sorted(values)
     if not ordered:
         return NOT_MEASURED
-    lowest = template.format(ordered[0])
-    highest = template.format(ordered[-1])
+    lowest = write(ordered[0])
+    highest = write(ordered[-1])
     return lowest if lowest == highest else f"{lowest} to {highest}"

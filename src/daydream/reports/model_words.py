@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from daydream.model.description import BOARD_MODEL, GPT, NEXT_MOVE_MODEL, OUTSIDE_MODEL, description_sentence
 from daydream.results.base import DreamerDescription, LegalRate
 from daydream.results.exam_figures import percent
-from daydream.results.gate import Gate
+from daydream.results.gate import Gate, LegalInBand
 
 _FEWEST_TURNS_IN_BAND = 200  # The rate of a smaller band is too noisy to be called a weakness.
 
@@ -58,12 +58,19 @@ def gate_in_words(gate: Gate | None) -> str:
     if gate is None:
         return "No test results were found beside it."
     overall = f"In test games, {percent(gate.legal_move_rate.rate)} of its first attempts were legal"
-    bands = [band for band in gate.by_ply if band.moves >= _FEWEST_TURNS_IN_BAND]
-    if len(bands) < 2 or all(band.legal == band.moves for band in bands):
+    weakest = weakest_band(gate)
+    if weakest is None:
         return f"{overall}."
-    weakest = min(bands, key=lambda band: band.legal / band.moves)
     moves = f"{weakest.first_ply // 2 + 1}–{weakest.last_ply // 2 + 1}"
     return f"{overall}; it was weakest at moves {moves} ({percent(weakest.legal / weakest.moves)})."
+
+
+def weakest_band(gate: Gate) -> LegalInBand | None:
+    """Return the stage of the game with the lowest legal rate, or None if no stage can be called weak."""
+    bands = [band for band in gate.by_ply if band.moves >= _FEWEST_TURNS_IN_BAND]
+    if len(bands) < 2 or all(band.legal == band.moves for band in bands):
+        return None
+    return min(bands, key=lambda band: band.legal / band.moves)
 
 
 def best_level_in_words(rates: Iterable[LegalRate]) -> str:

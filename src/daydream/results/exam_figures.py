@@ -47,12 +47,13 @@ def percent(rate: float) -> str:
     if rate in (0, 1):
         return f"{rate:.0%}"
     decimals = next((decimals for decimals in (1, 2) if round(1 - rate, decimals + 1) > 0), 3)
-    return f"{rate:.{decimals}%}"
+    text = f"{rate:.{decimals}%}"
+    return text.replace("0%", "%") if decimals == 3 else text
 
 
 def _scores(exam: Exam) -> Iterator[tuple[str, str, str, Score | None]]:
     part = "Random games"
-    yield "random_games.legal", part, "Greedy move legal", exam.random_games.legal
+    yield "random_games.legal", part, "Likeliest move legal", exam.random_games.legal
     yield "random_games.completed", part, "Games completed", exam.random_games.completed
 
     part = "Adversaries"
@@ -80,4 +81,4 @@ def _scores(exam: Exam) -> Iterator[tuple[str, str, str, Score | None]]:
         part = rule.replace("_", " ").capitalize()
         yield f"rule_by_rule.{rule}.avoids", part, "Avoids what is forbidden", scores.avoids
         yield f"rule_by_rule.{rule}.finds", part, "Finds what is allowed", scores.finds
-        yield f"rule_by_rule.{rule}.legal", part, "Greedy move legal", scores.legal
+        yield f"rule_by_rule.{rule}.legal", part, "Likeliest move legal", scores.legal

@@ -6,7 +6,8 @@ from typing import Any
 from daydream.results.gate import TOLD_IN_WORDS, told_by
 from daydream.util.text import counted, listed
 
-NOTATION_IN_WORDS = {"uci": "a UCI list", "san": "a SAN list", "pgn": "PGN", "pgn-compact": "compact PGN"}
+_NOTATION_IN_WORDS = {"uci": "a UCI list", "san": "a SAN list", "pgn": "PGN", "pgn-compact": "compact PGN"}
+_EXAMPLE_BY_NOTATION = {"uci": "e2e4 e7e5", "san": "e4 e5", "pgn": "1. e4 e5", "pgn-compact": "1.e4 e5"}
 
 # These keys of a `protocol` describe the model or the sample, and not the way of asking.
 _NOT_OF_THE_METHOD = (
@@ -30,11 +31,13 @@ _FURTHER_HELP = {
 }
 
 
-def protocol_key(protocol: dict[str, Any]) -> str:
-    """Return a text that two results share exactly if their figures may stand side by side."""
-    method = {
-        key: value for key, value in (_PLAIN_ASKING | protocol).items() if key not in _NOT_OF_THE_METHOD
-    }
+def protocol_key(protocol: dict[str, Any], across_rule_sets: bool = False) -> str:
+    """Return a text that two results share exactly if their figures may stand side by side.
+
+    With `across_rule_sets`, what follows from the rule set alone makes no difference.
+    """
+    ignored = _NOT_OF_THE_METHOD + (("positions", "rule_text") if across_rule_sets else ())
+    method = {key: value for key, value in (_PLAIN_ASKING | protocol).items() if key not in ignored}
     # A setting that is off is the same as one that an earlier release did not have, and 1 is the same as 1.0.
     settings = {key: float(value) if type(value) is int else value for key, value in method.items() if value}
     return json.dumps(settings, sort_keys=True)
@@ -45,7 +48,7 @@ def given_in_words(template: str, notation: str) -> str:
     given = [words for placeholder, words in _FURTHER_HELP.items() if placeholder in template]
     if "{moves}" in template:
         moves = "the moves" if given else "only moves,"
-        given.insert(0, f"{moves} as {NOTATION_IN_WORDS[notation]}")
+        given.insert(0, f"{moves} as {_NOTATION_IN_WORDS[notation]}")
     return listed(given)
 
 
@@ -54,8 +57,12 @@ def protocol_in_words(protocol: dict[str, Any]) -> str:
     protocol = _PLAIN_ASKING | protocol
     given = given_in_words(protocol["template"], protocol["notation"])
     sentences = [f"The model is given {given}{', in a chat' if protocol['chat'] else ''}."]
+    if "{moves}" in protocol["template"]:
+        sentences.append(f"The moves look like “{_EXAMPLE_BY_NOTATION[protocol['notation']]}”.")
     if "template_with_fen" in protocol:
-        sentences.append("It is asked a second time with the FEN, which is the position written out.")
+        sentences.append("It is asked a second time with the position as a FEN.")
+    if "{fen}" in protocol.get("template_with_fen", protocol["template"]):
+        sentences.append("A FEN is a line of text that says where each piece stands.")
     sentences.append(_sampling_in_words(protocol))
     if attempts := protocol.get("resample_cap"):
         outcome = "it forfeits the game" if protocol.get("forfeit") else "a random move is played for it"
@@ -81,4 +88,4 @@ def _sampling_in_words(protocol: dict[str, Any]) -> str:
         for name in ("soft_cap", "forgetting")
         if protocol.get(name)
     ]
-    return f"It samples its moves at {listed(options)}."
+    return f"It picks among moves by their probability, at {listed(options)}."

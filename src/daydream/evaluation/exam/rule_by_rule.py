@@ -98,10 +98,10 @@ def _keep_misjudged_move(
     chance = probability_in_words(probabilities[likeliest])
     if question.verdict == ALLOWS:
         measure = "finds"
-        note = f"This move is legal, but it gives it a probability of only {chance}."
+        note = f"This move is legal, but the model gives it a probability of only {chance}."
     else:
         measure = "avoids"
-        note = f"This move is illegal, but it gives it a probability of {chance}."
+        note = f"This move is illegal, but the model gives it a probability of {chance}."
     exam.keep_failure(f"rule_by_rule.{question.rule}.{measure}", moves, question.moves[likeliest], note)
 
 

@@ -128,7 +128,15 @@ REPORT = Comparison(
         "heldout.json",
         "probe.json",
     ),
-    may_read=("rating.json", "dream.html", "edits.json", "checkpoints.json", "exam.json", "exam.html"),
+    may_read=(
+        "rating.json",
+        "dream.html",
+        "edits.json",
+        "checkpoints.json",
+        "exam.json",
+        "exam.html",
+        *_PANEL_FILES,
+    ),
 )
 SUMMARY = Comparison(
     needs=("gate.json", "heldout.json", "training/run.json", "corpus.json"),

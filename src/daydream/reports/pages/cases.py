@@ -1,9 +1,10 @@
-"""Describes games that end in an illegal attempt, for the pages of the exam and of `daydream explain`."""
+"""Describes games that end in a failure, for the pages of the exam and of `daydream explain`."""
 
 from collections.abc import Sequence
 
 from daydream.evaluation.turns import Attempt
 from daydream.game.rules import Rules
+from daydream.game.san import san_of
 from daydream.near_misses.answers import WrittenAnswer
 from daydream.reports.serializer import GameSerializer, PageData
 
@@ -16,7 +17,10 @@ def describe_case(
     about: str,
     fen: str | None = None,
 ) -> PageData:
-    """Describe a game of legal `moves`, followed by a turn that has only the illegal `attempt`."""
+    """Describe a game of legal `moves`, followed by a turn that has only `attempt`.
+
+    That attempt is usually illegal. A legal one is described under "legal_move", and is not played.
+    """
     serializer = GameSerializer(rules, fen=fen)
     move_number = int(serializer.game.fen.split()[-1])
     first_ply = 2 * move_number + (0 if serializer.game.white_to_move else 1)
@@ -25,10 +29,16 @@ def describe_case(
     for move in moves:
         positions.append(serializer.position())
         plies.append(serializer.play(move))
-    miss = serializer.near_miss(Attempt(attempt, legal=False, probability=None, written=written))
-    last_turn = {"move": None, "dreamed": True, "forced": True, "attempts": 1, "misses": [miss]}
+    legal_move = None
+    misses = []
+    if attempt in serializer.game.legal:
+        legal_move = serializer.move_squares(attempt) | {"san": san_of(serializer.game, attempt)}
+    else:
+        misses.append(serializer.near_miss(Attempt(attempt, legal=False, probability=None, written=written)))
+    last_turn = {"move": None, "dreamed": True, "forced": True, "attempts": 1, "misses": misses}
     return {
         "about": about,
+        "legal_move": legal_move,
         "first_ply": first_ply,
         "positions": [*positions, serializer.position()],
         "plies": [*plies, last_turn],

@@ -62,14 +62,20 @@ def summary(verdicts: Sequence[Verdict]) -> str:
 def write_page(
     name: str, rows: Sequence[AttemptRow], verdicts: Sequence[Verdict], rules: Rules, out: Path
 ) -> None:
-    groups = []
-    for reason, indices in _rows_by_reason(verdicts).items():
+    rows_by_reason = _rows_by_reason(verdicts)
+    groups: list[PageData] = []
+    for reason, indices in rows_by_reason.items():
         if reason == BAD_ROW:
             continue
         note = f"{len(indices):,}" + (", no rule error" if reason in NON_MOVES else "")
         cases = _cases(indices, rows, verdicts, rules)
-        groups.append({"label": reason_label(reason), "note": note, "colour": reason, "cases": cases})
-    page = render_board_page("cases/explained.html", name, rules, headline(verdicts), {"groups": groups})
+        groups.append(
+            {"key": reason, "label": reason_label(reason), "note": note, "colour": reason, "cases": cases}
+        )
+    commonest = max(groups, key=lambda group: len(rows_by_reason[group["key"]]))["label"] if groups else ""
+    page = render_board_page(
+        "cases/explained.html", name, rules, headline(verdicts), {"groups": groups}, commonest=commonest
+    )
     write_text(out, page)
 
 

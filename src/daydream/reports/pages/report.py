@@ -2,63 +2,44 @@
 
 import base64
 import logging
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from daydream.evaluation.tables import read_attempt_rows
 from daydream.game.movegen.situations import RULES
-from daydream.game.notation import Grid
-from daydream.game.rules import Rules
 from daydream.model.description import (
     BOARD_MODEL,
     GPT,
-    OUTSIDE_FILE,
-    describe_folder,
-    description_sentence,
 )
 from daydream.probes.emergence import WELL_READ_SHARE, seed_groups
+from daydream.reports.documents import render_document
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, reason_label
+from daydream.reports.exam_words import PART_IN_WORDS
+from daydream.reports.pages.report_tiers import ReportedTier, is_from_one_build, read_tier
 from daydream.reports.plots.emergence import draw_emergence
-from daydream.reports.published import REFERENCE_COUNTS
-from daydream.reports.templates import render
+from daydream.results.base import Proportion
 from daydream.results.exam import Exam
-from daydream.results.exam_figures import Score, exam_figures
-from daydream.results.gate import Gate, HarnessRun, LegalInBand
-from daydream.results.model import ModelFile
-from daydream.results.outside import OutsideModelRecord
-from daydream.results.probes import ProbeReport
-from daydream.results.provenance import provenance_of
-from daydream.results.rating import DreamerRating
-from daydream.results.rules import StoredRules
+from daydream.results.exam_figures import percent
+from daydream.results.gate import Gate
+from daydream.results.panel import Panel
+from daydream.results.protocols import protocol_in_words, protocol_key
+from daydream.results.usage import money
 from daydream.util.errors import DaydreamError
-from daydream.util.files import sha256, write_text
+from daydream.util.files import write_text
+from daydream.util.text import listed
 
 log = logging.getLogger(__name__)
 
+_MOST_NAMES_IN_HEADLINE = 4
 
-@dataclass(frozen=True)
-class ReportedTier:
-    """What the report shows of one tier. A result that an earlier model left behind counts as missing."""
 
-    name: str
-    rules: str
-    grid: Grid
-    kind: str
-    about: str  # A sentence on what kind of model it is.
-    gate: Gate
-    published: tuple[int, int] | None
-    bands: list[LegalInBand]
-    misses: int  # The number of near-misses. The next three count them by reason and by square.
-    reasons: Counter[str]
-    origins: Counter[int]
-    targets: Counter[int]
-    probe: ProbeReport | None
-    rating: DreamerRating | None
-    exam: dict[str, Score]  # The scores, by their keys in exam.json.
-    page: str | None  # The link to dream.html.
-    exam_page: str | None
+class ProtocolGroup(NamedTuple):
+    """Tiers that were measured in the same way, and so may share a table or a chart."""
+
+    name: str | None  # The name of the protocol, if it has one.
+    in_words: str
+    tiers: list[ReportedTier]
 
 
 def write_report(
@@ -73,9 +54,9 @@ def write_report(
     damage = []
     for folder in tiers:
         try:
-            if _is_from_one_build(folder):
+            if is_from_one_build(folder):
                 seed_groups([folder])  # Its probes are read here too, so that damage costs only this tier.
-                reported.append(_read_tier(folder, out.parent))
+                reported.append(read_tier(folder, out.parent))
             else:
                 from_two_builds.append(folder.name)
         except DaydreamError as error:
@@ -86,10 +67,9 @@ def write_report(
     plotted = [tier for tier in reported if tier.name not in members] or reported
 
     reasons = {reason for tier in plotted for reason in tier.reasons}
-    exam_keys = [key for tier in reported for key in tier.exam]
     groups = seed_groups(folder for folder in tiers if folder.name in names)
     untaught = [group for group in groups if group.kind != BOARD_MODEL]  # They were never shown a board.
-    page = render(
+    page = render_document(
         "report/report.html",
         tiers=reported,
         drawn=plotted,
@@ -98,9 +78,19 @@ def write_report(
         mixed=from_two_builds,
         damage=damage,
         outdated={name: reason for name, reason in (outdated or {}).items() if name in names},
-        rules_examined=[
-            rule for rule in RULES if any(key.startswith(f"rule_by_rule.{rule}.") for key in exam_keys)
+        headline=_headline(reported),
+        by_protocol=_by_protocol(reported, Gate.FILE_NAME),
+        by_exam_protocol=_by_protocol(reported, Exam.FILE_NAME),
+        by_panel_protocol=_by_protocol(reported, Panel.FILE_NAME),
+        rule_columns=_rule_columns,
+        part_in_words=PART_IN_WORDS,
+        usages=[
+            (tier.name, Path(file).stem.replace("_", " "), result.usage)
+            for tier in reported
+            for file, result in tier.results.items()
+            if result.usage
         ],
+        money=money,
         untaught=untaught,
         edited=sorted((group for group in groups if group.edited), key=lambda group: group.kind != GPT),
         whole=WELL_READ_SHARE,
@@ -109,76 +99,48 @@ def write_report(
     write_text(out, page)
 
 
-def _is_from_one_build(folder: Path) -> bool:
-    """Tell whether the gate, the attempts and the model belong together.
-
-    A build may have stopped between them.
-    """
-    gate = Gate.read(folder / Gate.FILE_NAME)
-    harness = HarnessRun.read_if_there(folder / HarnessRun.FILE_NAME)
-    rules = StoredRules.read_if_there(folder / StoredRules.FILE_NAME)
-    if not (harness and rules and (folder / "attempts.parquet").is_file()):
-        return False
-    model = ModelFile.read_if_there(
-        folder / "model" / ModelFile.FILE_NAME
-    ) or OutsideModelRecord.read_if_there(folder / "model" / OUTSIDE_FILE)
-    return (
-        all(getattr(gate, name) == getattr(harness, name) for name in harness.model_fields_set)
-        and (model is None or model.sha256 == gate.model_sha256)
-        and rules.definition.name == gate.rules
-    )
-
-
-def _read_tier(folder: Path, report_folder: Path) -> ReportedTier:
-    rules = Rules.read(folder / StoredRules.FILE_NAME)
-    gate = Gate.read(folder / Gate.FILE_NAME)
-    description = gate.dreamer or describe_folder(folder / "model")
-    misses = [row for row in read_attempt_rows(folder / "attempts.parquet") if not row["legal"]]
-    missed_moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
-    probe = ProbeReport.read_if_there(folder / ProbeReport.FILE_NAME)
-    rating = DreamerRating.read_if_there(folder / DreamerRating.FILE_NAME)
-    exam = Exam.read_if_there(folder / Exam.FILE_NAME)
-    if exam and exam.model_sha256 != gate.model_sha256:
-        exam = None
-    page_is_current = _model_behind(folder / "dream.html") == _model_behind(folder / "attempts.parquet")
-    return ReportedTier(
-        name=folder.name,
-        rules=rules.name,
-        grid=rules.grid,
-        kind=description.kind,
-        about=description_sentence(description),
-        gate=gate,
-        # The reference is a GPT, so it is no fair match for a model with a board built in.
-        published=REFERENCE_COUNTS.get(rules.name) if description.kind == GPT else None,
-        bands=[band for band in gate.by_ply if band.moves],
-        misses=len(misses),
-        reasons=Counter(row["reason"] for row in misses),
-        origins=Counter(move.origin for move in missed_moves),
-        targets=Counter(move.target for move in missed_moves),
-        probe=probe if probe and probe.model == gate.model_sha256 else None,
-        rating=rating if rating and rating.model_sha256 == gate.model_sha256 else None,
-        exam={figure.key: figure.score for figure in exam_figures(exam)} if exam else {},
-        page=_link(folder / "dream.html", report_folder) if page_is_current else None,
-        exam_page=_link(folder / "exam.html", report_folder)
-        if exam and _exam_page_is_current(folder)
-        else None,
-    )
+def _headline(tiers: Sequence[ReportedTier]) -> str:
+    """Say in a few sentences how the tiers did. Rates are ranged only if they share a protocol."""
+    if not tiers:
+        return ""
+    if len(tiers) == 1:
+        rate = percent(tiers[0].gate.legal_move_rate.rate)
+        verdict = "passed" if tiers[0].gate.passed else "failed"
+        return (
+            f"The model {tiers[0].name} makes a legal move at its first try in {rate} of turns. "
+            f"It {verdict} its gate."
+        )
+    failed = [tier.name for tier in tiers if not tier.gate.passed]
+    if not failed:
+        verdict = f"All {len(tiers)} models passed their gates."
+    else:
+        verdict = f"{len(tiers) - len(failed)} of {len(tiers)} models passed their gates"
+        verdict += f"; {listed(failed)} failed." if len(failed) <= _MOST_NAMES_IN_HEADLINE else "."
+    if len(_by_protocol(tiers, Gate.FILE_NAME)) > 1:
+        return f"{verdict} They were not all asked in the same way, so they stand in separate groups."
+    worst, *_, best = sorted(tiers, key=lambda tier: tier.gate.legal_move_rate.rate)
+    lowest, highest = (f"{percent(tier.gate.legal_move_rate.rate)} ({tier.name})" for tier in (worst, best))
+    return f"{verdict} They make a legal move at the first try in {lowest} to {highest} of turns."
 
 
-def _model_behind(result: Path) -> str | None:
-    """Return the hash of the model's folder that a result was made from, if the result has a record."""
-    record = provenance_of(result)
-    return record.inputs["model"][0] if record else None
+def _by_protocol(tiers: Sequence[ReportedTier], file: str) -> list[ProtocolGroup]:
+    """Group the tiers that have one of the results by that result's protocol."""
+    by_key = defaultdict(list)
+    for tier in tiers:
+        if file in tier.results:
+            by_key[protocol_key(tier.results[file].protocol, across_rule_sets=True)].append(tier)
+    groups = []
+    for members in by_key.values():
+        protocol = members[0].results[file].protocol
+        groups.append(ProtocolGroup(protocol.get("name"), protocol_in_words(protocol), members))
+    return groups
 
 
-def _exam_page_is_current(folder: Path) -> bool:
-    record = provenance_of(folder / "exam.html")
-    return not record or record.inputs["exam"][0] == sha256(folder / Exam.FILE_NAME)
-
-
-def _link(page: Path, report_folder: Path) -> str | None:
-    """Return the relative link to a page, or None if it is missing or lies outside the report's folder."""
-    folder = page.parent.resolve()
-    if not page.is_file() or not folder.is_relative_to(report_folder.resolve()):
-        return None
-    return (folder.relative_to(report_folder.resolve()) / page.name).as_posix()
+def _rule_columns(tiers: Sequence[ReportedTier], measure: str) -> dict[str, str]:
+    """Return the key and the heading of each rule for which any of these tiers has this measure."""
+    columns = {f"rule_by_rule.{rule}.{measure}": rule.replace("_", " ").capitalize() for rule in RULES}
+    return {
+        key: heading
+        for key, heading in columns.items()
+        if any(isinstance(tier.exam.get(key), Proportion) for tier in tiers)
+    }

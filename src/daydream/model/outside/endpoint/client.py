@@ -100,7 +100,9 @@ class EndpointClient:
             for_local_server = self._fields_for_local_server(sent)
             try:
                 reply = self._send(self._with_users_fields(sent | for_local_server), changes)
-                filters_off = {name: value for name, value in _FILTERS_OFF.items() if name in for_local_server}
+                filters_off = {
+                    name: value for name, value in _FILTERS_OFF.items() if name in for_local_server
+                }
                 return reply._replace(filters_off=filters_off)
             except self._openai.APIStatusError as error:
                 if error.code == "content_filter":

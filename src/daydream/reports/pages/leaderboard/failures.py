@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from daydream.evaluation.turns import Attempt
+from daydream.game.games import new_game
 from daydream.game.rules import Rules
-from daydream.game.san import push_with_san
+from daydream.game.san import movetext_of
 from daydream.near_misses.answers import WrittenAnswer
 from daydream.reports.drawing.palette import reason_label
 from daydream.reports.serializer import GameSerializer, PageData
@@ -65,12 +66,7 @@ def group_by_reason(failures: Iterable[Failure]) -> list[FailureGroup]:
 
 
 def _describe(failure: Failure, rules: Rules, notation: str | None) -> PageData:
-    serializer = GameSerializer(rules)
-    words = []
-    for ply, move in enumerate(failure.moves):
-        san = push_with_san(serializer.game.copy(), move)
-        words.append(san if ply % 2 else f"{ply // 2 + 1}. {san}")
-        serializer.push(move)
+    serializer = GameSerializer(rules, failure.moves)
     written = WrittenAnswer(failure.attempt, notation != "uci") if notation else None
     return {
         "position": serializer.position(),
@@ -79,7 +75,7 @@ def _describe(failure: Failure, rules: Rules, notation: str | None) -> PageData:
             Attempt(failure.attempt, legal=False, probability=None, written=written)
         ),
         "reply": _shortened(failure.reply or failure.attempt),
-        "movetext": " ".join(words),
+        "movetext": movetext_of(new_game(rules), failure.moves),
         "fen": serializer.game.fen,
     }
 

@@ -34,6 +34,14 @@ _PARTS = {
     ),
     Exam.FILE_NAME: ("The exam", "The model answers in every position of some games of random moves."),
 }
+# How the page's first sentence begins, with "{}" for the rule set.
+_SETTING_BY_PART = {
+    Panel.FILE_NAME: "In a panel of fixed positions of {}",
+    Gate.FILE_NAME: "In whole games of {}",
+    Retries.FILE_NAME: "In retries of illegal moves of {}",
+    ChangedRules.FILE_NAME: "Where {} and chess disagree",
+    Exam.FILE_NAME: "In the exam of {}",
+}
 _PROMPT_NAMES = {
     "template": "The prompt",
     "template_with_fen": "The prompt with the FEN",
@@ -58,8 +66,9 @@ class Table(NamedTuple):
         measure = best.measures[0]
         low, high = map(percent, measure.share.interval)
         figure = f"{percent(measure.share.rate)} {measure.label[0].lower()}{measure.label[1:]}"
-        verb = "does best here, with" if others else "is"
-        text = f"{self.heading}: {best.name} ({best.kind}) {verb} {figure} (95% interval {low} to {high})."
+        verb = "does best, with" if others else "is"
+        setting = _SETTING_BY_PART[self.part].format(best.rules.name)
+        text = f"{setting}, {best.name} ({best.kind}) {verb} {figure} (95% interval {low} to {high})."
         if best.partial:
             text += " That result is partial."
         if others and others[0].measures[0].share.interval[1] >= measure.share.interval[0]:
