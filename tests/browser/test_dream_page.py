@@ -1,5 +1,6 @@
 """Reading the dream page of a trained model, in a real browser."""
 
+import math
 import re
 import shutil
 from collections import Counter
@@ -378,7 +379,8 @@ def test_in_the_kiosk_real_pieces_stay_plain_and_remembered_ones_look_otherwise(
     picture = picture_of(page)
     for piece in real:
         foot = colour_on(page, picture, piece[1:], 12, 36)
-        assert foot == ImageColor.getrgb(COLOURS["white-fill" if piece[0].isupper() else "black-fill"]), piece
+        own = ImageColor.getrgb(COLOURS["white-fill" if piece[0].isupper() else "black-fill"])
+        assert math.dist(foot, own) < 20, piece  # A foot is so thin that its outline tints it a little.
 
 
 @on_phone_and_laptop

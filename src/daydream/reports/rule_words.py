@@ -48,14 +48,16 @@ def _rule_from_definition(rules: Rules) -> str:
     base = rules.definition["base"]
     grid = rules.grid
     if base == "chess":
-        origin = "It is built on chess"
+        origin = "This rule set is built on chess"
     elif base:
-        origin = f"It is built on Fairy-Stockfish’s variant “{base}”"
+        origin = f"This rule set is built on Fairy-Stockfish’s variant “{base}”"
     else:
-        origin = "It is built on no other variant"
+        origin = "This rule set is built on no other variant"
     sentences = [f"{origin}, and its board has {grid.files} files and {grid.ranks} ranks."]
     if base in BUILT_IN:
         sentences += _known_differences(rules)
+    else:
+        sentences.append("That variant may have rules that this page does not state.")
     changes = [
         f"{option} = {value}"
         for option, value in rules.definition["options"].items()
