@@ -33,7 +33,7 @@ torch.set_num_threads(1)
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "small_model"} & set(item.fixturenames):  # These need more than Python.
+        if {"browser", "firefox", "small_model"} & set(item.fixturenames):  # These need more than Python.
             item.add_marker("slow")
     # The longest files go first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)

@@ -116,6 +116,7 @@ class Broken:
         ("openai:x", {"max_cost": 5}, "Give price too"),
         ("openai:x", {"price": (1, -1)}, "price"),
         ("openai:x", {"request": {"stream": True}}, "for Daydream to set"),
+        ("openai:x", {"request": {"temperature": "0,5"}}, "Give a number"),
         ("hf:x", {"request": {"top_k": 1}}, "for an openai: model"),
         (Careless(), {"attempts": 0}, "attempts is 0"),
         (Careless(), {"only": "gate,pannel"}, 'Did you mean "panel"'),

@@ -197,6 +197,19 @@ def test_a_greedy_reply_that_is_cut_off_is_not_paid_for_again(arena, tmp_path):
     arena.respond = respond
     panel = run(arena, tmp_path, only="panel")
     assert (len(arena.requests), "double_checks" in panel["moves_alone"]["by_topic"]) == (200, False)
+    assert run(arena, tmp_path, only="panel") == panel
+    assert len(arena.requests) == 200
+    run(arena, tmp_path, only="panel", max_tokens=99_999)
+    assert len(arena.requests) == 200 + panel["service_failures"]["cut_off"]
+
+
+def test_failed_replies_of_earlier_runs_count_towards_the_cap_on_the_cost(arena, tmp_path):
+    usage = {"usage": {"prompt_tokens": 0, "completion_tokens": 1000}}
+    arena.respond = lambda request: (200, chat_reply("Hmm, hmm", "length")[1] | usage)
+    for _ in range(2):
+        with pytest.raises(DaydreamError, match="--max-cost"):
+            run(arena, tmp_path, price=(0, 1000), max_cost=2, concurrency=1)
+    assert len(arena.requests) == 2
 
 
 def test_an_interrupt_reports_what_there_is(arena, tmp_path):
@@ -229,7 +242,9 @@ def test_parts_add_up_in_one_folder_until_the_model_changes(arena, tmp_path):
     run(arena, tmp_path)
     run(arena, tmp_path, only="panel")
     assert {"gate.json", "panel.json"} <= {file.name for file in tmp_path.iterdir()}
-    daydream.examine(Believer(), tmp_path, only="panel")
+    with pytest.raises(DaydreamError, match=r"has gate\.json, which this run would remove"):
+        run(arena, tmp_path, only="panel", max_tokens=99_999)
+    daydream.examine(Believer(), tmp_path, only="panel", force=True)
     assert not (tmp_path / "gate.json").exists()
 
 
@@ -245,6 +260,13 @@ def test_a_local_servers_own_sampling_is_switched_off_as_far_as_it_allows(arena,
 def test_a_server_that_refuses_further_fields_without_naming_them_is_sent_none(arena, tmp_path):
     arena.respond = lambda request: refusal("Bad.") if "top_k" in request.body else never_legal(request)
     assert run(arena, tmp_path)["protocol"]["sampling_sent"] == {}
+    assert "own sampling filters" in (tmp_path / "summary.html").read_text()
+
+
+def test_a_limit_that_is_given_as_a_field_is_the_limit(arena, tmp_path):
+    arena.respond = never_legal
+    protocol = run(arena, tmp_path, request={"max_completion_tokens": 500})["protocol"]
+    assert (protocol["max_tokens"], "request_changes" in protocol) == (500, False)
 
 
 def test_the_users_fields_are_sent_recorded_and_kept_apart_in_the_cache(arena, tmp_path):

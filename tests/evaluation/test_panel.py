@@ -11,9 +11,12 @@ from daydream.evaluation.panel.asking import positions_key
 from daydream.evaluation.panel.disagreements import find_disagreements
 from daydream.evaluation.panel.positions import panel_positions
 from daydream.evaluation.panel.run import run_panel
+from daydream.evaluation.panel.templates import moves_alone_template, with_fen_template
 from daydream.game.games import new_game
 from daydream.game.opponents import open_opponent
 from daydream.game.variants.wording import rule_in_words
+from daydream.model.outside.prompts import Prompter
+from daydream.settings import OutsideSettings
 from daydream.util.seeds import stream
 
 from support.chat_models import board_in, counted_reply, fen_in, needs_the_fen, never_legal, prompt_in
@@ -138,6 +141,7 @@ def test_a_chat_model_is_told_the_rule_and_given_a_fen_that_does_not_give_it_awa
     )
     find_disagreements.cache_clear()
     assert (result["recites"]["played"]["rate"], result["finds"]) == (1, None)
+    assert "plays chess’s illegal move in 100% of" in (tmp_path / "summary.html").read_text()
     assert all("Castling is not allowed" in prompt_in(request) for request in arena.requests)
 
 
@@ -150,3 +154,15 @@ def test_a_rule_set_of_ones_own_needs_only_its_wording(arena, tmp_path):
     result = daydream.examine("openai:m", tmp_path, rule_text="Knights are camels.", **options)
     assert Counter(question["kind"] for question in result["questions"]) == {"forbidden": 50, "new": 50}
     assert all(prompt_in(request).startswith("Knights are camels.") for request in arena.requests)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [None, "GM. FEN: {fen}. Moves: {moves}.", "{fen}", "GM.\n{fen}\n{board}\n{moves}\n{legal_moves}"],
+)
+def test_the_two_prompts_differ_in_nothing_but_the_fen(rules_of, template):
+    prompter = Prompter(OutsideSettings(chat=True, template=template), rules_of("chess"))
+    with_fen = with_fen_template(prompter).split("\n")
+    other_lines = [line for line in with_fen if "{fen}" not in line]
+    assert len(other_lines) == len(with_fen) - 1
+    assert "\n".join(other_lines).strip() == moves_alone_template(prompter)

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from support.chat_models import never_legal
-
 from daydream.util.files import sha256
 from daydream.util.user_code import source_files, source_hash
+
+from support.chat_models import never_legal
 
 CONFIG = """
 tiers:

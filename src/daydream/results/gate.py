@@ -144,7 +144,7 @@ class Gate(HarnessRun, _Figures):
             outcome = (
                 f"{self.tier} has a PARTIAL result, and no verdict: "
                 f"{self.endings.get(UNFINISHED, 0):,} of its games are unfinished. "
-                f"In {legal.count:,} turns it was"
+                f"In {counted(legal.count, 'turn')} it was"
             )
         else:
             if self.protocol.get("forfeit"):
@@ -193,8 +193,17 @@ def told_by(feedback: str | None) -> Told:
 
 
 def refusals_in_words(protocol: dict[str, Any]) -> str:
-    """Say in a sentence which fields of a request an endpoint refused, or return "" if it refused none."""
+    """Say how an endpoint was sampled otherwise than intended, or return "" if it was not."""
+    users_fields = set(protocol.get("request", {}))
+    if "max_completion_tokens" in users_fields:  # Results call that limit "max_tokens".
+        users_fields.add("max_tokens")
     changes = protocol.get("request_changes", {})
-    refused = {name: value for name, value in changes.items() if name not in protocol.get("request", {})}
+    refused = {name: value for name, value in changes.items() if name not in users_fields}
     sent = [f"no {name}" if value is None else f"{name} {value:g}" for name, value in refused.items()]
-    return f"The server refused the usual request, and was sent {', '.join(sent)}." if sent else ""
+    sentences = [f"The server refused the usual request, and was sent {', '.join(sent)}."] if sent else []
+    # The filters make no difference to a greedy answer.
+    if protocol.get("temperature", 0) != 0 and "top_k" not in users_fields | set(
+        protocol.get("sampling_sent", ["top_k"])
+    ):
+        sentences.append("The server’s own sampling filters, if it has any, were left on.")
+    return " ".join(sentences)

@@ -40,6 +40,8 @@ def protocol_key(protocol: dict[str, Any], across_rule_sets: bool = False) -> st
     method = {key: value for key, value in (_PLAIN_ASKING | protocol).items() if key not in ignored}
     # A setting that is off is the same as one that an earlier release did not have, and 1 is the same as 1.0.
     settings = {key: float(value) if type(value) is int else value for key, value in method.items() if value}
+    if protocol.get("temperature", 0) is None:  # That is not 0, which is greedy.
+        settings["temperature"] = "the server's own"
     return json.dumps(settings, sort_keys=True)
 
 

@@ -18,6 +18,7 @@ FEEDBACK_PLACEHOLDERS = ("{attempt}", "{sentence}")
 _PLACEHOLDERS_FOR_THE_GAME = ("{moves}", "{fen}", "{board}")
 # The fields of a request that say what is asked, or that would change the shape of the reply.
 _RESERVED_REQUEST_FIELDS = ("model", "messages", "prompt", "stream", "n")
+TOKEN_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 _ENVIRONMENT_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 Notation = Literal["uci", "san", "pgn", "pgn-compact"]
@@ -117,6 +118,9 @@ class OutsideSettings(Settings):
         for name in _RESERVED_REQUEST_FIELDS:
             if name in request:
                 raise ValueError(f'the field "{name}" of a request is for Daydream to set. Leave it out')
+        for name in ("temperature", "seed", *TOKEN_LIMIT_FIELDS):
+            if request.get(name) is not None and type(request[name]) not in (int, float):
+                raise ValueError(f'the field "{name}" of a request is {request[name]!r}. Give a number')
         return request
 
     @field_validator("url")

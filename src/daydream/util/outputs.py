@@ -103,9 +103,7 @@ class Outputs:
 
     def keep(self, names: Iterable[str]) -> None:
         """Let these files of the previous run stay unless this run writes them, since they belong with it."""
-        self._kept = {
-            name for name in names if (self._folder / name).is_file() and self._is_replaceable(name)
-        }
+        self._kept = set(names)
 
     def publish(self) -> None:
         """Move the files that are in `scratch` into place. A long command may call this after each stage.

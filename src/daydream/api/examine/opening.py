@@ -68,7 +68,7 @@ def validated(kind: type[Section], given: dict[str, Any], prefix: str = "") -> S
         return kind(**given)
     except ValidationError as failure:
         error = failure.errors()[0]
-    name = "".join(map(str, error["loc"]))
+    name = "".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] == "extra_forbidden":
         raise DaydreamError(
             f'There is no option "{name}". {suggest(name, kind.model_fields.keys() - {"model"})}'

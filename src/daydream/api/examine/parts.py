@@ -14,6 +14,7 @@ from daydream.evaluation.panel.changed_rules import run_changed_rules, why_no_ch
 from daydream.evaluation.panel.disagreements import is_on_chess_board
 from daydream.evaluation.panel.retries import run_retries, why_no_retries
 from daydream.evaluation.panel.run import run_panel
+from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.protocol import AnyDreamer
 from daydream.reports.pages.dream import draw_page
 from daydream.reports.pages.exam import write_exam_page
@@ -123,6 +124,9 @@ PARTS = {
 }
 
 
+_PARTS_THAT_ADD_TO_THE_PROMPT = ("panel", "retries", "changed-rules")
+
+
 def read_part_names(only: str | Iterable[str] | None) -> list[str] | None:
     """Return the parts that `--only` names, in the order in which they run, or None if it is not given."""
     if only is None:
@@ -140,8 +144,12 @@ def read_part_names(only: str | Iterable[str] | None) -> list[str] | None:
 def applicable_parts(dreamer: AnyDreamer, asked_for: list[str] | None) -> list[str]:
     """Return the parts to run: those that were asked for, or else all that this dreamer can take."""
     is_variant = not dreamer.rules.is_standard_chess and is_on_chess_board(dreamer.rules)
+    names = asked_for or list(PARTS)
+    if not asked_for and _may_read_only_its_own_prompt(dreamer):
+        names = [name for name in PARTS if name not in _PARTS_THAT_ADD_TO_THE_PROMPT]
+        log.info("The panel would add a FEN to this endpoint's prompt, so it runs only with --only panel.")
     parts = []
-    for name in asked_for or PARTS:
+    for name in names:
         reason = PARTS[name].why_not(dreamer)
         if reason is None:
             parts.append(name)
@@ -150,3 +158,14 @@ def applicable_parts(dreamer: AnyDreamer, asked_for: list[str] | None) -> list[s
         elif name == "changed-rules" and is_variant:
             log.info("The changed rules are left out. %s", reason)
     return parts
+
+
+def _may_read_only_its_own_prompt(dreamer: AnyDreamer) -> bool:
+    """Tell whether an endpoint may serve a small chess model, which would fail on any other text.
+
+    An endpoint's vocabulary cannot be seen. It is safe only if it is already sent a FEN, or our own chat.
+    """
+    if not isinstance(dreamer, OutsideDreamer) or not (dreamer.settings.model or "").startswith("openai:"):
+        return False
+    settings = dreamer.settings
+    return "{fen}" not in settings.template if settings.template else not settings.chat

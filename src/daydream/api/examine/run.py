@@ -20,6 +20,7 @@ from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE, holds_o
 from daydream.model.outside.service import EarlyStop
 from daydream.model.protocol import AnyDreamer
 from daydream.reports.pages.leaderboard.page import has_entries, write_leaderboard
+from daydream.results.outside import OutsideModelRecord
 from daydream.settings import ExamSettings, HarnessSettings
 from daydream.settings.loading import load_config
 from daydream.settings.protocols import named_protocol
@@ -27,6 +28,7 @@ from daydream.util.errors import DaydreamError
 from daydream.util.files import read_json
 from daydream.util.machine import usable_cpus
 from daydream.util.outputs import Outputs
+from daydream.util.text import listed
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +79,8 @@ def examine(
         parts = applicable_parts(examination.dreamer, asked_for)
         if _holds_results_of(out, examination.dreamer):
             outputs.keep(_PART_FILES)
+        elif asked_for and not force:
+            _refuse_to_remove_other_parts(out, parts)
         _run_parts(examination, parts, out, outputs, show)
     pages = [name for part in parts for name in PARTS[part].files if name.endswith(".html")]
     for page in [*pages, _SUMMARY_PAGE]:
@@ -180,9 +184,22 @@ def _holds_results_of(out: Path, dreamer: AnyDreamer) -> bool:
     """Tell whether all the results in a folder are of this model, asked in this way, under these rules."""
     try:
         hashes = {result.model_sha256 for result in read_results(out).values()}
+        if record := OutsideModelRecord.read_if_there(out / "model" / OUTSIDE_FILE):
+            hashes.add(record.sha256)
         return hashes == {dreamer.hash} and Rules.read(out / "rules.json").key == dreamer.rules.key
     except (DaydreamError, FileNotFoundError):
         return False
+
+
+def _refuse_to_remove_other_parts(out: Path, parts: list[str]) -> None:
+    """Refuse a run of some parts that would remove another model's results of the other parts."""
+    others = [part.files[-1] for name, part in PARTS.items() if name not in parts]
+    if in_the_way := [file for file in others if (out / file).is_file()]:
+        raise DaydreamError(
+            f"{out} has {listed(in_the_way)}, which this run would remove and not make again. "
+            "They are not known to be of this model, with these rules, prompt and limit on tokens. "
+            "Give another folder, name their parts in --only too, or give --force."
+        )
 
 
 def _refuse_model_folder(out: Path, force: bool) -> None:

@@ -13,9 +13,12 @@ def moves_alone_template(prompter: Prompter) -> str:
 
 
 def with_fen_template(prompter: Prompter) -> str:
-    """Return a template that gives the FEN, but neither a drawn board nor the legal moves."""
+    """Return a template that gives the FEN, but neither a drawn board nor the legal moves.
+
+    It is always `moves_alone_template` with further lines.
+    """
     template = _without_lines(prompter.template, "{board}", "{legal_moves}")
-    if "{fen}" in template:
+    if "{fen}" in template and "{moves}" in _without_lines(template, "{fen}"):
         return template
     template = moves_alone_template(prompter)
     # A completion's prompt must end where the move begins.

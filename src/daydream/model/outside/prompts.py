@@ -18,6 +18,7 @@ from daydream.game.variants.wording import rule_in_words
 from daydream.near_misses.answers import MOVE_SHAPE
 from daydream.near_misses.replies import find_marked_answer, strip_thoughts
 from daydream.settings import OutsideSettings
+from daydream.settings.outside import TOKEN_LIMIT_FIELDS
 from daydream.util.errors import DaydreamError
 
 _DEFAULT_CHAT_TEMPLATE = (
@@ -104,6 +105,9 @@ class Prompter:
     @property
     def max_tokens(self) -> int:
         """The limit on the tokens of a reply."""
+        for field in TOKEN_LIMIT_FIELDS:
+            if limit := self.settings.request.get(field):
+                return int(limit)
         if self.settings.max_tokens:
             return self.settings.max_tokens
         if not self.settings.chat:

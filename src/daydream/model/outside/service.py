@@ -87,9 +87,7 @@ class EarlyStop:
     reason: str | None = None
 
     def stop(self, reason: str) -> None:
-        """Stop the run early if that is allowed, and otherwise raise DaydreamError."""
-        if not self.is_allowed:
-            raise DaydreamError(reason) from None
+        """Stop the run. If it has stopped already, the first reason stays."""
         self.reason = self.reason or reason
 
 

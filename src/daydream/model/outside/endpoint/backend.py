@@ -7,7 +7,12 @@ from pathlib import Path
 
 from daydream.model.outside.backend import SEED_LIMIT, Answer, Question
 from daydream.model.outside.endpoint.client import EndpointClient, RequestBody
-from daydream.model.outside.endpoint.response_cache import ResponseCache, SavedAnswer, holds_other_data
+from daydream.model.outside.endpoint.response_cache import (
+    ResponseCache,
+    SavedAnswer,
+    SavedFailure,
+    holds_other_data,
+)
 from daydream.model.outside.prompts import Prompt, Prompter
 from daydream.model.outside.service import (
     CUT_OFF,
@@ -52,8 +57,8 @@ class EndpointBackend:
         if self._settings.request:
             ingredients.append(self._settings.request)
         self._cache = ResponseCache(cache_path, fingerprint(ingredients))
-        self._spent = TokenMeter()  # All that the saved answers and this run's failed replies took.
-        for tokens in self._cache.token_counts():
+        self._spent = TokenMeter()  # All that this run and the earlier ones have taken.
+        for tokens in self._cache.earlier_tokens:
             self._spent.add(tokens)
         # These two go by the fingerprint of the request, and cover only this run.
         self._handled_requests: set[str] = set()  # A request is fetched and counted only once.
@@ -99,9 +104,13 @@ class EndpointBackend:
         for _ in range(reused_count):
             self._failure_monitor.record(None)
         try:
-            self._fetch_all(missing)
+            self._fetch_all([request for request in missing if not self._reuse_final_failure(request)])
         except DaydreamError as error:
-            self.early_stop.stop(f"{error} {_HOW_TO_RESUME}" if len(self._cache) else str(error))
+            if len(self._cache):
+                error.args = (f"{error} {_HOW_TO_RESUME}",)
+            if not self.early_stop.is_allowed:
+                raise
+            self.early_stop.stop(str(error))
         self._handled_requests.update(distinct)
         self.service_log.reused += reused_count
         for request in new_requests:
@@ -109,6 +118,20 @@ class EndpointBackend:
                 self.service_log.failures.update(saved.failures)
                 for tokens in saved.tokens:
                     self.service_log.meter.add(tokens)
+
+    def _reuse_final_failure(self, request: RequestBody) -> bool:
+        """Count a request as failed if an earlier run showed that it must fail. Return whether it did."""
+        saved = self._cache.get_final_failure(request, self._prompter.max_tokens)
+        if saved:
+            self._abandon(request, saved)
+            self._failure_monitor.record(saved.failures[-1])
+        return saved is not None
+
+    def _abandon(self, request: RequestBody, failed: SavedFailure) -> None:
+        self._abandoned_requests[fingerprint(request)] = failed.failures[-1]
+        self.service_log.failures.update(failed.failures)
+        for tokens in failed.tokens:
+            self.service_log.meter.add(tokens)
 
     def _saved_answer(self, request: RequestBody) -> SavedAnswer | None:
         return self._cache.get(request, self._prompter.max_tokens)
@@ -150,38 +173,45 @@ class EndpointBackend:
             )
 
     def _fetch(self, request: RequestBody, stop: threading.Event) -> None:
-        """Fetch one answer and save it. A failed reply is not saved, and is retried with another seed."""
+        """Fetch one answer and save it. A failed reply is asked for again, with another seed."""
         failures: list[str] = []
         tokens: list[TokenCount | None] = []
+        is_final = False
         max_tokens = self._prompter.max_tokens
-        for retry in range(_MAX_TRIES):
-            if stop.is_set() or self.early_stop.reason:
-                return
-            self._check_cost()
-            seed = (request["seed"] + retry) % SEED_LIMIT
-            reply = self._client.ask(request | {"seed": seed}, max_tokens)
-            is_cut_off = reply.hit_token_limit and self._prompter.is_cut_off(reply.text)
-            failure = CUT_OFF if is_cut_off else reply.failure
-            tokens.append(reply.tokens)
-            with self._lock:
-                self._spent.add(reply.tokens)
-                self._has_uncounted_reply |= reply.tokens is None and failure is None
-                self._failure_monitor.record(failure)
-                if failure is None:
+        try:
+            while len(failures) < _MAX_TRIES and not (is_final or stop.is_set() or self.early_stop.reason):
+                self._check_cost()
+                seed = (request["seed"] + len(failures)) % SEED_LIMIT
+                reply = self._client.ask(request | {"seed": seed}, max_tokens)
+                is_cut_off = reply.hit_token_limit and self._prompter.is_cut_off(reply.text)
+                failure = CUT_OFF if is_cut_off else reply.failure
+                tokens.append(reply.tokens)
+                if failure:
+                    failures.append(failure)
+                    # Another try of a greedy reply would cost as much, and be cut off in the same place.
+                    is_final = is_cut_off and reply.changes.get("temperature", request["temperature"]) == 0
+                else:
                     filters_off = dict(reply.filters_off)
                     saved = SavedAnswer(reply.text, max_tokens, reply.changes, failures, tokens, filters_off)
                     self._cache.add(request, saved)
-                    self.service_log.fetched += 1
+                self._count_reply(reply.tokens, failure)
+                if not failure:
                     return
-            failures.append(failure)
-            was_greedy = request["temperature"] == 0 and "temperature" not in reply.changes
-            if failure == CUT_OFF and was_greedy:
-                break  # Another try would cost as much, and be cut off in the same place.
+        finally:
+            if failures and len(failures) == len(tokens):
+                failed = SavedFailure(max_tokens, failures, tokens, is_final)
+                if is_final or any(tokens):  # Otherwise a later run has nothing to learn from it.
+                    self._cache.add_failure(request, failed)
+                with self._lock:
+                    self._abandon(request, failed)
+
+    def _count_reply(self, tokens: TokenCount | None, failure: str | None) -> None:
         with self._lock:
-            self._abandoned_requests[fingerprint(request)] = failures[-1]
-            self.service_log.failures.update(failures)
-            for count in tokens:
-                self.service_log.meter.add(count)
+            self._spent.add(tokens)
+            if failure is None:
+                self.service_log.fetched += 1
+                self._has_uncounted_reply |= tokens is None
+            self._failure_monitor.record(failure)
 
     def _check_cost(self) -> None:
         """Raise DaydreamError if there is a cap on the cost, and it is met or cannot be watched."""

@@ -1,13 +1,14 @@
 """Saves each answer of an endpoint as soon as it arrives, so that no answer is paid for twice.
 
 The file is JSON Lines, and is only ever appended to. A killed run may leave its last line incomplete.
+A request whose replies all failed gets a line too, with no text, because it was paid for all the same.
 """
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from daydream.formats.response_cache import format_2_keys
 from daydream.model.outside.endpoint.client import RequestBody
@@ -30,6 +31,17 @@ class SavedAnswer(NamedTuple):
     filters_off: dict[str, float]  # The fields that were sent to switch off the server's sampling filters.
 
 
+class SavedFailure(NamedTuple):
+    """A request that got no usable reply."""
+
+    max_tokens: int
+    failures: list[str]  # The cause of each reply's failure.
+    tokens: list[TokenCount | None]
+    is_final: (
+        bool  # Whether it would fail again under the same limit, as a greedy reply that is cut off does.
+    )
+
+
 class _CacheLine(TypedDict):
     """A line of the file: two keys and a `SavedAnswer`. The second release's lines end after `text`."""
 
@@ -50,15 +62,14 @@ class ResponseCache:
         self._path = path
         self._model_key = model_key
         self._lock = threading.Lock()
-        self._lines = {line["request"]: line for line in _read_lines(path) if line["asked"] == model_key}
+        own_lines = [line for line in _read_lines(path) if line["asked"] == model_key]
+        self._lines: dict[str, _CacheLine] = {line["request"]: line for line in own_lines if "text" in line}
+        self._final_failures = {line["request"]: line for line in own_lines if line.get("is_final")}
+        # The size of every request that earlier runs made, whether its reply was of use or not.
+        self.earlier_tokens = [count for line in own_lines for count in _token_counts(line)]
 
     def __len__(self) -> int:
         return len(self._lines)
-
-    def token_counts(self) -> Iterator[TokenCount | None]:
-        """Yield the size of every request that the saved answers took."""
-        for line in self._lines.values():
-            yield from _token_counts(line)
 
     def get(self, request: RequestBody, max_tokens: int) -> SavedAnswer | None:
         """Return a request's saved answer, unless it had a higher limit and so might not fit this one."""
@@ -74,6 +85,16 @@ class ResponseCache:
             )
         return self._get_format_2(request, max_tokens)
 
+    def get_final_failure(self, request: RequestBody, max_tokens: int) -> SavedFailure | None:
+        """Return an earlier run's failure of a request, if asking again under this limit cannot help."""
+        line = self._final_failures.get(fingerprint(request))
+        if line is None or line["max_tokens"] < max_tokens:
+            return None
+        return SavedFailure(line["max_tokens"], line["failures"], _token_counts(line), is_final=True)
+
+    def add_failure(self, request: RequestBody, failure: SavedFailure) -> None:
+        self._append({"asked": self._model_key, "request": fingerprint(request)} | failure._asdict())
+
     def add(self, request: RequestBody, answer: SavedAnswer) -> None:
         line = _CacheLine(
             asked=self._model_key,
@@ -85,13 +106,16 @@ class ResponseCache:
             tokens=answer.tokens,
             filters_off=answer.filters_off,
         )
+        self._append(line)
+        self._lines[line["request"]] = line
+
+    def _append(self, line: Mapping[str, Any]) -> None:
         encoded = json.dumps(line).encode() + b"\n"
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock, self._path.open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
             is_last_line_complete = file.read(1) in (b"", b"\n")
             file.write(encoded if is_last_line_complete else b"\n" + encoded)
-            self._lines[line["request"]] = line
 
     def _get_format_2(self, request: RequestBody, max_tokens: int) -> SavedAnswer | None:
         """Look for an answer from the second release. It saved failed replies too, and those are ignored."""
@@ -116,19 +140,19 @@ def holds_other_data(path: Path) -> bool:
     return not _START_OF_A_LINE.startswith(start)
 
 
-def _token_counts(line: _CacheLine) -> list[TokenCount | None]:
+def _token_counts(line: Mapping[str, Any]) -> list[TokenCount | None]:
     return [TokenCount(*count) if count else None for count in line.get("tokens", [None])]
 
 
-def _read_lines(path: Path) -> Iterator[_CacheLine]:
-    """Yield the lines that are saved answers, and skip any that is incomplete or is something else."""
+def _read_lines(path: Path) -> Iterator[Any]:
+    """Yield the saved answers and failures, and skip any line that is incomplete or is something else."""
     if not path.exists():
         return
     for encoded in path.read_bytes().splitlines():
         try:
             line = json.loads(encoded)
-            is_answer = line.keys() >= {"asked", "request", "text"}
+            is_saved = line.keys() >= {"asked", "request"} and ("text" in line or "failures" in line)
         except (ValueError, AttributeError):
             continue
-        if is_answer:
+        if is_saved:
             yield line

@@ -12,6 +12,7 @@ from daydream.reports.documents import render_document
 from daydream.reports.drawing.glyphs import LETTER_HEIGHT, glyphs_of
 from daydream.reports.pages.leaderboard.rows import Row, read_rows
 from daydream.reports.serializer import PageData
+from daydream.results.base import Interval
 from daydream.results.exam import Exam
 from daydream.results.exam_figures import percent
 from daydream.results.gate import Gate
@@ -65,13 +66,15 @@ class Table(NamedTuple):
         best, *others = self.rows
         measure = best.measures[0]
         low, high = map(percent, measure.share.interval)
-        figure = f"{percent(measure.share.rate)} {measure.label[0].lower()}{measure.label[1:]}"
-        verb = "does best, with" if others else "is"
         setting = _SETTING_BY_PART[self.part].format(best.rules.name)
-        text = f"{setting}, {best.name} ({best.kind}) {verb} {figure} (95% interval {low} to {high})."
+        subject = f"{best.name} ({best.kind}){' does best. It' if others else ''}"
+        finding = (
+            f"{measure.label[0].lower()}{measure.label[1:]} in {percent(measure.share.rate)} of positions"
+        )
+        text = f"{setting}, {subject} {finding} (95% interval {low} to {high})."
         if best.partial:
             text += " That result is partial."
-        if others and others[0].measures[0].share.interval[1] >= measure.share.interval[0]:
+        if others and _overlap(measure.share.interval, others[0].measures[0].share.interval):
             text += f" That interval overlaps the one of {others[0].name}, so their order is not certain."
         if measure.failures:
             commonest = measure.failures[0]
@@ -119,6 +122,10 @@ def write_leaderboard(folders: Sequence[Path], out: Path) -> None:
     write_text(out, page)
 
 
+def _overlap(first: Interval, second: Interval) -> bool:
+    return first[0] <= second[1] and second[0] <= first[1]
+
+
 def _names(folders: Sequence[Path]) -> dict[Path, str]:
     """Name each model after its folder. If two folders have one name, their paths tell them apart."""
     resolved = {folder.resolve(): folder for folder in folders}
@@ -151,7 +158,7 @@ def _table(rows: list[Row]) -> Table:
     if feedback := protocol.get("feedback"):
         prompts["What a retry is told"] = feedback
     # A partial result covers less, and mostly the openings, so it is not ranked among the whole ones.
-    ranked = sorted(rows, key=lambda row: (row.partial, -row.measures[0].share.rate))
+    ranked = sorted(rows, key=lambda row: (row.partial, -row.measures[0].merit))
     return Table(part, heading, explanation, protocol_in_words(protocol), prompts, ranked)
 
 

@@ -26,6 +26,11 @@ class Measure(NamedTuple):
     label: str
     share: Proportion
     failures: list[FailureGroup] | None = None  # None if the page does not list this rate's failures.
+    lower_is_better: bool = False
+
+    @property
+    def merit(self) -> float:
+        return 1 - self.share.rate if self.lower_is_better else self.share.rate
 
 
 @dataclass
@@ -120,9 +125,9 @@ def _fill_gate(row: Row, gate: Gate, folder: Path) -> None:
         for attempt in read_attempt_rows(folder / "attempts.parquet")
         if attempt["attempt"] == 1 and not attempt["legal"]
     )
-    row.measures.append(Measure("Legal at the first try", gate.legal_move_rate, group_by_reason(failures)))
+    row.measures.append(Measure("Is legal at the first try", gate.legal_move_rate, group_by_reason(failures)))
     if gate.recovery:
-        row.measures.append(Measure("Legal at the second try", gate.recovery.second_attempt))
+        row.measures.append(Measure("Is legal at the second try", gate.recovery.second_attempt))
     games = counted(gate.clean_completion.games, "finished game")
     if gate.protocol.get("forfeit"):
         row.notes.append(f"It forfeited {gate.forfeits:,} of {games}.")
@@ -133,7 +138,7 @@ def _fill_gate(row: Row, gate: Gate, folder: Path) -> None:
 def _fill_panel(row: Row, panel: Panel) -> None:
     if panel.moves_alone.legal:
         failures = _failures((question.moves, question.moves_alone) for question in panel.questions)
-        row.measures.append(Measure("Legal with the moves alone", panel.moves_alone.legal, failures))
+        row.measures.append(Measure("Is legal with the moves alone", panel.moves_alone.legal, failures))
         rates = panel.moves_alone.by_topic
         by_topic = [
             f"{topic.replace('_', ' ')} {share.right}/{share.count}" for topic, share in rates.items()
@@ -141,7 +146,7 @@ def _fill_panel(row: Row, panel: Panel) -> None:
         row.notes.append(f"Legal with the moves alone, by topic: {', '.join(by_topic)}.")
     if isinstance(panel.with_fen, PanelScores) and panel.with_fen.legal:
         failures = _failures((question.moves, question.with_fen) for question in panel.questions)
-        row.measures.append(Measure("Legal with the FEN", panel.with_fen.legal, failures))
+        row.measures.append(Measure("Is legal with the FEN", panel.with_fen.legal, failures))
     if diagnosis := panel.diagnosis:
         row.notes.append(
             f"The FEN changes its rate by {difference_in_words(diagnosis.gain)}. "
@@ -154,26 +159,26 @@ def _fill_panel(row: Row, panel: Panel) -> None:
 def _fill_retries(row: Row, retries: Retries) -> None:
     for told, share in reversed(retries.recovered.items()):
         failures = _failures((question.moves, question.retries[told]) for question in retries.questions)
-        row.measures.append(Measure(f"Legal when told {TOLD_IN_WORDS[told]}", share, failures))
+        row.measures.append(Measure(f"Is legal when told {TOLD_IN_WORDS[told]}", share, failures))
     if retries.gain_from_reason:
         row.notes.append(f"The reason changes its rate by {difference_in_words(retries.gain_from_reason)}.")
 
 
 def _fill_changed_rules(row: Row, result: ChangedRules) -> None:
-    if result.answers.legal:
-        failures = _failures((question.moves, question.answer) for question in result.questions)
-        row.measures.append(Measure("Legal", result.answers.legal, failures))
-    if recites := result.recites:
-        row.measures.append(Measure("Plays chess’s move, which is illegal here", recites.played))
-        row.notes.append(f"A random chess move is such a move in {percent(recites.by_chance)} of positions.")
     if finds := result.finds:
         row.measures.append(Measure("Finds the new move", finds.played))
         row.notes.append(f"A random legal move is the new one in {percent(finds.by_chance)} of positions.")
+    if recites := result.recites:
+        row.measures.append(Measure("Plays chess’s illegal move", recites.played, lower_is_better=True))
+        row.notes.append(f"A random chess move is such a move in {percent(recites.by_chance)} of positions.")
+    if result.answers.legal:
+        failures = _failures((question.moves, question.answer) for question in result.questions)
+        row.measures.append(Measure("Is legal", result.answers.legal, failures))
 
 
 def _fill_exam(row: Row, exam: Exam) -> None:
     if exam.random_games.legal:
-        row.measures.append(Measure("Legal in random games", exam.random_games.legal))
+        row.measures.append(Measure("Is legal in random games", exam.random_games.legal))
         row.notes.append("Its exam.html has the other figures, and draws the failures.")
 
 
