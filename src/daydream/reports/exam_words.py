@@ -43,7 +43,7 @@ _WEAKNESS_BY_KEY = {
 }
 _WEAKNESS_BY_RULE_MEASURE = {
     "legal": "where {} of its likeliest moves are legal",
-    "avoids": "where it avoids the forbidden moves in {} of positions",
+    "avoids": "where it keeps the forbidden moves under 0.1% probability in {} of positions",
 }
 
 

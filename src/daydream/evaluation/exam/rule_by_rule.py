@@ -102,6 +102,8 @@ def _keep_misjudged_move(
     else:
         measure = "avoids"
         note = f"This move is illegal, but the model gives it a probability of {chance}."
+    if len(question.moves) > 1:
+        note += f" All {len(question.moves)} such moves have {probability_in_words(probabilities.sum())} together."
     exam.keep_failure(f"rule_by_rule.{question.rule}.{measure}", moves, question.moves[likeliest], note)
 
 

@@ -112,15 +112,20 @@ def _headline(tiers: Sequence[ReportedTier]) -> str:
         )
     failed = [tier.name for tier in tiers if not tier.gate.passed]
     if not failed:
-        verdict = f"All {len(tiers)} models passed their gates."
+        verdict = f"{'Both' if len(tiers) == 2 else f'All {len(tiers)}'} models passed their gates."
     else:
         verdict = f"{len(tiers) - len(failed)} of {len(tiers)} models passed their gates"
         verdict += f"; {listed(failed)} failed." if len(failed) <= _MOST_NAMES_IN_HEADLINE else "."
     if len(_by_protocol(tiers, Gate.FILE_NAME)) > 1:
         return f"{verdict} They were not all asked in the same way, so they stand in separate groups."
     worst, *_, best = sorted(tiers, key=lambda tier: tier.gate.legal_move_rate.rate)
-    lowest, highest = (f"{percent(tier.gate.legal_move_rate.rate)} ({tier.name})" for tier in (worst, best))
-    return f"{verdict} They make a legal move at the first try in {lowest} to {highest} of turns."
+    lowest, highest = (percent(tier.gate.legal_move_rate.rate) for tier in (worst, best))
+    if lowest == highest:
+        return f"{verdict} Each makes a legal move at its first try in {highest} of turns."
+    return (
+        f"{verdict} At its first try, {best.name} makes a legal move most often, in {highest} of turns, "
+        f"and {worst.name} least often, in {lowest}."
+    )
 
 
 def _by_protocol(tiers: Sequence[ReportedTier], file: str) -> list[ProtocolGroup]:

@@ -71,11 +71,10 @@ class ReportedTier:
     def verdict(self) -> str:
         """What this model is, how good it is, and where it is weakest."""
         legal = self.gate.legal_move_rate
-        wrong = legal.count - legal.right
         sentences = [
             f"This is {with_article(self.kind)} that plays {self.rules}, "
             f"on {self.grid.files}×{self.grid.ranks} squares.",
-            f"Its first attempt was illegal in {wrong:,} of {counted(legal.count, 'turn')}, "
+            f"Its first attempt was legal in {legal.right:,} of {counted(legal.count, 'turn')}, "
             f"and it {'passed' if self.gate.passed else 'failed'} its gate.",
         ]
         exam = self.results.get(Exam.FILE_NAME)
