@@ -46,6 +46,7 @@ def calls(new_project):
         " micro-alphazero/corpus.json micro-alphazero/balance.json micro-alphazero/alphazero/strength.json"
     )
     files += " emergence/emergence.png micro-nextmove/compute.png theirs/gate.json atomic/model shipped/model"
+    files += " theirs/retries.json theirs/changed_rules.json"
     output = project.run(
         "-np", "all", "calibration", "scaling", *(f"results/{file}" for file in files.split())
     )

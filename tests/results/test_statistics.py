@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from daydream.results.statistics import mean_difference, rate_with_interval, share_right, shares
+from daydream.results.statistics import (
+    mean_difference,
+    paired_difference,
+    rate_with_interval,
+    share_right,
+    shares,
+)
 
 
 @pytest.mark.parametrize(
@@ -47,3 +53,11 @@ def test_a_mean_difference_has_the_width_that_its_standard_error_gives():
     margin = 1.96 * differences.std() / 20
     expected = (differences.mean() - margin, differences.mean() + margin)
     assert mean_difference(np.arange(400), differences).interval == pytest.approx(expected, abs=0.002)
+
+
+@pytest.mark.parametrize(("gained", "lost", "count"), [(0.05, 0.05, 17), (0.1, 0.02, 40), (0.4, 0.3, 100)])
+def test_a_paired_differences_interval_holds_the_truth(gained, lost, count):
+    trials = np.random.default_rng(0).choice([1, -1, 0], (400, count), p=[gained, lost, 1 - gained - lost])
+    found = [paired_difference(list(changes < 0), list(changes > 0)).interval for changes in trials]
+    assert np.mean([low <= gained - lost <= high for low, high in found]) >= 0.94
+    assert np.median([high - low for low, high in found]) < 3 / count**0.5 + 0.1

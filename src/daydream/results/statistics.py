@@ -105,6 +105,29 @@ def mean_difference(games: np.ndarray, differences: np.ndarray) -> Proportion:
     return Proportion(count=len(differences), rate=mean, interval=(low, high))
 
 
+def paired_difference(before: Sequence[bool], after: Sequence[bool]) -> Proportion:
+    """Return the share of items that are right `after`, minus the share that were right `before`.
+
+    Only the items that changed count, and there may be very few of them, which a bootstrap would trust too
+    much. So the interval joins the exact ones of the gains and the losses, by Zou and Donner's MOVER method.
+    """
+    count = len(before)
+    changes = np.array(after, int) - np.array(before, int)
+    counts = np.array([(changes > 0).sum(), (changes < 0).sum()])
+    gained, lost = counts / count
+    (gained_low, lost_low), (gained_high, lost_high) = _clopper_pearson(counts, np.array(count))
+    # An item that is gained is not lost, so the two shares are negatively correlated.
+    correlation = -math.sqrt(gained * lost / ((1 - gained) * (1 - lost))) if gained and lost else 0
+
+    def margin(first: float, second: float) -> float:
+        return math.sqrt(first**2 + second**2 - 2 * correlation * first * second)
+
+    difference = float(gained - lost)
+    low = difference - margin(gained - gained_low, lost_high - lost)
+    high = difference + margin(gained_high - gained, lost - lost_low)
+    return Proportion(count=count, rate=difference, interval=(max(low, -1.0), min(high, 1.0)))
+
+
 def intervals(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     """Return the lower and upper 95% bounds, [2, …], of proportions with counts by game, [games, …].
 

@@ -103,7 +103,8 @@ def _keep_misjudged_move(
         measure = "avoids"
         note = f"This move is illegal, but the model gives it a probability of {chance}."
     if len(question.moves) > 1:
-        note += f" All {len(question.moves)} such moves have {probability_in_words(probabilities.sum())} together."
+        total = probability_in_words(probabilities.sum())
+        note += f" All {len(question.moves)} such moves have {total} together."
     exam.keep_failure(f"rule_by_rule.{question.rule}.{measure}", moves, question.moves[likeliest], note)
 
 

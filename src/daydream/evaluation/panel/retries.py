@@ -6,8 +6,6 @@ told what it tried, and one is also told why that failed. The three share their 
 
 from pathlib import Path
 
-import numpy as np
-
 from daydream.evaluation.panel.asking import in_batches, judge, shared_keys
 from daydream.game.games import new_game
 from daydream.model.loading import open_dreamer
@@ -17,7 +15,7 @@ from daydream.model.sampling import UNIFORMS_PER_ATTEMPT
 from daydream.near_misses.answers import WrittenAnswer
 from daydream.results.gate import Told
 from daydream.results.panel import JudgedAnswer, Panel, RetriedQuestion, Retries
-from daydream.results.statistics import mean_difference, share_right
+from daydream.results.statistics import paired_difference, share_right
 from daydream.settings import EngineSettings
 from daydream.settings.protocols import FEEDBACK_WITH_ATTEMPT, FEEDBACK_WITH_REASON
 from daydream.util.errors import DaydreamError
@@ -85,13 +83,12 @@ def run_retries(tier: str, dreamer: AnyDreamer, panel: Panel) -> Retries:
     for told in FEEDBACK_BY_TOLD:
         if share := share_right([(row, each.retries[told].legal) for row, each in enumerate(questions)]):
             recovered[told] = share
-    gains = np.array(
-        [each.retries["reason"].legal - each.retries["attempt"].legal for each in questions], float
-    )
+    without_reason = [each.retries["attempt"].legal for each in questions]
+    with_reason = [each.retries["reason"].legal for each in questions]
     protocol = {"temperature": _TEMPERATURE, "positions": panel.protocol["positions"], "template": template}
     return Retries(
         **shared_keys(tier, dreamer, "The retries", protocol),
         recovered=recovered,
-        gain_from_reason=mean_difference(np.arange(len(gains)), gains) if questions else None,
+        gain_from_reason=paired_difference(without_reason, with_reason) if questions else None,
         questions=questions,
     )

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from daydream.evaluation.harness import single_torch_thread
 from daydream.evaluation.panel.asking import (
     ask_greedily,
@@ -25,7 +23,7 @@ from daydream.model.protocol import AnyDreamer
 from daydream.results.exam import Unavailable
 from daydream.results.gate import NON_MOVES
 from daydream.results.panel import JudgedAnswer, Panel, PanelDiagnosis, PanelQuestion, PanelScores
-from daydream.results.statistics import mean_difference, share_right
+from daydream.results.statistics import paired_difference, share_right
 from daydream.settings import EngineSettings
 
 _READS_NO_FEN = Unavailable(unavailable="this model reads only moves")
@@ -86,14 +84,13 @@ def _diagnose(
     pairs = [(first, second) for first, second in zip(moves_alone, with_fen, strict=True) if first and second]
     if not pairs:
         return None
-    gains = np.array([second.legal - first.legal for first, second in pairs], float)
     counts = Counter(
         (first.legal, second.legal)
         for first, second in pairs
         if first.reason not in NON_MOVES and second.reason not in NON_MOVES
     )
     return PanelDiagnosis(
-        gain=mean_difference(np.arange(len(pairs)), gains),
+        gain=paired_difference([first.legal for first, _ in pairs], [second.legal for _, second in pairs]),
         lost_track=counts[False, True],
         broke_rule_in_sight=counts[False, False],
         misled_by_fen=counts[True, False],
