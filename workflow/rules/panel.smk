@@ -43,7 +43,9 @@ rule retries:
         RETRIES.command
 
 
-CHANGED_RULES = build.stage("changed_rules", "daydream.evaluation.panel.changed_rules.write_changed_rules", "engine", tier="{tier}")
+CHANGED_RULES = build.stage(
+    "changed_rules", "daydream.evaluation.panel.changed_rules.write_changed_rules", "engine", tier="{tier}"
+)
 
 
 rule changed_rules:
@@ -52,7 +54,9 @@ rule changed_rules:
         model="results/{tier}/model",
         outdated=CHANGED_RULES.if_outdated,
     output:
-        out=report(update("results/{tier}/changed_rules.json"), category="Changed rules", labels={"tier": "{tier}"}),
+        out=report(
+            update("results/{tier}/changed_rules.json"), category="Changed rules", labels={"tier": "{tier}"}
+        ),
     log:
         "results/{tier}/logs/changed-rules.log",
     conda:
