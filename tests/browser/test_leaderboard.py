@@ -52,7 +52,10 @@ def test_only_models_of_one_protocol_share_a_table_with_their_intervals_and_cost
     ]
     models = [[row.get_attribute("data-model") for row in rows] for rows in first_rows]
     assert models == [["strong", "weak"], ["other"], ["micro"]]
-    assert "strong" in page.inner_text(".answer")
+    assert "strong (outside model, openai:strong) does best" in page.inner_text(".answer")
+    twin = shutil.copytree(folder / "strong", folder / "twin")
+    tied = visit(make_page(folder / "tied.html", folder / "strong", twin))
+    assert "no model is clearly best" in tied.inner_text(".answer")
     panel = json.loads((folder / "weak" / "panel.json").read_text())
     row = page.locator("[data-model=weak]").first.inner_text()
     assert f"{panel['moves_alone']['legal']['interval'][0]:.1%} to" in row

@@ -334,7 +334,8 @@ def test_a_next_move_model_has_every_target_and_each_says_what_it_is(project):
     for page in (tier / "dream.html", tier / "release" / "README.md", project.results / "report.html"):
         assert "next-move model" in page.read_text()
         assert "are built into its network" in page.read_text()
-    assert "by a linear probe that was fitted after training" in (tier / "dream.html").read_text()
+    dream_page = (tier / "dream.html").read_text()
+    assert "by a linear probe, a small classifier that was fitted after training" in dream_page
     assert project.read("micro-nextmove/edits.json")["method"] == "memory"
     untrained, *_, trained = project.read("micro-nextmove/checkpoints.json")["steps"]
     erases = [step["gates"]["layer.1"]["origin"]["erase"] for step in (untrained, trained)]

@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 
-from daydream.results.protocols import protocol_key
+from daydream.results.gate import Gate
+from daydream.results.protocols import protocol_in_words, protocol_key
 
+STORED = Path(__file__).parents[1] / "stored"
 OURS = {"games": 200, "temperature": 1, "resample_cap": 20, "soft_cap": None}
 
 
@@ -20,3 +24,11 @@ def test_any_other_way_of_asking_is_another_protocol(change):
 
 def test_the_servers_own_temperature_is_not_greedy():
     assert protocol_key({"temperature": None}) != protocol_key({"temperature": 0})
+
+
+@pytest.mark.parametrize(
+    "path", sorted(STORED.glob("format-*/*/gate.json")), ids=lambda path: "/".join(path.parts[-3:-1])
+)
+def test_the_protocol_of_every_stored_gate_can_be_put_in_words(path):
+    protocol = Gate.read(path).protocol
+    assert f"After {protocol['resample_cap']} illegal attempts" in protocol_in_words(protocol)

@@ -67,15 +67,17 @@ class Table(NamedTuple):
         measure = best.measures[0]
         low, high = map(percent, measure.share.interval)
         setting = _SETTING_BY_PART[self.part].format(best.rules.name)
-        subject = f"{best.name} ({best.kind}){' does best. It' if others else ''}"
+        subject = f"{best.name} ({best.kind})"
+        if others and _overlap(measure.share.interval, others[0].measures[0].share.interval):
+            subject = f"no model is clearly best, since the leading intervals overlap. {subject}"
+        elif others:
+            subject += " does best. It"
         finding = (
             f"{measure.label[0].lower()}{measure.label[1:]} in {percent(measure.share.rate)} of positions"
         )
         text = f"{setting}, {subject} {finding} (95% interval {low} to {high})."
         if best.partial:
             text += " That result is partial."
-        if others and _overlap(measure.share.interval, others[0].measures[0].share.interval):
-            text += f" That interval overlaps the one of {others[0].name}, so their order is not certain."
         if measure.failures:
             commonest = measure.failures[0]
             text += f" Its commonest failure is “{commonest.label}”, in {commonest.count:,} of its answers."
