@@ -47,7 +47,8 @@ def _read_fields(_context: click.Context, _option: click.Parameter, texts: tuple
 @click.option(
     "--only",
     metavar="PARTS",
-    help="Some of gate, panel, retries, changed-rules, exam and page, with commas.  [default: all]",
+    help="Some of gate, panel, retries, changed-rules, exam and page, with commas.  "
+    "[default: all that apply]",
 )
 @click.option("--dry-run", is_flag=True, help="Estimate the requests, tokens and cost, and send nothing.")
 @click.option(

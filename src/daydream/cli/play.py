@@ -104,10 +104,8 @@ def _gate_beside(model: Path) -> Gate | None:
     try:
         folder = model_folder(pretrained_folder(model) or model.expanduser())
         return Gate.read_if_there(folder.resolve().parent / Gate.FILE_NAME)
-    except (
-        DaydreamError,
-        OSError,
-    ):  # A model from MLflow has no folder, and any model can play with no gate.
+    except (DaydreamError, OSError):
+        # A model from MLflow has no folder, and any model can play with no gate.
         return None
 
 

@@ -161,7 +161,7 @@ def _game_as_pgn(rules: Rules, game: HarnessGame, opponent: str) -> str:
         "Black": opponent if game.dreamer_white else "Dreamer",
         "Termination": game.ending,
     }
-    comments: dict[int, str] = {}
+    comments = {}
     for turn in game.turns:
         near_misses = [attempt.move or "(nothing)" for attempt in turn.attempts if not attempt.legal]
         if near_misses:

@@ -182,7 +182,10 @@ def to_san(rules: Rules, moves: Iterable[str]) -> list[str]:
 
 
 def movetext_of(game: Game, moves: Sequence[str]) -> str:
-    """Write UCI moves that go on from a game's position as numbered SAN: "3… Nf6 4. O-O". The game stays."""
+    """Write UCI moves that go on from a game's position as numbered SAN: "3… Nf6 4. O-O".
+
+    `game` is not changed.
+    """
     game = game.copy()
     words = []
     for move in moves:

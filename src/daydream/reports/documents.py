@@ -21,7 +21,8 @@ NINES_AXIS = (0, 0.9, 0.99, 0.999, 0.9999)  # Each step along this axis is ten t
 
 def along_nines_axis(rate: float) -> float:
     """Return where a rate lies on NINES_AXIS, from 0 to 1."""
-    return math.log(1 - min(rate, NINES_AXIS[-1])) / math.log(1 - NINES_AXIS[-1]) + 0.0
+    place = math.log(1 - min(rate, NINES_AXIS[-1])) / math.log(1 - NINES_AXIS[-1])
+    return abs(place)  # A rate of 0 would otherwise be written as "-0.0%".
 
 
 def render_document(template: str, **content: Any) -> str:

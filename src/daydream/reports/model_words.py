@@ -1,4 +1,4 @@
-"""The sentences that open the play page and the dream page: what a model is, and how well it does."""
+"""The sentences with which the pages say what a model is, and how well it does."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -74,14 +74,14 @@ class GameSerializer(Explainer):
             return self._play(played, [], False, edited)
         return self._play(played.move, played.attempts, played.forced, edited)
 
-    def turn_without_move(self, turn: Turn) -> PageData:
-        """Describe a last turn in which every attempt was illegal and no move was made, as in a forfeit."""
+    def turn_without_move(self, attempts: Sequence[Attempt]) -> PageData:
+        """Describe a last turn that has attempts but no move, as a forfeit does."""
         return {
             "move": None,
             "dreamed": True,
             "forced": True,
-            "attempts": len(turn.attempts),
-            "misses": self._near_misses(turn.attempts, ()),
+            "attempts": len(attempts),
+            "misses": self._near_misses(attempts, ()),
         }
 
     def near_miss(self, attempt: Attempt, count: int = 1, edited: Collection[int] = ()) -> PageData:

@@ -10,7 +10,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from daydream.game.notation import read_placement
 from daydream.game.rules import Backend, Rules
 from daydream.reports.drawing.glyphs import BRICKS, LETTER_HEIGHT, glyphs_of, svg_path
 from daydream.reports.drawing.palette import ALL_REASON_COLOURS, COLOURS, reason_label
@@ -45,19 +44,22 @@ def render(template: str, **content: Any) -> str:
     return _environment().get_template(template).render(colours=COLOURS | ALL_REASON_COLOURS, **content)
 
 
+def board_geometry(rules: Rules) -> dict[str, Any]:
+    """Return what a page's script needs to draw an empty board and the start position."""
+    grid = rules.grid
+    squares = [grid.name(square) for square in range(grid.squares)]
+    return {"files": grid.files, "ranks": grid.ranks, "squares": squares, "start": rules.start_board}
+
+
 def render_board_page(
     template: str, tier: str, rules: Rules, about: str, setup: dict[str, Any], **content: Any
 ) -> str:
     """Render a page that draws a board. Its scripts read `setup`, to which the board's geometry is added."""
-    grid = rules.grid
     board = {
         "rules": rules.name,
         "first_move": int(rules.start_fen.split()[-1]),
         "by_generator": rules.backend is not Backend.ENGINE,
-        "files": grid.files,
-        "ranks": grid.ranks,
-        "squares": [grid.name(square) for square in range(grid.squares)],
-        "start": read_placement(rules.start_fen)[1],
+        **board_geometry(rules),
         "pieces": {letter: piece.name for letter, piece in rules.pieces.items()},
         "piece_moves": unusual_piece_moves(rules),
         "rule": rule_of(rules),

@@ -180,8 +180,8 @@ class Gate(HarnessRun, _Figures):
                 f"Told {TOLD_IN_WORDS[self.recovery.told]}, "
                 f"it was legal at its second attempt in {second.right:,} of {counted(second.count, 'turn')}."
             )
-        if refusals := refusals_in_words(self.protocol):
-            notes.append(refusals)
+        if caveats := request_caveats(self.protocol):
+            notes.append(caveats)
         return notes
 
 
@@ -192,8 +192,8 @@ def told_by(feedback: str | None) -> Told:
     return "reason" if "{sentence}" in feedback else "attempt"
 
 
-def refusals_in_words(protocol: dict[str, Any]) -> str:
-    """Say how an endpoint was sampled otherwise than intended, or return "" if it was not."""
+def request_caveats(protocol: dict[str, Any]) -> str:
+    """Say which fields an endpoint refused, and whether its own sampling filters stayed on, or return ""."""
     users_fields = set(protocol.get("request", {}))
     if "max_completion_tokens" in users_fields:  # Results call that limit "max_tokens".
         users_fields.add("max_tokens")
@@ -201,9 +201,8 @@ def refusals_in_words(protocol: dict[str, Any]) -> str:
     refused = {name: value for name, value in changes.items() if name not in users_fields}
     sent = [f"no {name}" if value is None else f"{name} {value:g}" for name, value in refused.items()]
     sentences = [f"The server refused the usual request, and was sent {', '.join(sent)}."] if sent else []
-    # The filters make no difference to a greedy answer.
-    if protocol.get("temperature", 0) != 0 and "top_k" not in users_fields | set(
-        protocol.get("sampling_sent", ["top_k"])
-    ):
+    is_greedy = protocol.get("temperature", 0) == 0  # The filters make no difference to a greedy answer.
+    is_endpoint = "sampling_sent" in protocol
+    if is_endpoint and not is_greedy and "top_k" not in {*users_fields, *protocol["sampling_sent"]}:
         sentences.append("The server’s own sampling filters, if it has any, were left on.")
     return " ".join(sentences)

@@ -73,7 +73,7 @@ class PanelDiagnosis(Result):
     lost_track: int
     """The positions where it broke a rule with the moves alone, and was legal with the FEN."""
     broke_rule_in_sight: int
-    """The positions where it broke a rule both times, and so also with the position before it."""
+    """The positions where it broke a rule both times, even when the FEN showed it the position."""
     misled_by_fen: int
     """The positions where it was legal with the moves alone, and broke a rule with the FEN."""
     legal_both_times: int

@@ -1,6 +1,7 @@
 """What a result cost: its requests, its tokens and their price."""
 
 from daydream.results.base import Result
+from daydream.util.text import counted
 
 TOKENS_PER_PRICE = 1_000_000  # A price is for this many tokens.
 
@@ -22,7 +23,7 @@ class Usage(Result):
     """The requests that came with no count of tokens. They are missing from the tokens and the cost."""
 
     def in_words(self) -> str:
-        requests = f"{self.requests:,} {'request' if self.requests == 1 else 'requests'}"
+        requests = counted(self.requests, "request")
         if self.uncounted_requests == self.requests:
             return f"{requests}, whose tokens were not counted"
         text = f"{requests}, {self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"

@@ -82,6 +82,11 @@ class OutsideSettings(Settings):
     """Further fields for each request to the endpoint, such as `{reasoning_effort: low}`. A field that is
     null is left out of the request. Results record these, so they must hold no secret."""
 
+    @property
+    def source(self) -> str:
+        """The prefix of the model's name: "hf", "nanogpt", "openai" or "python". It is "" with no model."""
+        return (self.model or "").partition(":")[0]
+
     @model_validator(mode="before")
     @classmethod
     def _apply_named_protocol(cls, given: Any) -> Any:
@@ -147,7 +152,7 @@ class OutsideSettings(Settings):
 
     @model_validator(mode="after")
     def _check_settings_suit_model(self) -> Self:
-        source = (self.model or "").partition(":")[0]
+        source = self.source
         if source == "python" and (self.template or self.chat or self.feedback or self.rule_text):
             raise ValueError(
                 "a Python object is given a list of moves, and no prompt. "

@@ -1,13 +1,14 @@
 """The dry run, which estimates an examination's requests, tokens and cost without making any request.
 
-The parts that ask fixed positions are really run, against a backend that only notes their prompts. The games
-depend on the model's answers, so they are bounded by arithmetic. Each figure comes in three *scenarios*: the
-least that is possible, a likely amount, and the most that is possible.
+The parts that ask fixed positions are really run, against a backend that only records their prompts. The
+games depend on the model's answers, so they are bounded by arithmetic. Each figure comes in three
+*scenarios*: the least that is possible, a likely amount, and the most that is possible.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -51,8 +52,13 @@ class _PartSize(NamedTuple):
     prompt_characters: np.ndarray  # Those of all its prompts together.
 
 
-class _NotingBackend:
-    """An `OutsideBackend` that answers nothing, and notes each distinct prompt."""
+def _size_of_prompts(prompts: set[str]) -> _PartSize:
+    """Return the size of a part that asks each of these prompts once, in every scenario."""
+    return _PartSize(np.full(len(SCENARIOS), len(prompts)), np.full(len(SCENARIOS), sum(map(len, prompts))))
+
+
+class _RecordingBackend:
+    """An `OutsideBackend` that answers nothing, and records each distinct prompt."""
 
     identity = ""
     has_probabilities = False
@@ -110,7 +116,7 @@ class Bill:
             f"and {self.likely_reply_tokens:,} tokens in a reply.",
             '"Most" assumes that every game and every reply reaches its limit, and every attempt is illegal.',
         ]
-        if not (settings.model or "").startswith("openai:"):
+        if settings.source != "openai":
             return [*notes, "A local model is also asked for probabilities, which are not counted here."]
         notes.append("A reply that is cut off, filtered or empty is asked for up to twice more.")
         if self.totals["requests"][-1] > settings.max_requests:
@@ -134,7 +140,7 @@ def estimate_bill(
 ) -> Bill:
     """Estimate the parts that are `asked_for`, or else all. No model is loaded, and nothing is written."""
     settings = model.settings
-    backend = _NotingBackend(reads_prompts=(settings.model or "").startswith(("openai:", "hf:")))
+    backend = _RecordingBackend(reads_prompts=settings.source in ("openai", "hf"))
     dreamer = OutsideDreamer(model.rules, settings, backend)
     run = examination_of(dreamer)
     estimator = _Estimator(run, dreamer, backend)
@@ -163,7 +169,7 @@ def estimate_bill(
 class _Estimator:
     """Works out the size of each part."""
 
-    def __init__(self, run: Examination, dreamer: OutsideDreamer, backend: _NotingBackend) -> None:
+    def __init__(self, run: Examination, dreamer: OutsideDreamer, backend: _RecordingBackend) -> None:
         self._run = run
         self._dreamer = dreamer
         self._backend = backend
@@ -176,16 +182,20 @@ class _Estimator:
         if part == "page":
             return self._harness_games(run.page.games * len(run.page.temperatures))
         if part == "panel":
-            return self._noted(lambda: run_panel(run.name, run.dreamer))
+            return _size_of_prompts(self._panel_prompts)
         if part == "changed-rules":
-            return self._noted(lambda: run_changed_rules(run.name, run.dreamer))
+            return _size_of_prompts(self._prompts_of(lambda: run_changed_rules(run.name, run.dreamer)))
         return self._retries() if part == "retries" else self._exam()
 
-    def _noted(self, run_part: Callable[[], object]) -> _PartSize:
-        self._backend.prompts.clear()
+    @cached_property
+    def _panel_prompts(self) -> set[str]:
+        return self._prompts_of(lambda: run_panel(self._run.name, self._run.dreamer))
+
+    def _prompts_of(self, run_part: Callable[[], object]) -> set[str]:
+        """Run a part against the backend that answers nothing, and return the prompts that it asked."""
+        self._backend.prompts = set()
         run_part()
-        prompts = self._backend.prompts
-        return _PartSize(np.full(3, len(prompts)), np.full(3, sum(map(len, prompts))))
+        return self._backend.prompts
 
     def _harness_games(self, games: int) -> _PartSize:
         harness = self._run.harness
@@ -201,17 +211,16 @@ class _Estimator:
         )
 
     def _retries(self) -> _PartSize:
-        panel = self.size_of("panel")
-        requests = (PANEL_SIZE * len(FEEDBACK_BY_TOLD) * np.array([0, _LIKELY_SHARE_RETRIED, 1])).astype(
-            np.int64
-        )
-        longest = max(map(len, self._backend.prompts)) + 2 * _FEEDBACK_CHARACTERS
-        typical = panel.prompt_characters[0] / panel.requests[0]
+        share_retried = np.array([0, _LIKELY_SHARE_RETRIED, 1])
+        requests = (PANEL_SIZE * len(FEEDBACK_BY_TOLD) * share_retried).astype(np.int64)
+        lengths = [len(prompt) for prompt in self._panel_prompts]
+        typical = sum(lengths) / len(lengths)
+        longest = max(lengths) + 2 * _FEEDBACK_CHARACTERS
         return _PartSize(requests, requests * np.array([0, typical, longest]))
 
     def _exam(self) -> _PartSize:
-        """The noted prompts include the first reply to each adversary. Its later ones depend on the model."""
-        fixed = self._noted(self._run.run_exam)
+        """Only the first reply to each adversary is recorded, since the later ones depend on the model."""
+        fixed = _size_of_prompts(self._prompts_of(self._run.run_exam))
         later_turns = np.array(
             [0, _LIKELY_TURNS // 2, (adversaries.MAX_PLIES - adversaries.OPENING_PLIES) // 2]
         )
@@ -228,9 +237,4 @@ class _Estimator:
     def _measure_prompts(self, plies: int) -> list[int]:
         """Return the length of the prompt at each ply of one random game."""
         *_, game = long_game(self._dreamer.rules, stream(0, "dry run"), plies)
-        state = self._dreamer.decode_state()
-        lengths = [len(state.prompt(0).text)]
-        for move in game.moves:
-            state.advance([0], [move])
-            lengths.append(len(state.prompt(0).text))
-        return lengths
+        return [len(prompt.text) for prompt in self._dreamer.prompts_along(game.moves)]

@@ -145,7 +145,7 @@ def applicable_parts(dreamer: AnyDreamer, asked_for: list[str] | None) -> list[s
     """Return the parts to run: those that were asked for, or else all that this dreamer can take."""
     is_variant = not dreamer.rules.is_standard_chess and is_on_chess_board(dreamer.rules)
     names = asked_for or list(PARTS)
-    if not asked_for and _may_read_only_its_own_prompt(dreamer):
+    if not asked_for and _may_read_only_moves(dreamer):
         names = [name for name in PARTS if name not in _PARTS_THAT_ADD_TO_THE_PROMPT]
         log.info("The panel would add a FEN to this endpoint's prompt, so it runs only with --only panel.")
     parts = []
@@ -160,12 +160,15 @@ def applicable_parts(dreamer: AnyDreamer, asked_for: list[str] | None) -> list[s
     return parts
 
 
-def _may_read_only_its_own_prompt(dreamer: AnyDreamer) -> bool:
+def _may_read_only_moves(dreamer: AnyDreamer) -> bool:
     """Tell whether an endpoint may serve a small chess model, which would fail on any other text.
 
-    An endpoint's vocabulary cannot be seen. It is safe only if it is already sent a FEN, or our own chat.
+    An endpoint's vocabulary cannot be seen. We know that it reads other text only if its template already
+    has a FEN, or if it is sent Daydream's default chat prompt.
     """
-    if not isinstance(dreamer, OutsideDreamer) or not (dreamer.settings.model or "").startswith("openai:"):
+    if not isinstance(dreamer, OutsideDreamer) or dreamer.settings.source != "openai":
         return False
     settings = dreamer.settings
-    return "{fen}" not in settings.template if settings.template else not settings.chat
+    if settings.template:
+        return "{fen}" not in settings.template
+    return not settings.chat

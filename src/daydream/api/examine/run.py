@@ -19,7 +19,7 @@ from daydream.model.outside.dreamer import OutsideDreamer
 from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE, holds_other_data
 from daydream.model.outside.service import EarlyStop
 from daydream.model.protocol import AnyDreamer
-from daydream.reports.pages.leaderboard.page import has_entries, write_leaderboard
+from daydream.reports.pages.leaderboard.page import write_summary_page
 from daydream.results.outside import OutsideModelRecord
 from daydream.settings import ExamSettings, HarnessSettings
 from daydream.settings.loading import load_config
@@ -45,7 +45,7 @@ def examine(
 ) -> dict[str, Any]:
     """Examine a model with the `options` of `daydream.examine`, and return what that function does.
 
-    An option that is None is not given. `show` is called with each part's figures, as text.
+    An option that is None counts as not given. `show` is called with each part's figures, as text.
     """
     options = {name: value for name, value in options.items() if value is not None}
     force = options.pop("force", False)
@@ -110,24 +110,24 @@ def _run_parts(
     _write_model_files(dreamer, outputs.scratch)
     early_stop = dreamer.backend.early_stop if isinstance(dreamer, OutsideDreamer) else EarlyStop()
     early_stop.is_allowed = isinstance(dreamer, OutsideDreamer)
-    stopped_in = ""
+    where_to_look = ""
     with _stopping_at_interrupt(early_stop):
         for name in parts:
             figures = PARTS[name].run(examination, outputs.scratch, out)
             if figures:
                 show(figures)
             if early_stop.reason:
-                stopped_in = _publish_partial(name, bool(figures), dreamer, out, outputs)
+                where_to_look = _publish_partial(name, bool(figures), dreamer, out, outputs)
                 break
             outputs.publish()
-    if outputs.has_published and has_entries(out):
-        write_leaderboard([out], outputs.scratch / _SUMMARY_PAGE)
+    if outputs.has_published:
+        write_summary_page(out, outputs.scratch / _SUMMARY_PAGE)
         outputs.publish()
     if early_stop.reason == _INTERRUPTED:
-        log.warning("%s%s", early_stop.reason, stopped_in)
+        log.warning("%s%s", early_stop.reason, where_to_look)
         raise KeyboardInterrupt
     if early_stop.reason:
-        raise DaydreamError(early_stop.reason + stopped_in)
+        raise DaydreamError(early_stop.reason + where_to_look)
 
 
 def _publish_partial(part: str, has_answers: bool, dreamer: AnyDreamer, out: Path, outputs: Outputs) -> str:

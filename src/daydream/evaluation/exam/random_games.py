@@ -52,9 +52,8 @@ def score_random_games(exam: ExamContext) -> RandomGameScores:
     completed = share_right([(number, number not in failed_games) for number in answered_games])
     return RandomGameScores(
         legal=share_right([(answer.game_number, answer.legal) for answer in answers]),
-        completed=None
-        if exam.dreamer.has_stopped
-        else completed,  # A game that was cut short proves nothing.
+        # After an early stop, a game with no illegal move may just have been cut short.
+        completed=None if exam.dreamer.has_stopped else completed,
         left_out=left_out,
     )
 

@@ -3,7 +3,7 @@
 One game is played under both sets of rules at once, with only moves that both allow and write alike. So a
 player who knows just one of the two can follow it. A position is kept if the engine's best move, at two
 depths, is *disputed*. Either chess's best move is forbidden here, or the best move here is new: chess forbids
-it, or does not count it as a win.
+it, or does not count it as a win. In this module, "here" always means "under the rule set".
 """
 
 from collections import Counter

@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 
 PANEL_SIZE = 100
 LONG_HISTORIES = "long_histories"
-SHORT_HISTORIES = "short_histories"  # These fill the places for which a rule set has no rule.
+SHORT_HISTORIES = "short_histories"  # These make up the number where the rules give too few positions.
 
 _LONG_HISTORY_PLIES = range(110, 190, 5)
 _SHORT_HISTORY_PLIES = range(10, 60)
@@ -50,7 +50,10 @@ class _Candidate(NamedTuple):
 
 @lru_cache(maxsize=4)
 def panel_positions(rules: Rules) -> list[PanelPosition]:
-    """Return the positions, each from another game. The topics take turns, so any start is a fair sample."""
+    """Return the positions, each from another game.
+
+    The topics take turns, so that a run which stops early has still asked about each.
+    """
     games_by_topic = _games_by_rule(rules, PANEL_SIZE - len(_LONG_HISTORY_PLIES))
     games_by_topic[LONG_HISTORIES] = [_history(rules, "long", plies, plies) for plies in _LONG_HISTORY_PLIES]
     missing = PANEL_SIZE - sum(map(len, games_by_topic.values()))

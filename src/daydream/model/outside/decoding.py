@@ -32,7 +32,7 @@ class OutsideDecodeState:
         # The rows may share one object at first, because `advance` copies a game before it makes a move.
         self._games = [new_game(prompter.rules)] * game_count
         self._written_moves: list[tuple[str, ...]] = [()] * game_count  # In the model's notation.
-        # Where answers are read and judged in other positions than the prompts describe, these are those.
+        # Each row's position for judging its answers. This is empty if those are the positions in `_games`.
         self._judged_positions: list[Game] = []
         self._rejected_by_row: Mapping[int, Sequence[WrittenAnswer]] = {}
         for move in moves:
@@ -40,10 +40,9 @@ class OutsideDecodeState:
 
     def set_positions(self, games: Sequence[Game], shown: Sequence[Game]) -> None:
         """Make the rows these games, which may be at different plies. The prompts describe `shown`."""
-        self._written_moves = []
-        for game in games:
-            replay = new_game(game.rules)
-            self._written_moves.append(tuple(self._push(replay, move) for move in game.moves))
+        self._written_moves = [
+            tuple(san.to_san(game.rules, game.moves) if self._in_san else game.moves) for game in games
+        ]
         self._games = list(shown)
         self._judged_positions = list(games)
 

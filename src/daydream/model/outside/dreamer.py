@@ -17,7 +17,7 @@ from daydream.model.outside.endpoint.backend import EndpointBackend
 from daydream.model.outside.endpoint.response_cache import ANSWERS_FILE
 from daydream.model.outside.huggingface.backend import HuggingFaceBackend
 from daydream.model.outside.nanogpt.files import default_notation
-from daydream.model.outside.prompts import Prompter
+from daydream.model.outside.prompts import Prompt, Prompter
 from daydream.model.outside.python_backend import ObjectBackend, import_object
 from daydream.model.outside.service import ServiceLog
 from daydream.model.sampling import Sampling
@@ -92,7 +92,7 @@ class OutsideDreamer:
     @property
     def takes_prompts(self) -> bool:
         """Whether the model is given text. A Python object is given a list of moves."""
-        return not (self.settings.model or "").startswith("python:")
+        return self.settings.source != "python"
 
     @cached_property
     def prompter(self) -> Prompter:
@@ -186,6 +186,15 @@ class OutsideDreamer:
     ) -> OutsideDecodeState:
         """Start a number of games, each after the same UCI `moves`. `sampling` makes no difference here."""
         return OutsideDecodeState(self.backend, self.prompter, moves, games)
+
+    def prompts_along(self, moves: Sequence[str]) -> list[Prompt]:
+        """Return the prompt before each of a game's UCI moves, and the one after the last."""
+        state = self.decode_state()
+        prompts = [state.prompt(0)]
+        for move in moves:
+            state.advance([0], [move])
+            prompts.append(state.prompt(0))
+        return prompts
 
     def decode_positions(self, games: Sequence[Game], shown: Sequence[Game] = ()) -> OutsideDecodeState:
         """Return a state with a row for each game, which may be of any length. It is not to be advanced.

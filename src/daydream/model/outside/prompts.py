@@ -112,7 +112,7 @@ class Prompter:
             return self.settings.max_tokens
         if not self.settings.chat:
             return _MAX_COMPLETION_TOKENS
-        is_local = (self.settings.model or "").startswith("hf:")
+        is_local = self.settings.source == "hf"
         return _MAX_LOCAL_CHAT_TOKENS if is_local else _MAX_ENDPOINT_CHAT_TOKENS
 
     def prompt(self, game: Game, moves: tuple[str, ...], rejections: Sequence[Rejection] = ()) -> Prompt:

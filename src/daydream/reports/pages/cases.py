@@ -29,13 +29,11 @@ def describe_case(
     for move in moves:
         positions.append(serializer.position())
         plies.append(serializer.play(move))
+    is_legal = attempt in serializer.game.legal
     legal_move = None
-    misses = []
-    if attempt in serializer.game.legal:
+    if is_legal:
         legal_move = serializer.move_squares(attempt) | {"san": san_of(serializer.game, attempt)}
-    else:
-        misses.append(serializer.near_miss(Attempt(attempt, legal=False, probability=None, written=written)))
-    last_turn = {"move": None, "dreamed": True, "forced": True, "attempts": 1, "misses": misses}
+    last_turn = serializer.turn_without_move([Attempt(attempt, is_legal, probability=None, written=written)])
     return {
         "about": about,
         "legal_move": legal_move,

@@ -112,7 +112,7 @@ def _describe_game(dreamer: AnyDreamer, probe: Probe | None, game: HarnessGame) 
         if ply < len(game.moves):
             plies.append(serializer.play(turn_by_ply.get(ply, game.moves[ply])))
         else:
-            plies.append(serializer.turn_without_move(turn_by_ply[ply]))
+            plies.append(serializer.turn_without_move(turn_by_ply[ply].attempts))
         for miss in plies[-1]["misses"]:
             if not miss["belief"]:  # Without forgetting, the attempt has no belief of its own.
                 miss["believed"] = miss["move"] in (believed_legal or [])

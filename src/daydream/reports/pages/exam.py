@@ -15,7 +15,7 @@ from daydream.reports.templates import render_board_page
 from daydream.results.base import Proportion
 from daydream.results.exam import AdversaryScore, Exam, ExamFailure
 from daydream.results.exam_figures import exam_figures
-from daydream.results.gate import refusals_in_words
+from daydream.results.gate import request_caveats
 from daydream.util.files import write_text
 
 _LONG_GAMES_KEY = "length.by_ply"  # A model whose context is unknown has its long games' failures here.
@@ -25,7 +25,7 @@ def write_exam_page(exam: Path, rules: Rules, out: Path) -> None:
     result = Exam.read(exam)
     groups = _failure_groups(result, rules)
     weakest = weakest_figure(result)
-    about = f"{how_it_was_made(result.dreamer)} {refusals_in_words(result.protocol)}".strip()
+    about = f"{how_it_was_made(result.dreamer)} {request_caveats(result.protocol)}".strip()
     content = {
         "exam": result,
         "kind": result.dreamer.kind,

@@ -100,7 +100,7 @@ def write_report(
 
 
 def _headline(tiers: Sequence[ReportedTier]) -> str:
-    """Say in a few sentences how the tiers did. Rates are ranged only if they share a protocol."""
+    """Say in a few sentences how the tiers did. Their rates are compared only if they share a protocol."""
     if not tiers:
         return ""
     if len(tiers) == 1:

@@ -52,9 +52,8 @@ class ReportedTier:
     exam: dict[str, Score]  # The scores, by their keys in exam.json.
     page: str | None  # The link to dream.html.
     exam_page: str | None
-    results: dict[
-        str, ExaminedResult
-    ]  # The gate, the exam, the panel and so on, by the names of their files.
+    # The gate, the exam, the panel and so on, by the names of their files.
+    results: dict[str, ExaminedResult]
 
     @property
     def weakest(self) -> str | None:
@@ -107,16 +106,19 @@ def is_from_one_build(folder: Path) -> bool:
 
 
 def read_tier(folder: Path, report_folder: Path) -> ReportedTier:
+    """Read a tier for which `is_from_one_build` holds."""
     rules = Rules.read(folder / StoredRules.FILE_NAME)
-    gate = Gate.read(folder / Gate.FILE_NAME)
+    stored = read_results(folder)
+    gate = stored[Gate.FILE_NAME]
+    assert isinstance(gate, Gate)
+    results = {name: each for name, each in stored.items() if each.model_sha256 == gate.model_sha256}
     description = gate.dreamer or describe_folder(folder / "model")
     misses = [row for row in read_attempt_rows(folder / "attempts.parquet") if not row["legal"]]
     missed_moves = [move for row in misses if (move := rules.grid.parse(row["move"]))]
     probe = ProbeReport.read_if_there(folder / ProbeReport.FILE_NAME)
     rating = DreamerRating.read_if_there(folder / DreamerRating.FILE_NAME)
-    exam = Exam.read_if_there(folder / Exam.FILE_NAME)
-    if exam and exam.model_sha256 != gate.model_sha256:
-        exam = None
+    exam = results.get(Exam.FILE_NAME)
+    figures = exam_figures(exam) if isinstance(exam, Exam) else []
     page_is_current = _model_behind(folder / "dream.html") == _model_behind(folder / "attempts.parquet")
     return ReportedTier(
         name=folder.name,
@@ -134,16 +136,12 @@ def read_tier(folder: Path, report_folder: Path) -> ReportedTier:
         targets=Counter(move.target for move in missed_moves),
         probe=probe if probe and probe.model == gate.model_sha256 else None,
         rating=rating if rating and rating.model_sha256 == gate.model_sha256 else None,
-        exam={figure.key: figure.score for figure in exam_figures(exam)} if exam else {},
+        exam={figure.key: figure.score for figure in figures},
         page=_link(folder / "dream.html", report_folder) if page_is_current else None,
         exam_page=_link(folder / "exam.html", report_folder)
         if exam and _exam_page_is_current(folder)
         else None,
-        results={
-            name: each
-            for name, each in read_results(folder).items()
-            if each.model_sha256 == gate.model_sha256
-        },
+        results=results,
     )
 
 

@@ -3,7 +3,7 @@
 from daydream.results.base import Proportion
 from daydream.results.exam import Exam, Unavailable
 from daydream.results.exam_figures import exam_figures, percent, share_in_words
-from daydream.results.gate import TOLD_IN_WORDS, refusals_in_words
+from daydream.results.gate import TOLD_IN_WORDS, request_caveats
 from daydream.results.panel import AnswerScores, AskedResult, ChangedRules, Panel, Retries
 from daydream.util.tables import aligned_lines
 
@@ -75,5 +75,5 @@ def _share(share: Proportion) -> str:
 
 def _section(title: str, result: AskedResult | Exam, lines: list[str]) -> str:
     heading = f"{title} (PARTIAL):" if result.partial else f"{title}:"
-    lines = [*lines, *filter(None, [refusals_in_words(result.protocol)])]
+    lines = [*lines, *filter(None, [request_caveats(result.protocol)])]
     return "\n".join([heading, *(f"  {line}" for line in lines)])

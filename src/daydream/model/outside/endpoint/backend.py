@@ -198,7 +198,8 @@ class EndpointBackend:
                 if not failure:
                     return
         finally:
-            if failures and len(failures) == len(tokens):
+            every_reply_failed = len(failures) == len(tokens)  # `tokens` has an entry for each reply.
+            if failures and every_reply_failed:
                 failed = SavedFailure(max_tokens, failures, tokens, is_final)
                 if is_final or any(tokens):  # Otherwise a later run has nothing to learn from it.
                     self._cache.add_failure(request, failed)

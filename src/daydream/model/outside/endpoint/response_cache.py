@@ -37,9 +37,8 @@ class SavedFailure(NamedTuple):
     max_tokens: int
     failures: list[str]  # The cause of each reply's failure.
     tokens: list[TokenCount | None]
-    is_final: (
-        bool  # Whether it would fail again under the same limit, as a greedy reply that is cut off does.
-    )
+    # Whether it would fail again under the same limit, as a greedy reply that is cut off does.
+    is_final: bool
 
 
 class _CacheLine(TypedDict):

@@ -68,11 +68,7 @@ class InspectedDreamer(OutsideDreamer):
 
     def _layers_along(self, moves: Sequence[str]) -> np.ndarray:
         """Return [layers + 1, plies + 1, width] for one game in UCI."""
-        state = self.decode_state()
-        prompts = [self.backend.prompt_tokens(state.prompt(0))]
-        for move in moves:
-            state.advance([0], [move])
-            prompts.append(self.backend.prompt_tokens(state.prompt(0)))
+        prompts = [self.backend.prompt_tokens(prompt) for prompt in self.prompts_along(moves)]
         by_ply = []
         text: Tokens = ()
         for prompt in reversed(prompts):

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from daydream.evaluation.examined import RESULT_TYPES
-from daydream.game.rules import Rules
 from daydream.reports.documents import render_document
 from daydream.reports.drawing.glyphs import LETTER_HEIGHT, glyphs_of
 from daydream.reports.pages.leaderboard.rows import Row, read_rows
 from daydream.reports.serializer import PageData
+from daydream.reports.templates import board_geometry
 from daydream.results.base import Interval
 from daydream.results.exam import Exam
 from daydream.results.exam_figures import percent
@@ -84,9 +84,11 @@ class Table(NamedTuple):
         return text
 
 
-def has_entries(folder: Path) -> bool:
-    """Tell whether a folder has any result that a leaderboard would show."""
-    return any((folder / name).is_file() for name in RESULT_TYPES) and bool(read_rows(folder, folder.name))
+def write_summary_page(folder: Path, out: Path) -> None:
+    """Write the page for a single folder, unless the folder has no result with any figure."""
+    has_results = any((folder / name).is_file() for name in RESULT_TYPES)
+    if has_results and (rows := read_rows(folder, folder.resolve().name)):
+        _write_page(rows, 1, out)
 
 
 def write_leaderboard(folders: Sequence[Path], out: Path) -> None:
@@ -95,6 +97,10 @@ def write_leaderboard(folders: Sequence[Path], out: Path) -> None:
     rows = [row for folder, name in names.items() for row in read_rows(folder, name)]
     if not rows:
         raise DaydreamError("No result in these folders has any answer. Examine the models again.")
+    _write_page(rows, len(names), out)
+
+
+def _write_page(rows: Sequence[Row], model_count: int, out: Path) -> None:
     tables = _sort_into_tables(rows)
     rule_sets = list({row.rules.key: row.rules for row in rows}.values())
     board_numbers = {rules.key: number for number, rules in enumerate(rule_sets)}
@@ -114,12 +120,12 @@ def write_leaderboard(folders: Sequence[Path], out: Path) -> None:
                     groups.append(description)
     page = render_document(
         "leaderboard/leaderboard.html",
-        title="leaderboard" if len(names) > 1 else rows[0].name,
-        model_count=len(names),
+        title="leaderboard" if model_count > 1 else rows[0].name,
+        model_count=model_count,
         tables=tables,
         boards=[{"glyphs": glyphs_of(rules)} for rules in rule_sets],
         letter_height=LETTER_HEIGHT,
-        setup={"boards": [_geometry(rules) for rules in rule_sets], "groups": groups},
+        setup={"boards": [board_geometry(rules) for rules in rule_sets], "groups": groups},
     )
     write_text(out, page)
 
@@ -162,9 +168,3 @@ def _table(rows: list[Row]) -> Table:
     # A partial result covers less, and mostly the openings, so it is not ranked among the whole ones.
     ranked = sorted(rows, key=lambda row: (row.partial, -row.measures[0].merit))
     return Table(part, heading, explanation, protocol_in_words(protocol), prompts, ranked)
-
-
-def _geometry(rules: Rules) -> PageData:
-    grid = rules.grid
-    squares = [grid.name(square) for square in range(grid.squares)]
-    return {"files": grid.files, "ranks": grid.ranks, "squares": squares, "start": rules.start_board}

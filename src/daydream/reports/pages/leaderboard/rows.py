@@ -13,7 +13,7 @@ from daydream.reports.terminal.examined import difference_in_words
 from daydream.results.base import Proportion
 from daydream.results.exam import Exam
 from daydream.results.exam_figures import percent
-from daydream.results.gate import TOLD_IN_WORDS, Gate, HarnessRun, refusals_in_words
+from daydream.results.gate import TOLD_IN_WORDS, Gate, HarnessRun, request_caveats
 from daydream.results.panel import ChangedRules, JudgedAnswer, Panel, PanelScores, Retries
 from daydream.results.usage import money
 from daydream.util.errors import DaydreamError
@@ -102,8 +102,8 @@ def _fill(row: Row, folder: Path) -> None:
         _fill_changed_rules(row, result)
     else:
         _fill_exam(row, result)
-    if refusals := refusals_in_words(result.protocol):
-        row.notes.append(refusals)
+    if caveats := request_caveats(result.protocol):
+        row.notes.append(caveats)
     if fields := result.protocol.get("request"):
         row.notes.append(
             f"Each request also had {', '.join(f'{key}={value}' for key, value in fields.items())}."
