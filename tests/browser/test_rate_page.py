@@ -23,7 +23,14 @@ def event(markup, rules_of, tmp_path_factory):
         patch.setattr(
             "daydream.game.variants.verification.load_rules", lambda name, _: rules_of(name)
         )  # verified once
-        arguments = [str(folder / "event.pgn"), "--by-player", "--json", "--page", str(folder / "event.html")]
+        arguments = [
+            str(folder / "event.pgn"),
+            "--by-player",
+            "--by-phase",
+            "--json",
+            "--page",
+            str(folder / "event.html"),
+        ]
         found = json.loads(CliRunner().invoke(rate, arguments, catch_exceptions=False).stdout)
     return (folder / "event.html").as_uri(), found
 
@@ -64,10 +71,21 @@ def test_a_name_in_the_table_leads_to_that_players_turns_and_games(visit, event,
     assert page.locator(".game:visible").count() == 2
 
 
-def test_players_with_too_few_moves_are_said_to_have_no_rating(visit, accessibility, event):
+def test_a_player_with_a_few_moves_gets_a_bar_and_one_with_fewer_gets_none(visit, accessibility, event):
     address, found = event
-    assert all(player["ipr"] is None for player in found["players"])
+    assert [player["ipr"] is None for player in found["players"]] == [False, True, True]
     page = visit(address, viewport={"width": 390, "height": 720})
+    assert page.locator("#players .interval").count() == 1
+    assert "A player with no bar has too few moves" in page.inner_text("main")
+    assert page.locator("#phases tr").count() == 4
+    assert accessibility(page) == []
+
+
+def test_players_with_too_few_moves_are_said_to_have_no_rating(visit, accessibility, tmp_path):
+    (tmp_path / "short.pgn").write_text(f'[White "Al"]\n[Black "Bo"]\n\n{OPENING} *\n')
+    arguments = [str(tmp_path / "short.pgn"), "--by-player", "--page", str(tmp_path / "short.html")]
+    CliRunner().invoke(rate, arguments, catch_exceptions=False)
+    page = visit((tmp_path / "short.html").as_uri(), viewport={"width": 390, "height": 720})
     assert "No player has enough moves" in page.inner_text("main")
     assert "The bar is" not in page.inner_text("main")
     assert accessibility(page) == []

@@ -1,15 +1,41 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from daydream import DaydreamError
 from daydream.game.engine.uci import Engine
 from daydream.game.games import new_game
 from daydream.game.players import EnginePlayer, play_out
+from daydream.rating.analysis.engines import Stockfish, find_stockfish
 from daydream.rating.calibration.calibration import Calibration
+from daydream.settings import EngineSettings
+from daydream.settings.rating import calibration_path
 
 
 @pytest.fixture(scope="session")
 def shipped():
     return Calibration.read()
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """Read a calibration that an earlier release stored."""
+    return lambda name: Calibration.read(Path(__file__).with_name("stored") / name)
+
+
+@pytest.fixture(scope="session")
+def stockfish(lacking, rules_of):
+    """The path of the Stockfish that the shipped calibration holds for."""
+    wanted = Calibration.read(calibration_path("stockfish")).method.engine
+    try:
+        with Stockfish(rules_of("chess"), EngineSettings()) as engine:
+            found = engine.name
+    except DaydreamError:
+        found = None
+    if found != wanted:
+        lacking(f"{wanted} is not installed")
+    return find_stockfish()
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from daydream import DaydreamError
+from daydream.game.games import new_game
 from daydream.game.pgn import write_game
 from daydream.pipeline.hashing.code_hash import ReachedCode
 from daydream.pipeline.plans import rating as plans
@@ -13,9 +14,12 @@ from daydream.pipeline.request import BuildRequest
 from daydream.rating.analysis.schema import as_table, read_analysis, turn_row, write_analysis
 from daydream.rating.analysis.shards import analyse_sample
 from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.calibration.curve_fitting import fit_speed_lines
 from daydream.rating.calibration.fitting import calibrate
-from daydream.rating.calibration.mappings import fit_expectation, fit_flattening, fit_tie
-from daydream.rating.calibration.sample import SCHEMA, choose_games
+from daydream.rating.calibration.levels import SpeedLines
+from daydream.rating.calibration.mappings import fit_checks, fit_expectation, fit_flattening, fit_tie
+from daydream.rating.calibration.rated_turns import RatedTurns
+from daydream.rating.calibration.sample import SCHEMA, choose_games, is_player_held_out
 from daydream.rating.calibration.stages import write_calibration
 from daydream.rating.model import Choices, Parameters, expectation
 from daydream.rating.turns import Turns
@@ -82,7 +86,12 @@ def test_the_stages_find_the_truth_of_a_simulated_pool(simulated, shipped, tmp_p
         (1100, 2300),
         72,
     )
-    assert calibration.speeds == {"blitz": 0, "bullet": pytest.approx(BULLET, abs=120)}
+    assert calibration.speed_lines.offsets == {"blitz": 0, "bullet": pytest.approx(BULLET, abs=120)}
+    assert calibration.speed_lines.slopes == {"blitz": 1, "bullet": pytest.approx(1, abs=0.25)}
+    assert calibration.player(1500).focus < 0.3
+    ten_games = next(row for row in found["accuracy"] if (row["games"], row["sides"]) == (10, 1))
+    assert ten_games["errors"]["coverage"] >= 0.75
+    assert ten_games["errors"]["margin"] < 5 * ten_games["errors"]["mean_error"]
     assert calibration.player(1500).ev == pytest.approx(0.4, abs=0.15)
     assert list(calibration.multipliers["unit"].values()) == pytest.approx([1] * 3, abs=0.4)
     assert (found["games"], found["rank_correlation"]) == (72, 1)
@@ -132,6 +141,60 @@ def test_flattening_ties_and_expectation_are_recovered():
     )
 
 
+def test_what_checks_find_is_recovered():
+    random = np.random.default_rng(1)
+    count = 50_000
+    knots = np.array([1000.0, 2000])
+    level = random.uniform(*knots, count)
+    error = random.uniform(0, 2, count)
+    mean = 0.2 + (1.1 - 0.3 * level / 1000) * error
+    ones = np.ones(count, int)
+    values = np.column_stack([0 * error, -error]).reshape(-1, 1)
+    turns = Turns(values, 2 * ones, ones, ones, ones, checked_loss=random.gamma(mean / 0.3, 0.3))
+    found = fit_checks(turns, level, knots)
+    assert np.array([found["hidden"], found["trust"], found["scatter"]]) == pytest.approx(
+        np.array([[0.2, 0.2], [0.8, 0.5], [0.3, 0.3]]), abs=0.03
+    )
+
+
+def test_time_controls_whose_errors_fall_at_different_rates_are_put_on_one_curve(positions):
+    ratings = np.repeat(np.tile(np.arange(900, 2600, 200), 2), 1000)
+    speeds = np.repeat(["blitz", "bullet"], len(ratings) // 2)
+    truth = SpeedLines("blitz", {"bullet": -200, "blitz": 0}, {"bullet": 0.5})
+    pool = RatedTurns(positions(len(ratings)), ratings, speeds)
+    found = fit_speed_lines(pool, lambda cell: np.exp(-cell.level(truth) / 1400), "blitz")
+    assert found.offsets["bullet"] == pytest.approx(-200, abs=10)
+    assert found.slopes["bullet"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_players_are_held_out_whole(games, rules_of, tmp_path, monkeypatch):
+    rules = rules_of("chess")
+    monkeypatch.setattr("daydream.rating.calibration.sample.load_rules", lambda *_: rules)  # verified once
+    random = np.random.default_rng(1)
+    written = []
+    for _ in range(200):
+        game = new_game(rules).extend(games[0][:16])
+        for _ in range(3):
+            game.push(random.choice(game.legal))
+        white, black = random.choice(30, 2, replace=False)
+        tags = {
+            "White": f"Player {white}",
+            "Black": f"PLAYER {black}",
+            "WhiteElo": "1500",
+            "BlackElo": "1500",
+        }
+        written.append(write_game(rules, game.moves, "1-0", tags))
+    (tmp_path / "games.pgn").write_text("".join(written))
+    choose_games([tmp_path / "games.pgn"], tmp_path / "sample", CalibrationSettings(games=20, held_out=0.4))
+    chosen = read_rows(tmp_path / "sample")
+    fitted, held_out = (
+        {game[colour].lower() for game in chosen if game["held_out"] == side for colour in ("white", "black")}
+        for side in (False, True)
+    )
+    assert (len(chosen), sum(game["held_out"] for game in chosen)) == (20, 8)
+    assert not fitted & held_out
+
+
 def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypatch):
     for module in ("rating.calibration.sample", "rating.analysis.shards"):
         monkeypatch.setattr(f"daydream.{module}.load_rules", lambda name, *_: rules_of(name))  # verified once
@@ -139,8 +202,14 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
     def pgn(moves, elo, **tags):
         return write_game(rules_of("chess"), moves, "1-0", {"WhiteElo": elo, "BlackElo": elo, **tags})
 
-    wanted = [pgn(moves[:18], "1500", Event="Rated Blitz game") for moves in games[:3]]
-    wanted += [pgn(games[3][:18], "1500", TimeControl="60+0")] * 2
+    names = [f"Player {number}" for number in range(20)]
+    held_out = next(name for name in names if is_player_held_out(name, CalibrationSettings()))
+    fitted = next(name for name in names if not is_player_held_out(name, CalibrationSettings()))
+    wanted = [
+        pgn(moves[:18], "1500", Event="Rated Blitz game", White=name)
+        for moves, name in zip(games, (held_out, fitted, fitted), strict=False)
+    ]
+    wanted += [pgn(games[3][:18], "1500", TimeControl="60+0", White=fitted)] * 2
     unwanted = [pgn(games[0], "?"), pgn(games[1], "1900", WhiteTitle="BOT"), pgn(games[2][:16], "2100")]
     source = tmp_path / "games.pgn"
     sample = tmp_path / "sample"
@@ -151,9 +220,9 @@ def test_the_sample_and_its_shards(games, rules_of, shipped, tmp_path, monkeypat
 
     parts = {(1, 1): tmp_path / "whole", (1, 2): tmp_path / "first", (2, 2): tmp_path / "second"}
     for (shard, shards), out in parts.items():
-        analyse_sample(sample, out, shard, shards, 2, EngineSettings())
+        analyse_sample(sample, out, shard, shards, "fairy-stockfish", 3, 200, EngineSettings())
     whole, *halves = parts.values()
-    method = shipped.method._replace(depth=2)
+    method = shipped.method._replace(depth=3, nodes=200)
     assert len(read_analysis([whole], method)) == 6
     assert read_analysis([whole], method) == read_analysis(halves, method)
 

@@ -9,6 +9,7 @@ from daydream.game.rules import Rules
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
 from daydream.model.tokenizers import build_tokenizer
+from daydream.rating.analysis.analyst import CheckingAnalyst
 from daydream.rating.analysis.exclusions import eligible
 from daydream.rating.analysis.schema import read_analysis
 from daydream.rating.analysis.shards import analyse_corpus
@@ -80,6 +81,12 @@ def test_a_chess_dreamer_gets_a_rating(rate_tier, games):
     write_json(folder / "rating.json", found | {"model_sha256": "an earlier model's"})
     write_report([folder], folder / "report.html")
     assert "How well it plays" not in (folder / "report.html").read_text()
+
+
+def test_a_dreamers_moves_count_by_their_checked_losses(rate_tier, games, monkeypatch):
+    monkeypatch.setattr(CheckingAnalyst, "check_other_moves", lambda _, rows, ranks: [0] * len(rows))
+    found = read_json(rate_tier("regular", games, 50) / "rating.json")
+    assert found["scaled_difference"] == 0 < found["random_mover"]["scaled_difference"]
 
 
 def test_another_board_gets_no_elo_and_says_so(micro):

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import chess
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -12,11 +13,15 @@ from rich.cells import cell_len
 
 from daydream import DaydreamError
 from daydream.cli.rate import rate
+from daydream.game.engine.uci import Engine
+from daydream.game.games import new_game
 from daydream.game.pgn import write_game
-from daydream.rating.analysis.analyst import Analyst
+from daydream.game.players import EnginePlayer, play_out
+from daydream.rating.analysis.analyst import CheckingAnalyst
 from daydream.rating.analysis.error_check import check_errors
+from daydream.rating.analysis.fixed_depth import FixedDepthAnalyst
 from daydream.rating.analysis.schema import as_table, turn_row
-from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION, Calibration
+from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION
 from daydream.rating.rated_play import Rater
 from daydream.settings import EngineSettings
 
@@ -52,9 +57,21 @@ def rated(*args):
     return json.loads(text(*args, "--json"))
 
 
-def test_an_engine_is_rated_above_the_range_and_stands_out_at_its_tagged_rating(folder):
-    found = rated("games.pgn", "--player", ZOE.upper())
-    printed = text("games.pgn", "--player", ZOE)
+def test_an_engine_is_rated_above_the_range_and_stands_out_at_its_tagged_rating(
+    folder, rules_of, tmp_path, monkeypatch
+):
+    """The other tests' games are played at depth 6, which a sound analysis finds full of errors."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # The shared cache is for games.pgn alone.
+    rules = rules_of("chess")
+    tags = {"White": ZOE, "WhiteElo": "1500", "TimeControl": "300+0"}
+    with Engine(rules.definition) as engine, (folder / "strong.pgn").open("w") as file:
+        for opening in ("e2e4", "d2d4", "c2c4", "g1f3"):
+            game = new_game(rules).extend([opening])
+            player = EnginePlayer(engine, 11)
+            play_out(game, player, player, np.random.default_rng(1), 48)
+            file.write(write_game(rules, game.moves, "*", tags))
+    found = rated("strong.pgn", "--player", ZOE.upper())
+    printed = text("strong.pgn", "--player", ZOE)
     low, high = found["interval"]
     assert low < found["ipr"] < high
     assert (
@@ -101,8 +118,8 @@ def test_aif_gives_the_same_rating_as_its_games(folder):
 def test_only_games_that_the_cache_lacks_are_analysed(folder, monkeypatch):
     before = rated("games.pgn")
     analysed = []
-    analyse = Analyst.analyse
-    monkeypatch.setattr(Analyst, "analyse", lambda *args: analysed.append(args) or analyse(*args))
+    analyse = CheckingAnalyst.analyse
+    monkeypatch.setattr(CheckingAnalyst, "analyse", lambda *args: analysed.append(args) or analyse(*args))
     next(folder.glob("daydream/analysis/*/*.parquet")).write_bytes(b"cut short")
     assert rated("games.pgn") == before
     assert len(analysed) == 1
@@ -134,7 +151,11 @@ def test_each_row_is_that_players_own_rating(event):
         "李 雷": (2, 1, None),
         "=1+1": (1, 0.5, None),
     }
-    assert [row["ipr"] is None for row in rows.values()] == [False, True, True]
+    assert [row["ipr"] for row in rows.values()] == sorted(
+        (row["ipr"] for row in rows.values()), reverse=True
+    )
+    widths = {name: row["interval"][1] - row["interval"][0] for name, row in rows.items()}
+    assert widths["=1+1"] > widths["Zoë"]
     for name, row in rows.items():
         alone = rated(*event, "--player", name)
         for key in ("ipr", "interval", "moves", "tests", "difficulty", "worst_errors", "hardest_turns"):
@@ -144,34 +165,36 @@ def test_each_row_is_that_players_own_rating(event):
 
 
 def test_the_table_and_the_csv_hold_the_same_rows(folder, event):
-    first, *_ = rated(*event, "--by-player", "--csv", "table.csv")["players"]
-    low, high = map(str, first["interval"])
+    rows = rated(*event, "--by-player", "--csv", "table.csv")["players"]
+    place = [row["player"] for row in rows].index("Zoë")
+    zoe = rows[place]
+    low, high = map(str, zoe["interval"])
     heading, *lines = text(*event, "--by-player", "--csv", "table.csv").splitlines()[2:6]
-    assert lines[0].split()[:8] == [
+    assert lines[place].split()[:8] == [
         "Zoë",
         "4",
         "1.5",
-        str(first["moves"]),
-        str(first["ipr"]),
+        str(zoe["moves"]),
+        str(zoe["ipr"]),
         low,
         "to",
         high,
     ]
     assert {cell_len(line) for line in lines} == {len(heading)}
     table = pd.read_csv(folder / "table.csv")
-    assert table["player"].tolist() == ["Zoë", "'=1+1", "李 雷"]
-    assert table.loc[0, ["ipr", "interval_low", "interval_high"]].tolist() == [
-        first["ipr"],
-        *first["interval"],
+    assert table["player"].tolist() == [row["player"].replace("=", "'=") for row in rows]
+    assert table.loc[place, ["ipr", "interval_low", "interval_high"]].tolist() == [
+        zoe["ipr"],
+        *zoe["interval"],
     ]
-    assert table["move_match_z"][0] == pytest.approx(first["tests"]["move_match"]["z"], abs=1e-4)
-    assert table["ipr"][1:].isna().all()
+    assert table["move_match_z"][place] == pytest.approx(zoe["tests"]["move_match"]["z"], abs=1e-4)
+    assert table["move_match_z"].drop(place).isna().all()
 
 
 def test_an_event_is_analysed_once(event, tmp_path, monkeypatch):
     analysed = []
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(Analyst, "analyse", lambda _, number, moves: analysed.append(moves) or [])
+    monkeypatch.setattr(CheckingAnalyst, "analyse", lambda _, number, moves: analysed.append(moves) or [])
     text(*event, *event, "--by-player")
     assert len(analysed) == 4
 
@@ -234,33 +257,82 @@ def test_names_are_read_in_the_encoding_that_is_given(folder, source):
 def test_the_first_releases_calibration_and_cache_give_what_they_gave(folder, tmp_path, monkeypatch):
     shutil.copytree(STORED / "analysis", tmp_path / "daydream" / "analysis")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.delattr(Analyst, "analyse")
+    monkeypatch.delattr(FixedDepthAnalyst, "analyse")
     found = rated(str(STORED / "games.pgn"), "--calibration", str(STORED / "calibration.json"))
     for key, value in json.loads((STORED / "expected.json").read_text()).items():
         assert found[key] == pytest.approx(value, abs=2 * (key != "moves"))
 
 
-def test_the_analysis_is_still_that_which_the_calibrations_were_fitted_to(folder, tmp_path, monkeypatch):
+def test_the_analysis_is_still_that_which_stored_calibrations_were_fitted_to(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    text(str(STORED / "games.pgn"))
+    text(str(STORED / "games.pgn"), "--calibration", str(STORED / "calibration.json"))
     stored = list(STORED.glob("analysis/*/*.parquet"))
     assert stored
     for file in stored:
-        assert pq.read_table(tmp_path / "daydream" / file.relative_to(STORED)) == pq.read_table(file)
+        made = pq.read_table(tmp_path / "daydream" / file.relative_to(STORED))
+        assert made.drop_columns("checked_loss") == pq.read_table(file)
 
 
-def test_a_sound_move_that_the_analysis_takes_for_a_blunder_is_shown_as_no_error(rules_of):
+def test_a_calibration_of_format_2_gives_what_it_gave(folder):
+    arguments = [str(STORED / "games.pgn"), "--calibration", str(STORED / "calibration-format-2.json")]
+    found = rated(*arguments, "--rating", "1500")
+    assert (found["ipr"], found["interval"], found["moves"]) == (3304, [1680, 4435], 54)
+    assert found["ipr_by_speed"] == {"bullet": 3304, "blitz": 3058, "rapid": 2937, "classical": 2872}
+    assert found["difficulty"]["faced"] == pytest.approx(0.517504)
+    assert found["tests"]["scaled_difference"]["z"] == pytest.approx(2.732601)
+    with pytest.raises(DaydreamError, match="--by-phase needs a curve for each phase"):
+        text(*arguments, "--by-phase")
+
+
+def test_analysis_by_an_earlier_method_is_never_mixed_in(folder, tmp_path, monkeypatch):
+    games = str(STORED / "games.pgn")
+    expected = text(games, "--rating", "1500").partition(":")[2]
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    text(games, "--calibration", str(STORED / "calibration.json"), "--aif", "earlier.aif")
+    assert list(tmp_path.glob("daydream/analysis/*/*.parquet"))
+    assert text("earlier.aif", "--rating", "1500").partition(":")[2] == expected
+
+
+def test_stockfish_rates_with_its_own_calibration(folder, stockfish):
+    printed = text("games.pgn", "--calibration", "stockfish", "--aif", "stockfish.aif")
+    assert "by Stockfish 15.1 on 2,000 nodes" in printed
+    assert printed.splitlines()[0] != text("games.pgn").splitlines()[0]
+    assert text("stockfish.aif", "--calibration", "stockfish").partition(":")[2] == printed.partition(":")[2]
+    with pytest.raises(DaydreamError, match="this is Stockfish"):
+        text("stockfish.aif")
+
+
+def test_each_phase_is_rated_on_request(folder, event):
+    assert rated("games.pgn")["phases"] is None
+    found = rated("games.pgn", "--by-phase", "--page", "phases.html")
+    phases = found["phases"]
+    assert sum(phase["moves"] for phase in phases.values()) == found["moves"]
+    opening = phases["opening"]
+    assert opening["moves"] == sum(ply < 30 for curve in found["curves"] for ply in curve["plies"])
+    assert opening["interval"][0] < opening["ipr"] < opening["interval"][1]
+    assert re.search(rf"Opening +{opening['moves']} +{opening['ipr']} ", text("games.pgn", "--by-phase"))
+    assert (
+        f"<td>Opening</td><td>{opening['moves']}</td><td>{opening['ipr']}<"
+        in (folder / "phases.html").read_text()
+    )
+    rows = rated(*event, "--by-player", "--by-phase", "--csv", "phases.csv")["players"]
+    assert pd.read_csv("phases.csv")["opening_ipr"].tolist() == [
+        row["phases"]["opening"]["ipr"] for row in rows
+    ]
+
+
+def test_a_sound_move_that_the_analysis_takes_for_a_blunder_is_shown_as_no_error(rules_of, stored):
     """At depth 4 the engine has Rfe1 lose two pawns. Stockfish at depth 14 finds it sound."""
     rules = rules_of("chess")
     fen = "r1b2rk1/p1qn1pb1/2pp2pp/1p2p2n/3PP2B/1BP2N2/PP1NQPPP/3R1RK1 w - - 0 13"
-    with Analyst(rules, 4, EngineSettings()) as analyst:
+    with FixedDepthAnalyst(rules, 4, EngineSettings()) as analyst:
         values = analyst.values(fen, [], 4, chess.Board(fen).legal_moves.count())
     row = turn_row({"game": 0, "ply": 24, "fen": fen, "played": "f1e1", "repeats": 0}, values)
     assert row["value"] - values["f1e1"][-1] > 200
     analysis = as_table([row])
     game = {"speed": "blitz", "result": "*"} | dict.fromkeys(["white", "black", "date", "white_elo"])
     checks = check_errors(analysis, [0], rules, EngineSettings(), 1)
-    play, [curve] = Rater({0: game}, analysis, Calibration.read(), checks=checks).rate({0: [0]})
+    play, [curve] = Rater({0: game}, analysis, stored("calibration.json"), checks=checks).rate({0: [0]})
     assert play.worst_errors == curve.confirmed_errors == []
     [hardest] = play.hardest_turns
     assert hardest.better is None
@@ -325,6 +397,7 @@ def test_too_few_moves_are_said_plainly(folder):
         (["games.pgn", "--calibration", "games.pgn"], "is not Daydream's"),
         (["games.pgn", "--calibration", "other.json"], "but the calibration holds for Rybka"),
         (["games.aif", "--calibration", "other.json"], "but the calibration holds for Rybka"),
+        (["games.pgn", "--calibration", "absent"], 'there is no file "absent"'),
         (["games.pgn", "absent.pgn"], "absent.pgn does not exist"),
         (["games.pgn", "--by-player", "--player", "Bo"], "Give one of the two"),
         (["games.pgn", "--csv", "table.csv"], "Add --by-player"),

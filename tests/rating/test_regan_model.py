@@ -9,8 +9,9 @@ from scipy.optimize import brentq
 
 from daydream.rating.analysis.exclusions import is_eligible
 from daydream.rating.calibration.validation import assisted
+from daydream.rating.estimate import estimate
 from daydream.rating.fit import fit
-from daydream.rating.ipr import estimate
+from daydream.rating.ipr import average_error
 from daydream.rating.model import (
     Choices,
     Parameters,
@@ -42,9 +43,9 @@ def turns_of(*positions):
 )
 def test_the_test_vectors(s, c, expected, error):
     turns = turns_of([0.30, 0.20, 0, -0.5, -2.0])
-    chances = probabilities(turns, log_errors(turns), s, c)
+    chances = probabilities(turns, log_errors(turns, Parameters()), s, c)
     assert chances == pytest.approx(expected, abs=5e-5)
-    assert chances @ log_errors(turns) == pytest.approx(error, abs=5e-5)
+    assert chances @ log_errors(turns, Parameters()) == pytest.approx(error, abs=5e-5)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -55,7 +56,7 @@ def test_the_test_vectors(s, c, expected, error):
 )
 def test_many_positions_at_once_agree_with_a_root_finder(positions, s, c):
     turns = turns_of(*[np.sort(values)[::-1] / 100 for values in positions])
-    errors = log_errors(turns)
+    errors = log_errors(turns, Parameters())
     expected = []
     for own in np.split(errors, turns.starts[1:]):
         powers = np.exp(np.minimum((own / s) ** c, 200))
@@ -93,6 +94,22 @@ def test_an_eager_player_falls_for_a_trap_and_misses_a_deep_move():
     assert chances()[1] == pytest.approx(chances()[2])
     assert chances(ev=0.5)[2] > chances(ev=0.5)[1] > chances(ev=0.5)[3]
     assert chances(ev=0.5, v=0.2)[2] < chances(ev=0.5)[2]  # more weight on the last depth
+
+
+def test_focus_makes_a_move_that_stands_out_likelier_and_leaves_a_close_choice_alone():
+    turns = turns_of([0, -3, -3, -3], [0, -0.001, -1, -1])
+    plain, focused = (Choices(turns, Parameters(s=1, focus=focus)).chances() for focus in (0, 1))
+    assert focused[:4] == pytest.approx(Choices(turns_of([0, -3, -3, -3]), Parameters(s=1 / 4)).chances())
+    assert focused[4:] == pytest.approx(plain[4:], abs=1e-3)
+
+
+def test_a_played_move_counts_by_its_check_or_else_by_what_checks_find_on_average():
+    turns = turns_of(*[[0, -1]] * 3).with_played(np.array([1, 1, 1]))
+    turns = replace(turns, checked_loss=np.array([0.1, np.nan, 99]))
+    player = Parameters(hidden=0.2, trust=0.5)
+    assert Choices(turns, player).played_losses == pytest.approx([0.1, 0.7, 5])
+    planted = turns.with_first_move_in(np.array([False, False, True]))
+    assert Choices(planted, player).played_losses == pytest.approx([0.1, 0.7, 0])
 
 
 def test_the_expectation_curve():
@@ -169,14 +186,17 @@ def test_the_loss_weights_decide_what_the_fit_matches(shipped, positions):
 
 
 @pytest.mark.slow
-def test_the_regressions_interval_is_as_wide_as_simulated_ratings_scatter(shipped, positions):
-    turns = positions(240)
+def test_the_interval_by_a_stored_line_is_as_wide_as_simulated_ratings_scatter(stored):
+    calibration = stored("calibration.json")
+    turns = calibration.reference.take(np.arange(240) % len(calibration.reference))
+    turns.game[:] = np.arange(240) // 20
     random = np.random.default_rng(1)
-    calibration = replace(shipped, scales={})
-    chances = Choices(turns, shipped.player(1900)).chances()
+    chances = Choices(turns, calibration.player(1900)).chances()
     found = [estimate(turns.with_sampled_moves(chances, random), calibration) for _ in range(60)]
-    levels, margins = np.array([(one.ipr, one.interval[1] - one.ipr) for one in found]).T
-    assert abs(levels.mean() - 1900) < 3 * levels.std() / math.sqrt(len(found))
+    levels, margins = np.array([(one.ipr.value, one.ipr.interval[1] - one.ipr.value) for one in found]).T
+    intercept, slope = calibration.line
+    truth = intercept + slope * math.log(average_error(calibration.reference, calibration.player(1900)))
+    assert abs(levels.mean() - truth) < 3 * levels.std() / math.sqrt(len(found))
     assert 0.7 < margins.mean() / (2 * levels.std()) < 1.4
 
 

@@ -1,7 +1,8 @@
 # Each stage of a calibration leaves out the settings that only the others use.
 CHOOSING = ["calibration.games", "calibration.held_out"]
 FITTING = ["calibration.pool", "calibration.gradient", "calibration.loss"]
-OTHERS = ["calibration.source", "calibration.depth", "calibration.shards"]
+ANALYSING = ["calibration.analyst", "calibration.depth", "calibration.nodes"]
+OTHERS = ["calibration.source", "calibration.shards", *ANALYSING]
 
 
 CALIBRATION_SAMPLE = build.stage(
@@ -35,7 +36,7 @@ rule calibration_sample:
 CALIBRATION_ANALYSIS = build.stage(
     "calibration_analysis",
     "daydream.rating.analysis.shards.analyse_sample",
-    "calibration.depth",
+    *ANALYSING,
     "engine",
     shard="{shard}",
     shards="{shards}",

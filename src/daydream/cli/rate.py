@@ -21,6 +21,7 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--player", metavar="NAME", help="Rate this player's moves.  [default: all moves together]")
 @click.option("--by-player", is_flag=True, help="Rate every player, in a table.")
+@click.option("--by-phase", is_flag=True, help="Also rate the opening, the middlegame and the endgame apart.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option(
     "--rating",
@@ -50,9 +51,8 @@ _OUT = click.Path(dir_okay=False, path_type=Path)
 @click.option("--aif", type=_OUT, metavar="OUT.aif", help="Write the analysis as AIF.")
 @click.option(
     "--calibration",
-    "fitted",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A calibration.json of your own.",
+    metavar="FILE",
+    help="A calibration.json of your own, or stockfish to analyse with your Stockfish.",
 )
 @encoding_option
 @force_option
@@ -60,6 +60,7 @@ def rate(
     files: tuple[Path, ...],
     player: str | None,
     by_player: bool,
+    by_phase: bool,
     as_json: bool,
     rating: int | None,
     speed: str | None,
@@ -67,7 +68,7 @@ def rate(
     csv: Path | None,
     page: Path | None,
     aif: Path | None,
-    fitted: Path | None,
+    calibration: str | None,
     encoding: str | None,
     force: bool,
 ) -> None:
@@ -84,7 +85,15 @@ def rate(
     outputs = {option: path for option, path in given.items() if path}
     if len({path.resolve() for path in outputs.values()}) < len(outputs):
         raise DaydreamError(f"Two of {', '.join(outputs)} name the same file. Give each a name of its own.")
-    inputs = [*files, fitted] if fitted else files
+
+    from daydream.settings.rating import calibration_path
+
+    fitted = calibration_path(calibration)
+    if not fitted.is_file():
+        raise DaydreamError(
+            f'--calibration: there is no file "{calibration}". Give a calibration.json, or stockfish.'
+        )
+    inputs = [*files, fitted]
     with ExitStack() as stack:
         scratch = {
             option: stack.enter_context(Outputs.of_file(f"rate {option}", path, force, inputs)).scratch_file
@@ -94,13 +103,15 @@ def rate(
         from daydream.rating.rate_files import RateOptions
 
         names_single_moves = as_json or page is not None
-        options = RateOptions(player, by_player, rating, speed, weights, encoding, names_single_moves)
+        options = RateOptions(
+            player, by_player, by_phase, rating, speed, weights, encoding, names_single_moves
+        )
         _rate(files, fitted, options, as_json, scratch)
 
 
 def _rate(
     files: tuple[Path, ...],
-    fitted: Path | None,
+    fitted: Path,
     options: "RateOptions",
     as_json: bool,
     outputs: dict[str, Path],
@@ -108,14 +119,14 @@ def _rate(
     """Rate the files and print the result. `outputs` has the file to write for --csv, --page and --aif."""
     from daydream.game.variants.verification import load_rules
     from daydream.rating.analysis.aif_conversion import write_aif
-    from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION, Calibration
+    from daydream.rating.calibration.calibration import Calibration
     from daydream.rating.rate_files import rate_files
     from daydream.reports.pages.rating import write_page
     from daydream.reports.terminal.rating import as_text
     from daydream.reports.terminal.rating_table import write_csv
     from daydream.settings.loading import load_config
 
-    calibration = Calibration.read(fitted or SHIPPED_CALIBRATION)
+    calibration = Calibration.read(fitted)
     engine = load_config().engine
     rules = load_rules("chess", engine)
     result, rater = rate_files(files, rules, calibration, engine, options)

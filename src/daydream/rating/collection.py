@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from daydream.game.rules import Rules
-from daydream.rating.analysis.aif_conversion import holds_aif, read_aif
+from daydream.rating.analysis.aif_conversion import GameAndAnalysis, holds_aif, read_aif
 from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, as_table
 from daydream.rating.input_games import (
     COLOURS,
@@ -69,16 +69,11 @@ def collect(paths: Sequence[Path], rules: Rules, method: AnalysisMethod, encodin
 
 def _read(
     path: Path, rules: Rules, method: AnalysisMethod, encoding: str | None
-) -> Iterator[tuple[InputGame, list[AnalysisRow] | None]]:
+) -> Iterator[GameAndAnalysis]:
     """Yield each game of a file, with its analysis if the file has one."""
-    if not holds_aif(path):
-        yield from ((game, None) for game in read_games(path, rules, encoding))
-        return
-    games, analysis = read_aif(path, method, encoding)
-    rows_by_game = defaultdict(list)
-    for row in analysis.to_pylist():
-        rows_by_game[row["game"]].append(row)
-    yield from ((game, rows_by_game[number]) for number, game in games.items())
+    if holds_aif(path):
+        return read_aif(path, method, encoding)
+    return ((game, None) for game in read_games(path, rules, encoding))
 
 
 def _same_players(game: InputGame, other: InputGame) -> bool:

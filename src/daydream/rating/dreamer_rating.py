@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,16 @@ import pyarrow as pa
 from daydream.corpus.schema import read_games
 from daydream.model.dreamer import Dreamer
 from daydream.model.sampling import Sampling
+from daydream.rating.analysis.analyst import CheckingAnalyst
 from daydream.rating.analysis.exclusions import eligible
+from daydream.rating.analysis.methods import analyst_for
 from daydream.rating.analysis.schema import read_analysis
 from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.difficulty import turn_difficulty
+from daydream.rating.estimate import MIN_MOVES_FOR_STATISTICS, estimate
 from daydream.rating.fit import fit
-from daydream.rating.ipr import MIN_MOVES, estimate, range_note
-from daydream.rating.model import Choices, expectation_loss
+from daydream.rating.ipr import range_note
+from daydream.rating.model import Choices
 from daydream.rating.performance import moments_by_turn
 from daydream.rating.turns import Turns
 from daydream.results.rating import (
@@ -58,25 +63,28 @@ def rate_dreamer(
     calibration = Calibration.read(fitted)
     analysis = eligible(read_analysis(shards, calibration.method))
     is_chess = dreamer.rules.is_standard_chess
-    # The kinds of move that mark a strong person say nothing of a model's strength.
-    turns = Turns.of(analysis, calibration.method.depth, kinds=False)
+    turns = Turns.of(analysis, calibration.method)
 
     figures = MoverFigures.model_validate(dict.fromkeys(MoverFigures.model_fields))
     random_mover = None
     mean_difficulty = None
     near_misses = None
-    if len(turns) >= MIN_MOVES:
+    if len(turns) >= MIN_MOVES_FOR_STATISTICS:
         chances = move_chances(dreamer, corpus, analysis, dreamer.sampling(temperature, soft_cap, dreaminess))
         random = stream(settings.seed, "rating")
         # A draw among the legal moves equals sampling until one is legal. If none can be, it is a forced
         # move.
-        figures = _mover_figures(
-            turns.with_sampled_moves(chances + _TINY_CHANCE, random), calibration, is_chess
-        )
+        own_turns = turns.with_sampled_moves(chances + _TINY_CHANCE, random)
+        with analyst_for(calibration.method, dreamer.rules, engine) as analyst:
+            if isinstance(analyst, CheckingAnalyst):
+                losses = analyst.check_other_moves(analysis.to_pylist(), own_turns.played.tolist())
+                own_turns = replace(own_turns, checked_loss=np.array(losses) / 100)
+        figures = _mover_figures(own_turns, calibration, is_chess)
+        # Nearly every random move would need the deepest check, and the table already shows most to be bad.
         random_turns = turns.with_sampled_moves(np.ones(len(chances)), random)
         random_mover = _mover_figures(random_turns, calibration, is_chess)
-        losses = expectation_loss(Choices(turns, calibration.player(FIXED_RATING)))
-        difficulty = losses / calibration.mapped("mean_loss", FIXED_RATING)
+        choices = Choices(turns, calibration.player(FIXED_RATING))
+        difficulty = turn_difficulty(choices, calibration, FIXED_RATING, "expectation")
         mean_difficulty = FixedDifficulty(rating=FIXED_RATING, mean=difficulty.mean())
         near_misses = by_difficulty(turns, difficulty, np.clip(1 - turns.sum_by_turn(chances), 0, 1))
 
@@ -99,7 +107,8 @@ def rate_dreamer(
         near_misses=near_misses,
         engine=calibration.method.engine,
         depth=calibration.method.depth,
-        speed=calibration.anchor,
+        nodes=calibration.method.nodes,
+        speed=calibration.speed_lines.anchor,
         temperature=temperature,
         soft_cap=soft_cap,
         dreaminess=dreaminess,
@@ -186,8 +195,8 @@ def _mover_figures(turns: Turns, calibration: Calibration, is_chess: bool) -> Mo
     actual, _, _ = moments_by_turn(choices, choices.chances())
     move_match, equal_value, scaled_difference = actual.mean(1).tolist()
     return MoverFigures(
-        ipr=round(rating.ipr) if rating else None,
-        interval=rating.rounded_interval if rating else None,
+        ipr=round(rating.ipr.value) if rating else None,
+        interval=rating.ipr.rounded_interval if rating else None,
         s=player.s,
         c=player.c,
         average_error=rating.average_error if rating else None,
@@ -198,9 +207,9 @@ def _mover_figures(turns: Turns, calibration: Calibration, is_chess: bool) -> Mo
 
 
 def _too_few_note(found: int, wanted: int) -> list[str]:
-    if found >= max(wanted, MIN_MOVES):
+    if found >= max(wanted, MIN_MOVES_FOR_STATISTICS):
         return []
-    verdict = "too few to rate" if found < MIN_MOVES else f"short of {wanted:,}"
+    verdict = "too few to rate" if found < MIN_MOVES_FOR_STATISTICS else f"short of {wanted:,}"
     return [
         f"The unseen games gave {found:,} eligible positions, {verdict}. "
         "Raise corpus.games, corpus.validation or rating.positions."

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from daydream.corpus.pgn.time_controls import may_be_minutes
+from daydream.rating.estimate import min_moves
 from daydream.rating.input_games import COLOURS, WHITE_POINTS, GamesByNumber, name_key
-from daydream.rating.ipr import MIN_MOVES
 from daydream.rating.rated_play import MOVES_FOR_FIRM_RATING, Z_SCORE_CAUTION, Rater, Sides, speed_notes
 from daydream.results.rating import PlayerRating
 from daydream.util.errors import DaydreamError, suggest
@@ -104,7 +104,10 @@ def table_notes(rater: Rater, rows: list[PlayerRating], speeds: dict[str, int]) 
     low, high = rater.calibration.rating_range
     notes = []
     if len(ratings) < len(rows):
-        notes.append(f"It takes {MIN_MOVES} eligible moves to be rated. Players with fewer have no IPR.")
+        notes.append(
+            f"It takes {min_moves(rater.calibration)} eligible moves to be rated. "
+            "Players with fewer have no IPR."
+        )
     if any(row.ipr is not None and row.moves < MOVES_FOR_FIRM_RATING for row in rows):
         notes.append(
             f"Under {MOVES_FOR_FIRM_RATING:,} moves are too few for a firm rating: "

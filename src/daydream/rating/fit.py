@@ -18,7 +18,7 @@ from daydream.settings import LossSettings
 
 _PIVOT = 0.5
 _BOUNDS = [(-3.0, 3.0), (np.log(0.1), np.log(3.0)), (-1.0, 2.0)]
-_MIN_CHANCE = 1e-4  # Any move has this chance, or else one slip of the mouse would decide the likelihood.
+MIN_CHANCE = 1e-4  # Any move has this chance, or else one slip of the mouse would decide the likelihood.
 _DIFFERENCE_STEP = 0.02
 
 
@@ -100,7 +100,7 @@ def _loss_terms(choices: Choices, player: Parameters) -> np.ndarray:
     """Return [terms, turns]: each turn's deviance, then each test's residual, then each test's variance."""
     chances = choices.chances(player)
     actual, projected, variance = moments_by_turn(choices, chances)
-    deviance = -2 * np.log(chances[choices.turns.chosen] + _MIN_CHANCE)
+    deviance = -2 * np.log(chances[choices.turns.chosen] + MIN_CHANCE)
     return np.vstack([deviance, actual - projected, variance])
 
 

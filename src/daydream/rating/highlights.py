@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 
 from daydream.rating.analysis.error_check import Checks
+from daydream.rating.analysis.schema import played_loss
 from daydream.rating.input_games import GamesByNumber
 from daydream.rating.model import Choices, expectation
 from daydream.results.rating import Highlight, ValuedMove
@@ -73,7 +74,7 @@ class Highlighter:
             white=game["white"],
             black=game["black"],
             fen=row["fen"],
-            played=valued(row["played"], check.played_value if check else row["values"][row["rank"]][-1]),
+            played=valued(row["played"], check.played_value if check else row["value"] - played_loss(row)),
             better=valued(check.best_move, check.best_value) if check and check.is_error else None,
             difficulty=round(float(self._difficulty[turn]), 4),
             points_lost=round(float(self._points_lost[turn]), 4),

@@ -1,6 +1,7 @@
 """Regan's model, which turns the values of the legal moves into the probability that a player makes each.
 
-A move's *error* is how much worse it is than the best move, in pawns.
+A move's *error* is how much worse it is than the best move, in pawns. The analysis gives it twice: the
+table has a rough error for every legal move, and the check has a sound one for the move that was played.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _MAX_NEWTON_STEPS = 50
 
 
 class Parameters(NamedTuple):
-    """A virtual player. The names are Regan's, and the defaults switch every refinement off."""
+    """A virtual player. The names are Regan's but for the last four. The defaults switch refinements off."""
 
     s: float = 0.1  # Sensitivity: the smaller it is, the finer the differences that the player sees.
     c: float = 0.5  # Consistency: the larger it is, the rarer a gross error.
@@ -36,16 +37,21 @@ class Parameters(NamedTuple):
     lb: float = 1  # its slope
     lk: float = 1  # its ceiling
     lq: float = 1  # its skew
+    focus: float = 0  # How much more surely the player finds a move that stands out from all the others.
+    # These say what a check finds, for a move that is not the engine's first. See `expected_losses`.
+    hidden: float = 0  # its mean loss, if the table shows no error
+    trust: float = 1  # the share of the table's error that it adds to that
+    scatter: float = 0  # its variance, divided by its mean
 
 
-def log_errors(turns: Turns) -> np.ndarray:
-    """Return each move's error on a logarithmic scale, [moves]. That scale is the same at every rating."""
+def log_errors(turns: Turns, player: Parameters) -> np.ndarray:
+    """Return each move's expected loss on a logarithmic scale, [moves], which is the same at every rating."""
 
     def signed_log(value: np.ndarray) -> np.ndarray:
         return np.sign(value) * np.log1p(np.abs(value))
 
     best = turns.repeat_for_moves(turns.position_values)
-    own = np.maximum(turns.values[:, -1], best - MAX_ERROR)
+    own = best - expected_losses(turns, np.minimum(best - turns.values[:, -1], MAX_ERROR), player)
     return signed_log(best) - signed_log(own)
 
 
@@ -53,6 +59,21 @@ def raw_errors(turns: Turns) -> np.ndarray:
     """Return what each move gives up against the best move at each depth, [moves, depths]."""
     best = turns.repeat_for_moves(turns.max_by_turn(turns.values))
     return np.minimum(best - turns.values, MAX_ERROR)
+
+
+def played_errors(turns: Turns, if_unchecked: np.ndarray) -> np.ndarray:
+    """Return each played move's checked loss, [turns], or its entry in `if_unchecked` where it has none."""
+    if turns.checked_loss is None:
+        return if_unchecked
+    return np.where(np.isnan(turns.checked_loss), if_unchecked, np.minimum(turns.checked_loss, MAX_ERROR))
+
+
+def expected_losses(turns: Turns, errors: np.ndarray, player: Parameters) -> np.ndarray:
+    """From the table's errors [moves], return the mean loss that a check finds if the player makes each move.
+
+    The table misses some errors and imagines others, so the mean loss is less extreme than the table's error.
+    """
+    return (turns.ranks > 0) * (player.hidden + player.trust * errors)
 
 
 def flattening(value: np.ndarray, player: Parameters) -> np.ndarray:
@@ -118,6 +139,14 @@ class Choices:
         errors_by_depth = raw_errors(turns)
         self.errors = scale * errors_by_depth[:, -1]  # [moves], flattened
         self.is_best = self.errors == 0
+        losses = expected_losses(turns, errors_by_depth[:, -1], player)
+        self.losses = scale * losses  # [moves], flattened
+        self.played_losses = scale[turns.chosen] * played_errors(turns, losses[turns.chosen])  # [turns]
+        # A check's result scatters around its mean. A move that has no check counts as that mean.
+        is_checked = (
+            False if turns.checked_loss is None else turns.repeat_for_moves(~np.isnan(turns.checked_loss))
+        )
+        self.loss_variances = is_checked * scale**2 * player.scatter * losses  # [moves]
         self._swing = scale * swing(errors_by_depth, player.v)
         # Each of several equal best moves is played less than the one listed before it.
         tie_weights = self.is_best * ((1 - player.tie) / player.tie) ** (turns.ranks * self.is_best)
@@ -125,22 +154,29 @@ class Choices:
         self._tie_factors = np.where(self.is_best, tie_weights / turns.repeat_for_moves(mean_weight), 1)
 
     def chances(self, player: Parameters | None = None) -> np.ndarray:
-        """Return each move's probability. A `player` that is given may differ from ours in s, c and ev."""
+        """Return each move's probability. A `player` that is given may have other s, c, ev and focus."""
         turns = self.turns
         player = player or self.player
         apparent_errors = self.errors + player.ev * self._swing
         apparent_errors -= turns.repeat_for_moves(turns.min_by_turn(apparent_errors))
+        if player.focus:
+            runner_up_error = turns.min_by_turn(
+                np.where(apparent_errors == 0, 2 * MAX_ERROR, apparent_errors)
+            )
+            apparent_errors *= turns.repeat_for_moves((1 + runner_up_error) ** player.focus)
         return turns.normalised(probabilities(turns, apparent_errors, player.s, player.c) * self._tie_factors)
 
 
 def projected_error(choices: Choices) -> np.ndarray:
     """Return the flattened error that the player is projected to make in each turn."""
-    return choices.turns.sum_by_turn(choices.chances() * choices.errors)
+    return choices.turns.sum_by_turn(choices.chances() * choices.losses)
 
 
 def expectation_loss(choices: Choices) -> np.ndarray:
     """Return the expected points that the player is projected to give up in each turn."""
     turns = choices.turns
-    points = expectation(turns.values[:, -1], choices.player)
+    best = turns.repeat_for_moves(turns.position_values)
+    values = best - expected_losses(turns, best - turns.values[:, -1], choices.player)
+    points = expectation(values, choices.player)
     points_lost = turns.repeat_for_moves(turns.max_by_turn(points)) - points
     return turns.sum_by_turn(choices.chances() * points_lost)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from daydream.rating.calibration.calibration import Calibration
-from daydream.rating.model import Choices, expectation_loss
+from daydream.rating.difficulty import turn_difficulty
+from daydream.rating.model import Choices
 from daydream.rating.turns import Turns
 from daydream.results.calibration import PerformanceTest
 
@@ -19,14 +20,15 @@ def moments_by_turn(choices: Choices, chances: np.ndarray) -> tuple[np.ndarray, 
     turns = choices.turns
     chance_of_first = chances[turns.starts]
     chance_of_best = turns.sum_by_turn(chances * choices.is_best)
-    weighted_errors = chances * choices.errors
+    weighted_errors = chances * choices.losses
     mean_error = turns.sum_by_turn(weighted_errors)
-    actual = [turns.played == 0, choices.is_best[turns.chosen], choices.errors[turns.chosen]]
+    actual = [turns.played == 0, choices.is_best[turns.chosen], choices.played_losses]
     projected = [chance_of_first, chance_of_best, mean_error]
     variance = [
         chance_of_first * (1 - chance_of_first),
         chance_of_best * (1 - chance_of_best),
-        turns.sum_by_turn(weighted_errors * choices.errors) - mean_error**2,
+        turns.sum_by_turn(weighted_errors * choices.losses + chances * choices.loss_variances)
+        - mean_error**2,
     ]
     return np.array(actual), np.array(projected), np.array(variance)
 
@@ -57,7 +59,11 @@ def run_tests(
 ) -> dict[str, PerformanceTest]:
     """Test the moves against a player of this level. `weights` is one of `WEIGHTS`."""
     choices = Choices(turns, calibration.player(level))
-    turn_weights = expectation_loss(choices) if weights == "expectation" else np.ones(len(turns))
+    turn_weights = (
+        turn_difficulty(choices, calibration, level, weights)
+        if weights == "expectation"
+        else np.ones(len(turns))
+    )
     multipliers = calibration.multipliers.get(weights, {})
     corrections = calibration.corrections.get(weights, {})
     return z_scores(choices, turn_weights, multipliers, corrections)

@@ -13,6 +13,7 @@ from daydream.rating.event import clock_notes, rate_players, sides_by_player, si
 from daydream.rating.rated_play import Rater
 from daydream.results.rating import CalibrationSummary, RateOutput
 from daydream.settings import EngineSettings
+from daydream.util.errors import DaydreamError
 from daydream.util.machine import usable_cpus
 
 
@@ -22,6 +23,7 @@ class RateOptions:
 
     player: str | None
     by_player: bool
+    by_phase: bool
     rating: int | None
     speed: str | None
     weights: str
@@ -40,6 +42,11 @@ def rate_files(
 
     The rater that is also returned holds the games and their analysis.
     """
+    if options.by_phase and not calibration.curves:
+        raise DaydreamError(
+            "--by-phase needs a curve for each phase, which a calibration of an earlier release lacks. "
+            "Calibrate again, or leave out --calibration."
+        )
     collection = collect(files, rules, calibration.method, options.encoding)
     source = str(files[0]) if len(files) == 1 else f"The set of {len(files)} files"
     sides = sides_of(collection.games, options.player, source)
@@ -57,7 +64,7 @@ def rate_files(
     if options.confirm_errors:
         checks = check_errors(analysis, games.keys(), rules, engine, usable_cpus())
 
-    rater = Rater(games, analysis, calibration, options.rating, options.weights, checks)
+    rater = Rater(games, analysis, calibration, options.rating, options.weights, checks, options.by_phase)
     play, curves = rater.rate(sides)
     fields = dict(play)
     if options.by_player:
@@ -67,6 +74,7 @@ def rate_files(
     summary = CalibrationSummary(
         engine=calibration.method.engine,
         depth=calibration.method.depth,
+        nodes=calibration.method.nodes,
         range=calibration.rating_range,
         pool=calibration.pool,
     )

@@ -12,11 +12,14 @@ import pyarrow.compute as pc
 from daydream.rating.analysis.error_check import Checks
 from daydream.rating.analysis.exclusions import DECIDED, FIRST_MOVE, LAST_MOVE, eligible
 from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.difficulty import turn_difficulty
+from daydream.rating.estimate import MIN_MOVES_FOR_STATISTICS, estimate, min_moves
 from daydream.rating.highlights import Highlighter
 from daydream.rating.input_games import COLOURS, GamesByNumber
-from daydream.rating.ipr import MIN_MOVES, estimate, range_note
-from daydream.rating.model import Choices, expectation_loss, projected_error
+from daydream.rating.ipr import MIN_MOVES, range_note, regan_estimate
+from daydream.rating.model import Choices
 from daydream.rating.performance import run_tests
+from daydream.rating.phases import phase_masks
 from daydream.rating.turns import Turns
 from daydream.results.rating import (
     ChallengeCreated,
@@ -24,6 +27,7 @@ from daydream.results.rating import (
     DifficultyCurve,
     MeanDifficulty,
     PerformanceTests,
+    PhaseRating,
     RatedPlay,
 )
 
@@ -51,37 +55,40 @@ class Rater:
     test_rating: int | None = None  # The performance tests use this rating, or else the games' Elo tags.
     weights: str = "unit"
     checks: Checks = field(default_factory=dict)  # A move is shown as an error only if these confirm it.
+    by_phase: bool = False
 
     def rate(self, sides: Sides) -> PlayAndCurves:
         """Rate the moves of these sides. The IPR never sees the games' Elo tags."""
         calibration = self.calibration
         in_games = pc.is_in(self.analysis["game"], pa.array(sides, pa.int32()))
         analysis = eligible(self.analysis.filter(in_games))
-        turns = Turns.of(analysis, calibration.method.depth)
+        turns = Turns.of(analysis, calibration.method, kinds="kinds" in calibration.scales)
         movers = list(zip(turns.game.tolist(), (turns.ply % 2).tolist(), strict=True))
         is_own = np.array([side in sides[game] for game, side in movers], bool)
-        own_movers = [(game, side) for game, side in movers if side in sides[game]]
-        speeds = Counter(self.games[game]["speed"] for game, _ in own_movers)
+        own_turns = turns.take(is_own)
+        speeds = self._moves_by_speed(own_turns)
 
-        notes = _sample_notes(len(own_movers), speeds, calibration)
+        notes = _sample_notes(len(own_turns), speeds, calibration)
         rating = None
         tests = None
-        if len(own_movers) >= MIN_MOVES:
-            rating = estimate(turns.take(is_own), calibration, speeds)
-            notes += range_note(round(rating.ipr), calibration)
-            tests = self._run_tests(turns.take(is_own), own_movers, speeds)
+        if len(own_turns) >= min_moves(calibration):
+            rating = estimate(own_turns, calibration, speeds)
+            notes += range_note(round(rating.ipr.value), calibration)
+        if len(own_turns) >= MIN_MOVES_FOR_STATISTICS:
+            tests = self._run_tests(own_turns, speeds)
         if tests:
             notes += [f"The tests' rating of {note}" for note in range_note(tests.rating, calibration)]
             notes.append(Z_SCORE_CAUTION)
 
         play = RatedPlay(
-            ipr=round(rating.ipr) if rating else None,
-            interval=rating.rounded_interval if rating else None,
+            ipr=round(rating.ipr.value) if rating else None,
+            interval=rating.ipr.rounded_interval if rating else None,
             s=rating.player.s if rating else None,
             c=rating.player.c if rating else None,
             average_error=rating.average_error if rating else None,
             ipr_by_speed={name: round(ipr) for name, ipr in rating.by_speed.items()} if rating else None,
-            moves=len(own_movers),
+            phases=self._rate_phases(own_turns) if self.by_phase else None,
+            moves=len(own_turns),
             games=len(sides),
             speeds=dict(speeds.most_common()),
             tests=tests,
@@ -95,7 +102,7 @@ class Rater:
 
         level = rating.level if rating else calibration.middle_level
         choices = Choices(turns, calibration.player(level))
-        difficulty = self._difficulty(choices, level)
+        difficulty = turn_difficulty(choices, calibration, level, self.weights)
         is_opponents = np.array([1 - side in sides[game] for game, side in movers])
         highlighter = Highlighter(self.games, analysis, choices, difficulty, self.checks)
         about_difficulty = {
@@ -110,26 +117,37 @@ class Rater:
         curves = [self._curve(number, choices, difficulty) for number in sides]
         return PlayAndCurves(play.model_copy(update=about_difficulty), curves)
 
-    def _run_tests(
-        self, turns: Turns, movers: list[tuple[int, int]], speeds: Counter[str]
-    ) -> PerformanceTests | None:
+    def _moves_by_speed(self, turns: Turns) -> Counter[str]:
+        return Counter(self.games[number]["speed"] for number in turns.game.tolist())
+
+    def _rate_phases(self, turns: Turns) -> dict[str, PhaseRating]:
+        """Rate each phase against the calibration's players in that same phase."""
+        phases = {}
+        for phase, mask in phase_masks(turns).items():
+            part = turns.take(mask)
+            ipr = None
+            if len(part) >= MIN_MOVES and phase in self.calibration.curves:
+                ipr = regan_estimate(part, self.calibration, self._moves_by_speed(part), phase).ipr
+            phases[phase] = PhaseRating(
+                moves=len(part),
+                ipr=round(ipr.value) if ipr else None,
+                interval=ipr.rounded_interval if ipr else None,
+            )
+        return phases
+
+    def _run_tests(self, turns: Turns, speeds: Counter[str]) -> PerformanceTests | None:
         """Return None if no rating was given, and at least half of the turns have no Elo tag."""
         rating = self.test_rating
         if rating is None:
+            movers = zip(turns.game.tolist(), (turns.ply % 2).tolist(), strict=True)
             tags = [self.games[game][f"{COLOURS[side]}_elo"] for game, side in movers]
             known = [elo for elo in tags if elo is not None]
             if 2 * len(known) <= len(tags):
                 return None
             rating = round(float(np.mean(known)))
-        level = rating + self.calibration.level_offset(speeds)
+        level = self.calibration.speed_lines.level(rating, speeds)
         scores = run_tests(turns, self.calibration, level, self.weights)
         return PerformanceTests(rating=rating, weights=self.weights, **scores)
-
-    def _difficulty(self, choices: Choices, level: float) -> np.ndarray:
-        """Return what a player of this level is projected to lose in each turn."""
-        if self.weights == "expectation":
-            return expectation_loss(choices) / self.calibration.mapped("mean_loss", level)
-        return projected_error(choices)
 
     def _curve(self, number: int, choices: Choices, difficulty: np.ndarray) -> DifficultyCurve:
         game = self.games[number]
@@ -149,7 +167,7 @@ class Rater:
             ),
             plies=plies,
             difficulty=difficulty[in_game].round(4).tolist(),
-            error=choices.errors[turns.chosen[in_game]].round(3).tolist(),
+            error=choices.played_losses[in_game].round(3).tolist(),
             confirmed_errors=[
                 ConfirmedError(ply=ply, loss=check.best_value - check.played_value)
                 for ply, check in checks
@@ -161,23 +179,25 @@ class Rater:
 def speed_notes(speeds: Mapping[str, int], calibration: Calibration) -> list[str]:
     """Return a note for each time control that the calibration lacks, and that is rated as another."""
     return [
-        f"{count:,} moves at {name} speed are rated as {calibration.calibrated_speed(name)}. "
+        f"{count:,} moves at {name} speed are rated as {calibration.speed_lines.stand_in(name)}. "
         "--speed sets another."
         for name, count in speeds.items()
-        if calibration.calibrated_speed(name) != name
+        if calibration.speed_lines.stand_in(name) != name
     ]
 
 
 def _sample_notes(moves: int, speeds: Counter[str], calibration: Calibration) -> list[str]:
-    if moves < MIN_MOVES:
+    if moves < min_moves(calibration):
         return [
-            f"Too few moves to rate: {moves} are eligible, and it takes {MIN_MOVES}. "
+            f"Too few moves to rate: {moves} are eligible, and it takes {min_moves(calibration)}. "
             f"Only moves {FIRST_MOVE} to {LAST_MOVE} count, where neither side is more than "
             f"{DECIDED // 100} pawns ahead. Give more games."
         ]
     notes = []
     if moves < MOVES_FOR_FIRM_RATING:
         notes.append(f"{moves} moves are too few for a firm rating: go by the interval.")
+    if moves < MIN_MOVES_FOR_STATISTICS:
+        notes.append(f"The performance tests need {MIN_MOVES_FOR_STATISTICS} moves.")
     return notes + speed_notes(speeds, calibration)
 
 

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daydream.rating.analysis.exclusions import eligible
-from daydream.rating.move_kinds import move_kinds
+from daydream.rating.analysis.schema import AnalysisMethod
+from daydream.rating.stored_scales.move_kinds import move_kinds
 
 _MIN_GROUPS = 10
 
@@ -25,24 +26,29 @@ class Turns:
     played: np.ndarray  # [turns], the rank of the move that was played, with 0 for the engine's first
     game: np.ndarray  # [turns]
     ply: np.ndarray  # [turns]
-    kinds: dict[str, np.ndarray] | None = None  # from `move_kinds`, or None to judge moves by values alone
+    kinds: dict[str, np.ndarray] | None = None  # from `move_kinds`, which only a stored scale needs
+    checked_loss: np.ndarray | None = None  # [turns], in pawns: the played move's, or NaN if it has no check
+    pieces: np.ndarray | None = None  # [turns], the pieces on the board that are neither pawns nor kings
 
     @classmethod
-    def of(cls, analysis: pa.Table, depth: int, kinds: bool = True) -> "Turns":
+    def of(cls, analysis: pa.Table, method: AnalysisMethod, kinds: bool = False) -> "Turns":
         """Return the eligible turns of an analysis."""
         table = eligible(analysis)
 
         def column(name: str) -> np.ndarray:
             return table[name].to_numpy().astype(int)
 
-        centipawns = pc.list_flatten(pc.list_flatten(table["values"])).to_numpy().reshape(-1, depth)
+        centipawns = pc.list_flatten(pc.list_flatten(table["values"])).to_numpy()
+        placements = pc.list_element(pc.split_pattern(table["fen"], " "), 0)
         return cls(
-            values=centipawns / 100,
+            values=centipawns.reshape(-1, method.values_per_move) / 100,
             counts=column("options"),
             played=column("rank"),
             game=column("game"),
             ply=column("ply"),
             kinds=move_kinds(table) if kinds else None,
+            checked_loss=table["checked_loss"].cast(pa.float64()).to_numpy() / 100,
+            pieces=pc.count_substring_regex(placements, "[nbrqNBRQ]").to_numpy(),
         )
 
     def __len__(self) -> int:
@@ -98,11 +104,26 @@ class Turns:
         new_starts = np.cumsum(counts) - counts
         moves = np.repeat(self.starts[which] - new_starts, counts) + np.arange(counts.sum())
         kinds = {name: values[moves] for name, values in self.kinds.items()} if self.kinds else None
-        return Turns(self.values[moves], counts, self.played[which], self.game[which], self.ply[which], kinds)
+        return Turns(
+            values=self.values[moves],
+            counts=counts,
+            played=self.played[which],
+            game=self.game[which],
+            ply=self.ply[which],
+            kinds=kinds,
+            checked_loss=None if self.checked_loss is None else self.checked_loss[which],
+            pieces=None if self.pieces is None else self.pieces[which],
+        )
 
     def with_played(self, played: np.ndarray) -> "Turns":
-        """Return the same positions, with the moves of these ranks played."""
-        return replace(self, played=played)
+        """Return the same positions, with the moves of these ranks played. They have no check."""
+        return replace(self, played=played, checked_loss=None)
+
+    def with_first_move_in(self, mask: np.ndarray) -> "Turns":
+        """Return the same turns, except that the engine's first move is played in those that `mask` marks."""
+        is_changed = mask & (self.played > 0)
+        checked_loss = None if self.checked_loss is None else np.where(is_changed, np.nan, self.checked_loss)
+        return replace(self, played=np.where(mask, 0, self.played), checked_loss=checked_loss)
 
     def with_sampled_moves(self, chances: np.ndarray, random: np.random.Generator) -> "Turns":
         """Return the same positions, with moves that are drawn in proportion to `chances`, [moves]."""

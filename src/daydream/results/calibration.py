@@ -21,7 +21,7 @@ class CalibrationPool(Result):
 
 
 class StoredScale(Result):
-    """The [scale](rating.md#the-scale) that turns the features of played moves into a rating."""
+    """A scale of an [earlier release](rating.md#earlier-calibrations), from moves to a rating."""
 
     baseline_weights: dict[str, float] = Field(validation_alias="habits", serialization_alias="habits")
     """What each feature adds to the log-odds that the pool's players choose a move."""
@@ -35,6 +35,19 @@ class StoredScale(Result):
     """What each time control adds to the mean score."""
 
 
+class StoredErrorCurve(Result):
+    """How the average error falls as the level rises, and how samples of moves scatter around that."""
+
+    levels: list[float]
+    """Some levels, in rising order."""
+    log_errors: list[float]
+    """The logarithm of the average error at each of them."""
+    move_deviations: list[float]
+    """At each level, the standard deviation of that logarithm in a sample, times the root of its moves."""
+    curve_deviation: float
+    """The standard deviation that remains, however many moves a sample has."""
+
+
 class CalibrationFile(ResultFile):
     """The link between ratings and the parameters of Regan's model.
 
@@ -46,7 +59,9 @@ class CalibrationFile(ResultFile):
     engine: str
     """The engine that analysed the games. Analysis by another is refused."""
     depth: int
-    """The depth of its search."""
+    """The depth to which it searched every legal move."""
+    nodes: int | None = None
+    """The nodes of its search for the best move. An earlier release made no such search."""
     pool: CalibrationPool
     """The games that the calibration was fitted on."""
     loss: dict[str, float]
@@ -56,9 +71,13 @@ class CalibrationFile(ResultFile):
     anchor: str
     """The time control at which a level equals a rating."""
     speeds: dict[str, int | float]
-    """For each time control, a player's level less their rating."""
-    line: tuple[float, float]
-    """The two terms of Regan's line: level = first + second · ln(average error)."""
+    """For each time control, the level less the rating, for a player rated 1600."""
+    speed_slopes: dict[str, int | float] | None = None
+    """For each time control, how much the level rises with each point of rating. It is 1 if it is missing."""
+    curves: dict[str, StoredErrorCurve] | None = None
+    """The curve that gives the IPR, under `all`, and that of each phase of the game."""
+    line: tuple[float, float] | None = None
+    """In place of `curves`, an earlier release stored a line: level = first + second · ln(average error)."""
     multipliers: dict[str, dict[str, float]]
     """What each test's standard deviation is multiplied by, for each kind of weights."""
     corrections: dict[str, dict[str, float]]
@@ -66,7 +85,7 @@ class CalibrationFile(ResultFile):
     mappings: dict[str, list[float]]
     """Under `level`, some levels. Under every other name, a parameter's value at each of them."""
     scales: dict[str, StoredScale] | None = None
-    """The scales `values` and `kinds`. A file without them rates by `line`."""
+    """Only a file of format 2 has these: the scales `values` and `kinds`, from which it takes its IPR."""
     reference: list[str]
     """The reference positions. Each lists the centipawns of its moves, by move and then by depth."""
 
@@ -136,6 +155,42 @@ class IntervalCoverage(Result):
     """The share of samples whose interval held the real rating."""
 
 
+class RatingErrors(Result):
+    """How far intrinsic ratings are from the real ones, over some samples."""
+
+    mean_error: float
+    """The mean distance between the two."""
+    margin: float
+    """The median half-width of the 95% intervals."""
+    coverage: float
+    """The share of samples whose interval held the real rating."""
+    lean: float
+    """The mean of the rating less the real one."""
+    top_lean: float | None
+    """The same in the samples whose real rating is 2300 or more. It is null if there are under two."""
+    top_lean_margin: float | None
+    """Half the width of the 95% interval of `top_lean`."""
+
+
+class Accuracy(Result):
+    """The errors of the ratings of samples of one kind. The games of a sample have like ratings."""
+
+    games: int
+    """The number of games in a sample."""
+    sides: int
+    """Whether 1 or 2 sides of each game are rated."""
+    mixed_speeds: bool
+    """Whether a sample has games of several time controls."""
+    phase: str
+    """The phase of the game that is rated, or `all`."""
+    samples: int
+    """The number of samples. They share no move."""
+    moves: float
+    """The mean number of moves in a sample."""
+    errors: RatingErrors
+    """How far the samples' intrinsic ratings are from their real ones."""
+
+
 class SampleSizes(Result):
     """The samples that the performance tests were tried on."""
 
@@ -185,6 +240,8 @@ class CalibrationValidation(ResultFile):
     """The error in each fifth of the turns, from the easiest to the hardest."""
     intervals: IntervalCoverage | None
     """How often the interval holds the real rating."""
+    accuracy: list[Accuracy] | None = None
+    """The errors of the ratings, for samples of several sizes and for each phase."""
     samples: SampleSizes
     """The samples behind `honest` and `assisted`."""
     honest: dict[str, dict[str, ZScores]]

@@ -102,7 +102,7 @@ class DifficultyCurve(Result):
     difficulty: list[float]
     """The difficulty at each of those plies."""
     error: list[float]
-    """The error at each, by the shallow analysis. One such value alone is unreliable."""
+    """The played move's loss at each, in pawns, scaled down in unequal positions."""
     confirmed_errors: list[ConfirmedError]
     """The errors that a deeper search confirmed."""
 
@@ -113,18 +113,32 @@ class CalibrationSummary(Result):
     engine: str
     """The engine that analysed the games."""
     depth: int
-    """The depth of its search."""
+    """The depth to which it searched every legal move."""
+    nodes: int | None = None
+    """The nodes of its search for the best move. A calibration of an earlier release has none."""
     range: tuple[int, int]
     """The lowest and the highest rating that the calibration covers."""
     pool: CalibrationPool
     """The games that it was fitted on."""
 
 
+class PhaseRating(Result):
+    """The rating of the moves of one phase of the game."""
+
+    moves: int
+    """The number of eligible moves in that phase."""
+    ipr: int | None
+    """Their intrinsic performance rating. It is null under 5 moves."""
+    interval: tuple[int, int] | None
+    """Its 95% interval."""
+
+
 class RatedPlay(Result):
     """What is said of any set of moves: those of one player, or those of everyone."""
 
     ipr: int | None
-    """The intrinsic performance rating. It is null under 50 eligible moves, as are the next five keys."""
+    """The intrinsic performance rating, by Regan's method. It is null under 5 eligible moves, as are the next
+    five keys."""
     interval: tuple[int, int] | None
     """Its 95% interval."""
     s: float | None
@@ -135,6 +149,8 @@ class RatedPlay(Result):
     """The error that the fitted player is projected to make in the calibration's reference positions."""
     ipr_by_speed: dict[str, int] | None
     """What the same play would be rated at each time control."""
+    phases: dict[str, PhaseRating] | None = None
+    """With `--by-phase`, the rating of the `opening`, the `middlegame` and the `endgame`."""
     moves: int
     """The number of eligible moves."""
     games: int
@@ -142,7 +158,7 @@ class RatedPlay(Result):
     speeds: dict[str, int]
     """The number of eligible moves at each time control."""
     tests: PerformanceTests | None
-    """The performance tests. They need `--rating`, or Elo tags on most of the games."""
+    """The performance tests. They need 50 moves, and `--rating` or Elo tags on most of the games."""
     difficulty: MeanDifficulty | None
     """How hard the positions were."""
     hardest_turns: list[Highlight]
@@ -277,7 +293,9 @@ class DreamerRating(MoverFigures, ResultFile):
     engine: str
     """The engine that analysed the positions."""
     depth: int
-    """The depth of its search."""
+    """The depth to which it searched every legal move."""
+    nodes: int | None = None
+    """The nodes of its search for the best move. A calibration of an earlier release has none."""
     speed: str
     """The time control whose scale the rating is on."""
     temperature: float

@@ -3,11 +3,20 @@
 Regan's model describes a player by two parameters, the sensitivity s and the consistency c.
 """
 
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from daydream.settings.base import Seed, Settings
+from daydream.util.paths import PACKAGE
+
+
+def calibration_path(name: str | None = None) -> Path:
+    """Return a calibration's file. None and "stockfish" name the two that are shipped."""
+    if name and name != "stockfish":
+        return Path(name).expanduser()
+    return PACKAGE / "rating" / "calibration" / f"{name or 'calibration'}.json"
 
 
 class RatingSettings(Settings):
@@ -18,7 +27,7 @@ class RatingSettings(Settings):
     [eligible turns](../docs/rating.md#the-model) of the corpus's validation games."""
     calibration: str | None = None
     """The path of the `calibration.json` that turns the quality of moves into a rating. With null, the
-    shipped one is used."""
+    shipped one is used, and with `stockfish`, the one that is shipped for Stockfish."""
     seed: Seed = 1
     """The seed of the moves that the model samples."""
 
@@ -59,13 +68,19 @@ class CalibrationSettings(Settings):
     pool: str = "Lichess ratings"
     """The name of the rating system that the games' ratings belong to. It is shown wherever a rating from
     this calibration is."""
-    depth: int = Field(default=4, ge=1)
-    """The depth to which the engine analyses each position."""
+    analyst: Literal["fairy-stockfish", "stockfish"] = "fairy-stockfish"
+    """The engine that [analyses](../docs/rating.md#the-analysis) the games. Fairy-Stockfish comes with
+    Daydream, and [Stockfish](../docs/rating.md#with-stockfish) must be installed."""
+    depth: int = Field(default=2, ge=1)
+    """The depth to which every legal move is searched."""
+    nodes: int = Field(default=4000, ge=100)
+    """The number of nodes in the search for each position's best move. A doubtful move is searched again on
+    up to 7.5 times as many."""
     games: int = Field(default=50, ge=1)
-    """The number of games to sample for each time control and each 200-point band of ratings. A band below
-    1200 gets half as many again, for validation, because its games are decided early."""
+    """The number of games to sample for each time control and each 200-point band of ratings."""
     held_out: float = Field(default=0.5, gt=0, lt=1)
-    """The share of the sampled games that is left out of the fit, and used to validate it."""
+    """The share of the sampled games that is left out of the fit, and used to validate it. Players are held
+    out whole, so no player has games on both sides."""
     shards: int = Field(default=12, ge=1)
     """The number of jobs that share the engine's analysis. The result is the same for any value."""
     gradient: float = Field(default=-0.2, ge=-1, le=1)

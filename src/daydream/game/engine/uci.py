@@ -86,7 +86,7 @@ class PositionInfo(NamedTuple):
     legal: list[str]  # the legal moves, sorted
 
 
-class _LoadedVariant(NamedTuple):
+class LoadedVariant(NamedTuple):
     """What an engine process said while it loaded a rule set. `Engine` has a property for each field."""
 
     version: str
@@ -96,7 +96,7 @@ class _LoadedVariant(NamedTuple):
     has_drops: bool
 
 
-_idle_processes = IdleProcesses[_LoadedVariant](max_count=4)
+_idle_processes = IdleProcesses[LoadedVariant](max_count=4)
 
 
 class Engine:
@@ -106,7 +106,7 @@ class Engine:
     """
 
     _is_reusable = True  # whether `new_game` makes the process as good as a new one
-    _loaded: _LoadedVariant
+    _loaded: LoadedVariant
 
     def __init__(
         self,
@@ -267,7 +267,7 @@ class Engine:
         self._finalizer = weakref.finalize(self, end_process, process)
         self._finalizer.atexit = False
 
-    def _load_rule_set(self) -> _LoadedVariant:
+    def _load_rule_set(self) -> LoadedVariant:
         """Select the rule set, and make sure that the engine has it.
 
         It would otherwise silently play chess.
@@ -301,7 +301,7 @@ class Engine:
         start_fen = announced["fen"].strip()
         size = (int(announced["files"]), int(announced["ranks"]))
         has_drops = int(announced["pocket"]) > 0 or "[" in start_fen
-        return _LoadedVariant(version, built_in, start_fen, size, has_drops)
+        return LoadedVariant(version, built_in, start_fen, size, has_drops)
 
     def _define_variant(self, base: str, options: dict[str, str]) -> None:
         """Have the engine read the rule set from a variants.ini."""

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from daydream.pipeline.limits import count_shards
 from daydream.pipeline.request import BuildRequest, Wildcards
+from daydream.settings.rating import calibration_path
 from daydream.util.errors import DaydreamError
-from daydream.util.paths import PACKAGE
 
 _OWN_CALIBRATION = "results/calibration/calibration.json"
 _SHARD_POSITIONS = 500
@@ -50,7 +50,7 @@ def tier_calibration(request: BuildRequest, wildcards: Wildcards) -> str:
     own = request.config.tier(wildcards.tier).rating.calibration
     if own == _OWN_CALIBRATION and request.config.calibration.source:
         return request.file("calibration", "calibration.json")
-    path = Path(own or PACKAGE / "rating" / "calibration" / "calibration.json").expanduser()
+    path = calibration_path(own)
     if not path.is_file():
         raise DaydreamError(
             f'tiers.{wildcards.tier}.rating.calibration: there is no file "{own}". '

@@ -1,5 +1,6 @@
-"""The engine's analysis of games: the value of every legal move of each turn, at every depth.
+"""The engine's analysis of games: the value of every legal move of each turn, and the played move's loss.
 
-`analyst` asks the engine, and `schema` says how its answers are stored. `cache` analyses a user's games, and
-`shards` the workflow's. `aif` and `aif_conversion` read and write Regan's own file format.
+`analyst` asks one of the `engines`, and `methods` starts the analyst that a calibration needs. `schema` says
+how the answers are stored. `cache` analyses a user's games, and `shards` the workflow's. `aif`
+and `aif_conversion` read and write Regan's own file format.
 """

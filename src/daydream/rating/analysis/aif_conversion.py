@@ -1,7 +1,9 @@
 """Converts between AIF and Daydream's own games and analysis."""
 
 import io
+import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import chess
@@ -11,11 +13,13 @@ import pyarrow as pa
 from daydream.game.pgn import write_game
 from daydream.game.rules import Rules
 from daydream.rating.analysis import aif
-from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, as_table, turn_row
+from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, turn_row
 from daydream.rating.input_games import UNKNOWN_SPEED, GamesByNumber, InputGame, speed_of
 from daydream.util.errors import DaydreamError
 from daydream.util.files import read_text, write_text
 from daydream.util.text import printable
+
+log = logging.getLogger(__name__)
 
 _COLUMN_BY_TAG = {
     "White": "white",
@@ -27,6 +31,11 @@ _COLUMN_BY_TAG = {
 }
 _TAGS_IN_GAME_ID = ("Event", "Site", "Date", "Round", "White", "Black")
 _BYTES_TO_RECOGNISE = 2**20
+# These two tags are Daydream's own. With them, a table's last column holds the moves' final values.
+_NODES_TAG = "NodeBudget"
+_LOSS_TAG = "CheckedLoss"
+
+GameAndAnalysis = tuple[InputGame, list[AnalysisRow] | None]
 
 
 def holds_aif(path: Path) -> bool:
@@ -53,27 +62,48 @@ def write_aif(
     write_text(out, aif.to_text(aif_games))
 
 
-def read_aif(
-    path: Path, method: AnalysisMethod, encoding: str | None = None
-) -> tuple[GamesByNumber, pa.Table]:
-    """Return a file's games and their analysis. Analysis by another engine or to another depth is refused."""
+def read_aif(path: Path, method: AnalysisMethod, encoding: str | None = None) -> Iterator[GameAndAnalysis]:
+    """Yield each game of a file, with its analysis. Analysis by another engine is refused.
+
+    A game that the same engine analysed by another method comes with None, and is to be analysed again.
+    """
     aif_games = aif.parse(read_text(path, encoding), str(path))
-    rows = []
+    if not any(aif_game.turns for aif_game in aif_games):
+        raise DaydreamError(f"{path} holds no analysed turn. Give AIF, or name the games' file .pgn.")
+    other_method = None
     for number, aif_game in enumerate(aif_games):
+        game = _to_game(aif_game)
+        rows = []
         for turn in aif_game.turns:
             where = f"{path}, line {turn.line:,}"
             if not turn.moves:
                 raise DaydreamError(f"{where}: this turn has no table of values. Is the file cut short?")
-            used = AnalysisMethod(turn.tags.get("EID", "an unnamed engine").strip(), turn.depths[-1])
-            method.require(used, where, "Give the games as PGN, to have them analysed again.")
             try:
+                used = _method_of(turn)
+                if used != method and used.engine == method.engine and game["moves"]:
+                    other_method = used
+                    yield game, None
+                    break
+                method.require(used, where, "Give the games as PGN, to have them analysed again.")
                 rows.append(_to_row(number, turn))
             except (KeyError, ValueError) as error:
                 cause = f"it has no {error} tag" if isinstance(error, KeyError) else error
                 raise DaydreamError(f"{where}: cannot use this turn: {cause}. Correct the file.") from None
-    if not rows:
-        raise DaydreamError(f"{path} holds no analysed turn. Give AIF, or name the games' file .pgn.")
-    return {number: _to_game(aif_game) for number, aif_game in enumerate(aif_games)}, as_table(rows)
+        else:
+            yield game, rows
+    if other_method:
+        log.warning(
+            "%s was made by %s, not by the calibration's method. Its games are analysed again.",
+            path,
+            other_method,
+        )
+
+
+def _method_of(turn: aif.AifTurn) -> AnalysisMethod:
+    engine = turn.tags.get("EID", "an unnamed engine").strip()
+    if _NODES_TAG not in turn.tags:
+        return AnalysisMethod(engine, turn.depths[-1])
+    return AnalysisMethod(engine, turn.depths[-1] - 1, int(turn.tags[_NODES_TAG]))
 
 
 def _sign(ply: int) -> int:
@@ -92,13 +122,15 @@ def _to_aif_turn(row: AnalysisRow, game_id: str, method: AnalysisMethod) -> aif.
         "MovePlayed": sans[row["rank"]],
         "EngineMove": sans[0],
         "Eval": aif.format_cell(sign * row["value"]),
-        "Depth": str(method.depth),
+        "Depth": str(method.values_per_move),
         "FEN": row["fen"],
         "RepCount": str(row["repeats"]),
         "NumLegalMoves": str(row["options"]),
     }
+    if method.nodes is not None:
+        tags |= {_NODES_TAG: str(method.nodes), _LOSS_TAG: str(row["checked_loss"])}
     cells = {san: [sign * value for value in values] for san, values in zip(sans, row["values"], strict=True)}
-    return aif.AifTurn(tags, list(range(1, method.depth + 1)), cells)
+    return aif.AifTurn(tags, list(range(1, method.values_per_move + 1)), cells)
 
 
 def _to_game(aif_game: aif.AifGame) -> InputGame:
@@ -144,6 +176,7 @@ def _to_row(game_number: int, turn: aif.AifTurn) -> AnalysisRow:
         "fen": turn.tags["FEN"],
         "played": played,
         "repeats": int(turn.tags.get("RepCount", 0)),
+        "checked_loss": int(turn.tags[_LOSS_TAG]) if _NODES_TAG in turn.tags else None,
     }
     best_first = dict(sorted(values.items(), key=lambda item: -item[1][-1]))
     return turn_row(about_turn, best_first)

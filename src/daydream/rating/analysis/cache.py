@@ -10,6 +10,7 @@ from daydream.game.engine.pool import EnginePool
 from daydream.game.rules import Rules
 from daydream.rating.analysis.analyst import Analyst
 from daydream.rating.analysis.exclusions import PLIES
+from daydream.rating.analysis.methods import analyst_for
 from daydream.rating.analysis.schema import (
     AnalysisMethod,
     AnalysisRow,
@@ -17,15 +18,15 @@ from daydream.rating.analysis.schema import (
     read_analysis,
     write_analysis,
 )
-from daydream.rating.analysis.shards import OTHER_ENGINE
 from daydream.settings import EngineSettings
 from daydream.util.errors import DaydreamError
 from daydream.util.files import fingerprint
 from daydream.util.paths import cache_folder
 from daydream.util.progress import Progress
 
-# This names the folder of users' cached analysis. Change it whenever the analyst's values change.
-_ANALYSIS_VERSION = (
+# These are part of the names of the cache's folders. Raise the first whenever `CheckingAnalyst` changes.
+_CHECKING_VERSION = 1
+_FIXED_DEPTH_VERSION = (
     "c4ff813dd59b0b5332195663ca8a059112c405d4144fa2161aab923966a20777",
     "16d501bbac2e861b9434bb6f34c0513d1bbe815be3a5ea502e1da8588da5ec52",
 )
@@ -35,7 +36,7 @@ def analyse_games(
     games: Mapping[int, list[str]], rules: Rules, method: AnalysisMethod, engine: EngineSettings, threads: int
 ) -> pa.Table:
     """Return the analysis of these games, which are given as their moves by game number."""
-    folder = cache_folder() / "analysis" / fingerprint([method, rules.key, _ANALYSIS_VERSION])
+    folder = _folder_of(method, rules)
     paths = {
         number: folder / f"{fingerprint(moves[: PLIES.stop])}.parquet" for number, moves in games.items()
     }
@@ -49,6 +50,15 @@ def analyse_games(
     if missing := {path: moves for path, moves in moves_by_path.items() if path not in known}:
         known |= _analyse(missing, rules, method, engine, min(threads, len(missing)))
     return as_table([row | {"game": number} for number, path in paths.items() for row in known.get(path, [])])
+
+
+def _folder_of(method: AnalysisMethod, rules: Rules) -> Path:
+    """Each method has a folder of its own, so the analysis of one is never mixed into that of another."""
+    if method.nodes is None:
+        name = fingerprint([[method.engine, method.depth], rules.key, _FIXED_DEPTH_VERSION])
+    else:
+        name = fingerprint([method, rules.key, _CHECKING_VERSION])
+    return cache_folder() / "analysis" / name
 
 
 def _analyse(
@@ -65,10 +75,11 @@ def _analyse(
         return rows
 
     done = {}
-    with EnginePool(lambda: Analyst(rules, method.depth, engine), threads) as pool:
-        method.require(pool.workers[0].method, "engine.path", OTHER_ENGINE)
-        with Progress("Analysing", len(games), "games") as progress:
-            for path, rows in zip(games, pool.map(analyse, games), strict=True):
-                done[path] = rows
-                progress.update()
+    with (
+        EnginePool(lambda: analyst_for(method, rules, engine), threads) as pool,
+        Progress("Analysing", len(games), "games") as progress,
+    ):
+        for path, rows in zip(games, pool.map(analyse, games), strict=True):
+            done[path] = rows
+            progress.update()
     return done

@@ -1,7 +1,7 @@
 """Checks by a deeper search which moves were errors, before any is shown as one.
 
-The rating's analysis is shallow, and most of what it calls a pawn's error is none. That noise averages out in
-a rating. It does not in a claim about one move of a named player.
+About one in eight of the moves that the analysis has lose a pawn is no error. That averages out in a rating.
+It does not in a claim about one move of a named player.
 """
 
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from daydream.game.engine.uci import Engine
 from daydream.game.rules import Rules
 from daydream.rating.analysis.analyst import MATE
 from daydream.rating.analysis.exclusions import DECIDED, eligible
-from daydream.rating.analysis.schema import AnalysisRow
+from daydream.rating.analysis.schema import AnalysisRow, played_loss
 from daydream.settings import EngineSettings
 from daydream.util.cache import disk_cache
 from daydream.util.files import fingerprint, sha256
@@ -45,7 +45,7 @@ def check_errors(
 ) -> Checks:
     """Search each suspect move of these games' eligible turns. Answers are kept in the user's cache."""
     rows = (row for batch in eligible(analysis).to_batches(1024) for row in batch.to_pylist())
-    suspects = [row for row in rows if row["game"] in games and _loss(row) >= SUSPECT_LOSS]
+    suspects = [row for row in rows if row["game"] in games and played_loss(row) >= SUSPECT_LOSS]
     if not suspects:
         return {}
     code = sha256(Path(__file__))
@@ -77,10 +77,6 @@ def check_move(engine: Engine, fen: str, played: str) -> ErrorCheck:
         if is_decided or found.best_value - found.played_value < min_loss:
             return found
     return found._replace(is_error=True)
-
-
-def _loss(row: AnalysisRow) -> int:
-    return row["value"] - row["values"][row["rank"]][-1]
 
 
 def _centipawns(score: int) -> int:

@@ -23,11 +23,12 @@ SCHEMA = versioned(
         ("fen", pa.string()),
         ("played", pa.string()),
         ("repeats", pa.int32()),  # how often the game has been in this position before
-        ("value", pa.int32()),  # the best move's, at the last depth
-        ("options", pa.int32()),  # the length of the lists below, or 0 if the position is clearly decided
+        ("value", pa.int32()),  # the best move's final value
+        ("options", pa.int32()),  # the length of the lists below, or 0 if the turn cannot be eligible
         ("rank", pa.int32()),  # the played move's index in them
         ("moves", pa.list_(pa.string())),  # best first
-        ("values", pa.list_(pa.list_(pa.int32()))),  # by move, then by depth from 1
+        ("values", pa.list_(pa.list_(pa.int32()))),  # by move, then by depth from 1; the last is final
+        ("checked_loss", pa.int32()),  # what the played move loses; null if the method does not check it
     ]
 )
 
@@ -36,20 +37,28 @@ class AnalysisMethod(NamedTuple):
     """What an analysis was made with. A calibration holds for one method alone."""
 
     engine: str
-    depth: int
+    depth: int  # Every legal move is searched to this depth.
+    nodes: int | None = None  # The budget of the search for the best move. See `fixed_depth` for None.
+
+    @property
+    def values_per_move(self) -> int:
+        """A move has a value at each depth, and one more if there is a search for the best move."""
+        return self.depth if self.nodes is None else self.depth + 1
 
     @classmethod
     def of_calibration(cls, path: Path) -> "AnalysisMethod":
         """Read only a calibration's method, so that a change to the calibration's code reruns no analysis."""
         content = read_json(path)
-        if not content.keys() >= set(cls._fields):
+        if not content.keys() >= {"engine", "depth"}:
             raise DaydreamError(
                 f"{path} is not a calibration. Give a file like results/calibration/calibration.json."
             )
-        return cls(content["engine"], content["depth"])
+        return cls(content["engine"], content["depth"], content.get("nodes"))
 
     def __str__(self) -> str:
-        return f"{self.engine} at depth {self.depth}"
+        if self.nodes is None:
+            return f"{self.engine} at depth {self.depth}"
+        return f"{self.engine} on {self.nodes:,} nodes, with every move to depth {self.depth}"
 
     def require(self, found: "AnalysisMethod", what: object, advice: str) -> None:
         """Raise DaydreamError unless `found` is this method.
@@ -70,6 +79,17 @@ def turn_row(turn: AnalysisRow, values: dict[str, list[int]]) -> AnalysisRow:
         "moves": moves,
         "values": list(values.values()),
     }
+
+
+def untabled_row(turn: AnalysisRow, value: int) -> AnalysisRow:
+    """Make the row of a turn that is not eligible, and whose moves were therefore not valued."""
+    return turn | {"value": value, "options": 0, "rank": 0, "moves": [], "values": []}
+
+
+def played_loss(row: AnalysisRow) -> int:
+    """Return the centipawns that an eligible turn's played move loses: by its check, or else by the table."""
+    checked = row.get("checked_loss")
+    return row["value"] - row["values"][row["rank"]][-1] if checked is None else checked
 
 
 def as_table(rows: list[AnalysisRow]) -> pa.Table:
@@ -95,5 +115,7 @@ def read_analysis(paths: Sequence[Path], method: AnalysisMethod) -> pa.Table:
     for path in paths:
         method.require(method_of(path), path, "Delete the file, to have its games analysed again.")
         with open_table(path) as file:
-            tables.append(file.read(use_threads=False).cast(SCHEMA))
-    return pa.concat_tables(tables).sort_by([("game", "ascending"), ("ply", "ascending")])
+            tables.append(file.read(use_threads=False))
+    # A shard of an earlier release has no column "checked_loss", and gets one of nulls here.
+    whole = pa.concat_tables([SCHEMA.empty_table(), *tables], promote_options="default")
+    return whole.sort_by([("game", "ascending"), ("ply", "ascending")])

@@ -6,30 +6,35 @@ from pathlib import Path
 from daydream.corpus.schema import read_batches
 from daydream.game.rules import Rules
 from daydream.game.variants.verification import load_rules
-from daydream.rating.analysis.analyst import Analyst
 from daydream.rating.analysis.exclusions import is_eligible
+from daydream.rating.analysis.methods import analyst_for, new_analyst
 from daydream.rating.analysis.schema import AnalysisMethod, AnalysisRow, write_analysis
 from daydream.settings import EngineSettings
 from daydream.util.parquet import read_rows
 from daydream.util.progress import Progress
 
-OTHER_ENGINE = "Set engine.path to that engine (null for pyffish's), or calibrate for this one."
-
 
 def analyse_sample(
-    sample: Path, out: Path, shard: int, shards: int, depth: int, engine: EngineSettings
+    sample: Path,
+    out: Path,
+    shard: int,
+    shards: int,
+    analyst: str,
+    depth: int,
+    nodes: int,
+    engine: EngineSettings,
 ) -> None:
     """Analyse one shard of a calibration's games."""
     games = list(enumerate(read_rows(sample)))[shard - 1 :: shards]
     rows: list[AnalysisRow] = []
     with (
-        Analyst(load_rules("chess", engine), depth, engine) as analyst,
+        new_analyst(load_rules("chess", engine), analyst, depth, nodes, engine) as worker,
         Progress("Analysing", len(games), "games") as progress,
     ):
         for number, game in games:
-            rows += analyst.analyse(number, game["moves"])
+            rows += worker.analyse(number, game["moves"])
             progress.update()
-    write_analysis(out, rows, analyst.method)
+    write_analysis(out, rows, worker.method)
 
 
 def analyse_corpus(
@@ -48,10 +53,9 @@ def analyse_corpus(
     missing = math.ceil(positions / shards)
     games = (row for batch in read_batches(corpus, "validation", ["moves"]) for row in batch.to_pylist())
     with (
-        Analyst(rules, method.depth, engine) as analyst,
+        analyst_for(method, rules, engine) as analyst,
         Progress("Analysing", missing, "positions") as progress,
     ):
-        method.require(analyst.method, "engine.path", OTHER_ENGINE)
         for number, game in enumerate(games):
             if number % shards == shard - 1:
                 turns = analyst.analyse(number, game["moves"])

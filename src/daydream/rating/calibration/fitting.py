@@ -8,23 +8,28 @@ import pyarrow as pa
 
 from daydream.rating.analysis.schema import AnalysisMethod
 from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.calibration.curve_fitting import ADVICE, ErrorOfGroup, fit_error_curve, fit_speed_lines
+from daydream.rating.calibration.levels import WHOLE_GAME, ErrorCurve, SpeedLines
 from daydream.rating.calibration.mappings import (
     MIN_MOVES_IN_BAND,
     Mappings,
+    fit_checks,
+    fit_difficulty,
     fit_expectation,
     fit_flattening,
+    fit_focus,
     fit_skill,
     fit_tie,
     player_at,
 )
 from daydream.rating.calibration.rated_turns import GAMES_PER_SAMPLE, RatedTurns, turn_outcomes
 from daydream.rating.calibration.sample import BAND_WIDTH
-from daydream.rating.calibration.scale_fitting import fit_scale, rounded
 from daydream.rating.fit import fit
 from daydream.rating.input_games import InputGame
 from daydream.rating.ipr import average_error
-from daydream.rating.model import Choices, expectation_loss, log_errors, raw_errors
+from daydream.rating.model import Choices, played_errors, raw_errors
 from daydream.rating.performance import TESTS, WEIGHTS, run_tests
+from daydream.rating.phases import phase_masks
 from daydream.rating.turns import Turns
 from daydream.results.calibration import CalibrationPool
 from daydream.settings import CalibrationSettings
@@ -35,54 +40,43 @@ _FIRST_GUESS = {"s": 0.4, "c": 0.4, "ev": 0.5}
 _REFERENCE_POSITIONS = 250
 _POSITIONS_FOR_MEAN_LOSS = 3000
 _RESAMPLINGS = 3
-_ADVICE = "Give calibration.source more games over a wider range of ratings, or raise calibration.games."
 
 
 def calibrate(
     games: list[InputGame], analysis: pa.Table, method: AnalysisMethod, settings: CalibrationSettings
 ) -> Calibration:
     """Fit a calibration to the games that are not held out."""
-    pool = _without_small_cells(RatedTurns.of(games, Turns.of(analysis, method.depth), held_out=False))
-    moves_by_speed = Counter(pool.speed.tolist())
+    pool = _without_small_cells(RatedTurns.of(games, Turns.of(analysis, method), held_out=False))
+    moves_by_speed = pool.moves_by_speed
     anchor = "blitz" if "blitz" in moves_by_speed else moves_by_speed.most_common(1)[0][0]
     shuffled = stream(settings.seed, "reference").permutation(len(pool.turns))
     reference = pool.turns.take(shuffled[:_REFERENCE_POSITIONS])
 
-    # A level needs its time control's offset, and the offsets need a model. Raw errors give a first guess.
-    played_errors = raw_errors(pool.turns)[pool.turns.chosen, -1]
-    offsets, _ = _fit_speed_offsets(pool, [played_errors[cell].mean() for cell in pool.cells()], anchor)
-    mappings = _fit_mappings(pool, _levels(pool.elo, pool.speed, offsets), settings)
-    offsets, line = _fit_speed_offsets(
-        pool, _cell_errors(pool, offsets, mappings, reference, settings), anchor
-    )
-    mappings |= fit_skill(pool.turns, _levels(pool.elo, pool.speed, offsets), mappings, settings.loss, "s")
+    # A level needs its time control's line, and the lines need a model. Raw errors give a first guess.
+    lines = fit_speed_lines(pool, _mean_played_error, anchor)
+    mappings = _fit_mappings(pool.turns, lines.levels(pool.elo, pool.speed), settings)
+    lines = fit_speed_lines(pool, _error_measure(lines, mappings, reference, settings), anchor)
+    levels = lines.levels(pool.elo, pool.speed)
+    mappings |= fit_skill(pool.turns, levels, mappings, settings.loss, "s")
 
     outcomes = turn_outcomes(games, analysis)
-    outcome_levels = _levels(outcomes.elo, outcomes.speed, offsets)
+    outcome_levels = lines.levels(outcomes.elo, outcomes.speed)
     mappings |= fit_expectation(outcomes.value, outcomes.points, outcome_levels, mappings["level"])
     typical_turns = pool.turns.take(shuffled[:_POSITIONS_FOR_MEAN_LOSS])
-    players = (player_at(mappings, level) for level in mappings["level"])
-    mappings["mean_loss"] = np.array(
-        [expectation_loss(Choices(typical_turns, each)).mean() for each in players]
-    )
+    mappings |= fit_difficulty(pool.turns, levels, mappings, typical_turns)
 
     low, high = np.round(np.quantile(pool.elo, [0.01, 0.99]), -2).astype(int).tolist()
-    pool_without_kinds = replace(pool, turns=replace(pool.turns, kinds=None))
     calibration = Calibration(
         method=method,
         pool=_describe_pool(settings.pool, games, pool),
         loss=settings.loss,
         rating_range=(low, high),
-        anchor=anchor,
-        speeds={name: round(offset) for name, offset in offsets.items()},
-        mappings={name: rounded(values) for name, values in mappings.items()},
-        line=(round(line[0], 1), round(line[1], 1)),
+        speed_lines=lines,
+        mappings={name: _rounded(values) for name, values in mappings.items()},
         reference=reference,
-        scales={
-            "values": fit_scale(pool_without_kinds, (low, high), anchor),
-            "kinds": fit_scale(pool, (low, high), anchor),
-        },
     )
+    error_of = _error_measure(lines, mappings, reference, settings)
+    calibration = replace(calibration, curves=_fit_curves(pool, calibration, error_of, settings.seed))
     return _with_adjusted_tests(pool, calibration, settings.seed)
 
 
@@ -92,67 +86,58 @@ def _without_small_cells(pool: RatedTurns) -> RatedTurns:
     if max(bands_by_speed.values(), default=0) < 3:
         raise DaydreamError(
             f"A calibration needs three {BAND_WIDTH}-point bands of one time control with "
-            f"{MIN_MOVES_IN_BAND} eligible moves each, besides those held out. {_ADVICE}"
+            f"{MIN_MOVES_IN_BAND} eligible moves each, besides those held out. {ADVICE}"
         )
     return pool.take(np.sort(np.concatenate(cells)))
 
 
-def _levels(elo: np.ndarray, speed: np.ndarray, offsets: dict[str, float]) -> np.ndarray:
-    return elo + np.array([offsets.get(name, 0) for name in speed.tolist()])
+def _rounded(values: np.ndarray) -> list[float]:
+    """Round to the five digits that a calibration stores."""
+    return [float(f"{value:.5g}") for value in values]
 
 
-def _fit_speed_offsets(
-    pool: RatedTurns, errors: list[float], anchor: str
-) -> tuple[dict[str, float], tuple[float, float]]:
-    """Fit the logarithm of each cell's error by parallel lines in the rating, one for each time control.
-
-    Return each time control's offset from the anchor in rating points, and the anchor's line solved for the
-    rating.
-    """
-    cells = list(pool.cells())
-    speeds = sorted(set(pool.speed.tolist()))
-    design = np.array(
-        [[pool.elo[cell].mean(), *(pool.speed[cell[0]] == speed for speed in speeds)] for cell in cells]
-    )
-    weights = np.sqrt([len(cell) for cell in cells])
-    targets = np.log(np.maximum(errors, 1e-4))
-    slope, *intercepts = np.linalg.lstsq(design * weights[:, None], targets * weights)[0]
-    if slope > -1e-5:
-        raise DaydreamError(f"In these games the errors do not shrink as the ratings rise. {_ADVICE}")
-    anchor_intercept = intercepts[speeds.index(anchor)]
-    offsets = {
-        speed: float((intercept - anchor_intercept) / slope)
-        for speed, intercept in zip(speeds, intercepts, strict=True)
-    }
-    line = (float(-anchor_intercept / slope), float(1 / slope))
-    return dict(sorted(offsets.items(), key=lambda item: item[1])), line
+def _mean_played_error(group: RatedTurns) -> float:
+    turns = group.turns
+    return float(played_errors(turns, raw_errors(turns)[turns.chosen, -1]).mean())
 
 
-def _fit_mappings(pool: RatedTurns, level: np.ndarray, settings: CalibrationSettings) -> Mappings:
+def _fit_mappings(turns: Turns, level: np.ndarray, settings: CalibrationSettings) -> Mappings:
     knots = BAND_WIDTH * np.arange(level.min() // BAND_WIDTH, level.max() // BAND_WIDTH + 2)
-    constants = {"v": settings.gradient, "tie": fit_tie(pool.turns), **_FIRST_GUESS}
+    constants = {"v": settings.gradient, "tie": fit_tie(turns), **_FIRST_GUESS}
     mappings = {"level": knots} | {name: np.full(len(knots), value) for name, value in constants.items()}
-    mappings |= fit_flattening(pool.turns, level, knots)
+    mappings |= fit_flattening(turns, level, knots) | fit_checks(turns, level, knots)
+    mappings |= fit_focus(turns, level, mappings)
     # As in Regan's method, a parameter stays fixed once it is smoothed, and the others are fitted again.
-    mappings |= fit_skill(pool.turns, level, mappings, settings.loss, "s c ev")
-    return mappings | fit_skill(pool.turns, level, mappings, settings.loss, "s c")
+    mappings |= fit_skill(turns, level, mappings, settings.loss, "s c ev")
+    return mappings | fit_skill(turns, level, mappings, settings.loss, "s c")
 
 
-def _cell_errors(
-    pool: RatedTurns,
-    offsets: dict[str, float],
-    mappings: Mappings,
-    reference: Turns,
-    settings: CalibrationSettings,
-) -> list[float]:
-    """Fit a player to each cell, and return each one's average error in the reference positions."""
-    reference_errors = log_errors(reference)
-    errors = []
-    for cell in pool.cells():
-        typical = player_at(mappings, pool.elo[cell].mean() + offsets[pool.speed[cell[0]]])
-        fitted = fit(Choices(pool.turns.take(cell), typical), settings.loss)
-        errors.append(average_error(reference, reference_errors, fitted))
-    return errors
+def _error_measure(
+    lines: SpeedLines, mappings: Mappings, reference: Turns, settings: CalibrationSettings
+) -> ErrorOfGroup:
+    """Return a function that fits s and c to a group's moves, with the other parameters of its level."""
+
+    def error_of(group: RatedTurns) -> float:
+        typical = player_at(mappings, group.level(lines))
+        return average_error(reference, fit(Choices(group.turns, typical), settings.loss))
+
+    return error_of
+
+
+def _fit_curves(
+    pool: RatedTurns, calibration: Calibration, error_of: ErrorOfGroup, seed: int
+) -> dict[str, ErrorCurve]:
+    """Fit the curve of the whole game, and that of each phase that has enough moves."""
+    parts = {WHOLE_GAME: pool} | {phase: pool.take(mask) for phase, mask in phase_masks(pool.turns).items()}
+    curves = {}
+    for name, part in parts.items():
+        if len(part.turns) and (
+            curve := fit_error_curve(part, calibration, error_of, stream(seed, "scatter"))
+        ):
+            curves[name] = curve
+    if WHOLE_GAME not in curves:
+        raise DaydreamError(f"These games are too few to show how errors shrink as ratings rise. {ADVICE}")
+    return curves
 
 
 def _with_adjusted_tests(pool: RatedTurns, calibration: Calibration, seed: int) -> Calibration:
@@ -167,7 +152,7 @@ def _with_adjusted_tests(pool: RatedTurns, calibration: Calibration, seed: int) 
     ]
     if len(samples) < 2 * _RESAMPLINGS:
         raise DaydreamError(
-            f"A calibration needs two bands with {GAMES_PER_SAMPLE} players' games each. {_ADVICE}"
+            f"A calibration needs two bands with {GAMES_PER_SAMPLE} players' games each. {ADVICE}"
         )
 
     # Weights that are made of the model's own projections favour the turns where it expects too many errors.
@@ -188,8 +173,7 @@ def _test_samples(samples: list[RatedTurns], calibration: Calibration, weights: 
     """
     rows = []
     for sample in samples:
-        level = sample.elo.mean() + calibration.speeds[sample.speed[0]]
-        tests = run_tests(sample.turns, calibration, level, weights)
+        tests = run_tests(sample.turns, calibration, sample.level(calibration.speed_lines), weights)
         rows.append([[tests[test].actual, tests[test].projected, tests[test].z] for test in TESTS])
     return np.array(rows).transpose(2, 0, 1)
 
@@ -205,5 +189,5 @@ def _describe_pool(name: str, games: list[InputGame], pool: RatedTurns) -> Calib
         games=len(used),
         moves=len(pool.turns),
         sources=dict(sorted(Counter(game["origin"].removeprefix("file:") for game in used).items())),
-        moves_by_speed=dict(sorted(Counter(pool.speed.tolist()).items())),
+        moves_by_speed=dict(sorted(pool.moves_by_speed.items())),
     )

@@ -1,5 +1,6 @@
 """The analysed turns of rated players, as the calibration and its validation take them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daydream.rating.calibration.levels import SpeedLines
 from daydream.rating.calibration.sample import BAND_WIDTH
 from daydream.rating.input_games import WHITE_POINTS, InputGame
 from daydream.rating.turns import Turns
@@ -32,6 +34,14 @@ class RatedTurns:
     def take(self, which: np.ndarray) -> "RatedTurns":
         return RatedTurns(self.turns.take(which), self.elo[which], self.speed[which])
 
+    @property
+    def moves_by_speed(self) -> Counter[str]:
+        return Counter(self.speed.tolist())
+
+    def level(self, lines: SpeedLines) -> float:
+        """Return the mean level of the movers, by their real ratings."""
+        return float(lines.levels(self.elo, self.speed).mean())
+
     def cells(self) -> Iterator[np.ndarray]:
         """Yield the indices of the turns of each time control and band of ratings."""
         bands = self.elo // BAND_WIDTH
@@ -45,6 +55,22 @@ class RatedTurns:
             sides = random.permutation(np.unique(side_of_turn[cell]))
             for start in range(0, len(sides) - size + 1, size):
                 yield self.take(cell[np.isin(side_of_turn[cell], sides[start : start + size])])
+
+    def game_samples(
+        self, random: np.random.Generator, size: int, mix_speeds: bool = False
+    ) -> Iterator["RatedTurns"]:
+        """Yield samples that share no game. Each has both sides of `size` games.
+
+        A sample's games are of one band or of neighbouring ones, and of one time control unless `mix_speeds`.
+        """
+        by_speed = [np.flatnonzero(self.speed == speed) for speed in sorted(self.moves_by_speed)]
+        for group in [np.arange(len(self.turns))] if mix_speeds else by_speed:
+            games, game_of_turn = np.unique(self.turns.game[group], return_inverse=True)
+            ratings = np.bincount(game_of_turn, self.elo[group]) / np.bincount(game_of_turn)
+            # Within a band the order is random. The strongest come first, so the weakest are left over.
+            ordered = games[np.lexsort((random.random(len(games)), -(ratings // BAND_WIDTH)))]
+            for start in range(0, len(ordered) - size + 1, size):
+                yield self.take(np.isin(self.turns.game, ordered[start : start + size]))
 
 
 class TurnOutcomes(NamedTuple):

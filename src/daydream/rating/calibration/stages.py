@@ -27,7 +27,7 @@ def write_calibration(sample: Path, shards: Sequence[Path], out: Path, settings:
 def write_validation(fitted: Path, sample: Path, shards: Sequence[Path], out: Path, seed: int) -> str:
     """Write validation.json, and return its verdict in a sentence."""
     calibration = Calibration.read(fitted)
-    turns = Turns.of(read_analysis(shards, calibration.method), calibration.method.depth)
+    turns = Turns.of(read_analysis(shards, calibration.method), calibration.method)
     validation = validate(RatedTurns.of(read_rows(sample), turns, held_out=True), calibration, seed)
     validation.write(out)
     return (
@@ -56,7 +56,7 @@ def write_run_record(
     curves = dict(calibration.mappings)
     curves["step"] = curves.pop("level")
     history = [dict(zip(curves, row, strict=True)) for row in zip(*curves.values(), strict=True)]
-    metrics = {f"offset_{name}": offset for name, offset in calibration.speeds.items()}
+    metrics = {f"offset_{name}": offset for name, offset in calibration.speed_lines.offsets.items()}
     metrics |= {f"multiplier_{test}": value for test, value in calibration.multipliers["unit"].items()}
     if validation_files:
         metrics |= _validation_metrics(CalibrationValidation.read(validation_files[0]))

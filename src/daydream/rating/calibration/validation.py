@@ -1,15 +1,15 @@
 """Tests a calibration on games that it never saw."""
 
-from collections import Counter
-
 import numpy as np
 from scipy import stats
 
+from daydream.rating.calibration.accuracy import measure_accuracy
 from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.calibration.rated_turns import GAMES_PER_SAMPLE, RatedTurns
 from daydream.rating.calibration.sample import BAND_WIDTH
-from daydream.rating.ipr import MIN_MOVES, estimate
-from daydream.rating.model import Choices, projected_error
+from daydream.rating.difficulty import turn_difficulty
+from daydream.rating.estimate import MIN_MOVES_FOR_STATISTICS, estimate
+from daydream.rating.model import Choices
 from daydream.rating.performance import TESTS, WEIGHTS, run_tests
 from daydream.rating.turns import Turns
 from daydream.results.calibration import (
@@ -24,7 +24,7 @@ from daydream.results.calibration import (
 from daydream.util.errors import DaydreamError
 from daydream.util.seeds import stream
 
-_BAND_STARTS = range(1000, 2400, BAND_WIDTH)
+_BAND_STARTS = range(800, 2800, BAND_WIDTH)
 _ALARMING_Z = 2.0
 _GAMES_PER_COVERAGE_SAMPLE = 30
 
@@ -33,7 +33,7 @@ def validate(pool: RatedTurns, calibration: Calibration, seed: int) -> Calibrati
     bands = []
     for lowest in _BAND_STARTS:
         in_band = pool.take(pool.elo // BAND_WIDTH == lowest // BAND_WIDTH)
-        if len(in_band.turns) >= MIN_MOVES:
+        if len(in_band.turns) >= MIN_MOVES_FOR_STATISTICS:
             rated = dict(_rate(in_band, calibration))
             bands.append(RatedBand(lowest_rating=lowest, highest_rating=lowest + BAND_WIDTH - 1, **rated))
     samples = list(pool.samples(stream(seed, "validation")))
@@ -43,7 +43,7 @@ def validate(pool: RatedTurns, calibration: Calibration, seed: int) -> Calibrati
             "calibration. Raise calibration.games or calibration.held_out."
         )
 
-    by_speed = {name: pool.take(pool.speed == name) for name in calibration.speeds}
+    by_speed = {name: pool.take(pool.speed == name) for name in calibration.speed_lines.offsets}
     random = stream(seed, "assisted")
     assisted_turns = [assisted(sample.turns, random) for sample in samples]
     return CalibrationValidation(
@@ -59,10 +59,11 @@ def validate(pool: RatedTurns, calibration: Calibration, seed: int) -> Calibrati
         speeds={
             name: _rate_by_cell(part, calibration)
             for name, part in by_speed.items()
-            if len(part.turns) >= MIN_MOVES
+            if len(part.turns) >= MIN_MOVES_FOR_STATISTICS
         },
         difficulty=_errors_by_difficulty(pool, calibration),
         intervals=_coverage(pool, calibration, seed),
+        accuracy=measure_accuracy(pool, calibration, seed),
         samples=SampleSizes(
             count=len(samples), games=GAMES_PER_SAMPLE, moves=_mean([len(sample.turns) for sample in samples])
         ),
@@ -73,15 +74,11 @@ def validate(pool: RatedTurns, calibration: Calibration, seed: int) -> Calibrati
 
 def assisted(turns: Turns, random: np.random.Generator) -> Turns:
     """Replace one move in three by the engine's, as a cheat might."""
-    return turns.with_played(np.where(random.permutation(len(turns)) % 3 == 0, 0, turns.played))
+    return turns.with_first_move_in(random.permutation(len(turns)) % 3 == 0)
 
 
 def _mean(values: list[float]) -> float:
     return float(np.mean(values))
-
-
-def _real_level(pool: RatedTurns, calibration: Calibration) -> float:
-    return pool.elo.mean() + calibration.level_offset(Counter(pool.speed.tolist()))
 
 
 def _rate(pool: RatedTurns, calibration: Calibration) -> RatedGroup:
@@ -89,22 +86,24 @@ def _rate(pool: RatedTurns, calibration: Calibration) -> RatedGroup:
 
     The tests' projections are for the players' real rating, not the estimated one.
     """
-    rating = estimate(pool.turns, calibration, Counter(pool.speed.tolist()))
-    low, high = rating.interval
+    rating = estimate(pool.turns, calibration, pool.moves_by_speed)
+    low, high = rating.ipr.interval
     return RatedGroup(
         moves=len(pool.turns),
         elo=pool.elo.mean(),
-        ipr=rating.ipr,
+        ipr=rating.ipr.value,
         interval=(low, high),
         margin=(high - low) / 2,
-        level=rating.by_speed[calibration.anchor],
-        **run_tests(pool.turns, calibration, _real_level(pool, calibration), "unit"),
+        level=rating.by_speed[calibration.speed_lines.anchor],
+        **run_tests(pool.turns, calibration, pool.level(calibration.speed_lines), "unit"),
     )
 
 
 def _rate_by_cell(pool: RatedTurns, calibration: Calibration) -> RatedGroup:
     """Average the ratings of the cells. Rated as one, a wide field comes out low, as the scale is curved."""
-    cells = [cell for cell in pool.cells() if len(cell) >= MIN_MOVES] or [np.arange(len(pool.turns))]
+    cells = [cell for cell in pool.cells() if len(cell) >= MIN_MOVES_FOR_STATISTICS] or [
+        np.arange(len(pool.turns))
+    ]
     groups = [_rate(pool.take(cell), calibration) for cell in cells]
     moves = np.array([len(cell) for cell in cells])
     shares = moves / moves.sum()
@@ -117,14 +116,18 @@ def _rate_by_cell(pool: RatedTurns, calibration: Calibration) -> RatedGroup:
         interval=(ipr - margin, ipr + margin),
         margin=margin,
         level=shares @ [group.level for group in groups],
-        **run_tests(pool.turns, calibration, _real_level(pool, calibration), "unit"),
+        **run_tests(pool.turns, calibration, pool.level(calibration.speed_lines), "unit"),
     )
 
 
 def _errors_by_difficulty(pool: RatedTurns, calibration: Calibration) -> list[ProjectedError]:
-    choices = Choices(pool.turns, calibration.player(_real_level(pool, calibration)))
-    projected = projected_error(choices)
-    actual = choices.errors[pool.turns.chosen]
+    """Compare projected and actual errors, with each cell's turns projected at its own level."""
+    by_cell = []
+    for cell in map(pool.take, pool.cells()):
+        level = cell.level(calibration.speed_lines)
+        choices = Choices(cell.turns, calibration.player(level))
+        by_cell.append([turn_difficulty(choices, calibration, level, "unit"), choices.played_losses])
+    projected, actual = np.hstack(by_cell)
     fifths = np.array_split(np.argsort(projected, kind="stable"), 5)
     return [
         ProjectedError(projected=projected[fifth].mean(), actual=actual[fifth].mean()) for fifth in fifths
@@ -133,7 +136,9 @@ def _errors_by_difficulty(pool: RatedTurns, calibration: Calibration) -> list[Pr
 
 def _coverage(pool: RatedTurns, calibration: Calibration, seed: int) -> IntervalCoverage | None:
     samples = pool.samples(stream(seed, "coverage"), _GAMES_PER_COVERAGE_SAMPLE)
-    groups = [_rate(sample, calibration) for sample in samples if len(sample.turns) >= MIN_MOVES]
+    groups = [
+        _rate(sample, calibration) for sample in samples if len(sample.turns) >= MIN_MOVES_FOR_STATISTICS
+    ]
     if not groups:
         return None
     covered = [
@@ -154,7 +159,7 @@ def _z_scores(
     by_weights = {}
     for weights in WEIGHTS:
         results = [
-            run_tests(turns, calibration, _real_level(sample, calibration), weights)
+            run_tests(turns, calibration, sample.level(calibration.speed_lines), weights)
             for sample, turns in zip(samples, played, strict=True)
         ]
         by_weights[weights] = {

@@ -11,12 +11,14 @@ from daydream.rating.analysis.exclusions import FIRST_MOVE
 from daydream.reports.serializer import PageData
 from daydream.reports.templates import render_board_page
 from daydream.reports.terminal.rating import (
+    PHASE_HEADINGS,
     difficulty_sentence,
     method_sentence,
+    rows_of_phases,
     rows_of_tests,
     sample_in_words,
 )
-from daydream.reports.terminal.rating_table import HEADINGS, cells
+from daydream.reports.terminal.rating_table import player_table
 from daydream.results.rating import (
     DifficultyCurve,
     Highlight,
@@ -41,6 +43,8 @@ class CurvePoint(NamedTuple):
 
 def write_page(title: str, result: RateOutput, rules: Rules, out: Path) -> None:
     players = result.players or []
+    headings, *cells = player_table(players) if players else [[]]
+    bars = [_interval_bar(player, result.calibration.range) for player in players]
     move_numbers = [ply // 2 + 1 for curve in result.curves for ply in curve.plies]
     difficulties = [difficulty for curve in result.curves for difficulty in curve.difficulty]
     setup = {
@@ -61,8 +65,10 @@ def write_page(title: str, result: RateOutput, rules: Rules, out: Path) -> None:
         basis=sample_in_words(result),
         tests=rows_of_tests(result.tests) if result.tests and not players else [],
         difficulty=difficulty_sentence(result),
-        headings=HEADINGS,
-        rows=[(cells(player), _interval_bar(player, result.calibration.range)) for player in players],
+        phase_headings=PHASE_HEADINGS,
+        phases=rows_of_phases(result),
+        headings=headings,
+        rows=list(zip(cells, bars, strict=True)),
         games=[curve.to_dict() | {"stretches": _stretches(curve)} for curve in result.curves],
         first=FIRST_MOVE,
         last=max([_MIN_MOVES_ON_AXIS, *move_numbers]),

@@ -1,17 +1,20 @@
 """What `daydream rate` found, in words and figures for a terminal. The page uses the same sentences."""
 
+from daydream.rating.analysis.schema import AnalysisMethod
 from daydream.rating.performance import TESTS
-from daydream.reports.terminal.rating_table import HEADINGS, cells
+from daydream.reports.terminal.rating_table import interval_in_words, player_table, rating_in_words
 from daydream.results.rating import PerformanceTests, RateOutput
 from daydream.util.tables import aligned_lines
 from daydream.util.text import counted, printable
+
+PHASE_HEADINGS = ("Phase", "Moves", "IPR", "95% interval")
 
 
 def as_text(title: str, result: RateOutput) -> str:
     lines = [_headline(printable(title), result)]
     if result.players is not None:
-        rows = [HEADINGS, *map(cells, result.players)]
-        lines += ["", *aligned_lines(rows, "<".ljust(len(HEADINGS), ">"))]
+        rows = player_table(result.players)
+        lines += ["", *aligned_lines(rows, "<".ljust(len(rows[0]), ">"))]
     else:
         lines += _details(result)
     return "\n".join([*lines, "", *result.notes, method_sentence(result)])
@@ -32,6 +35,8 @@ def _details(result: RateOutput) -> list[str]:
         lines.append(f"Sensitivity s {result.s:.3g}, consistency c {result.c:.3g}.")
     if difficulty := difficulty_sentence(result):
         lines.append(difficulty)
+    if result.phases:
+        lines += ["", *aligned_lines([PHASE_HEADINGS, *rows_of_phases(result)], "<>>>")]
     if result.tests:
         heading = (f"At a rating of {result.tests.rating}", "actual", "projected", "z")
         lines += ["", *aligned_lines([heading, *rows_of_tests(result.tests)], "<>>>")]
@@ -43,6 +48,14 @@ def sample_in_words(result: RateOutput) -> str:
     sample = f"{counted(result.moves, 'move')} in {counted(result.games, 'game')}"
     speeds = ", ".join(speed.replace("unknown", "unknown speed") for speed in result.speeds)
     return f"{sample} ({speeds})" if speeds else sample
+
+
+def rows_of_phases(result: RateOutput) -> list[tuple[str, str, str, str]]:
+    """Return each phase's text for each of `PHASE_HEADINGS`."""
+    return [
+        (name.capitalize(), f"{phase.moves:,}", rating_in_words(phase.ipr), interval_in_words(phase.interval))
+        for name, phase in (result.phases or {}).items()
+    ]
 
 
 def difficulty_sentence(result: RateOutput) -> str:
@@ -70,7 +83,5 @@ def rows_of_tests(tests: PerformanceTests) -> list[tuple[str, str, str, str]]:
 def method_sentence(result: RateOutput) -> str:
     calibration = result.calibration
     low, high = calibration.range
-    return printable(
-        f"Calibrated from {low} to {high} on {calibration.pool.name}, "
-        f"with {calibration.engine} at depth {calibration.depth}."
-    )
+    method = AnalysisMethod(calibration.engine, calibration.depth, calibration.nodes)
+    return printable(f"Calibrated from {low} to {high} on {calibration.pool.name}, by {method}.")

@@ -8,33 +8,39 @@ from daydream.results.rating import PlayerRating
 from daydream.util.files import atomic
 from daydream.util.text import spreadsheet_cell
 
-HEADINGS = (
-    "Player",
-    "Games",
-    "Points",
-    "Moves",
-    "IPR",
-    "95% interval",
-    "Elo",
-    "Match z",
-    "Equal z",
-    "Error z",
-)
 _NONE = "–"
+_TEST_HEADINGS = ("Match z", "Equal z", "Error z")
 
 
-def cells(row: PlayerRating) -> list[str]:
-    """Return a player's text for each of `HEADINGS`."""
-    return [
-        row.player,
-        f"{row.games:,}",
-        _NONE if row.points is None else f"{row.points:g}",
-        f"{row.moves:,}",
-        _NONE if row.ipr is None else str(row.ipr),
-        "{} to {}".format(*row.interval) if row.interval else _NONE,
-        str(row.elo or _NONE),
-        *(f"{getattr(row.tests, test).z:+.2f}" if row.tests else _NONE for test in TESTS),
-    ]
+def player_table(players: list[PlayerRating]) -> list[list[str]]:
+    """Return a row of headings, and then a row of text for each player."""
+    rows = [_cells(player) for player in players]
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+
+def rating_in_words(rating: int | None) -> str:
+    return _NONE if rating is None else str(rating)
+
+
+def interval_in_words(interval: tuple[int, int] | None) -> str:
+    return "{} to {}".format(*interval) if interval else _NONE
+
+
+def _cells(row: PlayerRating) -> dict[str, str]:
+    return {
+        "Player": row.player,
+        "Games": f"{row.games:,}",
+        "Points": _NONE if row.points is None else f"{row.points:g}",
+        "Moves": f"{row.moves:,}",
+        "IPR": rating_in_words(row.ipr),
+        "95% interval": interval_in_words(row.interval),
+        **{name.capitalize(): rating_in_words(phase.ipr) for name, phase in (row.phases or {}).items()},
+        "Elo": rating_in_words(row.elo),
+        **{
+            heading: f"{getattr(row.tests, test).z:+.2f}" if row.tests else _NONE
+            for heading, test in zip(_TEST_HEADINGS, TESTS, strict=True)
+        },
+    }
 
 
 def write_csv(rows: list[PlayerRating], out: Path) -> None:
@@ -47,15 +53,13 @@ def write_csv(rows: list[PlayerRating], out: Path) -> None:
 
 
 def _csv_row(row: PlayerRating) -> dict[str, str | float | None]:
-    low, high = row.interval or (None, None)
     columns: dict[str, str | float | None] = {
         "player": spreadsheet_cell(row.player),
         "games": row.games,
         "points": row.points,
         "moves": row.moves,
         "ipr": row.ipr,
-        "interval_low": low,
-        "interval_high": high,
+        **_interval_columns("interval", row.interval),
         "elo": row.elo,
         "s": row.s,
         "c": row.c,
@@ -66,4 +70,15 @@ def _csv_row(row: PlayerRating) -> dict[str, str | float | None]:
     for test in TESTS:
         for figure in ("actual", "projected", "z"):
             columns[f"{test}_{figure}"] = getattr(getattr(row.tests, test), figure) if row.tests else None
+    for name, phase in (row.phases or {}).items():
+        columns |= {
+            f"{name}_moves": phase.moves,
+            f"{name}_ipr": phase.ipr,
+            **_interval_columns(name, phase.interval),
+        }
     return {name: round(value, 4) if isinstance(value, float) else value for name, value in columns.items()}
+
+
+def _interval_columns(prefix: str, interval: tuple[int, int] | None) -> dict[str, int | None]:
+    low, high = interval or (None, None)
+    return {f"{prefix}_low": low, f"{prefix}_high": high}

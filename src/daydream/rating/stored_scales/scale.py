@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daydream.rating.features import move_features
+from daydream.rating.calibration.levels import read_off
+from daydream.rating.stored_scales.features import move_features
 from daydream.rating.turns import Turns
 
 _TURNS_PER_BATCH = 5000  # Their features take about 30 MB.
@@ -42,11 +43,8 @@ class Scale(NamedTuple):
     def rating(self, score: float, moves_by_speed: Mapping[str, int]) -> float:
         """Return the rating for a mean score, over so many moves at each time control."""
         shifts = [self.shifts[speed] for speed in moves_by_speed]
-        score -= float(np.average(shifts, weights=list(moves_by_speed.values())))
-        clamped = min(max(score, self.scores[0]), self.scores[-1])
-        # The curve levels off, so past its ends it goes on at its mean slope.
-        slope = (self.ratings[-1] - self.ratings[0]) / (self.scores[-1] - self.scores[0])
-        return float(np.interp(clamped, self.scores, self.ratings)) + slope * (score - clamped)
+        shift = float(np.average(shifts, weights=list(moves_by_speed.values())))
+        return read_off(score - shift, self.scores, self.ratings)
 
 
 def softmax(turns: Turns, logits: np.ndarray) -> np.ndarray:
