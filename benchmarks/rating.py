@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks._shared import Measurement
 from daydream.rating.calibration.calibration import Calibration
+from daydream.rating.estimate import estimate
 from daydream.rating.fit import fit
-from daydream.rating.ipr import estimate
 from daydream.rating.model import Choices
 from daydream.util.seeds import stream
 
