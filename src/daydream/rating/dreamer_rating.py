@@ -72,13 +72,14 @@ def rate_dreamer(
     if len(turns) >= MIN_MOVES_FOR_STATISTICS:
         chances = move_chances(dreamer, corpus, analysis, dreamer.sampling(temperature, soft_cap, dreaminess))
         random = stream(settings.seed, "rating")
-        # A draw among the legal moves equals sampling until one is legal. If none can be, it is a forced
-        # move.
+        # A draw among the legal moves equals sampling until one is legal.
+        # If none can be, the tiny chance makes it a random move, as a forced move is.
         own_turns = turns.with_sampled_moves(chances + _TINY_CHANCE, random)
-        with analyst_for(calibration.method, dreamer.rules, engine) as analyst:
-            if isinstance(analyst, CheckingAnalyst):
+        if calibration.method.nodes is not None:  # The method of an earlier calibration has no check.
+            with analyst_for(calibration.method, dreamer.rules, engine) as analyst:
+                assert isinstance(analyst, CheckingAnalyst)
                 losses = analyst.check_other_moves(analysis.to_pylist(), own_turns.played.tolist())
-                own_turns = replace(own_turns, checked_loss=np.array(losses) / 100)
+            own_turns = replace(own_turns, checked_loss=np.array(losses) / 100)
         figures = _mover_figures(own_turns, calibration, is_chess)
         # Nearly every random move would need the deepest check, and the table already shows most to be bad.
         random_turns = turns.with_sampled_moves(np.ones(len(chances)), random)

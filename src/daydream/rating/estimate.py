@@ -11,7 +11,15 @@ import numpy as np
 from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.calibration.levels import MovesBySpeed
 from daydream.rating.fit import fit, jackknife_margin, margin
-from daydream.rating.ipr import MIN_MOVES, Rating, RatingEstimate, average_error, regan_estimate, regress
+from daydream.rating.ipr import (
+    MIN_MOVES,
+    Rating,
+    RatingEstimate,
+    average_error,
+    estimate_at_level,
+    regan_estimate,
+    regress,
+)
 from daydream.rating.model import Choices, Parameters
 from daydream.rating.stored_scales.scale import Scale
 from daydream.rating.turns import Turns
@@ -65,12 +73,5 @@ def _estimate_by_line(turns: Turns, calibration: Calibration, speeds: MovesBySpe
 
     level, choices, player = regress(turns, calibration, implied_level)
     half_width = margin(choices, calibration.loss, player, implied_level)
-    lines = calibration.speed_lines
-    value = lines.rating(level, speeds)
-    return RatingEstimate(
-        ipr=Rating(value, (value - half_width, value + half_width)),
-        by_speed={name: lines.rating(level, {name: 1}) for name in lines.offsets},
-        level=level,
-        player=player,
-        average_error=average_error(calibration.reference, player),
-    )
+    value = calibration.speed_lines.rating(level, speeds)
+    return estimate_at_level(level, (value - half_width, value + half_width), player, calibration, speeds)

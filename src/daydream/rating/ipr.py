@@ -50,11 +50,21 @@ def regan_estimate(
     """Rate the moves that were played, which `speeds` counts by time control, on the curve of a phase."""
     curve = calibration.curves[phase]
     log_error, player = regress_on_curve(turns, calibration, curve)
-    level = curve.level(log_error)
+    low, high = (calibration.speed_lines.rating(end, speeds) for end in curve.interval(log_error, len(turns)))
+    return estimate_at_level(curve.level(log_error), (low, high), player, calibration, speeds)
+
+
+def estimate_at_level(
+    level: float,
+    interval: tuple[float, float],
+    player: Parameters,
+    calibration: Calibration,
+    speeds: MovesBySpeed,
+) -> RatingEstimate:
+    """Turn the level at which the regression settled into ratings. `interval` is that of the IPR."""
     lines = calibration.speed_lines
-    low, high = (lines.rating(end, speeds) for end in curve.interval(log_error, len(turns)))
     return RatingEstimate(
-        ipr=Rating(lines.rating(level, speeds), (low, high)),
+        ipr=Rating(lines.rating(level, speeds), interval),
         by_speed={name: lines.rating(level, {name: 1}) for name in lines.offsets},
         level=level,
         player=player,

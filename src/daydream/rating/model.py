@@ -61,8 +61,13 @@ def raw_errors(turns: Turns) -> np.ndarray:
     return np.minimum(best - turns.values, MAX_ERROR)
 
 
-def played_errors(turns: Turns, if_unchecked: np.ndarray) -> np.ndarray:
-    """Return each played move's checked loss, [turns], or its entry in `if_unchecked` where it has none."""
+def played_errors(turns: Turns, if_unchecked: np.ndarray | None = None) -> np.ndarray:
+    """Return each played move's checked loss, [turns].
+
+    A move that has no check gets its entry in `if_unchecked`, which defaults to its error in the table.
+    """
+    if if_unchecked is None:
+        if_unchecked = raw_errors(turns)[turns.chosen, -1]
     if turns.checked_loss is None:
         return if_unchecked
     return np.where(np.isnan(turns.checked_loss), if_unchecked, np.minimum(turns.checked_loss, MAX_ERROR))

@@ -4,6 +4,7 @@ import io
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import chess
@@ -70,40 +71,47 @@ def read_aif(path: Path, method: AnalysisMethod, encoding: str | None = None) ->
     aif_games = aif.parse(read_text(path, encoding), str(path))
     if not any(aif_game.turns for aif_game in aif_games):
         raise DaydreamError(f"{path} holds no analysed turn. Give AIF, or name the games' file .pgn.")
-    other_method = None
+    other_methods = []
     for number, aif_game in enumerate(aif_games):
         game = _to_game(aif_game)
         rows = []
         for turn in aif_game.turns:
             where = f"{path}, line {turn.line:,}"
-            if not turn.moves:
-                raise DaydreamError(f"{where}: this turn has no table of values. Is the file cut short?")
-            try:
-                used = _method_of(turn)
-                if used != method and used.engine == method.engine and game["moves"]:
-                    other_method = used
-                    yield game, None
-                    break
-                method.require(used, where, "Give the games as PGN, to have them analysed again.")
+            used = _method_of(turn, where)
+            if used != method and used.engine == method.engine and game["moves"]:
+                other_methods.append(used)
+                break
+            method.require(used, where, "Give the games as PGN, to have them analysed again.")
+            with _explaining_faults(where):
                 rows.append(_to_row(number, turn))
-            except (KeyError, ValueError) as error:
-                cause = f"it has no {error} tag" if isinstance(error, KeyError) else error
-                raise DaydreamError(f"{where}: cannot use this turn: {cause}. Correct the file.") from None
-        else:
-            yield game, rows
-    if other_method:
+        is_complete = len(rows) == len(aif_game.turns)
+        yield game, rows if is_complete else None
+    if other_methods:
         log.warning(
             "%s was made by %s, not by the calibration's method. Its games are analysed again.",
             path,
-            other_method,
+            other_methods[-1],
         )
 
 
-def _method_of(turn: aif.AifTurn) -> AnalysisMethod:
+@contextmanager
+def _explaining_faults(where: str) -> Iterator[None]:
+    """Turn a missing tag or a bad value in a turn into a message that says where the turn is."""
+    try:
+        yield
+    except (KeyError, ValueError) as error:
+        cause = f"it has no {error} tag" if isinstance(error, KeyError) else error
+        raise DaydreamError(f"{where}: cannot use this turn: {cause}. Correct the file.") from None
+
+
+def _method_of(turn: aif.AifTurn, where: str) -> AnalysisMethod:
+    if not turn.moves:
+        raise DaydreamError(f"{where}: this turn has no table of values. Is the file cut short?")
     engine = turn.tags.get("EID", "an unnamed engine").strip()
     if _NODES_TAG not in turn.tags:
         return AnalysisMethod(engine, turn.depths[-1])
-    return AnalysisMethod(engine, turn.depths[-1] - 1, int(turn.tags[_NODES_TAG]))
+    with _explaining_faults(where):
+        return AnalysisMethod(engine, turn.depths[-1] - 1, int(turn.tags[_NODES_TAG]))
 
 
 def _sign(ply: int) -> int:

@@ -7,6 +7,7 @@ from scipy import optimize, special
 
 from daydream.rating.calibration.calibration import Calibration
 from daydream.rating.calibration.levels import PIVOT_RATING, ErrorCurve, SpeedLines
+from daydream.rating.calibration.mappings import level_bands
 from daydream.rating.calibration.rated_turns import RatedTurns
 from daydream.rating.ipr import MIN_MOVES, regress_on_curve
 from daydream.util.errors import DaydreamError
@@ -18,10 +19,9 @@ ErrorOfGroup = Callable[[RatedTurns], float]
 
 _LEVEL_UNIT = 1000
 _KNOTS = 20
-_BANDS = 12
+_MAX_BANDS = 12
 _GAMES_PER_SAMPLE = 6
 _MIN_SAMPLES = 6
-_MIN_MOVES_IN_BAND = 100
 # These are the standard deviations of weak priors, which hold a pool with few cells near parallel straight
 # lines. They are relative to the scatter of one move, which is about 1.5 in the logarithm of the error.
 _SLOPE_PRIOR = 0.3 / 1.5
@@ -69,11 +69,10 @@ def fit_error_curve(
     Return None if the moves are too few, or if their errors do not fall with the level.
     """
     levels = calibration.speed_lines.levels(pool.elo, pool.speed)
-    band_count = min(_BANDS, len(levels) // _MIN_MOVES_IN_BAND)
+    bands = level_bands(levels, _MAX_BANDS)
     samples = [each for each in pool.game_samples(random, _GAMES_PER_SAMPLE) if len(each.turns) >= MIN_MOVES]
-    if band_count < 3 or len(samples) < _MIN_SAMPLES:
+    if len(bands) < 3 or len(samples) < _MIN_SAMPLES:
         return None
-    bands = np.array_split(np.argsort(levels, kind="stable"), band_count)
     centres = np.array([levels[band].mean() for band in bands])
     log_errors = np.log([error_of(pool.take(band)) for band in bands])
 

@@ -27,7 +27,7 @@ from daydream.rating.calibration.sample import BAND_WIDTH
 from daydream.rating.fit import fit
 from daydream.rating.input_games import InputGame
 from daydream.rating.ipr import average_error
-from daydream.rating.model import Choices, played_errors, raw_errors
+from daydream.rating.model import Choices, played_errors
 from daydream.rating.performance import TESTS, WEIGHTS, run_tests
 from daydream.rating.phases import phase_masks
 from daydream.rating.turns import Turns
@@ -97,8 +97,7 @@ def _rounded(values: np.ndarray) -> list[float]:
 
 
 def _mean_played_error(group: RatedTurns) -> float:
-    turns = group.turns
-    return float(played_errors(turns, raw_errors(turns)[turns.chosen, -1]).mean())
+    return float(played_errors(group.turns).mean())
 
 
 def _fit_mappings(turns: Turns, level: np.ndarray, settings: CalibrationSettings) -> Mappings:

@@ -38,7 +38,7 @@ def player_at(mappings: Mappings, level: float) -> Parameters:
 
 def fit_flattening(turns: Turns, level: np.ndarray, knots: np.ndarray) -> Mappings:
     """Fit the mean error as a + b·|value|, for the side that is behind and for the side that is ahead."""
-    errors = played_errors(turns, raw_errors(turns)[turns.chosen, -1])
+    errors = played_errors(turns)
     values = turns.position_values
     at_knots = _end_weights(knots, knots)
     mappings: Mappings = {}
@@ -55,7 +55,7 @@ def fit_checks(turns: Turns, level: np.ndarray, knots: np.ndarray) -> Mappings:
     """Fit the checked loss of a played move as hidden + trust × its error in the table, and its scatter."""
     is_not_first = turns.played > 0
     table_errors = raw_errors(turns)[turns.chosen, -1]
-    losses = played_errors(turns, table_errors)[is_not_first]
+    losses = played_errors(turns)[is_not_first]
     weights = _end_weights(level[is_not_first], knots)
     design = np.hstack([weights, weights * table_errors[is_not_first, None]])
     ends = optimize.lsq_linear(design, losses, ([0, 0, 0.05, 0.05], np.inf)).x
@@ -89,12 +89,12 @@ def fit_difficulty(turns: Turns, level: np.ndarray, mappings: Mappings, typical_
     """Find each level's mean projections, and how much of the projections' spread the real losses have."""
     projected: dict[str, list[np.ndarray]] = {"error": [], "loss": []}
     actual: dict[str, list[np.ndarray]] = {"error": [], "loss": []}
-    for band in _bands(level):
+    for band in level_bands(level):
         part = turns.take(band)
         player = player_at(mappings, level[band].mean())
         choices = Choices(part, player)
         before = part.position_values
-        after = before - played_errors(part, raw_errors(part)[part.chosen, -1])
+        after = before - played_errors(part)
         projected["error"].append(projected_error(choices))
         actual["error"].append(choices.played_losses)
         projected["loss"].append(expectation_loss(choices))
@@ -143,7 +143,7 @@ def fit_focus(turns: Turns, level: np.ndarray, mappings: Mappings) -> Mappings:
 
 def fit_skill(turns: Turns, level: np.ndarray, mappings: Mappings, loss: LossSettings, free: str) -> Mappings:
     """Fit the `free` parameters in each band of levels, and smooth each."""
-    bands = _bands(level)
+    bands = level_bands(level)
     # A typical player is there to project the tests' means, so the likelihood counts less than in an IPR.
     loss = loss.model_copy(update={"likelihood": (loss.likelihood or 1) / 10})
     centres = [float(level[band].mean()) for band in bands]
@@ -167,9 +167,10 @@ def fit_skill(turns: Turns, level: np.ndarray, mappings: Mappings, loss: LossSet
     }
 
 
-def _bands(level: np.ndarray) -> list[np.ndarray]:
-    """Return the indices of the turns in each of a few bands of levels, which are equally large."""
-    return np.array_split(np.argsort(level, kind="stable"), min(_MAX_BANDS, len(level) // MIN_MOVES_IN_BAND))
+def level_bands(level: np.ndarray, max_bands: int = _MAX_BANDS) -> list[np.ndarray]:
+    """Sort the turns by level, and cut them into equally large bands. Return each band's indices."""
+    band_count = min(max_bands, len(level) // MIN_MOVES_IN_BAND)
+    return np.array_split(np.argsort(level, kind="stable"), band_count) if band_count else []
 
 
 def _end_weights(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
