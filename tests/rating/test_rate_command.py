@@ -23,6 +23,8 @@ from daydream.rating.analysis.fixed_depth import FixedDepthAnalyst
 from daydream.rating.analysis.schema import as_table, turn_row
 from daydream.rating.calibration.calibration import SHIPPED_CALIBRATION
 from daydream.rating.rated_play import Rater
+from daydream.reports.terminal.rating import as_text
+from daydream.results.rating import RateOutput
 from daydream.settings import EngineSettings
 
 pytestmark = pytest.mark.slow
@@ -94,6 +96,12 @@ def test_the_players_share_the_moves_and_create_each_others_challenge(folder):
         turns = [turn for c in white["curves"] for turn in zip(c["plies"], c["difficulty"], strict=True)]
         posed = [difficulty for ply, difficulty in turns if ply % 2]
         assert white["difficulty"]["challenge_created"] == pytest.approx(sum(posed) / len(posed), abs=1e-4)
+
+
+def test_a_rating_at_another_time_control_is_not_extrapolated(folder):
+    by_speed = {"bullet": 4474, "blitz": 2700, "rapid": 800, "classical": 799}
+    result = RateOutput.model_validate(rated("games.pgn") | {"ipr_by_speed": by_speed})
+    assert "bullet over 2700, blitz 2700, rapid 800, classical under 800." in as_text("games.pgn", result)
 
 
 def test_the_rating_ignores_elo_tags_and_allows_for_the_time_control(folder):

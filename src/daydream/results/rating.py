@@ -148,7 +148,8 @@ class RatedPlay(Result):
     average_error: float | None
     """The error that the fitted player is projected to make in the calibration's reference positions."""
     ipr_by_speed: dict[str, int] | None
-    """What the same play would be rated at each time control."""
+    """What the same play would be rated at each time control. A rating outside `calibration.range` is an
+    extrapolation."""
     phases: dict[str, PhaseRating] | None = None
     """With `--by-phase`, the rating of the `opening`, the `middlegame` and the `endgame`."""
     moves: int

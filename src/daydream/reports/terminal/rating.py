@@ -30,7 +30,10 @@ def _headline(name: str, result: RateOutput) -> str:
 def _details(result: RateOutput) -> list[str]:
     lines = []
     if result.ipr_by_speed:
-        ratings = ", ".join(f"{speed} {rating}" for speed, rating in result.ipr_by_speed.items())
+        ratings = ", ".join(
+            f"{speed} {_within_range(rating, result.calibration.range)}"
+            for speed, rating in result.ipr_by_speed.items()
+        )
         lines.append(f"The same play at each time control: {ratings}.")
         lines.append(f"Sensitivity s {result.s:.3g}, consistency c {result.c:.3g}.")
     if difficulty := difficulty_sentence(result):
@@ -41,6 +44,16 @@ def _details(result: RateOutput) -> list[str]:
         heading = (f"At a rating of {result.tests.rating}", "actual", "projected", "z")
         lines += ["", *aligned_lines([heading, *rows_of_tests(result.tests)], "<>>>")]
     return lines
+
+
+def _within_range(rating: int, calibrated_range: tuple[int, int]) -> str:
+    """Return a rating as text, unless it is an extrapolation. In bullet, one can pass 4000."""
+    low, high = calibrated_range
+    if rating > high:
+        return f"over {high}"
+    if rating < low:
+        return f"under {low}"
+    return str(rating)
 
 
 def sample_in_words(result: RateOutput) -> str:
