@@ -73,7 +73,7 @@ def rate_dreamer(
         chances = move_chances(dreamer, corpus, analysis, dreamer.sampling(temperature, soft_cap, dreaminess))
         random = stream(settings.seed, "rating")
         # A draw among the legal moves equals sampling until one is legal.
-        # If none can be, the tiny chance makes it a random move, as a forced move is.
+        # If every legal move has a chance of 0, the tiny chance picks one at random, as the harness would.
         own_turns = turns.with_sampled_moves(chances + _TINY_CHANCE, random)
         if calibration.method.nodes is not None:  # The method of an earlier calibration has no check.
             with analyst_for(calibration.method, dreamer.rules, engine) as analyst:

@@ -43,7 +43,8 @@ class StoredErrorCurve(Result):
     log_errors: list[float]
     """The logarithm of the average error at each of them."""
     move_deviations: list[float]
-    """At each level, the standard deviation of that logarithm in a sample, times the root of its moves."""
+    """At each level, the standard deviation of that logarithm for one move. For a sample of n moves, divide
+    it by √n."""
     curve_deviation: float
     """The standard deviation that remains, however many moves a sample has."""
 

@@ -1,7 +1,7 @@
 """Checks by a deeper search which moves were errors, before any is shown as one.
 
-About one in eight of the moves that the analysis has lose a pawn is no error. That averages out in a rating.
-It does not in a claim about one move of a named player.
+The analysis sometimes says that a sound move loses a pawn. Such false errors average out in a rating, but not
+in a claim about one move of a named player.
 """
 
 from collections.abc import Collection

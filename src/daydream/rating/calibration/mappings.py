@@ -55,7 +55,7 @@ def fit_checks(turns: Turns, level: np.ndarray, knots: np.ndarray) -> Mappings:
     """Fit the checked loss of a played move as hidden + trust × its error in the table, and its scatter."""
     is_not_first = turns.played > 0
     table_errors = raw_errors(turns)[turns.chosen, -1]
-    losses = played_errors(turns)[is_not_first]
+    losses = played_errors(turns, table_errors)[is_not_first]
     weights = _end_weights(level[is_not_first], knots)
     design = np.hstack([weights, weights * table_errors[is_not_first, None]])
     ends = optimize.lsq_linear(design, losses, ([0, 0, 0.05, 0.05], np.inf)).x

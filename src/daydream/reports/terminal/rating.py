@@ -31,7 +31,7 @@ def _details(result: RateOutput) -> list[str]:
     lines = []
     if result.ipr_by_speed:
         ratings = ", ".join(
-            f"{speed} {_within_range(rating, result.calibration.range)}"
+            f"{speed} {_rating_or_bound(rating, result.calibration.range)}"
             for speed, rating in result.ipr_by_speed.items()
         )
         lines.append(f"The same play at each time control: {ratings}.")
@@ -46,8 +46,11 @@ def _details(result: RateOutput) -> list[str]:
     return lines
 
 
-def _within_range(rating: int, calibrated_range: tuple[int, int]) -> str:
-    """Return a rating as text, unless it is an extrapolation. In bullet, one can pass 4000."""
+def _rating_or_bound(rating: int, calibrated_range: tuple[int, int]) -> str:
+    """Return a rating as text, or a bound such as "over 2700" if it is outside the calibrated range.
+
+    Good classical play would otherwise be extrapolated to a bullet rating of over 4000.
+    """
     low, high = calibrated_range
     if rating > high:
         return f"over {high}"
